@@ -1,0 +1,30 @@
+"""In-context learning of dynamics. The names in ``__all__`` are the public interface; each is imported on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from icldyn.dynamics.pdfs import HierarchyPDF
+    from icldyn.errors import InputError
+    from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
+    from icldyn.llm.model import load_model
+
+__all__ = ["HierarchyPDF", "InputError", "extract_chain_pdfs", "extract_pdfs", "load_model"]
+
+_MODULES = {
+    "HierarchyPDF": "dynamics.pdfs",
+    "InputError": "errors",
+    "extract_chain_pdfs": "llm.extract",
+    "extract_pdfs": "llm.extract",
+    "load_model": "llm.model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'icldyn' has no attribute {name!r}")
+    return getattr(import_module(f"icldyn.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Systems, serialisation, distributions, losses and fits. Nothing here imports torch."""

@@ -1,0 +1,72 @@
+"""Per-state losses of a prediction on bins of mixed width, in units of the scaled axis [0, 10)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from icldyn.arrays import Bools, Floats, Ints
+from icldyn.dynamics.laws import Law, on_grid
+from icldyn.dynamics.moments import mean, moments
+from icldyn.dynamics.pdfs import Bins
+from icldyn.dynamics.serialisation import cell_width, grid_edges
+
+# Probabilities that underflow are raised to this, so that one wild state gives a large loss and not an infinite mean.
+SMALLEST = 1e-300
+
+
+@dataclass(frozen=True)
+class Target:
+    """What predictions on some bins are scored against."""
+
+    bins: Bins
+    truth: Law
+    codes: Ints
+
+    @cached_property
+    def mass(self) -> Floats:
+        """The truth on the bins, by its CDF, renormalised over [0, 10)."""
+        return self.bins.gather(on_grid(self.truth, grid_edges(self.bins.digits)))
+
+
+def bhattacharyya(mass: Floats, target: Target) -> Floats:
+    """Eq. 3. For a point truth it is −½·ln of the mass of the bin that holds the point."""
+    return np.abs(np.log(np.clip(target.bins.total(np.sqrt(mass * target.mass)), SMALLEST, 1)))
+
+
+def absolute_error(mass: Floats, target: Target) -> Floats:
+    """Distance from the predicted mean to the true one: the SDM of the authors' code."""
+    return np.abs(mean(target.bins, mass) - target.truth.mean)
+
+
+def squared_error(mass: Floats, target: Target) -> Floats:
+    """The SDM of the paper's text."""
+    return absolute_error(mass, target) ** 2
+
+
+def kl(mass: Floats, target: Target) -> Floats:
+    """Eq. 4: the divergence of the prediction from the truth."""
+    ratio = np.maximum(target.mass, SMALLEST) / np.maximum(mass, SMALLEST)
+    return np.maximum(target.bins.total(target.mass * np.log(ratio)), 0)
+
+
+def nll(mass: Floats, target: Target) -> Floats:
+    """Minus the log of the predicted density at the observed state. A density can exceed 1, so this can be negative."""
+    index = target.bins.containing(target.codes)
+    return -np.log(np.maximum(mass[index], SMALLEST) / target.bins.width[index])
+
+
+LOSSES: dict[str, Callable[[Floats, Target], Floats]] = {
+    loss.__name__: loss for loss in (bhattacharyya, squared_error, absolute_error, kl, nll)
+}
+
+
+def score(mass: Floats, target: Target) -> dict[str, Floats]:
+    """Every loss, and the prediction's mean, σ and kurtosis."""
+    return {name: loss(mass, target) for name, loss in LOSSES.items()} | moments(target.bins, mass)
+
+
+def unresolved(truth: Law, digits: int) -> Bools:
+    """States whose true σ is under half a bin, so that their loss says more about rounding than about the model."""
+    return (truth.sigma > 0) & (truth.sigma < cell_width(digits) / 2)

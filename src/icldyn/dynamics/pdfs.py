@@ -1,0 +1,134 @@
+"""Hierarchical distributions over digit strings, and the bins of mixed width that they put on [0, 10)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from icldyn.arrays import Floats, Ints
+from icldyn.dynamics.serialisation import cell_width
+from icldyn.errors import InputError
+
+TemperatureForm = Literal["digits", "density"]
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Bins that tile [0, 10) for each of several states, flat and in order.
+
+    Positions count cells of the finest grid, ``10**digits`` to a state, with state t starting at ``t * 10**digits``.
+    """
+
+    start: Ints
+    size: Ints
+    digits: int
+
+    @cached_property
+    def state(self) -> Ints:
+        return self.start // 10**self.digits
+
+    @property
+    def cell(self) -> float:
+        """Width of the finest bin."""
+        return cell_width(self.digits)
+
+    @cached_property
+    def width(self) -> Floats:
+        return self.size * self.cell
+
+    @cached_property
+    def centre(self) -> Floats:
+        return (self.start % 10**self.digits + self.size / 2) * self.cell
+
+    def total(self, values: Floats) -> Floats:
+        """Sum a value per bin into a value per state."""
+        return np.bincount(self.state, weights=values).astype(float)
+
+    def gather(self, dense: Floats) -> Floats:
+        """Put probabilities on the finest grid, (states, 10**digits), onto these bins."""
+        return np.add.reduceat(dense.ravel(), self.start)
+
+    def containing(self, codes: Ints) -> Ints:
+        """For each state, the index of the bin that holds its code."""
+        return np.searchsorted(self.start, np.arange(len(codes)) * 10**self.digits + codes, side="right") - 1
+
+
+@dataclass(frozen=True)
+class HierarchyPDF:
+    """For each state, a tree of softmaxes over the next digit.
+
+    ``nodes[d]`` lists, in rising order, the refined prefixes of ``d`` digits as ``state * 10**d + prefix``, so a
+    node's children are ``10 * node + digit``. ``log_probs[d]`` is (len(nodes[d]), 10), at temperature 1.
+    """
+
+    nodes: tuple[Ints, ...]
+    log_probs: tuple[Floats, ...]
+
+    @property
+    def digits(self) -> int:
+        return len(self.nodes)
+
+    def __len__(self) -> int:
+        return len(self.nodes[0])
+
+    def __repr__(self) -> str:
+        return f"HierarchyPDF(states={len(self)}, digits={self.digits})"
+
+    def probabilities(self, temperature: float = 1.0, form: TemperatureForm = "digits") -> Floats:
+        """(states, 10**digits): row t is state t given the states before it. A coarse bin is spread evenly.
+
+        ``form="digits"`` divides each digit's logits by the temperature, as an LLM samples. ``form="density"``
+        raises the finished density to the power 1/temperature, as the paper's code does.
+        """
+        size = self.bins.size
+        return np.repeat(self.mass(temperature, form) / size, size).reshape(len(self), -1)
+
+    @cached_property
+    def _leaves(self) -> tuple[Bins, Ints]:
+        """The bins, and for each its place among the children of all nodes, taken level by level."""
+        starts, sizes, refined = [], [], []
+        for depth, nodes in enumerate(self.nodes):
+            children = children_of(nodes)
+            size = 10 ** (self.digits - depth - 1)
+            starts.append(children * size)
+            sizes.append(np.full(len(children), size))
+            refined.append(np.isin(children, self.nodes[depth + 1]) if size > 1 else np.zeros(len(children), bool))
+        start, leaves = np.concatenate(starts), np.flatnonzero(~np.concatenate(refined))
+        order = leaves[np.argsort(start[leaves])]
+        return Bins(start[order], np.concatenate(sizes)[order], self.digits), order
+
+    @property
+    def bins(self) -> Bins:
+        return self._leaves[0]
+
+    def mass(self, temperature: float = 1.0, form: TemperatureForm = "digits") -> Floats:
+        """The probability of each of ``bins``."""
+        if not 0 < temperature < np.inf:
+            raise InputError(f"temperature must be above 0 and finite, not {temperature}")
+        if form not in ("digits", "density"):
+            raise InputError(f"form must be 'digits' or 'density', not {form!r}")
+        bins, order = self._leaves
+        levels: list[Floats] = []
+        for depth, log_probs in enumerate(self.log_probs):
+            joint = log_softmax(log_probs.astype(float) / (temperature if form == "digits" else 1.0))
+            if depth:
+                parent, digit = np.divmod(self.nodes[depth], 10)
+                joint += levels[-1][np.searchsorted(self.nodes[depth - 1], parent), digit][:, None]
+            levels.append(joint)
+        log_mass = np.concatenate(levels).ravel()[order]
+        if form == "digits":
+            return np.exp(log_mass)
+        log_density = (log_mass - np.log(bins.size)) / temperature
+        peak = np.maximum.reduceat(log_density, bins.containing(np.zeros(len(self), int)))
+        weight = np.exp(log_density - peak[bins.state]) * bins.size
+        return weight / bins.total(weight)[bins.state]
+
+
+def children_of(nodes: Ints) -> Ints:
+    return (nodes[:, None] * 10 + np.arange(10)).ravel()
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))

@@ -1,0 +1,1 @@
+"""Reading next-state distributions out of a pretrained language model."""

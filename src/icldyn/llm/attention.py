@@ -1,0 +1,124 @@
+"""Attention for tokens that hang off a shared trunk, plugged into transformers as an attention function.
+
+A trunk token attends to the trunk up to itself. A branch token attends to the trunk up to where its branch leaves
+it, to the branch tokens above it, and to itself. The parts are computed apart and merged by their log-sum-exps, so the
+long prefix that all of a pass's tokens see needs no mask, and no token is compared with another branch.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AttentionInterface
+
+IMPLEMENTATION = "icldyn_tree"
+
+Part = tuple[Tensor, Tensor]  # output (key heads, groups, tokens, width) and log-sum-exp (key heads, groups, tokens)
+
+
+class KeyValueStore:
+    """Keys and values of a fixed number of tokens, allocated once per layer on that layer's device."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self.layers: dict[int, tuple[Tensor, Tensor]] = {}
+
+    def write(self, layer: int, start: int, key: Tensor, value: Tensor) -> None:
+        if layer not in self.layers:  # setdefault, because two passes may get here together
+            self.layers.setdefault(layer, (self._allocate(key), self._allocate(value)))
+        for store, new in zip(self.layers[layer], (key, value), strict=True):
+            store[:, start : start + new.shape[1]] = new
+
+    def _allocate(self, like: Tensor) -> Tensor:
+        return like.new_empty(like.shape[0], self._capacity, like.shape[2])
+
+
+@dataclass
+class TreePass:
+    """What the tokens of one forward pass may attend to, and where their keys and values go."""
+
+    trunk: KeyValueStore
+    visible: Tensor  # (tokens,) how many trunk tokens each one sees; on the CPU
+    is_trunk: bool
+    keep: tuple[KeyValueStore, int] | None
+    ancestors: list[tuple[KeyValueStore, Tensor]] = field(default_factory=list)  # a level's store, and rows or -1
+    _masks: dict[torch.device, Tensor] = field(default_factory=dict)
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """``query`` is (key heads, groups, tokens, width), ``key`` and ``value`` (key heads, tokens, width)."""
+        if self.keep:
+            self.keep[0].write(layer, self.keep[1], key, value)
+        keys, values = self.trunk.layers[layer]
+        # One common token stays in the masked part, so that no row of it is empty.
+        common, reach = int(self.visible.min()) - 1, int(self.visible.max())
+        mask = self._mask(common, reach, query)
+        parts = [attend_block(query, keys[:, common:reach], values[:, common:reach], mask, scale)]
+        if common:
+            parts.append(attend_block(query, keys[:, :common], values[:, :common], None, scale))
+        if not self.is_trunk:
+            parts.append(_attend_one(query, key, value, scale))
+        for store, rows in self.ancestors:
+            rows = rows.to(query.device)
+            output, score = _attend_one(query, *(stored[:, rows] for stored in store.layers[layer]), scale)
+            parts.append((output, score.masked_fill(rows < 0, -torch.inf)))
+        weights = torch.stack([score for _, score in parts]).softmax(0).to(query.dtype)[..., None]
+        merged = parts[0][0].mul_(weights[0])
+        for (output, _), weight in zip(parts[1:], weights[1:], strict=True):
+            merged.addcmul_(output, weight)
+        return merged
+
+    def _mask(self, start: int, stop: int, like: Tensor) -> Tensor:
+        if like.device not in self._masks:
+            hidden = torch.arange(start, stop) >= self.visible[:, None]
+            self._masks[like.device] = torch.zeros(hidden.shape).masked_fill(hidden, -torch.inf).to(like)
+        return self._masks[like.device]
+
+
+def _attend_one(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Part:
+    """Each token against one key of its own."""
+    return value[:, None], (query.float() * key[:, None].float()).sum(-1) * scale
+
+
+def attend_block(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
+    """All tokens against a block of keys, (key heads, length, width), which grouped heads share without a copy."""
+    if query.device.type != "cpu":
+        return attend_by_products(query, keys, values, mask, scale)
+    # With no mask, a group's heads can pass as one head of more tokens, which the kernel tiles better.
+    heads = query.flatten(1, 2) if mask is None else query.flatten(0, 1)
+    # The public function runs this same kernel, but drops the log-sum-exp.
+    output, score = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(
+        heads[None], keys[None], values[None], attn_mask=mask, scale=scale
+    )
+    return output.reshape(query.shape), score.reshape(query.shape[:3])
+
+
+def attend_by_products(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
+    """``attend_block`` from plain matrix products, for any device."""
+    grouped = query.shape[1:3]
+    scores = ((query * scale).flatten(1, 2) @ keys.mT).unflatten(1, grouped).float()
+    if mask is not None:
+        scores += mask
+    peak = scores.amax(-1, keepdim=True)
+    total = scores.sub_(peak).exp_().sum(-1, keepdim=True)
+    output = scores.div_(total).to(values.dtype).flatten(1, 2) @ values
+    return output.unflatten(1, grouped), (peak + total.log())[..., 0]
+
+
+def _tree_attention(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    tree_pass: TreePass,
+    scaling: float | None = None,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    scale = query.shape[-1] ** -0.5 if scaling is None else scaling
+    output = tree_pass.attend(module.layer_idx, query[0].unflatten(0, (key.shape[1], -1)), key[0], value[0], scale)
+    return output.flatten(0, 1).transpose(0, 1)[None].contiguous(), None
+
+
+AttentionInterface.register(IMPLEMENTATION, _tree_attention)

@@ -1,0 +1,74 @@
+"""Loading a causal language model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from icldyn.errors import InputError
+from icldyn.hardware import choose_device, choose_dtype
+from icldyn.llm.tokens import DigitTokens
+
+
+@dataclass(eq=False, repr=False)
+class LanguageModel:
+    """A transformers network and the way its tokenizer writes digits."""
+
+    name: str
+    network: Any
+    tokens: DigitTokens
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.network.device)
+
+    def __repr__(self) -> str:
+        return f"LanguageModel({self.name!r}, device={self.device}, dtype={self.network.dtype})"
+
+
+def load_model(
+    model: str | Path, device: str = "auto", dtype: str = "auto", *, revision: str | None = None
+) -> LanguageModel:
+    """Load a checkpoint by hub id or from a folder. Only safetensors weights are read, and no remote code is run.
+
+    ``device`` is ``auto``, ``cpu``, ``cuda`` (spread over all visible GPUs if there are several) or ``cuda:N``.
+    ``dtype`` is ``auto``, ``float32``, ``bfloat16`` or ``float16``.
+    """
+    name, target = str(model), choose_device(device)
+    options: dict[str, Any] = {"dtype": choose_dtype(dtype, target), "use_safetensors": True}
+    if target.type == "cuda":
+        options["device_map"] = "auto" if target.index is None and torch.cuda.device_count() > 1 else target
+    config, tokens = load_description(name, revision)
+    if getattr(config, "attn_logit_softcapping", None):
+        options["attn_implementation"] = "eager"  # the default kernel leaves the cap out
+    try:
+        network, loading = AutoModelForCausalLM.from_pretrained(
+            name, revision=revision, trust_remote_code=False, output_loading_info=True, **options
+        )
+    except (OSError, ValueError) as error:
+        raise unavailable(name, revision, error) from error
+    if loading["missing_keys"]:
+        raise InputError(f"{name} lacks weights, which would be left random: {sorted(loading['missing_keys'])[:5]}")
+    if target.type == "cuda" and {"cpu", "disk"} & set(getattr(network, "hf_device_map", {}).values()):
+        raise InputError(f"{name} does not fit the memory of the {torch.cuda.device_count()} visible GPUs")
+    return LanguageModel(name, network.eval().requires_grad_(False), tokens)
+
+
+def load_description(name: str, revision: str | None = None) -> tuple[Any, DigitTokens]:
+    """A model's configuration and tokenizer, without its weights."""
+    try:
+        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise unavailable(name, revision, error) from error
+    return config, DigitTokens(tokenizer, name)
+
+
+def unavailable(name: str, revision: str | None, error: Exception) -> InputError:
+    return InputError(
+        f"cannot load the model {name}{f' at revision {revision}' if revision else ''}. Check the id or folder and the "
+        "revision. If the model is gated, accept its licence on huggingface.co and run `hf auth login` or set "
+        f"HF_TOKEN. The cause: {str(error).strip().splitlines()[0]}"
+    )
