@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from icldyn.arrays import Ints
+from icldyn.dynamics.serialisation import prompt_text
 from icldyn.errors import InputError
 
 _SYMBOLS = "0123456789,"
@@ -30,10 +31,6 @@ class Prompt:
         for kept in range(1, depth + 1):
             shared += prefix // 10 ** (depth - kept) == self.codes[state] // 10 ** (self.digits - kept)
         return self.lead + state * self.stride, shared
-
-
-def prompt_text(codes: Ints, digits: int, separator: str) -> str:
-    return "".join(f"{code:0{digits}d}{separator}" for code in codes)
 
 
 class DigitTokens:

@@ -1,0 +1,1 @@
+"""Predictors of known design to hold a language model against."""

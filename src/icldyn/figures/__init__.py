@@ -1,0 +1,1 @@
+"""What is plotted (a table per figure) apart from how (``draw``)."""

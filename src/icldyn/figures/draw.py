@@ -1,0 +1,207 @@
+"""Drawing a figure from the text of its table. No number reaches a picture any other way."""
+
+import io
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogFormatter, MaxNLocator, NullFormatter
+
+from icldyn.arrays import Floats
+from icldyn.figures.palette import HEAT_MAP, colour
+from icldyn.formats.tables import Row
+
+DPI = 150
+RC: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "legend.fontsize": 7.5,
+    "legend.framealpha": 0.85,
+    "legend.edgecolor": "none",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "pdf.fonttype": 42,  # journals refuse Type 3
+    "path.simplify": False,
+}
+
+Spec = dict[str, Any]
+
+
+def draw(title: str, rows: list[Row], layout: Spec) -> Figure:
+    """Call it, and ``render``, inside ``style()``."""
+    figure = Figure(figsize=layout["size"], dpi=DPI, layout="constrained")
+    FigureCanvasAgg(figure)
+    panels = layout["panels"]
+    grid = figure.add_gridspec(max(p["row"] for p in panels) + 1, max(p["column"] + p["span"] for p in panels))
+    by_panel, shared = _group(rows, "panel"), defaultdict(list)
+    for panel in panels:
+        axes = figure.add_subplot(grid[panel["row"], panel["column"] : panel["column"] + panel["span"]])
+        axes.set(label=panel["name"], xlabel=panel["xlabel"], ylabel=panel["ylabel"])
+        axes.set(xscale="log" if panel["xlog"] else "linear", yscale="log" if panel["ylog"] else "linear")
+        if panel["titled"]:
+            axes.set_title(panel["name"], parse_math=False)
+        shared[panel["share"] or panel["name"]].append((axes, panel, by_panel[panel["name"]]))
+    for group in shared.values():
+        if group[0][1]["colourbar"]:
+            _heat_maps(figure, group)
+        for axes, panel, own in group:
+            if axes is not group[0][0] and not panel["colourbar"]:
+                axes.sharey(group[0][0])
+            _marks(axes, panel, own)
+    notes = " · ".join(_text(row) for row in rows if row["kind"] == "note")
+    figure.suptitle(textwrap.fill(title, int(layout["size"][0] * 11)), fontweight="bold", fontsize=10)
+    figure.supxlabel(textwrap.fill(notes, int(layout["size"][0] * 16)), fontsize=7.5, color="0.3", parse_math=False)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")  # so that both files, and the geometry, have one layout
+    return figure
+
+
+def style() -> Any:
+    """The project's settings over matplotlib's defaults, whatever the user's matplotlibrc says."""
+    import matplotlib.style
+
+    return matplotlib.style.context(["default", RC])
+
+
+def render(figure: Figure, kind: str, stamp: str) -> bytes:
+    """A PNG or PDF that carries ``stamp`` and no date."""
+    metadata = {"png": {"Description": stamp}, "pdf": {"Keywords": stamp, "CreationDate": None}}[kind]
+    image = io.BytesIO()
+    figure.savefig(image, format=kind, metadata=metadata)
+    return image.getvalue()
+
+
+def geometry(figure: Figure, layout: Spec) -> dict[str, Spec]:
+    """Where each panel lies in the picture, in fractions of it, and the range it shows: enough to locate any row."""
+    names = {panel["name"] for panel in layout["panels"]}
+    return {
+        str(axes.get_label()): {
+            "box": [float(edge) for edge in axes.get_position().extents],
+            "x": [*map(float, axes.get_xlim()), axes.get_xscale()],
+            "y": [*map(float, axes.get_ylim()), axes.get_yscale()],
+        }
+        for axes in figure.axes
+        if axes.get_label() in names
+    }
+
+
+def _group(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[column]].append(row)
+    return groups
+
+
+def _numbers(rows: list[Row], column: str) -> Floats:
+    return np.array([float(row[column] or "nan") for row in rows])
+
+
+def _text(row: Row) -> str:
+    return row["text"].format(float(row["value"])).replace("-0.", "−0.") if row["value"] else row["text"]
+
+
+def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
+    entries, by_series = {}, _group(rows, "series")
+    for series, look in panel["styles"].items():
+        kinds = _group(by_series[series], "kind")
+        handle = _series(axes, kinds, look)
+        if handle is not None and look["legend"]:
+            name = series if look["legend"] is True else look["legend"]
+            entries[name + "".join(map(_text, kinds["legend"]))] = handle
+    for row in by_series["label"]:
+        backing = {"facecolor": "white", "alpha": 0.75, "edgecolor": "none", "pad": 1}
+        axes.text(float(row["x"]), float(row["y"]), _text(row), ha="center", va="center", size=7, bbox=backing)
+    if not rows:
+        axes.text(0.5, 0.5, "too few states", transform=axes.transAxes, ha="center", color="0.4")
+        axes.set(xlim=(1, 10))
+    axes.autoscale_view()
+    for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
+        if name in panel["integer_ticks"]:
+            axis.set_major_locator(MaxNLocator("auto", integer=True))
+        elif axis.get_scale() == "log":
+            low, high = axis.get_view_interval()
+            short = name == "x" and low >= 1 and high < 100  # plain numbers, where a decade's two ticks are too few
+            if short:
+                axis.set_major_formatter(LogFormatter())
+                axis.set_minor_formatter(mpl.ticker.FuncFormatter(_short_tick))
+            elif high / low > 30:
+                axis.set_minor_formatter(NullFormatter())
+    if entries and panel["legend"] != "none":
+        place: Any = {"loc": panel["legend"]}
+        if panel["legend"] == "below":
+            drop = mpl.transforms.ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans)
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": axes.transAxes + drop}
+        if panel["colourbar"]:
+            place["facecolor"] = "0.65"
+        for text in axes.legend(entries.values(), entries.keys(), **place).get_texts():
+            text.set_parse_math(False)
+
+
+def _short_tick(value: float, _: int | None) -> str:
+    return f"{value:g}" if round(value) in (2, 5, 20, 40) else ""
+
+
+def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:
+    """Draw one series' rows, and return what stands for it in a legend."""
+    paint, handle = colour(look["colour"]), None
+    pen: Any = {"color": paint, "linestyle": look["dash"], "linewidth": 1.5 * look["weight"], "alpha": look["opacity"]}
+    if lower := kinds["band_lo"]:
+        edges = _numbers(lower, "x"), _numbers(lower, "y"), _numbers(kinds["band_hi"], "y")
+        axes.fill_between(*edges, color=paint, alpha=0.16, linewidth=0)
+    if rows := kinds["bars"]:
+        handle = _bars(axes, rows, paint, look["opacity"])
+    if rows := kinds["line"]:
+        (handle,) = axes.plot(_numbers(rows, "x"), _numbers(rows, "y"), marker="." if len(rows) == 1 else "", **pen)
+    if rows := kinds["points"]:
+        dots = pen | {"linestyle": "", "marker": "o", "markersize": 4 * look["weight"], "markeredgewidth": 0}
+        axes.plot(_numbers(rows, "x"), _numbers(rows, "y"), **dots)
+        handle = handle or Line2D([], [], **dots | {"markersize": 4, "alpha": 1})
+    for row in kinds["vline"]:
+        handle = axes.axvline(float(row["x"]), **pen)
+    for row in kinds["hline"]:
+        handle = axes.axhline(float(row["y"]), **pen)
+    return Line2D([], [], **pen) if kinds["contour"] else handle
+
+
+def _bars(axes: Axes, rows: list[Row], paint: str, opacity: float) -> PolyCollection:
+    x, y, width = (_numbers(rows, column) for column in ("x", "y", "width"))
+    base = 1e-300 if axes.get_yscale() == "log" else 0
+    spans = zip(x - width / 2, x + width / 2, y, strict=True)
+    corners = [[(left, base), (left, top), (right, top), (right, base)] for left, right, top in spans]
+    bars = PolyCollection(corners, facecolor=paint, alpha=opacity, linewidth=0)
+    axes.add_collection(bars, autolim=False)
+    axes.update_datalim([*zip(x - width / 2, y, strict=True), *zip(x + width / 2, y, strict=True)])
+    if not base:
+        axes.update_datalim([(x[0], 0)])
+        bars.sticky_edges.y.append(0)
+    return bars
+
+
+def _heat_maps(figure: Figure, group: list[tuple[Axes, Spec, list[Row]]]) -> None:
+    """Maps on one colour scale. A cell that the scale cannot show, such as an infinite error, is grey."""
+    first = group[0][1]
+    values = _numbers([row for _, _, rows in group for row in rows if row["kind"] == "cell"], "value")
+    values = values[np.isfinite(values) & ((values > 0) | (not first["colour_log"]))]
+    norm = (LogNorm if first["colour_log"] else Normalize)(*((values.min(), values.max()) if len(values) else (1, 2)))
+    colours = mpl.colormaps[HEAT_MAP].with_extremes(bad="0.6")
+    for axes, panel, rows in group:
+        kinds = _group(rows, "kind")
+        (x, column), (y, row) = (np.unique(_numbers(kinds["cell"], axis), return_inverse=True) for axis in "xy")
+        grid = np.full((len(y), len(x)), np.nan)
+        grid[row, column] = _numbers(kinds["cell"], "value")
+        mesh = axes.pcolormesh(x, y, np.ma.masked_invalid(grid), norm=norm, cmap=colours, shading="nearest")
+        limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+        for level in kinds["contour"]:
+            paint = [colour(panel["styles"][level["series"]]["colour"])]
+            axes.contour(x, y, np.ma.masked_invalid(grid), [float(level["value"])], colors=paint, linewidths=0.9)
+        axes.set(**limits)
+    figure.colorbar(mesh, ax=[axes for axes, _, _ in group], label=first["colourbar"], pad=0.015)

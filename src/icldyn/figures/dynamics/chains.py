@@ -1,0 +1,72 @@
+"""Markov chains: Figures 2 and 12."""
+
+import numpy as np
+
+from icldyn.errors import InputError
+from icldyn.figures.dynamics.curves import loss_panel, mean_curve
+from icldyn.figures.dynamics.evidence import Evidence, annotate
+from icldyn.figures.dynamics.settings import Example
+from icldyn.figures.product import NoSettings, Product, RunNeeds
+from icldyn.figures.table import Figure, Style, Trace, source
+
+
+def method(evidence: Evidence, example: Example) -> Figure:
+    run, figure = evidence.example("markov", example.series), Figure((10.0, 3.4))
+    series, state = evidence.series(run), example.state_in(run.states)
+    if state == 0:
+        raise InputError("figure_settings.dyn02.state must be at least 1: state 0 follows no other")
+    matrix, last = np.asarray(series.transition_matrix), int(series.codes[state - 1])
+
+    def entry(i: int, j: int) -> Trace:
+        return Trace("the transition probability", [source(run.series, "transition_matrix", f"{i},{j}")])
+
+    rules = figure.panel("Transition matrix", "To", "From", colourbar="Probability", integer_ticks="xy")
+    for (i, j), probability in np.ndenumerate(matrix):
+        rules.cell(j, i, probability, entry(i, j))
+        if len(matrix) <= 6:
+            rules.label(j, i, "{:.2f}", probability, entry(i, j))
+
+    chain = figure.panel("The end of the prompt", "State", "Symbol", column=1, integer_ticks="xy", legend="none")
+    shown = range(max(state - 30, 0), state)
+    traces = [Trace("the state", [source(run.series, "codes", t)]) for t in shown]
+    chain.line("chain", shown, series.codes[shown], traces, Style("context", weight=0.5))
+    chain.points("states", shown, series.codes[shown], traces, Style("markov"))
+
+    row = figure.panel(f"State {state}, after symbol {last}", "Next symbol", "Probability", column=2, integer_ticks="x")
+    symbols, widths = np.arange(len(matrix)), np.full(len(matrix), 0.7)
+    words = "the softmax over the allowed symbols"
+    traces = [Trace(words, [source(run.pdfs, "log_probs/0", f"{state},{j}")]) for j in symbols]
+    learned = evidence.pdfs(run).probabilities()[state, : len(matrix)]
+    row.bars("learned", symbols, learned, widths, traces, Style("model", opacity=0.7))
+    row.points("true", symbols, matrix[last], [entry(last, int(j)) for j in symbols], Style("truth", weight=1.5))
+    return annotate(figure, [run])
+
+
+def sizes(evidence: Evidence, _: NoSettings) -> Figure:
+    models = evidence.models
+    figure = Figure((1.6 + 4.2 * min(len(models), 2), 0.8 + 3.6 * ((len(models) + 1) // 2)))
+    for index, model in enumerate(models):
+        place = {"row": index // 2, "column": index % 2, "share": "loss", "legend": "lower left"}
+        panel = loss_panel(figure, model, "bhattacharyya", **place)
+        for size, runs in evidence.chains(model).items():
+            mean_curve(panel, f"{size} symbols", evidence.curves(runs, "bhattacharyya"), Style(max(size - 4, 0) / 6))
+    return annotate(figure, evidence.all)
+
+
+PRODUCTS = [
+    Product(
+        "dyn02",
+        "Reading a Markov chain's transition rule out of the model",
+        "A random transition matrix, the chain drawn from it, and the row that the model predicts after that chain.",
+        RunNeeds(("series", "pdfs"), ("markov",)),
+        method,
+        Example(),
+    ),
+    Product(
+        "dyn12",
+        "Markov chains: loss by the number of symbols",
+        "Mean loss with 95% intervals over seeds, for chains with different numbers of states (symbols), per model.",
+        RunNeeds(("losses",), ("markov",), "all", sizes=True),
+        sizes,
+    ),
+]

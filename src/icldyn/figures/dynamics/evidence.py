@@ -1,0 +1,136 @@
+"""The runs that a figure or table of the first study may read."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from icldyn.arrays import Floats
+from icldyn.dynamics.pdfs import HierarchyPDF, TemperatureForm
+from icldyn.dynamics.series import Series
+from icldyn.dynamics.systems import SYSTEMS
+from icldyn.errors import InputError
+from icldyn.figures.table import Figure, Trace, source
+from icldyn.formats import hdf5
+from icldyn.formats.pdfs import read_pdfs
+from icldyn.formats.series import read_series
+
+
+@dataclass(frozen=True)
+class Run:
+    """One model on one series. Only the paths that the product declared it uses are set."""
+
+    model: str
+    system: str
+    seed: int
+    states: int
+    digits: int
+    refinement: str
+    tolerance: float | None
+    n_states: int | None = None  # of a Markov chain
+    other_size: bool = False  # a chain that is there only to compare numbers of states
+    repeat: bool = False  # one of the authors' files that repeats a series, or has another resolution
+    replayed: bool = False  # our checkpoint on one of the authors' series
+    origin: str = ""  # the authors' file
+    temperature: float | None = None  # of the stored losses
+    series: str = ""
+    pdfs: str = ""
+    losses: str = ""
+    baselines: dict[str, str] = field(default_factory=dict)
+    baseline_losses: str = ""
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One quantity at every state of some runs, (runs, states), and the dataset that each row came from."""
+
+    values: Floats
+    files: list[str]
+    dataset: str
+    quantity: str
+
+    @property
+    def states(self) -> int:
+        return self.values.shape[1]
+
+    def sources(self, start: int, stop: int) -> list[str]:
+        return [source(path, self.dataset, f"{start}:{stop}") for path in self.files]
+
+
+class Evidence:
+    def __init__(self, outdir: Path, runs: list[dict[str, Any]], temperature_form: TemperatureForm = "digits") -> None:
+        self._outdir, self.temperature_form = outdir, temperature_form
+        self.all = [Run(**run) for run in runs]
+        self._arrays: dict[str, dict[str, Any]] = {}
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(run.model for run in self.all))
+
+    def systems(self, model: str | None = None) -> list[str]:
+        return [system for system in SYSTEMS if self.runs(system, model)]
+
+    def runs(self, system: str, model: str | None = None, repeats: bool = False) -> list[Run]:
+        """Independent series at one resolution, unless ``repeats`` are asked for."""
+        return [
+            run
+            for run in self.all
+            if run.system == system and model in (None, run.model) and not run.other_size and (repeats or not run.repeat)
+        ]
+
+    def chains(self, model: str) -> dict[int, list[Run]]:
+        """Markov chains by their number of states."""
+        found: dict[int, list[Run]] = {}
+        for run in self.all:
+            if run.model == model and run.n_states and not run.repeat:
+                found.setdefault(run.n_states, []).append(run)
+        return dict(sorted(found.items()))
+
+    def example(self, system: str, index: int) -> Run:
+        runs = self.runs(system)
+        if not 0 <= index < len(runs):
+            raise InputError(f"the figure's setting series is {index}, but {system} has only {len(runs)}, from 0")
+        return runs[index]
+
+    def series(self, run: Run) -> Series:
+        return read_series(self._outdir / run.series)
+
+    def pdfs(self, run: Run) -> HierarchyPDF:
+        return read_pdfs(self._outdir / run.pdfs)
+
+    def arrays(self, path: str, kind: str = "losses") -> dict[str, Any]:
+        if path not in self._arrays:
+            self._arrays[path] = hdf5.read(self._outdir / path, kind)[0]
+        return self._arrays[path]
+
+    def curves(self, runs: list[Run], loss: str, baseline: str | None = None) -> Curves:
+        """The model's stored losses, or a baseline's, over the states that all these runs have."""
+        files = [run.baseline_losses if baseline else run.losses for run in runs]
+        dataset, states = f"{baseline}/{loss}" if baseline else loss, min(run.states for run in runs)
+        return Curves(np.array([self.arrays(path)[dataset][:states] for path in files]), files, dataset, loss)
+
+
+def title(system: str) -> str:
+    return SYSTEMS[system].title
+
+
+def annotate(figure: Figure, runs: list[Run]) -> Figure:
+    """Name the model and the scale behind a figure. Where systems differ, a note gives the range."""
+    runs = [run for run in runs if not run.repeat]
+    files = [source(path, "*") for run in runs if (path := run.losses or run.pdfs or run.series or run.baseline_losses)]
+    figure.note(", ".join(dict.fromkeys(run.model for run in runs)), None, Trace("the models, by name"))
+    groups = [(run.model, run.system, run.n_states) for run in runs]
+    quantities: dict[str, list[float]] = {
+        "seed": [groups.count(group) for group in groups],
+        "state": [run.states for run in runs],
+        "digit": [run.digits for run in runs if not run.n_states],
+    }
+    for unit, values in quantities.items():
+        if len(set(values)) > 1:
+            figure.note(f"{{:g}} {unit}s or more", min(values), Trace(f"the fewest {unit}s of any curve", files))
+        elif values:
+            figure.note(f"{{:g}} {unit}{'s' * (values[0] > 1)}", values[0], Trace(f"the number of {unit}s", files))
+    for temperature in {run.temperature for run in runs} - {None, 1}:
+        figure.note("losses at T = {:g}", temperature, Trace("the temperature of the losses", files))
+    return figure

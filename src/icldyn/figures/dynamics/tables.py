@@ -1,0 +1,78 @@
+"""The exponents, and each seed's losses."""
+
+import numpy as np
+
+from icldyn.dynamics.fits import fit_methods
+from icldyn.figures.dynamics.curves import exponent
+from icldyn.figures.dynamics.evidence import Evidence
+from icldyn.figures.product import NoSettings, Product, RunNeeds
+from icldyn.figures.table import Table, Trace, source
+
+# Stored beside the losses, but not distances that a power law could describe. NLL can be negative.
+NOT_FITTED = ("nll", "mean", "sigma", "kurtosis", "unresolved", "coarse_mass")
+# A chain's symbols have no order, so these mean nothing for it.
+ORDERED = ("squared_error", "absolute_error", "mean", "sigma", "kurtosis")
+
+
+def _distinct(values: list[object]) -> str:
+    return ";".join(dict.fromkeys(str(value) for value in values if value is not None))
+
+
+def fits(evidence: Evidence, _: NoSettings) -> Table:
+    columns = "model system loss method alpha lo hi window_start window_stop seeds digits tolerance temperature"
+    table = Table([*columns.split(), "series", "refinement", "unresolved_share"], "alpha")
+    for model in evidence.models:
+        for system in evidence.systems(model):
+            chain, stored = system == "markov", evidence.arrays(evidence.runs(system, model)[0].losses)
+            for loss in [name for name in stored if name not in NOT_FITTED and not (chain and name in ORDERED)]:
+                for method, fit in fit_methods(chain).items():
+                    runs = evidence.runs(system, model, repeats=method == "authors")
+                    curves = evidence.curves(runs, loss)
+                    (alpha, lo, hi), trace = exponent(curves, fit, runs)
+                    start, stop = fit.window(curves.states)
+                    table.add(
+                        trace,
+                        **{"model": model, "system": system, "loss": loss, "method": method},
+                        **{"alpha": alpha, "lo": lo, "hi": hi, "window_start": start, "window_stop": stop},
+                        seeds=len({run.seed for run in runs}),
+                        series=len(runs),
+                        digits=_distinct([run.digits for run in runs]),
+                        tolerance=runs[0].tolerance,
+                        temperature=runs[0].temperature,
+                        refinement=_distinct([run.refinement for run in runs]),
+                        unresolved_share=np.mean(evidence.curves(runs, "unresolved").values),
+                    )
+    return table
+
+
+def losses(evidence: Evidence, _: NoSettings) -> Table:
+    names = [name for name in evidence.arrays(evidence.all[0].losses) if name not in ("unresolved", "coarse_mass")]
+    table = Table(["model", "system", "n_states", "seed", "state", *names], "bhattacharyya")
+    for run in evidence.all:
+        stored = evidence.arrays(run.losses)
+        values = {name: stored[name].tolist() for name in names if not (run.n_states and name in ORDERED)}
+        identity = {"model": run.model, "system": run.system, "n_states": run.n_states, "seed": run.seed}
+        for state in range(run.states):
+            own = {name: column[state] for name, column in values.items()}
+            table.add(Trace("as stored", [source(run.losses, "*", state)]), **identity, state=state, **own)
+    return table
+
+
+PRODUCTS = [
+    Product(
+        "fits",
+        "Fitted exponents",
+        "One row per model, system, loss and method, with a 95% jackknife-t interval over seeds.",
+        RunNeeds(("losses",), scope="all", repeats=True),
+        fits,
+        path="fits.csv",
+    ),
+    Product(
+        "losses",
+        "Each seed's losses",
+        "One row per model, series and state.",
+        RunNeeds(("losses",), scope="all", sizes=True),
+        losses,
+        path="losses.csv",
+    ),
+]

@@ -1,0 +1,1 @@
+"""The tables behind the second paper's figures."""

@@ -1,0 +1,52 @@
+"""One colour per system and method throughout, from the Okabe-Ito and Tol sets, which suit colour-blind readers."""
+
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+INDIGO, OLIVE, WINE, GREY = "#332288", "#999933", "#882255", "#808080"
+
+COLOURS = {
+    # systems
+    "markov": BLUE,
+    "brownian": ORANGE,
+    "gbm": GREEN,
+    "noisy_logistic": VERMILION,
+    "logistic": PURPLE,
+    "lorenz": SKY,
+    "ou": INDIGO,
+    "gaussian_noise": OLIVE,
+    "uniform_noise": WINE,
+    # predictors
+    "model": BLUE,
+    "truth": "#000000",
+    "oracle": "#000000",
+    "unigram": OLIVE,
+    "bigram": WINE,
+    "linear_ar1": ORANGE,
+    "neural_ar1": GREEN,
+    "neighbours": PURPLE,
+    # solvers
+    "gpt2": BLUE,
+    "gpt2_shallow": SKY,
+    "euler_explicit": ORANGE,
+    "euler_implicit": VERMILION,
+    "rk4": GREEN,
+    "interpolation": PURPLE,
+    # other marks
+    "context": GREY,
+    "highlight": VERMILION,
+    "cyan": "#00E5FF",
+    "white": "#FFFFFF",
+}
+MODELS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, INDIGO, OLIVE, WINE)
+HEAT_MAP = "magma"
+
+
+def colour(name: str | float) -> str:
+    """By name, as ``model:N`` for the Nth of several models, or by place on an ordered scale."""
+    if not isinstance(name, str):
+        return to_hex(colormaps["viridis"](0.88 * name))
+    if name.startswith("model:"):
+        return MODELS[int(name.removeprefix("model:")) % len(MODELS)]
+    return COLOURS.get(name, GREY)

@@ -1,0 +1,1 @@
+"""The files that pass between stages. Each carries a format version."""

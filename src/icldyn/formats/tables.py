@@ -1,0 +1,46 @@
+"""CSV tables whose rows say where their numbers came from."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+VERSION = 1
+# Numbers keep this many significant digits, which bounds how closely the audit can compare them.
+SIGNIFICANT = 9
+
+Row = dict[str, str]
+
+
+def cell(value: Any) -> str:
+    """A value as text. What is missing is blank, and text that a spreadsheet would run as a formula is quoted."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, str):
+        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) and number(value) is None else value
+    return f"{value:.{SIGNIFICANT}g}" if isinstance(value, float) else str(value)
+
+
+def number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+def to_csv(columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    names, text = list(columns), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(names)
+    writer.writerows([cell(row.get(name)) for name in names] for row in rows)
+    return text.getvalue()
+
+
+def from_csv(text: str) -> list[Row]:
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def read_table(path: Path) -> list[Row]:
+    return from_csv(path.read_text(encoding="utf-8"))

@@ -1,0 +1,1 @@
+"""Stage keys, records, and the commands that follow them: why and audit."""

@@ -1,0 +1,21 @@
+"""A series → one baseline's prediction of each state."""
+
+from importlib import import_module
+from pathlib import Path
+
+from icldyn.baselines.forecast import Observed
+from icldyn.dynamics.systems import SYSTEMS
+from icldyn.formats.forecasts import write_forecast
+from icldyn.formats.series import read_series
+from icldyn.task import Facts, Task
+
+
+def run(task: Task, outdir: Path) -> Facts:
+    params, series = task.params, read_series(outdir / task.params["series"])
+    matrix, settings = series.transition_matrix, dict(params["settings"])
+    observed = Observed(series.codes, series.digits, 10**series.digits if matrix is None else len(matrix))
+    if "parameters" in params:  # only the oracle is told the law
+        system = SYSTEMS[params["system"]](**params["parameters"])
+        settings |= {"system": system, "scale": series.scale, "transition_matrix": matrix}
+    write_forecast(outdir / task.path, getattr(import_module(params["module"]), params["method"])(observed, **settings))
+    return {}

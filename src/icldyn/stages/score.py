@@ -1,0 +1,20 @@
+"""A series and a model's distributions → losses per state."""
+
+from pathlib import Path
+
+from icldyn.dynamics.losses import Target, score, unresolved
+from icldyn.formats import hdf5
+from icldyn.formats.pdfs import read_pdfs
+from icldyn.formats.series import read_series
+from icldyn.task import Facts, Task
+
+
+def run(task: Task, outdir: Path) -> Facts:
+    params = task.params
+    series, pdfs = read_series(outdir / params["series"]), read_pdfs(outdir / params["pdfs"])
+    mass = pdfs.mass(params["temperature"], params["temperature_form"])
+    arrays = score(mass, Target(pdfs.bins, series.truth, series.codes))
+    narrow = unresolved(series.truth, series.digits) & (series.transition_matrix is None)
+    coarse = pdfs.bins.total(mass * (pdfs.bins.size > 1))
+    hdf5.write(outdir / task.path, "losses", arrays | {"unresolved": narrow, "coarse_mass": coarse})
+    return {"states": len(series), "unresolved": int(narrow.sum()), "largest_coarse_mass": float(coarse.max())}

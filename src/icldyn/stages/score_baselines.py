@@ -1,0 +1,20 @@
+"""Baselines' predictions → their losses, by the same code and on the same bins as a model's."""
+
+from pathlib import Path
+
+from icldyn.dynamics.losses import LOSSES, Target
+from icldyn.formats import hdf5
+from icldyn.formats.forecasts import read_forecast
+from icldyn.formats.pdfs import read_pdfs
+from icldyn.formats.series import read_series
+from icldyn.task import Facts, Task
+
+
+def run(task: Task, outdir: Path) -> Facts:
+    series, bins = read_series(outdir / task.params["series"]), read_pdfs(outdir / task.params["pdfs"]).bins
+    target, arrays = Target(bins, series.truth, series.codes), {}
+    for method, path in task.params["baselines"].items():
+        mass = bins.gather(read_forecast(outdir / path).probabilities(series.digits))
+        arrays |= {f"{method}/{name}": loss(mass, target) for name, loss in LOSSES.items()}
+    hdf5.write(outdir / task.path, "losses", arrays)
+    return {}
