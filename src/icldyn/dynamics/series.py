@@ -1,6 +1,6 @@
 """A trajectory as a model sees it: codes, with the truth on the same scaled axis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Law
@@ -20,11 +20,15 @@ class Series:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def head(self, states: int | None) -> "Series":
+        """The first so many states, on the same scale."""
+        truth = type(self.truth)(**{name: field[:states] for name, field in vars(self.truth).items()})
+        return replace(self, values=self.values[:states], codes=self.codes[:states], truth=truth)
 
-def serialise(trajectory: Trajectory, digits: int, states: int) -> Series:
+
+def serialise(trajectory: Trajectory, digits: int, states: int | None = None) -> Series:
     """Scale by the whole trajectory and then cut, so that a short series is a prefix of a long one."""
-    matrix = trajectory.transition_matrix
-    scale, digits = (Scale.of(trajectory.values), digits) if matrix is None else (CHAIN_SCALE, 1)
-    values, law = trajectory.values[:states], trajectory.law.scaled(scale)
-    truth = type(law)(**{name: field[:states] for name, field in vars(law).items()})
-    return Series(values, encode(scale.apply(values), digits), digits, scale, truth, matrix)
+    values, matrix = trajectory.values, trajectory.transition_matrix
+    scale, digits = (Scale.of(values), digits) if matrix is None else (CHAIN_SCALE, 1)
+    codes = encode(scale.apply(values), digits)
+    return Series(values, codes, digits, scale, trajectory.law.scaled(scale), matrix).head(states)

@@ -17,3 +17,7 @@ def hash_value(value: Any) -> str:
 def hash_file(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def task_key(stage: str, params: Any, code: str, input_keys: dict[str, str]) -> str:
+    return hash_value([stage, params, code, input_keys])

@@ -63,7 +63,7 @@ def _series(content: dict[str, Any], system: str | None) -> Series:
         values, matrix = _finite(content, "full_array"), _finite(content, "P")
         if not np.allclose(matrix.sum(axis=1), 1):
             raise ValueError("the rows of its P do not sum to 1")
-        return serialise(chain_trajectory(values, matrix), 1, len(values))
+        return serialise(chain_trajectory(values, matrix), 1)
     digits, states = int(content["prec"]), len(content["PDF_list"])
     words = content["full_series"].rstrip(", ").split(",")[:states]
     if not 1 <= digits <= 4 or len(words) < states or not all(len(w) == digits and w.isdigit() for w in words):

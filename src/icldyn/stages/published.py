@@ -24,7 +24,7 @@ def _converted(path: Path, sha256: str) -> tuple[Series, HierarchyPDF]:
 def run(task: Task, outdir: Path) -> Facts:
     series, pdfs = _converted(Path(task.options["folder"]) / task.params["file"], task.params["sha256"])
     if task.params["part"] == "series":
-        write_series(outdir / task.path, series)
+        write_series(outdir / task.path, series.head(task.params.get("states")))
         return {}
     write_pdfs(outdir / task.path, pdfs)
     return {"prompt": prompt_text(series.codes, series.digits, "," if series.transition_matrix is None else "")}

@@ -1,0 +1,63 @@
+# Every setting and its default. A preset overrides these, and your --configfile and --config override the preset.
+# Mappings merge key by key; lists are replaced whole. docs/configuration.md explains each key.
+
+preset: quick
+outdir: null # results/<preset>
+
+figures: null # ids such as [dyn04, ode02], or the groups dynamics and ode; null is everything
+figure_settings: {} # such as {dyn06: {temperatures: [0.5]}}
+
+hardware:
+  device: auto # auto, cpu or cuda
+  chunk_size: null # tokens per forward pass; null fits it to memory
+
+published: null # the authors' processed_series folder, or download
+published_options:
+  replay: false # also run the checkpoints on the authors' series
+  replay_series: null # at most so many per system
+  replay_states: null # and of each, at most so many states
+  tree_url: https://api.github.com/repos/AntonioLiu97/llmICL/git/trees/e0457987df78c7f87f6c5e3a3c58fdedc78f006b?recursive=1
+  files_url: https://raw.githubusercontent.com/AntonioLiu97/llmICL/e0457987df78c7f87f6c5e3a3c58fdedc78f006b
+
+dynamics:
+  checkpoints: # each may also have name, systems, dtype and billions
+    - id: HuggingFaceTB/SmolLM2-135M
+      revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2
+  systems: [markov, brownian, gbm, noisy_logistic, logistic, lorenz, ou, gaussian_noise, uniform_noise]
+  parameters: {} # such as {brownian: {sigma: 0.5}}; the defaults are the paper's
+  markov_sizes: [4, 5, 6, 7, 8, 9, 10]
+  seeds: [0, 1, 2, 3, 4]
+  states: 300
+  system_states: {}
+  digits: 2
+  system_digits: { gbm: 3 }
+  refinement: mass # or the authors' neighbour
+  tolerance: 0.001
+  full_every: 50 # every so many states are fully refined, to be shown at any temperature
+  temperature: 1.0 # of the losses
+  temperature_form: digits # or the authors' density
+  baselines:
+    ngram_prior: 1.0
+    neural_systems: [noisy_logistic]
+    neural: { per_decade: 16, steps: 2000, patience: 200 }
+
+ode:
+  recipe: fast
+  length: 1.0 # multiplies every count of training steps in the recipe
+  seeds: [0]
+  equations: [linear, simple]
+  mixed_prompts: false # also train with another equation in each example
+  snapshots: 4
+  checkpoint_seconds: 60
+  evaluation:
+    held_out: 2048
+    probes: 512 # equations in each smaller set: outside the ranges, easy, stiff, long, controls and snapshots
+    map_points: 21
+    map_base: { alpha1: -1, alpha2: 0.5, beta1: -1, beta2: 1.28, y0: 0.5, t_end: 2 }
+    pair:
+      - { alpha1: -1, alpha2: 0.5, beta1: -1, beta2: 1.28, y0: 0.5, t_end: 2 }
+      - { alpha1: 0.5, alpha2: 1, beta1: 1, beta2: -1, y0: 0.5, t_end: 1.5 }
+    easy_pair:
+      - { alpha1: 0, alpha2: 1, beta1: 0, beta2: 0, y0: 0.6, t_end: 2 }
+      - { alpha1: 0, alpha2: 0, beta1: 0, beta2: 0, y0: 0.6, t_end: 2 }
+    simple_example: { a: 1.7, b: 1, y0: 0.1, t_end: 1.9 }

@@ -1,0 +1,18 @@
+# The papers' settings. LLaMA-2 is gated, and everything here needs GPUs.
+hardware:
+  device: cuda
+dynamics:
+  checkpoints:
+    - id: meta-llama/Llama-2-13b-hf
+      revision: 5c31dfb671ce7cfe2d7bb7c04375e44c55e815b1
+    - id: meta-llama/Llama-2-70b-hf
+      revision: 3aba440b59558f995867ba6e1f58f21d0336b5bb
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+  states: 1000
+  system_states: { markov: 1500 }
+ode:
+  recipe: paper
+  seeds: [0, 1, 2] # the paper has one; comparing depths needs several
+  snapshots: 10
+  checkpoint_seconds: 600
+  evaluation: { held_out: 8192, probes: 2048, map_points: 41 }

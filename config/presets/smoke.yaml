@@ -1,0 +1,12 @@
+# For tests: every stage and figure, with the real 135M model, on too little data to mean anything.
+dynamics:
+  markov_sizes: [4, 9]
+  seeds: [0, 1]
+  states: 40
+  full_every: 20
+  baselines:
+    neural: { per_decade: 4, steps: 200, patience: 50 }
+ode:
+  length: 0.01
+  snapshots: 1
+  evaluation: { held_out: 64, probes: 32, map_points: 7 }

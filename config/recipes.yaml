@@ -1,0 +1,46 @@
+# How the ODE solvers are trained. Override an entry under ode: {recipes: {fast: {linear: {...}}}}.
+ode:
+  recipes:
+    paper: # as published
+      linear:
+        depths: [12, 24]
+        training: &paper_training
+          architecture: { width: 256, heads: 8, hidden: 1024, padded: 64, positions: true, standardised: false }
+          steps: 600000
+          prompts: 64
+          constant_tokens: false
+          loss: mse
+          optimiser: adamw
+          weight_decay: 0.01
+          clip: null
+          precision: tf32
+          schedule: { initial: 1.0e-6, peak: 3.0e-4, final: 1.0e-5, warmup: 10000, plateau: 40000, decay: 10000 }
+          curriculum: { first: 11, increment: 2, interval: 2000, delay: 0, grid_ramp: 30000 }
+      simple:
+        depths: [12]
+        training:
+          <<: *paper_training
+          steps: 200000
+          schedule: { initial: 1.0e-4, peak: 1.0e-4, final: 1.0e-4, warmup: 0, plateau: 0, decay: 0 }
+    fast: # ours, for two CPU cores
+      linear:
+        depths: [2, 4]
+        training: &fast_training
+          architecture: { width: 64, heads: 2, hidden: 128, padded: 45, positions: false, standardised: true }
+          steps: 12000
+          prompts: 64
+          constant_tokens: true
+          loss: root
+          optimiser: soap
+          weight_decay: 0.0
+          clip: 1.0
+          precision: float32
+          schedule: { initial: 1.0e-4, peak: 5.0e-3, final: 0.0, warmup: 300, plateau: 700, decay: 11000 }
+          curriculum: { first: 4, increment: 1, interval: 40, delay: 10000, grid_ramp: 0 }
+      simple:
+        depths: [2]
+        training:
+          <<: *fast_training
+          steps: 6000
+          schedule: { initial: 1.0e-4, peak: 5.0e-3, final: 0.0, warmup: 150, plateau: 350, decay: 5500 }
+          curriculum: { first: 4, increment: 1, interval: 20, delay: 5000, grid_ramp: 0 }

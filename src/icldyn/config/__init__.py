@@ -1,0 +1,1 @@
+"""The workflow's settings: their schema, and loading them."""

@@ -1,0 +1,75 @@
+"""Defaults, then a preset, then the user's overrides, validated as one."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from icldyn.config.schema import Config
+from icldyn.dynamics.systems import SYSTEMS
+from icldyn.errors import InputError
+from icldyn.figures.catalogue import catalogue
+from icldyn.locations import WORKFLOW
+
+FOLDER = WORKFLOW / "config"
+
+
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings merge key by key; anything else is replaced."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if both else value
+    return merged
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold keys and values, not a {type(content).__name__}")
+    return content
+
+
+def load_config(overrides: Mapping[str, Any]) -> Config:
+    defaults = merge(read_yaml(FOLDER / "defaults.yaml"), read_yaml(FOLDER / "recipes.yaml"))
+    defaults["figure_settings"] = {name: asdict(product.settings) for name, (_, product) in catalogue().items()}
+    defaults["dynamics"]["parameters"] = {name: asdict(system()) for name, system in SYSTEMS.items()}
+    preset, presets = overrides.get("preset", defaults["preset"]), sorted(p.stem for p in FOLDER.glob("presets/*.yaml"))
+    if preset not in presets:
+        raise InputError(f"preset must be one of {', '.join(presets)}, not {preset!r}")
+    values = merge(merge(defaults, read_yaml(FOLDER / "presets" / f"{preset}.yaml")), _nulls_read(overrides))
+    if values["outdir"] is None:
+        values["outdir"] = f"results/{preset}"
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        problems = [_explain(dict(problem), defaults) for problem in error.errors()]
+        raise InputError("the configuration is not valid:\n  " + "\n  ".join(problems)) from None
+
+
+def _nulls_read(value: Any) -> Any:
+    """``--config`` hands over ``null`` as text."""
+    if isinstance(value, Mapping):
+        return {key: _nulls_read(item) for key, item in value.items()}
+    return None if value in ("null", "None") else value
+
+
+def _explain(problem: dict[str, Any], defaults: dict[str, Any]) -> str:
+    place = [part for part in problem["loc"] if part != "[key]"]
+    key = ".".join(map(str, place))
+    if problem["type"] not in ("extra_forbidden", "unexpected_keyword_argument"):
+        given = "" if isinstance(problem["input"], Mapping) else f" (it is {problem['input']!r})"
+        return f"{key or 'config'}: {problem['msg'].removeprefix('Value error, ')}{given}"
+    known: Any = defaults
+    for part in place[:-1]:
+        known = known.get(part, {}) if isinstance(known, dict) else {}
+    if close := difflib.get_close_matches(str(place[-1]), known, n=1):
+        return f"{key}: unknown key; did you mean {close[0]}?"
+    return f"{key}: unknown key" + (f"; the keys here are {', '.join(known)}" if known else "")

@@ -1,0 +1,170 @@
+"""What the Snakefile asks of the plan.
+
+Keys decide what runs. On loading, each batch's marker is made to say whether the batch is current, and Snakemake
+then schedules the jobs whose markers are missing. Nothing depends on file times or on ``.snakemake/``.
+"""
+
+import atexit
+import json
+import logging
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from icldyn.atomic import write_text
+from icldyn.config.load import load_config
+from icldyn.errors import InputError
+from icldyn.figures.catalogue import catalogue
+from icldyn.locations import WORKFLOW
+from icldyn.pipeline import lock
+from icldyn.pipeline.job import orders_path
+from icldyn.pipeline.plan import JOBS, Batch
+from icldyn.pipeline.published import published_folder
+from icldyn.pipeline.study import Study
+from icldyn.pipeline.summary import warnings
+from icldyn.provenance.records import MANIFEST, write_sealed
+
+# A cluster job loads the Snakefile again, and must arrive at the same jobs as the run that submitted it.
+TARGETS_VARIABLE = "ICLDYN_TARGETS"
+SCRIPT = WORKFLOW / "workflow" / "scripts" / "run_job.py"
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End with the message alone: Snakemake would bury it in a traceback."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        say(f"icldyn: {error}")
+        raise SystemExit(1) from None
+
+
+class Driver:
+    def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
+        self._workflow = workflow
+        # Snakemake also loads the workflow to lint it, draw it or report on it; then nothing is executed.
+        self._executing = workflow.is_main_process and workflow.execution_settings is not None and not workflow.dryrun
+        with plain_errors():
+            config = load_config(overrides)
+            self.outdir = Path(config.outdir).expanduser()
+            if workflow.is_main_process:
+                say(f"icldyn: preset {config.preset}, results in {self.outdir}")
+                os.environ[TARGETS_VARIABLE] = json.dumps(sorted(getattr(workflow.dag_settings, "targets", ())))
+            if self._executing:
+                self._claim_folder()
+            if config.published == "download":
+                self._download(config)
+            self.study = Study(config)
+            self.plan = self.study.plan
+            targets = json.loads(os.environ.get(TARGETS_VARIABLE, "[]")) or ["figures"]
+            self._needed = self.plan.needed(path for target in targets for path in self.study.outputs(target))
+            if workflow.is_main_process:
+                for notice in self.study.notices:
+                    say(f"icldyn: {notice}")
+                self._set_markers()
+            if self._executing:
+                self._write_manifest()
+
+    def _claim_folder(self) -> None:
+        path = self.outdir / JOBS / "lock"
+        lock.acquire(path)
+        atexit.register(path.resolve().unlink, missing_ok=True)
+
+    def _download(self, config: Any) -> None:
+        if self._executing:
+            from icldyn.published import download
+
+            download.log.setLevel(logging.INFO)
+            download.log.addHandler(logging.StreamHandler())
+            options = config.published_options
+            download.download(published_folder(config), options.tree_url, options.files_url)
+        elif self._workflow.is_main_process:
+            say("icldyn: a real run first downloads the authors' files; only those already here are planned")
+
+    def _set_markers(self) -> None:
+        for batch in self._needed:
+            marker = self.outdir / batch.marker
+            if self.study.is_pending(batch):
+                marker.unlink(missing_ok=True)
+            elif not marker.exists():
+                write_text(marker, "")
+
+    def _write_manifest(self) -> None:
+        """What the latest configuration asks for, against which the audit finds stale figures."""
+        keys = {path: task.key for path, task in self.plan.tasks.items()}
+        write_sealed(self.outdir / MANIFEST, "manifest", {"config": self.study.config.model_dump(mode="json"), "keys": keys})
+
+    # What rules are made of.
+
+    def path(self, name: str) -> str:
+        return str(self.outdir / name)
+
+    def pattern(self, rule: str, suffix: str = "done") -> str:
+        """The markers, or logs, of a rule with a job per batch."""
+        return self.path(f"{JOBS}/{rule}/{{batch}}.{{key}}.{suffix}")
+
+    def markers(self, batches: list[Batch]) -> list[str]:
+        return [self.path(batch.marker) for batch in batches]
+
+    def above(self, batches: list[Batch]) -> list[str]:
+        return self.markers(list(dict.fromkeys(other for batch in batches for other in self.plan.above(batch))))
+
+    def inputs(self, rule: str) -> Callable[[Any], list[str]]:
+        return lambda wildcards: self.above([self.plan.batches[rule, wildcards.batch]])
+
+    def target(self, name: str) -> Callable[[Any], list[str]]:
+        """Every marker above a target too, or Snakemake would not rebuild a damaged file in the middle."""
+        return lambda _: self.markers(self.plan.needed(self.study.outputs(name)))
+
+    def batches(self, rule: str) -> list[Batch]:
+        return [batch for batch in self._needed if batch.rule == rule]
+
+    def extractions(self) -> dict[str, list[Batch]]:
+        """By checkpoint: one job loads it once, and leaves a marker per system."""
+        jobs: dict[str, list[Batch]] = {}
+        for batch in self.batches("extract"):
+            jobs.setdefault(batch.tasks[0].options["name"], []).append(batch)
+        return jobs
+
+    @property
+    def products(self) -> list[str]:
+        return list(catalogue())
+
+    def caption(self, batch: Batch) -> dict[str, str]:
+        product = catalogue()[batch.tasks[0].params["product"]][1]
+        return {"study": product.study, "title": product.title, "text": product.caption}
+
+    @property
+    def command(self) -> str:
+        return shlex.join([sys.executable, str(SCRIPT), "--outdir", str(self.outdir)])
+
+    # Hooks.
+
+    def start(self) -> None:
+        """Write down each job's tasks, and check the models before anything is started or queued."""
+        with plain_errors():
+            for batch in self._needed:
+                write_text(orders_path(self.outdir, batch.marker), json.dumps([asdict(task) for task in batch.tasks]))
+        heavy = [b for b in self._needed if b.rule in ("extract", "train") and self.study.is_pending(b)]
+        if any(batch.rule == "extract" for batch in heavy) or (heavy and self.study.config.hardware.device == "cuda"):
+            where = "local" if self._workflow.local_exec else "cluster"
+            command = [*shlex.split(self.command), "--preflight", where, *self.markers(heavy)]
+            if subprocess.run(command, check=False).returncode:
+                raise SystemExit(1)
+
+    def finish(self) -> None:
+        for line in warnings(self.study, self._needed):
+            say(line)
+        made = {batch.rule for batch in self._needed}
+        report = f"; open {self.path(self.study.report)}" * ("report" in made)
+        say(f"icldyn: preset {self.study.config.preset} is done. The results are in {self.outdir}{report}")

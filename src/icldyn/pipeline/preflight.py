@@ -1,0 +1,66 @@
+"""Checks and downloads that need the models themselves. They run where Snakemake does, before any job starts."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+
+from icldyn.atomic import write_text
+from icldyn.errors import InputError
+from icldyn.hardware import choose_device
+from icldyn.llm.limits import check_context
+from icldyn.llm.model import load_description, unavailable
+from icldyn.llm.weights import PATTERNS, folder_hash
+from icldyn.task import Task
+
+log = logging.getLogger(__name__)
+
+
+def preflight(tasks: list[Task], outdir: Path, local: bool) -> None:
+    """Check every model that these tasks need before downloading any weights. ``local``: the jobs will run here."""
+    by_model: dict[str, list[Task]] = {}
+    for task in tasks:
+        if task.stage == "extract":
+            by_model.setdefault(task.options["name"], []).append(task)
+    for own in by_model.values():
+        _check_lengths(own)
+    if local:
+        for device in {task.options["device"] for task in tasks if "device" in task.options}:
+            choose_device(device)
+    for first, *_ in by_model.values():
+        write_text(outdir / first.options["fetched"], json.dumps(fetch(first.options["id"], first.params["checkpoint"])))
+
+
+def _check_lengths(tasks: list[Task]) -> None:
+    name, revision = str(Path(tasks[0].options["id"]).expanduser()), tasks[0].params["checkpoint"].get("revision")
+    config, tokens = load_description(name, revision)
+    for task in tasks:
+        reading, states = task.params["reading"], task.options["states"]
+        digits, separator = (1, "") if "n_states" in reading else (reading["digits"], ",")
+        try:
+            check_context(config, name, tokens.length(states, digits, separator), states, digits + len(separator))
+        except InputError as error:
+            raise InputError(f"{error}. Lower dynamics.states; this is {task.params['series']}.") from None
+
+
+def fetch(name: str, identity: dict[str, Any]) -> dict[str, Any]:
+    """The folder that holds a checkpoint, downloaded if need be, so that jobs can work offline."""
+    if "weights_sha256" in identity:
+        folder, commit = Path(name).expanduser().resolve(), None
+    else:
+        folder = _snapshot(name, identity["revision"])
+        commit = folder.name
+    if not any(folder.glob("*.safetensors")):
+        raise InputError(f"{name} has no safetensors weights; pickled weights are not loaded")
+    return {"folder": str(folder), "commit": commit, "weights_sha256": identity.get("weights_sha256") or folder_hash(folder)}
+
+
+def _snapshot(name: str, revision: str | None) -> Path:
+    log.info("Fetching %s, unless it is cached", name)
+    try:
+        return Path(str(snapshot_download(name, revision=revision, allow_patterns=PATTERNS)))
+    except (OSError, ValueError, LocalEntryNotFoundError) as error:
+        raise unavailable(name, revision, error) from error
