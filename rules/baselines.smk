@@ -1,4 +1,4 @@
-rule predict_baselines:
+rule baseline:
     """Each baseline's predictions of one system's series."""
     input:
         ancient(study.inputs("baseline")),
@@ -8,6 +8,8 @@ rule predict_baselines:
         study.pattern("baseline", "log"),
     conda:
         "../envs/icldyn.yaml"
+    resources:
+        **study.resources("baseline"),
     params:
         job=study.command,
     shell:

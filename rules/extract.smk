@@ -10,10 +10,12 @@ for model, batches in study.extractions().items():
             study.markers(batches),
         log:
             study.path(f".jobs/extract/{model}.log"),
-        priority: 2
+        priority: 1
         conda:
             "../envs/icldyn.yaml"
-        threads: workflow.cores
+        threads: study.threads()
+        resources:
+            **study.resources(f"extract_{model}", batches),
         params:
             job=study.command,
         shell:

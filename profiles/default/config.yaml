@@ -7,3 +7,10 @@ nolock: true
 rerun-incomplete: true
 # One line per job from Snakemake; the jobs report their own progress.
 quiet: [rules]
+
+# All cores, unless the command line or another profile says otherwise: here it would also cap a cluster job's CPUs.
+__use_yte__: true
+__definitions__:
+  - import sys
+?if not any(word.startswith(("--profile", "--executor", "--jobs", "-j")) for word in sys.argv):
+  cores: all

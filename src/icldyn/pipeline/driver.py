@@ -23,9 +23,12 @@ from icldyn.errors import InputError
 from icldyn.figures.catalogue import catalogue
 from icldyn.locations import WORKFLOW
 from icldyn.pipeline import lock
+from icldyn.pipeline.estimates import needs
 from icldyn.pipeline.job import orders_path
 from icldyn.pipeline.plan import JOBS, Batch
 from icldyn.pipeline.published import published_folder
+from icldyn.pipeline.resources import Request, rule_resources
+from icldyn.pipeline.site import load_site
 from icldyn.pipeline.study import Study
 from icldyn.pipeline.summary import warnings
 from icldyn.provenance.records import MANIFEST, write_sealed
@@ -60,6 +63,7 @@ class Driver:
             if workflow.is_main_process:
                 say(f"icldyn: preset {config.preset}, results in {self.outdir}")
                 os.environ[TARGETS_VARIABLE] = json.dumps(sorted(getattr(workflow.dag_settings, "targets", ())))
+            self._site = load_site() if workflow.is_main_process and workflow.non_local_exec else None
             if self._executing:
                 self._claim_folder()
             if config.published == "download":
@@ -135,6 +139,22 @@ class Driver:
         for batch in self.batches("extract"):
             jobs.setdefault(batch.tasks[0].options["name"], []).append(batch)
         return jobs
+
+    def threads(self) -> int:
+        """Of an extraction: every core of this machine, or the site's share of a node."""
+        return int(self._site.cpus if self._site else self._workflow.cores)
+
+    def resources(self, rule: str, batches: list[Batch] | None = None) -> dict[str, Any]:
+        """Of the one job that runs ``batches``, or of a rule with a job per batch. A local run asks for none."""
+        jobs = {"": batches} if batches else {batch.name: [batch] for batch in self.batches(rule)}
+        if not self._site or not jobs:
+            return {}
+        requests = {name: Request(own, self.study.config, self._site, self.outdir) for name, own in jobs.items()}
+        return rule_resources(self._workflow, rule, requests)
+
+    def trainings(self) -> list[Batch]:
+        """The shortest first."""
+        return sorted(self.batches("train"), key=lambda batch: needs([batch], self.study.config, load_site()).cpu_seconds)
 
     @property
     def products(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from icldyn.config.schema import Config, Evaluation
 from icldyn.figures.ode.evidence import Evaluated, Solver
 from icldyn.ode.equations import EQUATIONS
-from icldyn.pipeline.plan import JOBS, Plan
+from icldyn.pipeline.plan import KEY_LENGTH, Plan
 
 CLASSICAL = ("euler_explicit", "euler_implicit", "rk4")
 # The ranges of the paper's maps.
@@ -71,7 +71,8 @@ class OdePlanner:
         outputs = [f"ode/models/{label}-{{key}}/{name}" for name in names]
         params = {"equation": equation, "layers": layers, "seed": seed, "mixed": mixed, "snapshots": steps}
         params |= {"recipe": settings.recipe, "training": asdict(training)}
-        options = {"device": self._device, "checkpoint_seconds": settings.checkpoint_seconds, "scratch": f"{JOBS}/training"}
+        options = {"device": self._device, "checkpoint_seconds": settings.checkpoint_seconds}
+        options["checkpoint"] = f"ode/checkpoints/{label}-{{key:.{KEY_LENGTH}}}.safetensors"
         model = self._plan.add("train", label, outputs, params, options=options)
         _, log, *snapshots = self._plan.tasks[model].outputs
         solver = Solver(method, equation, layers, seed, mixed, settings.recipe, training.steps, training.architecture.width)

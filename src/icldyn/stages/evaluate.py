@@ -1,0 +1,25 @@
+"""A solver and a suite of equations → its errors."""
+
+from pathlib import Path
+
+from icldyn.formats import hdf5
+from icldyn.formats.weights import read_header
+from icldyn.ode.evaluation import controls, evaluate
+from icldyn.ode.model import load_solver
+from icldyn.ode.suites import suite_parameters
+from icldyn.task import Facts, Task
+
+
+def run(task: Task, outdir: Path) -> Facts:
+    params = task.params
+    equation, listed = params["equation"], "listed" in params["suite"]
+    parameters = suite_parameters(equation, params["suite"])
+    if "solver" in params:
+        arrays = evaluate(params["solver"], equation, parameters, keep_solutions=listed)
+    elif params["controls"]:
+        arrays = controls(load_solver(outdir / params["weights"]), parameters)
+    else:
+        weights = outdir / params["weights"]
+        arrays = evaluate(load_solver(weights), equation, parameters, read_header(weights, "solver")["mixed"], listed)
+    hdf5.write(outdir / task.path, "errors", arrays)
+    return {}

@@ -1,0 +1,151 @@
+"""Hierarchy-PDF: the batched path against the paper's recursion and the machine's matrix-product rate.
+
+On a CPU it uses SmolLM2-135M in float32. With --random-13b it uses a random model of LLaMA-2-13b's shape, which needs
+a GPU and no download; its predictions are flat, so refinement by mass is not timed.
+"""
+
+import argparse
+import resource
+import statistics
+import subprocess
+import sys
+
+import numpy as np
+import torch
+from common import matmul_rate, report, timed
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
+from transformers.utils import logging
+
+from icldyn.arrays import Ints
+from icldyn.dynamics.pdfs import HierarchyPDF
+from icldyn.dynamics.refinement import Refinement
+from icldyn.dynamics.series import serialise
+from icldyn.dynamics.systems import BrownianMotion
+from icldyn.hardware import choose_device, choose_dtype, describe
+from icldyn.llm.extract import extract_pdfs
+from icldyn.llm.model import LanguageModel, load_model
+from icldyn.llm.reference import RecursiveRefiner
+from icldyn.llm.tokens import DigitTokens
+
+MODEL, REVISION = "HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
+
+
+def random_13b(device: torch.device) -> LanguageModel:
+    vocabulary = Tokenizer(models.WordLevel({word: index for index, word in enumerate(["<s>", *"0123456789,"])}, "<s>"))
+    vocabulary.pre_tokenizer = pre_tokenizers.Split(Regex("."), "isolated")
+    shape = {"hidden_size": 5120, "intermediate_size": 13824, "num_hidden_layers": 40, "num_attention_heads": 40}
+    with device:
+        config = LlamaConfig(**shape, max_position_embeddings=4096, initializer_range=0.005)
+        network = AutoModelForCausalLM.from_config(config, dtype=choose_dtype("auto", device))
+    tokens = DigitTokens(PreTrainedTokenizerFast(tokenizer_object=vocabulary, bos_token="<s>"), "random-13b")
+    return LanguageModel("random-13b", network.eval().requires_grad_(False), tokens)
+
+
+def brownian(seed: int, digits: int, states: int) -> Ints:
+    return serialise(BrownianMotion(horizon=max(states, 1000)).simulate(seed), digits, states).codes
+
+
+@torch.inference_mode()
+def reference(model: LanguageModel, codes: Ints, digits: int, samples: int) -> tuple[float, dict[int, np.ndarray]]:
+    """Seconds for the whole series, from its first pass and evenly spaced states; and those states' probabilities."""
+    prompt, rule = model.tokens.prompt(codes, digits, ","), Refinement(tolerance=0)
+    first_pass, refiner = timed(lambda: RecursiveRefiner(model, prompt, rule), model.device)
+    seconds, found = [], {}
+    for state in ((np.arange(samples) + 0.5) * len(codes) / samples).astype(int).tolist():
+        taken, levels = timed(lambda state=state: refiner.refine(state), model.device)
+        nodes = tuple(own - state * 10**depth for depth, (own, _) in enumerate(levels))
+        found[state] = HierarchyPDF(nodes, tuple(log_probs for _, log_probs in levels)).probabilities()[0]
+        seconds.append(taken)
+    return first_pass + statistics.mean(seconds) * len(codes), found
+
+
+def useful_flops(model: LanguageModel, states: int) -> float:
+    """Of full refinement at two digits: the blocks' matrix products, and attention over just the keys a token may see."""
+    config = model.network.config
+    weights = sum(weight.numel() for weight in model.network.base_model.layers.parameters() if weight.ndim == 2)
+    trunk = np.arange(model.tokens.length(states, 2, ",")) + 1
+    seen = np.r_[trunk, np.repeat([model.tokens.length(state, 2, ",") + 1 for state in range(states)], 9)]
+    return float(2 * weights * len(seen) + 4 * config.hidden_size * config.num_hidden_layers * seen.sum())
+
+
+def full_refinement(model: LanguageModel, repeats: int) -> None:
+    """The rate is measured before and after each run, since a shared machine's speed drifts."""
+    codes, dtype = brownian(0, 2, 1000), model.network.dtype
+    rates, fast, slow = [matmul_rate(model.device, dtype)], [], []
+    for _ in range(repeats):
+        seconds, pdfs = timed(lambda: extract_pdfs(model, codes, 2, 0.0), model.device)
+        fast.append(seconds)
+        rates.append(matmul_rate(model.device, dtype))
+        seconds, expected = reference(model, codes, 2, 6)
+        slow.append(seconds)
+    seconds, rate, probabilities = statistics.median(fast), statistics.median(rates), pdfs.probabilities()
+    gap = max(np.abs(probabilities[state] - own).max() for state, own in expected.items())
+    speedup, share = statistics.median(slow) / seconds, useful_flops(model, 1000) / seconds / rate
+    print(f"\n1,000 states, two digits, full refinement (medians of {repeats})")
+    report("matrix-product rate, GFLOPS", f"{rate / 1e9:.0f} ({min(rates) / 1e9:.0f}-{max(rates) / 1e9:.0f})")
+    report("reference, s", f"{statistics.median(slow):.0f}")
+    report("batched, s", f"{seconds:.1f} ({min(fast):.1f}-{max(fast):.1f})")
+    report("speed-up", f"{speedup:.1f}", "20", speedup >= 20)
+    report("share of the matrix-product rate", f"{share:.1%}", "75%", share >= 0.75)
+    report("largest difference in a probability", f"{gap:.1e}", "1e-5" * (dtype == torch.float32), gap <= 1e-5)
+
+
+def by_mass(model: LanguageModel) -> None:
+    """The reference would take an hour a series, so every state is compared with the batched full refinement."""
+    print("\n500 Brownian states, three digits, tolerance 0.01")
+    speedups, distances, gaps = [], [], []
+    for seed in range(3):
+        codes = brownian(seed, 3, 500)
+        seconds, pdfs = timed(lambda codes=codes: extract_pdfs(model, codes, 3, 0.01), model.device)
+        slow, expected = reference(model, codes, 3, 2)
+        full = extract_pdfs(model, codes, 3, 0.0).probabilities()
+        speedups.append(slow / seconds)
+        distances.append(np.abs(pdfs.probabilities() - full).sum(axis=1).max() / 2)
+        gaps += [np.abs(full[state] - own).max() for state, own in expected.items()]
+        nodes = sum(map(len, pdfs.nodes)) / len(codes)
+        report(f"seed {seed}: {nodes:.0f} nodes a state, {slow:.0f} s / {seconds:.1f} s", f"{speedups[-1]:.1f}")
+    report("median speed-up", f"{statistics.median(speedups):.1f}", "60", statistics.median(speedups) >= 60)
+    report("largest total variation from full refinement", f"{max(distances):.4f}", "0.01", max(distances) <= 0.01)
+    report("full refinement against the reference, sampled states", f"{max(gaps):.1e}", "1e-5", max(gaps) <= 1e-5)
+
+
+def memory(model: LanguageModel) -> None:
+    """Each length runs in a process of its own, so that its peak is its own."""
+    command = [sys.executable, __file__, "--peak-of"]
+    peaks = {n: float(subprocess.run([*command, str(n)], capture_output=True, check=True).stdout) for n in (200, 2000)}
+    config = model.network.config
+    per_token = 2 * config.num_hidden_layers * config.num_key_value_heads * config.head_dim * 4
+    growth = (peaks[2000] - peaks[200]) / (per_token * 3 * 1800)
+    print("\nPeak resident memory, two digits, full refinement")
+    report("200 states, GB", f"{peaks[200] / 1e9:.2f}")
+    report("2,000 states, GB", f"{peaks[2000] / 1e9:.2f}", "2.5", peaks[2000] < 2.5e9)
+    report("growth over the key-value cache's", f"{growth:.2f}", "1", growth <= 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--random-13b", action="store_true")
+    parser.add_argument("--only", choices=("full", "mass", "memory"))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--peak-of", type=int, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    logging.disable_progress_bar()
+    device = choose_device("cuda" if arguments.random_13b else "cpu")
+    model = random_13b(device) if arguments.random_13b else load_model(MODEL, "cpu", "float32", revision=REVISION)
+    extract_pdfs(model, [84, 20, 36], 2, 0.0)  # the once-only self-check
+    if arguments.peak_of:
+        extract_pdfs(model, brownian(0, 2, arguments.peak_of), 2, 0.0)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+        return
+    print(f"{model.name}, {model.network.dtype}, {describe(device)}, torch {torch.__version__}")
+    if arguments.only in (None, "full"):
+        full_refinement(model, arguments.repeats)
+    if arguments.only in (None, "mass") and device.type == "cpu":
+        by_mass(model)
+    if arguments.only in (None, "memory") and device.type == "cpu":
+        memory(model)
+
+
+if __name__ == "__main__":
+    main()

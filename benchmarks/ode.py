@@ -1,0 +1,79 @@
+"""The ODE study: making data against a solve_ivp loop, and a training step against the matrix-product rate."""
+
+import statistics
+from collections.abc import Callable
+
+import numpy as np
+import torch
+import yaml
+from common import matmul_rate, report, timed
+from scipy.integrate import solve_ivp
+
+from icldyn.hardware import choose_device, describe
+from icldyn.locations import WORKFLOW
+from icldyn.ode.prompts import Prompts
+from icldyn.ode.recipe import Training
+from icldyn.ode.trainer import Trainer
+
+CPU = torch.device("cpu")
+
+
+def trainer_of(recipe: str, device: torch.device, late: bool) -> Trainer:
+    """The shallower model of a recipe, at its first step or once the curriculum has ended."""
+    entry = yaml.safe_load((WORKFLOW / "config" / "recipes.yaml").read_text())["ode"]["recipes"][recipe]["linear"]
+    trainer = Trainer("linear", entry["depths"][0], Training.from_dict(entry["training"]), 0, device)
+    trainer.step = trainer.training.steps - 100 if late else 0
+    return trainer
+
+
+def loop(prompts: Prompts, **options: object) -> np.ndarray:
+    solutions = np.zeros(prompts.solutions.shape)
+    for index, steps in np.ndenumerate(prompts.steps.cpu().numpy()):
+        a1, a2, b1, b2, y0, t_end = prompts.parameters[index].tolist()
+
+        def slope(t: float, y: np.ndarray, c: tuple[float, ...] = (a1, a2, b1, b2)) -> np.ndarray:
+            return c[2] * np.exp(c[3] * t) - (c[0] * t + c[1]) * y
+
+        solutions[index][:steps] = solve_ivp(slope, (0, t_end), [y0], t_eval=np.linspace(0, t_end, steps), **options).y
+    return solutions
+
+
+def median_seconds(work: Callable[[], object], device: torch.device, repeats: int, inner: int = 1) -> float:
+    def several() -> None:
+        for _ in range(inner):
+            work()
+
+    return statistics.median([timed(several, device)[0] / inner for _ in range(repeats + 1)][1:])
+
+
+def main() -> None:
+    device = choose_device()
+    print(f"{describe(device)}, torch {torch.__version__}")
+    trainer = trainer_of("paper", device, late=True)
+    prompts, making = trainer.batch(), median_seconds(trainer.batch, device, 20)
+    looping = timed(lambda: loop(prompts), CPU)[0]
+    exact = loop(prompts, method="DOP853", rtol=1e-12, atol=1e-14)
+    error = (np.abs(prompts.solutions.cpu().numpy() - exact).max(-1) / np.abs(exact).max(-1)).max()
+    print("\nOne batch of 64 prompts of 41 examples")
+    report(f"speed-up over default solve_ivp, {looping:.2f} s / {making * 1e3:.1f} ms", f"{looping / making:.0f}", "100", looping >= 100 * making)
+    report("largest relative error against DOP853", f"{error:.1e}", "1e-8", error <= 1e-8)
+
+    cuda, architecture = device.type == "cuda", trainer.training.architecture
+    step = median_seconds(trainer.advance, device, 3, 20 if cuda else 1)
+    flops = prompts.steps.numel() * 2 * architecture.flops_per_token(trainer.model.layers) * 81 / 82
+    torch.set_float32_matmul_precision("high" if cuda else "highest")
+    print("\nRecipe paper, 12 layers")
+    report("steps a second", f"{1 / step:.2f}")
+    report("share of the matrix-product rate", f"{flops / step / matmul_rate(device, torch.float32):.1%}")
+    report("data's share of a step", f"{making / step:.1%}", "10%", making < 0.1 * step)
+
+    torch.set_num_threads(1)  # as in the workflow
+    trainer = trainer_of("fast", device, late=False)
+    step, making = (median_seconds(work, device, 5, 20) for work in (trainer.advance, trainer.batch))
+    print(f"\nRecipe fast, {trainer.model.layers} layers, one thread")
+    report("steps a second", f"{1 / step:.1f}")
+    report("data's share of a step", f"{making / step:.1%}", "10%", making < 0.1 * step)
+
+
+if __name__ == "__main__":
+    main()

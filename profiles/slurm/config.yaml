@@ -1,0 +1,16 @@
+# Nothing here needs editing: a site's settings are in site.yaml.
+__use_yte__: true
+__definitions__:
+  - from icldyn.pipeline.site import profile_site
+
+executor: slurm
+jobs: 50
+local-cores: 2
+# Failures in a row without progress. A job that gets further each time is resubmitted for as long as it needs.
+retries: 2
+keep-going: true
+latency-wait: 60
+slurm-status-command: ?profile_site().status()
+slurm-init-seconds-before-status-checks: 5
+# The plugin's guess at an account is unreliable; without one, SLURM uses the user's default.
+slurm-no-account: ?profile_site().account is None

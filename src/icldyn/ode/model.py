@@ -1,0 +1,89 @@
+"""The solver: linear read-ins, the transformers GPT-2 body, and a linear read-out at each x."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+from transformers import GPT2Config, GPT2Model
+
+from icldyn.atomic import write_bytes
+from icldyn.formats.weights import header, read_header
+from icldyn.ode.equations import EQUATIONS
+from icldyn.ode.prompts import Prompts
+from icldyn.ode.recipe import MOST_EXAMPLES, Architecture
+from icldyn.ode.solutions import on_grid
+
+PROMPTS_PER_PASS = 64
+
+
+class InContextSolver(nn.Module):
+    """Reads x₁ y₁ x₂ y₂ …, where x is an equation and a number of steps and y its solution, and predicts each y."""
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, equation: str, layers: int, architecture: Architecture) -> None:
+        super().__init__()
+        self.equation, self.layers, self.architecture = equation, layers, architecture
+        width, standardised = architecture.width, architecture.standardised
+        low, high = torch.tensor(list(EQUATIONS[equation].ranges.values()), dtype=torch.float32).T
+        self.register_buffer("centre", (low + high) / 2, persistent=False)
+        self.register_buffer("spread", (high - low) / 12**0.5, persistent=False)
+        settings: dict[str, Any] = {
+            **{"n_layer": layers, "n_embd": width, "n_head": architecture.heads, "n_inner": architecture.hidden},
+            **{"n_positions": 2 * MOST_EXAMPLES, "vocab_size": 1, "bos_token_id": 0, "eos_token_id": 0},
+            **{"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0, "use_cache": False},
+            # GPT-2's own activation is the tanh form; the exact one is quicker on a CPU.
+            "activation_function": "gelu" if standardised else "gelu_pytorch_tanh",
+            "initializer_range": 0.06 if standardised else 0.02,
+        }
+        self.body = GPT2Model(GPT2Config(**settings))
+        self.body.wte.requires_grad_(False)  # there are no words
+        if not architecture.positions:
+            nn.init.zeros_(self.body.wpe.requires_grad_(False).weight)
+        self.read_x = nn.Linear(len(low) + (3 + architecture.padded if standardised else 1), width)
+        self.read_y = nn.Linear(architecture.padded, width)
+        self.read_out = nn.Linear(width, architecture.padded)
+        if standardised:
+            self.read_out.weight.data.mul_(0.1)
+
+    def encode(self, solutions: Tensor) -> Tensor:
+        """Solutions as the network reads and predicts them."""
+        return (solutions.asinh() if self.architecture.standardised else solutions).float()
+
+    def _x(self, parameters: Tensor, steps: Tensor) -> Tensor:
+        count = steps[..., None].float()
+        if not self.architecture.standardised:
+            return torch.cat([parameters.float(), count], -1)
+        which = torch.arange(self.architecture.padded + 1, device=steps.device) == count
+        # The grid three ways, each of about unit size: its log, its step, and one-hot.
+        return torch.cat([(parameters.float() - self.centre) / self.spread, (count.log() - 3) / 0.6, 20 / (count - 1) - 1.2, which], -1)
+
+    def forward(self, parameters: Tensor, steps: Tensor, encoded: Tensor, half: bool = False) -> Tensor:
+        """(prompts, examples, padded), encoded. ``half`` runs the blocks' matrix products in bfloat16."""
+        pairs = torch.stack([self.read_x(self._x(parameters, steps)), self.read_y(encoded)], 2)
+        with torch.autocast(steps.device.type, torch.bfloat16, enabled=half):
+            hidden = self.body(inputs_embeds=pairs.flatten(1, 2)[:, :-1]).last_hidden_state  # nothing follows the last y
+        return self.read_out(hidden[:, ::2].float())
+
+    @torch.inference_mode()
+    def solve(self, prompts: Prompts, half: bool = False) -> Tensor:
+        """Each example's predicted solution, given the examples before it."""
+        parts = zip(*(tensor.split(PROMPTS_PER_PASS) for tensor in prompts), strict=True)
+        output = torch.cat([self(parameters, steps, self.encode(y), half) for parameters, steps, y in parts]).double()
+        return torch.where(on_grid(prompts.steps, output.shape[-1]), output.sinh() if self.architecture.standardised else output, 0)
+
+
+def save_solver(path: Path, model: InContextSolver, **about: Any) -> None:
+    description = {"equation": model.equation, "layers": model.layers, "architecture": asdict(model.architecture)}
+    write_bytes(path, save(model.state_dict(), header("solver", **description, **about)))
+
+
+def load_solver(path: Path) -> InContextSolver:
+    description = read_header(path, "solver")
+    model = InContextSolver(description["equation"], description["layers"], Architecture(**description["architecture"]))
+    model.load_state_dict(load_file(path))
+    return model.eval()
