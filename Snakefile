@@ -22,7 +22,7 @@ rule figures:
     default_target: True
 
 
-for target in ["dynamics", "ode", "report", *study.products]:
+for target in study.other_targets:
 
     rule:
         name:

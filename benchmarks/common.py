@@ -29,4 +29,6 @@ def matmul_rate(device: torch.device, dtype: torch.dtype) -> float:
 
 
 def report(name: str, value: str, target: str = "", met: bool = True) -> None:
-    print(f"{name:<58}{value:>14}" + (f"   target {target}: {'met' if met else 'MISSED'}" if target else ""), flush=True)
+    print(
+        f"{name:<58}{value:>14}" + (f"   target {target}: {'met' if met else 'MISSED'}" if target else ""), flush=True
+    )

@@ -5,10 +5,11 @@ a GPU and no download; its predictions are flat, so refinement by mass is not ti
 """
 
 import argparse
-import resource
+import re
 import statistics
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -29,6 +30,7 @@ from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.tokens import DigitTokens
 
 MODEL, REVISION = "HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
+STATUS = Path("/proc/self/status")
 
 
 def random_13b(device: torch.device) -> LanguageModel:
@@ -136,14 +138,15 @@ def main() -> None:
     extract_pdfs(model, [84, 20, 36], 2, 0.0)  # the once-only self-check
     if arguments.peak_of:
         extract_pdfs(model, brownian(0, 2, arguments.peak_of), 2, 0.0)
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+        # Not getrusage, whose peak a process inherits from its parent.
+        print(1024 * int(re.findall(r"VmHWM:\s*(\d+)", STATUS.read_text())[0]))
         return
     print(f"{model.name}, {model.network.dtype}, {describe(device)}, torch {torch.__version__}")
     if arguments.only in (None, "full"):
         full_refinement(model, arguments.repeats)
     if arguments.only in (None, "mass") and device.type == "cpu":
         by_mass(model)
-    if arguments.only in (None, "memory") and device.type == "cpu":
+    if arguments.only in (None, "memory") and device.type == "cpu" and STATUS.exists():
         memory(model)
 
 

@@ -55,7 +55,12 @@ def main() -> None:
     exact = loop(prompts, method="DOP853", rtol=1e-12, atol=1e-14)
     error = (np.abs(prompts.solutions.cpu().numpy() - exact).max(-1) / np.abs(exact).max(-1)).max()
     print("\nOne batch of 64 prompts of 41 examples")
-    report(f"speed-up over default solve_ivp, {looping:.2f} s / {making * 1e3:.1f} ms", f"{looping / making:.0f}", "100", looping >= 100 * making)
+    report(
+        f"speed-up over default solve_ivp, {looping:.2f} s / {making * 1e3:.1f} ms",
+        f"{looping / making:.0f}",
+        "100",
+        looping >= 100 * making,
+    )
     report("largest relative error against DOP853", f"{error:.1e}", "1e-8", error <= 1e-8)
 
     cuda, architecture = device.type == "cuda", trainer.training.architecture

@@ -17,7 +17,7 @@ from icldyn.dynamics.laws import Gaussian
 from icldyn.dynamics.serialisation import cell_width, decode
 
 WIDTHS = (1, 64, 32, 16, 2)
-FIRST_CONTEXT = 3  # one pair to train on and one to stop by
+FIRST_CONTEXT = 10  # with fewer than two pairs to stop by, σ collapses
 HELD_OUT_EVERY = 5
 LEARNING_RATE = 0.01
 

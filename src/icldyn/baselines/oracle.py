@@ -33,6 +33,8 @@ def _grid_filter(observed: Observed, system: Iterated, scale: Scale) -> Forecast
     weights, belief = np.ones((len(codes), observed.symbols)), np.ones(len(offsets))
     for state in range(1, len(codes)):
         law = system.transition(scale.invert((codes[state - 1] + offsets) * cell)).scaled(scale)
+        # Each point stands for the stretch up to its neighbours, which a deterministic law would leave empty.
+        law = Gaussian(law.mean, np.maximum(law.sigma, np.maximum(np.abs(np.gradient(law.mean)) / 2, cell / 100)))
         weights[state] = belief / belief.sum() @ on_grid(law, edges)
         parts = belief @ law.between((codes[state] + np.arange(PARTS + 1) / PARTS) * cell)
         belief = np.repeat(parts / parts.sum() if parts.any() else np.ones(PARTS), POINTS_PER_PART)

@@ -131,7 +131,9 @@ def steadier(evidence: Evidence, model: str) -> Iterator[Test]:
         return _geometric_mean(sdm / distance, words, [entry for own in both for entry in own.sources(start, stop)])
 
     for system in ("logistic", "lorenz"):
-        yield _test(f"{system}: variation of SDM over that of Bhattacharyya", evidence.runs(system, model), measure, below=1)
+        yield _test(
+            f"{system}: variation of SDM over that of Bhattacharyya", evidence.runs(system, model), measure, below=1
+        )
 
 
 CLAIMS = [

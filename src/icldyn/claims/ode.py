@@ -95,7 +95,9 @@ def volatile(evidence: Evidence, model: str) -> Iterator[Test]:
     for rival in EULER:
         both = [evidence.errors(method, "outside") for method in (model, rival)]
         estimate = over_equations(log_ratio, np.stack([slopes(own.pooled) for own in both], axis=1)).exp()
-        trace = Trace("ratio of the interquartile ranges of the equations' slopes", both[0].sources() + both[1].sources())
+        trace = Trace(
+            "ratio of the interquartile ranges of the equations' slopes", both[0].sources() + both[1].sources()
+        )
         yield Test(f"outside: spread of slopes over that of {rival}", estimate, trace, above=1)
 
 
@@ -202,7 +204,9 @@ def _parts(evidence: Evidence, _: object) -> Table:
 
 
 _SUITES = ("held_out", "outside", "easy", "stiff", "long")
-_RULE = "A claim holds if the 95% interval of each of its parts meets the rule, and fails if one lies wholly outside it."
+_RULE = (
+    "A claim holds if the 95% interval of each of its parts meets the rule, and fails if one lies wholly outside it."
+)
 
 PRODUCTS = [
     Product(

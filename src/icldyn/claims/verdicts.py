@@ -91,5 +91,7 @@ def itemise(claims: list[Claim], evidence: Any, models: list[str]) -> Table:
         for claim in claims:
             for test in claim.tests(evidence, model):
                 verdict = "not tested" if test.lacking == "not run" else test.verdict
-                table.add(test.trace, claim=claim.number, model=model, verdict=verdict, note=test.lacking, **_cells(test))
+                table.add(
+                    test.trace, claim=claim.number, model=model, verdict=verdict, note=test.lacking, **_cells(test)
+                )
     return table

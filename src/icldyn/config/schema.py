@@ -137,7 +137,9 @@ class Dynamics(Section):
 
 
 def _parameters_of(equation: str) -> Any:
-    fields: dict[str, Any] = {name: (Positive if name == "t_end" else float, ...) for name in EQUATIONS[equation].ranges}
+    fields: dict[str, Any] = {
+        name: (Positive if name == "t_end" else float, ...) for name in EQUATIONS[equation].ranges
+    }
     return create_model(equation, __base__=Section, **fields)
 
 

@@ -55,7 +55,9 @@ class System:
             drawn = self.draw(np.random.default_rng([kind, seed, attempt]))
             if drawn is not None and np.isfinite(drawn.values).all():
                 return Trajectory(drawn.values, drawn.law, attempt, drawn.transition_matrix)
-        raise InputError(f"{self} diverged in all {MAX_ATTEMPTS} draws of seed {seed}; lower its noise, step or horizon")
+        raise InputError(
+            f"{self} diverged in all {MAX_ATTEMPTS} draws of seed {seed}; lower its noise, step or horizon"
+        )
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def _numbers(rows: list[Row], column: str) -> Floats:
 
 
 def _text(row: Row) -> str:
-    return row["text"].format(float(row["value"])).replace("-0.", "−0.") if row["value"] else row["text"]
+    return row["text"].format(float(row["value"])).replace("-", "−") if row["value"] else row["text"]
 
 
 def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
@@ -156,7 +156,14 @@ def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:
     pen: Any = {"color": paint, "linestyle": look["dash"], "linewidth": 1.5 * look["weight"], "alpha": look["opacity"]}
     if lower := kinds["band_lo"]:
         edges = _numbers(lower, "x"), _numbers(lower, "y"), _numbers(kinds["band_hi"], "y")
+        shown = axes.dataLim.frozen()
         axes.fill_between(*edges, color=paint, alpha=0.16, linewidth=0)
+        if axes.get_yscale() == "log":  # two seeds' interval can span ten decades, and must not flatten the curves
+            line = _numbers(kinds["line"], "y")
+            axes.dataLim.set(shown)
+            axes.update_datalim(
+                [(edges[0][0], y) for y in np.clip([edges[1].min(), edges[2].max()], line.min() / 4, line.max() * 4)]
+            )
     if rows := kinds["bars"]:
         handle = _bars(axes, rows, paint, look["opacity"])
     if rows := kinds["line"]:
@@ -204,4 +211,6 @@ def _heat_maps(figure: Figure, group: list[tuple[Axes, Spec, list[Row]]]) -> Non
             paint = [colour(panel["styles"][level["series"]]["colour"])]
             axes.contour(x, y, np.ma.masked_invalid(grid), [float(level["value"])], colors=paint, linewidths=0.9)
         axes.set(**limits)
+        if panel["downward"]:
+            axes.invert_yaxis()
     figure.colorbar(mesh, ax=[axes for axes, _, _ in group], label=first["colourbar"], pad=0.015)

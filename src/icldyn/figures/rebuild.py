@@ -5,11 +5,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from icldyn.errors import InputError
 from icldyn.figures.product import Product
 from icldyn.figures.table import Table
 
 
 def find_product(params: dict[str, Any]) -> Product:
+    if not params["module"].startswith("icldyn."):  # the audit reads records that somebody else wrote
+        raise InputError(f"{params['module']} is not a module of icldyn")
     products: list[Product] = import_module(params["module"]).PRODUCTS
     return next(product for product in products if product.name == params["product"])
 

@@ -25,8 +25,8 @@ class KeyValueStore:
         self.layers: dict[int, tuple[Tensor, Tensor]] = {}
 
     def write(self, layer: int, start: int, key: Tensor, value: Tensor) -> None:
-        if layer not in self.layers:  # setdefault, because two passes may get here together
-            self.layers.setdefault(layer, (self._allocate(key), self._allocate(value)))
+        if layer not in self.layers:
+            self.layers[layer] = (self._allocate(key), self._allocate(value))
         for store, new in zip(self.layers[layer], (key, value), strict=True):
             store[:, start : start + new.shape[1]] = new
 

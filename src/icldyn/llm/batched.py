@@ -7,7 +7,6 @@ its true position. Only the ten digit rows of the output layer are computed.
 import logging
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,7 +23,7 @@ from icldyn.llm.tokens import Prompt
 log = logging.getLogger(__name__)
 
 # Tokens per pass beyond which nothing is gained: on a CPU the activations leave the cache.
-LARGEST_CHUNK = {"cpu": 512, "cuda": 4096}
+LARGEST_CHUNK = {"cpu": 800, "cuda": 4096}
 # Branch tokens whose keys and values are held at one time, in chunks.
 HELD_CHUNKS = 4
 
@@ -48,23 +47,6 @@ def _tree_attention(config: Any) -> Iterator[None]:
         yield
     finally:
         config._attn_implementation = usual
-
-
-@contextmanager
-def _side_by_side(lanes: int) -> Iterator[Callable[..., Iterator[int]]]:
-    """A ``map`` that runs so many calls at once, each on its share of torch's threads.
-
-    Threads that split one operation wait for each other at its end, hundreds of times a pass; separate passes do not.
-    """
-    if lanes == 1:
-        yield map
-        return
-    threads = torch.get_num_threads()
-    try:
-        with ThreadPoolExecutor(lanes, initializer=torch.set_num_threads, initargs=(threads // lanes,)) as pool:
-            yield pool.map
-    finally:
-        torch.set_num_threads(threads)
 
 
 class BatchedRefiner:
@@ -120,33 +102,25 @@ class BatchedRefiner:
             above = [(level, torch.as_tensor(index[rows], device=self._model.device)) for level, index in ancestors]
             return TreePass(self._trunk, visible, False, (store, rows.start) if store else None, above)
 
-        two_lanes = self._model.device.type == "cpu" and torch.get_num_threads() % 2 == 0 and len(nodes) >= 256
-        return self._run(self._model.tokens.digit_ids[nodes % 10], start + depth - 1, describe, 2 if two_lanes else 1)
+        return self._run(self._model.tokens.digit_ids[nodes % 10], start + depth - 1, describe)
 
-    def _run(self, tokens: Ints, positions: Ints, describe: Callable[[slice], TreePass], lanes: int = 1) -> Floats:
-        """Log-probabilities of the ten digits after each token, in passes of even size, ``lanes`` of them at a time."""
+    def _run(self, tokens: Ints, positions: Ints, describe: Callable[[slice], TreePass]) -> Floats:
+        """Log-probabilities of the ten digits after each token, in passes of even size."""
         log_probs = np.empty((len(tokens), 10), np.float32)
-
-        def one_pass(rows: slice) -> int:
-            log_probs[rows] = self._forward(tokens[rows], positions[rows], describe(rows))
-            return rows.stop
-
         done = 0
-        with _tree_attention(self._model.network.config), _side_by_side(lanes) as apply:
+        with _tree_attention(self._model.network.config):
             while left := len(tokens) - done:
-                size = math.ceil(left / (lanes * math.ceil(left / (lanes * self._chunk_size))))
-                passes = [slice(start, min(start + size, len(tokens))) for start in range(done, len(tokens), size)]
+                rows = slice(done, done + math.ceil(left / math.ceil(left / self._chunk_size)))
                 try:
-                    for stop in apply(one_pass, passes):
-                        done = stop
+                    log_probs[rows] = self._forward(tokens[rows], positions[rows], describe(rows))
+                    done = rows.stop
                 except torch.OutOfMemoryError:
                     if self._chunk_size == 1:
                         raise
-                    self._chunk_size //= 2
+                    self._chunk_size = max((rows.stop - done) // 2, 1)
                     log.warning("Out of GPU memory: going on with %d tokens a pass.", self._chunk_size)
         return log_probs
 
-    @torch.inference_mode()
     def _forward(self, tokens: Ints, positions: Ints, tree_pass: TreePass) -> Floats:
         network, device = self._model.network, self._model.device
         hidden = network.base_model(

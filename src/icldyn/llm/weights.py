@@ -17,7 +17,9 @@ def model_files(folder: Path) -> list[Path]:
 def content_hash(path: Path) -> str:
     """The hub's cache names a large file by its SHA-256, which saves reading 140 GB."""
     target = path.resolve()
-    return target.name if target.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", target.name) else hash_file(path)
+    return (
+        target.name if target.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", target.name) else hash_file(path)
+    )
 
 
 def folder_hash(folder: Path, hasher: Callable[[Path], str] = content_hash) -> str:

@@ -60,13 +60,18 @@ class InContextSolver(nn.Module):
             return torch.cat([parameters.float(), count], -1)
         which = torch.arange(self.architecture.padded + 1, device=steps.device) == count
         # The grid three ways, each of about unit size: its log, its step, and one-hot.
-        return torch.cat([(parameters.float() - self.centre) / self.spread, (count.log() - 3) / 0.6, 20 / (count - 1) - 1.2, which], -1)
+        return torch.cat(
+            [(parameters.float() - self.centre) / self.spread, (count.log() - 3) / 0.6, 20 / (count - 1) - 1.2, which],
+            -1,
+        )
 
     def forward(self, parameters: Tensor, steps: Tensor, encoded: Tensor, half: bool = False) -> Tensor:
         """(prompts, examples, padded), encoded. ``half`` runs the blocks' matrix products in bfloat16."""
         pairs = torch.stack([self.read_x(self._x(parameters, steps)), self.read_y(encoded)], 2)
         with torch.autocast(steps.device.type, torch.bfloat16, enabled=half):
-            hidden = self.body(inputs_embeds=pairs.flatten(1, 2)[:, :-1]).last_hidden_state  # nothing follows the last y
+            hidden = self.body(
+                inputs_embeds=pairs.flatten(1, 2)[:, :-1]
+            ).last_hidden_state  # nothing follows the last y
         return self.read_out(hidden[:, ::2].float())
 
     @torch.inference_mode()
@@ -74,7 +79,9 @@ class InContextSolver(nn.Module):
         """Each example's predicted solution, given the examples before it."""
         parts = zip(*(tensor.split(PROMPTS_PER_PASS) for tensor in prompts), strict=True)
         output = torch.cat([self(parameters, steps, self.encode(y), half) for parameters, steps, y in parts]).double()
-        return torch.where(on_grid(prompts.steps, output.shape[-1]), output.sinh() if self.architecture.standardised else output, 0)
+        return torch.where(
+            on_grid(prompts.steps, output.shape[-1]), output.sinh() if self.architecture.standardised else output, 0
+        )
 
 
 def save_solver(path: Path, model: InContextSolver, **about: Any) -> None:

@@ -57,7 +57,9 @@ class Schedule:
         decayed = step - self.warmup - self.plateau
         if decayed >= self.decay:
             return self.final
-        return self.final + (self.peak - self.final) * (1 + math.cos(math.pi * max(decayed, 0) / max(self.decay, 1))) / 2
+        return (
+            self.final + (self.peak - self.final) * (1 + math.cos(math.pi * max(decayed, 0) / max(self.decay, 1))) / 2
+        )
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,9 @@ class Training:
             self,
             steps=max(round(self.steps * factor), 1),
             schedule=scaled(self.schedule, "warmup", "plateau", "decay"),
-            curriculum=replace(scaled(self.curriculum, "delay", "grid_ramp"), interval=self.curriculum.interval * factor),
+            curriculum=replace(
+                scaled(self.curriculum, "delay", "grid_ramp"), interval=self.curriculum.interval * factor
+            ),
         )
 
     def snapshot_steps(self, count: int) -> list[int]:

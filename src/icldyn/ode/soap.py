@@ -49,7 +49,9 @@ def _start(gradient: Tensor) -> dict[str, Tensor]:
     state = {"step": torch.zeros(()), "first": torch.zeros_like(gradient), "second": torch.zeros_like(gradient)}
     for side, product in (("left", gradient @ gradient.mT), ("right", gradient.mT @ gradient)):
         state[side] = product * (1 - BETAS[1])
-        state[f"{side}_basis"] = torch.linalg.eigh(product.double().nan_to_num(0, 0, 0))[1].flip(-1).float().contiguous()
+        state[f"{side}_basis"] = (
+            torch.linalg.eigh(product.double().nan_to_num(0, 0, 0))[1].flip(-1).float().contiguous()
+        )
     return state
 
 

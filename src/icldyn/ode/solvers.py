@@ -24,7 +24,9 @@ class Solver:
         values = [y0.expand_as(h)]
         for index in range(padded - 1):
             values.append(
-                self.advance(lambda t: alpha1 * t + alpha2, lambda t: beta1 * (beta2 * t).exp(), index * h, values[-1], h)
+                self.advance(
+                    lambda t: alpha1 * t + alpha2, lambda t: beta1 * (beta2 * t).exp(), index * h, values[-1], h
+                )
             )
         return torch.where(on_grid(steps, padded), torch.cat(values, -1), 0)
 

@@ -50,7 +50,10 @@ class Trainer:
 
     def batch(self) -> Prompts:
         training, padded = self.training, self.training.architecture.padded
-        most, generator = training.curriculum.most_steps(self.step, padded), stream(self.device, "training", self._seed, self.step)
+        most, generator = (
+            training.curriculum.most_steps(self.step, padded),
+            stream(self.device, "training", self._seed, self.step),
+        )
         return draw_prompts(self.model.equation, *training.batch(self.step), most, padded, self._mixed, generator)
 
     def _loss(self, parameters: Tensor, steps: Tensor, encoded: Tensor) -> Tensor:

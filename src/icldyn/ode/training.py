@@ -54,7 +54,12 @@ def resume(trainer: Trainer, checkpoint: Path, identity: str) -> None:
 
 
 def train(
-    trainer: Trainer, checkpoint: Path, identity: str, seconds: float, snapshots: Mapping[int, Callable[[], None]], label: str
+    trainer: Trainer,
+    checkpoint: Path,
+    identity: str,
+    seconds: float,
+    snapshots: Mapping[int, Callable[[], None]],
+    label: str,
 ) -> None:
     """Take the remaining steps, saving a checkpoint every so many ``seconds`` and calling each step's snapshot."""
     steps, saved = trainer.training.steps, time.monotonic()

@@ -7,7 +7,6 @@ then schedules the jobs whose markers are missing. Nothing depends on file times
 import atexit
 import json
 import logging
-import os
 import shlex
 import subprocess
 import sys
@@ -24,17 +23,16 @@ from icldyn.figures.catalogue import catalogue
 from icldyn.locations import WORKFLOW
 from icldyn.pipeline import lock
 from icldyn.pipeline.estimates import needs
+from icldyn.pipeline.invocation import invocation
 from icldyn.pipeline.job import orders_path
 from icldyn.pipeline.plan import JOBS, Batch
 from icldyn.pipeline.published import published_folder
 from icldyn.pipeline.resources import Request, rule_resources
 from icldyn.pipeline.site import load_site
-from icldyn.pipeline.study import Study
+from icldyn.pipeline.study import TARGETS, Study
 from icldyn.pipeline.summary import warnings
 from icldyn.provenance.records import MANIFEST, write_sealed
 
-# A cluster job loads the Snakefile again, and must arrive at the same jobs as the run that submitted it.
-TARGETS_VARIABLE = "ICLDYN_TARGETS"
 SCRIPT = WORKFLOW / "workflow" / "scripts" / "run_job.py"
 
 
@@ -55,22 +53,21 @@ def plain_errors() -> Iterator[None]:
 class Driver:
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._workflow = workflow
-        # Snakemake also loads the workflow to lint it, draw it or report on it; then nothing is executed.
-        self._executing = workflow.is_main_process and workflow.execution_settings is not None and not workflow.dryrun
+        asked = invocation(workflow)
+        self._executing = asked.executing
         with plain_errors():
             config = load_config(overrides)
             self.outdir = Path(config.outdir).expanduser()
             if workflow.is_main_process:
                 say(f"icldyn: preset {config.preset}, results in {self.outdir}")
-                os.environ[TARGETS_VARIABLE] = json.dumps(sorted(getattr(workflow.dag_settings, "targets", ())))
-            self._site = load_site() if workflow.is_main_process and workflow.non_local_exec else None
+            self._site = load_site() if asked.cluster else None
             if self._executing:
-                self._claim_folder()
+                atexit.register(lock.acquire(self.outdir).unlink, missing_ok=True)
             if config.published == "download":
                 self._download(config)
             self.study = Study(config)
             self.plan = self.study.plan
-            targets = json.loads(os.environ.get(TARGETS_VARIABLE, "[]")) or ["figures"]
+            targets = asked.targets or ["figures"]
             self._needed = self.plan.needed(path for target in targets for path in self.study.outputs(target))
             if workflow.is_main_process:
                 for notice in self.study.notices:
@@ -78,11 +75,8 @@ class Driver:
                 self._set_markers()
             if self._executing:
                 self._write_manifest()
-
-    def _claim_folder(self) -> None:
-        path = self.outdir / JOBS / "lock"
-        lock.acquire(path)
-        atexit.register(path.resolve().unlink, missing_ok=True)
+                if not any(map(self.study.is_pending, self._needed)):  # Snakemake calls no hook when it has no job
+                    atexit.register(self.finish)
 
     def _download(self, config: Any) -> None:
         if self._executing:
@@ -106,7 +100,9 @@ class Driver:
     def _write_manifest(self) -> None:
         """What the latest configuration asks for, against which the audit finds stale figures."""
         keys = {path: task.key for path, task in self.plan.tasks.items()}
-        write_sealed(self.outdir / MANIFEST, "manifest", {"config": self.study.config.model_dump(mode="json"), "keys": keys})
+        requested = [task.path for batch in self._needed for task in batch.tasks]
+        config = self.study.config.model_dump(mode="json", exclude={"outdir"})
+        write_sealed(self.outdir / MANIFEST, "manifest", {"config": config, "keys": keys, "requested": requested})
 
     # What rules are made of.
 
@@ -137,7 +133,7 @@ class Driver:
         """By checkpoint: one job loads it once, and leaves a marker per system."""
         jobs: dict[str, list[Batch]] = {}
         for batch in self.batches("extract"):
-            jobs.setdefault(batch.tasks[0].options["name"], []).append(batch)
+            jobs.setdefault(batch.job, []).append(batch)
         return jobs
 
     def threads(self) -> int:
@@ -154,11 +150,13 @@ class Driver:
 
     def trainings(self) -> list[Batch]:
         """The shortest first."""
-        return sorted(self.batches("train"), key=lambda batch: needs([batch], self.study.config, load_site()).cpu_seconds)
+        return sorted(
+            self.batches("train"), key=lambda batch: needs([batch], self.study.config, load_site()).cpu_seconds
+        )
 
     @property
-    def products(self) -> list[str]:
-        return list(catalogue())
+    def other_targets(self) -> list[str]:
+        return [name for name in TARGETS if name != "figures"]
 
     def caption(self, batch: Batch) -> dict[str, str]:
         product = catalogue()[batch.tasks[0].params["product"]][1]
@@ -177,7 +175,7 @@ class Driver:
                 write_text(orders_path(self.outdir, batch.marker), json.dumps([asdict(task) for task in batch.tasks]))
         heavy = [b for b in self._needed if b.rule in ("extract", "train") and self.study.is_pending(b)]
         if any(batch.rule == "extract" for batch in heavy) or (heavy and self.study.config.hardware.device == "cuda"):
-            where = "local" if self._workflow.local_exec else "cluster"
+            where = "cluster" if self._site else "local"
             command = [*shlex.split(self.command), "--preflight", where, *self.markers(heavy)]
             if subprocess.run(command, check=False).returncode:
                 raise SystemExit(1)

@@ -66,7 +66,11 @@ class DynamicsPlanner:
         sizes = [size for size in sorted(settings.markov_sizes) if system == "markov" and size != own["n_states"]]
         for parameters in [own, *(own | {"n_states": size} for size in sizes)]:
             other, n_states = parameters is not own, parameters.get("n_states")
-            group, states, digits = "markov_sizes" if other else system, settings.states_of(system), settings.digits_of(system)
+            group, states, digits = (
+                "markov_sizes" if other else system,
+                settings.states_of(system),
+                settings.digits_of(system),
+            )
             for seed in settings.seeds:
                 label = f"{system}{n_states or ''}-seed{seed}"
                 params = {"system": system, "parameters": parameters, "seed": seed, "states": states, "digits": digits}
@@ -96,7 +100,9 @@ class DynamicsPlanner:
     def _replay(self, theirs: _Series) -> _Series:
         states = min(theirs.run.states, self._config.published_options.replay_states or theirs.run.states)
         group, source = f"replay-{theirs.run.system}", self._plan.tasks[theirs.run.series].params
-        path = self._import_part(source, group, f"series/replay/{theirs.label}-{{key}}.h5", part="series", states=states)
+        path = self._import_part(
+            source, group, f"series/replay/{theirs.label}-{{key}}.h5", part="series", states=states
+        )
         return replace(theirs, run=replace(theirs.run, series=path, states=states, replayed=True), group=group)
 
     def _identity(self, checkpoint: Checkpoint) -> dict[str, Any]:
@@ -135,7 +141,10 @@ class DynamicsPlanner:
         if run.other_size or run.repeat or run.replayed:
             return run
         baselines = self._baselines(series)
-        output, inputs = f"losses/{run.model}/baselines/{series.label}-{{key}}.h5", [*files.values(), *baselines.values()]
+        output, inputs = (
+            f"losses/{run.model}/baselines/{series.label}-{{key}}.h5",
+            [*files.values(), *baselines.values()],
+        )
         path = self._plan.add("score_baselines", batch, [output], files | {"baselines": baselines}, inputs)
         return replace(run, baselines=baselines, baseline_losses=path)
 

@@ -63,7 +63,9 @@ def needs(batches: list[Batch], config: Config, site: Site) -> Needs:
         weights_gb, loading = size * (4 if checkpoint.dtype == "float32" else 2), 30 + 10 * size
         # Weights stream to the GPUs, but a job that may fall back to the CPU holds them whole, in float32.
         host_gb = min(weights_gb, 48) if config.hardware.device == "cuda" else 5 * size
-        return Needs(loading + flops / rate, loading + flops / CPU_GFLOPS / 1e9, 4000 + 1000 * host_gb, 1.1 * weights_gb + 4)
+        return Needs(
+            loading + flops / rate, loading + flops / CPU_GFLOPS / 1e9, 4000 + 1000 * host_gb, 1.1 * weights_gb + 4
+        )
     if first.stage == "train":
         training = Training.from_dict(first.params["training"])
         prompts, examples = training.batch(training.steps)

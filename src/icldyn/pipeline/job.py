@@ -60,7 +60,9 @@ def main() -> None:
             log.addHandler(logging.FileHandler(arguments.log))
         tasks = [task for marker in arguments.markers for task in read_orders(arguments.outdir, marker)]
         if arguments.preflight:
-            import_module("icldyn.pipeline.preflight").preflight(tasks, arguments.outdir, arguments.preflight == "local")
+            import_module("icldyn.pipeline.preflight").preflight(
+                tasks, arguments.outdir, arguments.preflight == "local"
+            )
             return
         run_tasks(tasks, arguments.outdir)
         for marker in arguments.markers:

@@ -8,17 +8,19 @@ from pathlib import Path
 import psutil
 
 from icldyn.errors import InputError
+from icldyn.pipeline.plan import JOBS
 
 
-def acquire(path: Path) -> None:
-    """Create the lock file, taking it over from a run on this host that has ended."""
+def acquire(outdir: Path) -> Path:
+    """Create the lock file and return it, taking it over from a run on this host that has ended."""
+    path = outdir.resolve() / JOBS / "lock"
     path.parent.mkdir(parents=True, exist_ok=True)
     owner = {"host": platform.node(), "pid": os.getpid(), "started": psutil.Process().create_time()}
     for _ in range(2):
         try:
             with path.open("x") as stream:
                 json.dump(owner, stream)
-            return
+            return path
         except FileExistsError:
             if holder := _live_holder(path):
                 raise InputError(

@@ -25,7 +25,10 @@ def suites(equation: str, settings: Evaluation) -> dict[str, dict[str, Any]]:
         return {"listed": [own.model_dump() for own in equations]}
 
     def grid(*names: str) -> dict[str, Any]:
-        return {"base": settings.map_base.model_dump(), "axes": [(name, *WIDE[name], settings.map_points) for name in names]}
+        return {
+            "base": settings.map_base.model_dump(),
+            "axes": [(name, *WIDE[name], settings.map_points) for name in names],
+        }
 
     held_out = {"held_out": sample("held_out")}
     if equation == "simple":
@@ -75,9 +78,13 @@ class OdePlanner:
         options["checkpoint"] = f"ode/checkpoints/{label}-{{key:.{KEY_LENGTH}}}.safetensors"
         model = self._plan.add("train", label, outputs, params, options=options)
         _, log, *snapshots = self._plan.tasks[model].outputs
-        solver = Solver(method, equation, layers, seed, mixed, settings.recipe, training.steps, training.architecture.width)
+        solver = Solver(
+            method, equation, layers, seed, mixed, settings.recipe, training.steps, training.architecture.width
+        )
         solver = replace(solver, model=model, log=log)
-        found = [self._evaluate(solver, label, name, sets[name], model) for name in sets if not mixed or name == "held_out"]
+        found = [
+            self._evaluate(solver, label, name, sets[name], model) for name in sets if not mixed or name == "held_out"
+        ]
         if equation == "linear" and not mixed:
             probe = sets["held_out"] | {"count": settings.evaluation.probes}
             for step, weights in zip([*steps, training.steps], [*snapshots, model], strict=True):

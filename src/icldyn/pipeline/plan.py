@@ -25,6 +25,11 @@ class Batch:
     tasks: list[Task] = field(default_factory=list)
 
     @property
+    def job(self) -> str:
+        """The name of the job that runs it. One job runs all of a checkpoint's extractions, to load it once."""
+        return str(self.tasks[0].options["name"]) if self.rule == "extract" else self.name
+
+    @property
     def marker(self) -> str:
         return f"{JOBS}/{self.rule}/{self.name}.{hash_value([task.key for task in self.tasks])[:KEY_LENGTH]}.done"
 

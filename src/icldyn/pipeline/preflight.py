@@ -31,7 +31,9 @@ def preflight(tasks: list[Task], outdir: Path, local: bool) -> None:
         for device in {task.options["device"] for task in tasks if "device" in task.options}:
             choose_device(device)
     for first, *_ in by_model.values():
-        write_text(outdir / first.options["fetched"], json.dumps(fetch(first.options["id"], first.params["checkpoint"])))
+        write_text(
+            outdir / first.options["fetched"], json.dumps(fetch(first.options["id"], first.params["checkpoint"]))
+        )
 
 
 def _check_lengths(tasks: list[Task]) -> None:
@@ -55,7 +57,11 @@ def fetch(name: str, identity: dict[str, Any]) -> dict[str, Any]:
         commit = folder.name
     if not any(folder.glob("*.safetensors")):
         raise InputError(f"{name} has no safetensors weights; pickled weights are not loaded")
-    return {"folder": str(folder), "commit": commit, "weights_sha256": identity.get("weights_sha256") or folder_hash(folder)}
+    return {
+        "folder": str(folder),
+        "commit": commit,
+        "weights_sha256": identity.get("weights_sha256") or folder_hash(folder),
+    }
 
 
 def _snapshot(name: str, revision: str | None) -> Path:

@@ -11,6 +11,10 @@ from icldyn.figures.ode.evidence import Evaluated
 from icldyn.figures.product import Product, RunNeeds, SolverNeeds, Stored
 from icldyn.figures.rebuild import evidence_module
 from icldyn.pipeline.plan import Plan
+from icldyn.provenance.code import PACKAGE
+from icldyn.provenance.hashes import hash_file
+from icldyn.report.manuscript import TABLES, tex_path
+from icldyn.report.page import DOWNLOAD_ONLY, PAGE, data_path
 
 Made = tuple[str, dict[str, Any], list[str]]  # an id, the evidence, and the tasks that made it
 
@@ -20,17 +24,28 @@ def plan_products(plan: Plan, config: Config, runs: list[Run], evaluations: list
     paths: dict[str, list[str]] = {}
     for name, (module, product) in catalogue().items():
         needs, paths[name] = product.needs, []
-        made = _of_runs(name, needs, runs, config) if isinstance(needs, RunNeeds) else _of_solvers(name, needs, evaluations)
+        made = (
+            _of_runs(name, needs, runs, config)
+            if isinstance(needs, RunNeeds)
+            else _of_solvers(name, needs, evaluations)
+        )
         for identifier, evidence, inputs in made:
             settings = asdict(getattr(config.figure_settings, name))
             params = {"product": name, "module": module, "settings": settings, "evidence": evidence}
             stage, outputs = _outputs(product, identifier)
-            paths[name].append(plan.add(stage, identifier, outputs, params, inputs, modules=[module, evidence_module(product)]))
+            paths[name].append(
+                plan.add(stage, identifier, outputs, params, inputs, modules=[module, evidence_module(product)])
+            )
     return paths
 
 
 def plan_report(plan: Plan, config: Config, tables: list[str]) -> str:
-    return plan.add("report", "report", ["report/index.html"], {"preset": config.preset, "tables": tables}, tables)
+    outputs = [PAGE, "manuscript/numbers.tex", *(tex_path(table) for table in tables if table in TABLES)]
+    outputs += [data_path(table) for table in tables if table not in DOWNLOAD_ONLY]
+    templates = {path.name: hash_file(path) for path in (PACKAGE / "report" / "templates").iterdir()}
+    return plan.add(
+        "report", "report", outputs, {"preset": config.preset, "tables": tables, "templates": templates}, tables
+    )
 
 
 def _outputs(product: Product, identifier: str) -> tuple[str, list[str]]:

@@ -62,4 +62,6 @@ def describe_missing(missing: list[str]) -> str:
         stem, _, number = name.removesuffix(".pkl").rpartition("_")
         numbers[stem].append(number)
     listed = [f"{stem}_{own[0] if len(own) == 1 else '{' + ','.join(own) + '}'}.pkl" for stem, own in numbers.items()]
-    return f"{len(missing)} of the authors' {len(EXPECTED)} files are missing, and the rest are used: {', '.join(listed)}"
+    return (
+        f"{len(missing)} of the authors' {len(EXPECTED)} files are missing, and the rest are used: {', '.join(listed)}"
+    )

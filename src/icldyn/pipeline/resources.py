@@ -30,7 +30,9 @@ class Request:
         site, growth = self._site, 1.5 ** min(attempt - self._progressed_at, 2)
         # Only device cuda rules out a fall back to the CPU.
         seconds = self._needs.gpu_seconds if self._on_gpu and self._device == "cuda" else self._needs.cpu_seconds
-        minutes = min(math.ceil((10 + SAFETY * seconds / 60) * 2 ** min(attempt - 1, 16)), site.longest(self._partition))
+        minutes = min(
+            math.ceil((10 + SAFETY * seconds / 60) * 2 ** min(attempt - 1, 16)), site.longest(self._partition)
+        )
         request = {
             "runtime": minutes,
             "mem_mb": round(self._needs.memory_mb * growth),
@@ -52,7 +54,11 @@ class Request:
 
     def _measure_progress(self) -> int:
         tasks = [task for batch in self._batches for task in batch.tasks]
-        steps = [saved_step(self._outdir / task.options["checkpoint"].format(key=task.key)) for task in tasks if task.stage == "train"]
+        steps = [
+            saved_step(self._outdir / task.options["checkpoint"].format(key=task.key))
+            for task in tasks
+            if task.stage == "train"
+        ]
         return sum(steps) + sum((self._outdir / record_path(task.path)).exists() for task in tasks)
 
 

@@ -58,7 +58,10 @@ def ask(*command: str) -> str:
 
 
 def load_site() -> Site:
-    values, own = read_yaml(WORKFLOW / "profiles" / "slurm" / "site.yaml"), Path(os.environ.get("ICLDYN_SITE", "site.yaml"))
+    values, own = (
+        read_yaml(WORKFLOW / "profiles" / "slurm" / "site.yaml"),
+        Path(os.environ.get("ICLDYN_SITE", "site.yaml")),
+    )
     if own.exists() or "ICLDYN_SITE" in os.environ:
         values |= read_yaml(own)
     try:

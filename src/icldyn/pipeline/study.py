@@ -11,9 +11,10 @@ from icldyn.pipeline.ode import OdePlanner
 from icldyn.pipeline.plan import JOBS, Batch, Plan
 from icldyn.pipeline.products import plan_products, plan_report
 from icldyn.pipeline.published import describe_missing, survey
-from icldyn.provenance.records import Results
+from icldyn.provenance.records import TABLE_STAGES, Results
 
 EVERYTHING = ("figures", "report")
+TARGETS = (*EVERYTHING, "dynamics", "ode", *catalogue())
 
 
 class Study:
@@ -55,11 +56,13 @@ class Study:
         if target in EVERYTHING:
             return [self.report]
         if target in ("dynamics", "ode"):
-            return [path for name in self._selected if catalogue()[name][1].study == target for path in self._tables[name]]
+            return [
+                path for name in self._selected if catalogue()[name][1].study == target for path in self._tables[name]
+            ]
         if target in catalogue():
             return self._require(target)
         wanted = Path(target).resolve()
-        named = [task for task in self.plan.tasks.values() if task.stage in ("figure", "tabulate")]
+        named = [task for task in self.plan.tasks.values() if task.stage in TABLE_STAGES]
         found = [task.path for task in named if any((self.outdir / name).resolve() == wanted for name in task.outputs)]
         return found or [self.report]
 

@@ -13,6 +13,7 @@ from icldyn.task import Facts, Task
 
 VERSION = 1
 MANIFEST = "manifest.json"
+TABLE_STAGES = ("figure", "tabulate")
 
 Record = dict[str, Any]
 

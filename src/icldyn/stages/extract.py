@@ -10,12 +10,12 @@ from transformers.utils import logging as transformers_logging
 
 from icldyn.atomic import write_bytes, write_text
 from icldyn.dynamics.pdfs import HierarchyPDF
+from icldyn.dynamics.serialisation import prompt_text
 from icldyn.formats import hdf5
 from icldyn.formats.pdfs import write_pdfs
 from icldyn.hardware import describe
 from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
 from icldyn.llm.model import LanguageModel, load_model
-from icldyn.dynamics.serialisation import prompt_text
 from icldyn.progress import Progress
 from icldyn.provenance.hashes import hash_file, hash_value
 from icldyn.task import Facts, Task

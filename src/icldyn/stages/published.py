@@ -4,11 +4,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from icldyn.dynamics.pdfs import HierarchyPDF
+from icldyn.dynamics.serialisation import prompt_text
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
 from icldyn.formats.pdfs import write_pdfs
 from icldyn.formats.series import write_series
-from icldyn.dynamics.serialisation import prompt_text
 from icldyn.provenance.hashes import hash_file
 from icldyn.published.convert import convert
 from icldyn.task import Facts, Task

@@ -1,0 +1,22 @@
+"""Figures and tables → the HTML report and the files for a manuscript."""
+
+from pathlib import Path
+
+from icldyn.atomic import write_text
+from icldyn.formats.tables import read_table
+from icldyn.provenance.records import Results
+from icldyn.report import manuscript
+from icldyn.report.page import DOWNLOAD_ONLY, PAGE, data_path, data_script, page
+from icldyn.task import Facts, Task
+
+
+def run(task: Task, outdir: Path) -> Facts:
+    results, tables = Results(outdir), task.params["tables"]
+    rows = {table: read_table(outdir / table) for table in tables if table not in DOWNLOAD_ONLY}
+    for table, own in rows.items():
+        write_text(outdir / data_path(table), data_script(results, table, own))
+        if table in manuscript.TABLES:
+            write_text(outdir / manuscript.tex_path(table), manuscript.booktabs(table, own))
+    write_text(outdir / "manuscript" / "numbers.tex", manuscript.numbers(rows))
+    write_text(outdir / PAGE, page(results, task.params["preset"], tables, rows))
+    return {}

@@ -20,7 +20,7 @@ def method(evidence: Evidence, example: Example) -> Figure:
     def entry(i: int, j: int) -> Trace:
         return Trace("the transition probability", [source(run.series, "transition_matrix", f"{i},{j}")])
 
-    rules = figure.panel("Transition matrix", "To", "From", colourbar="Probability", integer_ticks="xy")
+    rules = figure.panel("Transition matrix", "To", "From", colourbar="Probability", downward=True, integer_ticks="xy")
     for (i, j), probability in np.ndenumerate(matrix):
         rules.cell(j, i, probability, entry(i, j))
         if len(matrix) <= 6:

@@ -76,7 +76,10 @@ class Evidence:
         return [
             run
             for run in self.all
-            if run.system == system and model in (None, run.model) and not run.other_size and (repeats or not run.repeat)
+            if run.system == system
+            and model in (None, run.model)
+            and not run.other_size
+            and (repeats or not run.repeat)
         ]
 
     def chains(self, model: str) -> dict[int, list[Run]]:
@@ -128,7 +131,7 @@ def annotate(figure: Figure, runs: list[Run]) -> Figure:
     }
     for unit, values in quantities.items():
         if len(set(values)) > 1:
-            figure.note(f"{{:g}} {unit}s or more", min(values), Trace(f"the fewest {unit}s of any curve", files))
+            figure.note(f"{unit}s: at least {{:g}}", min(values), Trace(f"the fewest {unit}s of any curve", files))
         elif values:
             figure.note(f"{{:g}} {unit}{'s' * (values[0] > 1)}", values[0], Trace(f"the number of {unit}s", files))
     for temperature in {run.temperature for run in runs} - {None, 1}:

@@ -35,15 +35,21 @@ class _Shown:
         values = self.series.scale.apply(self.series.values)
         for name, shown, mark, style in (
             ("series", range(max(states.stop - length, 0), states.stop), panel.line, Style("context", weight=0.6)),
-            ("predicted", states, panel.points, Style("highlight", weight=1.3)),
+            ("to be predicted", states, panel.points, Style("highlight", weight=1.3)),
         ):
             traces = [Trace("the state, scaled", [source(self.run.series, "values", state)]) for state in shown]
             mark(name, shown, values[shown.start : shown.stop], traces, style)
 
-    def density(self, panel: Panel, state: int, temperature: float, window: tuple[float, float], by_depth: bool) -> None:
+    def density(
+        self, panel: Panel, state: int, temperature: float, window: tuple[float, float], by_depth: bool
+    ) -> None:
         bins, digits = self.pdfs.bins, self.pdfs.digits
         height = self.pdfs.mass(temperature, self._form) / bins.width
-        inside = (bins.state == state) & (bins.centre + bins.width / 2 > window[0]) & (bins.centre - bins.width / 2 < window[1])
+        inside = (
+            (bins.state == state)
+            & (bins.centre + bins.width / 2 > window[0])
+            & (bins.centre - bins.width / 2 < window[1])
+        )
         for depth in range(digits):
             own = np.flatnonzero(inside & (bins.size == 10 ** (digits - 1 - depth)))
             words = f"product of the digits' probabilities at temperature {temperature:g}, over the bin's width"
@@ -104,7 +110,9 @@ def _states(name: str, system: str, count: int) -> Product:
         return annotate(figure, [shown.run])
 
     what = "one prediction" if count == 1 else "consecutive predictions"
-    caption = "Above, the latest part of one series. Below, the model's density for each marked state, and the true law."
+    caption = (
+        "Above, the latest part of one series. Below, the model's density for each marked state, and the true law."
+    )
     return Product(name, f"{title(system)}: {what}", caption, RunNeeds(("series", "pdfs"), (system,)), build, Example())
 
 
@@ -129,7 +137,9 @@ def _temperatures(name: str, system: str) -> Product:
                     f"{full[-5:].tolist()}, not {state}. See dynamics.full_every."
                 )
             figure.note("not fully refined, so coarse bins stay flat", None, Trace("no state has all its bins"))
-        shown.history(figure, range(state, state + 1), min(len(settings.temperatures), 3), 300 if system == "gbm" else 60)
+        shown.history(
+            figure, range(state, state + 1), min(len(settings.temperatures), 3), 300 if system == "gbm" else 60
+        )
         figure.note("state {:g}", state, Trace("the state shown"))
         window = shown.near_truth(state, 10, 0.3) if system == "gbm" else WHOLE
         for index, temperature in enumerate(settings.temperatures):

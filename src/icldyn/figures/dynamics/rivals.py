@@ -42,9 +42,11 @@ def paper_baselines(evidence: Evidence, _: NoSettings) -> Figure:
 
 def all_baselines(evidence: Evidence, _: NoSettings) -> Figure:
     systems = evidence.systems()
-    figure = Figure((1.2 + 3.4 * min(len(systems), 3), 0.8 + 3.2 * ((len(systems) + 2) // 3)))
+    figure = Figure((1.2 + 3.4 * min(len(systems), 3), 0.8 + 3.7 * ((len(systems) + 2) // 3)))
     for index, system in enumerate(systems):
-        panel = loss_panel(figure, title(system), headline_loss(system), row=index // 3, column=index % 3)
+        panel = loss_panel(
+            figure, title(system), headline_loss(system), row=index // 3, column=index % 3, legend="below"
+        )
         _compare(panel, evidence, system, exponents=False)
     return annotate(figure, evidence.all)
 
@@ -76,7 +78,10 @@ def learned_rules(evidence: Evidence, settings: RuleSettings) -> Figure:
         traces = [Trace("an observed step, scaled", [source(run.series, "values", f"{t - 1}:{t + 1}")]) for t in seen]
         own.points("data", scaled[: len(seen)], scaled[seen], traces, Style("context", weight=0.6, opacity=0.7))
         traces = [
-            Trace("the network's mean after this code", [source(path, f"rule/{n}", f"{copy},{c}") for n in ("mean", "sigma")])
+            Trace(
+                "the network's mean after this code",
+                [source(path, f"rule/{n}", f"{copy},{c}") for n in ("mean", "sigma")],
+            )
             for c in codes
         ]
         estimates = bands(rule["rule/mean"][copy, codes], rule["rule/sigma"][copy, codes])

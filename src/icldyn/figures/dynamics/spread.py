@@ -12,7 +12,7 @@ from icldyn.figures.dynamics.evidence import Evidence, annotate, title
 from icldyn.figures.dynamics.settings import check_temperatures
 from icldyn.figures.product import NoSettings, Product, RunNeeds
 from icldyn.figures.table import Figure, Style, Trace, source
-from icldyn.intervals import positive_mean_interval
+from icldyn.intervals import mean_interval
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,19 @@ def _sigma(name: str, system: str, *temperatures: float) -> Product:
 def kurtosis(evidence: Evidence, settings: Temperatures) -> Figure:
     figure, runs = Figure(), evidence.runs("brownian")
     panel = figure.panel("kurtosis", CONTEXT, "Kurtosis", xlog=True, ylog=True, titled=False)
-    ranges, trees = context_bins(1, min(run.states for run in runs)), [evidence.pdfs(run) for run in runs]
+    ranges, trees = context_bins(10, min(run.states for run in runs)), [evidence.pdfs(run) for run in runs]
     for index, temperature in enumerate(settings.temperatures):
         values = [moments(tree.bins, tree.mass(temperature, evidence.temperature_form))["kurtosis"] for tree in trees]
         parts = [np.array([np.median(np.nan_to_num(own[a:b], nan=np.inf)) for own in values]) for a, b in ranges]
-        words = f"mean over seeds of the median kurtosis of these states at temperature {temperature:g}"
+        words = f"geometric mean over seeds of the median kurtosis of these states at temperature {temperature:g}"
         traces = [
             Trace(words, [source(run.pdfs, "log_probs/*", f"states {a}:{b}") for run in runs], part)
             for (a, b), part in zip(ranges, parts, strict=True)
         ]
-        style, estimates = Style(index / max(len(settings.temperatures) - 1, 1)), [*map(positive_mean_interval, parts)]
+        style, estimates = (
+            Style(index / max(len(settings.temperatures) - 1, 1)),
+            [mean_interval(np.log(part)).exp() for part in parts],
+        )
         panel.band(f"T = {temperature:g}", [bin_context(*pair) for pair in ranges], estimates, traces, style, INTERVAL)
     panel.rule("Gaussian", Trace("the kurtosis of any Gaussian"), Style("truth", "--", 0.8), y=3.0)
     return annotate(figure, runs)
@@ -104,7 +107,8 @@ PRODUCTS = [
     Product(
         "dyn07",
         "Brownian motion: kurtosis of the prediction",
-        "Median kurtosis in log-spaced bins of context, as a mean over seeds with its 95% interval. The truth is Gaussian.",
+        "Median kurtosis in log-spaced bins of context from 10 on, as a geometric mean over seeds with its 95% "
+        "interval. The truth is Gaussian.",
         RunNeeds(("pdfs",), ("brownian",)),
         kurtosis,
         Temperatures((1.0, 0.7, 0.2)),

@@ -22,7 +22,9 @@ def _halves(panel: Panel, evidence: Evidence, runs: list[Run]) -> None:
             for own in series
         ]
     )
-    for (name, (start, stop)), share, colour in zip(halves.items(), shares[0], ("context", runs[0].system), strict=True):
+    for (name, (start, stop)), share, colour in zip(
+        halves.items(), shares[0], ("context", runs[0].system), strict=True
+    ):
         trace = Trace("the share of these states in this bin", [source(runs[0].series, "values", f"{start}:{stop}")])
         panel.bars(name, centres, share, 0.9 * np.diff(edges), trace, Style(colour, opacity=0.55))
     apart = np.abs(shares[:, 0] - shares[:, 1]).sum(axis=1) / 2
@@ -38,7 +40,7 @@ def stationarity(evidence: Evidence, _: NoSettings) -> Figure:
     systems = evidence.systems()
     figure = Figure((1.6 + 3.1 * min(len(systems), 3), 1.0 + 3.0 * ((len(systems) + 2) // 3)))
     for index, system in enumerate(systems):
-        name = f"{title(system)} ({'stationary' if SYSTEMS[system].stationary else 'drifts'})"
+        name = f"{title(system)}{'' if SYSTEMS[system].stationary else ' (said to drift)'}"
         axis, ticks = ("Symbol", "x") if system == "markov" else ("State (scaled)", "")
         place = {"row": index // 3, "column": index % 3, "integer_ticks": ticks, "legend": "below"}
         _halves(figure.panel(name, axis, "Share of states", **place), evidence, evidence.runs(system))

@@ -29,7 +29,9 @@ def median_curve(panel: Panel, series: str, errors: Errors, style: Style, x: np.
     panel.band(series, x, estimates, traces, style, "interquartile range")
 
 
-def equation_curves(panel: Panel, evidence: Evidence, methods: list[str], suite: str, index: int, equation: str) -> None:
+def equation_curves(
+    panel: Panel, evidence: Evidence, methods: list[str], suite: str, index: int, equation: str
+) -> None:
     """One equation's error under each method, with its slope in the legend."""
     for method in methods:
         errors, series = evidence.errors(method, suite, equation=equation), evidence.title(method, equation)
@@ -51,7 +53,9 @@ def solution(panel: Panel, evidence: Evidence, method: str, suite: str, index: i
     if exact:
         panel.line("exact", t, y, traces, Style("truth", weight=0.7))
     else:
-        panel.points(evidence.title(method, equation), t, y, traces, replace(evidence.style(method, equation), weight=0.9))
+        panel.points(
+            evidence.title(method, equation), t, y, traces, replace(evidence.style(method, equation), weight=0.9)
+        )
 
 
 def equation_name(evidence: Evidence, suite: str, index: int, equation: str = "linear") -> str:

@@ -27,7 +27,9 @@ def overview(evidence: Evidence, _: NoSettings) -> Figure:
     solution(beside, evidence, "exact", "pair", 0, FINEST, "linear")
     for method in (*EULER, best):
         solution(beside, evidence, method, "pair", 0, COARSE, "linear")
-    parameter_map(figure, evidence, best, "alpha_map", False, evidence.title(best), row=1, column=1, legend="lower left")
+    parameter_map(
+        figure, evidence, best, "alpha_map", False, evidence.title(best), row=1, column=1, legend="lower left"
+    )
     return evidence.annotate(figure)
 
 
@@ -78,7 +80,13 @@ PRODUCTS = [
         SolverNeeds(("pair",)),
         pair,
     ),
-    _solved("ode07", "The simple equation, y′ = a·y + b", "The solution after 40 examples, and the error.", "simple", "example"),
+    _solved(
+        "ode07",
+        "The simple equation, y′ = a·y + b",
+        "The solution after 40 examples, and the error.",
+        "simple",
+        "example",
+    ),
     _solved(
         "ode08",
         "Easy equations",

@@ -25,7 +25,9 @@ def contours(panel: Panel, values: Floats, log: bool, sources: list[str]) -> Non
     low, high = shown.min(), shown.max()
     for share, colour in ((0.5, "cyan"), (0.7, "white")):
         level = low * (high / low) ** share if log else low + share * (high - low)
-        trace = Trace(f"{share:.0%} of the way from the panel's least value to its greatest{', in logs' * log}", sources)
+        trace = Trace(
+            f"{share:.0%} of the way from the panel's least value to its greatest{', in logs' * log}", sources
+        )
         panel.contour(f"{share:.0%} of range", level, trace, Style(colour))
 
 

@@ -23,10 +23,14 @@ def by_context(evidence: Evidence, _: NoSettings) -> Figure:
     figure = Figure((1.2 + 2.7 * len(methods), 4.2))
     for column, method in enumerate(methods):
         options = {"column": column, "share": "error", "legend": "none" if column else "below"}
-        panel = figure.panel(evidence.title(method), "α₁", CONTEXT * (not column), colourbar=ERROR, colour_log=True, **options)
+        panel = figure.panel(
+            evidence.title(method), "α₁", CONTEXT * (not column), colourbar=ERROR, colour_log=True, **options
+        )
         errors, alpha1 = evidence.errors(method, "alpha1_line"), parameter(evidence, method, "alpha1_line", "alpha1")
         for (i, j), value in np.ndenumerate(errors.pooled):
-            panel.cell(alpha1[i], STEPS[j], value, Trace("the sliced MSE", errors.sources(f"{i},{j}"), errors.values[:, i, j]))
+            panel.cell(
+                alpha1[i], STEPS[j], value, Trace("the sliced MSE", errors.sources(f"{i},{j}"), errors.values[:, i, j])
+            )
         contours(panel, errors.pooled, True, errors.sources())
         for edge in RANGES["alpha1"]:
             panel.rule("training range", Trace("an end of the training range"), BOX, x=edge)

@@ -20,11 +20,18 @@ def schedule(evidence: Evidence, _: NoSettings) -> Figure:
     traces = [Trace("the learning rate of this step", [source(log, "learning_rate", step)]) for step in steps]
     panel = figure.panel("Schedule", "Training step", "Learning rate", legend="none")
     panel.line("learning rate", steps, rates[steps], traces, Style("truth"))
-    panel, spans = figure.panel("Loss of the first seed", "Training step", "Training loss", column=1, ylog=True), [*pairwise(steps)]
+    panel, spans = (
+        figure.panel("Loss of the first seed", "Training step", "Training loss", column=1, ylog=True),
+        [*pairwise(steps)],
+    )
     for method in evidence.trained():
         loss = evidence.arrays(solvers[method].log, "log")["loss"].astype(float)
-        traces = [Trace("mean loss of these steps", [source(solvers[method].log, "loss", f"{a}:{b}")]) for a, b in spans]
-        panel.line(evidence.title(method), steps[1:], [loss[a:b].mean() for a, b in spans], traces, evidence.style(method))
+        traces = [
+            Trace("mean loss of these steps", [source(solvers[method].log, "loss", f"{a}:{b}")]) for a, b in spans
+        ]
+        panel.line(
+            evidence.title(method), steps[1:], [loss[a:b].mean() for a, b in spans], traces, evidence.style(method)
+        )
     return evidence.annotate(figure)
 
 

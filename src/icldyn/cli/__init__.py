@@ -1,0 +1,24 @@
+"""The ``icldyn`` command. Each subcommand imports what it needs when it runs, so that all start quickly."""
+
+import sys
+
+import typer
+
+from icldyn.cli import provenance, solve, workflow
+from icldyn.errors import InputError
+
+app = typer.Typer(
+    help="In-context learning of dynamics.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+_PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True}
+app.command(context_settings=_PASS_THROUGH, add_help_option=False)(workflow.run)
+app.command(context_settings={"allow_extra_args": True})(workflow.plan)
+for command in (provenance.why, provenance.audit, provenance.tidy, solve.solve):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"icldyn: {error}")

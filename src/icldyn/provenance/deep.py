@@ -1,0 +1,106 @@
+"""``icldyn audit --deep``: running stages again, to see that the stored arrays are what the seeds and models give."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+
+from icldyn.dynamics.pdfs import log_softmax
+from icldyn.dynamics.refinement import Refinement
+from icldyn.errors import InputError
+from icldyn.formats import hdf5
+from icldyn.formats.pdfs import read_pdfs
+from icldyn.llm.reference import RecursiveRefiner
+from icldyn.llm.weights import folder_hash
+from icldyn.pipeline.preflight import fetch
+from icldyn.provenance.records import Record
+from icldyn.stages import evaluate, simulate
+from icldyn.stages.extract import loaded
+from icldyn.task import Task
+
+SERIES_PER_MODEL = 3
+# The most that a digit's probability may differ, by the number format of the run that stored it.
+PROBABILITY = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
+
+
+def rerun_samples(outdir: Path, records: dict[str, Record], fault: Callable[[str, str], None]) -> list[str]:
+    """Report each disagreement to ``fault``, and return what was checked, in words.
+
+    The sample is drawn anew each time, so that nobody can know beforehand what will be looked at.
+    """
+    series, by_model, by_solver = [], defaultdict(list), defaultdict(list)
+    for path, record in records.items():
+        if record["stage"] == "simulate":
+            series.append(path)
+        elif record["stage"] == "extract":
+            by_model[record["facts"]["weights_sha256"], record["facts"]["dtype"]].append(path)
+        elif record["stage"] == "evaluate" and "weights" in record["params"]:
+            by_solver[record["params"]["weights"]].append(path)
+    predictions = [path for own in by_model.values() for path in random.sample(own, min(len(own), SERIES_PER_MODEL))]
+    evaluations = [random.choice(own) for own in by_solver.values()]
+    for paths, check in ((series, _series), (predictions, _predictions), (evaluations, _evaluation)):
+        for path in paths:
+            try:
+                check(outdir, path, records[path])
+            except InputError as error:
+                fault(path, f"{path} could not be reproduced: {error}")
+    return [
+        f"{len(series)} series, regenerated from their seeds (codes exactly, values to 1e-9)",
+        f"{len(predictions)} series' predictions, rerun at two states each by the reference algorithm (probabilities "
+        f"to {PROBABILITY['float32']:g} in float32)",
+        f"{len(evaluations)} evaluations of trained solvers, rerun (errors to 2%)",
+    ]
+
+
+def _rerun(
+    stage: Callable[[Task, Path], object], kind: str, outdir: Path, path: str, record: Record, **near: float
+) -> None:
+    with TemporaryDirectory() as scratch:
+        again = Path(scratch) / "again.h5"  # an absolute output, so nothing is written into the results
+        stage(Task(record["stage"], record["key"], record["params"], {}, [str(again)], [], "", {}), outdir)
+        (stored, metadata), (found, new_metadata) = hdf5.read(outdir / path, kind), hdf5.read(again, kind)
+    for name, array in found.items():
+        if name not in stored or stored[name].shape != array.shape or not np.allclose(stored[name], array, **near):  # type: ignore[arg-type]
+            raise InputError(f"its {name} differs")
+    if metadata != new_metadata:
+        raise InputError("its metadata differs")
+
+
+def _series(outdir: Path, path: str, record: Record) -> None:
+    _rerun(simulate.run, "series", outdir, path, record, rtol=1e-9, atol=1e-12)
+
+
+def _evaluation(outdir: Path, path: str, record: Record) -> None:
+    _rerun(
+        evaluate.run,
+        "errors",
+        outdir,
+        path,
+        record,
+        rtol=0.02,
+        atol=1e-5 if "listed" in record["params"]["suite"] else 1e-9,
+    )
+
+
+@torch.inference_mode()
+def _predictions(outdir: Path, path: str, record: Record) -> None:
+    facts, n_states = record["facts"], record["params"]["reading"].get("n_states")
+    identity = {"revision": facts["commit"]} if facts["commit"] else record["params"]["checkpoint"]
+    folder = fetch(facts["model"], identity)["folder"]
+    if folder_hash(Path(folder)) != facts["weights_sha256"]:
+        raise InputError(f"the weights of {facts['model']} are not the ones that made it")
+    model, stored = loaded(folder, "auto", facts["dtype"]), read_pdfs(outdir / path)
+    codes = hdf5.read(outdir / record["params"]["series"], "series")[0]["codes"]
+    prompt = model.tokens.prompt(codes, stored.digits, "" if n_states else ",")
+    refiner = RecursiveRefiner(model, prompt, Refinement("neighbour"))
+    for state in sorted(random.sample(range(len(codes)), 2)):
+        for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
+            _, ours, theirs = np.intersect1d(nodes, stored.nodes[depth], return_indices=True)
+            found = np.exp(log_softmax(log_probs[ours, :n_states]))
+            gap = np.abs(found - np.exp(stored.log_probs[depth][theirs, :n_states])).max(initial=0)
+            if not gap <= PROBABILITY[facts["dtype"]]:
+                raise InputError(f"a probability of state {state} differs by {gap:.2g}")

@@ -1,0 +1,90 @@
+"""LaTeX for a manuscript: a macro for each headline number, and the tables in booktabs form."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from icldyn.formats.tables import Row, number
+
+# A table's macros: their prefix, the columns that name a row, and the columns that get one.
+MACROS = {
+    "fits.csv": ("alpha", ("model", "system", "loss", "method"), ("alpha", "lo", "hi")),
+    "claims/dynamics.csv": ("dynamicsClaim", ("claim", "model"), ("measured", "lo", "hi", "verdict")),
+    "claims/ode.csv": ("odeClaim", ("claim", "model"), ("measured", "lo", "hi", "verdict")),
+    "claims/ode_controls.csv": ("odeClaim", ("claim", "model"), ("measured", "lo", "hi", "verdict")),
+    "ode_table1.csv": ("odeOrder", ("method",), ("order", "order_lo", "order_hi")),
+}
+_CLAIM = ("claim", "model", "measured", "lo", "hi", "verdict")
+# A table's columns in print, and which of its rows.
+TABLES: dict[str, tuple[tuple[str, ...], Callable[[Row], bool]]] = {
+    "fits.csv": (
+        ("model", "system", "loss", "method", "alpha", "lo", "hi"),
+        lambda row: (
+            row["method"] in ("authors", "loglog")
+            and row["loss"] == ("squared_error" if row["system"] in ("logistic", "lorenz") else "bhattacharyya")
+        ),
+    ),
+    "claims/dynamics.csv": (_CLAIM, bool),
+    "claims/ode.csv": (_CLAIM, bool),
+    "claims/ode_controls.csv": (_CLAIM, bool),
+    "ode_errors.csv": (
+        ("equation", "method", "steps", "median_mse", "mean_mse"),
+        lambda row: row["steps"] in ("5", "10", "20", "45"),
+    ),
+    "ode_table1.csv": (("method", "order", "exponential_misfit", "median_mse_45", "stable_share_outside"), bool),
+}
+_DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
+_ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"} | {
+    c: f"\\{c}" for c in "&%$#_{}"
+}
+
+
+def tex_path(table: str) -> str:
+    return f"manuscript/{table.removesuffix('.csv').replace('/', '_')}.tex"
+
+
+def tex(text: str) -> str:
+    """A cell in LaTeX: a number to three significant digits, text escaped, and a dash for nothing."""
+    value = number(text)
+    if value is None:
+        return "".join(_ESCAPES.get(character, character) for character in text) or "--"
+    if math.isinf(value):
+        return rf"\ensuremath{{{'-' * (value < 0)}\infty}}"
+    mantissa, _, exponent = (text if text.isdigit() and value < 1e6 else f"{value:#.3g}").partition("e")
+    return rf"\ensuremath{{{mantissa.rstrip('.')}" + (rf"\times10^{{{int(exponent)}}}" if exponent else "") + "}"
+
+
+def _letters(text: str) -> str:
+    """A macro's name may hold only letters."""
+    words = re.findall(r"[A-Za-z]+|\d", text)
+    return "".join(_DIGITS[int(word)] if word.isdigit() else word[0].upper() + word[1:] for word in words)
+
+
+def numbers(tables: dict[str, list[Row]]) -> str:
+    lines, used = ["% Made by icldyn. To trace a number: icldyn why TABLE --row N"], Counter[str]()
+    for table, (prefix, naming, columns) in MACROS.items():
+        for row in tables.get(table, []):
+            for column in columns:
+                suffix = "" if column == columns[0] else column.rpartition("_")[2]
+                name = prefix + _letters(" ".join([*(row[own] for own in naming), suffix]))
+                used[name] += 1
+                name += "Again" * (used[name] - 1)  # two models' names may differ only in punctuation
+                lines.append(rf"\newcommand{{\{name}}}{{{tex(row[column])}}} % {table}, row {row['row']}, {column}")
+    return "\n".join(lines) + "\n"
+
+
+def booktabs(table: str, rows: list[Row]) -> str:
+    columns, keep = TABLES[table]
+    alignment = "".join("r" if all(number(row[name] or "0") is not None for row in rows) else "l" for name in columns)
+    lines = [
+        f"% Made by icldyn from {table}. Needs the package booktabs.",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        " & ".join(name.replace("_", " ") for name in columns) + r" \\",
+        r"\midrule",
+        *(" & ".join(tex(row[name]) for name in columns) + rf" \\ % row {row['row']}" for row in rows if keep(row)),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
