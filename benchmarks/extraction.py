@@ -63,7 +63,7 @@ def reference(model: LanguageModel, codes: Ints, digits: int, samples: int) -> t
 
 
 def useful_flops(model: LanguageModel, states: int) -> float:
-    """Of full refinement at two digits: the blocks' matrix products, and attention over just the keys a token may see."""
+    """At two digits, fully refined: the blocks' matrix products, and attention over only the keys a token sees."""
     config = model.network.config
     weights = sum(weight.numel() for weight in model.network.base_model.layers.parameters() if weight.ndim == 2)
     trunk = np.arange(model.tokens.length(states, 2, ",")) + 1

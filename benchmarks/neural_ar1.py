@@ -17,7 +17,7 @@ CPU = torch.device("cpu")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--per-decade", type=int, default=16)
+    parser.add_argument("--per-decade", type=int, default=64)
     parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--patience", type=int, default=200)
     arguments = parser.parse_args()

@@ -39,7 +39,7 @@ dynamics:
   baselines:
     ngram_prior: 1.0
     neural_systems: [noisy_logistic]
-    neural: { per_decade: 16, steps: 2000, patience: 200 }
+    neural: { per_decade: 64, steps: 2000, patience: 200 }
 
 ode:
   recipe: fast

@@ -26,21 +26,21 @@ ode:
       linear:
         depths: [2, 4]
         training: &fast_training
-          architecture: { width: 64, heads: 2, hidden: 128, padded: 45, positions: false, standardised: true }
-          steps: 12000
-          prompts: 64
+          architecture: { width: 64, heads: 1, hidden: 128, padded: 45, positions: false, standardised: true }
+          steps: 14000
+          prompts: 160
           constant_tokens: true
           loss: root
-          optimiser: soap
+          optimiser: muon
           weight_decay: 0.0
           clip: 1.0
           precision: float32
-          schedule: { initial: 1.0e-4, peak: 5.0e-3, final: 0.0, warmup: 300, plateau: 700, decay: 11000 }
-          curriculum: { first: 4, increment: 1, interval: 40, delay: 10000, grid_ramp: 0 }
+          schedule: { initial: 1.0e-4, peak: 5.0e-3, final: 0.0, warmup: 400, plateau: 600, decay: 13000 }
+          curriculum: { first: 3, increment: 1, interval: 45, delay: 12000, grid_ramp: 0 }
       simple:
         depths: [2]
         training:
           <<: *fast_training
           steps: 6000
-          schedule: { initial: 1.0e-4, peak: 5.0e-3, final: 0.0, warmup: 150, plateau: 350, decay: 5500 }
-          curriculum: { first: 4, increment: 1, interval: 20, delay: 5000, grid_ramp: 0 }
+          schedule: { initial: 1.0e-4, peak: 5.0e-3, final: 0.0, warmup: 200, plateau: 300, decay: 5500 }
+          curriculum: { first: 3, increment: 1, interval: 20, delay: 5100, grid_ramp: 0 }

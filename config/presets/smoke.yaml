@@ -7,6 +7,6 @@ dynamics:
   baselines:
     neural: { per_decade: 4, steps: 200, patience: 50 }
 ode:
-  length: 0.01
+  length: 0.005
   snapshots: 1
   evaluation: { held_out: 64, probes: 32, map_points: 7 }

@@ -6,7 +6,8 @@ rerun-triggers: [mtime]
 nolock: true
 rerun-incomplete: true
 # One line per job from Snakemake; the jobs report their own progress.
-quiet: [rules]
+quiet: [rules, host]
+scheduler: greedy
 
 # All cores, unless the command line or another profile says otherwise: here it would also cap a cluster job's CPUs.
 __use_yte__: true

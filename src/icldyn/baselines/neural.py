@@ -5,11 +5,12 @@ copies train as one batch. Inputs are codes, so a copy's data reduces exactly to
 """
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from icldyn.arrays import Ints
 from icldyn.baselines.forecast import VAGUE_MEAN, VAGUE_SIGMA, Forecast, Observed
@@ -20,6 +21,8 @@ WIDTHS = (1, 64, 32, 16, 2)
 FIRST_CONTEXT = 10  # with fewer than two pairs to stop by, σ collapses
 HELD_OUT_EVERY = 5
 LEARNING_RATE = 0.01
+ADAM: dict[str, Any] = {"lr": LEARNING_RATE, "beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0}
+ADAM |= {"amsgrad": False, "maximize": False}
 
 
 class Pairs(NamedTuple):
@@ -90,11 +93,15 @@ def train(problem: Problem, weights: list[Tensor], steps: int, patience: int) ->
     A copy stops ``patience`` steps after its best, and leaves the batch: it ends as if it had been trained alone.
     """
     dtype, sizes = weights[0].dtype, [weight[0].numel() for weight in weights]
+    padding = -sum(sizes) % 64  # to whole vector registers, so that a copy is rounded alike in a batch of any size
 
     def unpack(flat: Tensor) -> list[Tensor]:
-        return [part.unflatten(1, like.shape[1:]) for part, like in zip(flat.split(sizes, 1), weights, strict=True)]
+        *parts, _ = flat.split([*sizes, padding], 1)
+        return [part.unflatten(1, like.shape[1:]) for part, like in zip(parts, weights, strict=True)]
 
-    flat = torch.cat([weight.flatten(1) for weight in weights], 1)
+    # Once it has freed one large block, glibc keeps the batch's activations instead of mapping them anew each step.
+    torch.empty(30 << 20, dtype=torch.uint8)
+    flat = torch.nn.functional.pad(torch.cat([weight.flatten(1) for weight in weights], 1), (0, padding))
     best, best_loss = flat.clone(), torch.full((len(flat),), torch.inf, dtype=dtype)
     active, best_step = torch.arange(len(flat)), torch.zeros(len(flat), dtype=torch.long)
     inputs = problem.inputs.to(dtype)
@@ -108,9 +115,7 @@ def train(problem: Problem, weights: list[Tensor], steps: int, patience: int) ->
         better = loss < best_loss[active]
         improved = active[better]
         best[improved], best_loss[improved], best_step[improved] = flat[better], loss[better], step
-        first.lerp_(gradient, 0.1)
-        second.lerp_(gradient.square_(), 0.01)
-        flat.addcdiv_(first, (second / (1 - 0.99**step)).sqrt_().add_(1e-8), value=-LEARNING_RATE / (1 - 0.9**step))
+        adam([flat], [gradient], [first], [second], [], [torch.tensor(step - 1.0)], fused=True, **ADAM)
         going = step - best_step[active] < patience
         if not going.all():
             active, flat, first, second, *data = (tensor[going] for tensor in (active, flat, first, second, *data))
@@ -119,7 +124,7 @@ def train(problem: Problem, weights: list[Tensor], steps: int, patience: int) ->
     return unpack(best), best_loss
 
 
-def neural_ar1(observed: Observed, per_decade: int = 16, steps: int = 2000, patience: int = 200) -> Forecast:
+def neural_ar1(observed: Observed, per_decade: int = 64, steps: int = 2000, patience: int = 200) -> Forecast:
     """The extras hold each copy's mean and σ after every code."""
     states = len(observed.codes)
     lengths = context_lengths(states, per_decade)

@@ -23,12 +23,17 @@ TEMPERATURES = (0.3, 0.5, 0.7, 0.9, 1.0)
 Measure = Callable[[list[Run]], tuple[Estimate, Trace]]
 
 
+def _lacking(runs: list[Run]) -> str:
+    reasons = [f"fewer than {FEWEST_SEEDS} seeds"] * (len(runs) < FEWEST_SEEDS)
+    reasons += [f"fewer than {FEWEST_STATES} states"] * (min(run.states for run in runs) < FEWEST_STATES)
+    return " and ".join(reasons)
+
+
 def _test(quantity: str, runs: list[Run], measure: Measure, **bounds: float) -> Test:
     if not runs:
         return not_run(quantity)
-    lacking = [f"fewer than {FEWEST_SEEDS} seeds"] * (len(runs) < FEWEST_SEEDS)
-    lacking += [f"fewer than {FEWEST_STATES} states"] * (min(run.states for run in runs) < FEWEST_STATES)
-    return Test(quantity, *measure(runs), lacking=" and ".join(lacking), **bounds)
+    estimate, trace = measure(runs)
+    return Test(quantity, estimate, trace, lacking=_lacking(runs), **bounds)
 
 
 def _second_half(runs: list[Run]) -> tuple[int, int]:
@@ -105,9 +110,8 @@ def best_temperature(evidence: Evidence, model: str) -> Iterator[Test]:
         for other in (t for t in TEMPERATURES if t != 0.7):
             gaps = np.array([own[0.7] - own[other] for own in errors])
             words = f"mean over series of the mean |log(σ / true σ)| at T = 0.7 less that at T = {other:g}"
-            result = mean_interval(gaps), Trace(words, sources, gaps)
             quantity = f"{system}: error of σ at T = 0.7 less that at {other:g}"
-            yield _test(quantity, runs, lambda _, result=result: result, below=0)  # type: ignore[misc]
+            yield Test(quantity, mean_interval(gaps), Trace(words, sources, gaps), below=0, lacking=_lacking(runs))
 
 
 def beats_neural(evidence: Evidence, model: str) -> Iterator[Test]:

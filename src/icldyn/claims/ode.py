@@ -175,7 +175,7 @@ CONTROLS = [
     Claim(
         9,
         "At a fixed grid, a longer context lowers the error.",
-        "With the query at 45 steps, the median ratio of the error after 40 random examples to that after 5 is below 1.",
+        "At 45 steps, the median ratio of the error after 40 random examples to that after 5 is below 1.",
         longer_context,
     ),
     Claim(
@@ -187,7 +187,8 @@ CONTROLS = [
     Claim(
         11,
         "It solves the equation it is given, and does not copy the solutions in its context.",
-        "At 45 steps, the median ratio of the error with another equation's solutions to that with its own is below 10.",
+        "At 45 steps, the median ratio of the error with another equation's solutions to that with its own is "
+        "below 10.",
         _control("45 steps: error with another equation's solutions over that with its own", "other", "own", below=10),
     ),
     Claim(

@@ -44,9 +44,7 @@ def audit(
         print(f"The audit failed: {len(findings.problems)} problem{'s' * (len(findings.problems) > 1)}.")
         raise typer.Exit(1)
     print(f"The audit passed. The folder's digest is {findings.digest}.")
-    print(
-        "This shows that the folder is consistent. To rule out a rewrite of all of it, compare the digest with its author's."
-    )
+    print("To rule out a consistent rewrite of the whole folder, compare the digest with its author's.")
 
 
 def tidy(folder: Folder, delete: Annotated[bool, Option("--delete", help="Delete them.")] = False) -> None:

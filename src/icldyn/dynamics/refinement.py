@@ -44,7 +44,7 @@ class Refinement:
         return self.mode == "mass" and self.tolerance > 0
 
     def grow(self, states: Ints, codes: Ints, digits: int, evaluate: Callable[[int, Ints], Floats]) -> Levels:
-        """Build the trees of ``states`` level by level. ``evaluate(depth, nodes)`` gives (nodes, 10) log-probabilities."""
+        """The trees of ``states``, level by level. ``evaluate(depth, nodes)`` gives (nodes, 10) log-probabilities."""
         levels = [(states, evaluate(0, states))]
         mass = np.ones(len(states))
         budget = np.full(len(codes), self.tolerance, dtype=float)

@@ -13,11 +13,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from icldyn.arrays import Floats
 from icldyn.figures.palette import HEAT_MAP, colour
+from icldyn.figures.ticks import log_ticks
 from icldyn.formats.tables import Row
 
 DPI = 150
@@ -58,9 +60,9 @@ def draw(title: str, rows: list[Row], layout: Spec) -> Figure:
                 axes.sharey(group[0][0])
             _marks(axes, panel, own)
     notes = " · ".join(_text(row) for row in rows if row["kind"] == "note")
-    figure.suptitle(textwrap.fill(title, int(layout["size"][0] * 11)), fontweight="bold", fontsize=10)
+    figure.suptitle(textwrap.fill(title, int(layout["size"][0] * 11)), fontsize=11)
     figure.supxlabel(textwrap.fill(notes, int(layout["size"][0] * 16)), fontsize=7.5, color="0.3", parse_math=False)
-    figure.draw_without_rendering()
+    ConstrainedLayoutEngine().execute(figure)
     figure.set_layout_engine("none")  # so that both files, and the geometry, have one layout
     return figure
 
@@ -128,13 +130,7 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
         if name in panel["integer_ticks"]:
             axis.set_major_locator(MaxNLocator("auto", integer=True))
         elif axis.get_scale() == "log":
-            low, high = axis.get_view_interval()
-            short = name == "x" and low >= 1 and high < 100  # plain numbers, where a decade's two ticks are too few
-            if short:
-                axis.set_major_formatter(LogFormatter())
-                axis.set_minor_formatter(mpl.ticker.FuncFormatter(_short_tick))
-            elif high / low > 30:
-                axis.set_minor_formatter(NullFormatter())
+            log_ticks(axis)
     if entries and panel["legend"] != "none":
         place: Any = {"loc": panel["legend"]}
         if panel["legend"] == "below":
@@ -146,13 +142,10 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
             text.set_parse_math(False)
 
 
-def _short_tick(value: float, _: int | None) -> str:
-    return f"{value:g}" if round(value) in (2, 5, 20, 40) else ""
-
-
 def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:
     """Draw one series' rows, and return what stands for it in a legend."""
-    paint, handle = colour(look["colour"]), None
+    paint = colour(look["colour"])
+    handle: Any = None
     pen: Any = {"color": paint, "linestyle": look["dash"], "linewidth": 1.5 * look["weight"], "alpha": look["opacity"]}
     if lower := kinds["band_lo"]:
         edges = _numbers(lower, "x"), _numbers(lower, "y"), _numbers(kinds["band_hi"], "y")
@@ -213,4 +206,6 @@ def _heat_maps(figure: Figure, group: list[tuple[Axes, Spec, list[Row]]]) -> Non
         axes.set(**limits)
         if panel["downward"]:
             axes.invert_yaxis()
-    figure.colorbar(mesh, ax=[axes for axes, _, _ in group], label=first["colourbar"], pad=0.015)
+    bar = figure.colorbar(mesh, ax=[axes for axes, _, _ in group], label=first["colourbar"], pad=0.015)
+    if first["colour_log"]:
+        log_ticks(bar.ax.yaxis)

@@ -60,7 +60,8 @@ class TreePass:
             parts.append(_attend_one(query, key, value, scale))
         for store, rows in self.ancestors:
             rows = rows.to(query.device)
-            output, score = _attend_one(query, *(stored[:, rows] for stored in store.layers[layer]), scale)
+            keys, values = store.layers[layer]
+            output, score = _attend_one(query, keys[:, rows], values[:, rows], scale)
             parts.append((output, score.masked_fill(rows < 0, -torch.inf)))
         weights = torch.stack([score for _, score in parts]).softmax(0).to(query.dtype)[..., None]
         merged = parts[0][0].mul_(weights[0])

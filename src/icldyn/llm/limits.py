@@ -8,6 +8,8 @@ from icldyn.errors import InputError
 def check_context(config: Any, name: str, tokens: int, states: int, stride: int) -> None:
     """Refuse a prompt longer than the model's context, saying how many states would fit."""
     limit = getattr(config, "max_position_embeddings", None)
+    if (switch := _rope_switch(config)) is not None:  # past it, later states would change the earlier ones' PDFs
+        limit = switch
     if limit is not None and tokens > limit:
         fit = (limit - (tokens - states * stride)) // stride
         raise InputError(
@@ -26,7 +28,7 @@ def batching_obstacle(config: Any, tokens: int) -> str | None:
     return None
 
 
-def rope_switch(config: Any) -> int | None:
+def _rope_switch(config: Any) -> int | None:
     """The length past which LongRoPE changes every position's frequencies, for the models that use it."""
     rope = getattr(config, "rope_parameters", None) or {}
     if rope.get("rope_type") != "longrope":

@@ -44,11 +44,12 @@ def load_model(
     if getattr(config, "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"  # the default kernel leaves the cap out
     try:
-        network, loading = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             name, revision=revision, trust_remote_code=False, output_loading_info=True, **options
         )
     except (OSError, ValueError) as error:
         raise unavailable(name, revision, error) from error
+    network, loading = loaded
     if loading["missing_keys"]:
         raise InputError(f"{name} lacks weights, which would be left random: {sorted(loading['missing_keys'])[:5]}")
     if target.type == "cuda" and {"cpu", "disk"} & set(getattr(network, "hf_device_map", {}).values()):

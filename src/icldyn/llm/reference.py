@@ -73,7 +73,7 @@ class RecursiveRefiner:
         return logits.log_softmax(-1).cpu().numpy(), getattr(output, self._cache_name)
 
     def _fork(self, cache: Any, length: int | None = None) -> Any:
-        """A cache that can grow without changing this one. A plain cache never writes in place, so it shares tensors."""
+        """A cache that can grow without changing this one. A plain one shares tensors: it never writes in place."""
         if not self._plain:
             return copy.deepcopy(cache)
         fork = copy.copy(cache)

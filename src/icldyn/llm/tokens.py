@@ -25,7 +25,7 @@ class Prompt:
     stride: int
 
     def locate(self, depth: int, nodes: Ints) -> tuple[Ints, Ints]:
-        """For nodes of ``depth`` digits: where each one's state starts, and how many digits it shares with the prompt."""
+        """For nodes of ``depth`` digits: where each one's state starts, and how many digits match the prompt's."""
         state, prefix = np.divmod(nodes, 10**depth)
         shared = np.zeros(len(nodes), int)
         for kept in range(1, depth + 1):

@@ -1,16 +1,22 @@
 """A solver's errors under the paper's protocol, and the controls that the paper lacks."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 from scipy.interpolate import make_interp_spline
 from torch import Tensor
 
 from icldyn.ode.equations import RISING_STEPS
-from icldyn.ode.model import InContextSolver
 from icldyn.ode.prompts import Prompts, draw_steps, solved, stream
 from icldyn.ode.solutions import sliced_mse
 from icldyn.ode.solvers import SOLVERS
 from icldyn.ode.suites import CPU
+
+if TYPE_CHECKING:  # the classical solvers need not wait for transformers
+    from icldyn.ode.model import InContextSolver
 
 FINEST = RISING_STEPS[-1]
 NODES = 32  # of the quadrature: enough for the stiff and long suites
@@ -34,7 +40,7 @@ def _shifted(tensor: Tensor, direction: int) -> Tensor:
 def evaluate(
     solver: InContextSolver | str, equation: str, parameters: Tensor, mixed: bool = False, keep_solutions: bool = False
 ) -> dict[str, np.ndarray]:
-    """``mse`` and ``size``, the mean square of the solution, are (equations, 41). What is not finite counts as infinite."""
+    """``mse`` and ``size``, the mean square of the solution, are (equations, 41). A NaN counts as infinite."""
     if isinstance(solver, str):
         prompts = rising_prompts(equation, parameters)
         predicted = SOLVERS[solver].solve(equation, prompts.parameters, prompts.steps, FINEST)

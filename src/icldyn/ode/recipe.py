@@ -92,7 +92,7 @@ class Training:
     prompts: int  # in a batch
     constant_tokens: bool  # the batch loses prompts as they gain examples
     loss: Literal["mse", "root"]  # each example's sliced MSE, or its fourth root, which lets no equation dominate
-    optimiser: Literal["adamw", "soap"]
+    optimiser: Literal["adamw", "muon"]  # Muon takes the blocks' matrices, and Adam the rest
     weight_decay: float
     clip: float | None  # of the gradient's norm
     precision: Literal["float32", "tf32", "bfloat16"]  # of the blocks' matrix products, on CUDA

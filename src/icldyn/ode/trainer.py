@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from icldyn.ode.model import InContextSolver
+from icldyn.ode.muon import Muon
 from icldyn.ode.prompts import Prompts, draw_prompts, stream
 from icldyn.ode.recipe import MOST_EXAMPLES, Training
-from icldyn.ode.soap import BETAS, Soap
 from icldyn.ode.solutions import sliced_mse
 
 
@@ -45,8 +45,9 @@ class Trainer:
         decay = self.training.weight_decay
         if self.training.optimiser == "adamw":
             return [torch.optim.AdamW(self._weights, weight_decay=decay, fused=True)]
-        vectors, matrices = ([weight for weight in self._weights if weight.ndim == rank] for rank in (1, 2))
-        return [torch.optim.AdamW(vectors, betas=BETAS, weight_decay=0, fused=True), Soap(matrices, decay)]
+        matrices = [weight for weight in self.model.body.h.parameters() if weight.ndim == 2]
+        rest = [weight for weight in self._weights if not any(weight is matrix for matrix in matrices)]
+        return [torch.optim.AdamW(rest, betas=(0.95, 0.99), weight_decay=0, fused=True), Muon(matrices, decay)]
 
     def batch(self) -> Prompts:
         training, padded = self.training, self.training.architecture.padded

@@ -160,7 +160,7 @@ class DynamicsPlanner:
         paths = {}
         for method, own in methods.items():
             module = f"icldyn.baselines.{BASELINE_MODULES[method]}"
-            params = {"series": run.series, "method": method, "module": module, "settings": own}
+            params: dict[str, Any] = {"series": run.series, "method": method, "module": module, "settings": own}
             if method == "oracle":
                 params |= {"system": run.system, "parameters": series.parameters}
             output = f"baselines/{method}/{series.label}-{{key}}.h5"

@@ -1,6 +1,7 @@
 """Running one Snakemake job: the tasks behind its markers."""
 
 import argparse
+import gc
 import json
 import logging
 import sys
@@ -53,6 +54,7 @@ def main() -> None:
     parser.add_argument("--preflight", choices=("local", "cluster"), help="only check and fetch what the tasks need")
     parser.add_argument("markers", nargs="+")
     arguments = parser.parse_args()
+    gc.set_threshold(200_000)  # collecting while torch and transformers are imported would double that wait
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())
     try:
@@ -67,6 +69,7 @@ def main() -> None:
         run_tasks(tasks, arguments.outdir)
         for marker in arguments.markers:
             write_text(Path(marker), "")
+        gc.freeze()  # nor is there any point in collecting on the way out
     except (InputError, OSError) as error:
         log.error("icldyn: %s", error)
         sys.exit(1)

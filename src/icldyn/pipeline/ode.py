@@ -74,7 +74,7 @@ class OdePlanner:
         outputs = [f"ode/models/{label}-{{key}}/{name}" for name in names]
         params = {"equation": equation, "layers": layers, "seed": seed, "mixed": mixed, "snapshots": steps}
         params |= {"recipe": settings.recipe, "training": asdict(training)}
-        options = {"device": self._device, "checkpoint_seconds": settings.checkpoint_seconds}
+        options: dict[str, Any] = {"device": self._device, "checkpoint_seconds": settings.checkpoint_seconds}
         options["checkpoint"] = f"ode/checkpoints/{label}-{{key:.{KEY_LENGTH}}}.safetensors"
         model = self._plan.add("train", label, outputs, params, options=options)
         _, log, *snapshots = self._plan.tasks[model].outputs

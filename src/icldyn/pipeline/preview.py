@@ -37,11 +37,12 @@ def preview(study: Study, site: Site, target: str) -> str:
         task for batches in jobs.values() for batch in batches for task in batch.tasks if task.path not in study.current
     ]
     models = sum(2 * billions(own) for own in config.dynamics.checkpoints if ("extract", own.name) in jobs)
+    disk = sum(disk_bytes(task, config) for task in tasks) / 1e9
     lines += [
         "",
         f"Jobs: {submitted} submitted, and {len(jobs) - submitted} short ones on the submit node.",
         f"GPU hours: {gpu_hours:.1f}. Training that outlasts its limit is resubmitted and resumes.",
-        f"Disk: {sum(disk_bytes(task, config) for task in tasks) / 1e9:.2f} GB of results, and {models:.1f} GB of models.",
+        f"Disk: {disk:.2f} GB of results, and {models:.1f} GB of models.",
         "",
         "How this was estimated:",
         METHOD.format(cpu=CPU_GFLOPS),

@@ -41,7 +41,7 @@ def survey(config: Config, memo: Path) -> tuple[list[Entry], list[str]]:
 
 
 def _mark_repeats(entries: list[Entry]) -> None:
-    """Our own statistics take one resolution, the one with the most series and then the finest, and each series once."""
+    """Our own statistics take each series once, at one resolution: that with the most series, then the finest."""
     groups = defaultdict(list)
     for entry in entries:
         groups[entry["model"], entry["system"], (entry["parameters"] or {}).get("n_states")].append(entry)

@@ -63,7 +63,7 @@ class Request:
 
 
 def rule_resources(workflow: Any, rule: str, requests: dict[str, Request]) -> dict[str, Any]:
-    """A rule's ``resources``, as functions of the attempt. ``requests`` are by the wildcard ``batch``, if it has one."""
+    """A rule's ``resources``, as functions of the attempt. ``requests`` are by the wildcard ``batch``, if any."""
 
     def resource(name: str) -> Callable[..., Any]:
         def value(wildcards: Any, attempt: int) -> Any:

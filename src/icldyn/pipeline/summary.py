@@ -23,7 +23,7 @@ def warnings(study: Study, batches: list[Batch]) -> list[str]:
         if narrow := sum(entry["unresolved"] for entry in own):
             lines.append(
                 f"Warning: {model}, {system}: the true σ is under half a bin at {narrow} of "
-                f"{sum(entry['states'] for entry in own)} states with {digits} digits, so their loss is mostly rounding."
+                f"{sum(entry['states'] for entry in own)} states with {digits} digits, whose loss is mostly rounding."
             )
         if tolerance and (coarse := max(entry["largest_coarse_mass"] for entry in own)) > 1.01 * tolerance:
             lines.append(

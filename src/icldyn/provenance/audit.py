@@ -89,9 +89,8 @@ class Audit:
                 self.fault(
                     path, f"{name} {'was changed after it was made' if self.results.sha256(name) else 'is missing'}"
                 )
-            elif name.endswith((".png", ".pdf")):
-                if read_stamp((self.results.outdir / name).read_bytes()) != record["outputs"][path]:
-                    self.fault(path, f"{name} was not drawn from {path}")
+            elif name.endswith((".png", ".pdf")) and read_stamp(self.results.outdir / name) != record["outputs"][path]:
+                self.fault(path, f"{name} was not drawn from {path}")
         for name, entry in record["inputs"].items():
             above = self.records.get(name)
             if above and (above["key"], above["outputs"].get(name)) != (entry["key"], entry["sha256"]):

@@ -21,9 +21,8 @@ def locate(file: Path, folder: Path | None = None) -> tuple[Results, str]:
     """The results folder and the table behind a picture or CSV file, by content, so that a renamed copy is found."""
     if not file.is_file():
         raise InputError(f"there is no file {file}")
-    content = file.read_bytes()
-    picture = content.startswith((b"\x89PNG", b"%PDF"))
-    wanted = read_stamp(content) if picture else hash_file(file)
+    picture = file.read_bytes().startswith((b"\x89PNG", b"%PDF", b"\xff\xd8"))
+    wanted = read_stamp(file) if picture else hash_file(file)
     if wanted is None:
         raise InputError(
             f"{file} carries no table's hash: icldyn did not draw it, or another program has saved it since"

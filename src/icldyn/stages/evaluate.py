@@ -5,7 +5,6 @@ from pathlib import Path
 from icldyn.formats import hdf5
 from icldyn.formats.weights import read_header
 from icldyn.ode.evaluation import controls, evaluate
-from icldyn.ode.model import load_solver
 from icldyn.ode.suites import suite_parameters
 from icldyn.task import Facts, Task
 
@@ -16,10 +15,13 @@ def run(task: Task, outdir: Path) -> Facts:
     parameters = suite_parameters(equation, params["suite"])
     if "solver" in params:
         arrays = evaluate(params["solver"], equation, parameters, keep_solutions=listed)
-    elif params["controls"]:
-        arrays = controls(load_solver(outdir / params["weights"]), parameters)
     else:
+        from icldyn.ode.model import load_solver  # the classical solvers need not wait for transformers
+
         weights = outdir / params["weights"]
-        arrays = evaluate(load_solver(weights), equation, parameters, read_header(weights, "solver")["mixed"], listed)
+        model, mixed = load_solver(weights), read_header(weights, "solver")["mixed"]
+        arrays = (
+            controls(model, parameters) if params["controls"] else evaluate(model, equation, parameters, mixed, listed)
+        )
     hdf5.write(outdir / task.path, "errors", arrays)
     return {}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from icldyn.arrays import Floats
 from icldyn.dynamics.losses import LOSSES, Target
 from icldyn.formats import hdf5
 from icldyn.formats.forecasts import read_forecast
@@ -12,7 +13,8 @@ from icldyn.task import Facts, Task
 
 def run(task: Task, outdir: Path) -> Facts:
     series, bins = read_series(outdir / task.params["series"]), read_pdfs(outdir / task.params["pdfs"]).bins
-    target, arrays = Target(bins, series.truth, series.codes), {}
+    target = Target(bins, series.truth, series.codes)
+    arrays: dict[str, Floats] = {}
     for method, path in task.params["baselines"].items():
         mass = bins.gather(read_forecast(outdir / path).probabilities(series.digits))
         arrays |= {f"{method}/{name}": loss(mass, target) for name, loss in LOSSES.items()}

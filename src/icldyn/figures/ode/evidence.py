@@ -60,7 +60,7 @@ class Errors:
 
 class Evidence:
     def __init__(self, outdir: Path, evaluations: list[dict[str, Any]]) -> None:
-        self.all = [Evaluated(**entry | {"solver": Solver(**entry["solver"])}) for entry in evaluations]
+        self.all = [Evaluated(Solver(**e["solver"]), e["suite"], e["path"], e["step"]) for e in evaluations]
         self.arrays = cache(lambda path, kind="errors": hdf5.read(outdir / path, kind)[0])
 
     @property
@@ -109,7 +109,7 @@ class Evidence:
 
 
 def slopes(mse: Floats) -> Floats:
-    """The log-log slope of the root of the sliced MSE against steps, along the last axis. A method of order p gives about −p."""
+    """The log-log slope of the RMS error against steps, along the last axis: about −p for a method of order p."""
     x = np.log(STEPS) - np.log(STEPS).mean()
     with np.errstate(divide="ignore", invalid="ignore"):
         slope = (np.log(mse) / 2 * x).sum(axis=-1) / (x @ x)

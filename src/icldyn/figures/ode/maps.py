@@ -29,7 +29,10 @@ def by_context(evidence: Evidence, _: NoSettings) -> Figure:
         errors, alpha1 = evidence.errors(method, "alpha1_line"), parameter(evidence, method, "alpha1_line", "alpha1")
         for (i, j), value in np.ndenumerate(errors.pooled):
             panel.cell(
-                alpha1[i], STEPS[j], value, Trace("the sliced MSE", errors.sources(f"{i},{j}"), errors.values[:, i, j])
+                float(alpha1[i]),
+                STEPS[j],
+                float(value),
+                Trace("the sliced MSE", errors.sources(f"{i},{j}"), errors.values[:, i, j]),
             )
         contours(panel, errors.pooled, True, errors.sources())
         for edge in RANGES["alpha1"]:

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+# With the environment first on PATH, a target runs as it would once the environment is activated.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: figures test test-slurm test-gpu lint benchmark lock
+
+figures: .venv
+	.venv/bin/snakemake figures $(ARGS)
+
+test: .venv
+	.venv/bin/pytest --ignore tests/cluster $(ARGS)
+
+test-slurm: .venv
+	.venv/bin/pytest tests/cluster $(ARGS)
+
+# Uses the Python at hand, which needs only the science's packages and pytest: no Snakemake, pydantic or network.
+test-gpu:
+	$(PYTHON) -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'no CUDA device')"
+	PYTHONPATH=src $(PYTHON) -m pytest -m cuda tests/llm tests/ode
+	PYTHONPATH=src $(PYTHON) benchmarks/extraction.py --random-13b
+	PYTHONPATH=src $(PYTHON) benchmarks/ode.py
+
+lint: .venv
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/snakefmt --check Snakefile rules
+	.venv/bin/snakemake --lint
+
+benchmark: .venv
+	for name in extraction neural_ar1 ode; do .venv/bin/python benchmarks/$$name.py || exit; done
+
+# The stamp is written last, so an interrupted installation is finished next time.
+.venv: .venv/installed
+.venv/installed: envs/requirements.lock pyproject.toml
+	@$(PYTHON) -c "import sys; sys.exit(None if sys.version_info >= (3, 11) else 'icldyn needs Python 3.11 or newer; try make PYTHON=python3.11')"
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --requirement envs/requirements.lock
+	.venv/bin/pip install --quiet --no-deps --editable .
+	touch $@
+
+# After changing pyproject.toml's dependencies and installing them. What torch's CUDA build pulls in is left to torch.
+lock:
+	(echo "# Made by make lock."; .venv/bin/pip freeze --exclude-editable \
+	  | sed -E 's/\+[a-z0-9.]+$$//' | grep -Eiv '^(nvidia-|cuda-|triton)') > envs/requirements.lock

@@ -1,0 +1,3 @@
+from icldyn.cli import main
+
+main()

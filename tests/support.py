@@ -1,0 +1,106 @@
+"""Tiny random models, and running the workflow as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SMOLLM, SMOLLM_REVISION = "HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
+
+
+def tiny_tokenizer(space_first=False, merged=False, bos=True):
+    """One token a digit. LLaMA-2 puts a space token first; ``merged`` has GPT-2's tokens of several digits."""
+    from tokenizers import Tokenizer, models, normalizers
+    from transformers import PreTrainedTokenizerFast
+
+    words = ["<s>", "</s>", "▁", ",", *"9876543210", *(["84"] if merged else [])]
+    core = Tokenizer(models.BPE({word: index for index, word in enumerate(words)}, [("8", "4")] if merged else []))
+    if space_first:
+        core.normalizer = normalizers.Prepend("▁")
+    return PreTrainedTokenizerFast(tokenizer_object=core, bos_token="<s>" if bos else None, eos_token="</s>")
+
+
+def tiny_network(family="llama", seed=0, **changes):
+    """Weights of N(0, 0.2), since the usual small ones make every distribution flat and hide mistakes."""
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    shape = {"vocab_size": 16, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+    shape |= {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": None, "max_position_embeddings": 512}
+    if family not in ("gpt2", "gpt_neox", "bloom", "mamba"):
+        shape |= {"num_key_value_heads": 2, "intermediate_size": 64, "head_dim": 8}
+    torch.manual_seed(seed)
+    network = AutoModelForCausalLM.from_config(AutoConfig.for_model(family, **shape | changes))
+    for weight in network.parameters():
+        if weight.ndim > 1:
+            torch.nn.init.normal_(weight, std=0.2)
+    return network.eval()
+
+
+def save_tiny_model(folder, family="llama", seed=0, tokenizer=None, **changes):
+    tiny_network(family, seed, **changes).save_pretrained(folder)
+    (tokenizer or tiny_tokenizer()).save_pretrained(folder)
+    return folder
+
+
+def tiny_config(model, outdir, **changes):
+    """A few figures of both studies, in seconds."""
+    from icldyn.config.load import merge
+
+    training = {"architecture": {"width": 16, "heads": 1, "hidden": 16}, "prompts": 4}
+    config = {
+        "preset": "smoke",
+        "outdir": str(outdir),
+        "figures": ["dyn04", "dyn09", "dyn08", "fits", "ode02"],
+        "dynamics": {
+            "checkpoints": [{"id": str(model), "name": "tiny"}],
+            "systems": ["markov", "brownian"],
+            "markov_sizes": [],
+            "states": 30,
+        },
+        "ode": {
+            "length": 0.001,
+            "snapshots": 0,
+            "recipes": {"fast": {"linear": {"depths": [1], "training": training}}},
+            "evaluation": {"held_out": 16, "probes": 16, "map_points": 3},
+        },
+    }
+    return merge(config, changes)
+
+
+def command(*words, cwd=ROOT, check=True, environment=None):
+    """Run a module of this environment, with stdout and stderr together."""
+    done = subprocess.run(
+        [sys.executable, "-m", *map(str, words)],
+        cwd=cwd,
+        env=os.environ | (environment or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+        check=False,
+    )
+    assert not check or done.returncode == 0, done.stdout[-5000:]
+    return done
+
+
+def config_file(config):
+    path = Path(config["outdir"]).with_suffix(".config.json")
+    path.write_text(json.dumps(config))
+    return path
+
+
+def snakemake(config, *words, **options):
+    return command("snakemake", *words, "--configfile", config_file(config), **options)
+
+
+def icldyn(*words, **options):
+    return command("icldyn", *words, **options)
+
+
+def records(outdir):
+    """Each task's record, by the task's path."""
+    folder = Path(outdir) / "records"
+    return {str(p.relative_to(folder))[:-5]: json.loads(p.read_text()) for p in folder.rglob("*.json")}
