@@ -43,3 +43,5 @@ benchmark: .venv
 lock:
 	(echo "# Made by make lock."; .venv/bin/pip freeze --exclude-editable \
 	  | sed -E 's/\+[a-z0-9.]+$$//' | grep -Eiv '^(nvidia-|cuda-|triton)') > envs/requirements.lock
+	(sed '/^  - pip:/q' envs/icldyn.yaml; sed -n 's/^[^#]/      - &/p' envs/requirements.lock) > envs/icldyn.yaml.new
+	mv envs/icldyn.yaml.new envs/icldyn.yaml

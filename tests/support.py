@@ -1,9 +1,14 @@
 """Tiny random models, and running the workflow as a user would."""
 
+import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -104,3 +109,29 @@ def records(outdir):
     """Each task's record, by the task's path."""
     folder = Path(outdir) / "records"
     return {str(p.relative_to(folder))[:-5]: json.loads(p.read_text()) for p in folder.rglob("*.json")}
+
+
+def table(path):
+    with Path(path).open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def copy_checkout(target):
+    """The product's own files, as a new clone has them."""
+    for name in ("src", "rules", "config", "profiles", "workflow", "envs"):
+        shutil.copytree(ROOT / name, target / name, copy_function=shutil.copy)
+    shutil.copy(ROOT / "Snakefile", target)
+    (target / "slurm").symlink_to("profiles/slurm")
+    return target
+
+
+@contextmanager
+def serving(handler):
+    """An HTTP server on loopback, by its address."""
+    quiet = type("Quiet", (handler,), {"log_message": lambda *_: None})
+    with ThreadingHTTPServer(("127.0.0.1", 0), quiet) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

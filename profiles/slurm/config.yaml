@@ -11,6 +11,7 @@ retries: 2
 keep-going: true
 latency-wait: 60
 slurm-status-command: ?profile_site().status()
+seconds-between-status-checks: 5
 slurm-init-seconds-before-status-checks: 5
 # The plugin's guess at an account is unreliable; without one, SLURM uses the user's default.
 slurm-no-account: ?profile_site().account is None

@@ -2,24 +2,23 @@ import json
 import pickle
 import subprocess
 import sys
-import threading
 import types
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support import serving
 
 from icldyn import InputError
 from icldyn.config.load import load_config
 from icldyn.pipeline.published import survey
 from icldyn.published.convert import convert, describe
 from icldyn.published.download import blob_id, download
+from icldyn.published.files import StoredTensor, read_pickle
 
 
 def test_imported_bins_and_heights_are_the_files_own(published_folder):
-    from icldyn.published.files import read_pickle
-
     path = published_folder / "lorenz_system_0.pkl"
     theirs, pdfs = read_pickle(path)["PDF_list"][7], convert(path)[1]
     own = pdfs.bins.state == 7
@@ -78,8 +77,6 @@ def test_a_pickle_that_names_anything_else_is_refused_and_not_run(tmp_path):
 
 
 def test_a_pickle_hidden_in_a_tensors_storage_is_not_run(tmp_path):
-    from icldyn.published.files import StoredTensor
-
     class Touch:
         def __reduce__(self):
             return Path.touch, (tmp_path / "ran",)
@@ -126,14 +123,9 @@ def server():
             self.end_headers()
             self.wfile.write(body[start : start + state.cut if state.cut and name != "tree" else None])
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
-        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
-        state.urls = [f"http://127.0.0.1:{httpd.server_port}/{part}" for part in ("tree", "files")]
+    with serving(Handler) as address:
+        state.urls = [f"{address}/tree", f"{address}/files"]
         yield state
-        httpd.shutdown()
 
 
 def test_a_blob_id_is_gits():

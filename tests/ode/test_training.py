@@ -10,7 +10,7 @@ from support import ROOT
 
 from icldyn.formats.weights import saved_step
 from icldyn.ode.evaluation import controls, evaluate, rising_prompts
-from icldyn.ode.model import InContextSolver, load_solver, save_solver
+from icldyn.ode.model import InContextSolver, causal_mask, load_solver, save_solver
 from icldyn.ode.prompts import draw_parameters, stream
 from icldyn.ode.recipe import Training
 from icldyn.ode.suites import CPU
@@ -59,6 +59,21 @@ def test_a_prediction_sees_neither_its_own_solution_nor_later_ones(name):
     before, after = model.solve(prompts), model.solve(prompts._replace(solutions=spoiled))
     assert torch.equal(before[:, :11], after[:, :11])
     assert not torch.equal(before[:, 11], after[:, 11])
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_off_the_cpu_the_loss_reads_nothing_back_and_compiles_as_one_graph(name):
+    trainer = tiny(name)
+    prompts = trainer.batch()
+    tokens = torch.randn(2, 9, 16)
+    masked, usual = (
+        trainer.model.body(inputs_embeds=tokens, attention_mask=own)[0] for own in (causal_mask(tokens), None)
+    )
+    assert torch.allclose(masked, usual, atol=1e-5)
+    trainer.model.to("meta")  # its tensors have no values, so any look at one raises
+    inputs = [tensor.to("meta") for tensor in (*prompts[:2], trainer.model.encode(prompts.solutions))]
+    trainer._loss(*inputs).backward()
+    assert torch.compile(trainer._loss, backend="eager", fullgraph=True)(*inputs).shape == ()
 
 
 def test_a_short_training_learns_and_survives_saving(tmp_path):

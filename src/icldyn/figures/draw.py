@@ -1,6 +1,7 @@
 """Drawing a figure from the text of its table. No number reaches a picture any other way."""
 
 import io
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
@@ -23,6 +24,7 @@ from icldyn.figures.ticks import log_ticks
 from icldyn.formats.tables import Row
 
 DPI = 150
+BAND_REACH = 20  # how far past its line a band may stretch a log axis, as a factor
 RC: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -32,6 +34,7 @@ RC: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "pdf.fonttype": 42,  # journals refuse Type 3
+    "contour.negative_linestyle": "solid",
     "path.simplify": False,
 }
 
@@ -108,7 +111,7 @@ def _numbers(rows: list[Row], column: str) -> Floats:
 
 
 def _text(row: Row) -> str:
-    return row["text"].format(float(row["value"])).replace("-", "−") if row["value"] else row["text"]
+    return re.sub(r"-(?=\d)", "−", row["text"].format(float(row["value"]))) if row["value"] else row["text"]
 
 
 def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
@@ -155,7 +158,10 @@ def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:
             line = _numbers(kinds["line"], "y")
             axes.dataLim.set(shown)
             axes.update_datalim(
-                [(edges[0][0], y) for y in np.clip([edges[1].min(), edges[2].max()], line.min() / 4, line.max() * 4)]
+                [
+                    (edges[0][0], y)
+                    for y in np.clip([edges[1].min(), edges[2].max()], line.min() / BAND_REACH, line.max() * BAND_REACH)
+                ]
             )
     if rows := kinds["bars"]:
         handle = _bars(axes, rows, paint, look["opacity"])

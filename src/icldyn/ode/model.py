@@ -1,5 +1,6 @@
 """The solver: linear read-ins, the transformers GPT-2 body, and a linear read-out at each x."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,11 @@ from icldyn.ode.recipe import MOST_EXAMPLES, Architecture
 from icldyn.ode.solutions import on_grid
 
 PROMPTS_PER_PASS = 64
+
+
+def causal_mask(tokens: Tensor) -> Tensor:
+    length = tokens.shape[1]
+    return torch.ones(1, 1, length, length, dtype=torch.bool, device=tokens.device).tril()
 
 
 class InContextSolver(nn.Module):
@@ -68,10 +74,11 @@ class InContextSolver(nn.Module):
     def forward(self, parameters: Tensor, steps: Tensor, encoded: Tensor, half: bool = False) -> Tensor:
         """(prompts, examples, padded), encoded. ``half`` runs the blocks' matrix products in bfloat16."""
         pairs = torch.stack([self.read_x(self._x(parameters, steps)), self.read_y(encoded)], 2)
-        with torch.autocast(steps.device.type, torch.bfloat16, enabled=half):
-            hidden = self.body(
-                inputs_embeds=pairs.flatten(1, 2)[:, :-1]
-            ).last_hidden_state  # nothing follows the last y
+        tokens = pairs.flatten(1, 2)[:, :-1]  # nothing follows the last y
+        # Given no mask, transformers looks at the positions on the host, which would stall a GPU at every step.
+        mask = None if tokens.device.type == "cpu" else causal_mask(tokens)
+        with torch.autocast(steps.device.type, torch.bfloat16) if half else nullcontext():
+            hidden = self.body(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
         return self.read_out(hidden[:, ::2].float())
 
     @torch.inference_mode()

@@ -20,11 +20,12 @@ from icldyn.atomic import write_text
 from icldyn.config.load import load_config
 from icldyn.errors import InputError
 from icldyn.figures.catalogue import catalogue
-from icldyn.locations import WORKFLOW
+from icldyn.locations import PACKAGE, WORKFLOW
 from icldyn.pipeline import lock
 from icldyn.pipeline.estimates import needs
 from icldyn.pipeline.invocation import invocation
 from icldyn.pipeline.job import orders_path
+from icldyn.pipeline.leftovers import cancel_leftovers
 from icldyn.pipeline.plan import JOBS, Batch
 from icldyn.pipeline.published import published_folder
 from icldyn.pipeline.resources import Request, rule_resources
@@ -54,10 +55,13 @@ class Driver:
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._workflow = workflow
         asked = invocation(workflow)
-        self._executing = asked.executing
+        self._executing, self._finished = asked.executing, False
+        self._conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
         with plain_errors():
             config = load_config(overrides)
             self.outdir = Path(config.outdir).expanduser()
+            self._script = [str(SCRIPT), "--outdir", str(self.outdir)]
+            self._package_link = self.outdir / JOBS / "package" / "icldyn"
             if workflow.is_main_process:
                 say(f"icldyn: preset {config.preset}, results in {self.outdir}")
             self._site = load_site() if asked.cluster else None
@@ -138,7 +142,8 @@ class Driver:
 
     def threads(self) -> int:
         """Of an extraction: every core of this machine, or the site's share of a node."""
-        return int(self._site.cpus if self._site else self._workflow.cores)
+        local = self._workflow.is_main_process and not self._site
+        return int(self._workflow.cores if local else load_site().cpus)
 
     def resources(self, rule: str, batches: list[Batch] | None = None) -> dict[str, Any]:
         """Of the one job that runs ``batches``, or of a rule with a job per batch. A local run asks for none."""
@@ -164,23 +169,40 @@ class Driver:
 
     @property
     def command(self) -> str:
-        return shlex.join([sys.executable, str(SCRIPT), "--outdir", str(self.outdir)])
+        """What runs a job. A conda environment holds only the dependencies, so it is shown where this package is."""
+        python = ["env", f"PYTHONPATH={self._package_link.parent}", "python"] if self._conda else [sys.executable]
+        return shlex.join([*python, *self._script])
 
     # Hooks.
 
     def start(self) -> None:
         """Write down each job's tasks, and check the models before anything is started or queued."""
         with plain_errors():
+            if self._site and (left := cancel_leftovers(self._workflow)):
+                say(f"icldyn: cancelled the jobs that a killed run left in the queue: {', '.join(left)}")
+            if self._conda:
+                self._package_link.parent.mkdir(exist_ok=True)
+                self._package_link.unlink(missing_ok=True)
+                self._package_link.symlink_to(PACKAGE)
+                atexit.register(self._package_link.absolute().unlink, missing_ok=True)
             for batch in self._needed:
                 write_text(orders_path(self.outdir, batch.marker), json.dumps([asdict(task) for task in batch.tasks]))
         heavy = [b for b in self._needed if b.rule in ("extract", "train") and self.study.is_pending(b)]
         if any(batch.rule == "extract" for batch in heavy) or (heavy and self.study.config.hardware.device == "cuda"):
             where = "cluster" if self._site else "local"
-            command = [*shlex.split(self.command), "--preflight", where, *self.markers(heavy)]
+            command = [sys.executable, *self._script, "--preflight", where, *self.markers(heavy)]
             if subprocess.run(command, check=False).returncode:
                 raise SystemExit(1)
+        atexit.register(self._explain_stop)
+
+    def _explain_stop(self) -> None:
+        """Also after Ctrl-C, for which Snakemake has no hook."""
+        if not self._finished:
+            say("icldyn: the run stopped. What was finished is kept, and the same command goes on from there.")
+            say(f"icldyn: the jobs' logs are in {self.path(JOBS)}")
 
     def finish(self) -> None:
+        self._finished = True
         for line in warnings(self.study, self._needed):
             say(line)
         made = {batch.rule for batch in self._needed}

@@ -2,11 +2,12 @@
 
 import json
 import logging
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import LocalEntryNotFoundError
 
 from icldyn.atomic import write_text
 from icldyn.errors import InputError
@@ -25,11 +26,15 @@ def preflight(tasks: list[Task], outdir: Path, local: bool) -> None:
     for task in tasks:
         if task.stage == "extract":
             by_model.setdefault(task.options["name"], []).append(task)
-    for own in by_model.values():
-        _check_lengths(own)
-    if local:
-        for device in {task.options["device"] for task in tasks if "device" in task.options}:
-            choose_device(device)
+    checks: list[Callable[[], object]] = [partial(choose_device, tasks[0].options["device"])] if local else []
+    problems = []
+    for check in checks + [partial(_check_lengths, own) for own in by_model.values()]:
+        try:
+            check()
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
     for first, *_ in by_model.values():
         write_text(
             outdir / first.options["fetched"], json.dumps(fetch(first.options["id"], first.params["checkpoint"]))
@@ -68,5 +73,5 @@ def _snapshot(name: str, revision: str | None) -> Path:
     log.info("Fetching %s, unless it is cached", name)
     try:
         return Path(str(snapshot_download(name, revision=revision, allow_patterns=PATTERNS)))
-    except (OSError, ValueError, LocalEntryNotFoundError) as error:
+    except (OSError, ValueError) as error:
         raise unavailable(name, revision, error) from error

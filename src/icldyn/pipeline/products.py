@@ -10,8 +10,8 @@ from icldyn.figures.dynamics.evidence import Run
 from icldyn.figures.ode.evidence import Evaluated
 from icldyn.figures.product import Product, RunNeeds, SolverNeeds, Stored
 from icldyn.figures.rebuild import evidence_module
+from icldyn.locations import PACKAGE
 from icldyn.pipeline.plan import Plan
-from icldyn.provenance.code import PACKAGE
 from icldyn.provenance.hashes import hash_file
 from icldyn.report.manuscript import TABLES, tex_path
 from icldyn.report.page import DOWNLOAD_ONLY, PAGE, data_path

@@ -40,7 +40,7 @@ class Request:
             "slurm_partition": self._partition,
         }
         if self._on_gpu:
-            request |= {"gpu": self._needs.gpus(site, growth**0.5), "gpu_model": site.gpu_model}
+            request |= {"gpu": self._needs.gpus(site, growth**0.5), "gpu_model": site.gpu_model, "nodes": 1}
         # SLURM may send the signal up to a minute early, which would leave a very short job no time at all.
         if self._batches[0].rule == "train" and minutes > 4:
             request["slurm_extra"] = f"--signal=TERM@{WARNING_SECONDS}"

@@ -6,9 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from icldyn.locations import PACKAGE
 from icldyn.provenance.hashes import hash_value
-
-PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def code_hashes(modules: Iterable[str]) -> dict[str, str]:

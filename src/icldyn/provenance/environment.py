@@ -8,7 +8,7 @@ from functools import cache
 from importlib import metadata
 from typing import Any
 
-from icldyn.provenance.code import PACKAGE
+from icldyn.locations import PACKAGE
 
 PACKAGES = ("icldyn", "numpy", "scipy", "h5py", "matplotlib", "scikit-learn", "torch", "transformers", "tokenizers")
 

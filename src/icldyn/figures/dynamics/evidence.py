@@ -72,15 +72,10 @@ class Evidence:
         return [system for system in SYSTEMS if self.runs(system, model)]
 
     def runs(self, system: str, model: str | None = None, repeats: bool = False) -> list[Run]:
-        """Independent series at one resolution, unless ``repeats`` are asked for."""
-        return [
-            run
-            for run in self.all
-            if run.system == system
-            and model in (None, run.model)
-            and not run.other_size
-            and (repeats or not run.repeat)
-        ]
+        """Independent series at one resolution; with ``repeats``, also the authors' other files of the same length."""
+        found = [run for run in self.all if run.system == system and model in (None, run.model) and not run.other_size]
+        lengths = {run.states for run in found if not run.repeat}
+        return [run for run in found if not run.repeat or (repeats and run.states in lengths)]
 
     def chains(self, model: str) -> dict[int, list[Run]]:
         """Markov chains by their number of states."""
@@ -91,7 +86,9 @@ class Evidence:
         return dict(sorted(found.items()))
 
     def example(self, system: str, index: int) -> Run:
-        runs = self.runs(system)
+        """One series, of those with the most digits."""
+        runs = [run for run in self.all if run.system == system and not run.other_size]
+        runs = [run for run in runs if run.digits == max(other.digits for other in runs)]
         if not 0 <= index < len(runs):
             raise InputError(f"the figure's setting series is {index}, but {system} has only {len(runs)}, from 0")
         return runs[index]
@@ -120,7 +117,7 @@ def title(system: str) -> str:
 
 def annotate(figure: Figure, runs: list[Run]) -> Figure:
     """Name the model and the scale behind a figure. Where systems differ, a note gives the range."""
-    runs = [run for run in runs if not run.repeat]
+    runs = [run for run in runs if not run.repeat] or runs
     files = [source(path, "*") for run in runs if (path := run.losses or run.pdfs or run.series or run.baseline_losses)]
     figure.note(", ".join(dict.fromkeys(run.model for run in runs)), None, Trace("the models, by name"))
     groups = [(run.model, run.system, run.n_states) for run in runs]

@@ -150,7 +150,7 @@ def _temperatures(name: str, system: str) -> Product:
         return annotate(figure, [shown.run])
 
     caption = "One state's predicted density with the temperature applied afterwards, and the true law."
-    needs = RunNeeds(("series", "pdfs"), (system,))
+    needs = RunNeeds(("series", "pdfs"), (system,), repeats=system == "gbm")
     return Product(name, f"{title(system)}: one prediction at several temperatures", caption, needs, build, Tempered())
 
 
@@ -159,7 +159,7 @@ PRODUCTS = [
         "dyn03",
         "A hierarchical PDF",
         "The density of one state on a log scale, coloured by the digit to which each bin was refined.",
-        RunNeeds(("series", "pdfs"), ("gbm",)),
+        RunNeeds(("series", "pdfs"), ("gbm",), repeats=True),
         hierarchy,
         Example(),
     ),

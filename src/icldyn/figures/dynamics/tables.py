@@ -47,11 +47,14 @@ def fits(evidence: Evidence, _: NoSettings) -> Table:
 
 def losses(evidence: Evidence, _: NoSettings) -> Table:
     names = [name for name in evidence.arrays(evidence.all[0].losses) if name not in ("unresolved", "coarse_mass")]
-    table = Table(["model", "system", "n_states", "seed", "state", *names], "bhattacharyya")
+    table = Table(
+        ["model", "system", "n_states", "seed", "state", *names, "digits", "origin", "repeat"], "bhattacharyya"
+    )
     for run in evidence.all:
         stored = evidence.arrays(run.losses)
         values = {name: stored[name].tolist() for name in names if not (run.n_states and name in ORDERED)}
         identity = {"model": run.model, "system": run.system, "n_states": run.n_states, "seed": run.seed}
+        identity |= {"digits": run.digits, "origin": run.origin, "repeat": int(run.repeat)}
         for state in range(run.states):
             own = {name: column[state] for name, column in values.items()}
             table.add(Trace("as stored", [source(run.losses, "*", state)]), **identity, state=state, **own)
@@ -70,8 +73,8 @@ PRODUCTS = [
     Product(
         "losses",
         "Each seed's losses",
-        "One row per model, series and state.",
-        RunNeeds(("losses",), scope="all", sizes=True),
+        "One row per model, series and state. Of the authors' files, those marked repeat count only in their own fit.",
+        RunNeeds(("losses",), scope="all", sizes=True, repeats=True),
         losses,
         path="losses.csv",
     ),

@@ -13,8 +13,8 @@ _SLOPES = " Slopes are those of the RMS error on log-log axes, so a first-order 
 
 
 def overview(evidence: Evidence, _: NoSettings) -> Figure:
-    figure, best = Figure((9.6, 7.0)), evidence.trained()[-1]
-    prompt = figure.panel("A prompt: one equation on finer and finer grids", "t", "Example")
+    figure, best = Figure((9.6, 8.0)), evidence.trained()[-1]
+    prompt = figure.panel("A prompt: one equation on finer and finer grids", "t", "Example", legend="below")
     exact, t_end = evidence.errors(best, "pair", "exact"), evidence.errors(best, "pair", "parameters").values[0, 0, -1]
     for example, steps in enumerate(STEPS[:8]):
         trace = Trace("a point of this example's grid", exact.sources(f"0,{example}")[:1])
@@ -27,9 +27,7 @@ def overview(evidence: Evidence, _: NoSettings) -> Figure:
     solution(beside, evidence, "exact", "pair", 0, FINEST, "linear")
     for method in (*EULER, best):
         solution(beside, evidence, method, "pair", 0, COARSE, "linear")
-    parameter_map(
-        figure, evidence, best, "alpha_map", False, evidence.title(best), row=1, column=1, legend="lower left"
-    )
+    parameter_map(figure, evidence, best, "alpha_map", False, evidence.title(best), row=1, column=1, legend="below")
     return evidence.annotate(figure)
 
 

@@ -1,0 +1,73 @@
+"""Finding each number that a matplotlib figure shows in its table. Ticks, axis labels and the title are exempt."""
+
+import re
+
+import numpy as np
+from matplotlib.collections import PolyCollection, QuadMesh
+from matplotlib.contour import ContourSet
+
+NUMBER = re.compile(r"(?<![\w.])[−-]?\d+(?:,\d{3})*(?:\.\d+)?%?")
+
+
+def column(rows, name):
+    return np.array([float(row[name] or "nan") for row in rows])
+
+
+def missing(points, known):
+    """The points that are none of the known ones."""
+    points, known = (np.asarray(own, float).reshape(len(own), -1 if len(own) else 1) for own in (points, known))
+    if not len(known):
+        return points.tolist()
+    return points[
+        ~np.isclose(points[:, None], known[None], rtol=1e-7, atol=1e-9 * (points[:, None] == 0)).all(-1).any(-1)
+    ].tolist()
+
+
+def untabled_marks(axes, rows):
+    x, y, width, value = (column(rows, name) for name in ("x", "y", "width", "value"))
+    points, found = np.c_[x, y], [*axes.patches, *axes.images, *axes.artists, *axes.tables]
+    for line in axes.lines:
+        data = line.get_xydata()
+        if line.get_transform() == axes.transData:
+            found += missing(data, points)
+        else:  # a rule across the axes
+            found += missing(data[:, 0], x) if data[0, 0] == data[1, 0] else missing(data[:, 1], y)
+    for marks in axes.collections:
+        if isinstance(marks, ContourSet):
+            found += missing(marks.levels, value)
+        elif isinstance(marks, QuadMesh):
+            corners, cells = marks.get_coordinates(), marks.get_array()
+            centres = np.round((corners[1:, 1:] + corners[:-1, :-1]) / 2, 6)
+            found += missing(np.c_[centres[~cells.mask], cells.compressed()], np.c_[np.round(points, 6), value])
+        elif isinstance(marks, PolyCollection):
+            corners = np.concatenate([path.vertices for path in marks.get_paths()])
+            known = np.r_[points, np.c_[x - width / 2, y], np.c_[x + width / 2, y]]
+            found += missing(corners[~np.isin(corners[:, 1], (0, 1e-300))], known)  # bars stand on the axis
+        else:
+            found.append(marks)
+    return found
+
+
+def untabled_words(texts, rows):
+    """A number in a text is a row's value, to the digits shown, or part of a name in the table."""
+    values = column(rows, "value")
+    names = {row[name] for row in rows for name in ("panel", "series")} | {
+        row["text"] for row in rows if not row["value"]
+    }
+    named, found = {word for name in names for word in NUMBER.findall(name)}, []
+    for word in (word for text in texts for word in NUMBER.findall(text.get_text()) if word not in named):
+        digits = word.replace("−", "-").replace(",", "").rstrip("%")
+        gap = np.abs(values * (100 if word.endswith("%") else 1) - float(digits))
+        if not (gap <= 0.5001 * 10.0 ** -len(digits.partition(".")[2])).any():
+            found.append(word)
+    return found
+
+
+def untabled(figure, rows):
+    found = untabled_words([text for text in figure.texts if text is not figure._suptitle], rows)
+    for axes in figure.axes:
+        if axes.get_label() != "<colorbar>":
+            own, legend = [row for row in rows if row["panel"] == axes.get_label()], axes.get_legend()
+            found += untabled_marks(axes, own)
+            found += untabled_words([axes.title, *axes.texts, *(legend.get_texts() if legend else [])], own)
+    return found

@@ -1,0 +1,73 @@
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import pytest
+from one_node import Cluster, hand_over
+from support import config_file, copy_checkout, save_tiny_model
+
+
+class Account:
+    """A user of the cluster, with a checkout and a Python that the compute node can read."""
+
+    def __init__(self, cluster):
+        self.cluster, self.home, self._runs = cluster, copy_checkout(cluster.folder / "home"), []
+        save_tiny_model(self.home / "tiny")
+        packages = Path(sysconfig.get_path("purelib"))
+        if cluster.spawn("test", "-r", packages / "numpy/__init__.py").wait():
+            packages = shutil.copytree(packages, self.home / "packages")
+        version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+        base = (
+            sys._base_executable
+            if cluster.spawn("test", "-x", sys._base_executable).wait() == 0
+            else f"/usr/bin/{version}"
+        )
+        subprocess.run([base, "-m", "venv", "--without-pip", self.home / "venv"], check=True)
+        (self.home / f"venv/lib/{version}/site-packages/real.pth").write_text(f"{self.home / 'src'}\n{packages}\n")
+        hand_over(self.home)
+
+    def start(self, config, *words, **environment):
+        """``snakemake WORDS`` from the checkout's root, with no network."""
+        log = Path(config["outdir"]).with_suffix(f".{len(self._runs)}.log")
+        with log.open("w") as stream:
+            words = [self.home / "venv/bin/python", "-m", "snakemake", *words, "--configfile", config_file(config)]
+            environment |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(self.home / "hub"), "OMP_WAIT_POLICY": "PASSIVE"}
+            run = self.cluster.spawn(
+                *words, cwd=self.home, environment=environment, stdout=stream, stderr=stream, start_new_session=True
+            )
+        run.said = log.read_text
+        self._runs.append(run)
+        return run
+
+    def finish(self, run):
+        assert run.wait(1200) == 0, run.said()[-6000:]
+        return run.said()
+
+    def clean_up(self):
+        for run in self._runs:
+            run.kill()
+            run.wait()
+        self.cluster.drain()
+
+
+@pytest.fixture(scope="session")
+def _account():
+    if not shutil.which("apt-get"):
+        pytest.skip("the test cluster is made from Debian's packages")
+    with tempfile.TemporaryDirectory(prefix="icldyn-", dir="/tmp") as folder:
+        Path(folder).chmod(0o755)
+        cluster = Cluster(Path(folder))
+        try:
+            cluster.start()
+            yield Account(cluster)
+        finally:
+            cluster.stop()
+
+
+@pytest.fixture
+def account(_account):
+    yield _account
+    _account.clean_up()

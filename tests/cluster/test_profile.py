@@ -1,0 +1,46 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from huggingface_hub import snapshot_download
+from one_node import hand_over
+from support import SMOLLM, SMOLLM_REVISION, icldyn, records, table, tiny_config
+
+from icldyn.llm.weights import PATTERNS
+
+
+def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(account):
+    cached = Path(snapshot_download(SMOLLM, revision=SMOLLM_REVISION, allow_patterns=PATTERNS)).parents[1]
+    shutil.copytree(cached, account.home / "hub" / cached.name, ignore=shutil.ignore_patterns("blobs"))
+    hand_over(account.home / "hub")
+    earlier = account.cluster.jobs()
+    there, here = account.home / "cluster", account.home / "local"
+    account.finish(account.start({"preset": "smoke", "outdir": str(there)}, "--profile", "slurm", "figures"))
+    jobs = [job for job in account.cluster.jobs() if job not in earlier]
+    tables = ["fits", "losses", "ode_errors", "dynamics_claims", "ode_claims"]
+    account.finish(account.start({"preset": "smoke", "outdir": str(here)}, *tables))
+
+    for path in ("fits.csv", "losses.csv", "ode_errors.csv", "claims/dynamics.csv", "claims/ode.csv"):
+        for ours, theirs in zip(table(there / path), table(here / path), strict=True):
+            column = next(name for name in ("alpha", "bhattacharyya", "median_mse", "measured") if name in ours)
+            assert float(ours[column] or 0) == pytest.approx(float(theirs[column] or 0), rel=1e-3, abs=1e-6)
+    assert "The audit passed" in icldyn("audit", there).stdout
+    assert len(list(there.glob("figures/*.png"))) >= 34
+
+    planned = icldyn("plan", "--config", "preset=smoke", f"outdir={account.home / 'unused'}").stdout
+    assert f"Jobs: {len(jobs)} submitted" in planned
+    for record in records(there).values():
+        if record["stage"] in ("extract", "train"):  # they asked for the GPU, found none that works, and say so
+            job = account.cluster.ask("scontrol", "show", "job", record["run"]["slurm_job_id"])
+            assert "gpu" in job
+            assert ("NumCPUs=4" in job) == (record["stage"] == "extract")
+            assert record["run"]["slurm_node"] == "node"
+            assert record["run"]["device"].startswith("cpu")
+
+
+def test_a_model_that_cannot_be_had_fails_before_anything_is_queued(account):
+    queued = account.cluster.jobs()
+    run = account.start(tiny_config("local/gated", account.home / "gated"), "--profile", "slurm", "figures")
+    assert run.wait(120) == 1
+    assert "hf auth login" in run.said()
+    assert account.cluster.jobs() == queued

@@ -1,0 +1,137 @@
+import json
+import re
+
+import h5py
+import pytest
+from support import copy_checkout, icldyn, records
+
+from icldyn import InputError
+from icldyn.formats.series import read_series
+from icldyn.provenance import deep
+from icldyn.provenance.audit import Audit
+from icldyn.provenance.hashes import hash_file
+from icldyn.provenance.records import record_path, write_sealed
+
+
+def one(folder, pattern):
+    return sorted(folder.glob(pattern))[0].relative_to(folder).as_posix()
+
+
+def append(path):
+    with path.open("ab") as stream:
+        stream.write(b"\n")
+
+
+def scale(path, dataset):
+    with h5py.File(path, "r+") as file:
+        file[dataset][...] = file[dataset][...] * 1.01
+
+
+def reseal(folder, path, downstream):
+    """Cover an edit up, as far as the records go: in the file's own and, if asked, in all that name it."""
+    for task, record in records(folder).items():
+        if path in record["outputs"] or (downstream and path in record["inputs"]):
+            if path in record["outputs"]:
+                record["outputs"][path] = hash_file(folder / path)
+            else:
+                record["inputs"][path]["sha256"] = hash_file(folder / path)
+            del record["seal"]
+            write_sealed(folder / record_path(task), "record", record)
+
+
+def problems(folder, recompute=True):
+    audit = Audit(folder)
+    if not recompute:  # these faults are found by hashes alone, and the rest takes seconds
+        audit._recompute = lambda: None
+    return audit.run().problems
+
+
+def test_a_moved_copy_passes_a_deep_audit(copy, tmp_path):
+    said = icldyn("audit", copy, "--deep", cwd=tmp_path).stdout
+    assert int(re.search(r"([\d,]+) numbers", said)[1].replace(",", "")) > 30_000
+    assert "20 series, regenerated" in said
+    assert "3 series' predictions" in said
+    assert "differs" not in said
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage", "affected", "spared"),
+    [
+        ("figures/dyn04.csv", append, "dyn04", "dyn05"),
+        ("figures/dyn04.png", append, "dyn04", "dyn05"),
+        ("figures/dyn04.pdf", lambda path: path.unlink(), "dyn04", "dyn05"),
+        ("losses/*/brownian*", lambda path: scale(path, "bhattacharyya"), "dyn09", "dyn08"),
+        ("pdfs/*/brownian*", lambda path: path.write_bytes(path.read_bytes()[:900]), "dyn09", "dyn04"),
+        ("series/gbm*", lambda path: path.unlink(), "dyn10", "dyn09"),
+        ("ode/models/simple*/final*", append, "ode07", "ode02"),
+        (
+            "records/pdfs/*/brownian*",
+            lambda path: path.write_text(path.read_text().replace("cpu", "gpu")),
+            "dyn08",
+            "dyn04",
+        ),
+        ("records/series/gbm*", lambda path: path.write_text("{"), "dyn10", "dyn09"),
+        ("records/figures/dyn04*", lambda path: path.unlink(), "dyn04", "dyn05"),
+    ],
+)
+def test_damage_is_named_with_the_figures_that_it_affects(copy, pattern, damage, affected, spared):
+    path = one(copy, pattern)
+    damage(copy / path)
+    ((message, tables),) = problems(copy, recompute=False).items()
+    assert path in message
+    assert f"figures/{affected}.csv" in tables
+    assert f"figures/{spared}.csv" not in tables
+
+
+@pytest.mark.parametrize("path", ["report/index.html", "manuscript/numbers.tex", "fits.csv", "manifest.json"])
+def test_other_files_are_covered_too(copy, path):
+    (copy / path).write_text((copy / path).read_text().replace("1", "2", 3))
+    assert any(path in message for message in problems(copy, recompute=False))
+
+
+def test_an_input_that_was_made_again_leaves_its_figures_stale(copy):
+    path = one(copy, "losses/*/brownian*")
+    scale(copy / path, "bhattacharyya")
+    reseal(copy, path, downstream=False)
+    assert f"figures/dyn09.csv is stale: it was made from another version of {path}" in problems(copy, recompute=False)
+
+
+def test_a_number_edited_with_all_its_hashes_is_caught_by_recomputing(copy):
+    lines = (copy / "ode_errors.csv").read_text().splitlines()
+    cells = lines[1].split(",")
+    lines[1] = ",".join([*cells[:3], str(float(cells[3]) * 0.999), *cells[4:]])
+    (copy / "ode_errors.csv").write_text("\n".join(lines))
+    reseal(copy, "ode_errors.csv", downstream=True)
+    done = icldyn("audit", copy, check=False)
+    assert done.returncode == 1
+    assert "ode_errors.csv is not what its stored arrays give: row 0 has median_mse" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("pattern", "dataset"),
+    [("series/ou*", "values"), ("pdfs/*/ou*", "log_probs/0"), ("ode/errors/linear-gpt2*/held*", "mse")],
+)
+def test_a_forged_array_is_caught_by_running_its_stage_again(copy, pattern, dataset):
+    path, faults = one(copy, pattern), []
+    for _ in range(5):
+        scale(copy / path, dataset)
+    deep.rerun_samples(copy, {path: records(copy)[path]}, lambda _, message: faults.append(message))
+    assert len(faults) == 1
+    assert re.match(f"{path} could not be reproduced.*differs", faults[0])
+
+
+def test_other_installed_code_is_pointed_out(copy, tmp_path):
+    source = copy_checkout(tmp_path / "clone") / "src"
+    with (source / "icldyn/dynamics/losses.py").open("a") as stream:
+        stream.write("\nUNUSED = 1\n")
+    said = icldyn("audit", copy, environment={"PYTHONPATH": str(source)}).stdout
+    assert "differs from the code that made these results: icldyn.dynamics.losses." in said
+
+
+def test_a_newer_format_is_refused_by_name(copy):
+    path = copy / one(copy, "series/ou*")
+    with h5py.File(path, "r+") as file:
+        assert json.loads(file.attrs["metadata"])["digits"] == 2
+        file.attrs["version"] += 1
+    with pytest.raises(InputError, match="format version 2"):
+        read_series(path)

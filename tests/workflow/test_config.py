@@ -1,0 +1,110 @@
+import re
+
+import pytest
+from support import ROOT, icldyn
+
+from icldyn import InputError
+from icldyn.config.load import load_config
+from icldyn.pipeline.study import Study
+
+
+def nested(key, value):
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("sedes", [0]),
+        ("preset", "fast"),
+        ("outdir", "a{b}"),
+        ("figures", ["dyn26"]),
+        ("dynamics.sedes", [0]),
+        ("dynamics.seeds", []),
+        ("dynamics.seeds", [1, 1]),
+        ("dynamics.seeds", [-1]),
+        ("dynamics.states", True),
+        ("dynamics.digits", 5),
+        ("dynamics.tolerance", 1),
+        ("dynamics.temperature", 0),
+        ("dynamics.temperature", float("nan")),
+        ("dynamics.systems", ["brownain"]),
+        ("dynamics.system_digits.gmb", 3),
+        ("dynamics.parameters.brownian.sgima", 1),
+        ("dynamics.parameters.brownian.mu", float("inf")),
+        ("dynamics.parameters.gbm.drift", "other"),
+        ("figure_settings.dyn06.temperature", 1),
+        ("figure_settings.dyn08.series", "first"),
+        ("hardware.device", "gpu"),
+        ("ode.length", 0),
+        ("ode.recipes.fast.linear.training.optimiser", "sgd"),
+        ("ode.evaluation.map_base.t_end", 0),
+    ],
+)
+def test_a_bad_key_or_value_is_named(key, value):
+    with pytest.raises(InputError, match=re.escape(key)):
+        load_config(nested(key, value))
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("dynamics.sedes", [0], "did you mean seeds"),
+        ("dynamics.states", 1001, "states is 1001 for brownian, past dynamics.parameters.brownian.horizon"),
+        ("dynamics.parameters.brownian.sigma", -1, "brownian: sigma must be above 0"),
+        ("dynamics.parameters.markov.n_states", 11, "n_states must be 2 to 10"),
+        ("dynamics.checkpoints", ["a/model", "b/model"], "name of its own"),
+        ("figure_settings.dyn24.temperatures", [2], "dyn24: temperatures must be at most 1"),
+        ("ode.recipe", "slow", "recipe must be one of"),
+        ("published_options.replay", True, "needs published"),
+    ],
+)
+def test_settings_that_do_not_fit_together_are_explained(key, value, message):
+    with pytest.raises(InputError, match=message):
+        load_config(nested(key, value))
+
+
+def test_numbers_that_arrive_as_text_are_numbers():
+    assert load_config({"dynamics": {"tolerance": "1e-4", "seeds": ["2", 1], "full_every": "null"}}) == load_config(
+        {"dynamics": {"tolerance": 0.0001, "seeds": [1, 2], "full_every": None}}
+    )
+
+
+@pytest.mark.parametrize("preset", ["smoke", "quick", "paper"])
+def test_every_preset_plans_every_figure_of_both_papers(tmp_path, preset):
+    study = Study(load_config({"preset": preset, "outdir": str(tmp_path)}))
+    ids = [f"dyn{n:02d}" for n in range(1, 26)] + [f"ode{n:02d}" for n in range(1, 10)]
+    assert {f"figures/{name}.csv" for name in ids} <= study.plan.tasks[study.report].inputs.keys()
+    assert ("figures/checkpoints.csv" in study.plan.tasks) == (preset != "smoke")
+
+
+def test_a_second_checkpoint_gets_its_own_figures_of_its_own_systems(tmp_path):
+    tasks = Study(load_config({"outdir": str(tmp_path)})).plan.tasks
+    assert "figures/dyn04_SmolLM2-360M.csv" in tasks
+    assert "figures/dyn05_SmolLM2-360M.csv" not in tasks
+    assert {run["model"] for run in tasks["figures/dyn04.csv"].params["evidence"]["runs"]} == {"SmolLM2-135M"}
+
+
+def test_a_target_needs_only_its_own_systems(tmp_path):
+    study = Study(load_config({"outdir": str(tmp_path), "dynamics": {"systems": ["markov", "ou"]}}))
+    assert {batch.name for batch in study.plan.needed(study.outputs("dyn04")) if batch.rule == "simulate"} == {"markov"}
+    with pytest.raises(InputError, match=r"dyn05 cannot be made.*noisy_logistic"):
+        study.outputs("dyn05")
+
+
+def test_plan_shows_jobs_gpus_and_disk_for_the_paper(tmp_path):
+    said = icldyn("plan", "--config", "preset=paper", f"outdir={tmp_path / 'out'}").stdout
+    gpus = {name: int(re.search(rf"extract Llama-2-{name}-hf +1 +(\d+)", said)[1]) for name in ("13b", "70b")}
+    assert gpus["13b"] == 1
+    assert gpus["70b"] * 40 >= 140
+    assert 20 < int(re.search(r"Jobs: (\d+) submitted", said)[1]) < 300
+    assert all(word in said for word in ("GPU hours", "Disk", "How this was estimated"))
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_conda_environment_has_the_locks_pins():
+    pins = [line for line in (ROOT / "envs/requirements.lock").read_text().splitlines() if not line.startswith("#")]
+    assert re.findall(r"^      - (.+)$", (ROOT / "envs/icldyn.yaml").read_text(), re.MULTILINE) == pins
+    assert "torch==2.13.0" in pins

@@ -1,0 +1,79 @@
+"""The authors' outputs, through the workflow."""
+
+import json
+from http.server import SimpleHTTPRequestHandler
+
+import pytest
+from artists import untabled
+from support import records, serving, snakemake, table, tiny_config
+
+from icldyn.figures import draw
+from icldyn.published.download import blob_id
+
+
+def test_the_papers_exponents_are_reproduced(published_folder, tmp_path):
+    config = {
+        "preset": "smoke",
+        "outdir": str(tmp_path / "out"),
+        "published": str(published_folder),
+        "dynamics": {"checkpoints": []},
+    }
+    assert "noisy_logistic_map_{0,1}.pkl" in snakemake(config, "fits").stdout  # missing, and reported
+    rows = {
+        (r["system"], r["loss"], r["method"]): r
+        for r in table(tmp_path / "out/fits.csv")
+        if r["model"] == "published-llama2-13b"
+    }
+    expected = {
+        ("markov", "bhattacharyya"): -0.48171,
+        ("logistic", "absolute_error"): -0.88286,
+        ("lorenz", "absolute_error"): -0.38687,
+        ("noisy_logistic", "bhattacharyya"): -0.53986,
+    }
+    assert {key: float(rows[*key, "authors"]["alpha"]) for key in expected} == pytest.approx(expected, abs=1e-4)
+    counts = [
+        (rows["lorenz", "squared_error", method]["series"], rows["lorenz", "squared_error", method]["window_stop"])
+        for method in ("authors", "loglog")
+    ]
+    assert counts == [("20", "1000"), ("10", "1000")]  # no preset shortens them, and our fit takes each series once
+
+
+def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained(published_folder, tiny_folder, tmp_path):
+    names, site = ["brownian_motion_2.pkl", "markov_chain_0.pkl", "markov_chain_9.pkl"], tmp_path / "site"
+    site.mkdir()
+    (site / "processed_series").symlink_to(published_folder)
+    tree = [
+        {"path": f"processed_series/{name}", "sha": blob_id((published_folder / name).read_bytes())} for name in names
+    ]
+    (site / "tree").write_text(json.dumps({"tree": tree}))
+
+    class Site(SimpleHTTPRequestHandler):
+        def __init__(self, *arguments):
+            super().__init__(*arguments, directory=site)
+
+    with serving(Site) as address:
+        options = {"tree_url": f"{address}/tree", "files_url": address, "replay": True, "replay_states": 50}
+        changes = {
+            "published": "download",
+            "published_options": options,
+            "figures": ["replay", "checkpoints", "ode_mixed"],
+        }
+        snakemake(
+            tiny_config(tiny_folder, tmp_path / "out", **changes, ode={"mixed_prompts": True, "equations": ["linear"]})
+        )
+    found = records(tmp_path / "out")
+    ours, theirs = (
+        next(r["facts"]["prompt"] for p, r in found.items() if p.startswith(f"pdfs/{model}/brownian_motion_2"))
+        for model in ("tiny", "published-llama2-13b")
+    )
+    assert ours == theirs[:150]
+    for name, series in (
+        ("replay", {"tiny", "published-llama2-13b"}),
+        ("checkpoints", {"tiny"}),
+        ("ode_mixed", {"GPT-2, 1 layers, mixed prompts"}),
+    ):
+        rows = table(tmp_path / f"out/figures/{name}.csv")
+        assert series <= {row["series"] for row in rows}
+        with draw.style():
+            assert not untabled(draw.draw("", rows, found[f"figures/{name}.csv"]["facts"]["layout"]), rows)
+    assert max(float(row["x"] or 0) for row in table(tmp_path / "out/figures/replay.csv")) < 50

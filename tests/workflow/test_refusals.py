@@ -1,0 +1,72 @@
+"""What must fail before any work is done, and what must work with no network."""
+
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+import torch
+from support import serving, snakemake, tiny_config
+
+from icldyn.pipeline import lock
+
+
+def refused(config, **options):
+    done = snakemake(config, "figures", check=False, **options)
+    assert done.returncode == 1
+    assert "Traceback" not in done.stdout
+    assert "Finished job" not in done.stdout
+    return done.stdout
+
+
+def test_an_unknown_key(tmp_path):
+    assert "dynamics.sedes: unknown key" in refused({"outdir": str(tmp_path / "out"), "dynamics": {"sedes": [1]}})
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_a_series_longer_than_the_context_a_gated_model_and_the_paper_on_a_cpu(tiny_folder, tmp_path):
+    class Gate(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("X-Error-Code", "GatedRepo")
+            self.end_headers()
+
+        do_HEAD = do_GET
+
+    checkpoints = [{"id": str(tiny_folder)}, {"id": "local/gated"}]
+    config = tiny_config(
+        "",
+        tmp_path / "out",
+        preset="paper",
+        dynamics={"states": 171, "checkpoints": checkpoints, "system_states": {"markov": 9}},
+    )
+    with serving(Gate) as address:
+        said = refused(config, environment={"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "cache")})
+    assert "holds 512: at most 170 states" in said
+    assert "cannot load the model local/gated" in said
+    assert "hf auth login" in said
+    assert "device 'cuda' was asked for" in said
+
+
+def test_a_second_run_in_one_folder(tiny_folder, tmp_path):
+    lock.acquire(tmp_path / "out")
+    assert "another run is using this results folder" in refused(tiny_config(tiny_folder, tmp_path / "out"))
+
+
+def test_a_dry_run_of_the_paper_asks_nothing_of_the_network_and_writes_nothing(tmp_path):
+    asked = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def parse_request(self):
+            asked.append(self.raw_requestline)
+            return False
+
+    with serving(Hub) as address:
+        config = {
+            "preset": "paper",
+            "outdir": str(tmp_path / "out"),
+            "published": "download",
+            "published_options": {"tree_url": address},
+        }
+        said = snakemake(config, "--dry-run", environment={"HF_ENDPOINT": address}).stdout
+    assert "extract_Llama-2-70b-hf" in said
+    assert not asked
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,83 @@
+"""Preset smoke, with the real model."""
+
+import re
+
+import h5py
+import numpy as np
+import pytest
+from support import SMOLLM_REVISION, icldyn, records, snakemake, table
+
+from icldyn.dynamics.systems import SYSTEMS
+
+
+def test_a_run_names_its_preset_and_ends_with_where_the_results_are(smoke, results):
+    said = smoke[1]
+    assert "preset smoke" in said
+    assert f"The results are in {results}" in said[-1000:]
+    assert re.search("noisy_logistic: the true σ is under half a bin", said)
+
+
+def test_every_figure_has_its_three_files_and_names_its_model(results):
+    for name in [f"dyn{n:02d}" for n in range(1, 26)] + [f"ode{n:02d}" for n in range(1, 10)]:
+        rows = table(results / f"figures/{name}.csv")
+        assert list(rows[0])[:6] == ["row", "panel", "series", "x", "y", "value"]
+        assert any(("SmolLM2-135M" if name < "e" else "recipe fast") in row["text"] for row in rows)
+        assert (results / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+        pdf = (results / f"figures/{name}.pdf").read_bytes()
+        assert b"/FontFile2" in pdf
+        assert b"/Type3" not in pdf
+
+
+def test_a_plotted_mean_is_the_mean_of_the_arrays_that_it_names(results):
+    row = [row for row in table(results / "figures/dyn09.csv") if (row["series"], row["kind"]) == ("mean", "line")][-1]
+    values = []
+    for file, dataset, start, stop in re.findall(r"([^;#]+)#(\w+)\[(\d+):(\d+)\]", row["sources"]):
+        with h5py.File(results / file) as stored:
+            values.append(stored[dataset][int(start) : int(stop)])
+    assert len(values) == 2
+    assert float(row["y"]) == pytest.approx(np.mean(values))
+
+
+def test_the_tables_have_the_promised_rows(results):
+    fits = [(row["system"], row["loss"], row["method"]) for row in table(results / "fits.csv")]
+    assert len(fits) == len(set(fits))
+    assert {(system, "bhattacharyya", method) for system in SYSTEMS for method in ("authors", "loglog")} <= set(fits)
+    dynamics = table(results / "claims/dynamics.csv")
+    assert [row["claim"] for row in dynamics] == list("1234567")
+    assert {row["verdict"] for row in dynamics} == {"inconclusive"}  # two seeds decide nothing
+    assert {row["claim"] for row in table(results / "claims/ode.csv")} == set("12345678")
+    errors = {(row["equation"], row["method"], int(row["steps"])) for row in table(results / "ode_errors.csv")}
+    assert {
+        (e, m, s) for e in ("simple", "linear") for m in ("gpt2-2l", "euler_implicit") for s in range(5, 46)
+    } <= errors
+    orders = {row["method"]: float(row["order"]) for row in table(results / "ode_table1.csv")}
+    assert [orders[name] for name in ("euler_explicit", "euler_implicit", "rk4")] == pytest.approx([1, 1, 4], abs=0.2)
+
+
+def test_records_name_the_model_and_hold_no_absolute_path(results):
+    found = records(results)
+    assert {own["facts"]["commit"] for own in found.values() if own["stage"] == "extract"} == {SMOLLM_REVISION}
+    assert not any(str(results) in path.read_text() for path in (results / "records").rglob("*.json"))
+
+
+def test_snakemakes_own_report(smoke, tmp_path):
+    snakemake(smoke[0], "--report", tmp_path / "report.html")
+    assert "dyn04.png" in (tmp_path / "report.html").read_text()
+
+
+def test_solve(results, tmp_path):
+    said = icldyn(
+        "solve", "--a", 3, "--b", 1, "--y0", 0.1, "--t-end", 2, "--steps", 9, "--model", results, "--out", tmp_path
+    ).stdout
+    rows = table(tmp_path / "solution.csv")
+    t = np.linspace(0, 2, 9)
+    assert [float(row["exact"]) for row in rows] == pytest.approx((0.1 + 1 / 3) * np.exp(3 * t) - 1 / 3)
+    assert float(rows[1]["euler_explicit"]) == pytest.approx(0.1 + 0.25 * 1.3)
+    assert np.isfinite([float(row["model"]) for row in rows]).all()
+    assert re.findall("Warning: (.*)", said) == ["a = 3 is outside the training range [1, 2]."]
+    assert (tmp_path / "solution.png").stat().st_size > 10_000
+
+
+def test_solve_says_what_is_missing(results, tmp_path):
+    assert "--alpha1 --alpha2" in icldyn("solve", "--y0", 1, "--model", results, check=False).stdout
+    assert "snakemake ode" in icldyn("solve", "--model", tmp_path, check=False).stdout
