@@ -8,7 +8,7 @@ figures: .venv
 	.venv/bin/snakemake figures $(ARGS)
 
 test: .venv
-	.venv/bin/pytest --ignore tests/cluster $(ARGS)
+	OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest --ignore tests/cluster --numprocesses 2 --dist loadgroup $(ARGS)
 
 test-slurm: .venv
 	.venv/bin/pytest tests/cluster $(ARGS)

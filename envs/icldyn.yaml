@@ -25,6 +25,7 @@ dependencies:
       - cycler==0.12.1
       - docutils==0.22.4
       - dpath==2.2.0
+      - execnet==2.1.2
       - fastjsonschema==2.22.3
       - filelock==4.7.0
       - fonttools==4.69.1
@@ -75,6 +76,7 @@ dependencies:
       - Pygments==2.21.1
       - pyparsing==3.3.4
       - pytest==9.2.0
+      - pytest-xdist==3.9.0
       - python-dateutil==4.0.0
       - pytokens==0.4.1
       - PyYAML==6.0.5

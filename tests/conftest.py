@@ -22,3 +22,12 @@ def published_folder(tmp_path_factory):
             if member.isfile():
                 (folder / Path(member.name).name).write_bytes(tar.extractfile(member).read())
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Tests that share a costly run go to one worker."""
+    if config.pluginmanager.hasplugin("xdist"):
+        for item in items:
+            for fixture in {"smoke", "built"} & set(item.fixturenames):
+                item.add_marker(pytest.mark.xdist_group(fixture))

@@ -48,7 +48,8 @@ def test_verdicts_come_first_and_every_link_leads_to_a_file(page, copy):
 )
 def test_clicking_a_mark_shows_its_lineage(page, copy, name, series, stage):
     rows = table(copy / f"figures/{name}.csv")
-    row = [own for own in rows if own["series"] == series and own["kind"] in ("line", "bars", "cell")][2]
+    marks = [own for own in rows if own["series"] == series and own["kind"] in ("line", "bars", "cell")]
+    row = max(marks, key=lambda own: float(own["y"])) if marks[0]["kind"] == "bars" else marks[2]
     with draw.style():  # where matplotlib itself puts the mark
         figure = draw.draw("title", rows, records(copy)[f"figures/{name}.csv"]["facts"]["layout"])
     axes = next(own for own in figure.axes if own.get_label() == row["panel"])

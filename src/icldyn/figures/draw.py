@@ -139,6 +139,8 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
         if panel["legend"] == "below":
             drop = mpl.transforms.ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans)
             place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": axes.transAxes + drop}
+            if len(entries) > 4 and max(map(len, entries)) < 28:
+                place["ncols"] = 2
         if panel["colourbar"]:
             place["facecolor"] = "0.65"
         for text in axes.legend(entries.values(), entries.keys(), **place).get_texts():

@@ -16,8 +16,8 @@ def log_ticks(axis: Axis) -> None:
         digit, exponent = f"{value:.0e}".split("e")
         return f"{value:g}" if plain else f"{digit}×" * (digit != "1") + "10" + str(int(exponent)).translate(_RAISED)
 
-    steps = (1,) if decades > 2 else (1, 2, 5) if decades > 0.8 else range(1, 10)
-    axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=8))
+    steps = (1,) if decades > 2.4 else (1, 2, 5) if decades > 0.8 else range(1, 10)
+    axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=9))
     axis.set_major_formatter(FuncFormatter(label))
     axis.set_minor_locator(LogLocator(subs="auto", numticks=12) if decades < 4.5 else NullLocator())
     axis.set_minor_formatter(NullFormatter())

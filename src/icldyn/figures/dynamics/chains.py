@@ -44,12 +44,14 @@ def method(evidence: Evidence, example: Example) -> Figure:
 
 def sizes(evidence: Evidence, _: NoSettings) -> Figure:
     models = evidence.models
-    figure = Figure((1.6 + 4.2 * min(len(models), 2), 0.8 + 3.6 * ((len(models) + 1) // 2)))
+    figure = Figure((1.6 + 4.2 * min(len(models), 2), 0.8 + 4.2 * ((len(models) + 1) // 2)))
     for index, model in enumerate(models):
-        place = {"row": index // 2, "column": index % 2, "share": "loss", "legend": "lower left"}
+        place = {"row": index // 2, "column": index % 2, "share": "loss", "legend": "below"}
         panel = loss_panel(figure, model, "bhattacharyya", **place)
-        for size, runs in evidence.chains(model).items():
-            mean_curve(panel, f"{size} symbols", evidence.curves(runs, "bhattacharyya"), Style(max(size - 4, 0) / 6))
+        chains = evidence.chains(model)
+        for size, runs in chains.items():
+            curves, style = evidence.curves(runs, "bhattacharyya"), Style(max(size - 4, 0) / 6)
+            mean_curve(panel, f"{size} symbols", curves, style, band=size in (min(chains), max(chains)))
     return annotate(figure, evidence.all)
 
 
@@ -65,7 +67,7 @@ PRODUCTS = [
     Product(
         "dyn12",
         "Markov chains: loss by the number of symbols",
-        "Mean loss with 95% intervals over seeds, for chains with different numbers of states (symbols), per model.",
+        "Mean loss by the chain's number of states (symbols), with 95% intervals over seeds for the fewest and most.",
         RunNeeds(("losses",), ("markov",), "all", sizes=True),
         sizes,
     ),

@@ -31,7 +31,8 @@ class _Shown:
 
     def history(self, figure: Figure, states: range, span: int, length: int) -> None:
         """The series up to some states, which are marked."""
-        panel = figure.panel("series", "State", "Value (scaled)", span=span, titled=False, integer_ticks="x")
+        name = "The series, with dots on what is predicted below"
+        panel = figure.panel(name, "State", "Value (scaled)", span=span, legend="none", integer_ticks="x")
         values = self.series.scale.apply(self.series.values)
         for name, shown, mark, style in (
             ("series", range(max(states.stop - length, 0), states.stop), panel.line, Style("context", weight=0.6)),

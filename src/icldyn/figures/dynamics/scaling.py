@@ -14,8 +14,8 @@ SIX = ("markov", "brownian", "gbm", "noisy_logistic", "logistic", "lorenz")
 
 
 def overview(evidence: Evidence, _: NoSettings) -> Figure:
-    figure = Figure((6.4, 4.8))
-    panel = loss_panel(figure, "loss", "Bhattacharyya (solid) or SDM (dashed)", titled=False, legend="lower left")
+    figure = Figure((6.4, 5.6))
+    panel = loss_panel(figure, "loss", "Bhattacharyya (solid) or SDM (dashed)", titled=False, legend="below")
     for system in evidence.systems():
         style = Style(system, "--" if SYSTEMS[system].deterministic else "-")
         mean_curve(panel, title(system), evidence.curves(evidence.runs(system), headline_loss(system)), style)
