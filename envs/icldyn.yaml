@@ -1,7 +1,6 @@
 # For `snakemake --sdm conda`: `make lock` copies the pins here, since Snakemake uses this file alone.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -24,7 +24,12 @@ def config(account, name, checkpoint_seconds=1):
     ode = {"length": 0.25, "equations": ["linear"], "checkpoint_seconds": checkpoint_seconds}
     # One thread and one chunk size, so that the results can be compared byte for byte.
     return tiny_config(
-        account.home / "tiny", account.home / name, dynamics=dynamics, ode=ode, hardware={"chunk_size": 64}
+        account.home / "tiny",
+        account.home / name,
+        figures=["fits", "ode02"],
+        dynamics=dynamics,
+        ode=ode,
+        hardware={"chunk_size": 64},
     )
 
 
