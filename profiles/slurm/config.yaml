@@ -13,5 +13,5 @@ latency-wait: 60
 slurm-status-command: ?profile_site().status()
 seconds-between-status-checks: 5
 slurm-init-seconds-before-status-checks: 5
-# The plugin's guess at an account is unreliable; without one, SLURM uses the user's default.
+# With no account given, SLURM should use the user's default. Plugin 2.8 tries a guess all the same, and warns.
 slurm-no-account: ?profile_site().account is None

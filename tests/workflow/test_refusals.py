@@ -46,6 +46,16 @@ def test_a_series_longer_than_the_context_a_gated_model_and_the_paper_on_a_cpu(t
     assert "device 'cuda' was asked for" in said
 
 
+def test_a_failed_job_is_named_at_the_end_with_its_cause(tiny_folder, tmp_path):
+    dynamics = {"systems": ["noisy_logistic"], "parameters": {"noisy_logistic": {"sigma": 0.5}}}
+    done = snakemake(
+        tiny_config(tiny_folder, tmp_path / "out", figures=None, dynamics=dynamics), "stationarity", check=False
+    )
+    assert done.returncode == 1
+    assert "diverged in all" in done.stdout.partition("a job did not finish")[2]
+    assert "the same command goes on" in done.stdout
+
+
 def test_a_second_run_in_one_folder(tiny_folder, tmp_path):
     lock.acquire(tmp_path / "out")
     assert "another run is using this results folder" in refused(tiny_config(tiny_folder, tmp_path / "out"))

@@ -10,6 +10,7 @@ import logging
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -31,7 +32,7 @@ from icldyn.pipeline.published import published_folder
 from icldyn.pipeline.resources import Request, rule_resources
 from icldyn.pipeline.site import load_site
 from icldyn.pipeline.study import TARGETS, Study
-from icldyn.pipeline.summary import warnings
+from icldyn.pipeline.summary import unfinished, warnings
 from icldyn.provenance.records import MANIFEST, write_sealed
 
 SCRIPT = WORKFLOW / "workflow" / "scripts" / "run_job.py"
@@ -193,13 +194,14 @@ class Driver:
             command = [sys.executable, *self._script, "--preflight", where, *self.markers(heavy)]
             if subprocess.run(command, check=False).returncode:
                 raise SystemExit(1)
-        atexit.register(self._explain_stop)
+        atexit.register(self._explain_stop, time.time())
 
-    def _explain_stop(self) -> None:
+    def _explain_stop(self, since: float) -> None:
         """Also after Ctrl-C, for which Snakemake has no hook."""
         if not self._finished:
+            for line in unfinished(self.outdir, self._needed, since):
+                say(line)
             say("icldyn: the run stopped. What was finished is kept, and the same command goes on from there.")
-            say(f"icldyn: the jobs' logs are in {self.path(JOBS)}")
 
     def finish(self) -> None:
         self._finished = True

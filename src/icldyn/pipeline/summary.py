@@ -1,9 +1,10 @@
 """What a run says when it ends."""
 
 from collections import defaultdict
+from pathlib import Path
 
 from icldyn.errors import InputError
-from icldyn.pipeline.plan import Batch
+from icldyn.pipeline.plan import JOBS, Batch
 from icldyn.pipeline.study import Study
 from icldyn.provenance.records import Results
 
@@ -31,3 +32,14 @@ def warnings(study: Study, batches: list[Batch]) -> list[str]:
                 f"coarse bins, past the tolerance of {tolerance:g}. Set dynamics.tolerance to 0."
             )
     return lines
+
+
+def unfinished(outdir: Path, batches: list[Batch], since: float) -> list[str]:
+    """The last words of each job begun after ``since`` that did not end well. On a cluster, only its log has them."""
+    logs = set()
+    for batch in batches:
+        marker = outdir / batch.marker
+        if not marker.exists():
+            logs |= {marker.with_suffix(".log"), outdir / JOBS / batch.rule / f"{batch.job}.log"}
+    recent = {log: log.read_text().splitlines() for log in logs if log.exists() and log.stat().st_mtime >= since}
+    return [f"icldyn: a job did not finish; see {log}\n  {''.join(recent[log][-1:])}" for log in sorted(recent)]

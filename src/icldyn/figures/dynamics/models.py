@@ -35,7 +35,7 @@ PRODUCTS = [
         "checkpoints",
         "Models compared, system by system",
         "Mean loss with 95% intervals over seeds. Configured checkpoints read the same series; the authors' models "
-        "read the authors' own.",
+        "read the authors' own, and their 70b's Lorenz series are sampled more coarsely than their 13b's.",
         RunNeeds(("losses",), scope="several"),
         compare,
     ),

@@ -10,10 +10,10 @@ from icldyn.figures.table import Figure, Style, Trace
 
 
 def solution_figure(columns: dict[str, Floats], about: dict[str, Any], parameters: dict[str, float]) -> Figure:
-    figure, trace, t = Figure((9.6, 4.2)), Trace("as in solution.csv"), columns["t"]
+    figure, trace, t = Figure((9.6, 4.8)), Trace("as in solution.csv"), columns["t"]
     values, errors = (
         figure.panel("Solution", "t", "y"),
-        figure.panel("Error", "t", "Absolute error", column=1, ylog=True),
+        figure.panel("Error", "t", "Absolute error", column=1, ylog=True, legend="below"),
     )
     values.line("exact", t, columns["exact"], trace, Style("truth", weight=0.7))
     for method, name in {**CLASSICAL_TITLES, "model": f"GPT-2, {about['layers']} layers"}.items():
