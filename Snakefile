@@ -1,4 +1,4 @@
-"""icldyn: in-context learning of dynamics. `snakemake figures` builds everything; see README.md."""
+# icldyn: in-context learning of dynamics. `snakemake figures` builds everything; see README.md.
 
 from snakemake.utils import min_version
 
@@ -16,10 +16,10 @@ wildcard_constraints:
 
 
 rule figures:
+    default_target: True
     """Every figure and table, and the report."""
     input:
         study.target("figures"),
-    default_target: True
 
 
 for target in study.other_targets:

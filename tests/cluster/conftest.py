@@ -34,6 +34,7 @@ class Account:
         log = Path(config["outdir"]).with_suffix(f".{len(self._runs)}.log")
         with log.open("w") as stream:
             words = [self.home / "venv/bin/python", "-m", "snakemake", *words, "--configfile", config_file(config)]
+            words = ["env", "--default-signal=INT", *words]  # a shell's background jobs ignore Ctrl-C
             environment |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(self.home / "hub"), "OMP_WAIT_POLICY": "PASSIVE"}
             run = self.cluster.spawn(
                 *words, cwd=self.home, environment=environment, stdout=stream, stderr=stream, start_new_session=True
@@ -43,7 +44,7 @@ class Account:
         return run
 
     def finish(self, run):
-        assert run.wait(1200) == 0, run.said()[-6000:]
+        assert run.wait(900) == 0, run.said()[-6000:]
         return run.said()
 
     def clean_up(self):

@@ -26,7 +26,7 @@ from icldyn.pipeline import lock
 from icldyn.pipeline.estimates import needs
 from icldyn.pipeline.invocation import invocation
 from icldyn.pipeline.job import orders_path
-from icldyn.pipeline.leftovers import cancel_leftovers
+from icldyn.pipeline.leftovers import cancel_leftovers, remember_run
 from icldyn.pipeline.plan import JOBS, Batch
 from icldyn.pipeline.published import published_folder
 from icldyn.pipeline.resources import Request, rule_resources
@@ -179,8 +179,10 @@ class Driver:
     def start(self) -> None:
         """Write down each job's tasks, and check the models before anything is started or queued."""
         with plain_errors():
-            if self._site and (left := cancel_leftovers(self._workflow)):
-                say(f"icldyn: cancelled the jobs that a killed run left in the queue: {', '.join(left)}")
+            if self._site:
+                if left := cancel_leftovers(self.outdir, wait=True):
+                    say(f"icldyn: cancelled the jobs that a killed run left in the queue: {', '.join(left)}")
+                remember_run(self._workflow, self.outdir)
             if self._conda:
                 self._package_link.parent.mkdir(exist_ok=True)
                 self._package_link.unlink(missing_ok=True)
@@ -199,6 +201,8 @@ class Driver:
     def _explain_stop(self, since: float) -> None:
         """Also after Ctrl-C, for which Snakemake has no hook."""
         if not self._finished:
+            if self._site:  # on Ctrl-C the plugin can miss the jobs that it was polling just then
+                cancel_leftovers(self.outdir, wait=False)
             for line in unfinished(self.outdir, self._needed, since):
                 say(line)
             say("icldyn: the run stopped. What was finished is kept, and the same command goes on from there.")
