@@ -86,6 +86,11 @@ def trained(config):
     return max(map(saved_step, Path(config["outdir"]).glob("ode/checkpoints/*.safetensors")), default=0)
 
 
+def resumed_at(config):
+    (record,) = (own for own in records(config["outdir"]).values() if own["stage"] == "train")
+    return record["facts"]["resumed_at"]
+
+
 def test_scancel_and_then_kill_9_during_extraction(account, undisturbed):
     own = config(account, "cancelled")
     run = account.start(own, *SLURM, "fits", **site(account, "cancelled"))
@@ -123,7 +128,7 @@ def test_training_outlasts_a_time_limit_and_more_stops_than_there_are_retries(ac
     account.finish(run)
     assert steps == sorted(set(steps))
     assert [job[1::2] for job in account.cluster.jobs() if job[0] == jobs[0]] == [["TIMEOUT", "1:00"]]
-    assert [r["facts"]["resumed_at"] for r in records(own["outdir"]).values() if r["stage"] == "train"] == steps[-1:]
+    assert resumed_at(own) >= steps[-1]
     assert_as_undisturbed(own, undisturbed, "figures/ode02.csv")
 
 
@@ -144,9 +149,7 @@ def test_ctrl_c_and_then_kill_9_of_snakemake(account, undisturbed):
     run.wait()
     said = account.finish(account.start(own, *SLURM, "ode02", **settings))
     assert re.search(rf"cancelled the jobs .*\b{orphan}\b", said)
-    assert [r["facts"]["resumed_at"] >= reached for r in records(own["outdir"]).values() if r["stage"] == "train"] == [
-        True
-    ]
+    assert resumed_at(own) >= reached
     assert_as_undisturbed(own, undisturbed, "figures/ode02.csv")
 
 

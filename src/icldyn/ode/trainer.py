@@ -65,10 +65,10 @@ class Trainer:
     def _compiled_loss(self) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
         return torch.compile(self._loss, mode="reduce-overhead", dynamic=False)
 
-    def advance(self, compiled: bool = True) -> None:
+    def advance(self) -> None:
         """One step. On CUDA, once the curriculum has reached its last shape, the loss runs as compiled graphs."""
         prompts = self.batch()
-        compiled = compiled and self.device.type == "cuda" and prompts.steps.shape[1] == MOST_EXAMPLES
+        compiled = self.device.type == "cuda" and prompts.steps.shape[1] == MOST_EXAMPLES
         for weight in self._weights:
             weight.grad = None
         with _tf32(self._precision == "tf32"):

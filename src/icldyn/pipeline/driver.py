@@ -77,7 +77,8 @@ class Driver:
             if workflow.is_main_process:
                 for notice in self.study.notices:
                     say(f"icldyn: {notice}")
-                self._set_markers()
+                if self._executing or not lock.is_held(self.outdir):  # a dry run must not disturb a real one
+                    self._set_markers()
             if self._executing:
                 self._write_manifest()
                 if not any(map(self.study.is_pending, self._needed)):  # Snakemake calls no hook when it has no job

@@ -31,6 +31,10 @@ def acquire(outdir: Path) -> Path:
     raise InputError(f"another run has just taken {path}")
 
 
+def is_held(outdir: Path) -> bool:
+    return _live_holder(outdir / JOBS / "lock") is not None
+
+
 def _live_holder(path: Path) -> str | None:
     try:
         owner = json.loads(path.read_bytes())
