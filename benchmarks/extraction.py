@@ -112,14 +112,23 @@ def by_mass(model: LanguageModel) -> None:
     report("full refinement against the reference, sampled states", f"{max(gaps):.1e}", "1e-5", max(gaps) <= 1e-5)
 
 
+def peak_since_last_call() -> int:
+    """Resident bytes. Starting afresh keeps the peak of loading from hiding that of a short series."""
+    peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", STATUS.read_text())[0])
+    STATUS.with_name("clear_refs").write_text("5")
+    return peak
+
+
 def memory(model: LanguageModel) -> None:
     """Each length runs in a process of its own, so that its peak is its own."""
     command = [sys.executable, __file__, "--peak-of"]
-    peaks = {n: float(subprocess.run([*command, str(n)], capture_output=True, check=True).stdout) for n in (200, 2000)}
+    said = {n: subprocess.run([*command, str(n)], capture_output=True, check=True).stdout for n in (200, 2000)}
+    loading, peaks = float(said[2000].split()[0]), {n: float(words.split()[1]) for n, words in said.items()}
     config = model.network.config
     per_token = 2 * config.num_hidden_layers * config.num_key_value_heads * config.head_dim * 4
     growth = (peaks[2000] - peaks[200]) / (per_token * 3 * 1800)
     print("\nPeak resident memory, two digits, full refinement")
+    report("while loading, GB", f"{loading / 1e9:.2f}", "2.5", loading < 2.5e9)
     report("200 states, GB", f"{peaks[200] / 1e9:.2f}")
     report("2,000 states, GB", f"{peaks[2000] / 1e9:.2f}", "2.5", peaks[2000] < 2.5e9)
     report("growth over the key-value cache's", f"{growth:.2f}", "1", growth <= 1)
@@ -137,9 +146,9 @@ def main() -> None:
     model = random_13b(device) if arguments.random_13b else load_model(MODEL, "cpu", "float32", revision=REVISION)
     extract_pdfs(model, [84, 20, 36], 2, 0.0)  # the once-only self-check
     if arguments.peak_of:
+        print(peak_since_last_call())
         extract_pdfs(model, brownian(0, 2, arguments.peak_of), 2, 0.0)
-        # Not getrusage, whose peak a process inherits from its parent.
-        print(1024 * int(re.findall(r"VmHWM:\s*(\d+)", STATUS.read_text())[0]))
+        print(peak_since_last_call())
         return
     print(f"{model.name}, {model.network.dtype}, {describe(device)}, torch {torch.__version__}")
     if arguments.only in (None, "full"):
