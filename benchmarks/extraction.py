@@ -126,12 +126,14 @@ def memory(model: LanguageModel) -> None:
     loading, peaks = float(said[2000].split()[0]), {n: float(words.split()[1]) for n, words in said.items()}
     config = model.network.config
     per_token = 2 * config.num_hidden_layers * config.num_key_value_heads * config.head_dim * 4
-    growth = (peaks[2000] - peaks[200]) / (per_token * 3 * 1800)
+    cache = per_token * 3 * (2000 - 200)
+    whole, after = (max(peaks[2000], loading) - max(peaks[200], loading)) / cache, (peaks[2000] - peaks[200]) / cache
     print("\nPeak resident memory, two digits, full refinement")
     report("while loading, GB", f"{loading / 1e9:.2f}", "2.5", loading < 2.5e9)
     report("200 states, GB", f"{peaks[200] / 1e9:.2f}")
     report("2,000 states, GB", f"{peaks[2000] / 1e9:.2f}", "2.5", peaks[2000] < 2.5e9)
-    report("growth over the key-value cache's", f"{growth:.2f}", "1", growth <= 1)
+    for name, growth in (("whole process", whole), ("after loading", after)):
+        report(f"growth over the key-value cache's, {name}", f"{growth:.2f}", "1", growth <= 1)
 
 
 def main() -> None:
