@@ -15,9 +15,9 @@ wildcard_constraints:
     key="[0-9a-f]+",
 
 
+# Every figure and table, and the report.
 rule figures:
     default_target: True
-    """Every figure and table, and the report."""
     input:
         study.target("figures"),
 
