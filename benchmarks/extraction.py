@@ -51,7 +51,7 @@ def brownian(seed: int, digits: int, states: int) -> Ints:
 @torch.inference_mode()
 def reference(model: LanguageModel, codes: Ints, digits: int, samples: int) -> tuple[float, dict[int, np.ndarray]]:
     """Seconds for the whole series, from its first pass and evenly spaced states; and those states' probabilities."""
-    prompt, rule = model.tokens.prompt(codes, digits, ","), Refinement(tolerance=0)
+    prompt, rule = model.tokens.prompt(codes, digits), Refinement(tolerance=0)
     first_pass, refiner = timed(lambda: RecursiveRefiner(model, prompt, rule), model.device)
     seconds, found = [], {}
     for state in ((np.arange(samples) + 0.5) * len(codes) / samples).astype(int).tolist():
@@ -66,8 +66,8 @@ def useful_flops(model: LanguageModel, states: int) -> float:
     """At two digits, fully refined: the blocks' matrix products, and attention over only the keys a token sees."""
     config = model.network.config
     weights = sum(weight.numel() for weight in model.network.base_model.layers.parameters() if weight.ndim == 2)
-    trunk = np.arange(model.tokens.length(states, 2, ",")) + 1
-    seen = np.r_[trunk, np.repeat([model.tokens.length(state, 2, ",") + 1 for state in range(states)], 9)]
+    spelling = model.tokens.spelling(2)
+    seen = np.r_[np.arange(spelling.size(states)) + 1, np.repeat(spelling.start(np.arange(states)) + 1, 9)]
     return float(2 * weights * len(seen) + 4 * config.hidden_size * config.num_hidden_layers * seen.sum())
 
 

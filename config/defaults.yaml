@@ -20,7 +20,7 @@ published_options:
   files_url: https://raw.githubusercontent.com/AntonioLiu97/llmICL/e0457987df78c7f87f6c5e3a3c58fdedc78f006b
 
 dynamics:
-  checkpoints: # each may also have name, systems, dtype and billions
+  checkpoints: # each may also have name, systems, dtype, billions, prompt_format and trust_remote_code
     - id: HuggingFaceTB/SmolLM2-135M
       revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2
   systems: [markov, brownian, gbm, noisy_logistic, logistic, lorenz, ou, gaussian_noise, uniform_noise]
@@ -31,6 +31,7 @@ dynamics:
   system_states: {}
   digits: 2
   system_digits: { gbm: 3 }
+  prompt_format: auto # paper, commas or spaced; spaced suits every tokenizer
   refinement: mass # or the authors' neighbour
   tolerance: 0.001
   full_every: 50 # every so many states are fully refined, to be shown at any temperature

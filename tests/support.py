@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SMOLLM, SMOLLM_REVISION = "HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
+GPT2, GPT2_REVISION = "openai-community/gpt2", "607a30d783dfa663caf39e06633721c8d4cfcd7e"
 
 
 def tiny_tokenizer(space_first=False, merged=False, bos=True):
@@ -27,6 +28,33 @@ def tiny_tokenizer(space_first=False, merged=False, bos=True):
     return PreTrainedTokenizerFast(tokenizer_object=core, bos_token="<s>" if bos else None, eos_token="</s>")
 
 
+def family_tokenizer(kind):
+    """Tokenizers built as each family's is, with only the tokens that numbers need."""
+    from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
+    from transformers import PreTrainedTokenizerFast
+
+    space = "▁" if kind == "llama2" else "Ġ"
+    pairs = [(a, b) for a in "0123456789" for b in "0123456789"]
+    merges = {
+        "llama2": [("▁", "▁")],
+        "qwen": [("Ġ", "Ġ")],
+        "llama3": [*pairs, *((a + b, c) for a, b in pairs for c in "0123456789")],
+        "pythia": [*(("Ġ", digit) for digit in "0123456789"), *pairs[::3], ("15", "0"), ("36", "2")],
+    }[kind]
+    words = ["<s>", "</s>", space, ",", ".", *"9876543210", *(a + b for a, b in merges)]
+    vocabulary = {word: index for index, word in enumerate(words)}
+    core = Tokenizer(models.BPE(vocabulary, merges, ignore_merges=kind == "llama3"))
+    if kind == "llama2":
+        core.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+        core.decoder = decoders.Replace("▁", " ")
+    else:
+        number = {"qwen": r"\p{N}", "llama3": r"\p{N}{1,3}", "pythia": r" ?\p{N}+"}[kind]
+        split = pre_tokenizers.Split(Regex(number + r"| ?[^\s\p{N}]+|\s+"), "isolated")
+        core.pre_tokenizer = pre_tokenizers.Sequence([split, pre_tokenizers.ByteLevel(False, use_regex=False)])
+        core.decoder = decoders.ByteLevel()
+    return PreTrainedTokenizerFast(tokenizer_object=core, bos_token=None if kind == "qwen" else "<s>", eos_token="</s>")
+
+
 def tiny_network(family="llama", seed=0, **changes):
     """Weights of N(0, 0.2), since the usual small ones make every distribution flat and hide mistakes."""
     import torch
@@ -34,7 +62,7 @@ def tiny_network(family="llama", seed=0, **changes):
 
     shape = {"vocab_size": 16, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
     shape |= {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": None, "max_position_embeddings": 512}
-    if family not in ("gpt2", "gpt_neox", "bloom", "mamba"):
+    if family not in ("gpt2", "gpt_neox", "bloom", "mamba", "openai-gpt", "rwkv", "bert"):
         shape |= {"num_key_value_heads": 2, "intermediate_size": 64, "head_dim": 8}
     torch.manual_seed(seed)
     network = AutoModelForCausalLM.from_config(AutoConfig.for_model(family, **shape | changes))
@@ -45,8 +73,23 @@ def tiny_network(family="llama", seed=0, **changes):
 
 
 def save_tiny_model(folder, family="llama", seed=0, tokenizer=None, **changes):
-    tiny_network(family, seed, **changes).save_pretrained(folder)
-    (tokenizer or tiny_tokenizer()).save_pretrained(folder)
+    tokenizer = tokenizer or tiny_tokenizer()
+    tiny_network(family, seed, **{"vocab_size": max(len(tokenizer), 16)} | changes).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def save_model_with_code(folder, witness):
+    """The tiny Llama under a type that only its own code defines. Importing that code makes the file ``witness``."""
+    (save_tiny_model(folder) / "own.py").write_text(
+        "from transformers import LlamaConfig, LlamaForCausalLM\n"
+        f"open({str(witness)!r}, 'w').close()\n"
+        "class OwnConfig(LlamaConfig):\n    model_type = 'own'\n"
+        "class OwnModel(LlamaForCausalLM):\n    config_class = OwnConfig\n"
+    )
+    classes = {"AutoConfig": "own.OwnConfig", "AutoModelForCausalLM": "own.OwnModel"}
+    config = json.loads((folder / "config.json").read_text()) | {"model_type": "own", "auto_map": classes}
+    (folder / "config.json").write_text(json.dumps(config))
     return folder
 
 

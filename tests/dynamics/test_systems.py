@@ -8,7 +8,8 @@ from scipy.integrate import solve_ivp
 from icldyn import InputError
 from icldyn.dynamics import systems
 from icldyn.dynamics.laws import on_grid
-from icldyn.dynamics.serialisation import Scale, decode, encode, grid_edges, prompt_text
+from icldyn.dynamics.prompts import prompt_text
+from icldyn.dynamics.serialisation import Scale, decode, encode, grid_edges
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
 
@@ -98,8 +99,8 @@ def test_diverging_draws_are_redrawn_counted_and_bounded():
 
 def test_digits_are_truncated():
     scaled = Scale(-1, 1).apply(np.array([-1, 0.9999, 1, 0.03]))
-    assert prompt_text(encode(scaled, 2), 2, ",") == "15,84,85,51,"
-    assert prompt_text(encode(scaled, 3), 3, ",") == "150,849,850,510,"
+    assert prompt_text(encode(scaled, 2), 2) == "15,84,85,51,"
+    assert prompt_text(encode(scaled, 3), 3) == "150,849,850,510,"
     assert decode(np.array([84]), 2) == pytest.approx(8.45)
 
 

@@ -63,9 +63,7 @@ def test_both_paths_refine_the_same_bins(model, digits, options):
 
 @pytest.mark.parametrize(("digits", "passes"), [(2, 9), (3, 108)])
 def test_the_reference_makes_one_pass_per_branch(model, digits, passes):
-    refiner = RecursiveRefiner(
-        model, model.tokens.prompt(CODES // 10 ** (4 - digits), digits, ","), Refinement(tolerance=0)
-    )
+    refiner = RecursiveRefiner(model, model.tokens.prompt(CODES // 10 ** (4 - digits), digits), Refinement(tolerance=0))
     refiner.refine(3)
     assert refiner.passes == passes
 
@@ -102,6 +100,10 @@ def test_a_chain_is_read_by_a_restricted_softmax(model):
         ("granite", {"logits_scaling": 4.0}, False),
         ("bloom", {}, False),
         ("mamba", {}, False),
+        ("mistral", {"sliding_window": 8}, False),
+        ("gemma3_text", {"sliding_window": 8}, False),
+        ("openai-gpt", {}, False),
+        ("rwkv", {}, False),
     ],
 )
 def test_other_families_are_right_by_one_path_or_the_other(tmp_path, caplog, family, changes, fast):
@@ -120,17 +122,10 @@ def test_digits_line_up_whatever_comes_first(tmp_path, options):
     )
 
 
-def test_a_tokenizer_that_merges_digits_is_refused_by_name(tmp_path):
+def test_a_tokenizer_that_merges_digits_even_across_spaces_is_refused_by_name(tmp_path):
     save_tiny_model(tmp_path / "merging", tokenizer=tiny_tokenizer(merged=True))
     with pytest.raises(InputError, match=r"tokenizer of .*merging"):
         load_model(tmp_path / "merging")
-
-
-def test_pickled_weights_are_not_loaded(tmp_path):
-    save_tiny_model(tmp_path)
-    (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
-    with pytest.raises(InputError, match="safetensors"):
-        load_model(tmp_path)
 
 
 def test_long_rope_is_refused_where_later_states_would_change_earlier_ones(tmp_path):

@@ -3,9 +3,19 @@
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    create_model,
+    model_validator,
+)
 
 from icldyn.dynamics.pdfs import TemperatureForm
+from icldyn.dynamics.prompts import PromptFormat
 from icldyn.dynamics.systems import SYSTEMS, System
 from icldyn.figures.catalogue import catalogue
 from icldyn.ode.equations import EQUATIONS
@@ -68,6 +78,8 @@ class Checkpoint(Section):
     systems: Selection[SystemName] | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     billions: Positive | None = None
+    prompt_format: PromptFormat | None = None
+    trust_remote_code: StrictBool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -102,6 +114,7 @@ class Dynamics(Section):
     system_states: dict[SystemName, States]
     digits: Digits
     system_digits: dict[SystemName, Digits]
+    prompt_format: PromptFormat
     refinement: Literal["mass", "neighbour"]
     tolerance: Annotated[float, Field(ge=0, lt=1)]
     full_every: Count | None

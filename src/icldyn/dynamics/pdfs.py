@@ -60,10 +60,17 @@ class HierarchyPDF:
 
     ``nodes[d]`` lists, in rising order, the refined prefixes of ``d`` digits as ``state * 10**d + prefix``, so a
     node's children are ``10 * node + digit``. ``log_probs[d]`` is (len(nodes[d]), 10), at temperature 1.
+
+    ``outside`` is, for each state, the probability that the model gave to other tokens where the observed state's
+    digits stand. The softmaxes leave it out. It and ``prompt_format`` are None where they were not recorded.
+    ``whole`` says that the model writes a number as one token, so that a temperature acts on whole numbers.
     """
 
     nodes: tuple[Ints, ...]
     log_probs: tuple[Floats, ...]
+    outside: Floats | None = None
+    prompt_format: str | None = None
+    whole: bool = False
 
     @property
     def digits(self) -> int:
@@ -78,7 +85,7 @@ class HierarchyPDF:
     def probabilities(self, temperature: float = 1.0, form: TemperatureForm = "digits") -> Floats:
         """(states, 10**digits): row t is state t given the states before it. A coarse bin is spread evenly.
 
-        ``form="digits"`` divides each digit's logits by the temperature, as an LLM samples. ``form="density"``
+        ``form="digits"`` divides each token's logits by the temperature, as an LLM samples. ``form="density"``
         raises the finished density to the power 1/temperature, as the paper's code does.
         """
         size = self.bins.size
@@ -109,6 +116,7 @@ class HierarchyPDF:
         if form not in ("digits", "density"):
             raise InputError(f"form must be 'digits' or 'density', not {form!r}")
         bins, order = self._leaves
+        form = "density" if self.whole else form  # one softmax over all bins: the two forms are the same
         levels: list[Floats] = []
         for depth, log_probs in enumerate(self.log_probs):
             joint = log_softmax(log_probs.astype(float) / (temperature if form == "digits" else 1.0))

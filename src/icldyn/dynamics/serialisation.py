@@ -54,7 +54,3 @@ def encode(scaled: Floats, digits: int) -> Ints:
 def decode(codes: Ints, digits: int) -> Floats:
     """The centre of each code's bin."""
     return (codes + 0.5) * cell_width(digits)
-
-
-def prompt_text(codes: Ints, digits: int, separator: str) -> str:
-    return "".join(f"{code:0{digits}d}{separator}" for code in codes)

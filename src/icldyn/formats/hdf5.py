@@ -12,7 +12,7 @@ import numpy as np
 from icldyn.atomic import write_bytes
 from icldyn.errors import InputError
 
-VERSION = 1
+VERSION = 2
 COMPRESS_FROM = 4096  # entries
 
 

@@ -11,7 +11,9 @@ from icldyn.formats import hdf5
 def write_pdfs(path: Path, pdfs: HierarchyPDF) -> None:
     arrays: dict[str, np.ndarray] = {f"nodes/{depth}": nodes for depth, nodes in enumerate(pdfs.nodes)}
     arrays |= {f"log_probs/{depth}": level.astype(np.float32) for depth, level in enumerate(pdfs.log_probs)}
-    hdf5.write(path, "pdfs", arrays, {"digits": pdfs.digits})
+    if pdfs.outside is not None:
+        arrays["outside"] = pdfs.outside.astype(np.float32)
+    hdf5.write(path, "pdfs", arrays, {"digits": pdfs.digits, "prompt_format": pdfs.prompt_format, "whole": pdfs.whole})
 
 
 def read_pdfs(path: Path) -> HierarchyPDF:
@@ -19,4 +21,7 @@ def read_pdfs(path: Path) -> HierarchyPDF:
     nodes, log_probs = (
         tuple(arrays[f"{group}/{depth}"] for depth in range(metadata["digits"])) for group in ("nodes", "log_probs")
     )
-    return HierarchyPDF(nodes, log_probs)
+    # Version 1 had none of the last three.
+    return HierarchyPDF(
+        nodes, log_probs, arrays.get("outside"), metadata.get("prompt_format"), metadata.get("whole", False)
+    )

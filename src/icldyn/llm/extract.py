@@ -2,28 +2,29 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
 from icldyn.arrays import Ints
 from icldyn.dynamics.pdfs import HierarchyPDF, log_softmax
-from icldyn.dynamics.refinement import Levels, Refinement
+from icldyn.dynamics.prompts import PromptFormat
+from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
 from icldyn.llm.batched import BatchedRefiner, fit_chunk
 from icldyn.llm.limits import batching_obstacle, check_context
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
+from icldyn.llm.selfcheck import self_check
 from icldyn.llm.tokens import Prompt
+from icldyn.llm.whole import NumberReader
 
 log = logging.getLogger(__name__)
 
 Method = Literal["auto", "reference"]
 Progress = Callable[[int], None]
-
-_self_checks: WeakKeyDictionary[LanguageModel, str | None] = WeakKeyDictionary()
 
 
 def extract_pdfs(
@@ -32,6 +33,7 @@ def extract_pdfs(
     digits: int = 2,
     tolerance: float = 0.001,
     *,
+    prompt_format: PromptFormat = "auto",
     refinement: Literal["mass", "neighbour"] = "mass",
     full_every: int | None = None,
     method: Method = "auto",
@@ -44,7 +46,9 @@ def extract_pdfs(
         codes: the states, as integers below ``10**digits``.
         digits: 1 to 4.
         tolerance: the most probability per state, at temperature 1, that may stay in bins coarser than the last
-            digit. 0 refines everything.
+            digit. 0 refines everything, and so does a model that writes each number as one token.
+        prompt_format: ``paper``, ``spaced`` (`` 8 4, 2 0,``, which suits every tokenizer), or ``auto`` for the first
+            that suits this one. The result's ``prompt_format`` says which was used.
         refinement: ``mass``, or the authors' ``neighbour``, which refines around the observed value instead.
         full_every: also refine everything at the last of every so many states, to show them at any temperature.
         method: ``auto`` batches wherever that is right for the model; ``reference`` is the paper's recursion.
@@ -53,17 +57,30 @@ def extract_pdfs(
     """
     if not isinstance(digits, int | np.integer) or not 1 <= digits <= 4:
         raise InputError(f"digits must be 1, 2, 3 or 4, not {digits!r}")
-    prompt = model.tokens.prompt(_checked(codes, 10**digits), digits, ",")
+    prompt = model.tokens.prompt(_checked(codes, 10**digits), digits, prompt_format)
     return _extract(model, prompt, Refinement(refinement, tolerance, full_every), method, chunk_size, progress)
 
 
-def extract_chain_pdfs(model: LanguageModel, states: Sequence[int] | Ints, n_states: int) -> HierarchyPDF:
-    """The same for a chain on 0 to ``n_states - 1``, from the prompt ``0131``. Other digits get probability 0."""
+def extract_chain_pdfs(
+    model: LanguageModel,
+    states: Sequence[int] | Ints,
+    n_states: int,
+    *,
+    prompt_format: PromptFormat = "auto",
+    chunk_size: int | None = None,
+) -> HierarchyPDF:
+    """The same for a chain on 0 to ``n_states - 1``, from the prompt ``0131``.
+
+    Other digits get probability 0, and what the model gave them counts as ``outside``.
+    """
     if not isinstance(n_states, int | np.integer) or not 2 <= n_states <= 10:
         raise InputError(f"n_states must be 2 to 10, not {n_states!r}")
-    pdfs = _extract(model, model.tokens.prompt(_checked(states, n_states), 1, ""), Refinement(), "auto", None, None)
+    prompt = model.tokens.prompt(_checked(states, n_states), 1, prompt_format, chain=True)
+    pdfs = _extract(model, prompt, Refinement(), "auto", chunk_size, None)
     restricted = np.where(np.arange(10) < n_states, pdfs.log_probs[0], -np.inf)
-    return HierarchyPDF(pdfs.nodes, (log_softmax(restricted),))
+    assert pdfs.outside is not None
+    outside = pdfs.outside + (1 - pdfs.outside) * np.exp(pdfs.log_probs[0][:, n_states:]).sum(axis=1)
+    return replace(pdfs, log_probs=(log_softmax(restricted),), outside=outside)
 
 
 def _checked(codes: Sequence[int] | Ints, limit: int) -> Ints:
@@ -89,16 +106,15 @@ def _extract(
         raise InputError(f"method must be 'auto' or 'reference', not {method!r}")
     if chunk_size is not None and chunk_size < 1:
         raise InputError(f"chunk_size must be at least 1, not {chunk_size}")
-    config, length = model.network.config, len(prompt.tokens)
-    check_context(config, model.name, length, len(prompt.codes), prompt.stride)
-    if method == "auto" and (obstacle := batching_obstacle(config, length) or _self_check(model)):
-        log.warning("%s takes the slow reference path: %s.", model.name, obstacle)
-        method = "reference"
-    if method == "auto":
-        batched = BatchedRefiner(model, prompt, refinement, chunk_size or fit_chunk(model, length))
-        stream = map(batched.refine, batched.groups())
+    config, length, spelling = model.network.config, len(prompt.tokens), prompt.spelling
+    check_context(config, model.name, spelling, len(prompt.codes))
+    refiner: BatchedRefiner | RecursiveRefiner | NumberReader
+    if method == "auto" and not spelling.whole and _can_batch(model, prompt):
+        refiner = BatchedRefiner(model, prompt, refinement, chunk_size or fit_chunk(model, length))
+        stream = map(refiner.refine, refiner.groups())
     else:
-        stream = map(RecursiveRefiner(model, prompt, refinement).refine, range(len(prompt.codes)))
+        refiner = reference_refiner(model, prompt, refinement)
+        stream = map(refiner.refine, range(len(prompt.codes)))
     parts = []
     for levels in stream:
         if any(np.isnan(log_probs).any() for _, log_probs in levels):
@@ -106,29 +122,31 @@ def _extract(
         parts.append(levels)
         if progress:
             progress(int(levels[0][0][-1]) + 1)
-    return join(parts)
-
-
-def join(parts: list[Levels]) -> HierarchyPDF:
-    """The trees of consecutive groups of states, as one."""
     by_depth = list(zip(*parts, strict=True))
-    return HierarchyPDF(
-        tuple(np.concatenate([nodes for nodes, _ in level]) for level in by_depth),
-        tuple(np.concatenate([log_probs for _, log_probs in level]) for level in by_depth),
-    )
+    nodes, log_probs = (tuple(np.concatenate([own[part] for own in level]) for level in by_depth) for part in (0, 1))
+    return HierarchyPDF(nodes, log_probs, refiner.outside, spelling.format, spelling.whole)
 
 
-def _self_check(model: LanguageModel) -> str | None:
-    """Compare the batched path with the model's own forward pass, once per model. Returns what went wrong."""
-    if model not in _self_checks:
-        prompt, rule = model.tokens.prompt(np.array([842, 207, 365]), 3, ","), Refinement("neighbour")
-        expected = RecursiveRefiner(model, prompt, rule).refine(2)
-        try:
-            found = BatchedRefiner(model, prompt, rule, 64).refine(np.array([2]))
-        except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
-            _self_checks[model] = f"its layers do not take tree attention ({type(error).__name__}: {error})"
-        else:
-            gap = max(np.abs(np.exp(a) - np.exp(b)).max() for (_, a), (_, b) in zip(expected, found, strict=True))
-            allowed = 1e-4 if model.network.dtype == torch.float32 else 5e-2
-            _self_checks[model] = None if gap <= allowed else f"tree attention is off by {gap:.2g} in a probability"
-    return _self_checks[model]
+def reference_refiner(model: LanguageModel, prompt: Prompt, refinement: Refinement) -> RecursiveRefiner | NumberReader:
+    """One that uses only the model's own forward pass."""
+    fault = self_check(model, prompt.spelling).cache
+    if prompt.spelling.whole:
+        return NumberReader(model, prompt)
+    if fault:
+        _tell(model, f"reads the whole prompt again for each branch: going on from its cache {fault}")
+    return RecursiveRefiner(model, prompt, refinement, cached=not fault)
+
+
+def _can_batch(model: LanguageModel, prompt: Prompt) -> bool:
+    fault = self_check(model, prompt.spelling).tree_attention
+    obstacle = batching_obstacle(model.network.config, len(prompt.tokens)) or (fault and f"tree attention {fault}")
+    if obstacle:
+        _tell(model, f"takes the slow reference path: {obstacle}")
+    return not obstacle
+
+
+def _tell(model: LanguageModel, notice: str) -> None:
+    """Once, however many series the model reads."""
+    if notice not in model.notices:
+        model.notices.append(notice)
+        log.warning("%s %s.", model.name, notice)

@@ -3,23 +3,27 @@
 from typing import Any
 
 from icldyn.errors import InputError
+from icldyn.llm.tokens import Spelling
 
 
-def check_context(config: Any, name: str, tokens: int, states: int, stride: int) -> None:
+def most_states(config: Any, spelling: Spelling) -> int | None:
+    """How many states the model's context holds; None if it has no limit."""
+    limit = _context_length(config.get_text_config())
+    return None if limit is None else (limit - spelling.size(0)) // spelling.stride
+
+
+def check_context(config: Any, name: str, spelling: Spelling, states: int) -> None:
     """Refuse a prompt longer than the model's context, saying how many states would fit."""
-    limit = getattr(config, "max_position_embeddings", None)
-    if (switch := _rope_switch(config)) is not None:  # past it, later states would change the earlier ones' PDFs
-        limit = switch
-    if limit is not None and tokens > limit:
-        fit = (limit - (tokens - states * stride)) // stride
+    if (fit := most_states(config, spelling)) is not None and states > fit:
         raise InputError(
-            f"{states} states need {tokens} tokens, but the context of {name} holds {limit}: at most {fit} states "
-            f"of {stride} tokens each"
+            f"{states} states need {spelling.size(states)} tokens, but the context of {name} holds "
+            f"{_context_length(config.get_text_config())}: at most {fit} states of {spelling.stride} tokens each"
         )
 
 
 def batching_obstacle(config: Any, tokens: int) -> str | None:
     """Why the batched path would be wrong at this length, if it would. A short self-check cannot see these."""
+    config = config.get_text_config()
     window = getattr(config, "sliding_window", None) or getattr(config, "attention_chunk_size", None)
     if window and tokens > window:
         return f"it attends within a window of {window} tokens"
@@ -28,9 +32,10 @@ def batching_obstacle(config: Any, tokens: int) -> str | None:
     return None
 
 
-def _rope_switch(config: Any) -> int | None:
-    """The length past which LongRoPE changes every position's frequencies, for the models that use it."""
+def _context_length(config: Any) -> int | None:
     rope = getattr(config, "rope_parameters", None) or {}
-    if rope.get("rope_type") != "longrope":
-        return None
-    return int(rope.get("original_max_position_embeddings") or config.original_max_position_embeddings)
+    # Past its original length LongRoPE changes every position's frequencies, and so the earlier states' PDFs.
+    if rope.get("rope_type") == "longrope":
+        return int(rope.get("original_max_position_embeddings") or config.original_max_position_embeddings)
+    limit = getattr(config, "max_position_embeddings", None) or getattr(config, "max_seq_len", None)
+    return limit if limit and limit > 0 else None

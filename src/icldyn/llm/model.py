@@ -1,10 +1,13 @@
 """Loading a causal language model."""
 
-from dataclasses import dataclass
+import os
+import pickle
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from icldyn.errors import InputError
@@ -19,6 +22,7 @@ class LanguageModel:
     name: str
     network: Any
     tokens: DigitTokens
+    notices: list[str] = field(default_factory=list)  # the slow paths that it has had to take
 
     @property
     def device(self) -> torch.device:
@@ -29,25 +33,37 @@ class LanguageModel:
 
 
 def load_model(
-    model: str | Path, device: str = "auto", dtype: str = "auto", *, revision: str | None = None
+    model: str | Path,
+    device: str = "auto",
+    dtype: str = "auto",
+    *,
+    revision: str | None = None,
+    trust_remote_code: bool = False,
 ) -> LanguageModel:
-    """Load a checkpoint by hub id or from a folder. Only safetensors weights are read, and no remote code is run.
+    """Load a checkpoint by hub id or from a folder.
+
+    Code that comes with a checkpoint is run only if ``trust_remote_code``. Weights are read from safetensors files
+    or, failing those, by torch's restricted unpickler, which builds nothing but tensors.
 
     ``device`` is ``auto``, ``cpu``, ``cuda`` (spread over all visible GPUs if there are several) or ``cuda:N``.
     ``dtype`` is ``auto``, ``float32``, ``bfloat16`` or ``float16``.
     """
     name, target = str(model), choose_device(device)
-    options: dict[str, Any] = {"dtype": choose_dtype(dtype, target), "use_safetensors": True}
+    options: dict[str, Any] = {"dtype": choose_dtype(dtype, target), "weights_only": True}
+    # Or transformers would ask a public service to convert a checkpoint that has no safetensors files.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     if target.type == "cuda":
         options["device_map"] = "auto" if target.index is None and torch.cuda.device_count() > 1 else target
-    config, tokens = load_description(name, revision)
-    if getattr(config, "attn_logit_softcapping", None):
+    config, tokens = load_description(name, revision, trust_remote_code)
+    if getattr(config.get_text_config(), "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"  # the default kernel leaves the cap out
     try:
         loaded: Any = AutoModelForCausalLM.from_pretrained(
-            name, revision=revision, trust_remote_code=False, output_loading_info=True, **options
+            name, revision=revision, trust_remote_code=trust_remote_code, output_loading_info=True, **options
         )
-    except (OSError, ValueError) as error:
+    except pickle.UnpicklingError as error:
+        raise InputError(f"the weights of {name} are a pickle of more than tensors, so they are not loaded") from error
+    except (OSError, ValueError, SafetensorError) as error:
         raise unavailable(name, revision, error) from error
     network, loading = loaded
     if loading["missing_keys"]:
@@ -57,17 +73,24 @@ def load_model(
     return LanguageModel(name, network.eval().requires_grad_(False), tokens)
 
 
-def load_description(name: str, revision: str | None = None) -> tuple[Any, DigitTokens]:
+def load_description(
+    name: str, revision: str | None = None, trust_remote_code: bool = False
+) -> tuple[Any, DigitTokens]:
     """A model's configuration and tokenizer, without its weights."""
     try:
-        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
-        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=trust_remote_code)
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=trust_remote_code)
     except (OSError, ValueError) as error:
         raise unavailable(name, revision, error) from error
     return config, DigitTokens(tokenizer, name)
 
 
 def unavailable(name: str, revision: str | None, error: Exception) -> InputError:
+    if "trust_remote_code" in str(error):
+        return InputError(
+            f"{name} comes with code of its own, which was not run. If you trust it, set trust_remote_code for this "
+            "checkpoint, or pass --trust-remote-code."
+        )
     return InputError(
         f"cannot load the model {name}{f' at revision {revision}' if revision else ''}. Check the id or folder and the "
         "revision. If the model is gated, accept its licence on huggingface.co and run `hf auth login` or set "

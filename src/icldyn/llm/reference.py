@@ -14,18 +14,27 @@ from transformers.cache_utils import DynamicLayer
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.refinement import Levels, Refinement
+from icldyn.llm import readout
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.tokens import Prompt
 
+CACHE_NAMES = ("cache_params", "cache", "past_key_values", "state")
+
 
 class RecursiveRefiner:
-    """Runs the prompt once, then refines states one at a time, in rising order."""
+    """Runs the prompt once, then refines states one at a time, in rising order.
 
-    def __init__(self, model: LanguageModel, prompt: Prompt, refinement: Refinement) -> None:
+    Unless ``cached``, a cache is just the tokens so far, and each branch is a plain forward pass over all of them.
+    """
+
+    def __init__(self, model: LanguageModel, prompt: Prompt, refinement: Refinement, cached: bool = True) -> None:
         self._model, self._prompt, self._refinement = model, prompt, refinement
         accepted = inspect.signature(model.network.forward).parameters
-        self._cache_name = next(name for name in ("cache_params", "cache", "past_key_values") if name in accepted)
-        self._trunk, self._cache = self._forward(prompt.tokens, None)
+        self._cache_name = next((name for name in CACHE_NAMES if cached and name in accepted), None)
+        logits, self._cache = self._forward(prompt.tokens, None)
+        words, places = prompt.spelling.words, prompt.readouts
+        self._trunk = readout.log_probabilities(logits, words)
+        self.outside = readout.outside(readout.log_inside(logits, words)[places])
         # Only a plain cache can be cut back. Any other is rebuilt, token by token, as the states go by.
         self._plain = all(type(layer) is DynamicLayer for layer in getattr(self._cache, "layers", [None]))
         self._cached = 0
@@ -34,16 +43,18 @@ class RecursiveRefiner:
     def refine(self, state: int) -> Levels:
         """The tree of one state."""
         digits, codes, states = self._prompt.digits, self._prompt.codes, np.array([state])
-        start = self._prompt.lead + state * self._prompt.stride
+        spelling = self._prompt.spelling
+        start = spelling.start(state)
         observed = f"{codes[state]:0{digits}d}"
-        found = {observed[:depth]: self._trunk[start + depth - 1] for depth in range(digits)}
+        found = {observed[:depth]: self._trunk[start + depth * spelling.pitch - 1] for depth in range(digits)}
 
         def descend(prefix: str, cache: Any, wanted: set[str]) -> None:
             for branch in sorted({node[: len(prefix) + 1] for node in wanted if node.startswith(prefix)} - {prefix}):
-                token = self._model.tokens.digit_ids[[int(branch[-1])]]
-                log_probs, extended = self._forward(token, self._fork(cache))
-                self.passes += 1
-                found[branch] = log_probs[-1]
+                extended = self._fork(cache)
+                for token in (spelling.words[int(branch[-1])], *spelling.gap):  # some caches take one token at a time
+                    logits, extended = self._forward(np.array([token]), extended)
+                    self.passes += 1
+                found[branch] = readout.log_probabilities(logits[-1:], spelling.words)[0]
                 descend(branch, extended, wanted)
 
         def search(wanted: set[str]) -> None:
@@ -51,7 +62,7 @@ class RecursiveRefiner:
                 off = {node for node in wanted if node[:depth] == observed[:depth] and node[depth] != observed[depth]}
                 wanted = wanted - off
                 if off:
-                    descend(observed[:depth], self._cache_of(start + depth, start), off)
+                    descend(observed[:depth], self._cache_of(start + depth * spelling.pitch, start), off)
 
         def prefixes(depth: int, nodes: Ints) -> list[str]:
             return [f"{node % 10**depth:0{depth}d}"[:depth] for node in nodes]
@@ -65,12 +76,15 @@ class RecursiveRefiner:
             search({p for depth, (nodes, _) in enumerate(shape) for p in prefixes(depth, nodes)} - found.keys())
         return self._refinement.grow(states, codes, digits, evaluate)
 
-    def _forward(self, tokens: Ints, cache: Any) -> tuple[Floats, Any]:
-        """Log-probabilities of the ten digits after each token, and the cache with these tokens in it."""
-        ids = torch.as_tensor(tokens, device=self._model.device)[None]
-        output = self._model.network(input_ids=ids, use_cache=True, **{self._cache_name: cache})
-        logits = output.logits[0][:, self._model.tokens.digit_ids].float()
-        return logits.log_softmax(-1).cpu().numpy(), getattr(output, self._cache_name)
+    def _forward(self, tokens: Ints, cache: Any) -> tuple[torch.Tensor, Any]:
+        """The logits after each token, and the cache with these tokens in it."""
+        network, device = self._model.network, self._model.device
+        if self._cache_name is None:
+            tokens = tokens if cache is None else np.r_[cache, tokens]
+            return network(input_ids=torch.as_tensor(tokens, device=device)[None], use_cache=False).logits[0], tokens
+        ids = torch.as_tensor(tokens, device=device)[None]
+        output = network(input_ids=ids, use_cache=True, **{self._cache_name: cache})
+        return output.logits[0], getattr(output, self._cache_name)
 
     def _fork(self, cache: Any, length: int | None = None) -> Any:
         """A cache that can grow without changing this one. A plain one shares tensors: it never writes in place."""
@@ -84,6 +98,8 @@ class RecursiveRefiner:
 
     def _cache_of(self, length: int, state_start: int) -> Any:
         """The cache of the prompt's first ``length`` tokens."""
+        if self._cache_name is None:
+            return self._prompt.tokens[:length]
         if self._plain:
             return self._fork(self._cache, length)
         self._cache = self._feed(self._cache if self._cached else None, self._cached, state_start)

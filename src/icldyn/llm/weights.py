@@ -6,12 +6,19 @@ from pathlib import Path
 
 from icldyn.provenance.hashes import hash_file, hash_value
 
-# Weights, configuration and tokenizer. Pickled weights are never fetched or read.
-PATTERNS = ["*.safetensors", "*.json", "*.model", "merges.txt", "vocab.txt"]
+SAFETENSORS, PICKLED = "*.safetensors", "pytorch_model*.bin"
+_DESCRIPTION = ["*.json", "*.model", "merges.txt", "vocab.txt"]
+_CODE = ["*.py", "*.tiktoken", "*.txt"]  # and what a tokenizer of the model's own may read
 
 
-def model_files(folder: Path) -> list[Path]:
-    return sorted({path for pattern in PATTERNS for path in folder.glob(pattern)})
+def patterns(weights: str, with_code: bool) -> list[str]:
+    return [weights, *_DESCRIPTION, *(_CODE if with_code else [])]
+
+
+def model_files(folder: Path, with_code: bool = False) -> list[Path]:
+    """Weights, configuration and tokenizer. Pickled weights count only where there are no others."""
+    weights = SAFETENSORS if any(folder.glob(SAFETENSORS)) else PICKLED
+    return sorted({path for pattern in patterns(weights, with_code) for path in folder.glob(pattern)})
 
 
 def content_hash(path: Path) -> str:
@@ -22,6 +29,6 @@ def content_hash(path: Path) -> str:
     )
 
 
-def folder_hash(folder: Path, hasher: Callable[[Path], str] = content_hash) -> str:
+def folder_hash(folder: Path, with_code: bool = False, hasher: Callable[[Path], str] = content_hash) -> str:
     """One hash for the weights, configuration and tokenizer in a folder."""
-    return hash_value({path.name: hasher(path) for path in model_files(folder)})
+    return hash_value({path.name: hasher(path) for path in model_files(folder, with_code)})

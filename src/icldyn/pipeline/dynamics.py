@@ -107,10 +107,11 @@ class DynamicsPlanner:
 
     def _identity(self, checkpoint: Checkpoint) -> dict[str, Any]:
         """A local model is known by its content, wherever it lies."""
+        loading: dict[str, Any] = {"dtype": checkpoint.dtype, "trust_remote_code": checkpoint.trust_remote_code}
         if folder := local_folder(checkpoint):
-            content = folder_hash(folder, partial(remembered, self._memo, version="sha256", compute=content_hash))
-            return {"weights_sha256": content, "dtype": checkpoint.dtype}
-        return {"id": checkpoint.id, "revision": checkpoint.revision, "dtype": checkpoint.dtype}
+            hasher = partial(remembered, self._memo, version="sha256", compute=content_hash)
+            return loading | {"weights_sha256": folder_hash(folder, checkpoint.trust_remote_code, hasher)}
+        return loading | {"id": checkpoint.id, "revision": checkpoint.revision}
 
     def _extract(self, series: _Series, checkpoint: Checkpoint, identity: dict[str, Any]) -> _Series:
         run, settings, name = series.run, self._settings, checkpoint.name
@@ -119,6 +120,7 @@ class DynamicsPlanner:
         if not run.n_states:
             reading = {"digits": run.digits, "refinement": settings.refinement, "full_every": settings.full_every}
             reading["tolerance"] = tolerance or 0.0
+        reading["prompt_format"] = checkpoint.prompt_format or settings.prompt_format
         options = self._config.hardware.model_dump() | {
             "id": checkpoint.id,
             "name": name,

@@ -14,7 +14,7 @@ from icldyn.errors import InputError
 from icldyn.hardware import choose_device
 from icldyn.llm.limits import check_context
 from icldyn.llm.model import load_description, unavailable
-from icldyn.llm.weights import PATTERNS, folder_hash
+from icldyn.llm.weights import PICKLED, SAFETENSORS, folder_hash, patterns
 from icldyn.task import Task
 
 log = logging.getLogger(__name__)
@@ -42,36 +42,39 @@ def preflight(tasks: list[Task], outdir: Path, local: bool) -> None:
 
 
 def _check_lengths(tasks: list[Task]) -> None:
-    name, revision = str(Path(tasks[0].options["id"]).expanduser()), tasks[0].params["checkpoint"].get("revision")
-    config, tokens = load_description(name, revision)
+    name, identity = str(Path(tasks[0].options["id"]).expanduser()), tasks[0].params["checkpoint"]
+    config, tokens = load_description(name, identity.get("revision"), identity.get("trust_remote_code", False))
     for task in tasks:
         reading, states = task.params["reading"], task.options["states"]
-        digits, separator = (1, "") if "n_states" in reading else (reading["digits"], ",")
+        spelling = tokens.spelling(reading.get("digits", 1), reading["prompt_format"], "n_states" in reading)
         try:
-            check_context(config, name, tokens.length(states, digits, separator), states, digits + len(separator))
+            check_context(config, name, spelling, states)
         except InputError as error:
             raise InputError(f"{error}. Lower dynamics.states; this is {task.params['series']}.") from None
 
 
 def fetch(name: str, identity: dict[str, Any]) -> dict[str, Any]:
     """The folder that holds a checkpoint, downloaded if need be, so that jobs can work offline."""
+    with_code = identity.get("trust_remote_code", False)
     if "weights_sha256" in identity:
         folder, commit = Path(name).expanduser().resolve(), None
     else:
-        folder = _snapshot(name, identity["revision"])
+        log.info("Fetching %s, unless it is cached", name)
+        folder = _snapshot(name, identity["revision"], patterns(SAFETENSORS, with_code))
+        if not any(folder.glob(SAFETENSORS)):
+            folder = _snapshot(name, identity["revision"], patterns(PICKLED, with_code))
         commit = folder.name
-    if not any(folder.glob("*.safetensors")):
-        raise InputError(f"{name} has no safetensors weights; pickled weights are not loaded")
+    if not any(folder.glob(SAFETENSORS)) and not any(folder.glob(PICKLED)):
+        raise InputError(f"{name} has no weights: neither {SAFETENSORS} nor {PICKLED}")
     return {
         "folder": str(folder),
         "commit": commit,
-        "weights_sha256": identity.get("weights_sha256") or folder_hash(folder),
+        "weights_sha256": identity.get("weights_sha256") or folder_hash(folder, with_code),
     }
 
 
-def _snapshot(name: str, revision: str | None) -> Path:
-    log.info("Fetching %s, unless it is cached", name)
+def _snapshot(name: str, revision: str | None, files: list[str]) -> Path:
     try:
-        return Path(str(snapshot_download(name, revision=revision, allow_patterns=PATTERNS)))
+        return Path(str(snapshot_download(name, revision=revision, allow_patterns=files)))
     except (OSError, ValueError) as error:
         raise unavailable(name, revision, error) from error

@@ -34,7 +34,7 @@ class Audit:
         self.records: dict[str, Record] = {}
         self._faults: dict[str, list[str]] = defaultdict(list)  # by task
 
-    def run(self, deep: bool = False) -> Findings:
+    def run(self, deep: bool = False, trust_code: bool = False) -> Findings:
         manifest = self._manifest()
         for path in dict.fromkeys([*self.results.recorded, *manifest["requested"]]):
             self._read(path)
@@ -51,7 +51,7 @@ class Audit:
             from icldyn.provenance.deep import rerun_samples  # needs torch
 
             sound = {path: record for path, record in self.records.items() if not self._below_fault(path)}
-            self.findings.checked += rerun_samples(self.results.outdir, sound, self.fault)
+            self.findings.checked += rerun_samples(self.results.outdir, sound, self.fault, trust_code)
         for path, messages in self._faults.items():
             affected = [own for own in self._tables() if path in self._chain(own)]
             self.findings.problems |= dict.fromkeys(messages, affected)

@@ -14,7 +14,7 @@ from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
 from icldyn.formats import hdf5
 from icldyn.formats.pdfs import read_pdfs
-from icldyn.llm.reference import RecursiveRefiner
+from icldyn.llm.extract import reference_refiner
 from icldyn.llm.weights import folder_hash
 from icldyn.pipeline.preflight import fetch
 from icldyn.provenance.records import Record
@@ -27,10 +27,13 @@ SERIES_PER_MODEL = 3
 PROBABILITY = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
 
 
-def rerun_samples(outdir: Path, records: dict[str, Record], fault: Callable[[str, str], None]) -> list[str]:
+def rerun_samples(
+    outdir: Path, records: dict[str, Record], fault: Callable[[str, str], None], trusted: bool
+) -> list[str]:
     """Report each disagreement to ``fault``, and return what was checked, in words.
 
-    The sample is drawn anew each time, so that nobody can know beforehand what will be looked at.
+    The sample is drawn anew each time, so that nobody can know beforehand what will be looked at. Unless
+    ``trusted``, no code that a record names is run: somebody else may have written the records.
     """
     series, by_model, by_solver = [], defaultdict(list), defaultdict(list)
     for path, record in records.items():
@@ -44,6 +47,9 @@ def rerun_samples(outdir: Path, records: dict[str, Record], fault: Callable[[str
     evaluations = [random.choice(own) for own in by_solver.values()]
     for paths, check in ((series, _series), (predictions, _predictions), (evaluations, _evaluation)):
         for path in paths:
+            if _runs_foreign_code(records[path]) and not trusted:
+                fault(path, f"{path} was not rerun: it takes code from outside icldyn. Allow that with --trust-code")
+                continue
             try:
                 check(outdir, path, records[path])
             except InputError as error:
@@ -54,6 +60,10 @@ def rerun_samples(outdir: Path, records: dict[str, Record], fault: Callable[[str
         f"to {PROBABILITY['float32']:g} in float32)",
         f"{len(evaluations)} evaluations of trained solvers, rerun (errors to 2%)",
     ]
+
+
+def _runs_foreign_code(record: Record) -> bool:
+    return bool(record["params"].get("checkpoint", {}).get("trust_remote_code") or record["params"].get("definition"))
 
 
 def _rerun(
@@ -89,14 +99,15 @@ def _evaluation(outdir: Path, path: str, record: Record) -> None:
 @torch.inference_mode()
 def _predictions(outdir: Path, path: str, record: Record) -> None:
     facts, n_states = record["facts"], record["params"]["reading"].get("n_states")
-    identity = {"revision": facts["commit"]} if facts["commit"] else record["params"]["checkpoint"]
+    identity = record["params"]["checkpoint"] | ({"revision": facts["commit"]} if facts["commit"] else {})
+    with_code = identity.get("trust_remote_code", False)
     folder = fetch(facts["model"], identity)["folder"]
-    if folder_hash(Path(folder)) != facts["weights_sha256"]:
+    if folder_hash(Path(folder), with_code) != facts["weights_sha256"]:
         raise InputError(f"the weights of {facts['model']} are not the ones that made it")
-    model, stored = loaded(folder, "auto", facts["dtype"]), read_pdfs(outdir / path)
+    model, stored = loaded(folder, "auto", facts["dtype"], with_code), read_pdfs(outdir / path)
     codes = hdf5.read(outdir / record["params"]["series"], "series")[0]["codes"]
-    prompt = model.tokens.prompt(codes, stored.digits, "" if n_states else ",")
-    refiner = RecursiveRefiner(model, prompt, Refinement("neighbour"))
+    prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", chain=bool(n_states))
+    refiner = reference_refiner(model, prompt, Refinement("neighbour"))
     for state in sorted(random.sample(range(len(codes)), 2)):
         for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
             _, ours, theirs = np.intersect1d(nodes, stored.nodes[depth], return_indices=True)

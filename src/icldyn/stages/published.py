@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from icldyn.dynamics.pdfs import HierarchyPDF
-from icldyn.dynamics.serialisation import prompt_text
+from icldyn.dynamics.prompts import prompt_text
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
 from icldyn.formats.pdfs import write_pdfs
@@ -27,4 +27,4 @@ def run(task: Task, outdir: Path) -> Facts:
         write_series(outdir / task.path, series.head(task.params.get("states")))
         return {}
     write_pdfs(outdir / task.path, pdfs)
-    return {"prompt": prompt_text(series.codes, series.digits, "," if series.transition_matrix is None else "")}
+    return {"prompt": prompt_text(series.codes, series.digits, chain=series.transition_matrix is not None)}

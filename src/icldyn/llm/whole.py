@@ -1,0 +1,36 @@
+"""Tokenizers with a token for each number: one forward pass gives every bin of every state."""
+
+import inspect
+
+import numpy as np
+import torch
+from scipy.special import logsumexp
+
+from icldyn.dynamics.pdfs import log_softmax
+from icldyn.dynamics.refinement import Levels
+from icldyn.llm import readout
+from icldyn.llm.model import LanguageModel
+from icldyn.llm.tokens import Prompt
+
+
+class NumberReader:
+    def __init__(self, model: LanguageModel, prompt: Prompt) -> None:
+        ids = torch.as_tensor(prompt.tokens, device=model.device)[None]
+        places = torch.as_tensor(prompt.readouts[:, 0])
+        if "logits_to_keep" in inspect.signature(model.network.forward).parameters:
+            logits = model.network(input_ids=ids, use_cache=False, logits_to_keep=places).logits[0]
+        else:
+            logits = model.network(input_ids=ids, use_cache=False).logits[0][places]
+        self._digits, self._log_probs = prompt.digits, readout.log_probabilities(logits, prompt.spelling.words)
+        self.outside = readout.outside(readout.log_inside(logits, prompt.spelling.words)[:, None])
+
+    def refine(self, state: int) -> Levels:
+        """The tree of one state: each digit's distribution given those before it, summed from the numbers'."""
+        joint = self._log_probs[state].astype(float)
+        return [
+            (
+                state * 10**depth + np.arange(10**depth),
+                log_softmax(logsumexp(joint.reshape(10**depth, 10, -1), axis=-1)).astype(np.float32),
+            )
+            for depth in range(self._digits)
+        ]
