@@ -6,11 +6,13 @@ from huggingface_hub import snapshot_download
 from one_node import hand_over
 from support import SMOLLM, SMOLLM_REVISION, icldyn, records, table, tiny_config
 
-from icldyn.llm.weights import PATTERNS
+from icldyn.llm.weights import SAFETENSORS, patterns
 
 
 def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(account):
-    cached = Path(snapshot_download(SMOLLM, revision=SMOLLM_REVISION, allow_patterns=PATTERNS)).parents[1]
+    cached = Path(
+        snapshot_download(SMOLLM, revision=SMOLLM_REVISION, allow_patterns=patterns(SAFETENSORS, False))
+    ).parents[1]
     shutil.copytree(cached, account.home / "hub" / cached.name, ignore=shutil.ignore_patterns("blobs"))
     hand_over(account.home / "hub")
     earlier = account.cluster.jobs()

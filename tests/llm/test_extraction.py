@@ -81,6 +81,25 @@ def test_a_states_pdf_depends_neither_on_later_states_nor_on_the_chunk_size(mode
     assert np.abs(changed[4] - expected[4]).max() > 1e-4
 
 
+@pytest.mark.parametrize("method", ["auto", "reference"])
+def test_states_before_the_first_are_context_only(model, method):
+    whole, late = (extract_pdfs(model, CODES // 10, 3, 0.05, first=first, method=method) for first in (0, 5))
+    assert late.probabilities() == pytest.approx(whole.probabilities()[5:], abs=1e-6)
+    assert late.outside == pytest.approx(whole.outside[5:])
+
+
+def test_the_prompt_is_the_same_under_every_dtype(tiny_folder):
+    prompts = []
+    for dtype, kind in (("float32", np.float16), ("bfloat16", np.int8), ("float16", np.float32)):
+        own = load_model(tiny_folder, "cpu", dtype)
+        own.network.base_model.register_forward_pre_hook(
+            lambda _, __, given: prompts.append(given["input_ids"][0].tolist()), with_kwargs=True
+        )
+        extract_pdfs(own, np.array([123, 7, 99, 100, 127], kind), 3, 0.999)
+    expected = [0, *tiny_tokenizer()("123,007,099,100,127,").input_ids]
+    assert prompts.count(expected) == 3
+
+
 def test_a_chain_is_read_by_a_restricted_softmax(model):
     states = [0, 2, 1, 1, 2]
     ids = tiny_tokenizer().convert_tokens_to_ids(list("012"))

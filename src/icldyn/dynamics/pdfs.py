@@ -1,6 +1,6 @@
 """Hierarchical distributions over digit strings, and the bins of mixed width that they put on [0, 10)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -131,6 +131,21 @@ class HierarchyPDF:
         peak = np.maximum.reduceat(log_density, bins.containing(np.zeros(len(self), int)))
         weight = np.exp(log_density - peak[bins.state]) * bins.size
         return weight / bins.total(weight)[bins.state]
+
+
+def join(parts: list[HierarchyPDF]) -> HierarchyPDF:
+    """The states of several, one after another."""
+    before, depths = np.cumsum([0, *map(len, parts[:-1])]), range(parts[0].digits)
+    outside = [part.outside for part in parts if part.outside is not None]
+    return replace(
+        parts[0],
+        nodes=tuple(
+            np.concatenate([part.nodes[depth] + count * 10**depth for part, count in zip(parts, before, strict=True)])
+            for depth in depths
+        ),
+        log_probs=tuple(np.concatenate([part.log_probs[depth] for part in parts]) for depth in depths),
+        outside=np.concatenate(outside) if len(outside) == len(parts) else None,
+    )
 
 
 def children_of(nodes: Ints) -> Ints:

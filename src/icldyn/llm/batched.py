@@ -78,14 +78,14 @@ class BatchedRefiner:
         self._trunk_log_probs = self._run(prompt.tokens, positions, describe, measure)
         self.outside = readout.outside(inside[prompt.readouts])
 
-    def groups(self) -> list[Ints]:
+    def groups(self, first: int = 0) -> list[Ints]:
         """Runs of states small enough that the branch tokens with children fit in memory together."""
         states = len(self._prompt.codes)
         spelling = self._spelling
         with_children = 10 ** (spelling.digits - 1) // 9
         held_per_state = max(with_children * spelling.pitch + len(spelling.gap) * 10 ** (spelling.digits - 1), 10)
         per_group = max(1, HELD_CHUNKS * self._chunk_size // held_per_state)
-        return np.array_split(np.arange(states), math.ceil(states / per_group))
+        return np.array_split(np.arange(first, states), math.ceil((states - first) / per_group))
 
     def refine(self, states: Ints) -> Levels:
         """The trees of some states."""

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from icldyn.arrays import Ints
-from icldyn.dynamics.pdfs import HierarchyPDF, log_softmax
+from icldyn.dynamics.pdfs import HierarchyPDF, join, log_softmax
 from icldyn.dynamics.prompts import PromptFormat
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
@@ -33,6 +33,7 @@ def extract_pdfs(
     digits: int = 2,
     tolerance: float = 0.001,
     *,
+    first: int = 0,
     prompt_format: PromptFormat = "auto",
     refinement: Literal["mass", "neighbour"] = "mass",
     full_every: int | None = None,
@@ -47,6 +48,7 @@ def extract_pdfs(
         digits: 1 to 4.
         tolerance: the most probability per state, at temperature 1, that may stay in bins coarser than the last
             digit. 0 refines everything, and so does a model that writes each number as one token.
+        first: the states before this one are context only, and row 0 of the result is this state.
         prompt_format: ``paper``, ``spaced`` (`` 8 4, 2 0,``, which suits every tokenizer), or ``auto`` for the first
             that suits this one. The result's ``prompt_format`` says which was used.
         refinement: ``mass``, or the authors' ``neighbour``, which refines around the observed value instead.
@@ -58,7 +60,9 @@ def extract_pdfs(
     if not isinstance(digits, int | np.integer) or not 1 <= digits <= 4:
         raise InputError(f"digits must be 1, 2, 3 or 4, not {digits!r}")
     prompt = model.tokens.prompt(_checked(codes, 10**digits), digits, prompt_format)
-    return _extract(model, prompt, Refinement(refinement, tolerance, full_every), method, chunk_size, progress)
+    if not isinstance(first, int | np.integer) or not 0 <= first < len(prompt.codes):
+        raise InputError(f"first must be a state from 0 to {len(prompt.codes) - 1}, not {first!r}")
+    return _extract(model, prompt, Refinement(refinement, tolerance, full_every), method, chunk_size, progress, first)
 
 
 def extract_chain_pdfs(
@@ -101,6 +105,7 @@ def _extract(
     method: Method,
     chunk_size: int | None,
     progress: Progress | None,
+    first: int = 0,
 ) -> HierarchyPDF:
     if method not in ("auto", "reference"):
         raise InputError(f"method must be 'auto' or 'reference', not {method!r}")
@@ -111,20 +116,21 @@ def _extract(
     refiner: BatchedRefiner | RecursiveRefiner | NumberReader
     if method == "auto" and not spelling.whole and _can_batch(model, prompt):
         refiner = BatchedRefiner(model, prompt, refinement, chunk_size or fit_chunk(model, length))
-        stream = map(refiner.refine, refiner.groups())
+        stream = map(refiner.refine, refiner.groups(first))
     else:
         refiner = reference_refiner(model, prompt, refinement)
-        stream = map(refiner.refine, range(len(prompt.codes)))
+        stream = map(refiner.refine, range(first, len(prompt.codes)))
     parts = []
     for levels in stream:
         if any(np.isnan(log_probs).any() for _, log_probs in levels):
             raise InputError(f"{model.name} gave NaN logits in {model.network.dtype}; try dtype float32")
-        parts.append(levels)
+        states = levels[0][0]
+        nodes = tuple(own - states[0] * 10**depth for depth, (own, _) in enumerate(levels))
+        log_probs = tuple(own for _, own in levels)
+        parts.append(HierarchyPDF(nodes, log_probs, refiner.outside[states], spelling.format, spelling.whole))
         if progress:
-            progress(int(levels[0][0][-1]) + 1)
-    by_depth = list(zip(*parts, strict=True))
-    nodes, log_probs = (tuple(np.concatenate([own[part] for own in level]) for level in by_depth) for part in (0, 1))
-    return HierarchyPDF(nodes, log_probs, refiner.outside, spelling.format, spelling.whole)
+            progress(int(states[-1]) + 1)
+    return join(parts)
 
 
 def reference_refiner(model: LanguageModel, prompt: Prompt, refinement: Refinement) -> RecursiveRefiner | NumberReader:
