@@ -4,7 +4,7 @@
 preset: quick
 outdir: null # results/<preset>
 
-figures: null # ids such as [dyn04, ode02], or the groups dynamics and ode; null is everything
+figures: null # ids such as [dyn04, ode02], or the groups dynamics, data and ode; null is everything
 figure_settings: {} # such as {dyn06: {temperatures: [0.5]}}
 
 hardware:
@@ -20,10 +20,12 @@ published_options:
   files_url: https://raw.githubusercontent.com/AntonioLiu97/llmICL/e0457987df78c7f87f6c5e3a3c58fdedc78f006b
 
 dynamics:
-  checkpoints: # each may also have name, systems, dtype, billions, prompt_format and trust_remote_code
+  checkpoints: # each may also have a name and other keys; a list of ids or revisions is a sweep
     - id: HuggingFaceTB/SmolLM2-135M
       revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2
   systems: [markov, brownian, gbm, noisy_logistic, logistic, lorenz, ou, gaussian_noise, uniform_noise]
+  own_systems: {} # such as {double_well: examples/double_well.py}
+  data: {} # such as {co2: {file: co2.csv, column: ppm}}
   parameters: {} # such as {brownian: {sigma: 0.5}}; the defaults are the paper's
   markov_sizes: [4, 5, 6, 7, 8, 9, 10]
   seeds: [0, 1, 2, 3, 4]

@@ -1,5 +1,5 @@
 rule simulate:
-    """One system's series, a file per seed."""
+    """One system's series, a file per seed; or the series in a user's file."""
     output:
         study.pattern("simulate"),
     log:

@@ -12,12 +12,17 @@ def tiny_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def published_folder(tmp_path_factory):
-    archive = Path(os.environ.get("ICLDYN_SHARED", ROOT.parent / "shared")) / "data/llmICL/processed_series.tar.xz"
-    if not archive.exists():
-        pytest.skip(f"the authors' outputs are not at {archive}; set ICLDYN_SHARED")
+def shared_data():
+    folder = Path(os.environ.get("ICLDYN_SHARED", ROOT.parent / "shared")) / "data"
+    if not folder.exists():
+        pytest.skip(f"the authors' outputs and the real series are not at {folder}; set ICLDYN_SHARED")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def published_folder(shared_data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
-    with tarfile.open(archive) as tar:
+    with tarfile.open(shared_data / "llmICL/processed_series.tar.xz") as tar:
         for member in tar:
             if member.isfile():
                 (folder / Path(member.name).name).write_bytes(tar.extractfile(member).read())
@@ -29,5 +34,5 @@ def pytest_collection_modifyitems(config, items):
     """Tests that share a costly run go to one worker."""
     if config.pluginmanager.hasplugin("xdist"):
         for item in items:
-            for fixture in {"smoke", "built"} & set(item.fixturenames):
+            for fixture in {"smoke", "built", "installed"} & set(item.fixturenames):
                 item.add_marker(pytest.mark.xdist_group(fixture))

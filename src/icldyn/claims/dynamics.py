@@ -9,7 +9,7 @@ from icldyn.claims.verdicts import Claim, Test, itemise, judge, not_run
 from icldyn.dynamics.fits import LogLogFit, bin_context, context_bins
 from icldyn.dynamics.moments import moments
 from icldyn.dynamics.systems import SYSTEMS
-from icldyn.figures.dynamics.curves import exponent, headline_loss, with_baseline
+from icldyn.figures.dynamics.curves import exponent, with_baseline
 from icldyn.figures.dynamics.evidence import Evidence, Run
 from icldyn.figures.product import Product, RunNeeds
 from icldyn.figures.table import Trace, source
@@ -47,7 +47,7 @@ def _geometric_mean(parts: Floats, words: str, sources: list[str]) -> tuple[Esti
 
 
 def _slope(evidence: Evidence, fit: LogLogFit) -> Measure:
-    return lambda runs: exponent(evidence.curves(runs, headline_loss(runs[0].system)), fit, runs)
+    return lambda runs: exponent(evidence.curves(runs, evidence.loss(runs[0].system)), fit, runs)
 
 
 def power_law(evidence: Evidence, model: str) -> Iterator[Test]:
@@ -59,7 +59,7 @@ def power_law(evidence: Evidence, model: str) -> Iterator[Test]:
         return float(np.sqrt(np.mean(np.log(ratios) ** 2))) if ranges else np.nan
 
     def straightness(runs: list[Run]) -> tuple[Estimate, Trace]:
-        curves = evidence.curves(runs, headline_loss(runs[0].system))
+        curves = evidence.curves(runs, evidence.loss(runs[0].system))
         words = "exp of the root mean square log ratio of the binned mean loss to its fitted power law"
         own = [np.exp(scatter(row[None])) for row in curves.values]
         return jackknife(scatter, curves.values).exp(), Trace(words, curves.sources(*fit.window(curves.states)), own)
@@ -190,7 +190,7 @@ CLAIMS = [
     ),
 ]
 
-_NEEDS = RunNeeds(("series", "pdfs", "losses", "baseline_losses"), scope="all", sizes=True)
+_NEEDS = RunNeeds(("series", "pdfs", "losses", "baseline_losses"), tuple(SYSTEMS), scope="all", sizes=True)
 
 PRODUCTS = [
     Product(

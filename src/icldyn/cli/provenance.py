@@ -29,11 +29,14 @@ def why(
 def audit(
     folder: Folder,
     deep: Annotated[bool, Option("--deep", help="Also regenerate series and rerun a sample of predictions.")] = False,
+    trust_code: Annotated[
+        bool, Option("--trust-code", help="Let --deep run the code of users' systems and models that the records name.")
+    ] = False,
 ) -> None:
     """Check every hash and recompute every number. Exits with 0 only if everything checks out."""
     from icldyn.provenance.audit import Audit
 
-    findings = Audit(folder).run(deep)
+    findings = Audit(folder).run(deep, trust_code)
     for line in findings.checked:
         print(f"Checked {line}.")
     for notice in findings.notices:

@@ -48,10 +48,18 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
     if values["outdir"] is None:
         values["outdir"] = f"results/{preset}"
     try:
-        return Config.model_validate(values)
+        return Config.model_validate(values, context=_defined(values["dynamics"]))
     except ValidationError as error:
         problems = [_explain(dict(problem), defaults) for problem in error.errors()]
         raise InputError("the configuration is not valid:\n  " + "\n  ".join(problems)) from None
+
+
+def _defined(dynamics: Any) -> dict[str, list[str]]:
+    """The names that the user defines, which other keys may refer to."""
+    sections = dynamics.items() if isinstance(dynamics, Mapping) else ()
+    return {
+        key: list(map(str, own)) for key, own in sections if key in ("own_systems", "data") and isinstance(own, Mapping)
+    }
 
 
 def _nulls_read(value: Any) -> Any:

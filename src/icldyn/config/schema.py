@@ -1,6 +1,6 @@
 """What each setting may be. The defaults are in ``config/defaults.yaml``."""
 
-from pathlib import PurePath
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -9,15 +9,17 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    StrictBool,
+    JsonValue,
+    ValidationInfo,
     create_model,
     model_validator,
 )
 
+from icldyn.config.sweeps import expand, safe_name
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.prompts import PromptFormat
 from icldyn.dynamics.systems import SYSTEMS, System
-from icldyn.figures.catalogue import catalogue
+from icldyn.figures.catalogue import STUDIES, catalogue
 from icldyn.ode.equations import EQUATIONS
 from icldyn.ode.recipe import Training
 
@@ -45,8 +47,11 @@ Selection = Annotated[list[T], AfterValidator(_distinct)]
 Seeds = Annotated[Selection[Annotated[Whole, Field(ge=0)]], Field(min_length=1), AfterValidator(sorted)]
 
 
-def _named(kind: str, names: Any) -> AfterValidator:
-    def check(name: str) -> str:
+def _named(kind: str, fixed: Iterable[str], *sections: str) -> AfterValidator:
+    """One of the fixed names, or of those that the user defines in these sections of ``dynamics``."""
+
+    def check(name: str, info: ValidationInfo) -> str:
+        names = [*fixed, *(own for section in sections for own in (info.context or {}).get(section, ()))]
         if name not in names:
             raise ValueError(f"no such {kind}; choose from {', '.join(names)}")
         return name
@@ -54,7 +59,14 @@ def _named(kind: str, names: Any) -> AfterValidator:
     return AfterValidator(check)
 
 
-SystemName = Annotated[str, _named("system", SYSTEMS)]
+def _from_text(key: str) -> BeforeValidator:
+    """A section may be given as the text of its main key alone."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+SystemName = Annotated[str, _named("system", SYSTEMS, "own_systems")]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+OwnName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 
 
 class Section(BaseModel):
@@ -74,22 +86,45 @@ FigureSettings: Any = _section("FigureSettings", {name: product.settings for nam
 class Checkpoint(Section):
     id: Annotated[str, Field(min_length=1)]
     revision: str | None = None
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
-    systems: Selection[SystemName] | None = None
+    name: Name
+    systems: Selection[Annotated[str, _named("system", SYSTEMS, "own_systems", "data")]] | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     billions: Positive | None = None
     prompt_format: PromptFormat | None = None
-    trust_remote_code: StrictBool = False
+    trust_remote_code: bool = False
+    sweep: Name | None = None
+    step: Annotated[Whole, Field(ge=0)] | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _name_from_id(cls, values: Any) -> Any:
         values = {"id": values} if isinstance(values, str) else values
         if isinstance(values, dict) and not values.get("name"):
-            last = PurePath(str(values.get("id", "model"))).name
-            safe = "".join(c if c.isascii() and (c.isalnum() or c in "_.-") else "-" for c in last)
-            return values | {"name": safe.lstrip("_.-")[:64]}
+            return values | {"name": safe_name(str(values.get("id", "model"))) or "model"}
         return values
+
+    def reads(self, name: str) -> bool:
+        """Whether it is run on this system or data file."""
+        return self.systems is None or name in self.systems
+
+
+class OwnSystem(Section):
+    file: str
+    parameters: dict[str, JsonValue] = {}
+    horizon: States = 1000
+
+
+class DataFile(Section):
+    file: str
+    column: str | None = None
+    last: Count | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    missing: list[str] = []
+    blank_lines: Literal["skip", "missing"] | None = None
+    digits: Digits | None = None
+    window: Count | None = None
+    context: Annotated[Whole, Field(ge=4)] = 1000
 
 
 class NeuralBaseline(Section):
@@ -100,13 +135,17 @@ class NeuralBaseline(Section):
 
 class Baselines(Section):
     ngram_prior: Positive
-    neural_systems: Selection[Annotated[str, _named("continuous system", [s for s in SYSTEMS if s != "markov"])]]
+    neural_systems: Selection[
+        Annotated[str, _named("continuous system", [s for s in SYSTEMS if s != "markov"], "own_systems")]
+    ]
     neural: NeuralBaseline
 
 
 class Dynamics(Section):
-    checkpoints: list[Checkpoint]
+    checkpoints: Annotated[list[Checkpoint], BeforeValidator(expand)]
     systems: Selection[SystemName]
+    own_systems: dict[OwnName, Annotated[OwnSystem, _from_text("file")]]
+    data: dict[OwnName, Annotated[DataFile, _from_text("file")]]
     parameters: Parameters
     markov_sizes: Selection[Annotated[Whole, Field(ge=2, le=10)]]
     seeds: Seeds
@@ -132,7 +171,16 @@ class Dynamics(Section):
         return 1 if system == "markov" else self.system_digits.get(system, self.digits)
 
     def systems_of(self, checkpoint: Checkpoint) -> list[str]:
-        return [s for s in SYSTEMS if s in self.systems and (checkpoint.systems is None or s in checkpoint.systems)]
+        return list(filter(checkpoint.reads, self.all_systems))
+
+    @property
+    def all_systems(self) -> list[str]:
+        return [*(name for name in SYSTEMS if name in self.systems), *sorted(self.own_systems)]
+
+    @property
+    def sweeps(self) -> dict[str, list[Checkpoint]]:
+        names = dict.fromkeys(checkpoint.sweep for checkpoint in self.checkpoints if checkpoint.sweep)
+        return {name: [own for own in self.checkpoints if own.sweep == name] for name in names}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -140,10 +188,22 @@ class Dynamics(Section):
         for name in names:
             if names.count(name) > 1 or name.startswith("published"):
                 raise ValueError(f"the name {name} is taken; give each of checkpoints a name of its own")
-        for system in self.systems:
-            if (states := self.states_of(system)) > (horizon := self.system(system).horizon):
+        taken = [*SYSTEMS, "markov_sizes", *self.own_systems, *self.data]
+        if repeated := [name for name in taken if taken.count(name) > 1]:
+            raise ValueError(f"the name {repeated[0]} is taken; give each system and data file a name of its own")
+        for sweep, members in self.sweeps.items():
+            steps = [member.step for member in members]
+            if set(steps) != {None} and len(set(steps) - {None}) < len(steps):
+                raise ValueError(f"give each member of the sweep {sweep} a step of its own, or none of them a step")
+            if len({member.prompt_format for member in members}) > 1:
+                raise ValueError(f"the members of the sweep {sweep} must share one prompt_format")
+        for system in self.all_systems:
+            section = "own_systems" if system in self.own_systems else "parameters"
+            if (states := self.states_of(system)) > (
+                horizon := (self.own_systems.get(system) or self.system(system)).horizon
+            ):
                 raise ValueError(
-                    f"states is {states} for {system}, past dynamics.parameters.{system}.horizon of {horizon}. Raise "
+                    f"states is {states} for {system}, past dynamics.{section}.{system}.horizon of {horizon}. Raise "
                     "the horizon too; that changes the series, and the model's context must be able to hold it"
                 )
         return self
@@ -215,7 +275,7 @@ class Config(Section):
     preset: str
     # Snakemake would read braces in a path as a wildcard.
     outdir: Annotated[str, Field(pattern=r"^[^{}]+$")]
-    figures: Selection[Annotated[str, _named("figure", ["dynamics", "ode", *catalogue()])]] | None
+    figures: Selection[Annotated[str, _named("figure", [*STUDIES, *catalogue()])]] | None
     figure_settings: FigureSettings
     hardware: Hardware
     published: Annotated[str, Field(min_length=1)] | None

@@ -66,8 +66,25 @@ class Categorical:
         return self.probabilities @ ((edges[:-1] <= self._positions[:, None]) & (self._positions[:, None] < edges[1:]))
 
 
-Law = Gaussian | Uniform | Categorical
-LAWS = {"Gaussian": Gaussian, "Uniform": Uniform, "Categorical": Categorical}
+@dataclass(frozen=True)
+class Binned:
+    """Any law, by its moments and its mass in each bin of one grid: (states, 10**digits)."""
+
+    mean: Floats
+    sigma: Floats
+    mass: Floats
+
+    def scaled(self, scale: Scale) -> "Binned":
+        return Binned(scale.apply(self.mean), self.sigma * scale.slope, self.mass)
+
+    def between(self, edges: Floats) -> Floats:
+        if len(edges) != self.mass.shape[1] + 1:
+            raise ValueError(f"the law is known on {self.mass.shape[1]} bins, not on {len(edges) - 1}")
+        return self.mass.copy()
+
+
+Law = Gaussian | Uniform | Categorical | Binned
+LAWS = {law.__name__: law for law in (Gaussian, Uniform, Categorical, Binned)}
 
 
 def point(values: Floats) -> Gaussian:

@@ -6,7 +6,8 @@ from importlib import import_module
 
 from icldyn.figures.product import Product
 
-PACKAGES = ("icldyn.figures.dynamics", "icldyn.figures.ode", "icldyn.claims")
+STUDIES = ("dynamics", "data", "ode")
+PACKAGES = ("icldyn.figures.dynamics", "icldyn.figures.data", "icldyn.figures.ode", "icldyn.claims")
 
 
 @cache
@@ -18,5 +19,5 @@ def catalogue() -> dict[str, tuple[str, Product]]:
         for found in pkgutil.iter_modules(import_module(package).__path__)
     ]
     entries = [(module, product) for module in modules for product in getattr(import_module(module), "PRODUCTS", ())]
-    entries.sort(key=lambda entry: (entry[1].study, not entry[1].name[3:].isdigit(), entry[1].name))
+    entries.sort(key=lambda entry: (STUDIES.index(entry[1].study), not entry[1].name[3:].isdigit(), entry[1].name))
     return {product.name: (module, product) for module, product in entries}

@@ -50,7 +50,9 @@ def draw(title: str, rows: list[Row], layout: Spec) -> Figure:
     by_panel, shared = _group(rows, "panel"), defaultdict(list)
     for panel in panels:
         axes = figure.add_subplot(grid[panel["row"], panel["column"] : panel["column"] + panel["span"]])
-        axes.set(label=panel["name"], xlabel=panel["xlabel"], ylabel=panel["ylabel"])
+        axes.set_label(panel["name"])
+        axes.set_xlabel(panel["xlabel"], parse_math=False)
+        axes.set_ylabel(panel["ylabel"], parse_math=False)
         axes.set(xscale="log" if panel["xlog"] else "linear", yscale="log" if panel["ylog"] else "linear")
         if panel["titled"]:
             axes.set_title(panel["name"], parse_math=False)

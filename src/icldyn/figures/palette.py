@@ -40,13 +40,16 @@ COLOURS = {
     "white": "#FFFFFF",
 }
 MODELS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, INDIGO, OLIVE, WINE)
+OWN_SYSTEMS = ("#000000", "#44AA99", "#AA4499", "#117733", "#CC6677")
 HEAT_MAP = "magma"
 
 
 def colour(name: str | float) -> str:
-    """By name, as ``model:N`` for the Nth of several models, or by place on an ordered scale."""
+    """By name, as ``model:N`` or ``own:N`` for the Nth model or user's system, or by place on an ordered scale."""
     if not isinstance(name, str):
         return to_hex(colormaps["viridis"](0.88 * name))
-    if name.startswith("model:"):
-        return MODELS[int(name.removeprefix("model:")) % len(MODELS)]
+    kind, _, number = name.partition(":")
+    if number:
+        cycle = MODELS if kind == "model" else OWN_SYSTEMS
+        return cycle[int(number) % len(cycle)]
     return COLOURS.get(name, GREY)

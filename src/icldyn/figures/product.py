@@ -14,14 +14,16 @@ class RunNeeds:
     """The runs of the first study that a product reads. It is made if there is at least one.
 
     ``scope`` is ``each`` for one product per model, ``all`` for one of all models, ``several`` for the same only if
-    there are two or more, and ``replay`` for the authors' series under their model and ours.
+    there are two or more, ``replay`` for the authors' series under their model and ours, ``own`` for one per model
+    and user's system, and ``sweep`` for one per sweep.
     """
 
     uses: tuple[Stored, ...]
     systems: tuple[str, ...] = ()  # none named: all
-    scope: Literal["each", "all", "several", "replay"] = "each"
+    scope: Literal["each", "all", "several", "replay", "own", "sweep"] = "each"
     sizes: bool = False  # also the Markov chains with other numbers of states
     repeats: bool = False  # also the authors' repeated seeds and resolutions, which their own fit pools
+    sweeps: bool = False  # also the members of sweeps
     baseline: str | None = None  # one that must have been run
 
 
@@ -36,22 +38,30 @@ class SolverNeeds:
 
 
 @dataclass(frozen=True)
+class DataNeeds:
+    """A product of each model on each of the user's data files."""
+
+
+@dataclass(frozen=True)
 class NoSettings:
     pass
 
 
 @dataclass(frozen=True)
 class Product:
-    """``build(evidence, settings)`` gives the rows. A product with a ``path`` is a plain table, not a figure."""
+    """``build(evidence, settings)`` gives the rows. A product with a ``path`` is a plain table, not a figure.
+
+    Where there are several of one product, ``{id}`` in the path stands for each one's id.
+    """
 
     name: str
     title: str
     caption: str
-    needs: RunNeeds | SolverNeeds
+    needs: RunNeeds | SolverNeeds | DataNeeds
     build: Callable[[Any, Any], Table]
     settings: Any = field(default_factory=NoSettings)
     path: str | None = None
 
     @property
     def study(self) -> str:
-        return "dynamics" if isinstance(self.needs, RunNeeds) else "ode"
+        return {RunNeeds: "dynamics", DataNeeds: "data", SolverNeeds: "ode"}[type(self.needs)]

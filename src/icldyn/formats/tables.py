@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-VERSION = 1
+VERSION = 2
 # Numbers keep this many significant digits, which bounds how closely the audit can compare them.
 SIGNIFICANT = 9
 

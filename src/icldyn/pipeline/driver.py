@@ -23,7 +23,7 @@ from icldyn.errors import InputError
 from icldyn.figures.catalogue import catalogue
 from icldyn.locations import PACKAGE, WORKFLOW
 from icldyn.pipeline import lock
-from icldyn.pipeline.estimates import needs
+from icldyn.pipeline.estimates import training_flops
 from icldyn.pipeline.invocation import invocation
 from icldyn.pipeline.job import orders_path
 from icldyn.pipeline.leftovers import cancel_leftovers, remember_run
@@ -32,8 +32,7 @@ from icldyn.pipeline.published import published_folder
 from icldyn.pipeline.resources import Request, rule_resources
 from icldyn.pipeline.site import load_site
 from icldyn.pipeline.study import TARGETS, Study
-from icldyn.pipeline.summary import unfinished, warnings
-from icldyn.provenance.records import MANIFEST, write_sealed
+from icldyn.pipeline.summary import remarks, unfinished
 
 SCRIPT = WORKFLOW / "workflow" / "scripts" / "run_job.py"
 
@@ -70,7 +69,7 @@ class Driver:
                 atexit.register(lock.acquire(self.outdir).unlink, missing_ok=True)
             if config.published == "download":
                 self._download(config)
-            self.study = Study(config)
+            self.study = Study(config, online=self._executing)
             self.plan = self.study.plan
             targets = asked.targets or ["figures"]
             self._needed = self.plan.needed(path for target in targets for path in self.study.outputs(target))
@@ -80,7 +79,7 @@ class Driver:
                 if self._executing or not lock.is_held(self.outdir):  # a dry run must not disturb a real one
                     self._set_markers()
             if self._executing:
-                self._write_manifest()
+                self.plan.write_manifest(self.outdir, config.model_dump(mode="json", exclude={"outdir"}), self._needed)
                 if not any(map(self.study.is_pending, self._needed)):  # Snakemake calls no hook when it has no job
                     atexit.register(self.finish)
 
@@ -102,13 +101,6 @@ class Driver:
                 marker.unlink(missing_ok=True)
             elif not marker.exists():
                 write_text(marker, "")
-
-    def _write_manifest(self) -> None:
-        """What the latest configuration asks for, against which the audit finds stale figures."""
-        keys = {path: task.key for path, task in self.plan.tasks.items()}
-        requested = [task.path for batch in self._needed for task in batch.tasks]
-        config = self.study.config.model_dump(mode="json", exclude={"outdir"})
-        write_sealed(self.outdir / MANIFEST, "manifest", {"config": config, "keys": keys, "requested": requested})
 
     # What rules are made of.
 
@@ -157,9 +149,7 @@ class Driver:
 
     def trainings(self) -> list[Batch]:
         """The shortest first."""
-        return sorted(
-            self.batches("train"), key=lambda batch: needs([batch], self.study.config, load_site()).cpu_seconds
-        )
+        return sorted(self.batches("train"), key=lambda batch: training_flops(batch.tasks[0]))
 
     @property
     def other_targets(self) -> list[str]:
@@ -210,7 +200,7 @@ class Driver:
 
     def finish(self) -> None:
         self._finished = True
-        for line in warnings(self.study, self._needed):
+        for line in remarks(self.study, self._needed):
             say(line)
         made = {batch.rule for batch in self._needed}
         report = f"; open {self.path(self.study.report)}" * ("report" in made)

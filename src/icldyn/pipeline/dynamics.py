@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from icldyn.config.schema import Checkpoint, Config
-from icldyn.errors import InputError
 from icldyn.figures.dynamics.evidence import Run
-from icldyn.llm.weights import content_hash, folder_hash
-from icldyn.pipeline.memo import remembered
-from icldyn.pipeline.plan import JOBS, Plan
+from icldyn.pipeline.checkpoints import Checkpoints
+from icldyn.pipeline.own import inspect_system
+from icldyn.pipeline.plan import Plan
 from icldyn.pipeline.published import Entry, published_folder
 
 BASELINE_MODULES = {
@@ -26,7 +23,7 @@ BASELINE_MODULES = {
 
 @dataclass(frozen=True)
 class _Series:
-    """A planned series: the start of its runs, its name in paths, its batches' name, and its system's parameters."""
+    """A planned series: the start of its runs, its name in paths, its batches' name, and the oracle's parameters."""
 
     run: Run
     label: str
@@ -34,49 +31,57 @@ class _Series:
     parameters: dict[str, Any] | None
 
 
-def local_folder(checkpoint: Checkpoint) -> Path | None:
-    folder = Path(checkpoint.id).expanduser()
-    if not folder.is_dir() and checkpoint.id.startswith(("/", ".", "~")):
-        raise InputError(f"dynamics.checkpoints: there is no folder {checkpoint.id}")
-    return folder if folder.is_dir() else None
-
-
 class DynamicsPlanner:
-    def __init__(self, plan: Plan, config: Config, memo: Path) -> None:
-        self._plan, self._config, self._settings, self._memo = plan, config, config.dynamics, memo
+    def __init__(self, plan: Plan, config: Config, checkpoints: Checkpoints) -> None:
+        self._plan, self._config, self._settings, self._checkpoints = plan, config, config.dynamics, checkpoints
+        self._own = {name: inspect_system(name, system) for name, system in self._settings.own_systems.items()}
 
     def runs(self, published: list[Entry]) -> list[Run]:
         """Add every task, and return the runs: the configured checkpoints' first."""
         options, runs = self._config.published_options, []
         imported = [self._import(entry) for entry in published]
         for checkpoint in self._settings.checkpoints:
-            identity = self._identity(checkpoint)
+            place = self._checkpoints.place(checkpoint)
             for system in self._settings.systems_of(checkpoint):
-                for series in self._simulate(system):
-                    runs.append(self._score(self._extract(series, checkpoint, identity)))
-                if options.replay:
+                prompt_format, states = self._checkpoints.reading(checkpoint, system)
+                read = list(self._simulate(system, states, sizes=not place))
+                if options.replay and not place:
                     theirs = [own for own in imported if own.run.system == system and _is_replayed(own.run)]
-                    for series in theirs[: options.replay_series]:
-                        runs.append(self._score(self._extract(self._replay(series), checkpoint, identity)))
+                    read += map(self._replay, theirs[: options.replay_series])
+                for series in read:
+                    placed = replace(series, run=replace(series.run, **place))
+                    runs.append(self._score(self._extract(placed, checkpoint, prompt_format)))
         return runs + [self._score(series) for series in sorted(imported, key=lambda own: own.run.model)]
 
-    def _simulate(self, system: str) -> Iterator[_Series]:
+    def _simulate(self, system: str, states: int, sizes: bool) -> Iterator[_Series]:
         settings = self._settings
-        own = asdict(settings.system(system))
-        sizes = [size for size in sorted(settings.markov_sizes) if system == "markov" and size != own["n_states"]]
-        for parameters in [own, *(own | {"n_states": size} for size in sizes)]:
+        if system in self._own:
+            yield from self._simulate_own(system, states)
+            return
+        own, digits = asdict(settings.system(system)), settings.digits_of(system)
+        others = sorted(set(settings.markov_sizes) - {own["n_states"]}) if sizes and system == "markov" else []
+        for parameters in [own, *(own | {"n_states": size} for size in others)]:
             other, n_states = parameters is not own, parameters.get("n_states")
-            group, states, digits = (
-                "markov_sizes" if other else system,
-                settings.states_of(system),
-                settings.digits_of(system),
-            )
+            group = "markov_sizes" if other else system
             for seed in settings.seeds:
                 label = f"{system}{n_states or ''}-seed{seed}"
                 params = {"system": system, "parameters": parameters, "seed": seed, "states": states, "digits": digits}
                 path = self._plan.add("simulate", group, [f"series/{label}-{{key}}.h5"], params)
                 run = Run("", system, seed, states, digits, "", None, n_states, other, series=path)
                 yield _Series(run, label, group, parameters)
+
+    def _simulate_own(self, system: str, states: int) -> Iterator[_Series]:
+        own, digits = self._own[system], self._settings.digits_of(system)
+        params = self._settings.own_systems[system].model_dump(exclude={"file"})
+        params |= {"system": system, "definition": own.version, "states": states, "digits": digits}
+        for seed in self._settings.seeds:
+            label, how = f"{system}-seed{seed}", {"file": str(own.file)}
+            output = f"series/{label}-{{key}}.h5"
+            path = self._plan.add(
+                "simulate_own", system, [output], params | {"seed": seed}, rule="simulate", options=how
+            )
+            run = Run("", system, seed, states, digits, "", None, title=own.title, deterministic=own.deterministic)
+            yield _Series(replace(run, series=path), label, system, None)
 
     def _import_part(self, entry: Entry, group: str, output: str, **params: Any) -> str:
         params |= {name: entry[name] for name in ("file", "sha256")}
@@ -105,29 +110,16 @@ class DynamicsPlanner:
         )
         return replace(theirs, run=replace(theirs.run, series=path, states=states, replayed=True), group=group)
 
-    def _identity(self, checkpoint: Checkpoint) -> dict[str, Any]:
-        """A local model is known by its content, wherever it lies."""
-        loading: dict[str, Any] = {"dtype": checkpoint.dtype, "trust_remote_code": checkpoint.trust_remote_code}
-        if folder := local_folder(checkpoint):
-            hasher = partial(remembered, self._memo, version="sha256", compute=content_hash)
-            return loading | {"weights_sha256": folder_hash(folder, checkpoint.trust_remote_code, hasher)}
-        return loading | {"id": checkpoint.id, "revision": checkpoint.revision}
-
-    def _extract(self, series: _Series, checkpoint: Checkpoint, identity: dict[str, Any]) -> _Series:
+    def _extract(self, series: _Series, checkpoint: Checkpoint, prompt_format: str) -> _Series:
         run, settings, name = series.run, self._settings, checkpoint.name
         tolerance = 0.0 if run.n_states else settings.tolerance if settings.refinement == "mass" else None
         reading: dict[str, Any] = {"n_states": run.n_states}
         if not run.n_states:
             reading = {"digits": run.digits, "refinement": settings.refinement, "full_every": settings.full_every}
             reading["tolerance"] = tolerance or 0.0
-        reading["prompt_format"] = checkpoint.prompt_format or settings.prompt_format
-        options = self._config.hardware.model_dump() | {
-            "id": checkpoint.id,
-            "name": name,
-            "fetched": f"{JOBS}/models/{name}.json",
-            "states": run.states,
-        }
-        params = {"series": run.series, "checkpoint": identity, "reading": reading}
+        reading["prompt_format"] = prompt_format
+        options = self._checkpoints.options(checkpoint) | {"states": run.states}
+        params = {"series": run.series, "checkpoint": self._checkpoints.identity(checkpoint), "reading": reading}
         output = f"pdfs/{name}/{series.label}-{{key}}.h5"
         path = self._plan.add("extract", f"{name}.{series.group}", [output], params, [run.series], options=options)
         refinement = "full" if tolerance == 0 else settings.refinement
@@ -140,7 +132,7 @@ class DynamicsPlanner:
         output = f"losses/{run.model}/{series.label}-{{key}}.h5"
         run = replace(run, temperature=settings.temperature)
         run = replace(run, losses=self._plan.add("score", batch, [output], params, files.values()))
-        if run.other_size or run.repeat or run.replayed:
+        if run.other_size or run.repeat or run.replayed or run.sweep:
             return run
         baselines = self._baselines(series)
         output, inputs = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from icldyn.config.schema import Checkpoint, Config
 from icldyn.llm.weights import model_files
 from icldyn.ode.recipe import Training
-from icldyn.pipeline.dynamics import local_folder
+from icldyn.pipeline.checkpoints import local_folder
 from icldyn.pipeline.plan import Batch
 from icldyn.pipeline.site import Site
 from icldyn.task import Task
@@ -52,11 +52,17 @@ def _nodes(task: Task) -> int:
     return int(task.options["states"] * (10 ** task.params["reading"].get("digits", 1) // 9))
 
 
+def training_flops(task: Task) -> float:
+    training = Training.from_dict(task.params["training"])
+    prompts, examples = training.batch(training.steps)
+    return training.steps * 2 * prompts * examples * training.architecture.flops_per_token(task.params["layers"])
+
+
 def needs(batches: list[Batch], config: Config, site: Site) -> Needs:
     """Of the job that runs these batches."""
     tasks = [task for batch in batches for task in batch.tasks]
     first, rate = tasks[0], site.gpu_tflops * 1e12
-    if first.stage == "extract":
+    if batches[0].rule == "extract":
         checkpoint = next(own for own in config.dynamics.checkpoints if own.name == first.options["name"])
         size = billions(checkpoint)
         flops = 3e9 * size * sum(_nodes(task) + task.options["states"] for task in tasks)
@@ -67,16 +73,14 @@ def needs(batches: list[Batch], config: Config, site: Site) -> Needs:
             loading + flops / rate, loading + flops / CPU_GFLOPS / 1e9, 4000 + 1000 * host_gb, 1.1 * weights_gb + 4
         )
     if first.stage == "train":
-        training = Training.from_dict(first.params["training"])
-        prompts, examples = training.batch(training.steps)
-        flops = training.steps * 2 * prompts * examples * training.architecture.flops_per_token(first.params["layers"])
-        return Needs(30 + max(6 * flops / rate, 0.005 * training.steps), 30 + 2 * flops / CPU_GFLOPS / 1e9, 4000, 4)
+        flops, steps = training_flops(first), first.params["training"]["steps"]
+        return Needs(30 + max(6 * flops / rate, 0.005 * steps), 30 + 2 * flops / CPU_GFLOPS / 1e9, 4000, 4)
     return Needs(0, 30 + (120 if first.stage == "evaluate" else 15) * len(tasks), 3000)
 
 
 def disk_bytes(task: Task, config: Config) -> float:
     states = max([config.dynamics.states, *config.dynamics.system_states.values()])
-    if task.stage == "extract":
+    if "checkpoint" in task.params:
         return 48 * _nodes(task)
     if task.stage == "train":
         architecture = Training.from_dict(task.params["training"]).architecture

@@ -20,7 +20,7 @@ from icldyn.task import Task
 
 log = logging.getLogger("icldyn")
 
-SLOW_STAGES = ("extract", "train")
+SLOW_STAGES = ("extract", "predict", "train")
 
 
 def orders_path(outdir: Path, marker: str | Path) -> Path:

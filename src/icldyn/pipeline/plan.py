@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from icldyn.provenance.code import code_version
 from icldyn.provenance.hashes import canonical, hash_value, task_key
+from icldyn.provenance.records import MANIFEST, write_sealed
 from icldyn.task import Task
 
 KEY_LENGTH = 12
@@ -68,6 +70,12 @@ class Plan:
             self._batch_of[paths[0]] = self.batches.setdefault(name, Batch(*name))
             self.batches[name].tasks.append(self.tasks[paths[0]])
         return paths[0]
+
+    def write_manifest(self, outdir: Path, config: dict[str, Any], needed: Iterable[Batch]) -> None:
+        """What the latest configuration asks for, against which the audit finds stale figures."""
+        keys = {path: task.key for path, task in self.tasks.items()}
+        requested = [task.path for batch in needed for task in batch.tasks]
+        write_sealed(outdir / MANIFEST, "manifest", {"config": config, "keys": keys, "requested": requested})
 
     def batch_of(self, path: str) -> Batch:
         return self._batch_of[path]

@@ -24,7 +24,7 @@ def preflight(tasks: list[Task], outdir: Path, local: bool) -> None:
     """Check every model that these tasks need before downloading any weights. ``local``: the jobs will run here."""
     by_model: dict[str, list[Task]] = {}
     for task in tasks:
-        if task.stage == "extract":
+        if "checkpoint" in task.params:
             by_model.setdefault(task.options["name"], []).append(task)
     checks: list[Callable[[], object]] = [partial(choose_device, tasks[0].options["device"])] if local else []
     problems = []
@@ -47,6 +47,8 @@ def _check_lengths(tasks: list[Task]) -> None:
     for task in tasks:
         reading, states = task.params["reading"], task.options["states"]
         spelling = tokens.spelling(reading.get("digits", 1), reading["prompt_format"], "n_states" in reading)
+        if task.stage == "predict":  # it reads a long series in stretches
+            continue
         try:
             check_context(config, name, spelling, states)
         except InputError as error:

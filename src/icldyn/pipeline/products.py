@@ -1,57 +1,70 @@
 """The tasks that make figures, tables and the report."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any, get_args
 
 from icldyn.config.schema import Config
+from icldyn.dynamics.systems import SYSTEMS
+from icldyn.errors import InputError
 from icldyn.figures.catalogue import catalogue
+from icldyn.figures.data.evidence import Forecasts
 from icldyn.figures.dynamics.evidence import Run
 from icldyn.figures.ode.evidence import Evaluated
-from icldyn.figures.product import Product, RunNeeds, SolverNeeds, Stored
+from icldyn.figures.product import RunNeeds, SolverNeeds, Stored
 from icldyn.figures.rebuild import evidence_module
 from icldyn.locations import PACKAGE
 from icldyn.pipeline.plan import Plan
 from icldyn.provenance.hashes import hash_file
 from icldyn.report.manuscript import TABLES, tex_path
-from icldyn.report.page import DOWNLOAD_ONLY, PAGE, data_path
+from icldyn.report.page import PAGE, data_path, is_traced
 
 Made = tuple[str, dict[str, Any], list[str]]  # an id, the evidence, and the tasks that made it
 
 
-def plan_products(plan: Plan, config: Config, runs: list[Run], evaluations: list[Evaluated]) -> dict[str, list[str]]:
+def plan_products(
+    plan: Plan, config: Config, runs: list[Run], forecasts: list[Forecasts], evaluations: list[Evaluated]
+) -> dict[str, list[str]]:
     """Add each product that there is data for, and return the paths of its tables by its name."""
     paths: dict[str, list[str]] = {}
-    for name, (module, product) in catalogue().items():
+    for name, (_, product) in catalogue().items():
         needs, paths[name] = product.needs, []
-        made = (
-            _of_runs(name, needs, runs, config)
-            if isinstance(needs, RunNeeds)
-            else _of_solvers(name, needs, evaluations)
-        )
-        for identifier, evidence, inputs in made:
-            settings = asdict(getattr(config.figure_settings, name))
-            params = {"product": name, "module": module, "settings": settings, "evidence": evidence}
-            stage, outputs = _outputs(product, identifier)
-            paths[name].append(
-                plan.add(stage, identifier, outputs, params, inputs, modules=[module, evidence_module(product)])
-            )
+        if isinstance(needs, RunNeeds):
+            made = _of_runs(name, needs, runs, config)
+        elif isinstance(needs, SolverNeeds):
+            made = _of_solvers(name, needs, evaluations)
+        else:
+            made = (of_forecasts(f"{name}_{own.label}", own) for own in forecasts)
+        for own in made:
+            stem = (product.path or "figures/{id}").format(id=own[0]).removesuffix(".csv")
+            paths[name].append(plan_product(plan, config, name, own, stem))
     return paths
+
+
+def plan_product(plan: Plan, config: Config, name: str, made: Made, stem: str) -> str:
+    """Add one figure or table, whose files are ``stem`` and a suffix."""
+    (module, product), (identifier, evidence, inputs) = catalogue()[name], made
+    settings = asdict(getattr(config.figure_settings, name))
+    params = {"product": name, "module": module, "settings": settings, "evidence": evidence}
+    stage, suffixes = ("tabulate", ["csv"]) if product.path else ("figure", ["csv", "png", "pdf"])
+    outputs = [f"{stem}.{suffix}" for suffix in suffixes]
+    if outputs[0] in plan.tasks:
+        raise InputError(f"two figures or tables would be named {identifier}; rename a system, data file or checkpoint")
+    return plan.add(stage, identifier, outputs, params, inputs, modules=[module, evidence_module(product)])
+
+
+def of_forecasts(identifier: str, forecasts: Forecasts) -> Made:
+    return identifier, {"forecasts": asdict(forecasts)}, [forecasts.observations, forecasts.pdfs, forecasts.scores]
 
 
 def plan_report(plan: Plan, config: Config, tables: list[str]) -> str:
     outputs = [PAGE, "manuscript/numbers.tex", *(tex_path(table) for table in tables if table in TABLES)]
-    outputs += [data_path(table) for table in tables if table not in DOWNLOAD_ONLY]
+    outputs += [data_path(table) for table in tables if is_traced(table)]
     templates = {path.name: hash_file(path) for path in (PACKAGE / "report" / "templates").iterdir()}
     return plan.add(
         "report", "report", outputs, {"preset": config.preset, "tables": tables, "templates": templates}, tables
     )
-
-
-def _outputs(product: Product, identifier: str) -> tuple[str, list[str]]:
-    if product.path:
-        return "tabulate", [product.path]
-    return "figure", [f"figures/{identifier}.{suffix}" for suffix in ("csv", "png", "pdf")]
 
 
 def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config) -> Iterator[Made]:
@@ -64,14 +77,17 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config) -> Ite
         and (needs.repeats or not run.repeat)
         and (needs.baseline is None or needs.baseline in run.baselines)
         and (run.origin in replayed if needs.scope == "replay" else not run.replayed)
+        and (bool(run.sweep) if needs.scope == "sweep" else needs.sweeps or not run.sweep)
+        and (needs.scope != "own" or run.system not in SYSTEMS)
     ]
-    models = list(dict.fromkeys(run.model for run in suitable))
-    groups = {name: suitable} if len(models) > (needs.scope == "several") else {}
-    if needs.scope == "each":  # the first model keeps the plain ids
-        groups = {
-            name if model == runs[0].model else f"{name}_{model}": [run for run in suitable if run.model == model]
-            for model in models
-        }
+    if needs.scope == "several" and len({run.model for run in suitable}) < 2:
+        return
+    first = next((run.model for run in runs if not run.sweep), None)  # it keeps the plain ids
+    groups: dict[str, list[Run]] = defaultdict(list)
+    for run in suitable:
+        model = "" if run.model == first else f"_{run.model}"
+        suffixes = {"each": model, "own": f"_{run.system}{model}", "sweep": f"_{run.sweep}"}
+        groups[name + suffixes.get(needs.scope, "")].append(run)
     for identifier, own in groups.items():
         evidence: dict[str, Any] = {"runs": [{k: v for k, v in asdict(run).items() if v != ""} for run in own]}
         if "pdfs" in needs.uses:

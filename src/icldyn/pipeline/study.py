@@ -5,7 +5,9 @@ from pathlib import Path
 
 from icldyn.config.schema import Config
 from icldyn.errors import InputError
-from icldyn.figures.catalogue import catalogue
+from icldyn.figures.catalogue import STUDIES, catalogue
+from icldyn.pipeline.checkpoints import Checkpoints
+from icldyn.pipeline.data import DataPlanner
 from icldyn.pipeline.dynamics import DynamicsPlanner
 from icldyn.pipeline.ode import OdePlanner
 from icldyn.pipeline.plan import JOBS, Batch, Plan
@@ -14,19 +16,25 @@ from icldyn.pipeline.published import describe_missing, survey
 from icldyn.provenance.records import TABLE_STAGES, Results
 
 EVERYTHING = ("figures", "report")
-TARGETS = (*EVERYTHING, "dynamics", "ode", *catalogue())
+TARGETS = (*EVERYTHING, *STUDIES, *catalogue())
 
 
 class Study:
-    def __init__(self, config: Config) -> None:
+    """Only if ``online`` may planning use the network."""
+
+    def __init__(self, config: Config, online: bool = False) -> None:
         self.config, self.outdir, self.plan = config, Path(config.outdir).expanduser(), Plan()
         if self.outdir.exists() and not self.outdir.is_dir():
             raise InputError(f"outdir: {self.outdir} is a file, not a folder")
         memo = self.outdir / JOBS / "memo"
         published, missing = survey(config, memo) if config.published else ([], [])
-        self.notices = [describe_missing(missing)] if missing else []
-        self.runs = DynamicsPlanner(self.plan, config, memo).runs(published)
-        self._tables = plan_products(self.plan, config, self.runs, OdePlanner(self.plan, config).evaluations())
+        checkpoints = Checkpoints(config, memo, online)
+        self.runs = DynamicsPlanner(self.plan, config, checkpoints).runs(published)
+        data = DataPlanner(self.plan, config, checkpoints)
+        self.forecasts = data.forecasts()
+        self.notices = [*([describe_missing(missing)] if missing else []), *checkpoints.notices, *data.notices]
+        evaluations = OdePlanner(self.plan, config).evaluations()
+        self._tables = plan_products(self.plan, config, self.runs, self.forecasts, evaluations)
         self._selected = self._select()
         self.report = plan_report(self.plan, config, [path for name in self._selected for path in self._tables[name]])
 
@@ -55,7 +63,9 @@ class Study:
         """The tasks behind a target: a group, a product's name, or the path of a figure or table."""
         if target in EVERYTHING:
             return [self.report]
-        if target in ("dynamics", "ode"):
+        if target == "data" and not self.forecasts:
+            raise InputError("no model is run on a data file; name one under dynamics.data")
+        if target in STUDIES:
             return [
                 path for name in self._selected if catalogue()[name][1].study == target for path in self._tables[name]
             ]

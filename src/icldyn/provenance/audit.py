@@ -7,7 +7,7 @@ from pathlib import Path
 
 from icldyn.errors import InputError
 from icldyn.figures.rebuild import build_table
-from icldyn.formats.tables import Row, from_csv, number, read_table
+from icldyn.formats.tables import VERSION, Row, from_csv, number, read_table
 from icldyn.provenance.code import module_hash
 from icldyn.provenance.hashes import hash_value, task_key
 from icldyn.provenance.records import MANIFEST, TABLE_STAGES, Record, Results, read_sealed, record_path
@@ -22,7 +22,6 @@ class Findings:
     problems: dict[str, list[str]] = field(default_factory=dict)  # each with the figures and tables that it affects
     notices: list[str] = field(default_factory=list)
     checked: list[str] = field(default_factory=list)
-    numbers: int = 0
     digest: str = ""
 
 
@@ -52,8 +51,9 @@ class Audit:
 
             sound = {path: record for path, record in self.records.items() if not self._below_fault(path)}
             self.findings.checked += rerun_samples(self.results.outdir, sound, self.fault, trust_code)
+        chains = {table: self._chain(table) for table in self._tables()} if self._faults else {}
         for path, messages in self._faults.items():
-            affected = [own for own in self._tables() if path in self._chain(own)]
+            affected = [table for table, chain in chains.items() if path in chain]
             self.findings.problems |= dict.fromkeys(messages, affected)
         self.findings.digest = hash_value({path: record["seal"] for path, record in self.records.items()})
         return self.findings
@@ -110,7 +110,7 @@ class Audit:
         return sorted({*known, *(path for path in self._faults if path.endswith(".csv"))})
 
     def _chain(self, path: str) -> set[str]:
-        """A task and all above it."""
+        """A task and all above it, whether or not their records could be read."""
         chain, waiting = set[str](), [path]
         while waiting:
             if (own := waiting.pop()) not in chain:
@@ -123,18 +123,21 @@ class Audit:
 
     def _recompute(self) -> None:
         tables = [path for path in self._tables() if not self._below_fault(path)]
-        plotted = 0
+        numbers = plotted = 0
         for path in tables:
             try:
                 rebuilt = from_csv(build_table(self.records[path]["params"], self.results.outdir).csv())
-                count = compare(read_table(self.results.outdir / path), rebuilt)
+                stored = read_table(self.results.outdir / path)
+                if stored and self.records[path]["facts"]["table_version"] < VERSION:  # columns have been added since
+                    rebuilt = [{name: row[name] for name in stored[0]} for row in rebuilt]
+                count = compare(stored, rebuilt)
             except Exception as error:  # other code than made the table can fail in any way
                 self.fault(path, f"{path} is not what its stored arrays give: {error}")
                 continue
-            self.findings.numbers += count
+            numbers += count
             plotted += count * (self.records[path]["stage"] == "figure")
         self.findings.checked.append(
-            f"{self.findings.numbers:,} numbers in {len(tables)} tables ({plotted:,} of them plotted), recomputed from "
+            f"{numbers:,} numbers in {len(tables)} tables ({plotted:,} of them plotted), recomputed from "
             "the stored arrays"
         )
 

@@ -36,9 +36,14 @@ def _path(module: str) -> Path:
 
 @cache
 def _scan(module: str) -> tuple[str, list[str]]:
-    tree = ast.parse(_path(module).read_bytes())
-    imports = [name for name in _imported(tree) if name.startswith("icldyn.") and _path(name).exists()]
-    return hash_value(_plain(tree))[:16], imports
+    hashed, imports = scan(_path(module).read_bytes())
+    return hashed, [name for name in imports if name.startswith("icldyn.") and _path(name).exists()]
+
+
+def scan(source: str | bytes) -> tuple[str, list[str]]:
+    """The hash of some code, and every name in it that could be an imported module."""
+    tree = ast.parse(source)
+    return hash_value(_plain(tree))[:16], list(_imported(tree))
 
 
 def _imported(tree: ast.AST) -> Iterator[str]:
@@ -48,6 +53,8 @@ def _imported(tree: ast.AST) -> Iterator[str]:
         elif isinstance(node, ast.ImportFrom) and node.module:
             yield node.module
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (alias.name for alias in node.names)
 
 
 def _plain(node: Any) -> Any:

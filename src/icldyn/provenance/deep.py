@@ -3,12 +3,16 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
+from icldyn.arrays import Ints
+from icldyn.atomic import write_text
 from icldyn.dynamics.pdfs import log_softmax
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
@@ -16,9 +20,10 @@ from icldyn.formats import hdf5
 from icldyn.formats.pdfs import read_pdfs
 from icldyn.llm.extract import reference_refiner
 from icldyn.llm.weights import folder_hash
+from icldyn.measured.stretches import cut
 from icldyn.pipeline.preflight import fetch
 from icldyn.provenance.records import Record
-from icldyn.stages import evaluate, simulate
+from icldyn.stages import evaluate, simulate, simulate_own
 from icldyn.stages.extract import loaded
 from icldyn.task import Task
 
@@ -37,9 +42,9 @@ def rerun_samples(
     """
     series, by_model, by_solver = [], defaultdict(list), defaultdict(list)
     for path, record in records.items():
-        if record["stage"] == "simulate":
+        if record["stage"] in ("simulate", "simulate_own"):
             series.append(path)
-        elif record["stage"] == "extract":
+        elif record["stage"] in ("extract", "predict"):
             by_model[record["facts"]["weights_sha256"], record["facts"]["dtype"]].append(path)
         elif record["stage"] == "evaluate" and "weights" in record["params"]:
             by_solver[record["params"]["weights"]].append(path)
@@ -81,7 +86,18 @@ def _rerun(
 
 
 def _series(outdir: Path, path: str, record: Record) -> None:
-    _rerun(simulate.run, "series", outdir, path, record, rtol=1e-9, atol=1e-12)
+    stage = simulate.run if record["stage"] == "simulate" else partial(_simulate_recorded, record["facts"])
+    _rerun(stage, "series", outdir, path, record, rtol=1e-9, atol=1e-12, equal_nan=True)
+
+
+def _simulate_recorded(facts: Record, task: Task, outdir: Path) -> None:
+    """A user's system, from the text that its record keeps."""
+    with TemporaryDirectory() as scratch:
+        for name, text in facts["sources"].items():
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                raise InputError(f"its record names a file outside the system's folder, {name}")
+            write_text(Path(scratch) / name, text)
+        simulate_own.run(replace(task, options={"file": str(Path(scratch) / facts["file"])}), outdir)
 
 
 def _evaluation(outdir: Path, path: str, record: Record) -> None:
@@ -105,13 +121,24 @@ def _predictions(outdir: Path, path: str, record: Record) -> None:
     if folder_hash(Path(folder), with_code) != facts["weights_sha256"]:
         raise InputError(f"the weights of {facts['model']} are not the ones that made it")
     model, stored = loaded(folder, "auto", facts["dtype"], with_code), read_pdfs(outdir / path)
-    codes = hdf5.read(outdir / record["params"]["series"], "series")[0]["codes"]
+    codes, first, row = _sample_prompt(outdir, record, stored.digits)
     prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", chain=bool(n_states))
     refiner = reference_refiner(model, prompt, Refinement("neighbour"))
-    for state in sorted(random.sample(range(len(codes)), 2)):
+    for state in sorted(random.sample(range(first, len(codes)), min(len(codes) - first, 2))):
         for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
+            nodes = nodes + (row - first) * 10**depth
             _, ours, theirs = np.intersect1d(nodes, stored.nodes[depth], return_indices=True)
             found = np.exp(log_softmax(log_probs[ours, :n_states]))
             gap = np.abs(found - np.exp(stored.log_probs[depth][theirs, :n_states])).max(initial=0)
             if not gap <= PROBABILITY[facts["dtype"]]:
-                raise InputError(f"a probability of state {state} differs by {gap:.2g}")
+                raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}")
+
+
+def _sample_prompt(outdir: Path, record: Record, digits: int) -> tuple[Ints, int, int]:
+    """The codes of a prompt, the first of them that was predicted, and that one's row in the stored PDFs."""
+    params = record["params"]
+    if record["stage"] == "extract":
+        return hdf5.read(outdir / params["series"], "series")[0]["codes"], 0, 0
+    values = hdf5.read(outdir / params["observations"], "observations")[0]["values"]
+    own = random.choice(cut(values, params["window"], record["facts"]["longest_context"]))
+    return own.codes(values, digits), own.first - own.start, own.first - params["window"]

@@ -49,7 +49,7 @@ def ancestry(results: Results, paths: list[str]) -> dict[str, Record]:
 
 def describe(record: Record) -> dict[str, str]:
     """What a reader wants to know of one task, as labelled phrases."""
-    hidden = ("evidence", "module", "layout", "geometry", "table_version", "value_column", "tables")
+    hidden = ("evidence", "module", "layout", "geometry", "table_version", "value_column", "tables", "sources")
     known = {name: value for name, value in (record["params"] | record["facts"]).items() if name not in hidden}
     if len(known.get("prompt", "")) > PROMPT_SHOWN:
         known["prompt"] = known["prompt"][:PROMPT_SHOWN] + "…"
@@ -59,7 +59,7 @@ def describe(record: Record) -> dict[str, str]:
         **{
             name: _phrase(value)
             for name, value in known.items()
-            if value not in (None, {}) and not _names_input(value, record)
+            if value not in (None, {}, []) and not _names_input(value, record)
         },
         "code": record["code"]["version"][:12] + checkout + (" with uncommitted changes" if run["uncommitted"] else ""),
         "environment": ", ".join(

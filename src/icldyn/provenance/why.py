@@ -30,7 +30,7 @@ def locate(file: Path, folder: Path | None = None) -> tuple[Results, str]:
     candidates = [folder] if folder else [*file.resolve().parents, Path(), *sorted(Path("results").glob("*"))]
     folders = [Results(own) for own in candidates if (own / "records").is_dir()]
     for results in folders:
-        for table in sorted(results.outdir.glob("*.csv")) + sorted(results.outdir.glob("[cf]*/*.csv")):
+        for table in sorted(results.outdir.glob("*.csv")) + sorted(results.outdir.glob("[cdf]*/*.csv")):
             name = table.relative_to(results.outdir).as_posix()
             if not (results.outdir / record_path(name)).exists():
                 continue

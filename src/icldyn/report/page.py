@@ -16,8 +16,12 @@ from icldyn.provenance.records import Results
 from icldyn.report.graph import stage_graph
 
 PAGE = "report/index.html"
-DOWNLOAD_ONLY = ("losses.csv",)  # a row per state: too long for a page
 VERDICTS = ("claims/dynamics.csv", "claims/ode.csv", "claims/ode_controls.csv")
+
+
+def is_traced(table: str) -> bool:
+    """A table with a row per state is too long for a page, and is only offered for download."""
+    return table != "losses.csv" and not table.startswith("data/predictions")
 
 
 def data_path(table: str) -> str:
@@ -57,11 +61,11 @@ def page(results: Results, preset: str, tables: list[str], rows: dict[str, list[
         entries.append(
             {
                 "table": table,
-                "id": PurePosixPath(table).stem if record["stage"] == "figure" else product.name,
+                "id": PurePosixPath(table).stem if "{id}" in (product.path or "{id}") else product.name,
                 "title": product.title,
                 "caption": product.caption,
                 "size": record["facts"].get("layout", {}).get("size"),
-                "data": None if table in DOWNLOAD_ONLY else Path(data_path(table)).relative_to("report").as_posix(),
+                "data": None if not is_traced(table) else Path(data_path(table)).relative_to("report").as_posix(),
                 "rows": sorted(rows[table], key=lambda row: int(row["claim"])) if table in VERDICTS else None,
                 "graph": stage_graph(ancestry(results, [table])),
             }

@@ -6,13 +6,13 @@ from icldyn.atomic import write_text
 from icldyn.formats.tables import read_table
 from icldyn.provenance.records import Results
 from icldyn.report import manuscript
-from icldyn.report.page import DOWNLOAD_ONLY, PAGE, data_path, data_script, page
+from icldyn.report.page import PAGE, data_path, data_script, is_traced, page
 from icldyn.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:
     results, tables = Results(outdir), task.params["tables"]
-    rows = {table: read_table(outdir / table) for table in tables if table not in DOWNLOAD_ONLY}
+    rows = {table: read_table(outdir / table) for table in tables if is_traced(table)}
     for table, own in rows.items():
         write_text(outdir / data_path(table), data_script(results, table, own))
         if table in manuscript.TABLES:

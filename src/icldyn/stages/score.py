@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from icldyn.dynamics.losses import Target, score, unresolved
 from icldyn.formats import hdf5
 from icldyn.formats.pdfs import read_pdfs
@@ -13,8 +15,10 @@ def run(task: Task, outdir: Path) -> Facts:
     params = task.params
     series, pdfs = read_series(outdir / params["series"]), read_pdfs(outdir / params["pdfs"])
     mass = pdfs.mass(params["temperature"], params["temperature_form"])
-    arrays = score(mass, Target(pdfs.bins, series.truth, series.codes))
+    arrays: dict[str, np.ndarray] = score(mass, Target(pdfs.bins, series.truth, series.codes))
     narrow = unresolved(series.truth, series.digits) & (series.transition_matrix is None)
     coarse = pdfs.bins.total(mass * (pdfs.bins.size > 1))
-    hdf5.write(outdir / task.path, "losses", arrays | {"unresolved": narrow, "coarse_mass": coarse})
+    outside = np.full(len(series), np.nan) if pdfs.outside is None else pdfs.outside
+    arrays |= {"unresolved": narrow, "coarse_mass": coarse, "outside_digits": outside}
+    hdf5.write(outdir / task.path, "losses", arrays, {"prompt_format": pdfs.prompt_format})
     return {"states": len(series), "unresolved": int(narrow.sum()), "largest_coarse_mass": float(coarse.max())}

@@ -4,7 +4,7 @@ import numpy as np
 
 from icldyn.errors import InputError
 from icldyn.figures.dynamics.curves import loss_panel, mean_curve
-from icldyn.figures.dynamics.evidence import Evidence, annotate
+from icldyn.figures.dynamics.evidence import Evidence
 from icldyn.figures.dynamics.settings import Example
 from icldyn.figures.product import NoSettings, Product, RunNeeds
 from icldyn.figures.table import Figure, Style, Trace, source
@@ -39,7 +39,7 @@ def method(evidence: Evidence, example: Example) -> Figure:
     learned = evidence.pdfs(run).probabilities()[state, : len(matrix)]
     row.bars("learned", symbols, learned, widths, traces, Style("model", opacity=0.7))
     row.points("true", symbols, matrix[last], [entry(last, int(j)) for j in symbols], Style("truth", weight=1.5))
-    return annotate(figure, [run])
+    return evidence.annotate(figure, [run])
 
 
 def sizes(evidence: Evidence, _: NoSettings) -> Figure:
@@ -52,7 +52,7 @@ def sizes(evidence: Evidence, _: NoSettings) -> Figure:
         for size, runs in chains.items():
             curves, style = evidence.curves(runs, "bhattacharyya"), Style(max(size - 4, 0) / 6)
             mean_curve(panel, f"{size} symbols", curves, style, band=size in (min(chains), max(chains)))
-    return annotate(figure, evidence.all)
+    return evidence.annotate(figure, evidence.all)
 
 
 PRODUCTS = [

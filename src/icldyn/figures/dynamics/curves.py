@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from icldyn.dynamics.fits import Fit, LogLogFit, bin_context, context_bins
-from icldyn.dynamics.systems import SYSTEMS
 from icldyn.figures.dynamics.evidence import Curves, Evidence, Run
 from icldyn.figures.table import Figure, Panel, Style, Trace
 from icldyn.intervals import Estimate, jackknife, positive_mean_interval
@@ -18,10 +17,6 @@ LOSS_LABELS = {
 CONTEXT = "Context length (states)"
 INTERVAL = "95% jackknife-t interval over seeds"
 FLOOR = Style("oracle", ":", 0.9)
-
-
-def headline_loss(system: str) -> str:
-    return "squared_error" if SYSTEMS[system].deterministic else "bhattacharyya"
 
 
 def loss_panel(figure: Figure, name: str, loss: str, **options: object) -> Panel:

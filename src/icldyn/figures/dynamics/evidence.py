@@ -8,6 +8,7 @@ import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.pdfs import HierarchyPDF, TemperatureForm
+from icldyn.dynamics.prompts import FORMATS
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
@@ -32,6 +33,11 @@ class Run:
     other_size: bool = False  # a chain that is there only to compare numbers of states
     repeat: bool = False  # one of the authors' files that repeats a series, or has another resolution
     replayed: bool = False  # our checkpoint on one of the authors' series
+    title: str = ""  # of a user's system
+    deterministic: bool = False  # likewise
+    sweep: str = ""
+    step: int | None = None  # of training, in a sweep by steps
+    size: int | None = None  # parameters, in a sweep by size
     origin: str = ""  # the authors' file
     temperature: float | None = None  # of the stored losses
     series: str = ""
@@ -62,14 +68,25 @@ class Evidence:
     def __init__(self, outdir: Path, runs: list[dict[str, Any]], temperature_form: TemperatureForm = "digits") -> None:
         self._outdir, self.temperature_form = outdir, temperature_form
         self.all = [Run(**run) for run in runs]
-        self._arrays: dict[str, dict[str, Any]] = {}
+        self._own = {run.system: run for run in self.all if run.system not in SYSTEMS}
+        self._files: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
 
     @property
     def models(self) -> list[str]:
         return list(dict.fromkeys(run.model for run in self.all))
 
     def systems(self, model: str | None = None) -> list[str]:
-        return [system for system in SYSTEMS if self.runs(system, model)]
+        return [system for system in (*SYSTEMS, *self._own) if self.runs(system, model)]
+
+    def title(self, system: str) -> str:
+        return self._own[system].title if system in self._own else title(system)
+
+    def loss(self, system: str) -> str:
+        """The one that figures and claims go by."""
+        return "squared_error" if (self._own.get(system) or SYSTEMS[system]).deterministic else "bhattacharyya"
+
+    def colour(self, system: str) -> str:
+        return f"own:{list(self._own).index(system)}" if system in self._own else system
 
     def runs(self, system: str, model: str | None = None, repeats: bool = False) -> list[Run]:
         """Independent series at one resolution; with ``repeats``, also the authors' other files of the same length."""
@@ -100,9 +117,17 @@ class Evidence:
         return read_pdfs(self._outdir / run.pdfs)
 
     def arrays(self, path: str, kind: str = "losses") -> dict[str, Any]:
-        if path not in self._arrays:
-            self._arrays[path] = hdf5.read(self._outdir / path, kind)[0]
-        return self._arrays[path]
+        return self._file(path, kind)[0]
+
+    def prompt_format(self, run: Run) -> str:
+        """Files that name none are the authors', or from before there was a choice."""
+        path, kind = (run.losses, "losses") if run.losses else (run.pdfs, "pdfs")
+        return (path and self._file(path, kind)[1].get("prompt_format")) or "paper"
+
+    def _file(self, path: str, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        if path not in self._files:
+            self._files[path] = hdf5.read(self._outdir / path, kind)
+        return self._files[path]
 
     def curves(self, runs: list[Run], loss: str, baseline: str | None = None) -> Curves:
         """The model's stored losses, or a baseline's, over the states that all these runs have."""
@@ -110,27 +135,34 @@ class Evidence:
         dataset, states = f"{baseline}/{loss}" if baseline else loss, min(run.states for run in runs)
         return Curves(np.array([self.arrays(path)[dataset][:states] for path in files]), files, dataset, loss)
 
+    def annotate(self, figure: Figure, runs: list[Run]) -> Figure:
+        """Name the model and the scale behind a figure. Where systems differ, a note gives the range."""
+        runs = [run for run in runs if not run.repeat] or runs
+        files = [
+            source(path, "*") for run in runs if (path := run.losses or run.pdfs or run.series or run.baseline_losses)
+        ]
+        examples = {(run.model, run.system): run for run in runs}
+        formats = {(model, self.prompt_format(run)) for (model, _), run in examples.items()}
+        names = [
+            model + "".join(f" (format {own})" for own in FORMATS[1:] if (model, own) in formats)
+            for model in dict.fromkeys(run.model for run in runs)
+        ]
+        figure.note(", ".join(names), None, Trace("the models, by name"))
+        groups = [(run.model, run.system, run.n_states) for run in runs]
+        quantities: dict[str, list[float]] = {
+            "seed": [groups.count(group) for group in groups],
+            "state": [run.states for run in runs],
+            "digit": [run.digits for run in runs if not run.n_states],
+        }
+        for unit, values in quantities.items():
+            if len(set(values)) > 1:
+                figure.note(f"{unit}s: at least {{:g}}", min(values), Trace(f"the fewest {unit}s of any curve", files))
+            elif values:
+                figure.note(f"{{:g}} {unit}{'s' * (values[0] > 1)}", values[0], Trace(f"the number of {unit}s", files))
+        for temperature in {run.temperature for run in runs} - {None, 1}:
+            figure.note("losses at T = {:g}", temperature, Trace("the temperature of the losses", files))
+        return figure
+
 
 def title(system: str) -> str:
     return SYSTEMS[system].title
-
-
-def annotate(figure: Figure, runs: list[Run]) -> Figure:
-    """Name the model and the scale behind a figure. Where systems differ, a note gives the range."""
-    runs = [run for run in runs if not run.repeat] or runs
-    files = [source(path, "*") for run in runs if (path := run.losses or run.pdfs or run.series or run.baseline_losses)]
-    figure.note(", ".join(dict.fromkeys(run.model for run in runs)), None, Trace("the models, by name"))
-    groups = [(run.model, run.system, run.n_states) for run in runs]
-    quantities: dict[str, list[float]] = {
-        "seed": [groups.count(group) for group in groups],
-        "state": [run.states for run in runs],
-        "digit": [run.digits for run in runs if not run.n_states],
-    }
-    for unit, values in quantities.items():
-        if len(set(values)) > 1:
-            figure.note(f"{unit}s: at least {{:g}}", min(values), Trace(f"the fewest {unit}s of any curve", files))
-        elif values:
-            figure.note(f"{{:g}} {unit}{'s' * (values[0] > 1)}", values[0], Trace(f"the number of {unit}s", files))
-    for temperature in {run.temperature for run in runs} - {None, 1}:
-        figure.note("losses at T = {:g}", temperature, Trace("the temperature of the losses", files))
-    return figure

@@ -2,25 +2,24 @@
 
 from dataclasses import replace
 
-from icldyn.dynamics.systems import SYSTEMS
-from icldyn.figures.dynamics.curves import headline_loss, loss_panel, mean_curve
-from icldyn.figures.dynamics.evidence import Evidence, annotate, title
+from icldyn.figures.dynamics.curves import loss_panel, mean_curve
+from icldyn.figures.dynamics.evidence import Evidence
 from icldyn.figures.product import NoSettings, Product, RunNeeds
 from icldyn.figures.table import Figure, Style
 
 
 def compare(evidence: Evidence, _: NoSettings) -> Figure:
     """Systems that two models or more have run; or all, if no two models share one."""
-    counts = {system: len({run.model for run in evidence.runs(system)}) for system in SYSTEMS}
+    counts = {system: len({run.model for run in evidence.runs(system)}) for system in evidence.systems()}
     systems = [system for system, count in counts.items() if count >= min(max(counts.values()), 2)]
     figure = Figure((2.4 + 3.0 * min(len(systems), 3), 1.0 + 3.1 * ((len(systems) + 2) // 3)))
     for index, system in enumerate(systems):
-        loss = headline_loss(system)
-        panel = loss_panel(figure, title(system), loss, row=index // 3, column=index % 3)
+        loss = evidence.loss(system)
+        panel = loss_panel(figure, evidence.title(system), loss, row=index // 3, column=index % 3)
         for number, model in enumerate(evidence.models):
             if runs := evidence.runs(system, model):
                 mean_curve(panel, model, evidence.curves(runs, loss), Style(f"model:{number}"))
-    return annotate(figure, [run for run in evidence.all if run.system in systems])
+    return evidence.annotate(figure, [run for run in evidence.all if run.system in systems])
 
 
 def replay(evidence: Evidence, settings: NoSettings) -> Figure:

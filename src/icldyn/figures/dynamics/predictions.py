@@ -8,7 +8,7 @@ from icldyn.arrays import Ints
 from icldyn.dynamics.laws import on_grid
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.errors import InputError
-from icldyn.figures.dynamics.evidence import Evidence, annotate, title
+from icldyn.figures.dynamics.evidence import Evidence, title
 from icldyn.figures.dynamics.settings import Example, check_temperatures
 from icldyn.figures.product import Product, RunNeeds
 from icldyn.figures.table import Figure, Panel, Style, Trace, source
@@ -18,7 +18,7 @@ TRUTH = Style("truth", weight=0.8)
 WHOLE = (0.0, 10.0)
 
 
-class _Shown:
+class Shown:
     """One run's series and predictions, and the marks that can be made of them."""
 
     def __init__(self, evidence: Evidence, system: str, example: Example) -> None:
@@ -86,19 +86,19 @@ class _Shown:
 
 
 def hierarchy(evidence: Evidence, example: Example) -> Figure:
-    shown, figure = _Shown(evidence, "gbm", example), Figure()
+    shown, figure = Shown(evidence, "gbm", example), Figure()
     state = shown.state
     mixed = np.setdiff1d(np.arange(len(shown.series)), shown.fully_refined())
     if example.state is None and len(mixed):
         state = int(mixed[-1])
     panel = figure.panel(f"{title('gbm')}, state {state}", AXIS, "Probability density", ylog=True)
     shown.density(panel, state, 1.0, WHOLE, by_depth=True)
-    return annotate(figure, [shown.run])
+    return evidence.annotate(figure, [shown.run])
 
 
 def _states(name: str, system: str, count: int) -> Product:
     def build(evidence: Evidence, example: Example) -> Figure:
-        shown, figure = _Shown(evidence, system, example), Figure((6.4 if count == 1 else 9.6, 5.2))
+        shown, figure = Shown(evidence, system, example), Figure((6.4 if count == 1 else 9.6, 5.2))
         states = range(max(shown.state + 1 - count, 0), shown.state + 1)
         shown.history(figure, states, len(states), 1000 if system == "brownian" else 100 // min(count, 2))
         for column, state in enumerate(states):
@@ -108,7 +108,7 @@ def _states(name: str, system: str, count: int) -> Product:
             window = shown.near_truth(state, 8, 1.0) if system == "brownian" else WHOLE
             shown.density(panel, state, 1.0, window, by_depth=False)
             shown.truth(panel, state, window)
-        return annotate(figure, [shown.run])
+        return evidence.annotate(figure, [shown.run])
 
     what = "one prediction" if count == 1 else "consecutive predictions"
     caption = (
@@ -127,7 +127,7 @@ class Tempered(Example):
 
 def _temperatures(name: str, system: str) -> Product:
     def build(evidence: Evidence, settings: Tempered) -> Figure:
-        shown, rows = _Shown(evidence, system, settings), (len(settings.temperatures) + 2) // 3
+        shown, rows = Shown(evidence, system, settings), (len(settings.temperatures) + 2) // 3
         figure, state, full = Figure((9.6, 2.6 + 2.2 * rows)), shown.state, shown.fully_refined()
         if settings.state is None and len(full):
             state = int(full[-1])
@@ -148,7 +148,7 @@ def _temperatures(name: str, system: str) -> Product:
             panel = figure.panel(f"T = {temperature:g}", AXIS, "Probability density" * (index % 3 == 0), **options)
             shown.density(panel, state, temperature, window, by_depth=False)
             shown.truth(panel, state, window)
-        return annotate(figure, [shown.run])
+        return evidence.annotate(figure, [shown.run])
 
     caption = "One state's predicted density with the temperature applied afterwards, and the true law."
     needs = RunNeeds(("series", "pdfs"), (system,), repeats=system == "gbm")

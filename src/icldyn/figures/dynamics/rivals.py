@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from icldyn.dynamics.serialisation import decode
-from icldyn.figures.dynamics.curves import fitted, floor, headline_loss, loss_panel, mean_curve, with_baseline
-from icldyn.figures.dynamics.evidence import Evidence, annotate, title
+from icldyn.figures.dynamics.curves import fitted, floor, loss_panel, mean_curve, with_baseline
+from icldyn.figures.dynamics.evidence import Evidence
 from icldyn.figures.product import NoSettings, Product, RunNeeds
 from icldyn.figures.table import Figure, Panel, Style, Trace, source
 from icldyn.intervals import Estimate
@@ -21,8 +21,8 @@ METHODS = {
 SNAPSHOTS = 5
 
 
-def _compare(panel: Panel, evidence: Evidence, system: str, exponents: bool) -> None:
-    runs, loss = evidence.runs(system), headline_loss(system)
+def against_baselines(panel: Panel, evidence: Evidence, system: str, exponents: bool) -> None:
+    runs, loss = evidence.runs(system), evidence.loss(system)
     for method, name in {"model": "language model", **METHODS}.items():
         if own := runs if method == "model" else with_baseline(runs, method):
             curves = evidence.curves(own, loss, None if method == "model" else method)
@@ -35,9 +35,9 @@ def _compare(panel: Panel, evidence: Evidence, system: str, exponents: bool) -> 
 def paper_baselines(evidence: Evidence, _: NoSettings) -> Figure:
     figure = Figure((1.2 + 4.2 * len(evidence.systems()), 5.2))
     for column, system in enumerate(evidence.systems()):
-        panel = loss_panel(figure, title(system), "bhattacharyya", column=column, legend="below")
-        _compare(panel, evidence, system, exponents=True)
-    return annotate(figure, evidence.all)
+        panel = loss_panel(figure, evidence.title(system), "bhattacharyya", column=column, legend="below")
+        against_baselines(panel, evidence, system, exponents=True)
+    return evidence.annotate(figure, evidence.all)
 
 
 def all_baselines(evidence: Evidence, _: NoSettings) -> Figure:
@@ -45,10 +45,10 @@ def all_baselines(evidence: Evidence, _: NoSettings) -> Figure:
     figure = Figure((1.2 + 3.4 * min(len(systems), 3), 0.8 + 3.7 * ((len(systems) + 2) // 3)))
     for index, system in enumerate(systems):
         panel = loss_panel(
-            figure, title(system), headline_loss(system), row=index // 3, column=index % 3, legend="below"
+            figure, evidence.title(system), evidence.loss(system), row=index // 3, column=index % 3, legend="below"
         )
-        _compare(panel, evidence, system, exponents=False)
-    return annotate(figure, evidence.all)
+        against_baselines(panel, evidence, system, exponents=False)
+    return evidence.annotate(figure, evidence.all)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def learned_rules(evidence: Evidence, settings: RuleSettings) -> Figure:
     traces = [Trace("the true mean", [source(run.series, f"truth/{n}", t) for n in ("mean", "sigma")]) for t in states]
     estimates = bands(series.truth.mean[states], series.truth.sigma[states])
     panel("Truth", len(copies)).band("truth", scaled[states - 1], estimates, traces, Style("truth"), "band of 2σ")
-    return annotate(figure, [run])
+    return evidence.annotate(figure, [run])
 
 
 _CAPTION = (

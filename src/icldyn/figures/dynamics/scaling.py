@@ -5,8 +5,8 @@ from typing import Literal
 
 from icldyn.dynamics.fits import AuthorsFit
 from icldyn.dynamics.systems import SYSTEMS
-from icldyn.figures.dynamics.curves import exponent, fitted, headline_loss, loss_panel, mean_curve
-from icldyn.figures.dynamics.evidence import Evidence, annotate, title
+from icldyn.figures.dynamics.curves import exponent, fitted, loss_panel, mean_curve
+from icldyn.figures.dynamics.evidence import Evidence, title
 from icldyn.figures.product import NoSettings, Product, RunNeeds
 from icldyn.figures.table import Figure, Style
 
@@ -18,8 +18,8 @@ def overview(evidence: Evidence, _: NoSettings) -> Figure:
     panel = loss_panel(figure, "loss", "Bhattacharyya (solid) or SDM (dashed)", titled=False, legend="below")
     for system in evidence.systems():
         style = Style(system, "--" if SYSTEMS[system].deterministic else "-")
-        mean_curve(panel, title(system), evidence.curves(evidence.runs(system), headline_loss(system)), style)
-    return annotate(figure, evidence.all)
+        mean_curve(panel, title(system), evidence.curves(evidence.runs(system), evidence.loss(system)), style)
+    return evidence.annotate(figure, evidence.all)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def power_laws(evidence: Evidence, settings: FitSettings) -> Figure:
             fitted(panel, title(system), curves, runs, system)
             theirs, trace = exponent(evidence.curves(pooled, loss), AuthorsFit(system == "markov"), pooled)
             panel.legend(title(system), "; authors’ fit {:.2f}", theirs.value, trace)
-    return annotate(figure, evidence.all)
+    return evidence.annotate(figure, evidence.all)
 
 
 PRODUCTS = [

@@ -1,22 +1,21 @@
 """Each seed's loss and the mean: Figures 4, 5, 9, 10, 14 and 15."""
 
-from icldyn.figures.dynamics.curves import floor, headline_loss, loss_panel, mean_curve, seed_curves
-from icldyn.figures.dynamics.evidence import Evidence, annotate, title
+from icldyn.figures.dynamics.curves import floor, loss_panel, mean_curve, seed_curves
+from icldyn.figures.dynamics.evidence import Evidence, title
 from icldyn.figures.product import NoSettings, Product, RunNeeds
 from icldyn.figures.table import Figure, Style
 
 
 def _product(name: str, system: str, *losses: str, remark: str = "") -> Product:
-    shown = losses or (headline_loss(system),)
-
     def build(evidence: Evidence, _: NoSettings) -> Figure:
+        shown = losses or (evidence.loss(system),)
         figure, runs = Figure((1.6 + 4.2 * len(shown), 4.2)), evidence.runs(system)
         for column, loss in enumerate(shown):
             panel, curves = loss_panel(figure, loss, loss, column=column, titled=False), evidence.curves(runs, loss)
             seed_curves(panel, runs, curves, system)
             mean_curve(panel, "mean", curves, Style(system, weight=1.4))
             floor(panel, evidence, runs, loss)
-        return annotate(figure, runs)
+        return evidence.annotate(figure, runs)
 
     caption = "Loss in log-spaced bins of context, for each seed and as a mean with its 95% interval. " + (
         remark or "The oracle knows the law but sees only the digits, so its loss is what rounding alone costs."

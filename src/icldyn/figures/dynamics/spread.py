@@ -8,7 +8,7 @@ from icldyn.dynamics.fits import bin_context, context_bins
 from icldyn.dynamics.moments import moments
 from icldyn.dynamics.serialisation import cell_width
 from icldyn.figures.dynamics.curves import CONTEXT, INTERVAL
-from icldyn.figures.dynamics.evidence import Evidence, annotate, title
+from icldyn.figures.dynamics.evidence import Evidence, title
 from icldyn.figures.dynamics.settings import check_temperatures
 from icldyn.figures.product import NoSettings, Product, RunNeeds
 from icldyn.figures.table import Figure, Style, Trace, source
@@ -46,7 +46,7 @@ def _sigma(name: str, system: str, *temperatures: float) -> Product:
             traces = [Trace(words, [source(run.pdfs, "log_probs/*", f"state {t}")]) for t in states]
             panel.points("predicted", x, sigma[states], traces, Style(system, weight=0.8, opacity=0.6))
             panel.line("truth", x, series.truth.sigma[states] / series.scale.slope, true, Style("truth", weight=0.8))
-        return annotate(figure, [run])
+        return evidence.annotate(figure, [run])
 
     caption = "The σ of each prediction of one series, after its first tenth, against the state it is made from."
     needs = RunNeeds(("series", "pdfs"), (system,))
@@ -71,7 +71,7 @@ def kurtosis(evidence: Evidence, settings: Temperatures) -> Figure:
         )
         panel.band(f"T = {temperature:g}", [bin_context(*pair) for pair in ranges], estimates, traces, style, INTERVAL)
     panel.rule("Gaussian", Trace("the kurtosis of any Gaussian"), Style("truth", "--", 0.8), y=3.0)
-    return annotate(figure, runs)
+    return evidence.annotate(figure, runs)
 
 
 def low_variance(evidence: Evidence, _: NoSettings) -> Figure:
@@ -96,7 +96,7 @@ def low_variance(evidence: Evidence, _: NoSettings) -> Figure:
         name, half = f"half a bin at {digits} digits", cell_width(digits) / 2
         panel.rule(name, Trace("half the width of the finest bin"), Style("truth", dash, 0.7), x=half)
         panel.legend(name, ": {:.0%} below", *share(half))
-    return annotate(figure, runs)
+    return evidence.annotate(figure, runs)
 
 
 PRODUCTS = [

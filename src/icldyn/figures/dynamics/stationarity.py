@@ -4,7 +4,7 @@ import numpy as np
 
 from icldyn.dynamics.serialisation import HIGH, LOW
 from icldyn.dynamics.systems import SYSTEMS, stationary_distribution
-from icldyn.figures.dynamics.evidence import Evidence, Run, annotate, title
+from icldyn.figures.dynamics.evidence import Evidence, Run
 from icldyn.figures.product import NoSettings, Product, RunNeeds
 from icldyn.figures.table import Figure, Panel, Style, Trace, source
 
@@ -23,7 +23,7 @@ def _halves(panel: Panel, evidence: Evidence, runs: list[Run]) -> None:
         ]
     )
     for (name, (start, stop)), share, colour in zip(
-        halves.items(), shares[0], ("context", runs[0].system), strict=True
+        halves.items(), shares[0], ("context", evidence.colour(runs[0].system)), strict=True
     ):
         trace = Trace("the share of these states in this bin", [source(runs[0].series, "values", f"{start}:{stop}")])
         panel.bars(name, centres, share, 0.9 * np.diff(edges), trace, Style(colour, opacity=0.55))
@@ -40,11 +40,11 @@ def stationarity(evidence: Evidence, _: NoSettings) -> Figure:
     systems = evidence.systems()
     figure = Figure((1.6 + 3.1 * min(len(systems), 3), 1.0 + 3.0 * ((len(systems) + 2) // 3)))
     for index, system in enumerate(systems):
-        name = f"{title(system)}{'' if SYSTEMS[system].stationary else ' (said to drift)'}"
+        name = evidence.title(system) + " (said to drift)" * (system in SYSTEMS and not SYSTEMS[system].stationary)
         axis, ticks = ("Symbol", "x") if system == "markov" else ("State (scaled)", "")
         place = {"row": index // 3, "column": index % 3, "integer_ticks": ticks, "legend": "below"}
         _halves(figure.panel(name, axis, "Share of states", **place), evidence, evidence.runs(system))
-    return annotate(figure, evidence.all)
+    return evidence.annotate(figure, evidence.all)
 
 
 PRODUCTS = [

@@ -4,12 +4,12 @@ import numpy as np
 
 from icldyn.dynamics.fits import fit_methods
 from icldyn.figures.dynamics.curves import exponent
-from icldyn.figures.dynamics.evidence import Evidence
+from icldyn.figures.dynamics.evidence import Evidence, Run
 from icldyn.figures.product import NoSettings, Product, RunNeeds
 from icldyn.figures.table import Table, Trace, source
 
 # Stored beside the losses, but not distances that a power law could describe. NLL can be negative.
-NOT_FITTED = ("nll", "mean", "sigma", "kurtosis", "unresolved", "coarse_mass")
+NOT_FITTED = ("nll", "mean", "sigma", "kurtosis", "unresolved", "coarse_mass", "outside_digits")
 # A chain's symbols have no order, so these mean nothing for it.
 ORDERED = ("squared_error", "absolute_error", "mean", "sigma", "kurtosis")
 
@@ -18,9 +18,16 @@ def _distinct(values: list[object]) -> str:
     return ";".join(dict.fromkeys(str(value) for value in values if value is not None))
 
 
+def _outside(evidence: Evidence, runs: list[Run]) -> float | None:
+    stored = "outside_digits" in evidence.arrays(runs[0].losses)  # not in files of version 1
+    return float(evidence.curves(runs, "outside_digits").values.mean()) if stored else None
+
+
 def fits(evidence: Evidence, _: NoSettings) -> Table:
     columns = "model system loss method alpha lo hi window_start window_stop seeds digits tolerance temperature"
-    table = Table([*columns.split(), "series", "refinement", "unresolved_share"], "alpha")
+    table = Table(
+        [*columns.split(), "series", "refinement", "unresolved_share", "prompt_format", "outside_digits"], "alpha"
+    )
     for model in evidence.models:
         for system in evidence.systems(model):
             chain, stored = system == "markov", evidence.arrays(evidence.runs(system, model)[0].losses)
@@ -41,6 +48,8 @@ def fits(evidence: Evidence, _: NoSettings) -> Table:
                         temperature=runs[0].temperature,
                         refinement=_distinct([run.refinement for run in runs]),
                         unresolved_share=np.mean(evidence.curves(runs, "unresolved").values),
+                        prompt_format=evidence.prompt_format(runs[0]),
+                        outside_digits=_outside(evidence, runs),
                     )
     return table
 
@@ -66,7 +75,7 @@ PRODUCTS = [
         "fits",
         "Fitted exponents",
         "One row per model, system, loss and method, with a 95% jackknife-t interval over seeds.",
-        RunNeeds(("losses",), scope="all", repeats=True),
+        RunNeeds(("losses",), scope="all", repeats=True, sweeps=True),
         fits,
         path="fits.csv",
     ),
@@ -74,7 +83,7 @@ PRODUCTS = [
         "losses",
         "Each seed's losses",
         "One row per model, series and state. Of the authors' files, those marked repeat count only in their own fit.",
-        RunNeeds(("losses",), scope="all", sizes=True, repeats=True),
+        RunNeeds(("losses",), scope="all", sizes=True, repeats=True, sweeps=True),
         losses,
         path="losses.csv",
     ),

@@ -1,0 +1,81 @@
+"""``icldyn pdf``."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from icldyn.formats.tables import number, read_table
+
+
+def _file(text: str) -> Any:
+    return Option(help=text, rich_help_panel="Where the file is ambiguous")
+
+
+def _model(text: str, *names: str) -> Any:
+    return Option(*names, help=text, rich_help_panel="The model")
+
+
+def pdf(
+    file: Annotated[Path, Argument(help="A table of text, such as CSV, with one value to a row.")],
+    out: Annotated[Path, Option(help="The folder for predictions.csv, scores.csv, the PDFs and the plots.")],
+    column: Annotated[str | None, Option(help="Its name, or its position from 1. Needed if there are several.")] = None,
+    digits: Annotated[int, Option(min=1, max=4, help="Digits to a value. Each more is several times slower.")] = 2,
+    last: Annotated[int | None, Option(min=1, help="Use only so many of the latest rows.")] = None,
+    window: Annotated[
+        int | None, Option(min=1, help="Leading rows that set the scale. By default a third, and at most 200.")
+    ] = None,
+    context: Annotated[int, Option(min=4, help="The most states in a prompt, if the model holds so many.")] = 1000,
+    model: Annotated[str | None, _model("A hub id or a folder. By default SmolLM2-135M.")] = None,
+    revision: Annotated[str | None, _model("A commit, branch or tag on the hub.")] = None,
+    prompt_format: Annotated[str, _model("auto, paper or spaced.")] = "auto",
+    temperature: Annotated[float, _model("Of the predictions. Above 1, every bin is refined.")] = 1.0,
+    device: Annotated[str, _model("auto, cpu or cuda.")] = "auto",
+    dtype: Annotated[str, _model("auto, float32, bfloat16 or float16.")] = "auto",
+    trust_remote_code: Annotated[bool, _model("Run the code that comes with it.", "--trust-remote-code")] = False,
+    separator: Annotated[str | None, _file("A character, tab, space, or none for a single column.")] = None,
+    decimal: Annotated[str | None, _file("The decimal mark: . or ,")] = None,
+    missing: Annotated[list[str] | None, _file("A text that stands for a missing value, such as -999.")] = None,
+    blank_lines: Annotated[str | None, _file("skip or missing.")] = None,
+) -> None:
+    """Predict each value of your own series from those before it, and score that beside the baselines."""
+    from icldyn.pipeline.standalone import Standalone
+
+    data: dict[str, Any] = {
+        "file": str(file),
+        "column": column,
+        "last": last,
+        "digits": digits,
+        "window": window,
+        "context": context,
+    }
+    data |= {"separator": separator, "decimal": decimal, "missing": missing or [], "blank_lines": blank_lines}
+    checkpoint = {"id": model, "revision": revision, "dtype": dtype, "trust_remote_code": trust_remote_code}
+    refining = {"tolerance": 0.0} if temperature > 1 else {}
+    job = Standalone(out, data, checkpoint, device, prompt_format=prompt_format, temperature=temperature, **refining)
+    for notice in job.notices:
+        print(notice, file=sys.stderr)
+    for name in ("icldyn.progress", "icldyn.llm"):
+        logging.getLogger(name).setLevel(logging.INFO)
+        logging.getLogger(name).addHandler(logging.StreamHandler())
+    job.run()
+    _summarise(out)
+
+
+def _summarise(out: Path) -> None:
+    scores, columns = read_table(out / "scores.csv"), ("nll", "crps", "coverage_50", "coverage_90")
+    names = [row["model"] or row["predictor"] for row in scores]
+    width = max(map(len, names))
+    print(" " * width + "".join(f"{column:>13}" for column in columns))
+    for name, row in zip(names, scores, strict=True):
+        cells = ("" if (value := number(row[column])) is None else f"{value:.4g}" for column in columns)
+        print(f"{name:<{width}}" + "".join(f"{cell:>13}" for cell in cells))
+    flagged = sum(row["out_of_range"] == "1" for row in read_table(out / "predictions.csv"))
+    print(
+        f"{scores[0]['states']} states scored. {flagged} lay outside the range that set their scale (out_of_range), "
+        f"{scores[0]['off_scale']} of them past its ends (off_scale), and those have no NLL.\n"
+        f"The model put {float(scores[0]['outside_digits']):.1%} of its probability outside the digits.\n"
+        f"Wrote predictions.csv, scores.csv, pdfs.h5, forecast.png and calibration.png in {out}."
+    )

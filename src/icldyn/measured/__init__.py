@@ -1,0 +1,1 @@
+"""Series that users measured: reading them from a file, and predicting and scoring them without a known law."""

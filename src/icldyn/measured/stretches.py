@@ -1,0 +1,78 @@
+"""Cutting a series into prompts so that no prediction depends on a later value.
+
+Each stretch of states is scaled by the range of the context before it. It ends where the model's context is full, and
+the next keeps the later half; or after a value near or past the end of the scale, and the next is scaled anew.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icldyn.arrays import Floats, Ints
+from icldyn.dynamics.serialisation import Scale, encode
+from icldyn.errors import InputError
+
+LONGEST_WINDOW = 200  # by default
+ROOMY = (0.5, 9.5)  # on the scaled axis: a value in here leaves room for the next one
+FLAT_REACH = 1e-3  # a constant context is scaled as if it strayed this far: relatively, or absolutely at 0
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The prompt holds states ``start`` to ``stop``, and those from ``first`` on are predicted."""
+
+    start: int
+    first: int
+    stop: int
+    scale: Scale
+
+    def codes(self, values: Floats, digits: int) -> Ints:
+        return encode(scaled(self.scale, filled(values)[self.start : self.stop]), digits)
+
+
+def scaled(scale: Scale, values: Floats) -> Floats:
+    with np.errstate(over="ignore"):  # a wild value on a fine scale
+        return scale.apply(values)
+
+
+def filled(values: Floats) -> Floats:
+    """With the last known value in place of each missing one, which keeps the states evenly spaced."""
+    return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
+
+
+def leading_window(values: Floats, asked: int | None) -> int:
+    """How many states set the first scale, and are not predicted."""
+    known = np.flatnonzero(~np.isnan(values))
+    if not len(known):
+        raise InputError("all its values are missing")
+    window = asked or min(len(values) // 3, int(known[0]) + LONGEST_WINDOW)
+    if window <= known[0]:
+        raise InputError(
+            f"its first {known[0]} values are missing, which leaves none in the leading window of {window}"
+        )
+    if window > known[-1]:
+        raise InputError(f"it has no value after the leading window of {window}, so there is nothing to score")
+    return window
+
+
+def cut(values: Floats, window: int, context: int) -> list[Stretch]:
+    """``context`` is the most states in a prompt."""
+    values, stretches = filled(values), []
+    start, first = int(np.argmin(np.isnan(values))), window
+    while first < len(values):
+        if first - start >= context:
+            start = first - context // 2
+        scale, limit = _scale_of(values[start:first]), min(start + context, len(values))
+        ahead = scaled(scale, values[first:limit])
+        cramped = np.flatnonzero((ahead < ROOMY[0]) | (ahead > ROOMY[1]))
+        stretches.append(Stretch(start, first, first + int(cramped[0]) + 1 if len(cramped) else limit, scale))
+        first = stretches[-1].stop
+    return stretches
+
+
+def _scale_of(context: Floats) -> Scale:
+    if np.ptp(context) > 1e-300:
+        return Scale.of(context)
+    value = float(context[0])
+    reach = FLAT_REACH * (abs(value) if abs(value) > 1e-290 else 1)
+    return Scale(value - reach, value + reach)

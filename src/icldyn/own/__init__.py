@@ -1,0 +1,1 @@
+"""Systems that users define in a Python file of their own."""

@@ -1,0 +1,58 @@
+"""A user's trajectory and laws as a series, and a test of whether the two agree."""
+
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from icldyn.arrays import Floats
+from icldyn.dynamics.laws import Binned, point
+from icldyn.dynamics.serialisation import Scale, encode, grid_edges
+from icldyn.dynamics.series import Series
+from icldyn.errors import InputError
+
+
+def serialise_own(values: Floats, laws: list[Any], scale: Scale, digits: int) -> Series:
+    """``laws`` are of the states after the first, which is known: a point."""
+    laws = [float(values[0]), *laws]
+    codes = encode(scale.apply(values), digits)
+    if all(isinstance(law, float) for law in laws):
+        return Series(values, codes, digits, scale, point(np.array(laws)).scaled(scale))
+    edges = _just_below(grid_edges(digits), scale)
+    mean, sigma, mass = np.zeros(len(laws)), np.zeros(len(laws)), np.zeros((len(laws), 10**digits))
+    for state, law in enumerate(laws):
+        try:
+            if isinstance(law, float):
+                mean[state], mass[state] = law, np.diff((edges >= law).astype(float))
+            else:
+                spread = law.std() if hasattr(law, "std") else law.standard_deviation()
+                mean[state], sigma[state], mass[state] = law.mean(), spread, np.diff(law.cdf(edges))
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"the law of state {state} is not a distribution of one number: {error}") from error
+        if not (mass[state] >= -1e-12).all():
+            raise InputError(f"the law of state {state} has no valid CDF; is its scale 0 or negative?")
+    return Series(values, codes, digits, scale, Binned(mean, sigma, np.maximum(mass, 0)).scaled(scale))
+
+
+def _just_below(edges: Floats, scale: Scale) -> Floats:
+    """For each edge, the largest value that is encoded below it, so that a law's atoms fall in their values' bins."""
+    low, high = scale.invert(edges - 1), scale.invert(edges + 1)
+    for _ in range(100):
+        middle = (low + high) / 2
+        below = scale.apply(middle) < edges
+        low, high = np.where(below, middle, low), np.where(below, high, middle)
+    return low
+
+
+def agreement(values: Floats, laws: list[Any]) -> float:
+    """The p-value of the trajectory under its laws: Kolmogorov-Smirnov, of the randomised probability transform.
+
+    It is 0 if a state misses a law that is a point.
+    """
+    rng, transformed = np.random.default_rng(0), []
+    for value, law in zip(values[1:], laws, strict=True):
+        if not isinstance(law, float):
+            transformed.append(rng.uniform(*sorted(law.cdf([np.nextafter(value, -np.inf), value]))))
+        elif abs(value - law) > 1e-6 * np.ptp(values):
+            return 0.0
+    return float(stats.kstest(transformed, "uniform").pvalue) if transformed else 1.0

@@ -1,0 +1,26 @@
+"""A user's file, its parameters and a seed → a series."""
+
+from pathlib import Path
+
+from icldyn.dynamics.serialisation import Scale
+from icldyn.errors import InputError
+from icldyn.formats.series import write_series
+from icldyn.own.definition import Definition, sources, version
+from icldyn.own.truth import agreement, serialise_own
+from icldyn.task import Facts, Task
+
+
+def run(task: Task, outdir: Path) -> Facts:
+    params, file = task.params, Path(task.options["file"])
+    if version(texts := sources(file)) != params["definition"]:
+        raise InputError(f"{file} changed after the run began; run the workflow again")
+    definition = Definition(file, params["parameters"])
+    whole = definition.trajectory(params["seed"], params["horizon"])
+    laws, observed = definition.laws(whole[: params["states"]]), whole.reshape(len(whole), -1)[:, 0]
+    values = observed[: params["states"]]
+    try:
+        series = serialise_own(values, laws, Scale.of(observed), params["digits"])
+    except InputError as error:
+        raise InputError(f"{file}, seed {params['seed']}: {error}") from error
+    write_series(outdir / task.path, series)
+    return {"file": file.name, "sources": texts, "law_p_value": agreement(values, laws)}
