@@ -1,11 +1,16 @@
 PYTHON ?= python3
+PUBLISHED ?= download
 # With the environment first on PATH, a target runs as it would once the environment is activated.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: figures test test-slurm test-gpu lint benchmark lock
+.PHONY: figures reference test test-slurm test-gpu lint benchmark lock
 
 figures: .venv
 	.venv/bin/snakemake figures $(ARGS)
+
+reference: .venv
+	.venv/bin/snakemake figures --config preset=reference "published=$(PUBLISHED)"
+	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference
 
 test: .venv
 	OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest --ignore tests/cluster --numprocesses 2 --dist loadgroup $(ARGS)

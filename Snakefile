@@ -41,8 +41,8 @@ include: "rules/report.smk"
 
 
 onstart:
-    study.start()
+    study.hooks.start()
 
 
 onsuccess:
-    study.finish()
+    study.hooks.finish()

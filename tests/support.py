@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import threading
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
@@ -166,6 +167,31 @@ def copy_checkout(target):
     shutil.copy(ROOT / "Snakefile", target)
     (target / "slurm").symlink_to("profiles/slurm")
     return target
+
+
+def bare_environment(folder, python=sys._base_executable, packages=None):
+    """A virtual environment that has this one's dependencies, and not icldyn."""
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+    (site,) = folder.glob("lib/python*/site-packages")
+    (site / "dependencies.pth").write_text(f"{packages or sysconfig.get_path('purelib')}\n")
+    return folder
+
+
+def install(environment, scratch, kind):
+    """Install the working tree from a ``wheel`` or a ``git`` URL, and remove what it was built from."""
+    source = copy_checkout(scratch / "source")
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, source)
+    if kind == "git":
+        for words in ("init -q", "add .", "-c user.name=test -c user.email=test@example.org commit -qm test"):
+            subprocess.run(["git", *words.split()], cwd=source, check=True)
+        package = f"git+{source.as_uri()}"
+    else:
+        command("pip", "wheel", "--no-deps", "--wheel-dir", scratch, source)
+        (package,) = scratch.glob("*.whl")
+    command("pip", "--python", environment / "bin/python", "install", "--no-deps", "--ignore-installed", package)
+    shutil.rmtree(scratch)
+    return environment
 
 
 @contextmanager

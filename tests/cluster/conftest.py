@@ -1,13 +1,13 @@
 import shutil
-import subprocess
 import sys
 import sysconfig
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 from one_node import Cluster, hand_over
-from support import config_file, copy_checkout, save_tiny_model
+from support import bare_environment, config_file, copy_checkout, save_tiny_model
 
 
 class Account:
@@ -25,19 +25,25 @@ class Account:
             if cluster.spawn("test", "-x", sys._base_executable).wait() == 0
             else f"/usr/bin/{version}"
         )
-        subprocess.run([base, "-m", "venv", "--without-pip", self.home / "venv"], check=True)
-        (self.home / f"venv/lib/{version}/site-packages/real.pth").write_text(f"{self.home / 'src'}\n{packages}\n")
+        bare_environment(self.home / "venv", base, f"{self.home / 'src'}\n{packages}")
+        self.new_environment = partial(bare_environment, python=base, packages=packages)
         hand_over(self.home)
 
-    def start(self, config, *words, **environment):
-        """``snakemake WORDS`` from the checkout's root, with no network."""
+    def start(self, config, *words, program=None, **environment):
+        """``snakemake WORDS`` from the checkout's root, or ``program WORDS`` beside the results, with no network."""
         log = Path(config["outdir"]).with_suffix(f".{len(self._runs)}.log")
         with log.open("w") as stream:
-            words = [self.home / "venv/bin/python", "-m", "snakemake", *words, "--configfile", config_file(config)]
+            start = [program] if program else [self.home / "venv/bin/python", "-m", "snakemake"]
+            words = [*start, *words, "--configfile", config_file(config)]
             words = ["env", "--default-signal=INT", *words]  # a shell's background jobs ignore Ctrl-C
             environment |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(self.home / "hub"), "OMP_WAIT_POLICY": "PASSIVE"}
             run = self.cluster.spawn(
-                *words, cwd=self.home, environment=environment, stdout=stream, stderr=stream, start_new_session=True
+                *words,
+                cwd=log.parent if program else self.home,
+                environment=environment,
+                stdout=stream,
+                stderr=stream,
+                start_new_session=True,
             )
         run.said = log.read_text
         self._runs.append(run)

@@ -1,7 +1,7 @@
 """A real one-node SLURM cluster from Debian's packages, which are unpacked and not installed.
 
 Its daemons are unprivileged (``nobody``, if the tests run as root), listen on loopback only, use no cgroups, and are
-stopped by their process ids. Its one GPU is a placeholder.
+stopped by their process ids. Its two GPUs are placeholders.
 """
 
 import getpass
@@ -151,8 +151,8 @@ class Cluster:
             "KillWait": 10,
             "MinJobAge": 7200,
             "GresTypes": "gpu",
-            "NodeName": f"node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 Gres=gpu:1",
+            "NodeName": f"node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 Gres=gpu:2",
             "PartitionName": "main Nodes=node Default=YES State=UP MaxTime=60",
         }
         (var / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        (var / "gres.conf").write_text("Name=gpu File=/dev/null\n")
+        (var / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")

@@ -1,10 +1,11 @@
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from huggingface_hub import snapshot_download
 from one_node import hand_over
-from support import SMOLLM, SMOLLM_REVISION, icldyn, records, table, tiny_config
+from support import ROOT, SMOLLM, SMOLLM_REVISION, icldyn, install, records, table, tiny_config
 
 from icldyn.llm.weights import SAFETENSORS, patterns
 
@@ -46,3 +47,32 @@ def test_a_model_that_cannot_be_had_fails_before_anything_is_queued(account):
     assert run.wait(120) == 1
     assert "hf auth login" in run.said()
     assert account.cluster.jobs() == queued
+
+
+def test_from_a_wheel_in_an_empty_folder_a_two_gpu_job_runs_once_for_the_profiles_60_minutes(account):
+    environment, lab = account.new_environment(account.home / "installed"), account.home / "lab"
+    install(environment, account.home / "build", "wheel")
+    (lab / "profile").mkdir(parents=True)
+    (lab / "profile/config.yaml").write_text("set-resources: {extract_large: {runtime: 60}}")
+    (lab / "site.yaml").write_text("gpu_memory_gb: 4")
+    (lab / "data.csv").write_text("".join(f"{value % 5}\n" for value in range(20)))
+    shutil.copy(ROOT / "examples/double_well.py", lab)
+    hand_over(lab)
+    dynamics = {
+        "checkpoints": [{"id": str(account.home / "tiny"), "name": "large"}],
+        "systems": [],
+        "own_systems": {"well": "double_well.py"},
+        "data": {"mine": "data.csv"},
+    }
+    config = tiny_config("", lab / "out", figures=["system", "data"], dynamics=dynamics)
+    words = ["run", "figures", "--profile", "slurm", "--profile", "profile"]
+    account.finish(account.start(config, *words, program=environment / "bin/icldyn"))
+
+    ran = [record for record in records(lab / "out").values() if record["stage"] in ("extract", "predict")]
+    (job,) = {record["run"]["slurm_job_id"] for record in ran}
+    asked = account.cluster.ask("scontrol", "show", "job", job)
+    assert "TimeLimit=01:00:00" in asked
+    assert re.search("gpu[:=]2", asked)
+    started = re.findall(r"(?:extract|predict) \d/3", (lab / "out/.jobs/extract/large.log").read_text())
+    assert len(started) == len(set(started)) == 3
+    assert "The audit passed" in icldyn("audit", lab / "out").stdout

@@ -1,14 +1,18 @@
 """The authors' outputs, through the workflow."""
 
 import json
+import shutil
 from http.server import SimpleHTTPRequestHandler
 
 import pytest
 from artists import untabled
 from support import records, serving, snakemake, table, tiny_config
 
+from icldyn import InputError
+from icldyn.config.load import merge
 from icldyn.figures import draw
 from icldyn.published.download import blob_id
+from icldyn.report.excerpt import write_excerpt
 
 
 def test_the_papers_exponents_are_reproduced(published_folder, tmp_path):
@@ -77,3 +81,32 @@ def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained(published_fol
         with draw.style():
             assert not untabled(draw.draw("", rows, found[f"figures/{name}.csv"]["facts"]["layout"]), rows)
     assert max(float(row["x"] or 0) for row in table(tmp_path / "out/figures/replay.csv")) < 50
+
+
+def test_an_excerpt_has_their_losses_and_none_of_their_series(published_folder, tiny_folder, tmp_path):
+    (tmp_path / "theirs").mkdir()
+    shutil.copy(published_folder / "brownian_motion_2.pkl", tmp_path / "theirs")
+    out, kept = tmp_path / "out", tmp_path / "kept"
+    config = tiny_config(
+        tiny_folder, out, figures=["dyn08", "dyn01", "fits", "losses"], published=str(tmp_path / "theirs")
+    )
+    snakemake(merge(config, {"dynamics": {"systems": ["brownian"], "seeds": [0]}}), "figures")
+    write_excerpt(out, kept)
+    (kept / "figures/earlier.png").touch()
+    write_excerpt(out, kept)
+    assert (out / "figures/dyn08_published-llama2-13b.png").exists()
+    assert {path.stem for path in kept.rglob("*.*")} == {
+        "origin",
+        "fits",
+        "dyn01",
+        "dyn08",
+        "dyn01_published-llama2-13b",
+    }
+    assert [row["y"] for row in table(kept / "figures/dyn01.csv")] == [
+        row["y"] for row in table(out / "figures/dyn01.csv")
+    ]
+    with pytest.raises(InputError, match="something other than an excerpt"):
+        write_excerpt(out, tmp_path / "theirs")
+    (out / "fits.csv").write_text("edited")
+    with pytest.raises(InputError, match="fails its audit"):
+        write_excerpt(out, kept)

@@ -22,16 +22,16 @@ def test_an_unknown_key(tmp_path):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
-def test_a_series_longer_than_the_context_a_gated_model_and_the_paper_on_a_cpu(tiny_folder, tmp_path):
+def test_a_series_longer_than_the_context_a_gated_or_gone_model_and_the_paper_on_a_cpu(tiny_folder, tmp_path):
     class Gate(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(401)
-            self.send_header("X-Error-Code", "GatedRepo")
+            self.send_response(404 if "gone" in self.path else 401)
+            self.send_header("X-Error-Code", "RepoNotFound" if "gone" in self.path else "GatedRepo")
             self.end_headers()
 
         do_HEAD = do_GET
 
-    checkpoints = [{"id": str(tiny_folder)}, {"id": "local/gated"}]
+    checkpoints = [{"id": str(tiny_folder)}, {"id": "local/gated"}, {"id": "local/gone"}]
     config = tiny_config(
         "",
         tmp_path / "out",
@@ -42,6 +42,7 @@ def test_a_series_longer_than_the_context_a_gated_model_and_the_paper_on_a_cpu(t
         said = refused(config, environment={"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "cache")})
     assert "holds 512: at most 170 states" in said
     assert "cannot load the model local/gated" in said
+    assert "cannot load the model local/gone" in said
     assert "hf auth login" in said
     assert "device 'cuda' was asked for" in said
 

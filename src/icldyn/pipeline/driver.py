@@ -5,63 +5,39 @@ then schedules the jobs whose markers are missing. Nothing depends on file times
 """
 
 import atexit
-import json
 import logging
 import shlex
-import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from icldyn.atomic import write_text
 from icldyn.config.load import load_config
-from icldyn.errors import InputError
 from icldyn.figures.catalogue import catalogue
-from icldyn.locations import PACKAGE, WORKFLOW
+from icldyn.locations import WORKFLOW
 from icldyn.pipeline import lock
 from icldyn.pipeline.estimates import training_flops
+from icldyn.pipeline.hooks import Hooks, plain_errors, say
 from icldyn.pipeline.invocation import invocation
-from icldyn.pipeline.job import orders_path
-from icldyn.pipeline.leftovers import cancel_leftovers, remember_run
 from icldyn.pipeline.plan import JOBS, Batch
 from icldyn.pipeline.published import published_folder
 from icldyn.pipeline.resources import Request, rule_resources
 from icldyn.pipeline.site import load_site
 from icldyn.pipeline.study import TARGETS, Study
-from icldyn.pipeline.summary import remarks, unfinished
 
 SCRIPT = WORKFLOW / "workflow" / "scripts" / "run_job.py"
-
-
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """End with the message alone: Snakemake would bury it in a traceback."""
-    try:
-        yield
-    except (InputError, OSError) as error:
-        say(f"icldyn: {error}")
-        raise SystemExit(1) from None
 
 
 class Driver:
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._workflow = workflow
         asked = invocation(workflow)
-        self._executing, self._finished = asked.executing, False
-        self._conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
+        self._executing = asked.executing
+        conda = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
         with plain_errors():
             config = load_config(overrides)
             self.outdir = Path(config.outdir).expanduser()
-            self._script = [str(SCRIPT), "--outdir", str(self.outdir)]
-            self._package_link = self.outdir / JOBS / "package" / "icldyn"
             if workflow.is_main_process:
                 say(f"icldyn: preset {config.preset}, results in {self.outdir}")
             self._site = load_site() if asked.cluster else None
@@ -73,6 +49,9 @@ class Driver:
             self.plan = self.study.plan
             targets = asked.targets or ["figures"]
             self._needed = self.plan.needed(path for target in targets for path in self.study.outputs(target))
+            script = [str(SCRIPT), "--outdir", str(self.outdir)]
+            link = self.outdir / JOBS / "package" / "icldyn" if conda else None
+            self.hooks = Hooks(workflow, self.study, self._needed, script, asked.cluster, link)
             if workflow.is_main_process:
                 for notice in self.study.notices:
                     say(f"icldyn: {notice}")
@@ -81,7 +60,7 @@ class Driver:
             if self._executing:
                 self.plan.write_manifest(self.outdir, config.model_dump(mode="json", exclude={"outdir"}), self._needed)
                 if not any(map(self.study.is_pending, self._needed)):  # Snakemake calls no hook when it has no job
-                    atexit.register(self.finish)
+                    atexit.register(self.hooks.finish)
 
     def _download(self, config: Any) -> None:
         if self._executing:
@@ -162,46 +141,6 @@ class Driver:
     @property
     def command(self) -> str:
         """What runs a job. A conda environment holds only the dependencies, so it is shown where this package is."""
-        python = ["env", f"PYTHONPATH={self._package_link.parent}", "python"] if self._conda else [sys.executable]
-        return shlex.join([*python, *self._script])
-
-    # Hooks.
-
-    def start(self) -> None:
-        """Write down each job's tasks, and check the models before anything is started or queued."""
-        with plain_errors():
-            if self._site:
-                if left := cancel_leftovers(self.outdir, wait=True):
-                    say(f"icldyn: cancelled the jobs that a killed run left in the queue: {', '.join(left)}")
-                remember_run(self._workflow, self.outdir)
-            if self._conda:
-                self._package_link.parent.mkdir(exist_ok=True)
-                self._package_link.unlink(missing_ok=True)
-                self._package_link.symlink_to(PACKAGE)
-                atexit.register(self._package_link.absolute().unlink, missing_ok=True)
-            for batch in self._needed:
-                write_text(orders_path(self.outdir, batch.marker), json.dumps([asdict(task) for task in batch.tasks]))
-        heavy = [b for b in self._needed if b.rule in ("extract", "train") and self.study.is_pending(b)]
-        if any(batch.rule == "extract" for batch in heavy) or (heavy and self.study.config.hardware.device == "cuda"):
-            where = "cluster" if self._site else "local"
-            command = [sys.executable, *self._script, "--preflight", where, *self.markers(heavy)]
-            if subprocess.run(command, check=False).returncode:
-                raise SystemExit(1)
-        atexit.register(self._explain_stop, time.time())
-
-    def _explain_stop(self, since: float) -> None:
-        """Also after Ctrl-C, for which Snakemake has no hook."""
-        if not self._finished:
-            if self._site:  # on Ctrl-C the plugin can miss the jobs that it was polling just then
-                cancel_leftovers(self.outdir, wait=False)
-            for line in unfinished(self.outdir, self._needed, since):
-                say(line)
-            say("icldyn: the run stopped. What was finished is kept, and the same command goes on from there.")
-
-    def finish(self) -> None:
-        self._finished = True
-        for line in remarks(self.study, self._needed):
-            say(line)
-        made = {batch.rule for batch in self._needed}
-        report = f"; open {self.path(self.study.report)}" * ("report" in made)
-        say(f"icldyn: preset {self.study.config.preset} is done. The results are in {self.outdir}{report}")
+        link = self.hooks.package_link
+        python = ["env", f"PYTHONPATH={link.parent}", "python"] if link else [sys.executable]
+        return shlex.join([*python, *self.hooks.script])

@@ -1,0 +1,43 @@
+"""What earlier releases stored opens whole. Each archive holds a tiny model, and that release's results for it."""
+
+import tarfile
+from pathlib import Path
+
+import h5py
+import pytest
+from support import icldyn, table
+
+from icldyn import InputError
+from icldyn.formats import hdf5
+from icldyn.formats.pdfs import read_pdfs
+from icldyn.provenance.audit import Audit
+from icldyn.provenance.why import why
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("version*.tar.xz")), ids=lambda path: path.name)
+def stored(request, tmp_path, monkeypatch):
+    with tarfile.open(request.param) as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "out"
+
+
+def test_every_number_is_recomputed_and_traced_and_the_solver_runs(stored):
+    findings = Audit(stored).run(deep=True)
+    assert not findings.problems
+    assert f"in {len(list(stored.rglob('*.csv')))} tables" in findings.checked[1]
+    answer = why(stored / "fits.csv", None, 0, None, None, None)
+    assert answer["value"] == float(table(stored / "fits.csv")[0]["alpha"])
+    linear = ["--alpha1", 0, "--alpha2", 1, "--beta1", 0, "--beta2", 0, "--y0", 1, "--t-end", 1]
+    assert "sliced MSE" in icldyn("solve", *linear, "--model", stored, "--out", stored.parent / "solved").stdout
+
+
+def test_a_later_version_is_refused_by_name(stored):
+    path = next(stored.glob("pdfs/*/*.h5"))
+    assert read_pdfs(path).probabilities().sum(axis=1) == pytest.approx(1)
+    with h5py.File(path, "r+") as file:
+        file.attrs["version"] = hdf5.VERSION + 1
+    with pytest.raises(InputError, match=f"format version {hdf5.VERSION + 1}"):
+        read_pdfs(path)

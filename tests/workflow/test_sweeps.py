@@ -1,0 +1,69 @@
+import pytest
+from support import save_tiny_model, tiny_config, tiny_network
+
+from icldyn import InputError
+from icldyn.config.load import load_config
+from icldyn.figures.dynamics.evidence import Run
+from icldyn.pipeline.study import Study
+
+
+def members(entry):
+    checkpoints = load_config({"dynamics": {"checkpoints": [entry]}}).dynamics.checkpoints
+    return [(own.sweep, own.name, own.step) for own in checkpoints]
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        (
+            {"id": "a/py", "revision": ["step0", "stage1-step2k"]},
+            [("py", "py-step0", 0), ("py", "py-stage1-step2k", 2000)],
+        ),
+        ({"id": "a/py", "revision": ["f" * 40], "step": [7], "name": "x"}, [("x", f"x-{'f' * 12}", 7)]),
+        ({"id": ["a/py-14m", "a/py-160m"], "revision": "step9"}, [("py", "py-14m", None), ("py", "py-160m", None)]),
+        ({"id": ["a/gpt2", "a/big"]}, [("models", "models-gpt2", None), ("models", "models-big", None)]),
+    ],
+)
+def test_lists_become_members(entry, expected):
+    assert members(entry) == expected
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"id": "a/py", "revision": ["main", "step1"]}, "main names no training step"),
+        ({"id": ["a/b", "a/c"], "step": [1]}, "equally long"),
+        ({"id": ["a/b", "a/c"], "step": 1}, "a step of its own"),
+        ({"id": []}, "not empty"),
+    ],
+)
+def test_a_sweep_that_has_no_axis_is_refused(entry, message):
+    with pytest.raises(InputError, match=message):
+        members(entry)
+
+
+def study(tmp_path, entry):
+    return Study(
+        load_config(tiny_config("", tmp_path / "out", figures=["dynamics"], dynamics={"checkpoints": [entry]}))
+    )
+
+
+def test_a_sweep_of_sizes_has_a_job_each_a_common_prefix_and_one_figure(tmp_path):
+    shapes = [{"num_hidden_layers": 1, "max_position_embeddings": 61}, {"num_hidden_layers": 3}]
+    folders = [str(save_tiny_model(tmp_path / f"tiny-{n}", **shape)) for n, shape in enumerate(shapes)]
+    planned = study(tmp_path, {"id": folders})
+    batches = planned.plan.needed(planned.outputs("figures"))
+    assert {batch.job for batch in batches if batch.rule == "extract"} == {"tiny-0", "tiny-1"}
+    assert [batch.name for batch in batches if batch.rule in ("figure", "baseline")] == ["sweep_tiny"]
+    runs = [Run(**run) for run in planned.plan.tasks["figures/sweep_tiny.csv"].params["evidence"]["runs"]]
+    assert {(run.system, run.states) for run in runs} == {("markov", 30), ("brownian", 20)}
+    assert {run.size for run in runs} == {tiny_network(**shape).num_parameters() for shape in shapes}
+    assert planned.notices == ["sweep tiny reads the first 20 states of brownian, which all its members hold"]
+    with pytest.raises(InputError, match="of one size"):
+        study(tmp_path, {"id": [folders[1], str(save_tiny_model(tmp_path / "twin", seed=1, **shapes[1]))]})
+
+
+def test_a_sweep_on_the_hub_is_planned_offline_and_says_so(tmp_path):
+    planned = study(tmp_path, {"id": "local/gone", "revision": ["step1", "step2"]})
+    assert planned.notices == ["a real run first asks the members of gone for their sizes and contexts"]
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,14 @@
+"""Copy a results folder's figures and tables to a folder that can be committed. ``make reference`` calls it."""
+
+import sys
+from pathlib import Path
+
+from icldyn.errors import InputError
+from icldyn.report.excerpt import write_excerpt
+
+if __name__ == "__main__":
+    outdir, target = map(Path, sys.argv[1:])
+    try:
+        print(f"Wrote {write_excerpt(outdir, target) / 1e6:.1f} MB in {target}.")
+    except InputError as error:
+        sys.exit(f"icldyn: {error}")
