@@ -18,7 +18,7 @@ from icldyn.provenance.hashes import hash_value
 
 
 def sources(file: Path) -> dict[str, str]:
-    """The text of the file and of every module in its folder that it imports, at any depth, by relative path."""
+    """The text of the file and then of every module in its folder that it imports, at any depth, by relative path."""
     if not file.is_file():
         raise InputError(f"there is no file {file}")
     found: dict[str, str] = {}
@@ -37,8 +37,9 @@ def sources(file: Path) -> dict[str, str]:
 
 
 def version(texts: dict[str, str]) -> str:
-    """Like the hashes of icldyn's own code, it ignores comments, docstrings, layout and where the files lie."""
-    return hash_value(sorted(scan(text)[0] for text in texts.values()))
+    """Like the hashes of icldyn's own code, it ignores comments, docstrings, layout and where the file lies."""
+    (_, own), *helpers = texts.items()
+    return hash_value([scan(own)[0], {name: scan(text)[0] for name, text in helpers}])
 
 
 class Definition:
