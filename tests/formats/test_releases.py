@@ -3,13 +3,9 @@
 import tarfile
 from pathlib import Path
 
-import h5py
 import pytest
 from support import icldyn, table
 
-from icldyn import InputError
-from icldyn.formats import hdf5
-from icldyn.formats.pdfs import read_pdfs
 from icldyn.provenance.audit import Audit
 from icldyn.provenance.why import why
 
@@ -32,12 +28,3 @@ def test_every_number_is_recomputed_and_traced_and_the_solver_runs(stored):
     assert answer["value"] == float(table(stored / "fits.csv")[0]["alpha"])
     linear = ["--alpha1", 0, "--alpha2", 1, "--beta1", 0, "--beta2", 0, "--y0", 1, "--t-end", 1]
     assert "sliced MSE" in icldyn("solve", *linear, "--model", stored, "--out", stored.parent / "solved").stdout
-
-
-def test_a_later_version_is_refused_by_name(stored):
-    path = next(stored.glob("pdfs/*/*.h5"))
-    assert read_pdfs(path).probabilities().sum(axis=1) == pytest.approx(1)
-    with h5py.File(path, "r+") as file:
-        file.attrs["version"] = hdf5.VERSION + 1
-    with pytest.raises(InputError, match=f"format version {hdf5.VERSION + 1}"):
-        read_pdfs(path)

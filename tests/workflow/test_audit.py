@@ -133,5 +133,5 @@ def test_a_newer_format_is_refused_by_name(copy):
     with h5py.File(path, "r+") as file:
         assert json.loads(file.attrs["metadata"])["digits"] == 2
         file.attrs["version"] += 1
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match=f"format version {hdf5.VERSION + 1}"):
         read_series(path)

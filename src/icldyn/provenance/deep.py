@@ -33,7 +33,7 @@ PROBABILITY = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
 
 
 def rerun_samples(
-    outdir: Path, records: dict[str, Record], fault: Callable[[str, str], None], trusted: bool
+    outdir: Path, records: dict[str, Record], fault: Callable[[str, str], None], trusted: bool = False
 ) -> list[str]:
     """Report each disagreement to ``fault``, and return what was checked, in words.
 
