@@ -105,6 +105,13 @@ def test_other_layouts(read, content):
     assert read(content).values.tolist() == VALUES
 
 
+@pytest.mark.parametrize("header", ["", "a,b\n"])
+@pytest.mark.parametrize("odd", ["NA,2", "NA,NA", "2020-01,2"])
+def test_an_odd_first_or_last_row_is_kept(read, header, odd):
+    assert len(read(f"{header}{odd}\n{lines('{v},2')}{odd}\n", "2").values) == 8
+    assert len(read(f"a,b\n,2\n{lines('{v},2')},2\n", "a").values) == 8
+
+
 def test_missing_values_keep_their_rows(read):
     found = read('x\n""\n1\nNA\n-999\n2\n""\n', missing=["-999.0"])
     np.testing.assert_array_equal(found.values, [np.nan, 1, np.nan, np.nan, 2, np.nan])
@@ -138,6 +145,7 @@ def test_what_is_ambiguous_is_refused_until_an_option_settles_it(read, content, 
         ("", "no column of numbers"),
         (b"PK\x03\x04\x14\x00\x06\x00", "not text"),
         ("1,2,3,4,5,6,7\n", "name the column"),
+        ("12.5\n,1\n", "line 1|at least"),
         ("x\n1\n2\n", "at least 6 rows"),
         ("t,x\n" + lines("{i},{v}") + "Total,1259.75\n", "line 8 starts with 'Total'"),
         ("t,x\n" + lines("{i},{v}") + "t,x\n" + lines("{i},{v}"), "line 8 starts with 't'"),

@@ -6,6 +6,7 @@ import pytest
 from support import copy_checkout, icldyn, records
 
 from icldyn import InputError
+from icldyn.formats import hdf5
 from icldyn.formats.series import read_series
 from icldyn.provenance import deep
 from icldyn.provenance.audit import Audit

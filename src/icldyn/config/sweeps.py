@@ -32,23 +32,28 @@ def _members(entry: Any) -> list[Any]:
     if len({len(own) for own in lists.values()}) > 1 or not all(lists.values()):
         raise ValueError(f"the lists of a sweep must be equally long and not empty: {lists}")
     members = [entry | dict(zip(lists, items, strict=True)) for items in zip(*lists.values(), strict=True)]
-    ids = [str(member.get("id", "")) for member in members]
-    names, revisions = [safe_name(own) for own in ids], len(set(ids)) == 1
-    common = names[0] if revisions else _common_words(names)
+    names = [safe_name(str(member.get("id", ""))) for member in members]
+    if one_model := len({str(member.get("id")) for member in members}) == 1:
+        common, labels = names[0], [_revision_label(member) for member in members]
+    else:
+        common = _common_words(names)
+        labels = [own.removeprefix(common) + f"-{n}" * (names.count(own) > 1) for n, own in enumerate(names)]
     sweep = entry.get("sweep") or entry.get("name") or common.rstrip("-_.") or "models"
-    for number, (member, name) in enumerate(zip(members, names, strict=True)):
-        label = safe_name(str(member.get("revision") or "main")) if revisions else name.removeprefix(common)
-        if "step" not in entry and (found := _STEP.search(label if revisions else name)):
-            member["step"] = int(found[1]) * (1000 if found[2] else 1)
-        if revisions and "step" not in member:
-            raise ValueError(f"the revision {label} names no training step; add step: [...] to the sweep {sweep}")
-        if not revisions and names.count(name) > 1:
-            label = f"{label}-{number}"
-        member |= {"sweep": sweep, "name": f"{sweep}-{label[:12] if re.fullmatch('[0-9a-f]{40}', label) else label}"}
-    if (
-        "step" not in entry
-        and len({member.get("step") for member in members} - {None}) < len(members)
-        and not revisions
-    ):
-        members = [member | {"step": None} for member in members]  # several sizes, perhaps at one step
-    return members
+    steps = [_step(text) for text in (labels if one_model else names)]
+    if one_model and "step" not in entry and None in steps:
+        raise ValueError(f"the revision {labels[steps.index(None)]} names no training step; add step: [...] to {sweep}")
+    by_step = one_model or len(set(steps) - {None}) == len(steps)  # or else by size, perhaps all at one step
+    return [
+        {"step": step if by_step else None} | member | {"sweep": sweep, "name": f"{sweep}-{label}"}
+        for member, label, step in zip(members, labels, steps, strict=True)
+    ]
+
+
+def _revision_label(member: dict[str, Any]) -> str:
+    label = safe_name(str(member.get("revision") or "main"))
+    return label[:12] if re.fullmatch("[0-9a-f]{40}", label) else label
+
+
+def _step(text: str) -> int | None:
+    found = _STEP.search(text)
+    return int(found[1]) * (1000 if found[2] else 1) if found else None

@@ -105,14 +105,14 @@ def _is_tidy(rows: list[Row]) -> bool:
 def _one_column_or_two(rows: list[Row], separator: str, decimal: str | None) -> str | None:
     """Each line is a number as it stands, such as 316,1, and is several if cut."""
     above, numbered = _header_width(rows), [row for row in rows if not row.comment and is_number(row.cells[0])]
-    if above == _width(rows):
+    example = next((row for row in numbered if row.width > 1), None)
+    if above == _width(rows) or example is None:
         return separator
     firsts = [float(row.cells[0]) for row in numbered if row.cells[0].isdecimal()]
     counting = len({after - before for before, after in pairwise(firsts)} - {0}) == 1
     counting &= len(set(firsts)) == len(numbered)  # like years, under a title
     if decimal == "," or (above and not counting):
         return None
-    example = next(row for row in numbered if row.width > 1)
     raise InputError(
         f"line {example.line} could be the number {separator.join(example.cells)} or {example.width} cells; add a "
         f"header, or set the separator to none or to {'space' if separator == ' ' else repr(separator)}"

@@ -33,43 +33,58 @@ def _shape(text: str) -> str:
     return "9" if is_number(text) else re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", text))
 
 
-def find_grid(rows: list[Row], spaced: bool) -> Grid:
-    """``spaced`` says that spaces separate the cells, so that an empty cell leaves no trace."""
-    filled = [row for row in rows if row.cells and not row.comment]
-    sample = filled[:: max(len(filled) // SAMPLE, 1)]
-    sample = [row for row in sample if any(map(is_number, row.cells))]
-    if not sample:
-        where = f"; line {filled[-1].line} reads {' '.join(filled[-1].cells)[:60]!r}" if filled else ""
-        raise InputError(f"it holds no column of numbers{where}")
-    body = sample[len(sample) // 4 :]  # clear of any preamble
-    width = max(mode(row.width for row in body), 1)
-    numeric = [column for column in range(width) if _mostly_numbers([cell(row, column) for row in body])]
-    starts = [_shape(row.cells[0]) for row in body if row.width == width]
-    shapes = {shape for shape in starts if "9" in shape}
-    dated = sum(shape not in shapes for shape in starts) <= max(len(starts) // 20, len(starts) > 2)
+class _Body:
+    """What most rows look like. If ``spaced``, spaces separate the cells, and an empty one leaves no trace."""
 
-    def is_data(row: Row) -> bool:
-        first = row.cells[0]
-        if width == 1:
+    def __init__(self, filled: list[Row], spaced: bool) -> None:
+        sample = [row for row in filled[:: max(len(filled) // SAMPLE, 1)] if any(map(is_number, row.cells))]
+        if not sample:
+            where = f"; line {filled[-1].line} reads {' '.join(filled[-1].cells)[:60]!r}" if filled else ""
+            raise InputError(f"it holds no column of numbers{where}")
+        rows = sample[len(sample) // 4 :]  # clear of any preamble
+        self.width, self._spaced = mode(row.width for row in rows), spaced
+        self.numeric = [own for own in range(self.width) if _mostly_numbers([cell(row, own) for row in rows])]
+        starts = [_shape(row.cells[0]) for row in rows if row.width == self.width]
+        self._shapes = {shape for shape in starts if "9" in shape}
+        # Whether rows start with a date or a number. One odd row, such as a total, does not change that.
+        self.dated = sum(shape not in self._shapes for shape in starts) <= max(len(starts) // 20, len(starts) > 2)
+
+    def has_values(self, row: Row) -> bool:
+        return row.width == self.width and any(is_number(cell(row, own)) for own in self.numeric)
+
+    def resembles(self, row: Row) -> bool:
+        first, full = row.cells[0], row.width == self.width
+        if self.width == 1:
             return is_number(first) or is_missing(first) or bool(_BAD_VALUE.fullmatch(first))
-        if dated:
-            return _shape(first) in shapes and (row.width > 1 or not is_number(first) or spaced)
-        return any(is_number(cell(row, own)) for own in numeric) or (
-            row.width == width and all(is_missing(cell(row, own)) for own in numeric)
-        )
+        if full and first and all(is_missing(own) or is_number(own) for own in row.cells):
+            return True
+        if self.dated:
+            return _shape(first) in self._shapes and (row.width > 1 or not is_number(first) or self._spaced)
+        values = [cell(row, own) for own in self.numeric]
+        return any(map(is_number, values)) or (full and all(map(is_missing, values)))
 
-    def has_values(row: Row) -> bool:
-        return row.width == width and any(is_number(cell(row, own)) for own in numeric)
+    def first(self, filled: list[Row]) -> Row:
+        """A first row with an odd date or a bad value is data all the same, and not a second header."""
+        top = next((index for index, row in enumerate(filled) if self.resembles(row)), 0)
+        while top and self._is_odd_data(filled[top - 1], filled[top - 2] if top > 1 else None):
+            top -= 1
+        return filled[top]
 
-    top = next(index for index, row in enumerate(filled) if is_data(row))
-    # A first row with an odd date is data all the same.
-    while top and width > 1 and has_values(filled[top - 1]) and re.search(r"\d", filled[top - 1].cells[0]):
-        top -= 1
-    if width == 1 and top > 1 and filled[top - 2].line == filled[top].line - 2:  # so is "about 5", under a header
-        named, doubtful = (any(map(is_number, row.cells[0].split())) for row in filled[top - 2 : top])
-        top -= doubtful and not named
-    bottom = next(row for row in reversed(filled) if is_data(row) or has_values(row) or width == 1)
-    first, last = filled[top].line, bottom.line
+    def _is_odd_data(self, row: Row, above: Row | None) -> bool:
+        names = above.cells if above and above.line == row.line - 1 else []
+        headed = len(names) == self.width and not any(map(is_number, " ".join(names).split()))
+        if self.width == 1:  # such as "about 5"
+            return headed and any(map(is_number, row.cells[0].split()))
+        return self.has_values(row) and (bool(re.search(r"\d", row.cells[0])) or (headed and is_missing(row.cells[0])))
+
+    def last(self, filled: list[Row]) -> Row:
+        return next(row for row in reversed(filled) if self.width == 1 or self.resembles(row) or self.has_values(row))
+
+
+def find_grid(rows: list[Row], spaced: bool) -> Grid:
+    filled = [row for row in rows if row.cells and not row.comment]
+    body = _Body(filled, spaced)
+    width, first, last = body.width, body.first(filled).line, body.last(filled).line
     headers = _headers([row for row in rows if row.line < first and row.cells], width, spaced)
     # In a single column, an empty cell in quotes is a missing value wherever it stands below the header.
     inside = (
@@ -78,9 +93,9 @@ def find_grid(rows: list[Row], spaced: bool) -> Grid:
     data = [row for row in inside if not row.comment]
     for row in data:
         if row.cells:
-            _check_row(row, width, dated, headers, is_data(row))
+            _check_row(row, body, len(headers[-1].cells) if headers else width)
     skipped = [row.line for row in rows if row.cells and row.line > first and (row.comment or row.line > last)]
-    return Grid(headers, data, numeric, width, skipped)
+    return Grid(headers, data, body.numeric, width, skipped)
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
@@ -106,10 +121,10 @@ def _headers(above: list[Row], width: int, spaced: bool) -> list[Row]:
     return units + [row for row in wide if row not in units]
 
 
-def _check_row(row: Row, width: int, dated: bool, headers: list[Row], looks_like_data: bool) -> None:
-    named = len(headers[-1].cells) if headers else width
+def _check_row(row: Row, body: _Body, named: int) -> None:
+    width, first = body.width, row.cells[0]
     # A row that ends early has lost its last value only if it has no other to lose.
-    if len(row.cells) > width or (row.width < named and not (named == 2 and looks_like_data)):
+    if len(row.cells) > width or (row.width < named and not (named == 2 and body.resembles(row))):
         raise InputError(f"line {row.line} has {row.width} cell{'s' * (row.width > 1)}, where the others have {width}")
-    if dated and width > 1 and row.cells[0] and not re.search(r"\d", row.cells[0]) and not is_missing(row.cells[0]):
-        raise InputError(f"line {row.line} starts with {row.cells[0][:40]!r}, unlike the other rows; remove it")
+    if body.dated and width > 1 and not re.search(r"\d", first) and not is_missing(first):
+        raise InputError(f"line {row.line} starts with {first[:40]!r}, unlike the other rows; remove it")

@@ -68,7 +68,7 @@ def rerun_samples(
 
 
 def _runs_foreign_code(record: Record) -> bool:
-    return bool(record["params"].get("checkpoint", {}).get("trust_remote_code") or record["params"].get("definition"))
+    return record["stage"] == "simulate_own" or bool(record["params"].get("checkpoint", {}).get("trust_remote_code"))
 
 
 def _rerun(
