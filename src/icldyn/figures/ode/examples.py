@@ -20,7 +20,7 @@ def overview(evidence: Evidence, _: NoSettings) -> Figure:
         trace = Trace("a point of this example's grid", exact.sources(f"0,{example}")[:1])
         style = Style("context", legend="context") if example < 7 else Style("gpt2", legend="query")
         prompt.points(f"example {example + 1}", np.linspace(0, t_end, steps), [example + 1] * steps, trace, style)
-    errors = error_panel(figure, "Held-out equations: median and quartiles", column=1)
+    errors = error_panel(figure, "Held-out equations: median and quartiles", column=1, legend="below")
     for method in (*evidence.trained(), *EULER):
         median_curve(errors, evidence.title(method), evidence.errors(method, "held_out"), evidence.style(method))
     beside = figure.panel(f"One equation at {COARSE} steps", "t", "y", row=1)
