@@ -13,7 +13,7 @@ reference: .venv
 	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference
 
 test: .venv
-	OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest --ignore tests/cluster --numprocesses 2 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest --ignore tests/cluster --numprocesses 2 --dist loadgroup $(ARGS)
 
 test-slurm: .venv
 	.venv/bin/pytest tests/cluster $(ARGS)
