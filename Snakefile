@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from icldyn.pipeline.driver import Driver
+from icldyn.planning.driver import Driver
 
 min_version("9.27")
 

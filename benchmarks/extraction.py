@@ -23,9 +23,9 @@ from icldyn.dynamics.pdfs import HierarchyPDF
 from icldyn.dynamics.refinement import Refinement
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import BrownianMotion
-from icldyn.hardware import choose_device, choose_dtype, describe
+from icldyn.hardware import choose_device, describe
 from icldyn.llm.extract import extract_pdfs
-from icldyn.llm.model import LanguageModel, load_model
+from icldyn.llm.model import LanguageModel, choose_dtype, load_model
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.tokens import DigitTokens
 

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from common import report, timed
 
-from icldyn.baselines.forecast import Observed
-from icldyn.baselines.neural import context_lengths, initial_weights, pose, train
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import NoisyLogisticMap
+from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.neural import context_lengths, initial_weights, pose, train
 from icldyn.hardware import describe
 
 CPU = torch.device("cpu")

@@ -32,6 +32,7 @@ dependencies:
       - gitdb==4.0.12
       - GitPython==3.2.1
       - greenlet==3.5.6
+      - grimp==3.21
       - h11==0.16.0
       - h5py==3.16.0
       - hf-xet==1.8.2
@@ -41,6 +42,7 @@ dependencies:
       - humanfriendly==10.1
       - idna==3.22
       - immutables==0.21
+      - import-linter==2.18
       - iniconfig==2.3.1
       - Jinja2==3.1.6
       - joblib==1.6.0

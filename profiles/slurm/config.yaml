@@ -1,7 +1,7 @@
 # Nothing here needs editing: a site's settings are in site.yaml.
 __use_yte__: true
 __definitions__:
-  - from icldyn.pipeline.site import profile_site
+  - from icldyn.cluster.site import profile_site
 
 executor: slurm
 jobs: 50

@@ -1,4 +1,4 @@
-"""Choosing a device and a number format from the hardware."""
+"""Choosing and describing a device."""
 
 import platform
 from pathlib import Path
@@ -7,8 +7,6 @@ import psutil
 import torch
 
 from icldyn.errors import InputError
-
-DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -24,17 +22,6 @@ def choose_device(name: str = "auto") -> torch.device:
             "devices here. Run on a machine with a GPU, or set device to auto to allow the CPU."
         )
     return torch.device(name)
-
-
-def choose_dtype(name: str, device: torch.device) -> torch.dtype:
-    """``auto`` is float32 on a CPU, where half precision is often emulated and many times slower, and half on a GPU."""
-    if name in DTYPES:
-        return DTYPES[name]
-    if name != "auto":
-        raise InputError(f"dtype must be auto, {', '.join(DTYPES)}, not {name!r}")
-    if device.type == "cpu":
-        return torch.float32
-    return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 
 
 def free_bytes(device: torch.device) -> int:

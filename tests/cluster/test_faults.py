@@ -12,8 +12,8 @@ import pytest
 from one_node import USER, wait_for
 from support import records, tiny_config
 
-from icldyn.formats.weights import saved_step
-from icldyn.provenance.audit import Audit
+from icldyn.audit.check import Audit
+from icldyn.store.formats.weights import saved_step
 
 SLURM = ("--profile", "slurm")
 SERIES = 12

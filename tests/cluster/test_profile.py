@@ -7,7 +7,7 @@ from huggingface_hub import snapshot_download
 from one_node import hand_over
 from support import ROOT, SMOLLM, SMOLLM_REVISION, icldyn, install, records, table, tiny_config
 
-from icldyn.llm.weights import SAFETENSORS, patterns
+from icldyn.store.model_files import SAFETENSORS, patterns
 
 
 def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(account):

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 import torch
 
-from icldyn.baselines import neural
-from icldyn.baselines.forecast import Observed
-from icldyn.baselines.linear import linear_ar1
-from icldyn.baselines.neighbours import neighbours
-from icldyn.baselines.ngrams import bigram, unigram
-from icldyn.baselines.oracle import oracle
 from icldyn.dynamics.losses import Target, score
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
+from icldyn.forecasters import neural
+from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.linear import linear_ar1
+from icldyn.forecasters.neighbours import neighbours
+from icldyn.forecasters.ngrams import bigram, unigram
+from icldyn.forecasters.oracle import oracle
 
 QUICK_NEURAL = partial(neural.neural_ar1, per_decade=4, steps=60, patience=20)
 

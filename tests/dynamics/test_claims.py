@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from icldyn.claims import dynamics
-from icldyn.claims.verdicts import Test as Part
-from icldyn.claims.verdicts import judge
+from icldyn.analysis.dynamics import claims as dynamics
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.intervals import Estimate
+from icldyn.analysis.table import Trace
+from icldyn.analysis.verdicts import Test as Part
+from icldyn.analysis.verdicts import judge
 from icldyn.dynamics.systems import SYSTEMS
-from icldyn.figures.dynamics.evidence import Evidence
-from icldyn.figures.table import Trace
-from icldyn.formats import hdf5
-from icldyn.intervals import Estimate
+from icldyn.store.formats import hdf5
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def verdict(folder, claim, curves, seeds=5, states=1000, systems=SYSTEMS):
             }
             run |= {"n_states": size, "other_size": size in (9, 10), "losses": path, "baseline_losses": path}
             runs.append(run | {"baselines": {"neural_ar1": ""}})
-    return judge([dynamics.CLAIMS[claim - 1]], Evidence(folder, runs), ["m"]).rows[0]
+    return judge([dynamics.CLAIMS[claim - 1]], DynamicsEvidence(folder, runs), ["m"]).rows[0]
 
 
 def both(curve):

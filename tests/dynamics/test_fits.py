@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from icldyn.analysis.intervals import jackknife, mean_interval, median_interval
 from icldyn.dynamics.fits import AuthorsFit, LogLogFit, context_bins
-from icldyn.intervals import jackknife, mean_interval, median_interval
 
 CONTEXT = np.maximum(np.arange(1000.0), 1)
 

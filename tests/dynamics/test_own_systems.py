@@ -6,10 +6,11 @@ from support import ROOT
 from icldyn import InputError
 from icldyn.config.schema import OwnSystem
 from icldyn.dynamics.laws import Gaussian, on_grid
+from icldyn.dynamics.own_laws import agreement, serialise_own
+from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.serialisation import Scale, grid_edges
-from icldyn.own.definition import Definition, sources, version
-from icldyn.own.truth import agreement, serialise_own
-from icldyn.pipeline.own import inspect_system
+from icldyn.planning.own_systems import inspect_system
+from icldyn.store.user_code import sources, version
 
 WALK = """
 import numpy as np

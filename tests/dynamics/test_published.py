@@ -12,10 +12,10 @@ from support import serving
 
 from icldyn import InputError
 from icldyn.config.load import load_config
-from icldyn.pipeline.published import survey
+from icldyn.planning.published import survey
 from icldyn.published.convert import convert, describe
-from icldyn.published.download import blob_id, download
 from icldyn.published.files import StoredTensor, read_pickle
+from icldyn.store.downloads import blob_id, download
 
 
 def test_imported_bins_and_heights_are_the_files_own(published_folder):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from support import icldyn, table
 
-from icldyn.provenance.audit import Audit
-from icldyn.provenance.why import why
+from icldyn.audit.check import Audit
+from icldyn.audit.why import why
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("version*.tar.xz")), ids=lambda path: path.name)

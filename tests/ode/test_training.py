@@ -8,14 +8,15 @@ import torch
 import yaml
 from support import ROOT
 
-from icldyn.formats.weights import saved_step
 from icldyn.ode.evaluation import controls, evaluate, rising_prompts
-from icldyn.ode.model import InContextSolver, causal_mask, load_solver, save_solver
+from icldyn.ode.model import InContextSolver, causal_mask
 from icldyn.ode.prompts import draw_parameters, stream
 from icldyn.ode.recipe import Training
 from icldyn.ode.suites import CPU
 from icldyn.ode.trainer import Trainer
-from icldyn.ode.training import TrainingStopped, resume, train
+from icldyn.stages.training_loop import TrainingStopped, resume, train
+from icldyn.store.formats.solvers import load_solver, save_solver
+from icldyn.store.formats.weights import saved_step
 
 RECIPES = yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["recipes"]
 EQUATIONS = draw_parameters("linear", (48,), stream(CPU, "tests"))

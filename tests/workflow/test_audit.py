@@ -6,12 +6,12 @@ import pytest
 from support import copy_checkout, icldyn, records
 
 from icldyn import InputError
-from icldyn.formats import hdf5
-from icldyn.formats.series import read_series
-from icldyn.provenance import deep
-from icldyn.provenance.audit import Audit
-from icldyn.provenance.hashes import hash_file
-from icldyn.provenance.records import record_path, write_sealed
+from icldyn.audit import deep
+from icldyn.audit.check import Audit
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.series import read_series
+from icldyn.store.hashes import hash_file
+from icldyn.store.records import record_path, write_sealed
 
 
 def one(folder, pattern):

@@ -5,7 +5,7 @@ from support import ROOT, icldyn
 
 from icldyn import InputError
 from icldyn.config.load import load_config
-from icldyn.pipeline.study import Study
+from icldyn.planning.study import Study
 
 
 def nested(key, value):

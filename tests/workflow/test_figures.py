@@ -2,9 +2,9 @@ import pytest
 from artists import untabled
 from support import records, table
 
+from icldyn.analysis.table import Table, Trace
 from icldyn.figures import draw
-from icldyn.figures.table import Table, Trace
-from icldyn.formats.tables import from_csv
+from icldyn.store.formats.tables import from_csv
 
 
 def drawn(results, path):

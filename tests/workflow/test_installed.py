@@ -21,8 +21,8 @@ from support import (
     tiny_config,
 )
 
+from icldyn.audit.check import Audit
 from icldyn.figures import draw
-from icldyn.provenance.audit import Audit
 
 
 class Lab:

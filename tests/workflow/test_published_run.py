@@ -9,10 +9,10 @@ from artists import untabled
 from support import records, serving, snakemake, table, tiny_config
 
 from icldyn import InputError
+from icldyn.audit.excerpt import write_excerpt
 from icldyn.config.load import merge
 from icldyn.figures import draw
-from icldyn.published.download import blob_id
-from icldyn.report.excerpt import write_excerpt
+from icldyn.store.downloads import blob_id
 
 
 def test_the_papers_exponents_are_reproduced(published_folder, tmp_path):

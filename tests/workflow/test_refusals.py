@@ -6,7 +6,7 @@ import pytest
 import torch
 from support import serving, snakemake, tiny_config
 
-from icldyn.pipeline import lock
+from icldyn.store import lock
 
 
 def refused(config, **options):

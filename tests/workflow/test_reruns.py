@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 from support import copy_checkout, icldyn, records, save_tiny_model, snakemake, tiny_config
 
+from icldyn.audit.check import Audit
 from icldyn.config.load import merge
-from icldyn.provenance.audit import Audit
 
 REVISIONS = ("a" * 40, "b" * 40)
 LOCAL = {"id": "./tiny", "name": "tiny"}

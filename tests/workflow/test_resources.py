@@ -1,10 +1,10 @@
 import pytest
 
 from icldyn import InputError
+from icldyn.cluster.resources import Request
 from icldyn.config.load import load_config
-from icldyn.pipeline import site
-from icldyn.pipeline.resources import Request
-from icldyn.pipeline.study import Study
+from icldyn.planning import site
+from icldyn.planning.study import Study
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from support import save_tiny_model, tiny_config, tiny_network
 
 from icldyn import InputError
 from icldyn.config.load import load_config
-from icldyn.figures.dynamics.evidence import Run
-from icldyn.pipeline.study import Study
+from icldyn.planning.study import Study
+from icldyn.store.runs import Run
 
 
 def members(entry):

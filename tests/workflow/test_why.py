@@ -76,5 +76,5 @@ def test_an_edited_table_is_not_vouched_for(copy):
 
 def test_why_imports_nothing_heavy(results):
     said = icldyn("why", results / "figures/dyn04.png", "--row", 0, environment={"PYTHONPROFILEIMPORTTIME": "1"}).stdout
-    assert "icldyn.provenance.why" in said
+    assert "icldyn.audit.why" in said
     assert not re.search(r"\| +(torch|numpy|matplotlib|snakemake)$", said, re.MULTILINE)

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
+from icldyn.audit.excerpt import write_excerpt
 from icldyn.errors import InputError
-from icldyn.report.excerpt import write_excerpt
 
 if __name__ == "__main__":
     outdir, target = map(Path, sys.argv[1:])

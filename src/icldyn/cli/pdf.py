@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from icldyn.formats.tables import number, read_table
+from icldyn.store.formats.tables import number, read_table
 
 
 def _file(text: str) -> Any:
@@ -41,7 +41,7 @@ def pdf(
     blank_lines: Annotated[str | None, _file("skip or missing.")] = None,
 ) -> None:
     """Predict each value of your own series from those before it, and score that beside the baselines."""
-    from icldyn.pipeline.standalone import Standalone
+    from icldyn.cli.pdf_run import Standalone
 
     data: dict[str, Any] = {
         "file": str(file),

@@ -15,11 +15,11 @@ Simple = Annotated[float | None, Option(rich_help_panel=f"simple: {EQUATIONS['si
 
 def find_solver(path: Path, equation: str) -> Path:
     """A weights file itself or, in a results folder, the latest configuration's deepest model of the equation."""
-    from icldyn.provenance.records import MANIFEST, Results, read_sealed
+    from icldyn.store.records import MANIFEST, ResultsFolder, read_sealed
 
     if path.is_file():
         return path
-    results = Results(path)
+    results = ResultsFolder(path)
     planned = read_sealed(path, MANIFEST)["keys"] if (path / MANIFEST).exists() else {}
     trained = {
         name: results.record(name)["params"]
@@ -49,7 +49,7 @@ def solve(
     out: Annotated[Path, Option(help="The folder for solution.csv, .png and .pdf.")] = Path("results/solve"),
 ) -> None:
     """Solve one equation with a trained model, beside the exact solution and Euler's."""
-    from icldyn.formats.weights import read_header
+    from icldyn.store.formats.weights import read_header
 
     given = {
         "alpha1": alpha1,
@@ -66,8 +66,9 @@ def solve(
     about = read_header(weights, "solver")
 
     from icldyn.ode.solve import solve as solve_equation
+    from icldyn.store.formats.solvers import load_solver
 
-    columns = solve_equation(weights, parameters, steps, context)
+    columns = solve_equation(load_solver(weights), about["mixed"], parameters, steps, context)
     for warning in EQUATIONS[about["equation"]].outside(parameters):
         print(f"Warning: {warning}.", file=sys.stderr)
     print("".join(f"{name:>16}" for name in columns))
@@ -88,10 +89,10 @@ def solve(
 
 
 def _write(out: Path, columns: dict[str, Any], about: dict[str, Any], parameters: dict[str, float]) -> None:
-    from icldyn.atomic import write_bytes, write_text
+    from icldyn.analysis.ode.solution import solution_figure
     from icldyn.figures import draw
-    from icldyn.figures.ode.solution import solution_figure
-    from icldyn.formats.tables import from_csv, to_csv
+    from icldyn.store.atomic import write_bytes, write_text
+    from icldyn.store.formats.tables import from_csv, to_csv
 
     rows = [dict(zip(columns, map(float, row), strict=True)) for row in zip(*columns.values(), strict=True)]
     write_text(out / "solution.csv", to_csv(columns, rows))

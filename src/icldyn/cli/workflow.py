@@ -33,10 +33,10 @@ def plan(
     """Show the jobs, GPU hours and disk that a target (by default figures) will need. Nothing is submitted."""
     import yaml
 
+    from icldyn.cli.preview import preview
+    from icldyn.cluster.site import load_site
     from icldyn.config.load import load_config, merge, read_yaml
-    from icldyn.pipeline.preview import preview
-    from icldyn.pipeline.site import load_site
-    from icldyn.pipeline.study import TARGETS, Study
+    from icldyn.planning.study import TARGETS, Study
 
     words = [*(config or []), *context.args]
     targets = [word for word in words if "=" not in word] or ["figures"]

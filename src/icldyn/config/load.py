@@ -9,10 +9,10 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from icldyn.analysis.catalogue import catalogue
 from icldyn.config.schema import Config
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
-from icldyn.figures.catalogue import catalogue
 from icldyn.locations import WORKFLOW
 
 FOLDER = WORKFLOW / "config"

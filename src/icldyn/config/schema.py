@@ -15,11 +15,11 @@ from pydantic import (
     model_validator,
 )
 
+from icldyn.analysis.catalogue import STUDIES, catalogue
 from icldyn.config.sweeps import expand, safe_name
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.prompts import PromptFormat
 from icldyn.dynamics.systems import SYSTEMS, System
-from icldyn.figures.catalogue import STUDIES, catalogue
 from icldyn.ode.equations import EQUATIONS
 from icldyn.ode.recipe import Training
 

@@ -1,1 +1,1 @@
-"""What is plotted (a table per figure) apart from how (``draw``)."""
+"""Pictures, each drawn from the text of its table."""

@@ -21,7 +21,7 @@ from matplotlib.ticker import MaxNLocator
 from icldyn.arrays import Floats
 from icldyn.figures.palette import HEAT_MAP, colour
 from icldyn.figures.ticks import log_ticks
-from icldyn.formats.tables import Row
+from icldyn.store.formats.tables import Row
 
 DPI = 150
 BAND_REACH = 20  # how far past its line a band may stretch a log axis, as a factor

@@ -11,8 +11,10 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from icldyn.errors import InputError
-from icldyn.hardware import choose_device, choose_dtype
+from icldyn.hardware import choose_device
 from icldyn.llm.tokens import DigitTokens
+
+DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
 @dataclass(eq=False, repr=False)
@@ -30,6 +32,17 @@ class LanguageModel:
 
     def __repr__(self) -> str:
         return f"LanguageModel({self.name!r}, device={self.device}, dtype={self.network.dtype})"
+
+
+def choose_dtype(name: str, device: torch.device) -> torch.dtype:
+    """``auto`` is float32 on a CPU, where half precision is often emulated and many times slower, and half on a GPU."""
+    if name in DTYPES:
+        return DTYPES[name]
+    if name != "auto":
+        raise InputError(f"dtype must be auto, {', '.join(DTYPES)}, not {name!r}")
+    if device.type == "cpu":
+        return torch.float32
+    return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 
 
 def load_model(

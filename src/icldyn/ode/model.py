@@ -1,17 +1,12 @@
 """The solver: linear read-ins, the transformers GPT-2 body, and a linear read-out at each x."""
 
 from contextlib import nullcontext
-from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from transformers import GPT2Config, GPT2Model
 
-from icldyn.atomic import write_bytes
-from icldyn.formats.weights import header, read_header
 from icldyn.ode.equations import EQUATIONS
 from icldyn.ode.prompts import Prompts
 from icldyn.ode.recipe import MOST_EXAMPLES, Architecture
@@ -89,15 +84,3 @@ class InContextSolver(nn.Module):
         return torch.where(
             on_grid(prompts.steps, output.shape[-1]), output.sinh() if self.architecture.standardised else output, 0
         )
-
-
-def save_solver(path: Path, model: InContextSolver, **about: Any) -> None:
-    description = {"equation": model.equation, "layers": model.layers, "architecture": asdict(model.architecture)}
-    write_bytes(path, save(model.state_dict(), header("solver", **description, **about)))
-
-
-def load_solver(path: Path) -> InContextSolver:
-    description = read_header(path, "solver")
-    model = InContextSolver(description["equation"], description["layers"], Architecture(**description["architecture"]))
-    model.load_state_dict(load_file(path))
-    return model.eval()

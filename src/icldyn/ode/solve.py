@@ -1,17 +1,15 @@
 """``icldyn solve``: one equation, by a trained model and by the classical methods."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
-from icldyn.formats.weights import read_header
 from icldyn.ode.equations import EQUATIONS, FEWEST_STEPS
 from icldyn.ode.evaluation import NODES
-from icldyn.ode.model import load_solver
+from icldyn.ode.model import InContextSolver
 from icldyn.ode.prompts import draw_parameters, solved, stream
 from icldyn.ode.recipe import MOST_EXAMPLES
 from icldyn.ode.solvers import SOLVERS
@@ -27,13 +25,14 @@ def check_parameters(equation: str, parameters: dict[str, float]) -> None:
         raise InputError(f"the parameters must be finite, and t_end above 0: {parameters}")
 
 
-def solve(weights: Path, parameters: dict[str, float], steps: int, context: int | None) -> dict[str, Floats]:
+def solve(
+    model: InContextSolver, mixed: bool, parameters: dict[str, float], steps: int, context: int | None
+) -> dict[str, Floats]:
     """Columns t, exact, model and each classical method.
 
     As in the paper, the context is the same equation's exact solutions on the next coarser grids: by default all of
-    them from 5 points up. A model trained on mixed prompts gets other equations' instead.
+    them from 5 points up. A model trained on ``mixed`` prompts gets other equations' instead.
     """
-    model = load_solver(weights)
     equation, padded = model.equation, model.architecture.padded
     check_parameters(equation, parameters)
     if not FEWEST_STEPS <= steps <= padded:
@@ -44,7 +43,7 @@ def solve(weights: Path, parameters: dict[str, float], steps: int, context: int 
     grids = torch.arange(steps - (most if context is None else context), steps + 1)[None]
     values = torch.tensor([[[parameters[name] for name in EQUATIONS[equation].ranges]]], dtype=torch.float64)
     shown = values
-    if read_header(weights, "solver")["mixed"]:
+    if mixed:
         shown = torch.cat([draw_parameters(equation, (1, grids.shape[1] - 1), stream(CPU, "solve")), values], 1)
     prompts = solved(equation, shown, grids, padded, NODES)
     if not prompts.solutions.isfinite().all():

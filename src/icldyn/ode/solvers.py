@@ -12,7 +12,7 @@ Coefficient = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
-class Solver:
+class ClassicalSolver:
     """``advance(p, q, t, y, h)`` takes one step of y′ = q(t) − p(t)·y. Its global error is O(h**order)."""
 
     order: int
@@ -50,7 +50,7 @@ def _runge_kutta(p: Coefficient, q: Coefficient, t: Tensor, y: Tensor, h: Tensor
 
 
 SOLVERS = {
-    "euler_explicit": Solver(1, _explicit_euler),
-    "euler_implicit": Solver(1, _implicit_euler),
-    "rk4": Solver(4, _runge_kutta),
+    "euler_explicit": ClassicalSolver(1, _explicit_euler),
+    "euler_implicit": ClassicalSolver(1, _implicit_euler),
+    "rk4": ClassicalSolver(4, _runge_kutta),
 }

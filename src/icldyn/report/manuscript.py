@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from icldyn.formats.tables import Row, number
+from icldyn.store.formats.tables import Row, number
 
 # A table's macros: their prefix, the columns that name a row, and the columns that get one.
 MACROS = {

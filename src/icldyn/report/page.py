@@ -9,11 +9,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from icldyn.figures.rebuild import find_product
-from icldyn.formats.tables import Row, number
-from icldyn.provenance.lineage import ancestry, describe, makers, sources_of, value_of
-from icldyn.provenance.records import Results
+from icldyn.analysis.rebuild import find_product
 from icldyn.report.graph import stage_graph
+from icldyn.store.formats.tables import Row, number
+from icldyn.store.lineage import ancestry, describe, makers, sources_of, value_of
+from icldyn.store.records import ResultsFolder
 
 PAGE = "report/index.html"
 VERDICTS = ("claims/dynamics.csv", "claims/ode.csv", "claims/ode_controls.csv")
@@ -28,7 +28,7 @@ def data_path(table: str) -> str:
     return f"report/data/{table.removesuffix('.csv').replace('/', '.')}.js"
 
 
-def data_script(results: Results, table: str, rows: list[Row]) -> str:
+def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
     """A table's rows with their sources, where they lie in the picture, and every task above them."""
     record = results.record(table)
     tasks = {
@@ -53,7 +53,7 @@ def _short(text: str) -> str:
     return text if value is None else f"{value:.3g}"
 
 
-def page(results: Results, preset: str, tables: list[str], rows: dict[str, list[Row]]) -> str:
+def page(results: ResultsFolder, preset: str, tables: list[str], rows: dict[str, list[Row]]) -> str:
     entries: list[dict[str, Any]] = []
     for table in tables:
         record = results.record(table)

@@ -3,11 +3,11 @@
 from importlib import import_module
 from pathlib import Path
 
-from icldyn.baselines.forecast import Observed
 from icldyn.dynamics.systems import SYSTEMS
-from icldyn.formats.forecasts import write_forecast
-from icldyn.formats.series import read_series
-from icldyn.task import Facts, Task
+from icldyn.forecasters.forecast import Observed
+from icldyn.store.formats.forecasts import write_forecast
+from icldyn.store.formats.series import read_series
+from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from icldyn.formats import hdf5
-from icldyn.formats.weights import read_header
 from icldyn.ode.evaluation import controls, evaluate
 from icldyn.ode.suites import suite_parameters
-from icldyn.task import Facts, Task
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.weights import read_header
+from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:
@@ -16,7 +16,7 @@ def run(task: Task, outdir: Path) -> Facts:
     if "solver" in params:
         arrays = evaluate(params["solver"], equation, parameters, keep_solutions=listed)
     else:
-        from icldyn.ode.model import load_solver  # the classical solvers need not wait for transformers
+        from icldyn.store.formats.solvers import load_solver  # the classical solvers need not wait for transformers
 
         weights = outdir / params["weights"]
         model, mixed = load_solver(weights), read_header(weights, "solver")["mixed"]

@@ -8,16 +8,16 @@ from typing import Any
 
 from transformers.utils import logging as transformers_logging
 
-from icldyn.atomic import write_bytes, write_text
 from icldyn.dynamics.prompts import prompt_text
-from icldyn.formats import hdf5
-from icldyn.formats.pdfs import write_pdfs
 from icldyn.hardware import describe
 from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
 from icldyn.llm.model import LanguageModel, load_model
 from icldyn.progress import Progress
-from icldyn.provenance.hashes import hash_file, hash_value
-from icldyn.task import Facts, Task
+from icldyn.store.atomic import write_bytes, write_text
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.pdfs import write_pdfs
+from icldyn.store.hashes import hash_file, hash_value
+from icldyn.store.task import Facts, Task
 
 
 @lru_cache(maxsize=1)

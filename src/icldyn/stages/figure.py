@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from icldyn.atomic import write_bytes, write_text
+from icldyn.analysis.rebuild import build_table, find_product
+from icldyn.analysis.table import Figure
 from icldyn.figures import draw
-from icldyn.figures.rebuild import build_table, find_product
-from icldyn.figures.table import Figure
-from icldyn.formats.tables import VERSION, read_table
-from icldyn.provenance.hashes import hash_file
-from icldyn.provenance.stamp import stamp
-from icldyn.task import Facts, Task
+from icldyn.store.atomic import write_bytes, write_text
+from icldyn.store.formats.tables import VERSION, read_table
+from icldyn.store.hashes import hash_file
+from icldyn.store.stamp import stamp
+from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:

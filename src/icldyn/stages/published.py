@@ -7,11 +7,11 @@ from icldyn.dynamics.pdfs import HierarchyPDF
 from icldyn.dynamics.prompts import prompt_text
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
-from icldyn.formats.pdfs import write_pdfs
-from icldyn.formats.series import write_series
-from icldyn.provenance.hashes import hash_file
 from icldyn.published.convert import convert
-from icldyn.task import Facts, Task
+from icldyn.store.formats.pdfs import write_pdfs
+from icldyn.store.formats.series import write_series
+from icldyn.store.hashes import hash_file
+from icldyn.store.task import Facts, Task
 
 
 @lru_cache(maxsize=1)

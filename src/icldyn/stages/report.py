@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from icldyn.atomic import write_text
-from icldyn.formats.tables import read_table
-from icldyn.provenance.records import Results
 from icldyn.report import manuscript
 from icldyn.report.page import PAGE, data_path, data_script, is_traced, page
-from icldyn.task import Facts, Task
+from icldyn.store.atomic import write_text
+from icldyn.store.formats.tables import read_table
+from icldyn.store.records import ResultsFolder
+from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:
-    results, tables = Results(outdir), task.params["tables"]
+    results, tables = ResultsFolder(outdir), task.params["tables"]
     rows = {table: read_table(outdir / table) for table in tables if is_traced(table)}
     for table, own in rows.items():
         write_text(outdir / data_path(table), data_script(results, table, own))

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from icldyn.dynamics.losses import Target, score, unresolved
-from icldyn.formats import hdf5
-from icldyn.formats.pdfs import read_pdfs
-from icldyn.formats.series import read_series
-from icldyn.task import Facts, Task
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.pdfs import read_pdfs
+from icldyn.store.formats.series import read_series
+from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:

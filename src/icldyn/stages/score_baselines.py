@@ -4,11 +4,11 @@ from pathlib import Path
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.losses import LOSSES, Target
-from icldyn.formats import hdf5
-from icldyn.formats.forecasts import read_forecast
-from icldyn.formats.pdfs import read_pdfs
-from icldyn.formats.series import read_series
-from icldyn.task import Facts, Task
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.forecasts import read_forecast
+from icldyn.store.formats.pdfs import read_pdfs
+from icldyn.store.formats.series import read_series
+from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
-from icldyn.formats.series import write_series
-from icldyn.task import Facts, Task
+from icldyn.store.formats.series import write_series
+from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:

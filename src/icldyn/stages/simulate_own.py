@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from icldyn.dynamics.own_laws import agreement, serialise_own
+from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.serialisation import Scale
 from icldyn.errors import InputError
-from icldyn.formats.series import write_series
-from icldyn.own.definition import Definition, sources, version
-from icldyn.own.truth import agreement, serialise_own
-from icldyn.task import Facts, Task
+from icldyn.store.formats.series import write_series
+from icldyn.store.task import Facts, Task
+from icldyn.store.user_code import sources, version
 
 
 def run(task: Task, outdir: Path) -> Facts:

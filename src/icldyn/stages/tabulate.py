@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from icldyn.atomic import write_text
-from icldyn.figures.rebuild import build_table
-from icldyn.formats.tables import VERSION
-from icldyn.task import Facts, Task
+from icldyn.analysis.rebuild import build_table
+from icldyn.store.atomic import write_text
+from icldyn.store.formats.tables import VERSION
+from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from icldyn.formats import hdf5
 from icldyn.hardware import choose_device, describe
-from icldyn.ode.model import save_solver
 from icldyn.ode.recipe import Training
 from icldyn.ode.trainer import Trainer
-from icldyn.ode.training import resume, train
-from icldyn.task import Facts, Task
+from icldyn.stages.training_loop import resume, train
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.solvers import save_solver
+from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:

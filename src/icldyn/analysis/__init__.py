@@ -1,0 +1,1 @@
+"""Stored results opened by name, and the tables and claims computed from them."""

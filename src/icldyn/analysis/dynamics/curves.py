@@ -1,0 +1,75 @@
+"""Loss against context length: the marks that many figures share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
+from icldyn.analysis.intervals import Estimate, jackknife, positive_mean_interval
+from icldyn.analysis.table import Figure, Panel, Style, Trace
+from icldyn.dynamics.fits import Fit, LogLogFit, bin_context, context_bins
+from icldyn.store.runs import Run
+
+LOSS_LABELS = {
+    "bhattacharyya": "Bhattacharyya distance",
+    "squared_error": "Squared error of the mean (SDM)",
+    "absolute_error": "Absolute error of the mean",
+}
+CONTEXT = "Context length (states)"
+INTERVAL = "95% jackknife-t interval over seeds"
+FLOOR = Style("oracle", ":", 0.9)
+
+
+def loss_panel(figure: Figure, name: str, loss: str, **options: object) -> Panel:
+    return figure.panel(name, CONTEXT, LOSS_LABELS.get(loss, loss), xlog=True, ylog=True, **options)
+
+
+def mean_curve(panel: Panel, series: str, curves: Curves, style: Style, band: bool = True) -> None:
+    """The mean over seeds in log-spaced bins of context. State 0 has no context, so a log axis has no place for it."""
+    ranges = context_bins(1, curves.states)
+    parts = [curves.values[:, start:stop].mean(axis=1) for start, stop in ranges]
+    traces = [
+        Trace(f"mean {curves.quantity} over these states and seeds", curves.sources(*pair), part)
+        for pair, part in zip(ranges, parts, strict=True)
+    ]
+    estimates = [positive_mean_interval(part) if band else Estimate(part.mean()) for part in parts]
+    panel.band(series, [bin_context(*pair) for pair in ranges], estimates, traces, style, INTERVAL)
+
+
+def seed_curves(panel: Panel, runs: list[Run], curves: Curves, colour: str) -> None:
+    for index, run in enumerate(runs):
+        own = replace(curves, values=curves.values[index : index + 1], files=[curves.files[index]])
+        mean_curve(panel, f"seed {run.seed}", own, Style(colour, "-", 0.4, 0.5, "each seed"), band=False)
+
+
+def with_baseline(runs: list[Run], method: str) -> list[Run]:
+    return [run for run in runs if method in run.baselines]
+
+
+def floor(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str) -> None:
+    """The oracle's loss. Where the digits hide nothing, in chains and white noise, it is zero and is not drawn."""
+    if known := with_baseline(runs, "oracle"):
+        curves = evidence.curves(known, loss, "oracle")
+        if curves.values[:, 1:].mean() > 1e-6:
+            mean_curve(panel, "oracle (rounding floor)", curves, FLOOR, band=False)
+
+
+def exponent(curves: Curves, fit: Fit, runs: list[Run]) -> tuple[Estimate, Trace]:
+    """The exponent of the mean curve. Its interval leaves out one seed at a time, with any repeats of that seed."""
+    estimate = jackknife(lambda kept: fit(kept).alpha, curves.values, np.array([run.seed for run in runs]))
+    how = "on log-log axes over log-spaced bins" if isinstance(fit, LogLogFit) else "by the authors' method"
+    own = [fit(row[None]).alpha for row in curves.values]
+    words = f"exponent of a power law fitted {how} to the mean {curves.quantity} over seeds"
+    return estimate, Trace(words, curves.sources(*fit.window(curves.states)), own)
+
+
+def fitted(panel: Panel, series: str, curves: Curves, runs: list[Run], colour: str | None = None) -> None:
+    """Put a series' log-log exponent in its legend entry and, given a colour, draw the fitted line."""
+    fit = LogLogFit()
+    estimate, trace = exponent(curves, fit, runs)
+    panel.legend_estimate(series, "α", estimate, trace)
+    if colour and np.isfinite(estimate.value):
+        law, (start, stop) = fit(curves.values), fit.window(curves.states)
+        ends = np.array([start, stop - 1], dtype=float)
+        line = Trace("the fitted power law at this context", trace.sources)
+        panel.line(f"{series} fit", ends, law.amplitude * ends**law.alpha, line, Style(colour, "--", 0.7, legend=False))

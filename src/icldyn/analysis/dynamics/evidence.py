@@ -1,0 +1,140 @@
+"""The runs that a figure or table of the first study may read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from icldyn.analysis.table import Figure, Trace, source
+from icldyn.arrays import Floats
+from icldyn.dynamics.pdfs import HierarchyPDF, TemperatureForm
+from icldyn.dynamics.prompts import FORMATS
+from icldyn.dynamics.series import Series
+from icldyn.dynamics.systems import SYSTEMS
+from icldyn.errors import InputError
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.pdfs import read_pdfs
+from icldyn.store.formats.series import read_series
+from icldyn.store.runs import Run
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One quantity at every state of some runs, (runs, states), and the dataset that each row came from."""
+
+    values: Floats
+    files: list[str]
+    dataset: str
+    quantity: str
+
+    @property
+    def states(self) -> int:
+        return self.values.shape[1]
+
+    def sources(self, start: int, stop: int) -> list[str]:
+        return [source(path, self.dataset, f"{start}:{stop}") for path in self.files]
+
+
+class DynamicsEvidence:
+    def __init__(self, outdir: Path, runs: list[dict[str, Any]], temperature_form: TemperatureForm = "digits") -> None:
+        self._outdir, self.temperature_form = outdir, temperature_form
+        self.all = [Run(**run) for run in runs]
+        self._own = {run.system: run for run in self.all if run.system not in SYSTEMS}
+        self._files: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(run.model for run in self.all))
+
+    def systems(self, model: str | None = None) -> list[str]:
+        return [system for system in (*SYSTEMS, *self._own) if self.runs(system, model)]
+
+    def title(self, system: str) -> str:
+        return self._own[system].title if system in self._own else title(system)
+
+    def loss(self, system: str) -> str:
+        """The one that figures and claims go by."""
+        return "squared_error" if (self._own.get(system) or SYSTEMS[system]).deterministic else "bhattacharyya"
+
+    def colour(self, system: str) -> str:
+        return f"own:{list(self._own).index(system)}" if system in self._own else system
+
+    def runs(self, system: str, model: str | None = None, repeats: bool = False) -> list[Run]:
+        """Independent series at one resolution; with ``repeats``, also the authors' other files of the same length."""
+        found = [run for run in self.all if run.system == system and model in (None, run.model) and not run.other_size]
+        lengths = {run.states for run in found if not run.repeat}
+        return [run for run in found if not run.repeat or (repeats and run.states in lengths)]
+
+    def chains(self, model: str) -> dict[int, list[Run]]:
+        """Markov chains by their number of states."""
+        found: dict[int, list[Run]] = {}
+        for run in self.all:
+            if run.model == model and run.n_states and not run.repeat:
+                found.setdefault(run.n_states, []).append(run)
+        return dict(sorted(found.items()))
+
+    def example(self, system: str, index: int) -> Run:
+        """One series, of those with the most digits."""
+        runs = [run for run in self.all if run.system == system and not run.other_size]
+        runs = [run for run in runs if run.digits == max(other.digits for other in runs)]
+        if not 0 <= index < len(runs):
+            raise InputError(f"the figure's setting series is {index}, but {system} has only {len(runs)}, from 0")
+        return runs[index]
+
+    def series(self, run: Run) -> Series:
+        return read_series(self._outdir / run.series)
+
+    def pdfs(self, run: Run) -> HierarchyPDF:
+        return read_pdfs(self._outdir / run.pdfs)
+
+    def arrays(self, path: str, kind: str = "losses") -> dict[str, Any]:
+        return self._file(path, kind)[0]
+
+    def prompt_format(self, run: Run) -> str:
+        """Files that name none are the authors', or from before there was a choice."""
+        path, kind = (run.losses, "losses") if run.losses else (run.pdfs, "pdfs")
+        return (path and self._file(path, kind)[1].get("prompt_format")) or "paper"
+
+    def _file(self, path: str, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        if path not in self._files:
+            self._files[path] = hdf5.read(self._outdir / path, kind)
+        return self._files[path]
+
+    def curves(self, runs: list[Run], loss: str, baseline: str | None = None) -> Curves:
+        """The model's stored losses, or a baseline's, over the states that all these runs have."""
+        files = [run.baseline_losses if baseline else run.losses for run in runs]
+        dataset, states = f"{baseline}/{loss}" if baseline else loss, min(run.states for run in runs)
+        return Curves(np.array([self.arrays(path)[dataset][:states] for path in files]), files, dataset, loss)
+
+    def annotate(self, figure: Figure, runs: list[Run]) -> Figure:
+        """Name the model and the scale behind a figure. Where systems differ, a note gives the range."""
+        runs = [run for run in runs if not run.repeat] or runs
+        files = [
+            source(path, "*") for run in runs if (path := run.losses or run.pdfs or run.series or run.baseline_losses)
+        ]
+        examples = {(run.model, run.system): run for run in runs}
+        formats = {(model, self.prompt_format(run)) for (model, _), run in examples.items()}
+        names = [
+            model + "".join(f" (format {own})" for own in FORMATS[1:] if (model, own) in formats)
+            for model in dict.fromkeys(run.model for run in runs)
+        ]
+        figure.note(", ".join(names), None, Trace("the models, by name"))
+        groups = [(run.model, run.system, run.n_states) for run in runs]
+        quantities: dict[str, list[float]] = {
+            "seed": [groups.count(group) for group in groups],
+            "state": [run.states for run in runs],
+            "digit": [run.digits for run in runs if not run.n_states],
+        }
+        for unit, values in quantities.items():
+            if len(set(values)) > 1:
+                figure.note(f"{unit}s: at least {{:g}}", min(values), Trace(f"the fewest {unit}s of any curve", files))
+            elif values:
+                figure.note(f"{{:g}} {unit}{'s' * (values[0] > 1)}", values[0], Trace(f"the number of {unit}s", files))
+        for temperature in {run.temperature for run in runs} - {None, 1}:
+            figure.note("losses at T = {:g}", temperature, Trace("the temperature of the losses", files))
+        return figure
+
+
+def title(system: str) -> str:
+    return SYSTEMS[system].title

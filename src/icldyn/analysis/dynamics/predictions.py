@@ -1,0 +1,173 @@
+"""Single predictions beside the truth: Figures 3, 8, 13, 16, 17, 21 and 22."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
+from icldyn.analysis.dynamics.settings import Example, check_temperatures
+from icldyn.analysis.product import Product, RunNeeds
+from icldyn.analysis.table import Figure, Panel, Style, Trace, source
+from icldyn.arrays import Ints
+from icldyn.dynamics.laws import on_grid
+from icldyn.dynamics.serialisation import grid_edges
+from icldyn.errors import InputError
+
+AXIS = "Next state (scaled)"
+TRUTH = Style("truth", weight=0.8)
+WHOLE = (0.0, 10.0)
+
+
+class Shown:
+    """One run's series and predictions, and the marks that can be made of them."""
+
+    def __init__(self, evidence: DynamicsEvidence, system: str, example: Example) -> None:
+        self.run, self._form = evidence.example(system, example.series), evidence.temperature_form
+        self.series, self.pdfs = evidence.series(self.run), evidence.pdfs(self.run)
+        self.state = example.state_in(self.run.states)
+
+    def fully_refined(self) -> Ints:
+        return np.flatnonzero(np.bincount(self.pdfs.bins.state) == 10**self.pdfs.digits)
+
+    def history(self, figure: Figure, states: range, span: int, length: int) -> None:
+        """The series up to some states, which are marked."""
+        name = "The series, with dots on what is predicted below"
+        panel = figure.panel(name, "State", "Value (scaled)", span=span, legend="none", integer_ticks="x")
+        values = self.series.scale.apply(self.series.values)
+        for name, shown, mark, style in (
+            ("series", range(max(states.stop - length, 0), states.stop), panel.line, Style("context", weight=0.6)),
+            ("to be predicted", states, panel.points, Style("highlight", weight=1.3)),
+        ):
+            traces = [Trace("the state, scaled", [source(self.run.series, "values", state)]) for state in shown]
+            mark(name, shown, values[shown.start : shown.stop], traces, style)
+
+    def density(
+        self, panel: Panel, state: int, temperature: float, window: tuple[float, float], by_depth: bool
+    ) -> None:
+        bins, digits = self.pdfs.bins, self.pdfs.digits
+        height = self.pdfs.mass(temperature, self._form) / bins.width
+        inside = (
+            (bins.state == state)
+            & (bins.centre + bins.width / 2 > window[0])
+            & (bins.centre - bins.width / 2 < window[1])
+        )
+        for depth in range(digits):
+            own = np.flatnonzero(inside & (bins.size == 10 ** (digits - 1 - depth)))
+            words = f"product of the digits' probabilities at temperature {temperature:g}, over the bin's width"
+            traces = [Trace(words, self._path(int(start), depth)) for start in bins.start[own]]
+            name = f"refined to digit {depth + 1}" if by_depth else "prediction"
+            style = Style(depth / max(digits - 1, 1)) if by_depth else Style("model", opacity=0.8)
+            panel.bars(name, bins.centre[own], height[own], bins.width[own], traces, style)
+
+    def _path(self, start: int, depth: int) -> list[str]:
+        """The stored log-probability of each digit of a bin."""
+        entries = []
+        for level in range(depth + 1):
+            node, digit = divmod(start // 10 ** (self.pdfs.digits - 1 - level), 10)
+            row = np.searchsorted(self.pdfs.nodes[level], node)
+            entries.append(source(self.run.pdfs, f"log_probs/{level}", f"{row},{digit}"))
+        return entries
+
+    def truth(self, panel: Panel, state: int, window: tuple[float, float]) -> None:
+        truth = self.series.truth
+        sources = [source(self.run.series, f"truth/{name}", state) for name in ("mean", "sigma")]
+        if truth.sigma[state] == 0:
+            panel.rule("truth", Trace("the true next state", sources[:1]), TRUTH, x=truth.mean[state])
+            return
+        edges = grid_edges(self.series.digits)
+        centres = (edges[1:] + edges[:-1]) / 2
+        inside = (centres > window[0]) & (centres < window[1])
+        height = (on_grid(truth, edges)[state] / np.diff(edges))[inside]
+        panel.line("truth", centres[inside], height, Trace("the true law's mean density in this bin", sources), TRUTH)
+
+    def near_truth(self, state: int, sigmas: float, least: float) -> tuple[float, float]:
+        reach = max(sigmas * self.series.truth.sigma[state], least)
+        return self.series.truth.mean[state] - reach, self.series.truth.mean[state] + reach
+
+
+def hierarchy(evidence: DynamicsEvidence, example: Example) -> Figure:
+    shown, figure = Shown(evidence, "gbm", example), Figure()
+    state = shown.state
+    mixed = np.setdiff1d(np.arange(len(shown.series)), shown.fully_refined())
+    if example.state is None and len(mixed):
+        state = int(mixed[-1])
+    panel = figure.panel(f"{title('gbm')}, state {state}", AXIS, "Probability density", ylog=True)
+    shown.density(panel, state, 1.0, WHOLE, by_depth=True)
+    return evidence.annotate(figure, [shown.run])
+
+
+def _states(name: str, system: str, count: int) -> Product:
+    def build(evidence: DynamicsEvidence, example: Example) -> Figure:
+        shown, figure = Shown(evidence, system, example), Figure((6.4 if count == 1 else 9.6, 5.2))
+        states = range(max(shown.state + 1 - count, 0), shown.state + 1)
+        shown.history(figure, states, len(states), 1000 if system == "brownian" else 100 // min(count, 2))
+        for column, state in enumerate(states):
+            first = column == 0
+            options = {"row": 1, "column": column, "share": "pdf", "legend": "best" if first else "none"}
+            panel = figure.panel(f"State {state}", AXIS, "Probability density" * first, **options)
+            window = shown.near_truth(state, 8, 1.0) if system == "brownian" else WHOLE
+            shown.density(panel, state, 1.0, window, by_depth=False)
+            shown.truth(panel, state, window)
+        return evidence.annotate(figure, [shown.run])
+
+    what = "one prediction" if count == 1 else "consecutive predictions"
+    caption = (
+        "Above, the latest part of one series. Below, the model's density for each marked state, and the true law."
+    )
+    return Product(name, f"{title(system)}: {what}", caption, RunNeeds(("series", "pdfs"), (system,)), build, Example())
+
+
+@dataclass(frozen=True)
+class Tempered(Example):
+    temperatures: tuple[float, ...] = (0.3, 0.5, 0.7, 1.0, 2.0, 3.0)
+
+    def __post_init__(self) -> None:
+        check_temperatures(self.temperatures, highest=None)
+
+
+def _temperatures(name: str, system: str) -> Product:
+    def build(evidence: DynamicsEvidence, settings: Tempered) -> Figure:
+        shown, rows = Shown(evidence, system, settings), (len(settings.temperatures) + 2) // 3
+        figure, state, full = Figure((9.6, 2.6 + 2.2 * rows)), shown.state, shown.fully_refined()
+        if settings.state is None and len(full):
+            state = int(full[-1])
+        elif state not in full and max(settings.temperatures) > 1:
+            if len(full):
+                raise InputError(
+                    f"figure_settings.{name}.state: a temperature above 1 needs a fully refined state, such as "
+                    f"{full[-5:].tolist()}, not {state}. See dynamics.full_every."
+                )
+            figure.note("not fully refined, so coarse bins stay flat", None, Trace("no state has all its bins"))
+        shown.history(
+            figure, range(state, state + 1), min(len(settings.temperatures), 3), 300 if system == "gbm" else 60
+        )
+        figure.note("state {:g}", state, Trace("the state shown"))
+        window = shown.near_truth(state, 10, 0.3) if system == "gbm" else WHOLE
+        for index, temperature in enumerate(settings.temperatures):
+            options = {"row": 1 + index // 3, "column": index % 3, "legend": "none" if index else "best"}
+            panel = figure.panel(f"T = {temperature:g}", AXIS, "Probability density" * (index % 3 == 0), **options)
+            shown.density(panel, state, temperature, window, by_depth=False)
+            shown.truth(panel, state, window)
+        return evidence.annotate(figure, [shown.run])
+
+    caption = "One state's predicted density with the temperature applied afterwards, and the true law."
+    needs = RunNeeds(("series", "pdfs"), (system,), repeats=system == "gbm")
+    return Product(name, f"{title(system)}: one prediction at several temperatures", caption, needs, build, Tempered())
+
+
+PRODUCTS = [
+    Product(
+        "dyn03",
+        "A hierarchical PDF",
+        "The density of one state on a log scale, coloured by the digit to which each bin was refined.",
+        RunNeeds(("series", "pdfs"), ("gbm",), repeats=True),
+        hierarchy,
+        Example(),
+    ),
+    _states("dyn08", "brownian", 1),
+    _states("dyn13", "logistic", 1),
+    _states("dyn16", "noisy_logistic", 4),
+    _states("dyn17", "lorenz", 4),
+    _temperatures("dyn21", "gbm"),
+    _temperatures("dyn22", "noisy_logistic"),
+]

@@ -1,0 +1,118 @@
+"""The model against the baselines: Figures 19 and 20, and the same for every system."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icldyn.analysis.dynamics.curves import fitted, floor, loss_panel, mean_curve, with_baseline
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.intervals import Estimate
+from icldyn.analysis.product import NoSettings, Product, RunNeeds
+from icldyn.analysis.table import Figure, Panel, Style, Trace, source
+from icldyn.dynamics.serialisation import decode
+
+METHODS = {
+    "unigram": "unigram",
+    "bigram": "bigram",
+    "linear_ar1": "linear AR1",
+    "neural_ar1": "neural AR1",
+    "neighbours": "nearest neighbours",
+}
+SNAPSHOTS = 5
+
+
+def against_baselines(panel: Panel, evidence: DynamicsEvidence, system: str, exponents: bool) -> None:
+    runs, loss = evidence.runs(system), evidence.loss(system)
+    for method, name in {"model": "language model", **METHODS}.items():
+        if own := runs if method == "model" else with_baseline(runs, method):
+            curves = evidence.curves(own, loss, None if method == "model" else method)
+            mean_curve(panel, name, curves, Style(method, weight=1.3 if method == "model" else 0.9))
+            if exponents:
+                fitted(panel, name, curves, own)
+    floor(panel, evidence, runs, loss)
+
+
+def paper_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    figure = Figure((1.2 + 4.2 * len(evidence.systems()), 5.2))
+    for column, system in enumerate(evidence.systems()):
+        panel = loss_panel(figure, evidence.title(system), "bhattacharyya", column=column, legend="below")
+        against_baselines(panel, evidence, system, exponents=True)
+    return evidence.annotate(figure, evidence.all)
+
+
+def all_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    systems = evidence.systems()
+    figure = Figure((1.2 + 3.4 * min(len(systems), 3), 0.8 + 3.7 * ((len(systems) + 2) // 3)))
+    for index, system in enumerate(systems):
+        panel = loss_panel(
+            figure, evidence.title(system), evidence.loss(system), row=index // 3, column=index % 3, legend="below"
+        )
+        against_baselines(panel, evidence, system, exponents=False)
+    return evidence.annotate(figure, evidence.all)
+
+
+@dataclass(frozen=True)
+class RuleSettings:
+    series: int = 0
+
+
+def learned_rules(evidence: DynamicsEvidence, settings: RuleSettings) -> Figure:
+    run, figure = evidence.example("noisy_logistic", settings.series), Figure((9.6, 6.0))
+    series, path = evidence.series(run), run.baselines["neural_ar1"]
+    rule = evidence.arrays(path, "forecast")
+    contexts, codes = rule["rule/context"], np.arange(series.codes.min(), series.codes.max() + 1)
+    wanted = np.geomspace(min(5, contexts[-1]), contexts[-1], SNAPSHOTS)
+    copies = np.unique(np.abs(np.log(contexts[:, None] / wanted)).argmin(axis=0))
+
+    def panel(name: str, index: int) -> Panel:
+        place = {"row": index // 3, "column": index % 3, "share": "rule", "legend": "none"}
+        return figure.panel(name, "State (scaled)", "Next state (scaled)" * (index % 3 == 0), **place)
+
+    def bands(mean: np.ndarray, sigma: np.ndarray) -> list[Estimate]:
+        return [Estimate(m, m - 2 * s, m + 2 * s) for m, s in zip(mean, sigma, strict=True)]
+
+    scaled = series.scale.apply(series.values)
+    for index, copy in enumerate(copies):
+        own = panel(f"Context {contexts[copy]}", index)
+        seen = range(1, contexts[copy])
+        traces = [Trace("an observed step, scaled", [source(run.series, "values", f"{t - 1}:{t + 1}")]) for t in seen]
+        own.points("data", scaled[: len(seen)], scaled[seen], traces, Style("context", weight=0.6, opacity=0.7))
+        traces = [
+            Trace(
+                "the network's mean after this code",
+                [source(path, f"rule/{n}", f"{copy},{c}") for n in ("mean", "sigma")],
+            )
+            for c in codes
+        ]
+        estimates = bands(rule["rule/mean"][copy, codes], rule["rule/sigma"][copy, codes])
+        own.band("neural AR1", decode(codes, run.digits), estimates, traces, Style("neural_ar1"), "band of 2σ")
+    states = 1 + np.unique(series.codes[:-1], return_index=True)[1]
+    traces = [Trace("the true mean", [source(run.series, f"truth/{n}", t) for n in ("mean", "sigma")]) for t in states]
+    estimates = bands(series.truth.mean[states], series.truth.sigma[states])
+    panel("Truth", len(copies)).band("truth", scaled[states - 1], estimates, traces, Style("truth"), "band of 2σ")
+    return evidence.annotate(figure, [run])
+
+
+_CAPTION = (
+    "Every predictor sees the same digits and is scored on the same bins. Bands are 95% intervals over seeds. The "
+    "oracle knows the law; its loss is zero, and not drawn, for chains and white noise."
+)
+
+PRODUCTS = [
+    Product(
+        "dyn19",
+        "The language model against baselines",
+        _CAPTION + " α is the log-log slope from a context of 10 on.",
+        RunNeeds(("losses", "baseline_losses"), ("markov", "noisy_logistic")),
+        paper_baselines,
+    ),
+    Product(
+        "dyn20",
+        "Noisy logistic map: the rule that the neural AR1 learns",
+        "The mean and a band of 2σ of networks trained on more and more of one series (dots), and the true law.",
+        RunNeeds(("series", "baselines"), ("noisy_logistic",), baseline="neural_ar1"),
+        learned_rules,
+        RuleSettings(),
+    ),
+    Product("baselines", "Baselines on every system", _CAPTION, RunNeeds(("losses", "baseline_losses")), all_baselines),
+]

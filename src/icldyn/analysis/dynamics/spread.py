@@ -1,0 +1,124 @@
+"""The width and shape of the predictions: Figures 6, 7, 11, 23, 24 and 25."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icldyn.analysis.dynamics.curves import CONTEXT, INTERVAL
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
+from icldyn.analysis.dynamics.settings import check_temperatures
+from icldyn.analysis.intervals import mean_interval
+from icldyn.analysis.product import NoSettings, Product, RunNeeds
+from icldyn.analysis.table import Figure, Style, Trace, source
+from icldyn.dynamics.fits import bin_context, context_bins
+from icldyn.dynamics.moments import moments
+from icldyn.dynamics.serialisation import cell_width
+
+
+@dataclass(frozen=True)
+class Temperatures:
+    temperatures: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        check_temperatures(self.temperatures)
+
+
+@dataclass(frozen=True)
+class SigmaSettings(Temperatures):
+    series: int = 0
+
+
+def _sigma(name: str, system: str, *temperatures: float) -> Product:
+    def build(evidence: DynamicsEvidence, settings: SigmaSettings) -> Figure:
+        run, count = evidence.example(system, settings.series), len(settings.temperatures)
+        series, pdfs = evidence.series(run), evidence.pdfs(run)
+        figure = Figure((6.4, 4.4) if count == 1 else (8.6, 0.8 + 2.9 * ((count + 1) // 2)))
+        # The first tenth of the series is still being learned from.
+        states = np.arange(max(len(series) // 10, 1), len(series))
+        states = states[np.argsort(series.values[states - 1], kind="stable")]
+        x, log = series.values[states - 1], system == "gbm"
+        true = [Trace("the true σ, in the system's units", [source(run.series, "truth/sigma", t)]) for t in states]
+        for index, temperature in enumerate(settings.temperatures):
+            options = {"row": index // 2, "column": index % 2, "share": "sigma", "legend": "none" if index else "best"}
+            panel = figure.panel(f"T = {temperature:g}", "State", "σ of the next state", xlog=log, ylog=log, **options)
+            sigma = moments(pdfs.bins, pdfs.mass(temperature, evidence.temperature_form))["sigma"] / series.scale.slope
+            words = f"σ of this state's prediction at temperature {temperature:g}, in the system's units"
+            traces = [Trace(words, [source(run.pdfs, "log_probs/*", f"state {t}")]) for t in states]
+            panel.points("predicted", x, sigma[states], traces, Style(system, weight=0.8, opacity=0.6))
+            panel.line("truth", x, series.truth.sigma[states] / series.scale.slope, true, Style("truth", weight=0.8))
+        return evidence.annotate(figure, [run])
+
+    caption = "The σ of each prediction of one series, after its first tenth, against the state it is made from."
+    needs = RunNeeds(("series", "pdfs"), (system,))
+    return Product(name, f"{title(system)}: predicted and true σ", caption, needs, build, SigmaSettings(temperatures))
+
+
+def kurtosis(evidence: DynamicsEvidence, settings: Temperatures) -> Figure:
+    figure, runs = Figure(), evidence.runs("brownian")
+    panel = figure.panel("kurtosis", CONTEXT, "Kurtosis", xlog=True, ylog=True, titled=False)
+    ranges, trees = context_bins(10, min(run.states for run in runs)), [evidence.pdfs(run) for run in runs]
+    for index, temperature in enumerate(settings.temperatures):
+        values = [moments(tree.bins, tree.mass(temperature, evidence.temperature_form))["kurtosis"] for tree in trees]
+        parts = [np.array([np.median(np.nan_to_num(own[a:b], nan=np.inf)) for own in values]) for a, b in ranges]
+        words = f"geometric mean over seeds of the median kurtosis of these states at temperature {temperature:g}"
+        traces = [
+            Trace(words, [source(run.pdfs, "log_probs/*", f"states {a}:{b}") for run in runs], part)
+            for (a, b), part in zip(ranges, parts, strict=True)
+        ]
+        style, estimates = (
+            Style(index / max(len(settings.temperatures) - 1, 1)),
+            [mean_interval(np.log(part)).exp() for part in parts],
+        )
+        panel.band(f"T = {temperature:g}", [bin_context(*pair) for pair in ranges], estimates, traces, style, INTERVAL)
+    panel.rule("Gaussian", Trace("the kurtosis of any Gaussian"), Style("truth", "--", 0.8), y=3.0)
+    return evidence.annotate(figure, runs)
+
+
+def low_variance(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    figure, runs = Figure((9.0, 4.0)), evidence.runs("gbm")
+    series = [evidence.series(run) for run in runs]
+    path = figure.panel("The first series", "State", "Value (scaled)", legend="none")
+    traces = [Trace("the state, scaled", [source(runs[0].series, "values", t)]) for t in range(runs[0].states)]
+    path.line("series", range(len(traces)), series[0].scale.apply(series[0].values), traces, Style("gbm", weight=0.6))
+    panel = figure.panel("All series", "True σ (scaled)", "Share of states with a smaller σ", column=1, xlog=True)
+    sigmas = [own.truth.sigma[1:] for own in series]
+    pooled = np.concatenate(sigmas)
+    levels = np.geomspace(pooled[pooled > 0].min(), pooled.max(), 40)
+    sources = [source(run.series, "truth/sigma", "1:") for run in runs]
+
+    def share(level: float) -> tuple[float, Trace]:
+        parts = [float((own < level).mean()) for own in sigmas]
+        return float(np.mean(parts)), Trace("mean over seeds of the share of states with a smaller σ", sources, parts)
+
+    shares, about = zip(*map(share, levels), strict=True)
+    panel.line("states", levels, shares, about, Style("gbm", legend=False))
+    for digits, dash in ((2, "--"), (3, ":")):
+        name, half = f"half a bin at {digits} digits", cell_width(digits) / 2
+        panel.rule(name, Trace("half the width of the finest bin"), Style("truth", dash, 0.7), x=half)
+        panel.legend(name, ": {:.0%} below", *share(half))
+    return evidence.annotate(figure, runs)
+
+
+PRODUCTS = [
+    _sigma("dyn06", "noisy_logistic", 0.7),
+    _sigma("dyn11", "gbm", 0.7),
+    _sigma("dyn24", "gbm", 0.3, 0.5, 0.7, 1.0),
+    _sigma("dyn25", "noisy_logistic", 0.3, 0.5, 0.7, 1.0),
+    Product(
+        "dyn07",
+        "Brownian motion: kurtosis of the prediction",
+        "Median kurtosis in log-spaced bins of context from 10 on, as a geometric mean over seeds with its 95% "
+        "interval. The truth is Gaussian.",
+        RunNeeds(("pdfs",), ("brownian",)),
+        kurtosis,
+        Temperatures((1.0, 0.7, 0.2)),
+    ),
+    Product(
+        "dyn23",
+        "Geometric Brownian motion: the low-variance region",
+        "σ is proportional to the state, so a series' low stretches need fine bins. The right panel shows how many "
+        "states have a σ under half a bin.",
+        RunNeeds(("series",), ("gbm",)),
+        low_variance,
+    ),
+]

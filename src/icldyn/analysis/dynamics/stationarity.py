@@ -1,0 +1,60 @@
+"""Whether each system settles into a stationary law or drifts: the paper's reason why some losses level off."""
+
+import numpy as np
+
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.product import NoSettings, Product, RunNeeds
+from icldyn.analysis.table import Figure, Panel, Style, Trace, source
+from icldyn.dynamics.serialisation import HIGH, LOW
+from icldyn.dynamics.systems import SYSTEMS, stationary_distribution
+from icldyn.store.runs import Run
+
+
+def _halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
+    """Where the first series spends each half of its length, and how far apart the halves are over all seeds."""
+    series = [evidence.series(run) for run in runs]
+    matrix, middle = series[0].transition_matrix, runs[0].states // 2
+    edges = np.linspace(LOW, HIGH, 11) if matrix is None else np.arange(len(matrix) + 1.0)
+    centres = (edges[1:] + edges[:-1]) / 2 - (0 if matrix is None else 0.5)
+    halves = {"first half": (0, middle), "second half": (middle, runs[0].states)}
+    shares = np.array(
+        [
+            [np.histogram(own.scale.apply(own.values[a:b]), edges)[0] / (b - a) for a, b in halves.values()]
+            for own in series
+        ]
+    )
+    for (name, (start, stop)), share, colour in zip(
+        halves.items(), shares[0], ("context", evidence.colour(runs[0].system)), strict=True
+    ):
+        trace = Trace("the share of these states in this bin", [source(runs[0].series, "values", f"{start}:{stop}")])
+        panel.bars(name, centres, share, 0.9 * np.diff(edges), trace, Style(colour, opacity=0.55))
+    apart = np.abs(shares[:, 0] - shares[:, 1]).sum(axis=1) / 2
+    words = "mean over seeds of the total variation between the two halves' histograms"
+    trace = Trace(words, [source(run.series, "values") for run in runs], apart)
+    panel.legend("second half", " (mean distance {:.2f})", float(apart.mean()), trace)
+    if matrix is not None:
+        trace = Trace("the left eigenvector for eigenvalue 1", [source(runs[0].series, "transition_matrix")])
+        panel.points("stationary law", centres, stationary_distribution(matrix), trace, Style("truth", weight=1.3))
+
+
+def stationarity(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    systems = evidence.systems()
+    figure = Figure((1.6 + 3.1 * min(len(systems), 3), 1.0 + 3.0 * ((len(systems) + 2) // 3)))
+    for index, system in enumerate(systems):
+        name = evidence.title(system) + " (said to drift)" * (system in SYSTEMS and not SYSTEMS[system].stationary)
+        axis, ticks = ("Symbol", "x") if system == "markov" else ("State (scaled)", "")
+        place = {"row": index // 3, "column": index % 3, "integer_ticks": ticks, "legend": "below"}
+        _halves(figure.panel(name, axis, "Share of states", **place), evidence, evidence.runs(system))
+    return evidence.annotate(figure, evidence.all)
+
+
+PRODUCTS = [
+    Product(
+        "stationarity",
+        "Stationary laws and drift",
+        "Histograms of the two halves of each system's first series. They agree where there is a stationary law. The "
+        "distance is their total variation, averaged over seeds.",
+        RunNeeds(("series",)),
+        stationarity,
+    )
+]

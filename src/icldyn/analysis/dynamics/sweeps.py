@@ -1,0 +1,47 @@
+"""One figure for a whole sweep: how in-context learning changes with training or with size."""
+
+from icldyn.analysis.dynamics.curves import INTERVAL, exponent
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.intervals import positive_mean_interval
+from icldyn.analysis.product import NoSettings, Product, RunNeeds
+from icldyn.analysis.table import Figure, Style, Trace
+from icldyn.dynamics.fits import LogLogFit
+
+
+def sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    figure, by_step = Figure((9.6, 5.0)), evidence.all[0].step is not None
+    places = {run.model: (run.step if by_step else run.size) or 0 for run in evidence.all}
+    axis = "Training step" if by_step else "Parameters"
+    options = {"xlog": min(places.values()) > 0, "legend": "below"}
+    loss = figure.panel("Late loss", axis, "Bhattacharyya (solid) or SDM (dashed)", ylog=True, **options)
+    slope = figure.panel("Exponent", axis, "α, on log-log axes from a context of 10 on", column=1, **options)
+    for system in evidence.systems():
+        models = sorted((model for model in places if evidence.runs(system, model)), key=places.__getitem__)
+        late, fits = [], []
+        for model in models:
+            runs = evidence.runs(system, model)
+            curves = evidence.curves(runs, evidence.loss(system))
+            parts = curves.values[:, curves.states // 2 :].mean(axis=1)
+            sources = curves.sources(curves.states // 2, curves.states)
+            trace = Trace(f"mean {curves.quantity} of {model} over these states and seeds", sources, parts)
+            late.append((positive_mean_interval(parts), trace))
+            fits.append(exponent(curves, LogLogFit(), runs))
+        name, x = evidence.title(system), [places[model] for model in models]
+        style = Style(evidence.colour(system), "--" if evidence.loss(system) == "squared_error" else "-")
+        for panel, found in ((loss, late), (slope, fits)):
+            estimates, traces = zip(*found, strict=True)
+            panel.band(name, x, estimates, traces, style, INTERVAL)
+            panel.points(name, x, [estimate.value for estimate in estimates], traces, style)
+    return evidence.annotate(figure, evidence.all)
+
+
+PRODUCTS = [
+    Product(
+        "sweep",
+        "In-context learning across a sweep of checkpoints",
+        "Mean loss over the second half of each series, and the exponent of its power law, with 95% intervals over "
+        "seeds. Every member reads the same prompts: as much of each series as all their contexts hold.",
+        RunNeeds(("losses",), scope="sweep"),
+        sweep,
+    )
+]

@@ -1,0 +1,67 @@
+"""Error against steps: the marks that many figures share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from icldyn.analysis.intervals import Estimate
+from icldyn.analysis.ode.evidence import STEPS, Errors, OdeEvidence, slopes
+from icldyn.analysis.table import Figure, Panel, Style, Trace
+
+ERROR = "Sliced MSE"
+CONTEXT = "Steps (context length + 5)"
+
+
+def error_panel(figure: Figure, name: str, ylabel: str = ERROR, **options: object) -> Panel:
+    return figure.panel(name, CONTEXT, ylabel, xlog=True, ylog=True, **options)
+
+
+def quartiles(errors: Errors, column: int) -> tuple[Estimate, Trace]:
+    """The median over equations, between its quartiles."""
+    lo, hi = np.quantile(errors.pooled[:, column], (0.25, 0.75), method="inverted_cdf")
+    parts = np.median(errors.values[:, :, column], axis=1)
+    trace = Trace("median over equations of the sliced MSE", errors.sources(f":,{column}"), parts)
+    return Estimate(float(np.median(errors.pooled[:, column])), lo, hi), trace
+
+
+def median_curve(panel: Panel, series: str, errors: Errors, style: Style, x: np.ndarray = STEPS) -> None:
+    estimates, traces = zip(*(quartiles(errors, column) for column in range(len(x))), strict=True)
+    panel.band(series, x, estimates, traces, style, "interquartile range")
+
+
+def equation_curves(
+    panel: Panel, evidence: OdeEvidence, methods: list[str], suite: str, index: int, equation: str
+) -> None:
+    """One equation's error under each method, with its slope in the legend."""
+    for method in methods:
+        errors, series = evidence.errors(method, suite, equation=equation), evidence.title(method, equation)
+        own, values = errors.pooled[index], errors.values[:, index]
+        traces = [Trace("the sliced MSE", errors.sources(f"{index},{i}"), values[:, i]) for i in range(len(STEPS))]
+        panel.line(series, STEPS, own, traces, evidence.style(method, equation))
+        words = "log-log slope of the root of the sliced MSE against steps"
+        panel.legend(series, ", slope {:.2f}", float(slopes(own)), Trace(words, errors.sources(index), slopes(values)))
+
+
+def solution(
+    panel: Panel, evidence: OdeEvidence, method: str, suite: str, index: int, steps: int, equation: str
+) -> None:
+    """One equation's solution on one grid, by a method or, for ``exact``, in truth. Models show their first seed."""
+    exact, column = method == "exact", int(np.searchsorted(STEPS, steps))
+    reader = next(iter(evidence.solvers(equation))) if exact else method
+    stored = evidence.errors(reader, suite, "exact" if exact else "predicted", equation)
+    t_end = evidence.errors(reader, suite, "parameters", equation).values[0, index, -1]
+    traces = [Trace("the solution at this time", stored.sources(f"{index},{column},{i}")[:1]) for i in range(steps)]
+    t, y = np.linspace(0, t_end, steps), stored.values[0, index, column, :steps]
+    if exact:
+        panel.line("exact", t, y, traces, Style("truth", weight=0.7))
+    else:
+        panel.points(
+            evidence.title(method, equation), t, y, traces, replace(evidence.style(method, equation), weight=0.9)
+        )
+
+
+def equation_name(evidence: OdeEvidence, suite: str, index: int, equation: str = "linear") -> str:
+    """An equation's parameters, as a panel's name."""
+    values = evidence.errors(next(iter(evidence.solvers(equation))), suite, "parameters", equation).values[0, index]
+    symbols = ("α₁", "α₂", "β₁", "β₂", "y₀", "tₑ") if equation == "linear" else ("a", "b", "y₀", "tₑ")
+    return ", ".join(f"{symbol} = {value:g}" for symbol, value in zip(symbols, values, strict=True))

@@ -1,0 +1,95 @@
+"""Single equations: Figures 1, 2, 7 and 8."""
+
+import numpy as np
+
+from icldyn.analysis.ode.curves import equation_curves, equation_name, error_panel, median_curve, solution
+from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
+from icldyn.analysis.ode.heat import parameter_map
+from icldyn.analysis.product import NoSettings, Product, SolverNeeds
+from icldyn.analysis.table import Figure, Style, Trace
+
+FINEST, COARSE = int(STEPS[-1]), 10
+_SLOPES = " Slopes are those of the RMS error on log-log axes, so a first-order method has about −1."
+
+
+def overview(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    figure, best = Figure((9.6, 8.0)), evidence.trained()[-1]
+    prompt = figure.panel("A prompt: one equation on finer and finer grids", "t", "Example", legend="below")
+    exact, t_end = evidence.errors(best, "pair", "exact"), evidence.errors(best, "pair", "parameters").values[0, 0, -1]
+    for example, steps in enumerate(STEPS[:8]):
+        trace = Trace("a point of this example's grid", exact.sources(f"0,{example}")[:1])
+        style = Style("context", legend="context") if example < 7 else Style("gpt2", legend="query")
+        prompt.points(f"example {example + 1}", np.linspace(0, t_end, steps), [example + 1] * steps, trace, style)
+    errors = error_panel(figure, "Held-out equations: median and quartiles", column=1, legend="below")
+    for method in (*evidence.trained(), *EULER):
+        median_curve(errors, evidence.title(method), evidence.errors(method, "held_out"), evidence.style(method))
+    beside = figure.panel(f"One equation at {COARSE} steps", "t", "y", row=1)
+    solution(beside, evidence, "exact", "pair", 0, FINEST, "linear")
+    for method in (*EULER, best):
+        solution(beside, evidence, method, "pair", 0, COARSE, "linear")
+    parameter_map(figure, evidence, best, "alpha_map", False, evidence.title(best), row=1, column=1, legend="below")
+    return evidence.annotate(figure)
+
+
+def _count(evidence: OdeEvidence, suite: str, equation: str = "linear") -> int:
+    return len(evidence.errors(EULER[0], suite, equation=equation).pooled)
+
+
+def _name(evidence: OdeEvidence, suite: str, index: int, equation: str = "linear") -> str:
+    return f"({'abcd'[index]}) {equation_name(evidence, suite, index, equation)}"
+
+
+def pair(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    count = _count(evidence, "pair")
+    figure = Figure((1.0 + 4.3 * count, 4.4))
+    for index in range(count):
+        panel = error_panel(figure, _name(evidence, "pair", index), column=index)
+        equation_curves(panel, evidence, [*evidence.trained(), *EULER], "pair", index, "linear")
+    return evidence.annotate(figure)
+
+
+def _solved(name: str, title: str, caption: str, equation: str, suite: str) -> Product:
+    def build(evidence: OdeEvidence, _: NoSettings) -> Figure:
+        count, trained = _count(evidence, suite, equation), evidence.trained(equation)
+        figure = Figure((9.6, 0.8 + 3.3 * count))
+        for index in range(count):
+            panel = figure.panel(_name(evidence, suite, index, equation), "t", "y", row=index)
+            for method in ("exact", *trained):
+                solution(panel, evidence, method, suite, index, FINEST, equation)
+            errors = error_panel(figure, f"({'abcd'[index]}) error", row=index, column=1)
+            equation_curves(errors, evidence, [*trained, *EULER], suite, index, equation)
+        return evidence.annotate(figure, equation)
+
+    return Product(name, title, caption + _SLOPES, SolverNeeds((suite,), (equation,)), build)
+
+
+PRODUCTS = [
+    Product(
+        "ode01",
+        "GPT-2 as an in-context ODE solver",
+        "The grids of a prompt's first examples, error against context, one solution beside Euler's, and an error map.",
+        SolverNeeds(("pair", "held_out", "alpha_map")),
+        overview,
+    ),
+    Product(
+        "ode02",
+        "GPT-2 and Euler's methods on fixed equations",
+        "The context and the grid grow together, as in the paper." + _SLOPES,
+        SolverNeeds(("pair",)),
+        pair,
+    ),
+    _solved(
+        "ode07",
+        "The simple equation, y′ = a·y + b",
+        "The solution after 40 examples, and the error.",
+        "simple",
+        "example",
+    ),
+    _solved(
+        "ode08",
+        "Easy equations",
+        "The solution after 40 examples, and the error. Where y is constant Euler's error is zero, and is not drawn.",
+        "linear",
+        "easy_pair",
+    ),
+]

@@ -1,0 +1,69 @@
+"""Error and slope inside and outside the training ranges: Figures 3, 4, 5 and 9."""
+
+import numpy as np
+
+from icldyn.analysis.ode.curves import CONTEXT, ERROR
+from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
+from icldyn.analysis.ode.heat import BOX, RANGES, contours, parameter, parameter_map
+from icldyn.analysis.product import NoSettings, Product, SolverNeeds
+from icldyn.analysis.table import Figure, Trace
+
+_MARKS = (
+    " Dashed lines mark the training range, and contours lie at 50% and 70% of each panel's range. A grey cell has no "
+    "value on this scale: an error that is zero or not finite."
+)
+
+
+def _methods(evidence: OdeEvidence) -> list[str]:
+    return [*evidence.trained(), *EULER]
+
+
+def by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    methods = _methods(evidence)
+    figure = Figure((1.2 + 2.7 * len(methods), 4.2))
+    for column, method in enumerate(methods):
+        options = {"column": column, "share": "error", "legend": "none" if column else "below"}
+        panel = figure.panel(
+            evidence.title(method), "α₁", CONTEXT * (not column), colourbar=ERROR, colour_log=True, **options
+        )
+        errors, alpha1 = evidence.errors(method, "alpha1_line"), parameter(evidence, method, "alpha1_line", "alpha1")
+        for (i, j), value in np.ndenumerate(errors.pooled):
+            panel.cell(
+                float(alpha1[i]),
+                STEPS[j],
+                float(value),
+                Trace("the sliced MSE", errors.sources(f"{i},{j}"), errors.values[:, i, j]),
+            )
+        contours(panel, errors.pooled, True, errors.sources())
+        for edge in RANGES["alpha1"]:
+            panel.rule("training range", Trace("an end of the training range"), BOX, x=edge)
+    return evidence.annotate(figure)
+
+
+def _maps(name: str, title: str, suite: str, *slope_rows: bool) -> Product:
+    def build(evidence: OdeEvidence, _: NoSettings) -> Figure:
+        methods = _methods(evidence)
+        figure = Figure((1.2 + 2.7 * len(methods), 1.4 + 2.7 * len(slope_rows)))
+        for row, slope in enumerate(slope_rows):
+            for column, method in enumerate(methods):
+                legend = "below" if (row, column) == (len(slope_rows) - 1, 0) else "none"
+                panel = f"{evidence.title(method)}: {'slope' if slope else 'error'}"
+                parameter_map(figure, evidence, method, suite, slope, panel, row=row, column=column, legend=legend)
+        return evidence.annotate(figure)
+
+    caption = "The other parameters are those of ode.evaluation.map_base. A first-order method has a slope near −1."
+    return Product(name, title, caption + _MARKS, SolverNeeds((suite,)), build)
+
+
+PRODUCTS = [
+    Product(
+        "ode03",
+        "Error as α₁ leaves the training range",
+        "The context and the grid grow together, as in the paper." + _MARKS,
+        SolverNeeds(("alpha1_line",)),
+        by_context,
+    ),
+    _maps("ode04", "Error over α₁ and α₂", "alpha_map", False),
+    _maps("ode05", "Convergence slope over α₁ and α₂", "alpha_map", True),
+    _maps("ode09", "Error and convergence slope over β₁ and β₂", "beta_map", False, True),
+]

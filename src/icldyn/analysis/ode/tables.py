@@ -1,0 +1,63 @@
+"""Held-out errors, and the paper's Table 1 as measured."""
+
+from icldyn.analysis.ode.curves import quartiles
+from icldyn.analysis.ode.evidence import STEPS, OdeEvidence
+from icldyn.analysis.ode.measures import exponential_misfit, order, stable
+from icldyn.analysis.product import NoSettings, Product, SolverNeeds
+from icldyn.analysis.table import Table, Trace
+
+
+def errors(evidence: OdeEvidence, _: NoSettings) -> Table:
+    columns = "equation method steps median_mse mean_mse lower_quartile upper_quartile equations recipe training_steps"
+    table = Table(columns.split(), "median_mse")
+    for equation in evidence.equations:
+        for method, solver in evidence.solvers(equation).items():
+            own = evidence.errors(method, "held_out", equation=equation)
+            for column, steps in enumerate(STEPS):
+                (median, lower, upper), trace = quartiles(own, column)
+                table.add(
+                    trace,
+                    **{"equation": equation, "method": method, "steps": steps, "equations": own.values.shape[1]},
+                    **{"median_mse": median, "lower_quartile": lower, "upper_quartile": upper},
+                    mean_mse=own.values[:, :, column].mean(),
+                    recipe=solver.recipe,
+                    training_steps=solver.training_steps or None,
+                )
+    return table
+
+
+def table1(evidence: OdeEvidence, _: NoSettings) -> Table:
+    columns = "method order order_lo order_hi exponential_misfit median_mse_45 stable_share_outside recipe"
+    table = Table(columns.split(), "order")
+    for method, solver in evidence.solvers().items():
+        own, (within, sources) = evidence.errors(method, "held_out"), stable(evidence, method)
+        (value, lo, hi), trace = order(own)
+        table.add(
+            Trace(trace.reduction, [*trace.sources, *sources], trace.parts),
+            **{"method": method, "order": value, "order_lo": lo, "order_hi": hi, "recipe": solver.recipe},
+            exponential_misfit=exponential_misfit(own)[0].value,
+            median_mse_45=quartiles(own, len(STEPS) - 1)[0].value,
+            stable_share_outside=within.mean(),
+        )
+    return table
+
+
+PRODUCTS = [
+    Product(
+        "ode_errors",
+        "Errors on held-out equations",
+        "Sliced MSE with the paper's context, whose steps rise from 5 to 45.",
+        SolverNeeds(("held_out",), ("linear", "simple")),
+        errors,
+        path="ode_errors.csv",
+    ),
+    Product(
+        "ode_table1",
+        "Table 1, measured",
+        "The order of convergence in the step size, with a 95% interval over equations; the misfit of an exponential "
+        "over that of a power law; and the share of equations outside the training ranges solved to within a tenth.",
+        SolverNeeds(("held_out", "outside")),
+        table1,
+        path="ode_table1.csv",
+    ),
+]

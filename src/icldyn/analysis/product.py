@@ -1,0 +1,67 @@
+"""How a figure or table is declared: what it needs, its settings, and the function that builds its rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from icldyn.analysis.table import Table
+
+Stored = Literal["series", "pdfs", "losses", "baselines", "baseline_losses"]
+
+
+@dataclass(frozen=True)
+class RunNeeds:
+    """The runs of the first study that a product reads. It is made if there is at least one.
+
+    ``scope`` is ``each`` for one product per model, ``all`` for one of all models, ``several`` for the same only if
+    there are two or more, ``replay`` for the authors' series under their model and ours, ``own`` for one per model
+    and user's system, and ``sweep`` for one per sweep.
+    """
+
+    uses: tuple[Stored, ...]
+    systems: tuple[str, ...] = ()  # none named: all
+    scope: Literal["each", "all", "several", "replay", "own", "sweep"] = "each"
+    sizes: bool = False  # also the Markov chains with other numbers of states
+    repeats: bool = False  # also the authors' repeated seeds and resolutions, which their own fit pools
+    sweeps: bool = False  # also the members of sweeps
+    baseline: str | None = None  # one that must have been run
+
+
+@dataclass(frozen=True)
+class SolverNeeds:
+    """The evaluations of the second study that a product reads."""
+
+    suites: tuple[str, ...]
+    equations: tuple[str, ...] = ("linear",)
+    logs: bool = False  # also the training logs
+    mixed: bool = False  # also, and only if there are, models trained with another equation in each example
+
+
+@dataclass(frozen=True)
+class UserSeriesNeeds:
+    """A product of each model on each of the user's data files."""
+
+
+@dataclass(frozen=True)
+class NoSettings:
+    pass
+
+
+@dataclass(frozen=True)
+class Product:
+    """``build(evidence, settings)`` gives the rows. A product with a ``path`` is a plain table, not a figure.
+
+    Where there are several of one product, ``{id}`` in the path stands for each one's id.
+    """
+
+    name: str
+    title: str
+    caption: str
+    needs: RunNeeds | SolverNeeds | UserSeriesNeeds
+    build: Callable[[Any, Any], Table]
+    settings: Any = field(default_factory=NoSettings)
+    path: str | None = None
+
+    @property
+    def study(self) -> str:
+        return {RunNeeds: "dynamics", UserSeriesNeeds: "data", SolverNeeds: "ode"}[type(self.needs)]

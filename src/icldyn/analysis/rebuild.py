@@ -1,0 +1,35 @@
+"""A product's rows from its task's parameters and the stored arrays. The workflow and the audit both call this."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from icldyn.analysis.product import Product
+from icldyn.analysis.table import Table
+from icldyn.errors import InputError
+
+# What each study's products read. They are imported by name, so that a product's key covers only its own study's.
+EVIDENCE = {
+    "dynamics": ("icldyn.analysis.dynamics.evidence", "DynamicsEvidence"),
+    "data": ("icldyn.analysis.user_series.evidence", "UserSeriesEvidence"),
+    "ode": ("icldyn.analysis.ode.evidence", "OdeEvidence"),
+}
+
+
+def find_product(params: dict[str, Any]) -> Product:
+    if not params["module"].startswith("icldyn."):  # the audit reads records that somebody else wrote
+        raise InputError(f"{params['module']} is not a module of icldyn")
+    products: list[Product] = import_module(params["module"]).PRODUCTS
+    return next(product for product in products if product.name == params["product"])
+
+
+def evidence_module(product: Product) -> str:
+    return EVIDENCE[product.study][0]
+
+
+def build_table(params: dict[str, Any], outdir: Path) -> Table:
+    product = find_product(params)
+    module, name = EVIDENCE[product.study]
+    evidence = getattr(import_module(module), name)(outdir, **params["evidence"])
+    return product.build(evidence, replace(product.settings, **params["settings"]))

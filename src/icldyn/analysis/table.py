@@ -1,0 +1,178 @@
+"""Tables of traced numbers. A figure is a table whose rows are marks, and a layout that holds no data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from icldyn.analysis.intervals import Estimate
+from icldyn.store.formats.tables import cell, to_csv
+
+TRACE_COLUMNS = ("reduction", "sources", "parts")
+FIGURE_COLUMNS = ("row", "panel", "series", "x", "y", "value", "kind", "width", "text")
+
+
+def source(path: str, dataset: str, index: object = ":") -> str:
+    """Some entries of a stored array, as ``file#dataset[index]`` in NumPy's notation."""
+    return f"{path}#{dataset}[{index}]"
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Where a number came from. ``parts`` holds, for each source, what that source gives by itself."""
+
+    reduction: str
+    sources: Sequence[str] = ()
+    parts: Iterable[float] = ()
+
+    def about(self, quantity: str) -> "Trace":
+        """The trace of a quantity derived from the same sources."""
+        return Trace(f"{quantity}: {self.reduction}", self.sources, self.parts)
+
+
+Traces = Trace | Sequence[Trace]
+Numbers = Sequence[float] | np.ndarray
+
+
+class Table:
+    """Rows with named columns. ``value`` names the column that a row is chiefly about."""
+
+    def __init__(self, columns: Sequence[str], value: str) -> None:
+        self.columns, self.value = [*columns, *([] if "row" in columns else ["row"]), *TRACE_COLUMNS], value
+        self.rows: list[dict[str, Any]] = []
+
+    def add(self, trace: Trace, **values: Any) -> None:
+        if unknown := values.keys() - set(self.columns):
+            raise KeyError(f"no such columns: {sorted(unknown)}")
+        parts = ";".join(cell(float(part)) or "nan" for part in trace.parts)
+        plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
+        traced = {"reduction": trace.reduction, "sources": ";".join(trace.sources), "parts": parts and f"[{parts}]"}
+        self.rows.append({"row": len(self.rows), **plain, **traced})
+
+    def csv(self) -> str:
+        return to_csv(self.columns, self.rows)
+
+
+@dataclass(frozen=True)
+class Style:
+    """``colour`` is a name in ``palette``, or a number from 0 to 1 on its ordered scale."""
+
+    colour: str | float = "model"
+    dash: str = "-"
+    weight: float = 1.0
+    opacity: float = 1.0
+    legend: bool | str = True  # or the entry's text, in place of the series' name
+
+
+@dataclass
+class Axes:
+    """A panel's place and labels. Its name is its title, unless ``titled`` is off."""
+
+    name: str
+    xlabel: str
+    ylabel: str
+    row: int = 0
+    column: int = 0
+    span: int = 1
+    xlog: bool = False
+    ylog: bool = False
+    titled: bool = True
+    legend: str = "best"  # a matplotlib location, "below", or "none"
+    share: str = ""  # panels with the same word have the same y range, or the same colour scale if they are maps
+    colourbar: str = ""
+    colour_log: bool = False
+    downward: bool = False  # a map's rows run down the page, as a matrix's do
+    integer_ticks: str = ""  # "x", "y" or "xy"
+    styles: dict[str, Style] = field(default_factory=dict)
+
+
+class Figure(Table):
+    """``size`` is in inches."""
+
+    def __init__(self, size: tuple[float, float] = (6.4, 4.4)) -> None:
+        super().__init__(FIGURE_COLUMNS, "value")
+        self.size = size
+        self._axes: list[Axes] = []
+
+    def panel(self, name: str, xlabel: str, ylabel: str, **options: Any) -> "Panel":
+        self._axes.append(Axes(name, xlabel, ylabel, **options))
+        return Panel(self, self._axes[-1])
+
+    def note(self, text: str, value: float | None, trace: Trace) -> None:
+        """A phrase in the line under the title. ``text`` is a format string for ``value``."""
+        self.add(trace, kind="note", text=text, value=value)
+
+    def layout(self) -> dict[str, Any]:
+        return {"size": self.size, "panels": [asdict(axes) for axes in self._axes]}
+
+
+class Panel:
+    """The only ways to put a mark on a figure. Each adds rows; what an axis cannot show is left out."""
+
+    def __init__(self, figure: Figure, axes: Axes) -> None:
+        self._figure, self._axes = figure, axes
+
+    def line(self, series: str, x: Numbers, y: Numbers, traces: Traces, style: Style) -> None:
+        self._marks("line", series, x, y, traces, style)
+
+    def points(self, series: str, x: Numbers, y: Numbers, traces: Traces, style: Style) -> None:
+        self._marks("points", series, x, y, traces, style)
+
+    def bars(self, series: str, x: Numbers, y: Numbers, width: Numbers, traces: Traces, style: Style) -> None:
+        self._marks("bars", series, x, y, traces, style, width)
+
+    def band(
+        self, series: str, x: Numbers, estimates: Sequence[Estimate], traces: Sequence[Trace], style: Style, name: str
+    ) -> None:
+        """A line through the estimates, in a band between their bounds. ``name`` says what the band is."""
+        value, lo, hi = np.array(estimates, dtype=float).reshape(-1, 3).T
+        self.line(series, x, value, traces, style)
+        shown = np.array([self._fits(None, a) and self._fits(None, b) for a, b in zip(lo, hi, strict=True)], bool)
+        for kind, edge, words in (("band_lo", lo, "lower"), ("band_hi", hi, "upper")):
+            about = [trace.about(f"{words} end of the {name}") for trace in traces]
+            self._marks(kind, series, x, np.where(shown, edge, np.nan), about, style)
+
+    def rule(self, series: str, trace: Trace, style: Style, *, x: float | None = None, y: float | None = None) -> None:
+        """A vertical line at ``x``, or a horizontal one at ``y``."""
+        self._axes.styles[series] = style
+        if self._fits(x, y):
+            self._add("hline" if x is None else "vline", series, trace, x=x, y=y)
+
+    def cell(self, x: float, y: float, value: float, trace: Trace) -> None:
+        """One cell of the panel's heat map, by its centre."""
+        self._add("cell", "map", trace, x=x, y=y, value=value)
+
+    def contour(self, series: str, level: float, trace: Trace, style: Style) -> None:
+        """A level line of the panel's heat map."""
+        self._axes.styles[series] = style
+        self._add("contour", series, trace, value=level)
+
+    def label(self, x: float, y: float, text: str, value: float, trace: Trace) -> None:
+        self._add("label", "label", trace, x=x, y=y, text=text, value=value)
+
+    def legend(self, series: str, text: str, value: float, trace: Trace) -> None:
+        """Append a number to a series' legend entry."""
+        if np.isfinite(value):
+            self._add("legend", series, trace, text=text, value=value)
+
+    def legend_estimate(self, series: str, symbol: str, estimate: Estimate, trace: Trace) -> None:
+        self.legend(series, f", {symbol} = {{:.2f}}", estimate.value, trace)
+        self.legend(series, " [{:.2f}", estimate.lo, trace.about("lower end of the 95% interval"))
+        self.legend(series, ", {:.2f}]", estimate.hi, trace.about("upper end of the 95% interval"))
+
+    def _fits(self, x: float | None, y: float | None) -> bool:
+        pairs = ((x, self._axes.xlog), (y, self._axes.ylog))
+        return all(value is None or (np.isfinite(value) and (value > 0 or not log)) for value, log in pairs)
+
+    def _marks(
+        self, kind: str, series: str, x: Numbers, y: Numbers, traces: Traces, style: Style, width: Numbers | None = None
+    ) -> None:
+        self._axes.styles[series] = style
+        for index, (across, up) in enumerate(zip(x, y, strict=True)):
+            if self._fits(across, up):
+                trace = traces if isinstance(traces, Trace) else traces[index]
+                self._add(kind, series, trace, x=across, y=up, width=None if width is None else width[index])
+
+    def _add(self, kind: str, series: str, trace: Trace, **values: Any) -> None:
+        self._figure.add(trace, panel=self._axes.name, series=series, kind=kind, **values)

@@ -1,0 +1,104 @@
+"""A user's series with its predictions, and how well calibrated they are."""
+
+import numpy as np
+
+from icldyn.analysis.intervals import Estimate
+from icldyn.analysis.product import NoSettings, Product, UserSeriesNeeds
+from icldyn.analysis.table import Figure, Panel, Style, Trace, source
+from icldyn.analysis.user_series.evidence import PREDICTORS, UserSeriesEvidence
+
+MOST_SHOWN, CLOSE_UP, MOST_POINTS = 2500, 60, 200
+LEVELS = np.linspace(0, 1, 21)
+
+
+def _offset(evidence: UserSeriesEvidence) -> tuple[float, str]:
+    """What to take from a series that varies only in its late digits, and the axis' label."""
+    lowest, spread = float(np.nanmin(evidence.values)), np.nanmax(evidence.values) - np.nanmin(evidence.values)
+    if not 0 < 1e4 * spread < abs(lowest):
+        return 0.0, evidence.column
+    offset = round(lowest, -int(np.ceil(np.log10(spread))) - 1)
+    return offset, f"{evidence.column} {'−' if offset > 0 else '+'} {abs(offset):.15g}"
+
+
+def _series(panel: Panel, evidence: UserSeriesEvidence, shown: int, offset: float, weight: float) -> None:
+    states, stored = np.arange(len(evidence.values))[-shown:], evidence.scores
+    less = f", less {offset:.15g}" * bool(offset)
+    predicted = states[states >= evidence.window]
+    estimates = [
+        Estimate(*(stored[f"model/{n}"][state] - offset for n in ("q50", "q05", "q95"))) for state in predicted
+    ]
+    traces = [Trace(f"the predicted median{less}", [evidence.source("model/*", state)]) for state in predicted]
+    panel.band("median and 90% interval", predicted, estimates, traces, Style("model", weight=weight), "90% interval")
+    outside = stored["out_of_range"][states] == 1
+    for name, own, colour in (("observed", states[~outside], "truth"), ("out of range", states[outside], "highlight")):
+        traces = [Trace(f"the value{less}", [source(evidence.files.observations, "values", state)]) for state in own]
+        panel.points(name, own, evidence.values[own] - offset, traces, Style(colour, weight=weight))
+
+
+def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
+    figure, (offset, label), last = Figure((9.6, 6.4)), _offset(evidence), len(evidence.values) - 1
+    name = "The series" if last < MOST_SHOWN else "The latest part of the series"
+    _series(figure.panel(name, "State", label, span=2, integer_ticks="x"), evidence, MOST_SHOWN, offset, 0.45)
+    close = figure.panel("Its end", "State", label, row=1, legend="none", integer_ticks="x")
+    _series(close, evidence, CLOSE_UP, offset, 0.9)
+
+    files, bins, scale = evidence.files, evidence.pdfs.bins, evidence.stretches[-1].scale
+    centres, widths = scale.invert(bins.centre), bins.width / scale.slope
+    low, high = (evidence.scores[f"model/{name}"][last] for name in ("q05", "q95"))
+    near = np.abs(centres - (low + high) / 2) - widths / 2 <= 1.5 * (high - low)
+    own = (bins.state == last - evidence.window) & near
+    density = evidence.pdfs.mass(files.temperature, files.temperature_form)[own] / widths[own]
+    sources = [
+        source(files.pdfs, "log_probs/*", f"state {last - evidence.window}"),
+        source(files.stretches, "ranges", -1),
+    ]
+    panel = figure.panel(f"State {last}", label, "Probability density", row=1, column=1)
+    trace = Trace("the product of the digits' probabilities, over the bin's width", sources)
+    panel.bars("prediction", centres[own] - offset, density, widths[own], trace, Style("model", opacity=0.8))
+    trace = Trace("the value", [source(files.observations, "values", last)])
+    panel.rule("observed", trace, Style("truth"), x=evidence.values[last] - offset)
+    return evidence.annotate(figure)
+
+
+def calibration(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
+    figure, stored = Figure((10.4, 4.2)), evidence.scores
+    panel = figure.panel("Calibration", "Predicted quantile", "Share of values below it")
+    panel.line("calibrated", [0, 1], [0, 1], Trace("the diagonal"), Style("truth", ":", 0.8))
+    for own, name in PREDICTORS.items():
+        pit = np.sort(stored[f"{own}/pit"][np.isfinite(stored[f"{own}/pit"])])
+        trace = Trace("the share of states whose PIT is at most this", [evidence.source(f"{own}/pit")])
+        panel.line(name, LEVELS, np.searchsorted(pit, LEVELS, side="right") / len(pit), trace, Style(own))
+    for column, (score, unit) in enumerate({"crps": evidence.column, "nll": "nats"}.items(), 1):
+        options = {"column": column, "legend": "none", "integer_ticks": "x", "ylog": score == "crps"}
+        panel = figure.panel(f"Mean {score.upper()} so far", "State", f"{score.upper()} ({unit})", **options)
+        states = np.flatnonzero(np.isfinite(stored[f"model/{score}"]))
+        kept = np.unique(np.linspace(len(states) // 20, len(states) - 1, MOST_POINTS).astype(int))[: len(states)]
+        for own, name in PREDICTORS.items():
+            means = stored[f"{own}/{score}"][states].cumsum() / np.arange(1, len(states) + 1)
+            traces = [
+                Trace(
+                    f"mean {score} of these states", [evidence.source(f"{own}/{score}", f"{evidence.window}:{end + 1}")]
+                )
+                for end in states[kept]
+            ]
+            panel.line(name, states[kept], means[kept], traces, Style(own))
+    return evidence.annotate(figure)
+
+
+PRODUCTS = [
+    Product(
+        "forecast",
+        "One-step predictions",
+        "Each state is predicted from those before it. A value is out of range if it lies outside the values that set "
+        "its scale.",
+        UserSeriesNeeds(),
+        forecast,
+    ),
+    Product(
+        "calibration",
+        "Calibration and scores, beside the baselines",
+        "Every predictor sees the same digits. A calibrated one follows the diagonal, and lower scores are better.",
+        UserSeriesNeeds(),
+        calibration,
+    ),
+]

@@ -1,0 +1,80 @@
+"""Each prediction of a user's series, and each predictor's scores."""
+
+import numpy as np
+
+from icldyn.analysis.product import NoSettings, Product, UserSeriesNeeds
+from icldyn.analysis.table import Table, Trace, source
+from icldyn.analysis.user_series.evidence import PREDICTORS, UserSeriesEvidence
+from icldyn.user_series.scores import QUANTILES
+
+INTERVALS = {"coverage_50": ("q25", "q75"), "coverage_90": ("q05", "q95")}
+
+
+def _exact(value: float) -> str | None:
+    """With all its digits: a series near 1e9 may vary only in the tenth."""
+    return None if np.isnan(value) else repr(float(value))
+
+
+def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
+    places = {name: f"model/{name}" for name in ("mean", "std", *QUANTILES)}
+    others = {name: f"model/{name}" for name in ("nll", "crps", "pit")}
+    others |= {name: name for name in ("out_of_range", "off_scale", "outside_digits")}
+    others |= {f"{own}_{name}": f"{own}/{name}" for own in list(PREDICTORS)[1:] for name in ("nll", "crps")}
+    table, stored = Table(["state", "line", "label", "observed", *places, *others, "missing"], "mean"), evidence.scores
+    for state, value in enumerate(evidence.values):
+        sources = [source(evidence.files.observations, "values", state), evidence.source("*", state)]
+        table.add(
+            Trace("as stored", sources),
+            state=state,
+            line=evidence.observations["lines"][state],
+            label=evidence.observations["labels"][state].decode(),
+            observed=_exact(value),
+            **{name: _exact(stored[dataset][state]) for name, dataset in places.items()},
+            **{name: stored[dataset][state] for name, dataset in others.items()},
+            missing=int(np.isnan(value)),
+        )
+    return table
+
+
+def scores(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
+    table = Table(["predictor", "model", "nll", "crps", *INTERVALS, "states", "off_scale", "outside_digits"], "crps")
+    stored, scored = evidence.scores, np.isfinite(evidence.scores["model/crps"])
+    on_scale, observed = np.isfinite(stored["model/nll"]), evidence.values[scored]
+    for own in PREDICTORS:
+        covered = {
+            name: np.mean((stored[f"{own}/{lo}"][scored] <= observed) & (observed <= stored[f"{own}/{hi}"][scored]))
+            for name, (lo, hi) in INTERVALS.items()
+        }
+        words = "means over the predicted states that were observed; for nll, over those on the scale"
+        table.add(
+            Trace(words, [evidence.source(f"{own}/*")]),
+            predictor=own,
+            model=evidence.files.model if own == "model" else None,
+            nll=stored[f"{own}/nll"][on_scale].mean() if on_scale.any() else None,
+            crps=stored[f"{own}/crps"][scored].mean(),
+            **covered,
+            states=scored.sum(),
+            off_scale=(scored & ~on_scale).sum(),
+            outside_digits=np.nanmean(stored["outside_digits"]) if own == "model" else None,
+        )
+    return table
+
+
+PRODUCTS = [
+    Product(
+        "predictions",
+        "Each prediction of a user's series",
+        "One row per state, in the series' units. Predictions are blank inside the leading window that sets the scale.",
+        UserSeriesNeeds(),
+        predictions,
+        path="data/{id}.csv",
+    ),
+    Product(
+        "scores",
+        "Scores on a user's series",
+        "Mean NLL and CRPS, and the share of values inside the central 50% and 90% intervals. Lower scores are better.",
+        UserSeriesNeeds(),
+        scores,
+        path="data/{id}.csv",
+    ),
+]

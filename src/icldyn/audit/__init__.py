@@ -1,0 +1,1 @@
+"""The commands that follow a folder's records: why, audit, tidy and keep."""

@@ -1,0 +1,144 @@
+"""``icldyn audit --deep``: running stages again, to see that the stored arrays are what the seeds and models give."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+
+from icldyn.arrays import Ints
+from icldyn.dynamics.pdfs import log_softmax
+from icldyn.dynamics.refinement import Refinement
+from icldyn.errors import InputError
+from icldyn.llm.extract import reference_refiner
+from icldyn.planning.preflight import fetch
+from icldyn.stages import evaluate, simulate, simulate_own
+from icldyn.stages.extract import loaded
+from icldyn.store.atomic import write_text
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.pdfs import read_pdfs
+from icldyn.store.model_files import folder_hash
+from icldyn.store.records import Record
+from icldyn.store.task import Task
+from icldyn.user_series.stretches import cut
+
+SERIES_PER_MODEL = 3
+# The most that a digit's probability may differ, by the number format of the run that stored it.
+PROBABILITY = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
+
+
+def rerun_samples(
+    outdir: Path, records: dict[str, Record], fault: Callable[[str, str], None], trusted: bool = False
+) -> list[str]:
+    """Report each disagreement to ``fault``, and return what was checked, in words.
+
+    The sample is drawn anew each time, so that nobody can know beforehand what will be looked at. Unless
+    ``trusted``, no code that a record names is run: somebody else may have written the records.
+    """
+    series, by_model, by_solver = [], defaultdict(list), defaultdict(list)
+    for path, record in records.items():
+        if record["stage"] in ("simulate", "simulate_own"):
+            series.append(path)
+        elif record["stage"] in ("extract", "extract_user_series"):
+            by_model[record["facts"]["weights_sha256"], record["facts"]["dtype"]].append(path)
+        elif record["stage"] == "evaluate" and "weights" in record["params"]:
+            by_solver[record["params"]["weights"]].append(path)
+    predictions = [path for own in by_model.values() for path in random.sample(own, min(len(own), SERIES_PER_MODEL))]
+    evaluations = [random.choice(own) for own in by_solver.values()]
+    for paths, check in ((series, _series), (predictions, _predictions), (evaluations, _evaluation)):
+        for path in paths:
+            if _runs_foreign_code(records[path]) and not trusted:
+                fault(path, f"{path} was not rerun: it takes code from outside icldyn. Allow that with --trust-code")
+                continue
+            try:
+                check(outdir, path, records[path])
+            except InputError as error:
+                fault(path, f"{path} could not be reproduced: {error}")
+    return [
+        f"{len(series)} series, regenerated from their seeds (codes exactly, values to 1e-9)",
+        f"{len(predictions)} series' predictions, rerun at two states each by the reference algorithm (probabilities "
+        f"to {PROBABILITY['float32']:g} in float32)",
+        f"{len(evaluations)} evaluations of trained solvers, rerun (errors to 2%)",
+    ]
+
+
+def _runs_foreign_code(record: Record) -> bool:
+    return record["stage"] == "simulate_own" or bool(record["params"].get("checkpoint", {}).get("trust_remote_code"))
+
+
+def _rerun(
+    stage: Callable[[Task, Path], object], kind: str, outdir: Path, path: str, record: Record, **near: float
+) -> None:
+    with TemporaryDirectory() as scratch:
+        again = Path(scratch) / "again.h5"  # an absolute output, so nothing is written into the results
+        stage(Task(record["stage"], record["key"], record["params"], {}, [str(again)], [], "", {}), outdir)
+        (stored, metadata), (found, new_metadata) = hdf5.read(outdir / path, kind), hdf5.read(again, kind)
+    for name, array in found.items():
+        if name not in stored or stored[name].shape != array.shape or not np.allclose(stored[name], array, **near):  # type: ignore[arg-type]
+            raise InputError(f"its {name} differs")
+    if metadata != new_metadata:
+        raise InputError("its metadata differs")
+
+
+def _series(outdir: Path, path: str, record: Record) -> None:
+    stage = simulate.run if record["stage"] == "simulate" else partial(_simulate_recorded, record["facts"])
+    _rerun(stage, "series", outdir, path, record, rtol=1e-9, atol=1e-12, equal_nan=True)
+
+
+def _simulate_recorded(facts: Record, task: Task, outdir: Path) -> None:
+    """A user's system, from the text that its record keeps."""
+    with TemporaryDirectory() as scratch:
+        for name, text in facts["sources"].items():
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                raise InputError(f"its record names a file outside the system's folder, {name}")
+            write_text(Path(scratch) / name, text)
+        simulate_own.run(replace(task, options={"file": str(Path(scratch) / facts["file"])}), outdir)
+
+
+def _evaluation(outdir: Path, path: str, record: Record) -> None:
+    _rerun(
+        evaluate.run,
+        "errors",
+        outdir,
+        path,
+        record,
+        rtol=0.02,
+        atol=1e-5 if "listed" in record["params"]["suite"] else 1e-9,
+    )
+
+
+@torch.inference_mode()
+def _predictions(outdir: Path, path: str, record: Record) -> None:
+    facts, n_states = record["facts"], record["params"]["reading"].get("n_states")
+    identity = record["params"]["checkpoint"] | ({"revision": facts["commit"]} if facts["commit"] else {})
+    with_code = identity.get("trust_remote_code", False)
+    folder = fetch(facts["model"], identity)["folder"]
+    if folder_hash(Path(folder), with_code) != facts["weights_sha256"]:
+        raise InputError(f"the weights of {facts['model']} are not the ones that made it")
+    model, stored = loaded(folder, "auto", facts["dtype"], with_code), read_pdfs(outdir / path)
+    codes, first, row = _sample_prompt(outdir, record, stored.digits)
+    prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", chain=bool(n_states))
+    refiner = reference_refiner(model, prompt, Refinement("neighbour"))
+    for state in sorted(random.sample(range(first, len(codes)), min(len(codes) - first, 2))):
+        for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
+            nodes = nodes + (row - first) * 10**depth
+            _, ours, theirs = np.intersect1d(nodes, stored.nodes[depth], return_indices=True)
+            found = np.exp(log_softmax(log_probs[ours, :n_states]))
+            gap = np.abs(found - np.exp(stored.log_probs[depth][theirs, :n_states])).max(initial=0)
+            if not gap <= PROBABILITY[facts["dtype"]]:
+                raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}")
+
+
+def _sample_prompt(outdir: Path, record: Record, digits: int) -> tuple[Ints, int, int]:
+    """The codes of a prompt, the first of them that was predicted, and that one's row in the stored PDFs."""
+    params = record["params"]
+    if record["stage"] == "extract":
+        return hdf5.read(outdir / params["series"], "series")[0]["codes"], 0, 0
+    values = hdf5.read(outdir / params["observations"], "observations")[0]["values"]
+    own = random.choice(cut(values, params["window"], record["facts"]["longest_context"]))
+    return own.codes(values, digits), own.first - own.start, own.first - params["window"]

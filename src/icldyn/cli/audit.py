@@ -1,0 +1,69 @@
+"""``icldyn why``, ``audit`` and ``tidy``."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+Folder = Annotated[Path, Argument(help="A results folder.")]
+
+
+def why(
+    file: Annotated[Path, Argument(help="A figure's PNG, PDF or CSV, or a table; it may be a renamed copy.")],
+    row: Annotated[int | None, Option(help="The table's row.")] = None,
+    series: Annotated[str | None, Option(help="With --x, in place of --row.")] = None,
+    x: Annotated[float | None, Option(help="The series' point nearest to this.")] = None,
+    panel: Annotated[str | None, Option(help="Where the series is in several panels.")] = None,
+    results: Annotated[Path | None, Option(help="The results folder, for a copy that lies outside it.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with whole records.")] = False,
+) -> None:
+    """Show where a number came from, back to the seeds."""
+    from icldyn.audit import why as tracing
+
+    answer = tracing.why(file, results, row, series, x, panel)
+    print(json.dumps(tracing.finite(answer), indent=1) if as_json else tracing.as_text(answer))
+
+
+def audit(
+    folder: Folder,
+    deep: Annotated[bool, Option("--deep", help="Also regenerate series and rerun a sample of predictions.")] = False,
+    trust_code: Annotated[
+        bool, Option("--trust-code", help="Let --deep run the code of users' systems and models that the records name.")
+    ] = False,
+) -> None:
+    """Check every hash and recompute every number. Exits with 0 only if everything checks out."""
+    from icldyn.audit.check import Audit
+
+    findings = Audit(folder).run(deep, trust_code)
+    for line in findings.checked:
+        print(f"Checked {line}.")
+    for notice in findings.notices:
+        print(f"Note: {notice}.")
+    for problem, affected in findings.problems.items():
+        print(f"FAILED: {problem}." + (f"\n  It affects {', '.join(affected)}." if affected else ""))
+    if findings.problems:
+        print(f"The audit failed: {len(findings.problems)} problem{'s' * (len(findings.problems) > 1)}.")
+        raise typer.Exit(1)
+    print(f"The audit passed. The folder's digest is {findings.digest}.")
+    print("To rule out a consistent rewrite of the whole folder, compare the digest with its author's.")
+
+
+def tidy(folder: Folder, delete: Annotated[bool, Option("--delete", help="Delete them.")] = False) -> None:
+    """List the files that the latest configuration no longer uses."""
+    from icldyn.audit.tidy import superseded
+    from icldyn.store import lock
+
+    files = superseded(folder)
+    size = f"{len(files)} files, {sum(file.stat().st_size for file in files) / 1e6:.1f} MB"
+    if not delete:
+        print("\n".join([*map(str, files), f"{size}. To remove them, add --delete."]))
+        return
+    held = lock.acquire(folder)
+    try:
+        for file in files:
+            file.unlink()
+    finally:
+        held.unlink()
+    print(f"Deleted {size}.")

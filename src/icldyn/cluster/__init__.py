@@ -1,0 +1,1 @@
+"""What a job asks SLURM for, and what a killed run leaves in its queue."""

@@ -1,1 +1,0 @@
-"""Systems that users define in a Python file of their own."""

@@ -1,0 +1,101 @@
+"""Checkpoints as the plan sees them: what identifies each, and what a sweep's members have in common."""
+
+import json
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from icldyn.config.schema import Checkpoint, Config
+from icldyn.errors import InputError
+from icldyn.planning.plan import JOBS
+from icldyn.store.atomic import write_text
+from icldyn.store.code import code_version
+from icldyn.store.hashes import hash_value
+from icldyn.store.memo import remembered
+from icldyn.store.model_files import content_hash, folder_hash
+
+SURVEY = "icldyn.llm.survey"  # imported only when an answer is not on file, since it needs torch
+
+
+def local_folder(checkpoint: Checkpoint) -> Path | None:
+    folder = Path(checkpoint.id).expanduser()
+    if not folder.is_dir() and checkpoint.id.startswith(("/", ".", "~")):
+        raise InputError(f"there is no model folder {checkpoint.id}")
+    return folder if folder.is_dir() else None
+
+
+class Checkpoints:
+    """Unless ``online``, a hub model is not asked anything: a dry run needs no network."""
+
+    def __init__(self, config: Config, memo: Path, online: bool) -> None:
+        self._config, self._memo, self._online = config, memo, online
+        self._identities: dict[str, dict[str, Any]] = {}
+        self.notices: dict[str, None] = {}  # in order, each once
+
+    def identity(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        """A local model is known by its content, wherever it lies."""
+        if checkpoint.name not in self._identities:
+            known: dict[str, Any] = {"id": checkpoint.id, "revision": checkpoint.revision}
+            if folder := local_folder(checkpoint):
+                hasher = partial(remembered, self._memo, version="sha256", compute=content_hash)
+                known = {"weights_sha256": folder_hash(folder, checkpoint.trust_remote_code, hasher)}
+            self._identities[checkpoint.name] = known | checkpoint.model_dump(include={"dtype", "trust_remote_code"})
+        return self._identities[checkpoint.name]
+
+    def options(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        """Of a task that runs the checkpoint."""
+        fetched = f"{JOBS}/models/{checkpoint.name}.json"
+        return self._config.hardware.model_dump() | {"id": checkpoint.id, "name": checkpoint.name, "fetched": fetched}
+
+    def prompt_format(self, checkpoint: Checkpoint) -> str:
+        return checkpoint.prompt_format or self._config.dynamics.prompt_format
+
+    def reading(self, checkpoint: Checkpoint, system: str) -> tuple[str, int]:
+        """The prompt's format and the number of states. A sweep's members all get the same."""
+        settings, sweep = self._config.dynamics, checkpoint.sweep
+        asked, states = self.prompt_format(checkpoint), settings.states_of(system)
+        if sweep is None:
+            return asked, states
+
+        def reaches(prompt_format: str) -> list[Any]:
+            question = (settings.digits_of(system), prompt_format, system == "markov")
+            answers = [self._ask(member, "reach", *question) for member in settings.sweeps[sweep]]
+            return [answer for answer in answers if answer]
+
+        if len({found for found, _ in reaches(asked)}) > 1:
+            asked = "spaced"
+            self.notices[f"sweep {sweep} reads {system} in the format spaced, which suits all its tokenizers"] = None
+        held = min([states, *(most for _, most in reaches(asked) if most is not None)])
+        if held < 5:
+            raise InputError(f"a member of the sweep {sweep} holds only {held} states of {system}")
+        if held < states:
+            self.notices[f"sweep {sweep} reads the first {held} states of {system}, which all its members hold"] = None
+        return asked, held
+
+    def place(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        """Where a checkpoint stands in its sweep."""
+        if checkpoint.sweep is None:
+            return {}
+        if checkpoint.step is not None:
+            return {"sweep": checkpoint.sweep, "step": checkpoint.step}
+        members = self._config.dynamics.sweeps[checkpoint.sweep]
+        sizes = {member.name: self._ask(member, "parameters") for member in members}
+        if sizes[checkpoint.name] and list(sizes.values()).count(sizes[checkpoint.name]) > 1:
+            raise InputError(f"members of the sweep {checkpoint.sweep} are of one size; give each its training step")
+        return {"sweep": checkpoint.sweep, "size": sizes[checkpoint.name]}
+
+    def _ask(self, checkpoint: Checkpoint, question: str, *details: Any) -> Any:
+        """The answer is noted, so that a cluster job with no network arrives at the same plan."""
+        note = self._memo / hash_value([self.identity(checkpoint), code_version([SURVEY]), question, details])[:32]
+        with suppress(OSError, ValueError):
+            return json.loads(note.read_bytes())
+        folder = local_folder(checkpoint)
+        if not folder and not self._online:
+            self.notices[f"a real run first asks the members of {checkpoint.sweep} for their sizes and contexts"] = None
+            return None
+        source = (str(folder or checkpoint.id), checkpoint.revision, checkpoint.trust_remote_code)
+        answer = getattr(import_module(SURVEY), question)(source, *details)
+        write_text(note, json.dumps(answer))
+        return answer

@@ -1,0 +1,103 @@
+"""The second study's tasks: training, and evaluating each solver on each suite of equations."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from icldyn.config.schema import Config, Evaluation
+from icldyn.ode.equations import EQUATIONS
+from icldyn.planning.plan import KEY_LENGTH, Plan
+from icldyn.store.runs import EvaluatedSolver, SuiteResult
+
+CLASSICAL = ("euler_explicit", "euler_implicit", "rk4")
+# The ranges of the paper's maps.
+WIDE = {"alpha1": (-2, 2), "alpha2": (-3, 3), "beta1": (-3, 3), "beta2": (-5, 5)}
+
+
+def suites(equation: str, settings: Evaluation) -> dict[str, dict[str, Any]]:
+    """The sets of equations that solvers are evaluated on, as ``ode.suites.suite_parameters`` reads them."""
+    ranges = EQUATIONS[equation].ranges
+
+    def sample(name: str, **changed: tuple[float, float]) -> dict[str, Any]:
+        count = settings.held_out if name == "held_out" else settings.probes
+        return {"stream": name, "count": count, "ranges": ranges | changed, "outside": name == "outside"}
+
+    def listed(*equations: Any) -> dict[str, Any]:
+        return {"listed": [own.model_dump() for own in equations]}
+
+    def grid(*names: str) -> dict[str, Any]:
+        return {
+            "base": settings.map_base.model_dump(),
+            "axes": [(name, *WIDE[name], settings.map_points) for name in names],
+        }
+
+    held_out = {"held_out": sample("held_out")}
+    if equation == "simple":
+        return held_out | {"example": listed(settings.simple_example)}
+    return held_out | {
+        "controls": sample("controls"),
+        "outside": sample("outside", **WIDE),
+        "easy": sample("easy", **{name: (ranges[name][0] / 10, ranges[name][1] / 10) for name in WIDE}),
+        "stiff": sample("stiff", alpha2=(10, 50)),
+        "long": sample("long", t_end=(2, 4)),
+        "pair": listed(*settings.pair),
+        "easy_pair": listed(*settings.easy_pair),
+        "alpha1_line": grid("alpha1"),
+        "alpha_map": grid("alpha1", "alpha2"),
+        "beta_map": grid("beta1", "beta2"),
+    }
+
+
+class OdePlanner:
+    def __init__(self, plan: Plan, config: Config) -> None:
+        self._plan, self._settings, self._device = plan, config.ode, config.hardware.device
+
+    def evaluations(self) -> list[SuiteResult]:
+        """Add every task, and return what was evaluated."""
+        settings, found = self._settings, []
+        for equation in (name for name in ("linear", "simple") if name in settings.equations):
+            sets = suites(equation, settings.evaluation)
+            depths = getattr(settings.recipes[settings.recipe], equation).depths
+            protocols = (False, True) if settings.mixed_prompts and equation == "linear" else (False,)
+            for mixed, layers, seed in ((m, d, s) for m in protocols for d in depths for s in settings.seeds):
+                found += self._trained(equation, layers, seed, mixed, sets)
+            for method in CLASSICAL:
+                solver = EvaluatedSolver(method, equation)
+                found += [self._evaluate(solver, "classical", name, sets[name]) for name in sets if name != "controls"]
+        return found
+
+    def _trained(self, equation: str, layers: int, seed: int, mixed: bool, sets: dict[str, Any]) -> list[SuiteResult]:
+        settings = self._settings
+        training = getattr(settings.recipes[settings.recipe], equation).training.stretched(settings.length)
+        method = f"gpt2-{layers}l{'-mixed' * mixed}"
+        label, steps = f"{equation}-{method}-seed{seed}", training.snapshot_steps(settings.snapshots)
+        names = ["final.safetensors", "log.h5", *(f"step{step}.safetensors" for step in steps)]
+        outputs = [f"ode/models/{label}-{{key}}/{name}" for name in names]
+        params = {"equation": equation, "layers": layers, "seed": seed, "mixed": mixed, "snapshots": steps}
+        params |= {"recipe": settings.recipe, "training": asdict(training)}
+        options: dict[str, Any] = {"device": self._device, "checkpoint_seconds": settings.checkpoint_seconds}
+        options["checkpoint"] = f"ode/checkpoints/{label}-{{key:.{KEY_LENGTH}}}.safetensors"
+        model = self._plan.add("train", label, outputs, params, options=options)
+        _, log, *snapshots = self._plan.tasks[model].outputs
+        solver = EvaluatedSolver(
+            method, equation, layers, seed, mixed, settings.recipe, training.steps, training.architecture.width
+        )
+        solver = replace(solver, model=model, log=log)
+        found = [
+            self._evaluate(solver, label, name, sets[name], model) for name in sets if not mixed or name == "held_out"
+        ]
+        if equation == "linear" and not mixed:
+            probe = sets["held_out"] | {"count": settings.evaluation.probes}
+            for step, weights in zip([*steps, training.steps], [*snapshots, model], strict=True):
+                batch = label if weights == model else f"{label}.step{step}"
+                found.append(replace(self._evaluate(solver, batch, "snapshots", probe, weights), step=step))
+        return found
+
+    def _evaluate(
+        self, solver: EvaluatedSolver, batch: str, name: str, suite: dict[str, Any], weights: str = ""
+    ) -> SuiteResult:
+        params = {"equation": solver.equation, "suite": suite, "controls": name == "controls"}
+        params |= {"weights": weights} if weights else {"solver": solver.method}
+        seed = "" if solver.seed is None else f"-seed{solver.seed}"
+        output = f"ode/errors/{solver.equation}-{solver.method}{seed}/{name}-{{key}}.h5"
+        inputs = [solver.model] if weights else []
+        return SuiteResult(solver, name, self._plan.add("evaluate", batch, [output], params, inputs))

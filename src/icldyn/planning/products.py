@@ -1,0 +1,112 @@
+"""The tasks that make figures, tables and the report."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any, get_args
+
+from icldyn.analysis.catalogue import catalogue
+from icldyn.analysis.product import RunNeeds, SolverNeeds, Stored
+from icldyn.analysis.rebuild import evidence_module
+from icldyn.config.schema import Config
+from icldyn.dynamics.systems import SYSTEMS
+from icldyn.errors import InputError
+from icldyn.locations import PACKAGE
+from icldyn.planning.plan import Plan
+from icldyn.report.manuscript import TABLES, tex_path
+from icldyn.report.page import PAGE, data_path, is_traced
+from icldyn.store.hashes import hash_file
+from icldyn.store.runs import Run, SuiteResult, UserSeriesRun
+
+Made = tuple[str, dict[str, Any], list[str]]  # an id, the evidence, and the tasks that made it
+
+
+def plan_products(
+    plan: Plan, config: Config, runs: list[Run], forecasts: list[UserSeriesRun], evaluations: list[SuiteResult]
+) -> dict[str, list[str]]:
+    """Add each product that there is data for, and return the paths of its tables by its name."""
+    paths: dict[str, list[str]] = {}
+    for name, (_, product) in catalogue().items():
+        needs, paths[name] = product.needs, []
+        if isinstance(needs, RunNeeds):
+            made = _of_runs(name, needs, runs, config)
+        elif isinstance(needs, SolverNeeds):
+            made = _of_solvers(name, needs, evaluations)
+        else:
+            made = (of_forecasts(f"{name}_{own.label}", own) for own in forecasts)
+        for own in made:
+            stem = (product.path or "figures/{id}").format(id=own[0]).removesuffix(".csv")
+            paths[name].append(plan_product(plan, config, name, own, stem))
+    return paths
+
+
+def plan_product(plan: Plan, config: Config, name: str, made: Made, stem: str) -> str:
+    """Add one figure or table, whose files are ``stem`` and a suffix."""
+    (module, product), (identifier, evidence, inputs) = catalogue()[name], made
+    settings = asdict(getattr(config.figure_settings, name))
+    params = {"product": name, "module": module, "settings": settings, "evidence": evidence}
+    stage, suffixes = ("tabulate", ["csv"]) if product.path else ("figure", ["csv", "png", "pdf"])
+    outputs = [f"{stem}.{suffix}" for suffix in suffixes]
+    if outputs[0] in plan.tasks:
+        raise InputError(f"two figures or tables would be named {identifier}; rename a system, data file or checkpoint")
+    return plan.add(stage, identifier, outputs, params, inputs, modules=[module, evidence_module(product)])
+
+
+def of_forecasts(identifier: str, forecasts: UserSeriesRun) -> Made:
+    return identifier, {"forecasts": asdict(forecasts)}, [forecasts.observations, forecasts.pdfs, forecasts.scores]
+
+
+def plan_report(plan: Plan, config: Config, tables: list[str]) -> str:
+    outputs = [PAGE, "manuscript/numbers.tex", *(tex_path(table) for table in tables if table in TABLES)]
+    outputs += [data_path(table) for table in tables if is_traced(table)]
+    templates = {path.name: hash_file(path) for path in (PACKAGE / "report" / "templates").iterdir()}
+    return plan.add(
+        "report", "report", outputs, {"preset": config.preset, "tables": tables, "templates": templates}, tables
+    )
+
+
+def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config) -> Iterator[Made]:
+    replayed = {run.origin for run in runs if run.replayed}
+    suitable = [
+        _only(run, needs.uses)
+        for run in runs
+        if (not needs.systems or run.system in needs.systems)
+        and (needs.sizes or not run.other_size)
+        and (needs.repeats or not run.repeat)
+        and (needs.baseline is None or needs.baseline in run.baselines)
+        and (run.origin in replayed if needs.scope == "replay" else not run.replayed)
+        and (bool(run.sweep) if needs.scope == "sweep" else needs.sweeps or not run.sweep)
+        and (needs.scope != "own" or run.system not in SYSTEMS)
+    ]
+    if needs.scope == "several" and len({run.model for run in suitable}) < 2:
+        return
+    first = next((run.model for run in runs if not run.sweep), None)  # it keeps the plain ids
+    groups: dict[str, list[Run]] = defaultdict(list)
+    for run in suitable:
+        model = "" if run.model == first else f"_{run.model}"
+        suffixes = {"each": model, "own": f"_{run.system}{model}", "sweep": f"_{run.sweep}"}
+        groups[name + suffixes.get(needs.scope, "")].append(run)
+    for identifier, own in groups.items():
+        evidence: dict[str, Any] = {"runs": [{k: v for k, v in asdict(run).items() if v != ""} for run in own]}
+        if "pdfs" in needs.uses:
+            evidence["temperature_form"] = config.dynamics.temperature_form
+        files = [(run.series, run.pdfs, run.losses, run.baseline_losses, *run.baselines.values()) for run in own]
+        yield identifier, evidence, [path for paths in files for path in paths if path]
+
+
+def _only(run: Run, uses: tuple[Stored, ...]) -> Run:
+    """A run without what the product does not read, so that a change there does not redraw it."""
+    unused: dict[str, Any] = {name: "" for name in get_args(Stored) if name not in uses}
+    if "baselines" in unused:
+        unused["baselines"] = dict.fromkeys(run.baselines, "") if "baseline_losses" in uses else {}
+    if "losses" in unused:
+        unused["temperature"] = None
+    return replace(run, **unused)
+
+
+def _of_solvers(name: str, needs: SolverNeeds, evaluations: list[SuiteResult]) -> Iterator[Made]:
+    own = [e for e in evaluations if e.solver.equation in needs.equations and (needs.mixed or not e.solver.mixed)]
+    trained = list(dict.fromkeys(e.solver.model for e in own if e.solver.model and needs.logs))
+    own = [e for e in own if e.suite in needs.suites]
+    if own and needs.mixed == any(e.solver.mixed for e in own):
+        yield name, {"evaluations": [asdict(e) for e in own]}, [e.path for e in own] + trained

@@ -1,0 +1,67 @@
+"""Which of the authors' files are at hand, and which of them are independent series."""
+
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from icldyn.config.schema import Config
+from icldyn.errors import InputError
+from icldyn.published.convert import describe
+from icldyn.published.files import EXPECTED, system_of
+from icldyn.store.code import code_version
+from icldyn.store.hashes import hash_file
+from icldyn.store.memo import remembered
+
+Entry = dict[str, Any]  # what ``describe`` gives, with file, sha256 and repeat
+
+
+def published_folder(config: Config) -> Path:
+    if config.published == "download":
+        return Path(config.outdir) / "downloads" / "processed_series"
+    folder = Path(str(config.published)).expanduser()
+    return folder / "processed_series" if (folder / "processed_series").is_dir() else folder
+
+
+def survey(config: Config, memo: Path) -> tuple[list[Entry], list[str]]:
+    """The files that are there, in the authors' order, and the names of those that are not."""
+    folder = published_folder(config)
+    names = [path.name for path in folder.glob("*.pkl") if system_of(path.name)]
+    if not names and config.published != "download":
+        raise InputError(f"published: {folder} holds none of the authors' files, such as {EXPECTED[0]}")
+    names.sort(key=lambda name: (system_of(name), int(re.findall(r"\d+", name)[-1])))
+    version = code_version(["icldyn.published.convert"])
+    entries = [
+        remembered(memo, folder / name, version, lambda path: describe(path) | {"sha256": hash_file(path)})
+        | {"file": name}
+        for name in names
+    ]
+    _mark_repeats(entries)
+    return entries, [name for name in EXPECTED if name not in names]
+
+
+def _mark_repeats(entries: list[Entry]) -> None:
+    """Our own statistics take each series once, at one resolution: that with the most series, then the finest."""
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[entry["model"], entry["system"], (entry["parameters"] or {}).get("n_states")].append(entry)
+    for group in groups.values():
+        kinds: dict[Any, dict[str, Entry]] = defaultdict(dict)
+        for entry in group:
+            kinds[entry["digits"], entry["refinement"], entry["states"]].setdefault(entry["trajectory"], entry)
+        best = max(kinds.values(), key=lambda own: (len(own), sum(entry["bins"] for entry in own.values())))
+        seeds = Counter[int]()
+        for entry in group:
+            entry["repeat"] = best.get(entry["trajectory"]) is not entry or seeds[entry["seed"]] > 0
+            seeds[entry["seed"]] += not entry["repeat"]
+
+
+def describe_missing(missing: list[str]) -> str:
+    numbers = defaultdict(list)
+    for name in missing:
+        stem, _, number = name.removesuffix(".pkl").rpartition("_")
+        numbers[stem].append(number)
+    listed = [f"{stem}_{own[0] if len(own) == 1 else '{' + ','.join(own) + '}'}.pkl" for stem, own in numbers.items()]
+    return (
+        f"{len(missing)} of the authors' {len(EXPECTED)} files are missing, and the rest are used: {', '.join(listed)}"
+    )

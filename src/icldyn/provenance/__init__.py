@@ -1,1 +1,0 @@
-"""Stage keys, records, and the commands that follow them: why and audit."""

@@ -1,0 +1,1 @@
+"""The results folder: formats, atomic writes, hashes, records and the cache."""

@@ -1,0 +1,27 @@
+"""Hierarchical distributions on disk: each node's ten log-probabilities, so any temperature can be applied later."""
+
+from pathlib import Path
+
+import numpy as np
+
+from icldyn.dynamics.pdfs import HierarchyPDF
+from icldyn.store.formats import hdf5
+
+
+def write_pdfs(path: Path, pdfs: HierarchyPDF) -> None:
+    arrays: dict[str, np.ndarray] = {f"nodes/{depth}": nodes for depth, nodes in enumerate(pdfs.nodes)}
+    arrays |= {f"log_probs/{depth}": level.astype(np.float32) for depth, level in enumerate(pdfs.log_probs)}
+    if pdfs.outside is not None:
+        arrays["outside"] = pdfs.outside.astype(np.float32)
+    hdf5.write(path, "pdfs", arrays, {"digits": pdfs.digits, "prompt_format": pdfs.prompt_format, "whole": pdfs.whole})
+
+
+def read_pdfs(path: Path) -> HierarchyPDF:
+    arrays, metadata = hdf5.read(path, "pdfs")
+    nodes, log_probs = (
+        tuple(arrays[f"{group}/{depth}"] for depth in range(metadata["digits"])) for group in ("nodes", "log_probs")
+    )
+    # Version 1 had none of the last three.
+    return HierarchyPDF(
+        nodes, log_probs, arrays.get("outside"), metadata.get("prompt_format"), metadata.get("whole", False)
+    )

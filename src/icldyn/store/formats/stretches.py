@@ -1,0 +1,21 @@
+"""The stretches in which a model read a user's series."""
+
+from pathlib import Path
+
+import numpy as np
+
+from icldyn.dynamics.serialisation import Scale
+from icldyn.store.formats import hdf5
+from icldyn.user_series.stretches import Stretch
+
+
+def write_stretches(path: Path, stretches: list[Stretch]) -> None:
+    states = [(own.start, own.first, own.stop) for own in stretches]
+    ranges = [(own.scale.smallest, own.scale.largest) for own in stretches]
+    hdf5.write(path, "stretches", {"states": np.array(states), "ranges": np.array(ranges)})
+
+
+def read_stretches(path: Path) -> list[Stretch]:
+    arrays = hdf5.read(path, "stretches")[0]
+    pairs = zip(arrays["states"].tolist(), arrays["ranges"].tolist(), strict=True)
+    return [Stretch(start, first, stop, Scale(*ends)) for (start, first, stop), ends in pairs]

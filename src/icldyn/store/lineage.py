@@ -1,0 +1,83 @@
+"""From a table's row back to the seeds."""
+
+import json
+from typing import Any
+
+from icldyn.store.formats.tables import Row, number
+from icldyn.store.records import Record, ResultsFolder
+
+PROMPT_SHOWN = 36
+
+
+def value_of(row: Row, record: Record) -> float | None:
+    """The number that a row is about."""
+    if column := record["facts"].get("value_column"):
+        return number(row[column])
+    return number(row["value"] or row["y"] or row["x"])
+
+
+def sources_of(row: Row) -> list[dict[str, Any]]:
+    """Each source, with what it gives by itself and, in a mean, its share of the sum."""
+    entries = [entry for entry in row["sources"].split(";") if entry]
+    parts = [float(part) for part in row["parts"].strip("[]").split(";") if part]
+    total = sum(parts) if row["reduction"].startswith("mean") and all(part >= 0 for part in parts) else 0
+    sources = []
+    for index, entry in enumerate(entries):
+        file, _, place = entry.partition("#")
+        dataset, _, where = place.removesuffix("]").partition("[")
+        part = parts[index] if index < len(parts) else None
+        share = part / total if total and part is not None else None
+        sources.append({"file": file, "dataset": dataset, "index": where, "value": part, "share": share})
+    return sources
+
+
+def makers(results: ResultsFolder, record: Record) -> dict[str, str]:
+    """For each file that a task could read, the task that wrote it."""
+    return {name: path for path in record["inputs"] for name in results.record(path)["outputs"]}
+
+
+def ancestry(results: ResultsFolder, paths: list[str]) -> dict[str, Record]:
+    """The records of these tasks and of all above them, nearest first."""
+    found: dict[str, Record] = {}
+    waiting = list(paths)
+    while waiting:
+        if (path := waiting.pop(0)) not in found:
+            found[path] = results.record(path)
+            waiting += found[path]["inputs"]
+    return found
+
+
+def describe(record: Record) -> dict[str, str]:
+    """What a reader wants to know of one task, as labelled phrases."""
+    hidden = ("evidence", "module", "layout", "geometry", "table_version", "value_column", "tables", "sources")
+    known = {name: value for name, value in (record["params"] | record["facts"]).items() if name not in hidden}
+    if len(known.get("prompt", "")) > PROMPT_SHOWN:
+        known["prompt"] = known["prompt"][:PROMPT_SHOWN] + "…"
+    run, packages = record["run"], record["run"]["packages"]
+    checkout = f", commit {run['commit'][:10]}" if run["commit"] else ""
+    return {
+        **{
+            name: _phrase(value)
+            for name, value in known.items()
+            if value not in (None, {}, []) and not _names_input(value, record)
+        },
+        "code": record["code"]["version"][:12] + checkout + (" with uncommitted changes" if run["uncommitted"] else ""),
+        "environment": ", ".join(
+            [f"Python {run['python']}", *(f"{name} {packages[name]}" for name in ("numpy", "torch", "transformers"))]
+        ),
+        "device": f"{run['device']} on {run['host']}",
+        "job": f"SLURM {run['slurm_job_id']}, node {run['slurm_node']}" if run["slurm_job_id"] else "local",
+    }
+
+
+def _names_input(value: Any, record: Record) -> bool:
+    values = value.values() if isinstance(value, dict) else [value]
+    return all(isinstance(own, str) and own in record["inputs"] for own in values)
+
+
+def _phrase(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(
+            f"{k} ({_phrase(v)})" if isinstance(v, dict) else f"{k}={_phrase(v)}" for k, v in value.items()
+        )
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,72 @@
+"""What was run, and in which files it lies. The planner writes these into records, and the analysis reads them."""
+
+from dataclasses import dataclass, field
+
+from icldyn.dynamics.pdfs import TemperatureForm
+
+
+@dataclass(frozen=True)
+class Run:
+    """One model on one series. Only the paths that the product declared it uses are set."""
+
+    model: str
+    system: str
+    seed: int
+    states: int
+    digits: int
+    refinement: str
+    tolerance: float | None
+    n_states: int | None = None  # of a Markov chain
+    other_size: bool = False  # a chain that is there only to compare numbers of states
+    repeat: bool = False  # one of the authors' files that repeats a series, or has another resolution
+    replayed: bool = False  # our checkpoint on one of the authors' series
+    title: str = ""  # of a user's system
+    deterministic: bool = False  # likewise
+    sweep: str = ""
+    step: int | None = None  # of training, in a sweep by steps
+    size: int | None = None  # parameters, in a sweep by size
+    origin: str = ""  # the authors' file
+    temperature: float | None = None  # of the stored losses
+    series: str = ""
+    pdfs: str = ""
+    losses: str = ""
+    baselines: dict[str, str] = field(default_factory=dict)
+    baseline_losses: str = ""
+
+
+@dataclass(frozen=True)
+class UserSeriesRun:
+    """One model on one of the user's series."""
+
+    label: str
+    model: str
+    observations: str
+    pdfs: str
+    stretches: str
+    scores: str
+    temperature: float
+    temperature_form: TemperatureForm
+
+
+@dataclass(frozen=True)
+class EvaluatedSolver:
+    """A classical method, which has only the first two fields, or one trained model."""
+
+    method: str
+    equation: str
+    layers: int | None = None
+    seed: int | None = None
+    mixed: bool = False
+    recipe: str = ""
+    training_steps: int = 0
+    width: int = 0
+    model: str = ""
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class SuiteResult:
+    solver: EvaluatedSolver
+    suite: str
+    path: str
+    step: int | None = None  # of a snapshot

@@ -1,0 +1,139 @@
+"""From a file's bytes to rows of cells."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
+from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
+
+from icldyn.errors import InputError
+from icldyn.user_series.numbers import is_missing, is_number
+
+MOST_BYTES = 50_000_000
+SAMPLE = 400  # lines from which the layout is worked out
+# By the names that the option takes. None is a single column.
+SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " ", "none": None}
+_COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?])|//|%)\s*')  # not a spreadsheet's #N/A or #DIV/0!
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]  # stripped, and without the empty ones at the end
+    width: int  # with them
+    comment: bool = False
+
+
+def read_lines(path: Path) -> list[str]:
+    if not path.is_file():
+        raise InputError("there is no such file")
+    if (size := path.stat().st_size) > MOST_BYTES:
+        raise InputError(f"it has {size / 1e6:.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB; cut it down")
+    content = path.read_bytes()
+    try:
+        text = content.decode(json.detect_encoding(content))  # UTF-8, 16 or 32, with or without a BOM
+    except UnicodeError:  # an older code page: they all have the digits in one place
+        text = content.decode("cp1252", errors="replace")
+    if re.search("[\x00-\x08]", text):
+        raise InputError("it is not text. Save it as CSV, if it is a spreadsheet, or unpack it")
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def split(lines: list[str], separator: str | None) -> Iterator[Row]:
+    """A quoted cell may span lines, except in a comment or in a title, where a quote need not close."""
+    position = 0
+    while position < len(lines):
+        comment = _COMMENT.match(line := lines[position])
+        cells, used = _cells([line[comment.end() :]] if comment else lines[position : position + 20], separator)
+        stripped = [cell.strip() for cell in cells]
+        while stripped and not stripped[-1]:
+            stripped.pop()
+        yield Row(position + 1, stripped, len(cells), bool(comment))
+        position += used
+
+
+def _cells(lines: list[str], separator: str | None) -> tuple[list[str], int]:
+    """The cells of the row that starts the lines, and how many of them it takes."""
+    line = lines[0]
+    if separator is None:
+        return [line.strip().strip('"')] if line.strip() else [], 1
+    if separator == " ":
+        return [word.strip('"') for word in re.findall(r'"[^"]*"|[^ \t]+', line)], 1
+    if '"' not in line:
+        return line.split(separator) if line.strip(" ") else [], 1
+    try:
+        reader = csv.reader((own + "\n" for own in lines), delimiter=separator, skipinitialspace=True, strict=True)
+        cells = next(reader)
+        # Lines that a stray quote swallowed would be rows lost.
+        quoted = [own.partition('"')[0].split(separator) for own in lines[1 : reader.line_num]]
+        if not any(len(own) >= len(cells) > 1 and any(is_number(part.strip()) for part in own) for own in quoted):
+            return cells, reader.line_num
+    except csv.Error:
+        pass
+    return [cell.strip().strip('"') for cell in line.split(separator)], 1
+
+
+def find_separator(lines: list[str], decimal: str | None) -> str | None:
+    """The one that cuts most lines into cells with a number among them. Commas and spaces also occur inside numbers."""
+    if hint := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE):  # as spreadsheets write it
+        return hint[1]
+    sample = lines[:SAMPLE]
+    rows = {own: [row for row in split(sample, own) if row.cells] for own in SEPARATORS.values()}
+    fitting = [own for own in "\t;|, " if _mostly_numbered(rows[own])]
+    if not fitting or fitting[0] in "\t;|":
+        return fitting[0] if fitting else None
+    texts = [row.cells[0] for row in rows[None] if not row.comment]
+    late = texts[len(texts) // 2 :]
+    if all(is_number(text) or is_missing(text) for text in late):
+        return _one_column_or_two(rows[fitting[0]], fitting[0], decimal)
+    if len(fitting) == 1 or _is_tidy(rows[","]) or not any(re.search(r"\d,\d", text) for text in late):
+        return fitting[0]
+    favoured = {own for own in fitting if _header_width(rows[own]) == _width(rows[own]) or _is_tidy(rows[own])}
+    if len(favoured) == 1:
+        return favoured.pop()
+    raise InputError(f"line {rows[None][-1].line} could be cut at its commas or at its spaces; set the separator")
+
+
+def _is_tidy(rows: list[Row]) -> bool:
+    """Whether each cell is a number, a date or a single word."""
+    cells = [own for row in rows[len(rows) // 2 :] if row.width > 1 and not row.comment for own in row.cells]
+    return all(is_number(own) or not re.search(r"[\s,]", own) for own in cells)
+
+
+def _one_column_or_two(rows: list[Row], separator: str, decimal: str | None) -> str | None:
+    """Each line is a number as it stands, such as 316,1, and is several if cut."""
+    above, numbered = _header_width(rows), [row for row in rows if not row.comment and is_number(row.cells[0])]
+    example = next((row for row in numbered if row.width > 1), None)
+    if above == _width(rows) or example is None:
+        return separator
+    firsts = [float(row.cells[0]) for row in numbered if row.cells[0].isdecimal()]
+    counting = len({after - before for before, after in pairwise(firsts)} - {0}) == 1
+    counting &= len(set(firsts)) == len(numbered)  # like years, under a title
+    if decimal == "," or (above and not counting):
+        return None
+    raise InputError(
+        f"line {example.line} could be the number {separator.join(example.cells)} or {example.width} cells; add a "
+        f"header, or set the separator to none or to {'space' if separator == ' ' else repr(separator)}"
+    )
+
+
+def _mostly_numbered(rows: list[Row]) -> bool:
+    data = [row for row in rows if not row.comment]
+    late = data[len(data) // 2 :]
+    # Half is not asked for: a series may be missing most of its values.
+    return 4 * sum(row.width > 1 and any(map(is_number, row.cells)) for row in late) > len(late) or (
+        sum(row.width > 1 and any(map(is_number, row.cells)) for row in data) > 5 and all(row.width > 1 for row in late)
+    )
+
+
+def _width(rows: list[Row]) -> int:
+    return max(mode(row.width for row in rows[len(rows) // 2 :]), 2)
+
+
+def _header_width(rows: list[Row]) -> int:
+    """Of the last line of words above the first number; 0 if there is none."""
+    above = takewhile(lambda row: row.comment or not re.fullmatch(r"\W?\d.*\d\W?|\d", " ".join(row.cells)), rows)
+    words = [row for row in above if not any(map(is_number, row.cells)) and not is_missing(row.cells[0])]
+    return words[-1].width if words else 0

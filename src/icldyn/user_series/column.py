@@ -1,0 +1,187 @@
+"""One series from a file as people save them. What is ambiguous is refused, with the line and the way out."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from icldyn.arrays import Floats
+from icldyn.errors import InputError
+from icldyn.user_series import numbers
+from icldyn.user_series.cells import SAMPLE, SEPARATORS, Row, find_separator, read_lines, split
+from icldyn.user_series.grid import Grid, cell, find_grid
+from icldyn.user_series.order import directions, names_time
+
+FEWEST_STATES, MOST_STATES = 6, 20_000
+LARGEST = 1e300  # so that the range of a series is a finite number
+USUAL_CODES = (-99.9, -99.99, -999, -999.9, -999.99, -9999, -99999)  # for a missing value
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    values: Floats  # NaN where missing
+    lines: list[int]
+    labels: list[str]  # each row's first cell, unless that is the value
+    notices: list[str]
+
+
+def read_column(
+    path: Path,
+    column: str | None = None,
+    last: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    missing: Sequence[str] = (),
+    blank_lines: str | None = None,
+) -> Column:
+    """``column`` is a name, or a position from 1. ``missing`` holds further texts that stand for a missing value."""
+    try:
+        grid, between = _grid(read_lines(path), last, separator, decimal)
+        index, notices = _choose(grid, column), list[str]()
+        rows = _without_spacing(grid, index, blank_lines)
+        if index and (names_time(grid.name(0)) or 0 not in grid.numeric) and _newest_first(rows):
+            rows = rows[::-1]
+            notices.append("its times fall, so it is read from the last line up")
+        rows = rows[-last:] if last else rows
+        if not FEWEST_STATES <= len(rows) <= MOST_STATES:
+            raise _wrong_length(len(rows))
+        values = _values(grid, rows, index, between, decimal, missing, notices)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if grid.skipped:
+        notices.append(f"comments or notes were skipped at line {', '.join(map(str, grid.skipped[:10]))}")
+    labels = [cell(row, 0) if index else "" for row in rows]
+    return Column(grid.name(index), values, [row.line for row in rows], labels, notices)
+
+
+def _wrong_length(rows: int) -> InputError:
+    if rows < FEWEST_STATES:
+        return InputError(f"a series needs at least {FEWEST_STATES} rows, one value to a row, and it has {rows}")
+    return InputError(f"it has about {rows:,} rows, and the limit is {MOST_STATES:,}; keep fewer with the option last")
+
+
+def _grid(lines: list[str], last: int | None, separator: str | None, decimal: str | None) -> tuple[Grid, str | None]:
+    if separator is not None and separator not in SEPARATORS and len(separator) != 1:
+        raise InputError(f"the separator must be one character, tab, space or none, not {separator!r}")
+    if (filled := len(lines) - lines.count("")) > 3 * MOST_STATES and not (last and last <= MOST_STATES):
+        raise _wrong_length(filled)  # before the slow part
+    between = find_separator(lines, decimal) if separator is None else SEPARATORS.get(separator, separator)
+    return find_grid(list(split(lines, between)), between == " "), between
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_]+", "", name).casefold()
+
+
+def _choose(grid: Grid, wanted: str | None) -> int:
+    listed = ", ".join(map(grid.name, grid.numeric)) or "none"
+    if wanted is None:
+        found = [own for own in grid.numeric if not names_time(grid.name(own))]
+        if grid.width == 1 and not (names_time(grid.name(0)) and _counts_rows(grid)):  # t may be a temperature
+            return 0
+        if len(found) > 1 and found[0] == 0 and _counts_rows(grid):
+            found = found[1:]
+        elif found == [0] and grid.width > 1 and _counts_rows(grid):  # the values beside it are not numbers
+            found = []
+        if len(found) != 1:
+            raise InputError(f"name the column to predict. Those with numbers are: {listed}")
+        return found[0]
+    for same in (str.__eq__, lambda name, wanted: _plain(name) == _plain(wanted)):
+        found = sorted({own for row in grid.headers for own, name in enumerate(row.cells) if same(name, wanted)})
+        if len(found) > 1:
+            raise InputError(f"columns {' and '.join(str(own + 1) for own in found)} are named {wanted}; give a number")
+        if found:
+            return found[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= grid.width:
+        return int(wanted) - 1
+    advice = (
+        f"Those with numbers are: {listed}" if grid.headers else f"It has no header: give a number up to {grid.width}"
+    )
+    raise InputError(f"it has no column {wanted}. {advice}")
+
+
+def _counts_rows(grid: Grid) -> bool:
+    return bool(directions([row.cells[0] for row in grid.data[:SAMPLE] if row.cells]))
+
+
+def _newest_first(rows: list[Row]) -> bool:
+    return directions([cell(row, 0) for row in rows[:: max(len(rows) // SAMPLE, 1)] if row.cells]) == {-1}
+
+
+def _without_spacing(grid: Grid, column: int, blank_lines: str | None) -> list[Row]:
+    """An empty line is spacing where each row has a date or a count. In a single column it could be a missing value."""
+    empty = [row for row in grid.data if not row.cells and row.width != 1]
+    if grid.width > 1:
+        indexed = column > 0 and (0 not in grid.numeric or names_time(grid.name(0)) or _counts_rows(grid))
+        doubtful = [row for row in empty if row.width and not indexed]
+    else:
+        double_spaced = all(bool(row.cells) == (number % 2 == 0) for number, row in enumerate(grid.data))
+        doubtful = [] if double_spaced and not blank_lines else empty
+    if doubtful and blank_lines is None:
+        raise InputError(
+            f"line {doubtful[0].line} is empty, which could be a missing value or only spacing; set the option blank "
+            "lines to missing or to skip"
+        )
+    dropped = {row.line for row in empty} - {row.line for row in doubtful if blank_lines == "missing"}
+    return [row for row in grid.data if row.line not in dropped]
+
+
+def _values(
+    grid: Grid,
+    rows: list[Row],
+    column: int,
+    separator: str | None,
+    decimal: str | None,
+    missing: Sequence[str],
+    notices: list[str],
+) -> Floats:
+    texts = {row.line: cell(row, column) for row in rows}
+    texts = {line: text for line, text in texts.items() if not numbers.is_missing(text) and text not in missing}
+    if not texts:
+        raise InputError(f"{grid.name(column)} has no values")
+    mark = decimal or _decimal_mark(texts, grid, separator, notices)
+    codes = {numbers.parse(text, mark) for text in missing} - {None}
+    values = np.full(len(rows), np.nan)
+    for state, row in enumerate(rows):
+        if (text := texts.get(row.line)) is None or (value := numbers.parse(text, mark)) in codes:
+            continue
+        if value is None or not math.fabs(value) <= LARGEST:
+            why = f"a number with the decimal mark {mark!r}" if value is None else "a number within ±1e300"
+            raise InputError(
+                f"line {row.line}: {text[:40]!r} in {grid.name(column)} is not {why}. If it stands for a missing "
+                "value, name it with the option missing"
+            )
+        values[state] = value
+    if (lowest := np.nanmin(values, initial=np.inf)) in USUAL_CODES:
+        notices.append(
+            f"{lowest:g} is read as a value; if it stands for a missing one, name it with the option missing"
+        )
+    return values
+
+
+def _decimal_mark(texts: dict[int, str], grid: Grid, separator: str | None, notices: list[str]) -> str:
+    """From the column's own numbers or else the other columns'. 1.234 and 1,234 by themselves prove nothing."""
+    if proven := numbers.proven_marks(texts.values()):
+        return max(sorted(proven), key=lambda mark: sum(mark in numbers.marks(text) for text in texts.values()))
+    doubtful = {line: text for line, text in texts.items() if numbers.parse(text, ".") != numbers.parse(text, ",")}
+    if not doubtful:
+        return "."
+    others = numbers.proven_marks(cell(row, own) for row in grid.data[:SAMPLE] for own in grid.numeric)
+    if len(others) == 1:
+        return others.pop()
+    (line, text), pointed = next(iter(doubtful.items())), all("." in text for text in doubtful.values())
+    if pointed and separator == ",":
+        return "."
+    if pointed and separator != ";" and len(doubtful) == len(texts):  # as a program prints three decimals
+        notices.append(
+            f"the point in {text} is read as a decimal point; if it groups thousands, set the option decimal"
+        )
+        return "."
+    raise InputError(
+        f"line {line}: {text} could be {numbers.parse(text, '.'):g} or {numbers.parse(text, ','):g}; set the option "
+        "decimal to '.' or ','"
+    )

@@ -1,0 +1,130 @@
+"""Which rows are titles, header, data and footnotes. No row between the first and last data row is passed over."""
+
+import re
+from dataclasses import dataclass
+from statistics import mode
+
+from icldyn.errors import InputError
+from icldyn.user_series.cells import SAMPLE, Row
+from icldyn.user_series.numbers import is_missing, is_number
+
+# Such as 12.5*, inf or #DIV/0!: to be refused, and not to be taken for a header.
+_BAD_VALUE = re.compile(r"\W?[\d.,]+\S{0,3}|\W?inf(inity)?|#\S+[!?]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Grid:
+    headers: list[Row]  # the lines that could name the columns; the best one last
+    data: list[Row]  # blank ones too
+    numeric: list[int]  # the columns that mostly hold numbers
+    width: int
+    skipped: list[int]  # lines of text among or below the data
+
+    def name(self, column: int) -> str:
+        return (cell(self.headers[-1], column) if self.headers else "") or f"column {column + 1}"
+
+
+def cell(row: Row, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _shape(text: str) -> str:
+    """The same for all dates of one spelling, and for all numbers."""
+    return "9" if is_number(text) else re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", text))
+
+
+class _Body:
+    """What most rows look like. If ``spaced``, spaces separate the cells, and an empty one leaves no trace."""
+
+    def __init__(self, filled: list[Row], spaced: bool) -> None:
+        sample = [row for row in filled[:: max(len(filled) // SAMPLE, 1)] if any(map(is_number, row.cells))]
+        if not sample:
+            where = f"; line {filled[-1].line} reads {' '.join(filled[-1].cells)[:60]!r}" if filled else ""
+            raise InputError(f"it holds no column of numbers{where}")
+        rows = sample[len(sample) // 4 :]  # clear of any preamble
+        self.width, self._spaced = mode(row.width for row in rows), spaced
+        self.numeric = [own for own in range(self.width) if _mostly_numbers([cell(row, own) for row in rows])]
+        starts = [_shape(row.cells[0]) for row in rows if row.width == self.width]
+        self._shapes = {shape for shape in starts if "9" in shape}
+        # Whether rows start with a date or a number. One odd row, such as a total, does not change that.
+        self.dated = sum(shape not in self._shapes for shape in starts) <= max(len(starts) // 20, len(starts) > 2)
+
+    def has_values(self, row: Row) -> bool:
+        return row.width == self.width and any(is_number(cell(row, own)) for own in self.numeric)
+
+    def resembles(self, row: Row) -> bool:
+        first, full = row.cells[0], row.width == self.width
+        if self.width == 1:
+            return is_number(first) or is_missing(first) or bool(_BAD_VALUE.fullmatch(first))
+        if full and first and all(is_missing(own) or is_number(own) for own in row.cells):
+            return True
+        if self.dated:
+            return _shape(first) in self._shapes and (row.width > 1 or not is_number(first) or self._spaced)
+        values = [cell(row, own) for own in self.numeric]
+        return any(map(is_number, values)) or (full and all(map(is_missing, values)))
+
+    def first(self, filled: list[Row]) -> Row:
+        """A first row with an odd date or a bad value is data all the same, and not a second header."""
+        top = next((index for index, row in enumerate(filled) if self.resembles(row)), 0)
+        while top and self._is_odd_data(filled[top - 1], filled[top - 2] if top > 1 else None):
+            top -= 1
+        return filled[top]
+
+    def _is_odd_data(self, row: Row, above: Row | None) -> bool:
+        names = above.cells if above and above.line == row.line - 1 else []
+        headed = len(names) == self.width and not any(map(is_number, " ".join(names).split()))
+        if self.width == 1:  # such as "about 5"
+            return headed and any(map(is_number, row.cells[0].split()))
+        return self.has_values(row) and (bool(re.search(r"\d", row.cells[0])) or (headed and is_missing(row.cells[0])))
+
+    def last(self, filled: list[Row]) -> Row:
+        return next(row for row in reversed(filled) if self.width == 1 or self.resembles(row) or self.has_values(row))
+
+
+def find_grid(rows: list[Row], spaced: bool) -> Grid:
+    filled = [row for row in rows if row.cells and not row.comment]
+    body = _Body(filled, spaced)
+    width, first, last = body.width, body.first(filled).line, body.last(filled).line
+    headers = _headers([row for row in rows if row.line < first and row.cells], width, spaced)
+    # In a single column, an empty cell in quotes is a missing value wherever it stands below the header.
+    inside = (
+        [row for row in rows if first <= row.line <= last] if width > 1 else _with_empty(rows, headers, first, last)
+    )
+    data = [row for row in inside if not row.comment]
+    for row in data:
+        if row.cells:
+            _check_row(row, body, len(headers[-1].cells) if headers else width)
+    skipped = [row.line for row in rows if row.cells and row.line > first and (row.comment or row.line > last)]
+    return Grid(headers, data, body.numeric, width, skipped)
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    present = [own for own in cells if not is_missing(own)]
+    return 2 * sum(map(is_number, present)) > len(present)
+
+
+def _with_empty(rows: list[Row], headers: list[Row], first: int, last: int) -> list[Row]:
+    top = headers[-1].line if headers else 0
+    return [row for row in rows if first <= row.line <= last or (row.line > top and row.width and not row.cells)]
+
+
+def _headers(above: list[Row], width: int, spaced: bool) -> list[Row]:
+    plain = [row for row in above if not row.comment]
+    wide = [row for row in above if len(row.cells) == width or (row.width == width and len(row.cells) > 1)]
+    if plain and not spaced and plain[-1] not in wide and len(plain[-1].cells) > 1 and not wide:
+        raise InputError(
+            f"line {plain[-1].line} names {len(plain[-1].cells)} columns, but the rows below it have {width}. If "
+            "commas both separate cells and stand inside numbers, save the file with another separator"
+        )
+    wide = [row for row in wide if not row.comment] or [row for row in wide[-1:] if not any(map(is_number, row.cells))]
+    units = [row for row in wide[1:] if all(re.fullmatch(r"[(\[].*[)\]]|\W*", own) for own in row.cells)]
+    return units + [row for row in wide if row not in units]
+
+
+def _check_row(row: Row, body: _Body, named: int) -> None:
+    width, first = body.width, row.cells[0]
+    # A row that ends early has lost its last value only if it has no other to lose.
+    if len(row.cells) > width or (row.width < named and not (named == 2 and body.resembles(row))):
+        raise InputError(f"line {row.line} has {row.width} cell{'s' * (row.width > 1)}, where the others have {width}")
+    if body.dated and width > 1 and not re.search(r"\d", first) and not is_missing(first):
+        raise InputError(f"line {row.line} starts with {first[:40]!r}, unlike the other rows; remove it")

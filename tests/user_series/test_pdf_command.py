@@ -1,0 +1,141 @@
+import json
+
+import numpy as np
+import pytest
+from artists import untabled
+from support import family_tokenizer, icldyn, records, save_tiny_model, table
+from typer.testing import CliRunner
+
+from icldyn import InputError, extract_pdfs, load_model
+from icldyn.audit.check import Audit
+from icldyn.cli import app
+from icldyn.figures import draw
+
+WAVE = np.sin(np.arange(60.0))
+PREDICTED = ("mean", "std", "q05", "q50", "q95")
+
+
+def write(path, values, label="{}"):
+    rows = (f"{label.format(index)},{'' if np.isnan(value) else float(value)!r}" for index, value in enumerate(values))
+    path.write_text("\n".join(["when,level", *rows]).replace("''", ""))
+    return path
+
+
+@pytest.fixture
+def pdf(tiny_folder, tmp_path):
+    """Run the command in this process, and return predictions.csv by column."""
+
+    def run(values, *words, model=tiny_folder, label="{}"):
+        chosen = ["--model", model] if model else []
+        words = ["pdf", write(tmp_path / "in.csv", values, label), "--out", tmp_path / "out", *chosen, *words]
+        run.said = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).output
+        rows = table(tmp_path / "out/predictions.csv")
+        assert not any("nan" in text for row in rows for text in row.values())
+        names = [name for name in rows[0] if name not in ("label", "reduction", "sources", "parts")]
+        return {name: np.array([float(row[name] or "nan") for row in rows]) for name in names}
+
+    return run
+
+
+def test_predictions_are_the_models_own_in_the_series_units_and_can_be_audited(pdf, tiny_folder, tmp_path):
+    values = 50 + 20 * np.r_[-1, 1, WAVE[2:]]
+    found = pdf(values, label="=A{}")
+    codes = np.floor(15 + 70 * (values - 30) / 40).astype(int)
+    probabilities = extract_pdfs(load_model(tiny_folder), codes).probabilities()[20:]
+    assert found["observed"].tolist() == values.tolist()
+    assert np.isnan([found[name][:20] for name in (*PREDICTED, "nll", "crps")]).all()
+    assert found["mean"][20:] == pytest.approx(probabilities @ (30 + (np.arange(100) - 14.5) * 40 / 70), rel=1e-5)
+    assert found["nll"][20:] == pytest.approx(-np.log(probabilities[np.arange(40), codes[20:]] * 70 / 40), rel=1e-4)
+
+    out = tmp_path / "out"
+    assert table(out / "predictions.csv")[3]["label"] == "'=A3"
+    scores = {row["predictor"]: row for row in table(out / "scores.csv")}
+    assert float(scores["linear_ar1"]["crps"]) == pytest.approx(found["linear_ar1_crps"][20:].mean())
+    inside = (found["q05"] <= values) & (values <= found["q95"])
+    assert float(scores["model"]["coverage_90"]) == pytest.approx(inside[20:].mean())
+    for name in ("forecast.csv", "calibration.csv"):
+        with draw.style():
+            assert not untabled(
+                draw.draw("", table(out / name), records(out)[name]["facts"]["layout"]), table(out / name)
+            )
+    assert not Audit(out).run(deep=True).problems
+    assert "pdfs.h5" in json.loads(icldyn("why", out / "forecast.png", "--row", 0, "--json").stdout)["stages"]
+
+
+def test_a_spiked_last_value_is_flagged_and_changes_no_prediction(pdf):
+    calm, spiked = pdf(WAVE), pdf(np.r_[WAVE[:-1], 1e6])
+    for name in PREDICTED:
+        np.testing.assert_array_equal(spiked[name][:-1], calm[name][:-1])
+        assert spiked[name][-1] == pytest.approx(calm[name][-1], abs=1e-6)  # the same tree, by other passes
+    assert (spiked["out_of_range"][-1], spiked["off_scale"][-1], calm["off_scale"][-1]) == (1, 1, 0)
+    assert spiked["crps"][-1] == pytest.approx(1e6, rel=1e-5)
+    assert "1 of them past its ends" in pdf.said
+
+
+def test_a_large_offset_shifts_the_predictions_and_nothing_else(pdf, tmp_path):
+    plain, shifted = pdf(WAVE), pdf(1e9 + WAVE)
+    for name in ("mean", "q05", "q95"):
+        np.testing.assert_allclose(shifted[name] - 1e9, plain[name], atol=1e-6)
+    for name in ("std", "nll", "crps"):
+        np.testing.assert_allclose(shifted[name], plain[name], atol=1e-5)
+    drawn = [float(row["y"]) for row in table(tmp_path / "out/forecast.csv") if row["kind"] == "points"]
+    assert drawn[:20] == pytest.approx(WAVE[:20], abs=1e-6)
+
+
+@pytest.mark.parametrize("value", [7.0, 0.0])
+def test_a_constant_series_is_predicted_near_its_value(pdf, value):
+    found = pdf(np.full(200, value))
+    assert np.abs([found[name][66:] - value for name in ("mean", "q05", "q95")]).max() < 0.011
+    assert np.isfinite([found["nll"][66:], found["crps"][66:]]).all()
+    assert "constant" in pdf.said
+
+
+def test_a_series_that_starts_flat_and_then_climbs_is_followed(pdf):
+    found = pdf(np.r_[np.zeros(20), np.arange(1.0, 41)])
+    assert found["off_scale"][20] == 1
+    assert not found["off_scale"][35:].any()
+    assert found["q95"][-1] > 25
+
+
+def test_a_missing_value_is_predicted_read_as_the_last_one_and_not_scored(pdf):
+    gaps, repeated = WAVE.copy(), WAVE.copy()
+    gaps[[5, 30, 59]], repeated[[5, 30, 59]] = np.nan, WAVE[[4, 29, 58]]
+    found, expected = pdf(gaps), pdf(repeated)
+    np.testing.assert_array_equal(found["mean"], expected["mean"])
+    assert np.flatnonzero(found["missing"]).tolist() == [5, 30, 59]
+    assert (20 + np.flatnonzero(np.isnan(found["crps"][20:]))).tolist() == [30, 59]
+
+
+@pytest.mark.parametrize("kind", ["pythia", "llama3"])
+def test_a_series_longer_than_the_context_is_read_in_stretches(pdf, tmp_path, kind):
+    model = save_tiny_model(tmp_path / kind, "gpt2", tokenizer=family_tokenizer(kind), max_position_embeddings=41)
+    found = pdf(WAVE, "--last", 57, "--digits", 3, model=model)
+    facts = records(tmp_path / "out")["pdfs.h5"]["facts"]
+    assert facts["longest_context"] == {"pythia": 10, "llama3": 20}[kind]
+    assert found["observed"].tolist() == WAVE[3:].tolist()
+    assert np.isfinite(found["crps"][19:]).all()
+    assert not Audit(tmp_path / "out").run(deep=True).problems
+
+
+def test_the_default_model_learns_a_cycle(pdf):
+    found = pdf(np.tile([1.0, 5, 3, 9], 9), model=None)
+    assert found["q50"][-8:] == pytest.approx(found["observed"][-8:], abs=0.2)
+    assert "SmolLM2-135M" in pdf.said
+
+
+def test_nothing_of_the_users_is_overwritten(pdf, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/scores.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"scores\.csv would be overwritten"):
+        pdf(WAVE)
+    assert (tmp_path / "out/scores.csv").read_text() == "mine"
+
+
+def test_a_bad_file_is_refused_before_torch_is_imported(tmp_path):
+    (tmp_path / "in.csv").write_text("x\n1\n2\nthree\n4\n5\n6\n")
+    words = ["pdf", tmp_path / "in.csv", "--out", tmp_path / "out"]
+    done = icldyn(*words, check=False, environment={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.returncode == 1
+    assert "line 4: 'three'" in done.stdout
+    assert " torch" not in done.stdout
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,180 @@
+"""Files as people save them: each gives the clean file's values, or a message with the cause and the line."""
+
+import csv
+import itertools
+import random
+import re
+
+import numpy as np
+import pytest
+
+from icldyn import InputError
+from icldyn.user_series import cells
+from icldyn.user_series.column import MOST_STATES, read_column
+
+REAL = {"co2.csv": "co2", "sunspots.csv": "SUNACTIVITY", "seattle-weather.csv": "temp_min"}
+NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, *column, **options):
+        (tmp_path / "file.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_column(tmp_path / "file.csv", *column, **options)
+
+    return run
+
+
+def respell(rows, column, rng):
+    """The table with a random choice of every habit, and the column's name or number in it."""
+    separator, decimal = rng.choice([",", ";", "\t", "|", ", ", "  "]), rng.choice(".,")
+    group = rng.choice(["", "", ",."[decimal == ","], "\u00a0", "'", *([" "] if separator != "  " else [])])
+    place, headed, quoted = rows[0].index(column), rng.random() < 0.75, rng.random() < 0.25
+    blank = rng.choice(["NA", "NaN", "#N/A", *([""] if separator != "  " else [])])
+
+    def spell(text, index):
+        if index and NUMBER.fullmatch(text):
+            text = f"{float(text) * 1000:,.1f}".translate({ord(","): group, ord("."): decimal})
+        text = text or blank
+        return f'"{text}"' if quoted or ("," in text and "," in separator) else text
+
+    lines = [separator.join(spell(text, index) for index, text in enumerate(row)) for row in rows[1:]]
+    for extra in rng.sample(["", "", "   ", "# checked, twice; 12"], 2):
+        lines.insert(rng.randrange(len(lines)), extra)
+    case = rng.choice([str.upper, str.lower, str.title, " {} ".format])
+    above = rng.sample(["Température, °C", "# source: NOAA, 2001", "", "Records 1958-2001", 'The "long" series'], 2)
+    above = above if headed else [line for line in above if "," not in line]
+    lines = [*above, *([separator.join(map(case, rows[0]))] if headed else []), *lines, *rng.choice([[], ["", "End"]])]
+    text = rng.choice(["\n", "\r\n", "\r"]).join([*lines, *[""] * rng.randrange(3)])
+    encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+    return text.encode(encoding), column if headed else str(place + 1)
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_many_spellings_of_real_files_give_the_same_values(shared_data, read, name):
+    with (shared_data / "series" / name).open(newline="") as stream:
+        rows = list(csv.reader(stream))
+    place = rows[0].index(REAL[name])
+    clean = np.array([float(row[place] or "nan") for row in rows[1:]])
+    np.testing.assert_array_equal(read_column(shared_data / "series" / name, REAL[name]).values, clean)
+    refused = []
+    for seed in range(100):
+        content, column = respell(rows[:121], REAL[name], random.Random(seed))
+        try:
+            found = read(content, *([column] if len(rows[0]) > 2 else []))
+        except InputError as error:
+            refused.append((seed, str(error)))
+        else:
+            np.testing.assert_allclose(found.values, clean[:120] * 1000, err_msg=f"seed {seed}")
+    assert all("could be cut at its commas or at its spaces" in message for _, message in refused), refused
+    assert len(refused) <= 5
+
+
+VALUES = [1.5, 20.25, -3.0, 1234.5, 0.5, 6.0]
+
+
+def lines(pattern, values=VALUES):
+    return "".join(
+        pattern.format(i=index + 1, v=value, c=str(value).replace(".", ",")) + "\n"
+        for index, value in enumerate(values)
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lines("{v}"),
+        "value\n" + lines("{v:e}"),
+        "Wert\n" + lines("{c}"),
+        "My title\n\nmean value\n" + lines("{v}\n"),
+        "total\n" + lines("{v:,}"),
+        "# t,x\n" + lines("{i},{v}"),
+        "sep=;\nt;x\n" + lines("{i};{c}"),
+        ",x\n" + lines("{i},{v}"),
+        "t,x,\n" + lines("{i},{v},"),
+        "Title,,\nStation,12345\nt,x,note\n(s),(m),\n" + lines('{i},{v},"a, b\nc"'),
+        "when x\n" + lines("2020-01-0{i} {c}"),
+        "when,x\n" + lines("{i} Jan 2020,{v}"),
+        "site,x\n" + lines("north,{v}"),
+        "t,x\n" + lines("{i},{v}").replace("-3", "−3"),
+        "date,x\n" + "".join(reversed(lines("1{i}/01/2020,{v}").splitlines(True))),
+        "t,x\n" + lines("{i},{v}").replace("\n3,", "\n,\n3,"),
+    ],
+)
+def test_other_layouts(read, content):
+    assert read(content).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize("header", ["", "a,b\n"])
+@pytest.mark.parametrize("odd", ["NA,2", "NA,NA", "2020-01,2"])
+def test_an_odd_first_or_last_row_is_kept(read, header, odd):
+    assert len(read(f"{header}{odd}\n{lines('{v},2')}{odd}\n", "2").values) == 8
+    assert len(read(f"a,b\n,2\n{lines('{v},2')},2\n", "a").values) == 8
+
+
+def test_missing_values_keep_their_rows(read):
+    found = read('x\n""\n1\nNA\n-999\n2\n""\n', missing=["-999.0"])
+    np.testing.assert_array_equal(found.values, [np.nan, 1, np.nan, np.nan, 2, np.nan])
+    assert found.lines == [2, 3, 4, 5, 6, 7]
+    assert "-999 is read as a value" in read(lines("{v}", [1, 2, -999, 4, 5, 6])).notices[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "expected"),
+    [
+        ("t;x\n" + lines("{i};{i}.234"), r"line 2: 1.234 could be 1.234 or 1234", {"decimal": ","}, 1234),
+        ("t,x\n" + lines('{i},"{i},234"'), r"line 2: 1,234 could be 1234 or 1.234", {"decimal": "."}, 1234),
+        ("x\n987\n" + lines("{i}.234"), r"line 3: 1.234 could be", {"decimal": "."}, 987),
+        (lines("170{i},5"), r"line 1 could be the number 1701,5 or 2 cells", {"separator": "none"}, 1701.5),
+        ("Spots\n" + lines("170{i},{i}"), r"line 2 could be the number 1701,1", {"separator": ",", "column": "2"}, 1),
+        ("x\n7\n\n" + lines("{v}"), "line 3 is empty", {"blank_lines": "skip"}, 7),
+        ("a,b\n7,1\n,\n" + lines("{v},2"), "name the column .* a, b", {"column": "A", "blank_lines": "missing"}, 7),
+        ("t,x\n" + lines("{i},{v}") + "7,gap\n", "line 8: 'gap' in x", {"missing": ["gap"]}, 1.5),
+        ("x,x\n" + lines("{v},7"), "name the column", {"column": "2"}, 7),
+    ],
+)
+def test_what_is_ambiguous_is_refused_until_an_option_settles_it(read, content, message, options, expected):
+    with pytest.raises(InputError, match=message):
+        read(content)
+    assert read(content, **options).values[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no column of numbers"),
+        (b"PK\x03\x04\x14\x00\x06\x00", "not text"),
+        ("1,2,3,4,5,6,7\n", "name the column"),
+        ("12.5\n,1\n", "line 2 has 2 cells"),
+        ("x\n1\n2\n", "at least 6 rows"),
+        ("t,x\n" + lines("{i},{v}") + "Total,1259.75\n", "line 8 starts with 'Total'"),
+        ("t,x\n" + lines("{i},{v}") + "t,x\n" + lines("{i},{v}"), "line 8 starts with 't'"),
+        ("t,x\n" + lines("{i},{v}").replace("1234.5", "1,234.5"), "line 5 has 3 cells"),
+        ("t,x\n" + lines("{i},{c}"), "line 1 names 2 columns"),
+        ("t,x,note\n" + lines("{i},{v},a").replace(",20.25", ""), "line 3 has 2 cells"),
+        ("t;x\n" + lines("{i};{c}").replace("0,5", "0.5"), "line 6: '0.5'"),
+        ("t,x\n0,12*\n" + lines("{i},{v}"), r"line 2: '12\*'"),
+        *((f"x\n{bad}\n" + lines("{v}"), "line 2") for bad in ("inf", "1e999", "#DIV/0!", "about 5", "5*")),
+        ("x\n" + lines("{v}") + "oops\n", "line 8: 'oops'"),
+        ("year\n" + lines("170{i}"), "name the column"),
+    ],
+)
+def test_what_cannot_be_read_is_named(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_a_stray_quote_swallows_no_row(read):
+    content = "t,x,note\n" + lines("{i},{v},a").replace("25,a", '25,"a').replace("-3.0,a", '-3.0,a"')
+    assert read(content).values.tolist() == VALUES
+
+
+def test_the_size_limits(read, monkeypatch):
+    for rows in (MOST_STATES + 1, 4 * MOST_STATES):
+        content = "".join(f"{value}.5\n" for value in itertools.islice(itertools.cycle(range(7)), rows))
+        with pytest.raises(InputError, match="the limit is 20,000"):
+            read(content)
+    assert read(content, last=7).lines == list(range(rows - 6, rows + 1))
+    monkeypatch.setattr(cells, "MOST_BYTES", 1000)
+    with pytest.raises(InputError, match="MB, and the limit"):
+        read(content, last=7)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+from icldyn import InputError
+from icldyn.dynamics.serialisation import Scale, grid_edges
+from icldyn.user_series.scores import assess
+from icldyn.user_series.stretches import cut, leading_window
+
+SCALE = Scale(100.0, 170.0)  # ten units to one of the scaled axis, which runs from 85 to 185
+
+
+def test_a_gaussians_summaries_and_scores_are_its_closed_forms():
+    law, y = stats.norm(130, 6), np.array([118.0, 130.5, 141.0])
+    found = assess(np.tile(np.diff(law.cdf(SCALE.invert(grid_edges(4)))), (3, 1)), 4, SCALE, y)
+    z = (y - 130) / 6
+    crps = 6 * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5)
+    expected = {"mean": 130, "std": 6, "q05": law.ppf(0.05), "q75": law.ppf(0.75), "crps": crps, "pit": law.cdf(y)}
+    for name, value in expected.items():
+        assert found[name] == pytest.approx(value, rel=1e-4), name
+    assert found["nll"] == pytest.approx(-law.logpdf(y), abs=2e-3)
+
+
+@pytest.mark.parametrize("y", [40.0, 85.0, 103.3, 184.9, 400.0])
+def test_crps_is_its_integral_on_coarse_bins_and_off_the_scale(y):
+    mass, edges = np.random.default_rng(0).dirichlet(np.ones(10)), SCALE.invert(grid_edges(1))
+    found = assess(mass[None], 1, SCALE, np.array([y]))
+
+    def squared(x):
+        return (np.interp(x, edges, np.r_[0, mass.cumsum()]) - (x >= y)) ** 2
+
+    assert found["crps"][0] == pytest.approx(integrate.quad(squared, 0, 500, points=[*edges, y])[0])
+    assert np.isnan(found["nll"][0]) == (not 85 <= y < 185)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_stretches_cover_each_state_once_from_its_past_alone(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.standard_cauchy(200).cumsum()
+    values[rng.random(200) < 0.1] = np.nan
+    context, changed_at = int(rng.integers(4, 120)), int(rng.integers(30, 200))
+    changed = np.r_[values[:changed_at], rng.normal(0, 1e6, 200 - changed_at)]
+
+    def prompts(series):
+        stretches = cut(series, 30, context)
+        assert all(own.start < own.first < own.stop <= own.start + context for own in stretches)
+        return [
+            (state, own.scale, own.codes(series, 2)[: state - own.start].tolist())
+            for own in stretches
+            for state in range(own.first, own.stop)
+        ]
+
+    found = prompts(values)
+    assert [state for state, *_ in found] == list(range(30, 200))
+    assert all(5 <= code <= 95 for *_, codes in found for code in codes)  # nothing that a model reads was clipped
+    assert prompts(changed)[: changed_at - 29] == found[: changed_at - 29]
+
+
+def test_the_leading_window():
+    assert [leading_window(np.ones(states), None) for states in (6, 100, 5000)] == [2, 33, 200]
+    assert leading_window(np.r_[np.full(500, np.nan), np.ones(4500)], None) == 700
+    with pytest.raises(InputError, match="first 5 values are missing"):
+        leading_window(np.r_[np.full(5, np.nan), np.ones(4)], None)
+    with pytest.raises(InputError, match="nothing to score"):
+        leading_window(np.ones(9), 9)
