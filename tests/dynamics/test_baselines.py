@@ -7,13 +7,13 @@ import torch
 from icldyn.dynamics.losses import Target, score
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.series import serialise
-from icldyn.dynamics.systems import SYSTEMS
+from icldyn.dynamics.systems import SYSTEMS, WhiteNoise, is_chain
 from icldyn.forecasters import neural
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.linear import linear_ar1
 from icldyn.forecasters.neighbours import neighbours
 from icldyn.forecasters.ngrams import bigram, unigram
-from icldyn.forecasters.oracle import oracle
+from icldyn.forecasters.oracle import has_oracle, oracle
 
 QUICK_NEURAL = partial(neural.neural_ar1, per_decade=4, steps=60, patience=20)
 
@@ -22,7 +22,7 @@ def case(name, states):
     system = SYSTEMS[name](horizon=max(states, 200))
     series = serialise(system.simulate(0), 2, states)
     knowing = partial(oracle, system=system, scale=series.scale, transition_matrix=series.transition_matrix)
-    return series, Observed(series.codes, series.digits, 4 if name == "markov" else 100), knowing
+    return series, Observed(series.codes, series.digits, system.n_states if is_chain(name) else 100), knowing
 
 
 def losses(forecast, series):
@@ -38,7 +38,7 @@ def losses(forecast, series):
         ("markov", bigram),
         *(("noisy_logistic", own) for own in (linear_ar1, neighbours, QUICK_NEURAL)),
     ]
-    + [(name, None) for name in SYSTEMS],
+    + [(name, None) for name, kind in SYSTEMS.items() if has_oracle(kind())],
 )
 @pytest.mark.parametrize("state", [18, 25])  # a neural copy is trained on exactly 18 states
 def test_a_prediction_sees_only_the_digits_before_its_state(name, method, state):
@@ -50,7 +50,7 @@ def test_a_prediction_sees_only_the_digits_before_its_state(name, method, state)
         for codes in (observed.codes, changed)
     )
     assert after[: state + 1] == pytest.approx(before[: state + 1], abs=1e-4 if method is QUICK_NEURAL else 1e-12)
-    assert name.endswith("noise") or np.abs(after - before)[state + 1 :].max() > 1e-3
+    assert issubclass(SYSTEMS[name], WhiteNoise) or np.abs(after - before)[state + 1 :].max() > 1e-3
 
 
 def test_ngrams_by_hand():

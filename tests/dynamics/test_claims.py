@@ -9,7 +9,7 @@ from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.table import Trace
 from icldyn.analysis.verdicts import Test as Part
 from icldyn.analysis.verdicts import judge
-from icldyn.dynamics.systems import SYSTEMS
+from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS
 from icldyn.store.formats import hdf5
 
 
@@ -27,7 +27,7 @@ def test_the_whole_interval_decides(estimate, verdict):
     assert Part("", Estimate(*estimate), Trace(""), above=2, below=4).verdict == verdict
 
 
-def verdict(folder, claim, curves, seeds=5, states=1000, systems=SYSTEMS):
+def verdict(folder, claim, curves, seeds=5, states=1000, systems=PAPER_SYSTEMS):
     rng, t, runs = np.random.default_rng(0), np.maximum(np.arange(float(states)), 1), []
     for system, size in [*((name, 4 if name == "markov" else None) for name in systems), ("markov", 9), ("markov", 10)]:
         for seed in range(seeds):

@@ -11,7 +11,7 @@ from icldyn.dynamics.laws import on_grid
 from icldyn.dynamics.prompts import prompt_text
 from icldyn.dynamics.serialisation import Scale, decode, encode, grid_edges
 from icldyn.dynamics.series import serialise
-from icldyn.dynamics.systems import SYSTEMS
+from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
@@ -21,7 +21,23 @@ def test_a_series_depends_only_on_its_seed_and_a_short_one_is_a_prefix(name):
     assert np.array_equal(long.codes[:20], short.codes)
     assert np.array_equal(long.truth.mean[:20], short.truth.mean)
     assert not np.array_equal(long.values, system.simulate(4).values)
-    assert (long.codes.min(), long.codes.max()) == ((0, 3) if name == "markov" else (15, 85))
+    span = (0, system.n_states - 1) if systems.is_chain(name) else (15, 85)
+    assert (long.codes.min(), long.codes.max()) == span
+
+
+def test_the_papers_systems_keep_their_order_and_the_class_names_that_seed_them():
+    assert tuple(name for name in SYSTEMS if name in PAPER_SYSTEMS) == PAPER_SYSTEMS
+    assert [(name, SYSTEMS[name].__name__) for name in PAPER_SYSTEMS] == [
+        ("markov", "MarkovChain"),
+        ("brownian", "BrownianMotion"),
+        ("gbm", "GeometricBrownianMotion"),
+        ("noisy_logistic", "NoisyLogisticMap"),
+        ("logistic", "LogisticMap"),
+        ("lorenz", "Lorenz"),
+        ("ou", "OrnsteinUhlenbeck"),
+        ("gaussian_noise", "GaussianNoise"),
+        ("uniform_noise", "UniformNoise"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from icldyn.analysis.catalogue import STUDIES, catalogue
 from icldyn.config.sweeps import expand, safe_name
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.prompts import PromptFormat
-from icldyn.dynamics.systems import SYSTEMS, System
+from icldyn.dynamics.systems import SYSTEMS, System, is_chain
 from icldyn.ode.equations import EQUATIONS
 from icldyn.ode.recipe import Training
 
@@ -136,7 +136,7 @@ class NeuralBaseline(Section):
 class Baselines(Section):
     ngram_prior: Positive
     neural_systems: Selection[
-        Annotated[str, _named("continuous system", [s for s in SYSTEMS if s != "markov"], "own_systems")]
+        Annotated[str, _named("continuous system", [name for name in SYSTEMS if not is_chain(name)], "own_systems")]
     ]
     neural: NeuralBaseline
 
@@ -168,7 +168,7 @@ class Dynamics(Section):
         return self.system_states.get(system, self.states)
 
     def digits_of(self, system: str) -> int:
-        return 1 if system == "markov" else self.system_digits.get(system, self.digits)
+        return 1 if is_chain(system) else self.system_digits.get(system, self.digits)
 
     def systems_of(self, checkpoint: Checkpoint) -> list[str]:
         return list(filter(checkpoint.reads, self.all_systems))

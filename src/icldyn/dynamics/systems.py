@@ -1,9 +1,10 @@
-"""The nine systems, each with its simulator and its true transition law. Defaults are the paper's."""
+"""The built-in systems, each with its simulator and its true transition law. Defaults are the paper's."""
 
 import math
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +14,18 @@ from icldyn.dynamics.laws import Categorical, Gaussian, Law, Uniform, point
 from icldyn.errors import InputError
 
 MAX_ATTEMPTS = 2000
+# The paper's claims are about these alone, whatever else is built in.
+PAPER_SYSTEMS = (
+    "markov",
+    "brownian",
+    "gbm",
+    "noisy_logistic",
+    "logistic",
+    "lorenz",
+    "ou",
+    "gaussian_noise",
+    "uniform_noise",
+)
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,27 @@ class System:
         )
 
 
+# In the order of their definitions, which is their order in figures and tables.
+SYSTEMS: dict[str, type[System]] = {}
+Kind = TypeVar("Kind", bound=type[System])
+
+
+def built_in(name: str) -> Callable[[Kind], Kind]:
+    """Enter a class in ``SYSTEMS`` under the name that settings use. Every field must have a default.
+
+    The class's name seeds its random streams, so renaming the class changes its series.
+    """
+
+    def register(kind: Kind) -> Kind:
+        if name in SYSTEMS:
+            raise ValueError(f"the name {name} is taken by {SYSTEMS[name].__name__}; give {kind.__name__} another")
+        SYSTEMS[name] = kind
+        return kind
+
+    return register
+
+
+@built_in("markov")
 @dataclass(frozen=True)
 class MarkovChain(System):
     title = "Markov chain"
@@ -78,6 +112,11 @@ class MarkovChain(System):
         for uniform in rng.uniform(size=self.horizon - 1):
             states.append(int(np.searchsorted(thresholds[states[-1]], uniform)))
         return chain_trajectory(np.array(states, dtype=float), matrix)
+
+
+def is_chain(name: str) -> bool:
+    """Whether this names a built-in system whose states are symbols, one digit each."""
+    return name in SYSTEMS and issubclass(SYSTEMS[name], MarkovChain)
 
 
 def chain_trajectory(values: Floats, matrix: Floats) -> Trajectory:
@@ -122,6 +161,7 @@ class Iterated(System):
         return Trajectory(values, Gaussian(np.r_[values[0], after.mean], np.r_[0.0, after.sigma]))
 
 
+@built_in("brownian")
 @dataclass(frozen=True)
 class BrownianMotion(Iterated):
     title = "Brownian motion"
@@ -142,6 +182,7 @@ class BrownianMotion(Iterated):
         return Gaussian(x + self.mu * self.dt, np.full_like(x, self.sigma * math.sqrt(self.dt)))
 
 
+@built_in("gbm")
 @dataclass(frozen=True)
 class GeometricBrownianMotion(Iterated):
     """Eq. 10. The authors' code adds μ·dt where their text has μ·x·dt; ``mu`` defaults to σ²/2."""
@@ -178,32 +219,8 @@ class GeometricBrownianMotion(Iterated):
 
 
 @dataclass(frozen=True)
-class OrnsteinUhlenbeck(Iterated):
-    title = "Ornstein-Uhlenbeck"
-
-    dt: float = 0.2
-    sigma: float = 0.8
-    theta: float = 0.5
-    x0: float = 0.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._require("theta", self.theta * self.dt < 2, "below 2 / dt for the steps to be stable")
-
-    def first(self, rng: Generator) -> float:
-        return self.x0
-
-    def step(self, x: float, z: float) -> float:
-        return x - self.theta * x * self.dt + self.sigma * math.sqrt(self.dt) * z
-
-    def transition(self, x: Floats) -> Gaussian:
-        return Gaussian((1 - self.theta * self.dt) * x, np.full_like(x, self.sigma * math.sqrt(self.dt)))
-
-
-@dataclass(frozen=True)
-class LogisticMap(Iterated):
-    title = "Logistic map"
-    deterministic = True
+class Logistic(Iterated):
+    """What the two logistic maps share: f(x) = r·x·(1 − x) on (0, 1)."""
 
     r: float = 3.9
 
@@ -211,25 +228,19 @@ class LogisticMap(Iterated):
         super().__post_init__()
         self._require("r", 1 <= self.r <= 4, "1 to 4")
 
-    def first(self, rng: Generator) -> float:
-        return rng.uniform()
-
     def step(self, x: float, z: float) -> float:
         return self.r * x * (1 - x)
-
-    def transition(self, x: Floats) -> Gaussian:
-        return point(self.r * x * (1 - x))
 
     def contains(self, x: float) -> bool:
         return 0 < x < 1
 
 
+@built_in("noisy_logistic")
 @dataclass(frozen=True)
-class NoisyLogisticMap(LogisticMap):
+class NoisyLogisticMap(Logistic):
     """x ← f(x + ε), with the linearised law of Eq. 1. As the authors' series do, it starts one step after ``x0``."""
 
     title = "Noisy logistic map"
-    deterministic = False
 
     sigma: float = 0.0136
     x0: float = 0.5
@@ -248,6 +259,20 @@ class NoisyLogisticMap(LogisticMap):
         return Gaussian(self.r * x * (1 - x), np.abs(self.sigma * self.r * (1 - 2 * x)))
 
 
+@built_in("logistic")
+@dataclass(frozen=True)
+class LogisticMap(Logistic):
+    title = "Logistic map"
+    deterministic = True
+
+    def first(self, rng: Generator) -> float:
+        return rng.uniform()
+
+    def transition(self, x: Floats) -> Gaussian:
+        return point(self.r * x * (1 - x))
+
+
+@built_in("lorenz")
 @dataclass(frozen=True)
 class Lorenz(System):
     """The x coordinate, sampled every ``dt``. Explicit Euler is unstable at 0.1, so it takes ``substeps``."""
@@ -298,16 +323,47 @@ class Lorenz(System):
         return Trajectory(values, point(values))
 
 
+@built_in("ou")
 @dataclass(frozen=True)
-class GaussianNoise(System):
+class OrnsteinUhlenbeck(Iterated):
+    title = "Ornstein-Uhlenbeck"
+
+    dt: float = 0.2
+    sigma: float = 0.8
+    theta: float = 0.5
+    x0: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require("theta", self.theta * self.dt < 2, "below 2 / dt for the steps to be stable")
+
+    def first(self, rng: Generator) -> float:
+        return self.x0
+
+    def step(self, x: float, z: float) -> float:
+        return x - self.theta * x * self.dt + self.sigma * math.sqrt(self.dt) * z
+
+    def transition(self, x: Floats) -> Gaussian:
+        return Gaussian((1 - self.theta * self.dt) * x, np.full_like(x, self.sigma * math.sqrt(self.dt)))
+
+
+@dataclass(frozen=True)
+class WhiteNoise(System):
+    """A system whose law is the same at every state of every trajectory."""
+
+
+@built_in("gaussian_noise")
+@dataclass(frozen=True)
+class GaussianNoise(WhiteNoise):
     title = "Gaussian white noise"
 
     def draw(self, rng: Generator) -> Trajectory:
         return Trajectory(rng.standard_normal(self.horizon), Gaussian(np.zeros(self.horizon), np.ones(self.horizon)))
 
 
+@built_in("uniform_noise")
 @dataclass(frozen=True)
-class UniformNoise(System):
+class UniformNoise(WhiteNoise):
     title = "Uniform white noise"
 
     def draw(self, rng: Generator) -> Trajectory:
@@ -316,16 +372,3 @@ class UniformNoise(System):
 
 def unit_uniform(states: int) -> Uniform:
     return Uniform(np.full(states, 0.5), np.full(states, 12**-0.5))
-
-
-SYSTEMS: dict[str, type[System]] = {
-    "markov": MarkovChain,
-    "brownian": BrownianMotion,
-    "gbm": GeometricBrownianMotion,
-    "noisy_logistic": NoisyLogisticMap,
-    "logistic": LogisticMap,
-    "lorenz": Lorenz,
-    "ou": OrnsteinUhlenbeck,
-    "gaussian_noise": GaussianNoise,
-    "uniform_noise": UniformNoise,
-}

@@ -3,6 +3,8 @@
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
+from icldyn.dynamics.systems import SYSTEMS
+
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 INDIGO, OLIVE, WINE, GREY = "#332288", "#999933", "#882255", "#808080"
 
@@ -41,6 +43,8 @@ COLOURS = {
 }
 MODELS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, INDIGO, OLIVE, WINE)
 OWN_SYSTEMS = ("#000000", "#44AA99", "#AA4499", "#117733", "#CC6677")
+# For built-in systems with no entry above. Grey would not tell them from each other, or from the context.
+FURTHER_SYSTEMS = ("#EE3377", "#997700", "#225555", "#EE99AA")
 HEAT_MAP = "magma"
 
 
@@ -52,4 +56,7 @@ def colour(name: str | float) -> str:
     if number:
         cycle = MODELS if kind == "model" else OWN_SYSTEMS
         return cycle[int(number) % len(cycle)]
+    further = [system for system in SYSTEMS if system not in COLOURS]
+    if name in further:
+        return FURTHER_SYSTEMS[further.index(name) % len(FURTHER_SYSTEMS)]
     return COLOURS.get(name, GREY)

@@ -5,7 +5,8 @@ import numpy as np
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.serialisation import Scale, cell_width, grid_edges
-from icldyn.dynamics.systems import Iterated, Lorenz, System
+from icldyn.dynamics.systems import Iterated, Lorenz, MarkovChain, System, WhiteNoise
+from icldyn.errors import InputError
 from icldyn.forecasters.forecast import Forecast, Observed
 
 # The filter tracks this many parts of a bin, each by enough points that a map of slope 4 leaves no part unvisited.
@@ -13,17 +14,27 @@ PARTS, POINTS_PER_PART = 8, 4
 ENSEMBLE, INFLATION = 64, 1.03
 
 
+def has_oracle(system: System) -> bool:
+    return isinstance(system, MarkovChain | Iterated | Lorenz | WhiteNoise)
+
+
 def oracle(observed: Observed, system: System, scale: Scale, transition_matrix: Floats | None = None) -> Forecast:
     """The law of each state given the digits before it. Where state 0 is a point, it is given a uniform law."""
-    if transition_matrix is not None:
+    if isinstance(system, MarkovChain):
+        if transition_matrix is None:
+            raise ValueError("the oracle of a Markov chain needs the series' transition matrix")
         return Forecast(np.vstack([np.ones(observed.symbols), transition_matrix[observed.codes[:-1]]]))
     if isinstance(system, Iterated):
         return _grid_filter(observed, system, scale)
     if isinstance(system, Lorenz):
         return _ensemble_filter(observed, system, scale)
-    # What is left is white noise, whose law is the same at every state of every trajectory.
-    law = on_grid(system.simulate(0).law.scaled(scale), grid_edges(observed.digits))[0]
-    return Forecast(np.tile(law, (len(observed.codes), 1)))
+    if isinstance(system, WhiteNoise):
+        law = on_grid(system.simulate(0).law.scaled(scale), grid_edges(observed.digits))[0]
+        return Forecast(np.tile(law, (len(observed.codes), 1)))
+    raise InputError(
+        f"the oracle has no filter for {type(system).__name__}; it has one for each of MarkovChain, Iterated, Lorenz "
+        "and WhiteNoise"
+    )
 
 
 def _grid_filter(observed: Observed, system: Iterated, scale: Scale) -> Forecast:

@@ -13,7 +13,7 @@ from icldyn.analysis.verdicts import Claim, Test, itemise, judge, not_run
 from icldyn.arrays import Floats
 from icldyn.dynamics.fits import LogLogFit, bin_context, context_bins
 from icldyn.dynamics.moments import moments
-from icldyn.dynamics.systems import SYSTEMS
+from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS
 from icldyn.store.runs import Run
 
 FEWEST_SEEDS, FEWEST_STATES = 5, 300
@@ -72,8 +72,8 @@ def power_law(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
 
 
 def levelling_off(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
-    for name, system in SYSTEMS.items():
-        bound = {"below" if system.stationary else "above": LEVEL}
+    for name in PAPER_SYSTEMS:
+        bound = {"below" if SYSTEMS[name].stationary else "above": LEVEL}
         late = _slope(evidence, LogLogFit(100))
         yield _test(f"{name}: slope past 100 states", evidence.runs(name, model), late, **bound)
 
@@ -191,7 +191,7 @@ CLAIMS = [
     ),
 ]
 
-_NEEDS = RunNeeds(("series", "pdfs", "losses", "baseline_losses"), tuple(SYSTEMS), scope="all", sizes=True)
+_NEEDS = RunNeeds(("series", "pdfs", "losses", "baseline_losses"), PAPER_SYSTEMS, scope="all", sizes=True)
 
 PRODUCTS = [
     Product(

@@ -6,7 +6,7 @@ from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.dynamics.serialisation import HIGH, LOW
-from icldyn.dynamics.systems import SYSTEMS, stationary_distribution
+from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS, is_chain, stationary_distribution
 from icldyn.store.runs import Run
 
 
@@ -41,8 +41,9 @@ def stationarity(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     systems = evidence.systems()
     figure = Figure((1.6 + 3.1 * min(len(systems), 3), 1.0 + 3.0 * ((len(systems) + 2) // 3)))
     for index, system in enumerate(systems):
-        name = evidence.title(system) + " (said to drift)" * (system in SYSTEMS and not SYSTEMS[system].stationary)
-        axis, ticks = ("Symbol", "x") if system == "markov" else ("State (scaled)", "")
+        said_to_drift = system in PAPER_SYSTEMS and not SYSTEMS[system].stationary
+        name = evidence.title(system) + " (said to drift)" * said_to_drift
+        axis, ticks = ("Symbol", "x") if is_chain(system) else ("State (scaled)", "")
         place = {"row": index // 3, "column": index % 3, "integer_ticks": ticks, "legend": "below"}
         _halves(figure.panel(name, axis, "Share of states", **place), evidence, evidence.runs(system))
     return evidence.annotate(figure, evidence.all)
