@@ -56,7 +56,7 @@ def reference(model: LanguageModel, codes: Ints, digits: int, samples: int) -> t
     seconds, found = [], {}
     for state in ((np.arange(samples) + 0.5) * len(codes) / samples).astype(int).tolist():
         taken, levels = timed(lambda state=state: refiner.refine(state), model.device)
-        nodes = tuple(own - state * 10**depth for depth, (own, _) in enumerate(levels))
+        nodes = tuple(level_nodes - state * 10**depth for depth, (level_nodes, _) in enumerate(levels))
         found[state] = HierarchyPDF(nodes, tuple(log_probs for _, log_probs in levels)).probabilities()[0]
         seconds.append(taken)
     return first_pass + statistics.mean(seconds) * len(codes), found
@@ -82,7 +82,7 @@ def full_refinement(model: LanguageModel, repeats: int) -> None:
         seconds, expected = reference(model, codes, 2, 6)
         slow.append(seconds)
     seconds, rate, probabilities = statistics.median(fast), statistics.median(rates), pdfs.probabilities()
-    gap = max(np.abs(probabilities[state] - own).max() for state, own in expected.items())
+    gap = max(np.abs(probabilities[state] - row).max() for state, row in expected.items())
     speedup, share = statistics.median(slow) / seconds, useful_flops(model, 1000) / seconds / rate
     print(f"\n1,000 states, two digits, full refinement (medians of {repeats})")
     report("matrix-product rate, GFLOPS", f"{rate / 1e9:.0f} ({min(rates) / 1e9:.0f}-{max(rates) / 1e9:.0f})")
@@ -104,7 +104,7 @@ def by_mass(model: LanguageModel) -> None:
         full = extract_pdfs(model, codes, 3, 0.0).probabilities()
         speedups.append(slow / seconds)
         distances.append(np.abs(pdfs.probabilities() - full).sum(axis=1).max() / 2)
-        gaps += [np.abs(full[state] - own).max() for state, own in expected.items()]
+        gaps += [np.abs(full[state] - row).max() for state, row in expected.items()]
         nodes = sum(map(len, pdfs.nodes)) / len(codes)
         report(f"seed {seed}: {nodes:.0f} nodes a state, {slow:.0f} s / {seconds:.1f} s", f"{speedups[-1]:.1f}")
     report("median speed-up", f"{statistics.median(speedups):.1f}", "60", statistics.median(speedups) >= 60)

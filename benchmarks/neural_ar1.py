@@ -25,8 +25,8 @@ def main() -> None:
     observed = Observed(serialise(NoisyLogisticMap().simulate(0), 2).codes, 2, 100)
     lengths = context_lengths(1000, arguments.per_decade)
 
-    def losses(own: np.ndarray) -> torch.Tensor:
-        return train(pose(observed, own), initial_weights(own), arguments.steps, arguments.patience)[1]
+    def losses(contexts: np.ndarray) -> torch.Tensor:
+        return train(pose(observed, contexts), initial_weights(contexts), arguments.steps, arguments.patience)[1]
 
     losses(lengths[:2])
     batch, together = timed(lambda: losses(lengths), CPU)

@@ -15,7 +15,7 @@ def column(rows, name):
 
 def missing(points, known):
     """The points that are none of the known ones."""
-    points, known = (np.asarray(own, float).reshape(len(own), -1 if len(own) else 1) for own in (points, known))
+    points, known = (np.asarray(pairs, float).reshape(len(pairs), -1 if len(pairs) else 1) for pairs in (points, known))
     if not len(known):
         return points.tolist()
     return points[
@@ -67,7 +67,7 @@ def untabled(figure, rows):
     found = untabled_words([text for text in figure.texts if text is not figure._suptitle], rows)
     for axes in figure.axes:
         if axes.get_label() != "<colorbar>":
-            own, legend = [row for row in rows if row["panel"] == axes.get_label()], axes.get_legend()
-            found += untabled_marks(axes, own)
-            found += untabled_words([axes.title, *axes.texts, *(legend.get_texts() if legend else [])], own)
+            panel_rows, legend = [row for row in rows if row["panel"] == axes.get_label()], axes.get_legend()
+            found += untabled_marks(axes, panel_rows)
+            found += untabled_words([axes.title, *axes.texts, *(legend.get_texts() if legend else [])], panel_rows)
     return found

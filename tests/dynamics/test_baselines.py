@@ -36,7 +36,7 @@ def losses(forecast, series):
     [
         ("markov", unigram),
         ("markov", bigram),
-        *(("noisy_logistic", own) for own in (linear_ar1, neighbours, QUICK_NEURAL)),
+        *(("noisy_logistic", method) for method in (linear_ar1, neighbours, QUICK_NEURAL)),
     ]
     + [(name, None) for name, kind in SYSTEMS.items() if has_oracle(kind())],
 )
@@ -100,14 +100,14 @@ def test_the_oracles_brownian_prediction_is_the_law_widened_by_rounding():
 
 def test_the_batch_equals_plain_torch_on_the_raw_pairs():
     observed, lengths, steps = case("noisy_logistic", 60)[1], np.array([12, 31, 59]), 40
-    problem, weights = neural.pose(observed, lengths), [own.double() for own in neural.initial_weights(lengths)]
+    problem, weights = neural.pose(observed, lengths), [weight.double() for weight in neural.initial_weights(lengths)]
     _, batched = neural.train(problem, weights, steps, patience=8)
     for copy, length in enumerate(lengths):
-        own = [weight[[copy]].clone().requires_grad_() for weight in weights]
+        copy_weights = [weight[[copy]].clone().requires_grad_() for weight in weights]
         x, held_out = torch.tensor(observed.centres[:length]), torch.arange(length - 1) % 5 == 1
-        adam, seen = torch.optim.Adam(own, neural.LEARNING_RATE, betas=(0.9, 0.99)), []
+        adam, seen = torch.optim.Adam(copy_weights, neural.LEARNING_RATE, betas=(0.9, 0.99)), []
         while len(seen) < steps and (not seen or len(seen) - 1 - np.argmin(seen) < 8):
-            mean, sigma = (rule[0] for rule in neural.predict(own, x[:-1], problem.least_sigma))
+            mean, sigma = (rule[0] for rule in neural.predict(copy_weights, x[:-1], problem.least_sigma))
             nll = -torch.distributions.Normal(mean, sigma).log_prob(x[1:]) - np.log(2 * np.pi) / 2
             seen.append(nll[held_out].mean().item())
             adam.zero_grad()

@@ -86,7 +86,7 @@ def test_temperature_acts_on_each_digit_or_on_the_density():
 @pytest.mark.parametrize("digits", [2, 3, 4])
 @pytest.mark.parametrize("tolerance", [0.001, 0.05, 0.9])
 def test_refinement_by_mass_keeps_its_tolerance_and_ignores_the_observed_value(digits, tolerance):
-    pdfs, full = (random_tree(Refinement(tolerance=own), digits)[0] for own in (tolerance, 0))
+    pdfs, full = (random_tree(Refinement(tolerance=allowed), digits)[0] for allowed in (tolerance, 0))
     coarse = pdfs.bins.total(pdfs.mass() * (pdfs.bins.size > 1))
     assert 0 < coarse.max() <= tolerance
     assert (np.abs(pdfs.probabilities() - full.probabilities()).sum(axis=1) / 2 <= coarse + 1e-12).all()

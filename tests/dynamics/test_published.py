@@ -21,16 +21,16 @@ from icldyn.store.downloads import blob_id, download
 def test_imported_bins_and_heights_are_the_files_own(published_folder):
     path = published_folder / "lorenz_system_0.pkl"
     theirs, pdfs = read_pickle(path)["PDF_list"][7], convert(path)[1]
-    own = pdfs.bins.state == 7
-    assert pdfs.bins.centre[own] == pytest.approx(theirs.bin_center_arr)
-    assert (pdfs.mass() / pdfs.bins.width)[own] == pytest.approx(theirs.bin_height_arr)
+    of_state = pdfs.bins.state == 7
+    assert pdfs.bins.centre[of_state] == pytest.approx(theirs.bin_center_arr)
+    assert (pdfs.mass() / pdfs.bins.width)[of_state] == pytest.approx(theirs.bin_height_arr)
 
 
 def test_repeated_seeds_and_coarse_files_are_kept_out_of_our_own_statistics(published_folder, tmp_path):
     entries, missing = survey(load_config({"published": str(published_folder)}), tmp_path)
-    own = {entry["file"] for entry in entries if not entry["repeat"] and entry["model"].endswith("13b")}
-    assert {name for name in own if name.startswith("lorenz")} == {f"lorenz_system_{n}.pkl" for n in range(10, 20)}
-    assert {name for name in own if name.startswith("logistic")} == {
+    kept = {entry["file"] for entry in entries if not entry["repeat"] and entry["model"].endswith("13b")}
+    assert {name for name in kept if name.startswith("lorenz")} == {f"lorenz_system_{n}.pkl" for n in range(10, 20)}
+    assert {name for name in kept if name.startswith("logistic")} == {
         f"logistic_map_{n}.pkl" for n in [*range(5), *range(10, 15)]
     }
     assert len(missing) + len(entries) == 143
@@ -113,7 +113,7 @@ def server():
         def do_GET(self):
             name, start = self.path.rsplit("/", 1)[1], int(self.headers.get("Range", "bytes=0-")[6:-1])
             state.requests.append((name, start))
-            tree = [{"path": f"processed_series/{own}", "sha": blob_id(body)} for own, body in files.items()]
+            tree = [{"path": f"processed_series/{file}", "sha": blob_id(body)} for file, body in files.items()]
             tree.append({"path": "processed_series/../escape.pkl", "sha": "0"})
             body = json.dumps({"tree": tree}).encode() if name == "tree" else state.served.get(name)
             if body is None:

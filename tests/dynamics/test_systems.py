@@ -106,8 +106,8 @@ def test_lorenz_converges_to_the_equations_solution():
 
 def test_diverging_draws_are_redrawn_counted_and_bounded():
     drawn = [systems.NoisyLogisticMap().simulate(seed) for seed in range(10)]
-    assert all(((own.values > 0) & (own.values < 1)).all() for own in drawn)
-    assert 4 < np.mean([own.attempts for own in drawn]) < 40  # about 93% diverge
+    assert all(((trajectory.values > 0) & (trajectory.values < 1)).all() for trajectory in drawn)
+    assert 4 < np.mean([trajectory.attempts for trajectory in drawn]) < 40  # about 93% diverge
     assert all((systems.GeometricBrownianMotion().simulate(seed).law.sigma[1:] > 0).all() for seed in range(30))
     with pytest.raises(InputError, match="diverged in all"):
         systems.NoisyLogisticMap(sigma=0.5).simulate(0)

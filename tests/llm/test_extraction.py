@@ -54,7 +54,8 @@ def test_both_paths_equal_plain_forward_passes(model, tiny_folder, digits, metho
 @pytest.mark.parametrize("digits", [2, 3])
 def test_both_paths_refine_the_same_bins(model, digits, options):
     fast, slow = (
-        extract_pdfs(model, CODES // 10 ** (4 - digits), digits, method=own, **options) for own in ("auto", "reference")
+        extract_pdfs(model, CODES // 10 ** (4 - digits), digits, method=method, **options)
+        for method in ("auto", "reference")
     )
     assert all(map(np.array_equal, fast.nodes, slow.nodes))
     assert len(fast.nodes[-1]) < len(CODES) * 10 ** (digits - 1)
@@ -91,11 +92,11 @@ def test_states_before_the_first_are_context_only(model, method):
 def test_the_prompt_is_the_same_under_every_dtype(tiny_folder):
     prompts = []
     for dtype, kind in (("float32", np.float16), ("bfloat16", np.int8), ("float16", np.float32)):
-        own = load_model(tiny_folder, "cpu", dtype)
-        own.network.base_model.register_forward_pre_hook(
+        loaded = load_model(tiny_folder, "cpu", dtype)
+        loaded.network.base_model.register_forward_pre_hook(
             lambda _, __, given: prompts.append(given["input_ids"][0].tolist()), with_kwargs=True
         )
-        extract_pdfs(own, np.array([123, 7, 99, 100, 127], kind), 3, 0.999)
+        extract_pdfs(loaded, np.array([123, 7, 99, 100, 127], kind), 3, 0.999)
     expected = [0, *tiny_tokenizer()("123,007,099,100,127,").input_ids]
     assert prompts.count(expected) == 3
 

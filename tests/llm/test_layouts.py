@@ -18,7 +18,10 @@ NETWORKS = {"llama2": "llama", "qwen": "qwen3", "llama3": "olmo2", "pythia": "gp
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("families")
-    return {kind: save_tiny_model(root / kind, own, tokenizer=family_tokenizer(kind)) for kind, own in NETWORKS.items()}
+    return {
+        kind: save_tiny_model(root / kind, network, tokenizer=family_tokenizer(kind))
+        for kind, network in NETWORKS.items()
+    }
 
 
 class Plain:
@@ -36,17 +39,17 @@ class Plain:
     def next(self, text, words):
         """The probability of each word after the text, out of the whole vocabulary."""
         continued = [self.encode(text + word) for word in words]
-        assert all(own[:-1] == continued[0][:-1] for own in continued)
+        assert all(ids[:-1] == continued[0][:-1] for ids in continued)
         with torch.no_grad():
             logits = self.network(torch.tensor([continued[0][:-1]])).logits[0, -1]
-        return logits.double().softmax(-1)[[own[-1] for own in continued]].numpy()
+        return logits.double().softmax(-1)[[ids[-1] for ids in continued]].numpy()
 
     def by_digit(self, codes, digits, space):
         """Each state's distribution, and its probability outside the digits."""
         rows, outside = [], []
         for state, code in enumerate(codes):
-            before = "".join("".join(space + d for d in f"{own:0{digits}d}") + "," for own in codes[:state])
-            prefixes = ["".join(own) for n in range(digits) for own in itertools.product("0123456789", repeat=n)]
+            before = "".join("".join(space + d for d in f"{earlier:0{digits}d}") + "," for earlier in codes[:state])
+            prefixes = ["".join(prefix) for n in range(digits) for prefix in itertools.product("0123456789", repeat=n)]
             steps = {
                 prefix: self.next(before + "".join(space + d for d in prefix), [space + d for d in "0123456789"])
                 for prefix in prefixes
@@ -69,7 +72,7 @@ class Plain:
 def test_the_layout_is_detected_and_the_format_recorded(folders, kind, layout, formats):
     model = load_model(folders[kind])
     found = [extract_pdfs(model, CODES, 3), extract_pdfs(model, [8420], 4, 0.5), extract_chain_pdfs(model, [0, 1], 2)]
-    assert (model.tokens.layout, [own.prompt_format for own in found]) == (layout, formats)
+    assert (model.tokens.layout, [pdfs.prompt_format for pdfs in found]) == (layout, formats)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +92,8 @@ def test_digit_by_digit_equals_plain_forward_passes(folders, caplog, kind, promp
 def test_refining_by_mass_across_a_gap_equals_the_reference(folders):
     model = load_model(folders["qwen"])
     fast, slow = (
-        extract_pdfs(model, [8420, 1503], 4, 0.3, prompt_format="spaced", method=own) for own in ("auto", "reference")
+        extract_pdfs(model, [8420, 1503], 4, 0.3, prompt_format="spaced", method=method)
+        for method in ("auto", "reference")
     )
     assert len(fast.nodes[-1]) < 2000
     assert fast.probabilities() == pytest.approx(slow.probabilities(), abs=1e-6)

@@ -19,7 +19,7 @@ def pickled(folder, extra=None):
 
 
 def test_a_pickle_of_tensors_gives_the_same_model(tmp_path, tiny_folder):
-    found, expected = (load_model(own) for own in (pickled(save_tiny_model(tmp_path)), tiny_folder))
+    found, expected = (load_model(folder) for folder in (pickled(save_tiny_model(tmp_path)), tiny_folder))
     assert (extract_pdfs(found, [84, 20]).probabilities() == extract_pdfs(expected, [84, 20]).probabilities()).all()
 
 
@@ -45,7 +45,7 @@ def test_a_checkpoints_own_code_runs_only_when_asked(tmp_path, tiny_folder, monk
     with pytest.raises(InputError, match="code of its own, which was not run"):
         load_model(folder)
     assert not (tmp_path / "ran").exists()
-    found, expected = (extract_pdfs(load_model(own, trust_remote_code=True), [84]) for own in (folder, tiny_folder))
+    found, expected = (extract_pdfs(load_model(path, trust_remote_code=True), [84]) for path in (folder, tiny_folder))
     assert (tmp_path / "ran").exists()
     assert found.probabilities() == pytest.approx(expected.probabilities(), abs=1e-6)
 

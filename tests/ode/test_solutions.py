@@ -30,8 +30,8 @@ def relative_error(parameters, steps, nodes=8):
 def test_solutions_match_solve_ivp_over_the_test_ranges():
     corners = itertools.product((-2, 0, 2), (-3, 0, 3), (0, 3), (-5, 0, 5), (0.6,), (2,))
     inside = np.random.default_rng(0).uniform([-2, -3, -3, -5, -1, 1], [2, 3, 3, 5, 1, 2], (20, 6))
-    assert max(relative_error(own, 5) for own in corners) < 1e-8
-    assert max(relative_error(own, steps) for own in inside for steps in (5, 64)) < 1e-8
+    assert max(relative_error(parameters, 5) for parameters in corners) < 1e-8
+    assert max(relative_error(parameters, steps) for parameters in inside for steps in (5, 64)) < 1e-8
 
 
 @pytest.mark.parametrize("parameters", [(1, 50, 2, 3, 1, 2), (1, 2, 2, 3, 1, 4), (-1, -2, 2, -3, 1, 4)])

@@ -47,7 +47,7 @@ def test_the_paper_recipe_is_the_papers():
     ]
     assert [paper.curriculum.most_steps(step, 64) for step in (0, 30_000)] == [5, 64]
     with torch.device("meta"):
-        weights = sum(own.numel() for own in InContextSolver("linear", 12, paper.architecture).parameters())
+        weights = sum(weight.numel() for weight in InContextSolver("linear", 12, paper.architecture).parameters())
     assert weights == pytest.approx(9.6e6, rel=0.01)
 
 
@@ -68,7 +68,7 @@ def test_off_the_cpu_the_loss_reads_nothing_back_and_compiles_as_one_graph(name)
     prompts = trainer.batch()
     tokens = torch.randn(2, 9, 16)
     masked, usual = (
-        trainer.model.body(inputs_embeds=tokens, attention_mask=own)[0] for own in (causal_mask(tokens), None)
+        trainer.model.body(inputs_embeds=tokens, attention_mask=mask)[0] for mask in (causal_mask(tokens), None)
     )
     assert torch.allclose(masked, usual, atol=1e-5)
     trainer.model.to("meta")  # its tensors have no values, so any look at one raises

@@ -43,11 +43,11 @@ def test_stretches_cover_each_state_once_from_its_past_alone(seed):
 
     def prompts(series):
         stretches = cut(series, 30, context)
-        assert all(own.start < own.first < own.stop <= own.start + context for own in stretches)
+        assert all(stretch.start < stretch.first < stretch.stop <= stretch.start + context for stretch in stretches)
         return [
-            (state, own.scale, own.codes(series, 2)[: state - own.start].tolist())
-            for own in stretches
-            for state in range(own.first, own.stop)
+            (state, stretch.scale, stretch.codes(series, 2)[: state - stretch.start].tolist())
+            for stretch in stretches
+            for state in range(stretch.first, stretch.stop)
         ]
 
     found = prompts(values)

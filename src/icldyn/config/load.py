@@ -58,7 +58,9 @@ def _defined(dynamics: Any) -> dict[str, list[str]]:
     """The names that the user defines, which other keys may refer to."""
     sections = dynamics.items() if isinstance(dynamics, Mapping) else ()
     return {
-        key: list(map(str, own)) for key, own in sections if key in ("own_systems", "data") and isinstance(own, Mapping)
+        key: list(map(str, section))
+        for key, section in sections
+        if key in ("own_systems", "data") and isinstance(section, Mapping)
     }
 
 

@@ -51,7 +51,7 @@ def _named(kind: str, fixed: Iterable[str], *sections: str) -> AfterValidator:
     """One of the fixed names, or of those that the user defines in these sections of ``dynamics``."""
 
     def check(name: str, info: ValidationInfo) -> str:
-        names = [*fixed, *(own for section in sections for own in (info.context or {}).get(section, ()))]
+        names = [*fixed, *(defined for section in sections for defined in (info.context or {}).get(section, ()))]
         if name not in names:
             raise ValueError(f"no such {kind}; choose from {', '.join(names)}")
         return name
@@ -180,7 +180,7 @@ class Dynamics(Section):
     @property
     def sweeps(self) -> dict[str, list[Checkpoint]]:
         names = dict.fromkeys(checkpoint.sweep for checkpoint in self.checkpoints if checkpoint.sweep)
-        return {name: [own for own in self.checkpoints if own.sweep == name] for name in names}
+        return {name: [checkpoint for checkpoint in self.checkpoints if checkpoint.sweep == name] for name in names}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

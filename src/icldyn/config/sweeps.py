@@ -29,7 +29,7 @@ def _members(entry: Any) -> list[Any]:
     lists = {key: entry[key] for key in LISTS if isinstance(entry, dict) and isinstance(entry.get(key), list)}
     if not lists:
         return [entry]
-    if len({len(own) for own in lists.values()}) > 1 or not all(lists.values()):
+    if len({len(entries) for entries in lists.values()}) > 1 or not all(lists.values()):
         raise ValueError(f"the lists of a sweep must be equally long and not empty: {lists}")
     members = [entry | dict(zip(lists, items, strict=True)) for items in zip(*lists.values(), strict=True)]
     names = [safe_name(str(member.get("id", ""))) for member in members]
@@ -37,7 +37,7 @@ def _members(entry: Any) -> list[Any]:
         common, labels = names[0], [_revision_label(member) for member in members]
     else:
         common = _common_words(names)
-        labels = [own.removeprefix(common) + f"-{n}" * (names.count(own) > 1) for n, own in enumerate(names)]
+        labels = [name.removeprefix(common) + f"-{n}" * (names.count(name) > 1) for n, name in enumerate(names)]
     sweep = entry.get("sweep") or entry.get("name") or common.rstrip("-_.") or "models"
     steps = [_step(text) for text in (labels if one_model else names)]
     if one_model and "step" not in entry and None in steps:

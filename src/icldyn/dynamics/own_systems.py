@@ -45,15 +45,15 @@ class Definition:
         law, parameters = self._names["law"], self._taken("law")
         with self._running():
             laws = [law(values[:state].copy(), **parameters) for state in range(1, len(values))]
-        for own in laws:
-            number = isinstance(own, int | float | np.number) and np.isfinite(own)
-            if not number and not hasattr(own, "cdf"):
-                raise InputError(f"law in {self.file} must give a number or a SciPy distribution, not {own!r}")
-        return [own if hasattr(own, "cdf") else float(own) for own in laws]
+        for state_law in laws:
+            number = isinstance(state_law, int | float | np.number) and np.isfinite(state_law)
+            if not number and not hasattr(state_law, "cdf"):
+                raise InputError(f"law in {self.file} must give a number or a SciPy distribution, not {state_law!r}")
+        return [state_law if hasattr(state_law, "cdf") else float(state_law) for state_law in laws]
 
     def _taken(self, function: str) -> dict[str, Any]:
         accepted = inspect.signature(self._names[function]).parameters
-        any_name = any(own.kind is own.VAR_KEYWORD for own in accepted.values())
+        any_name = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
         return {name: value for name, value in self._parameters.items() if any_name or name in accepted}
 
     @contextmanager
@@ -65,7 +65,7 @@ class Definition:
         try:
             yield
         except Exception as error:
-            frames = [own for own in traceback.extract_tb(error.__traceback__) if own.filename == str(self._path)]
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._path)]
             line = f", line {frames[-1].lineno}" if frames else ""
             raise InputError(f"{self.file}{line}: {type(error).__name__}: {error}") from error
         finally:

@@ -71,7 +71,7 @@ def _lightest(state: Ints, mass: Floats, budget: Floats) -> Bools:
     """Mark as many of each state's bins as fit into its budget. ``state`` is sorted."""
     light = np.zeros(len(mass), bool)
     starts = np.flatnonzero(np.diff(state, prepend=-1))
-    for first, own in zip(starts, np.split(mass, starts[1:]), strict=False):
-        order = np.argsort(own, kind="stable")
-        light[first + order] = np.cumsum(own[order]) <= budget[state[first]]
+    for first, state_mass in zip(starts, np.split(mass, starts[1:]), strict=False):
+        order = np.argsort(state_mass, kind="stable")
+        light[first + order] = np.cumsum(state_mass[order]) <= budget[state[first]]
     return light

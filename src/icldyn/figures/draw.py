@@ -60,10 +60,10 @@ def draw(title: str, rows: list[Row], layout: Spec) -> Figure:
     for group in shared.values():
         if group[0][1]["colourbar"]:
             _heat_maps(figure, group)
-        for axes, panel, own in group:
+        for axes, panel, panel_rows in group:
             if axes is not group[0][0] and not panel["colourbar"]:
                 axes.sharey(group[0][0])
-            _marks(axes, panel, own)
+            _marks(axes, panel, panel_rows)
     notes = " · ".join(_text(row) for row in rows if row["kind"] == "note")
     figure.suptitle(textwrap.fill(title, int(layout["size"][0] * 11)), fontsize=11)
     figure.supxlabel(textwrap.fill(notes, int(layout["size"][0] * 16)), fontsize=7.5, color="0.3", parse_math=False)

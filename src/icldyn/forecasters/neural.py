@@ -69,7 +69,9 @@ def initial_weights(lengths: Ints) -> list[Tensor]:
     """Each layer's (copies, inputs, outputs) weights and (copies, 1, outputs) biases, seeded by context length."""
     generators = [torch.Generator().manual_seed(int(length)) for length in lengths]
     return [
-        torch.stack([(2 * torch.rand(rows, outputs, generator=own) - 1) / inputs**0.5 for own in generators])
+        torch.stack(
+            [(2 * torch.rand(rows, outputs, generator=generator) - 1) / inputs**0.5 for generator in generators]
+        )
         for inputs, outputs in pairwise(WIDTHS)
         for rows in (inputs, 1)
     ]

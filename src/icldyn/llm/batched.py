@@ -70,8 +70,8 @@ class BatchedRefiner:
             return TreePass(self._trunk, torch.as_tensor(positions[rows] + 1), True, (self._trunk, rows.start))
 
         def measure(rows: slice, hidden: torch.Tensor) -> None:
-            own = np.intersect1d(positions[rows], prompt.readouts)
-            for block in np.array_split(own, math.ceil(len(own) / readout.BLOCK)) if len(own) else ():
+            readouts = np.intersect1d(positions[rows], prompt.readouts)
+            for block in np.array_split(readouts, math.ceil(len(readouts) / readout.BLOCK)) if len(readouts) else ():
                 inside[block] = readout.log_inside(self._capped(head(hidden[block - rows.start])), ids)
 
         inside = np.zeros(len(positions))

@@ -125,8 +125,8 @@ def _extract(
         if any(np.isnan(log_probs).any() for _, log_probs in levels):
             raise InputError(f"{model.name} gave NaN logits in {model.network.dtype}; try dtype float32")
         states = levels[0][0]
-        nodes = tuple(own - states[0] * 10**depth for depth, (own, _) in enumerate(levels))
-        log_probs = tuple(own for _, own in levels)
+        nodes = tuple(level_nodes - states[0] * 10**depth for depth, (level_nodes, _) in enumerate(levels))
+        log_probs = tuple(level_log_probs for _, level_log_probs in levels)
         parts.append(HierarchyPDF(nodes, log_probs, refiner.outside[states], spelling.format, spelling.whole))
         if progress:
             progress(int(states[-1]) + 1)

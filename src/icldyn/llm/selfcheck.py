@@ -40,11 +40,11 @@ def self_check(model: LanguageModel, spelling: Spelling) -> Faults:
 
 def _check(model: LanguageModel, spelling: Spelling) -> Faults:
     codes, rule = np.array([8423, 2074, 3651, 9182]) // 10 ** (4 - spelling.digits), Refinement("neighbour")
-    prompt, longer = (Prompt(np.array(spelling.spell(own)), own, spelling) for own in (codes[:3], codes))
+    prompt, longer = (Prompt(np.array(spelling.spell(states)), states, spelling) for states in (codes[:3], codes))
     allowed = 1e-4 if model.network.dtype == torch.float32 else 5e-2
 
-    def plain(own: Prompt) -> Levels:
-        return (NumberReader(model, own) if spelling.whole else RecursiveRefiner(model, own, rule, False)).refine(2)
+    def plain(text: Prompt) -> Levels:
+        return (NumberReader(model, text) if spelling.whole else RecursiveRefiner(model, text, rule, False)).refine(2)
 
     def gap(found: Levels) -> float:
         return max(np.abs(np.exp(a) - np.exp(b)).max() for (_, a), (_, b) in zip(expected, found, strict=True))

@@ -111,10 +111,12 @@ class DigitTokens:
         if prompt_format not in ("auto", *FORMATS):
             raise InputError(f"prompt_format must be auto, {', '.join(FORMATS)}, not {prompt_format!r}")
         formats = (prompt_format,) if prompt_format != "auto" else ("spaced",) if self.layout == "merged" else FORMATS
-        for own in formats:
-            if found := self._find(own, digits, chain):
+        for candidate in formats:
+            if found := self._find(candidate, digits, chain):
                 return found
-        raise self._refusal(prompt_text(np.array([8420, 1503, 3629, 9175]) % 10**digits, digits, own, chain), own)
+        raise self._refusal(
+            prompt_text(np.array([8420, 1503, 3629, 9175]) % 10**digits, digits, candidate, chain), candidate
+        )
 
     def prompt(self, codes: Ints, digits: int, prompt_format: str = "auto", chain: bool = False) -> Prompt:
         spelling = self.spelling(digits, prompt_format, chain)
@@ -127,7 +129,7 @@ class DigitTokens:
             digits = key[1]
             guesses = (self._guess(width, *key) for width in ([1, digits] if 1 < digits < 4 else [1]))
             every = np.arange(max(10**digits, 1000)) * 7 % 10**digits if digits > 1 else _digit_pairs()
-            self._spellings[key] = next((own for own in guesses if own and self._agrees(own, every)), None)
+            self._spellings[key] = next((guess for guess in guesses if guess and self._agrees(guess, every)), None)
         return self._spellings[key]
 
     def _guess(self, width: int, prompt_format: str, digits: int, chain: bool) -> Spelling | None:

@@ -75,8 +75,8 @@ def controls(model: InContextSolver, parameters: Tensor) -> dict[str, np.ndarray
     grids, fixed = draw_steps((len(parameters), CONTEXTS[-1]), FINEST, stream(CPU, "control grids")), []
     for examples in CONTEXTS:
         steps = torch.nn.functional.pad(grids[:, :examples], (0, 1), value=FINEST)
-        own = solved(model.equation, parameters[:, None], steps, padded, NODES)
-        fixed.append(_errors(model.solve(own), own)[:, -1])
+        on_grids = solved(model.equation, parameters[:, None], steps, padded, NODES)
+        fixed.append(_errors(model.solve(on_grids), on_grids)[:, -1])
     return {name: tensor.numpy() for name, tensor in (found | {"fixed_grid": torch.stack(fixed, 1)}).items()}
 
 

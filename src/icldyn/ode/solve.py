@@ -51,5 +51,5 @@ def solve(
     found = {"exact": prompts.solutions, "model": model.solve(prompts)}
     found |= {name: solver.solve(equation, values, grids[:, -1:], padded) for name, solver in SOLVERS.items()}
     return {"t": np.linspace(0, parameters["t_end"], steps)} | {
-        name: own[0, -1, :steps].numpy() for name, own in found.items()
+        name: solutions[0, -1, :steps].numpy() for name, solutions in found.items()
     }

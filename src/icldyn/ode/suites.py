@@ -16,7 +16,7 @@ def suite_parameters(equation: str, suite: dict[str, Any]) -> Tensor:
     ranges = EQUATIONS[equation].ranges
     names = list(ranges)
     if "listed" in suite:
-        return torch.tensor([[own[name] for name in names] for own in suite["listed"]], dtype=torch.float64)
+        return torch.tensor([[entry[name] for name in names] for entry in suite["listed"]], dtype=torch.float64)
     if "axes" in suite:
         axes = [torch.linspace(low, high, points, dtype=torch.float64) for _, low, high, points in suite["axes"]]
         grid = torch.cartesian_prod(*axes).reshape(-1, len(axes))

@@ -64,11 +64,11 @@ def _cells(lines: list[str], separator: str | None) -> tuple[list[str], int]:
     if '"' not in line:
         return line.split(separator) if line.strip(" ") else [], 1
     try:
-        reader = csv.reader((own + "\n" for own in lines), delimiter=separator, skipinitialspace=True, strict=True)
+        reader = csv.reader((text + "\n" for text in lines), delimiter=separator, skipinitialspace=True, strict=True)
         cells = next(reader)
         # Lines that a stray quote swallowed would be rows lost.
-        quoted = [own.partition('"')[0].split(separator) for own in lines[1 : reader.line_num]]
-        if not any(len(own) >= len(cells) > 1 and any(is_number(part.strip()) for part in own) for own in quoted):
+        quoted = [text.partition('"')[0].split(separator) for text in lines[1 : reader.line_num]]
+        if not any(len(parts) >= len(cells) > 1 and any(is_number(part.strip()) for part in parts) for parts in quoted):
             return cells, reader.line_num
     except csv.Error:
         pass
@@ -80,8 +80,8 @@ def find_separator(lines: list[str], decimal: str | None) -> str | None:
     if hint := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE):  # as spreadsheets write it
         return hint[1]
     sample = lines[:SAMPLE]
-    rows = {own: [row for row in split(sample, own) if row.cells] for own in SEPARATORS.values()}
-    fitting = [own for own in "\t;|, " if _mostly_numbered(rows[own])]
+    rows = {separator: [row for row in split(sample, separator) if row.cells] for separator in SEPARATORS.values()}
+    fitting = [separator for separator in "\t;|, " if _mostly_numbered(rows[separator])]
     if not fitting or fitting[0] in "\t;|":
         return fitting[0] if fitting else None
     texts = [row.cells[0] for row in rows[None] if not row.comment]
@@ -90,7 +90,11 @@ def find_separator(lines: list[str], decimal: str | None) -> str | None:
         return _one_column_or_two(rows[fitting[0]], fitting[0], decimal)
     if len(fitting) == 1 or _is_tidy(rows[","]) or not any(re.search(r"\d,\d", text) for text in late):
         return fitting[0]
-    favoured = {own for own in fitting if _header_width(rows[own]) == _width(rows[own]) or _is_tidy(rows[own])}
+    favoured = {
+        separator
+        for separator in fitting
+        if _header_width(rows[separator]) == _width(rows[separator]) or _is_tidy(rows[separator])
+    }
     if len(favoured) == 1:
         return favoured.pop()
     raise InputError(f"line {rows[None][-1].line} could be cut at its commas or at its spaces; set the separator")
@@ -98,8 +102,8 @@ def find_separator(lines: list[str], decimal: str | None) -> str | None:
 
 def _is_tidy(rows: list[Row]) -> bool:
     """Whether each cell is a number, a date or a single word."""
-    cells = [own for row in rows[len(rows) // 2 :] if row.width > 1 and not row.comment for own in row.cells]
-    return all(is_number(own) or not re.search(r"[\s,]", own) for own in cells)
+    cells = [cell for row in rows[len(rows) // 2 :] if row.width > 1 and not row.comment for cell in row.cells]
+    return all(is_number(cell) or not re.search(r"[\s,]", cell) for cell in cells)
 
 
 def _one_column_or_two(rows: list[Row], separator: str, decimal: str | None) -> str | None:

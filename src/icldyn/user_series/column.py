@@ -80,7 +80,7 @@ def _plain(name: str) -> str:
 def _choose(grid: Grid, wanted: str | None) -> int:
     listed = ", ".join(map(grid.name, grid.numeric)) or "none"
     if wanted is None:
-        found = [own for own in grid.numeric if not names_time(grid.name(own))]
+        found = [column for column in grid.numeric if not names_time(grid.name(column))]
         if grid.width == 1 and not (names_time(grid.name(0)) and _counts_rows(grid)):  # t may be a temperature
             return 0
         if len(found) > 1 and found[0] == 0 and _counts_rows(grid):
@@ -91,9 +91,11 @@ def _choose(grid: Grid, wanted: str | None) -> int:
             raise InputError(f"name the column to predict. Those with numbers are: {listed}")
         return found[0]
     for same in (str.__eq__, lambda name, wanted: _plain(name) == _plain(wanted)):
-        found = sorted({own for row in grid.headers for own, name in enumerate(row.cells) if same(name, wanted)})
+        found = sorted({column for row in grid.headers for column, name in enumerate(row.cells) if same(name, wanted)})
         if len(found) > 1:
-            raise InputError(f"columns {' and '.join(str(own + 1) for own in found)} are named {wanted}; give a number")
+            raise InputError(
+                f"columns {' and '.join(str(column + 1) for column in found)} are named {wanted}; give a number"
+            )
         if found:
             return found[0]
     if wanted.isdecimal() and 1 <= int(wanted) <= grid.width:
@@ -170,7 +172,7 @@ def _decimal_mark(texts: dict[int, str], grid: Grid, separator: str | None, noti
     doubtful = {line: text for line, text in texts.items() if numbers.parse(text, ".") != numbers.parse(text, ",")}
     if not doubtful:
         return "."
-    others = numbers.proven_marks(cell(row, own) for row in grid.data[:SAMPLE] for own in grid.numeric)
+    others = numbers.proven_marks(cell(row, column) for row in grid.data[:SAMPLE] for column in grid.numeric)
     if len(others) == 1:
         return others.pop()
     (line, text), pointed = next(iter(doubtful.items())), all("." in text for text in doubtful.values())

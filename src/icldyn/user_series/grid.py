@@ -43,24 +43,24 @@ class _Body:
             raise InputError(f"it holds no column of numbers{where}")
         rows = sample[len(sample) // 4 :]  # clear of any preamble
         self.width, self._spaced = mode(row.width for row in rows), spaced
-        self.numeric = [own for own in range(self.width) if _mostly_numbers([cell(row, own) for row in rows])]
+        self.numeric = [column for column in range(self.width) if _mostly_numbers([cell(row, column) for row in rows])]
         starts = [_shape(row.cells[0]) for row in rows if row.width == self.width]
         self._shapes = {shape for shape in starts if "9" in shape}
         # Whether rows start with a date or a number. One odd row, such as a total, does not change that.
         self.dated = sum(shape not in self._shapes for shape in starts) <= max(len(starts) // 20, len(starts) > 2)
 
     def has_values(self, row: Row) -> bool:
-        return row.width == self.width and any(is_number(cell(row, own)) for own in self.numeric)
+        return row.width == self.width and any(is_number(cell(row, column)) for column in self.numeric)
 
     def resembles(self, row: Row) -> bool:
         first, full = row.cells[0], row.width == self.width
         if self.width == 1:
             return is_number(first) or is_missing(first) or bool(_BAD_VALUE.fullmatch(first))
-        if full and first and all(is_missing(own) or is_number(own) for own in row.cells):
+        if full and first and all(is_missing(text) or is_number(text) for text in row.cells):
             return True
         if self.dated:
             return _shape(first) in self._shapes and (row.width > 1 or not is_number(first) or self._spaced)
-        values = [cell(row, own) for own in self.numeric]
+        values = [cell(row, column) for column in self.numeric]
         return any(map(is_number, values)) or (full and all(map(is_missing, values)))
 
     def first(self, filled: list[Row]) -> Row:
@@ -99,7 +99,7 @@ def find_grid(rows: list[Row], spaced: bool) -> Grid:
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
-    present = [own for own in cells if not is_missing(own)]
+    present = [text for text in cells if not is_missing(text)]
     return 2 * sum(map(is_number, present)) > len(present)
 
 
@@ -117,7 +117,7 @@ def _headers(above: list[Row], width: int, spaced: bool) -> list[Row]:
             "commas both separate cells and stand inside numbers, save the file with another separator"
         )
     wide = [row for row in wide if not row.comment] or [row for row in wide[-1:] if not any(map(is_number, row.cells))]
-    units = [row for row in wide[1:] if all(re.fullmatch(r"[(\[].*[)\]]|\W*", own) for own in row.cells)]
+    units = [row for row in wide[1:] if all(re.fullmatch(r"[(\[].*[)\]]|\W*", text) for text in row.cells)]
     return units + [row for row in wide if row not in units]
 
 

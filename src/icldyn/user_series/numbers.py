@@ -39,4 +39,4 @@ def is_missing(text: str) -> bool:
 
 def proven_marks(texts: Iterable[str]) -> set[str]:
     """The marks that some number needs: 0.5 and 1,234.5 need the point, while 12 and 1.234 could have either."""
-    return {mark for text in set(texts) if len(own := marks(text)) == 1 for mark in own}
+    return {mark for text in set(texts) if len(possible := marks(text)) == 1 for mark in possible}

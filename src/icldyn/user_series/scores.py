@@ -34,4 +34,4 @@ def assess(probabilities: Floats, digits: int, scale: Scale, observed: Floats) -
         "crps": ((probabilities * distance).sum(axis=1) - spread) / scale.slope + beyond,
         "pit": np.clip(before[states, at] + probabilities[states, at] * (y / width - at), 0, 1),
     }
-    return found | {name: np.where(np.isnan(observed), np.nan, own) for name, own in scores.items()}
+    return found | {name: np.where(np.isnan(observed), np.nan, score) for name, score in scores.items()}

@@ -62,8 +62,10 @@ def power_law(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     def straightness(runs: list[Run]) -> tuple[Estimate, Trace]:
         curves = evidence.curves(runs, evidence.loss(runs[0].system))
         words = "exp of the root mean square log ratio of the binned mean loss to its fitted power law"
-        own = [np.exp(scatter(row[None])) for row in curves.values]
-        return jackknife(scatter, curves.values).exp(), Trace(words, curves.sources(*fit.window(curves.states)), own)
+        factors = [np.exp(scatter(row[None])) for row in curves.values]
+        return jackknife(scatter, curves.values).exp(), Trace(
+            words, curves.sources(*fit.window(curves.states)), factors
+        )
 
     for system in ("markov", "noisy_logistic", "logistic", "lorenz"):
         runs = evidence.runs(system, model)
@@ -109,7 +111,7 @@ def best_temperature(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
         errors = [error(run, slice(start, stop)) for run in runs]
         sources = [source(run.pdfs, "log_probs/*", f"states {start}:{stop}") for run in runs]
         for other in (t for t in TEMPERATURES if t != 0.7):
-            gaps = np.array([own[0.7] - own[other] for own in errors])
+            gaps = np.array([by_temperature[0.7] - by_temperature[other] for by_temperature in errors])
             words = f"mean over series of the mean |log(σ / true σ)| at T = 0.7 less that at T = {other:g}"
             quantity = f"{system}: error of σ at T = 0.7 less that at {other:g}"
             yield Test(quantity, mean_interval(gaps), Trace(words, sources, gaps), below=0, lacking=_lacking(runs))
@@ -131,9 +133,13 @@ def steadier(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     def measure(runs: list[Run]) -> tuple[Estimate, Trace]:
         start, stop = _second_half(runs)
         both = [evidence.curves(runs, loss) for loss in ("squared_error", "bhattacharyya")]
-        sdm, distance = (own.values[:, start:stop].std(axis=1) / own.values[:, start:stop].mean(axis=1) for own in both)
+        sdm, distance = (
+            curves.values[:, start:stop].std(axis=1) / curves.values[:, start:stop].mean(axis=1) for curves in both
+        )
         words = "the coefficient of variation of SDM over that of the Bhattacharyya distance"
-        return _geometric_mean(sdm / distance, words, [entry for own in both for entry in own.sources(start, stop)])
+        return _geometric_mean(
+            sdm / distance, words, [entry for curves in both for entry in curves.sources(start, stop)]
+        )
 
     for system in ("logistic", "lorenz"):
         yield _test(

@@ -38,8 +38,8 @@ def mean_curve(panel: Panel, series: str, curves: Curves, style: Style, band: bo
 
 def seed_curves(panel: Panel, runs: list[Run], curves: Curves, colour: str) -> None:
     for index, run in enumerate(runs):
-        own = replace(curves, values=curves.values[index : index + 1], files=[curves.files[index]])
-        mean_curve(panel, f"seed {run.seed}", own, Style(colour, "-", 0.4, 0.5, "each seed"), band=False)
+        curve = replace(curves, values=curves.values[index : index + 1], files=[curves.files[index]])
+        mean_curve(panel, f"seed {run.seed}", curve, Style(colour, "-", 0.4, 0.5, "each seed"), band=False)
 
 
 def with_baseline(runs: list[Run], method: str) -> list[Run]:
@@ -58,9 +58,9 @@ def exponent(curves: Curves, fit: Fit, runs: list[Run]) -> tuple[Estimate, Trace
     """The exponent of the mean curve. Its interval leaves out one seed at a time, with any repeats of that seed."""
     estimate = jackknife(lambda kept: fit(kept).alpha, curves.values, np.array([run.seed for run in runs]))
     how = "on log-log axes over log-spaced bins" if isinstance(fit, LogLogFit) else "by the authors' method"
-    own = [fit(row[None]).alpha for row in curves.values]
+    exponents = [fit(row[None]).alpha for row in curves.values]
     words = f"exponent of a power law fitted {how} to the mean {curves.quantity} over seeds"
-    return estimate, Trace(words, curves.sources(*fit.window(curves.states)), own)
+    return estimate, Trace(words, curves.sources(*fit.window(curves.states)), exponents)
 
 
 def fitted(panel: Panel, series: str, curves: Curves, runs: list[Run], colour: str | None = None) -> None:

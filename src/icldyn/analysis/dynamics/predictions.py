@@ -52,12 +52,12 @@ class Shown:
             & (bins.centre - bins.width / 2 < window[1])
         )
         for depth in range(digits):
-            own = np.flatnonzero(inside & (bins.size == 10 ** (digits - 1 - depth)))
+            at_depth = np.flatnonzero(inside & (bins.size == 10 ** (digits - 1 - depth)))
             words = f"product of the digits' probabilities at temperature {temperature:g}, over the bin's width"
-            traces = [Trace(words, self._path(int(start), depth)) for start in bins.start[own]]
+            traces = [Trace(words, self._path(int(start), depth)) for start in bins.start[at_depth]]
             name = f"refined to digit {depth + 1}" if by_depth else "prediction"
             style = Style(depth / max(digits - 1, 1)) if by_depth else Style("model", opacity=0.8)
-            panel.bars(name, bins.centre[own], height[own], bins.width[own], traces, style)
+            panel.bars(name, bins.centre[at_depth], height[at_depth], bins.width[at_depth], traces, style)
 
     def _path(self, start: int, depth: int) -> list[str]:
         """The stored log-probability of each digit of a bin."""

@@ -24,11 +24,11 @@ SNAPSHOTS = 5
 def against_baselines(panel: Panel, evidence: DynamicsEvidence, system: str, exponents: bool) -> None:
     runs, loss = evidence.runs(system), evidence.loss(system)
     for method, name in {"model": "language model", **METHODS}.items():
-        if own := runs if method == "model" else with_baseline(runs, method):
-            curves = evidence.curves(own, loss, None if method == "model" else method)
+        if method_runs := runs if method == "model" else with_baseline(runs, method):
+            curves = evidence.curves(method_runs, loss, None if method == "model" else method)
             mean_curve(panel, name, curves, Style(method, weight=1.3 if method == "model" else 0.9))
             if exponents:
-                fitted(panel, name, curves, own)
+                fitted(panel, name, curves, method_runs)
     floor(panel, evidence, runs, loss)
 
 
@@ -73,10 +73,10 @@ def learned_rules(evidence: DynamicsEvidence, settings: RuleSettings) -> Figure:
 
     scaled = series.scale.apply(series.values)
     for index, copy in enumerate(copies):
-        own = panel(f"Context {contexts[copy]}", index)
+        snapshot = panel(f"Context {contexts[copy]}", index)
         seen = range(1, contexts[copy])
         traces = [Trace("an observed step, scaled", [source(run.series, "values", f"{t - 1}:{t + 1}")]) for t in seen]
-        own.points("data", scaled[: len(seen)], scaled[seen], traces, Style("context", weight=0.6, opacity=0.7))
+        snapshot.points("data", scaled[: len(seen)], scaled[seen], traces, Style("context", weight=0.6, opacity=0.7))
         traces = [
             Trace(
                 "the network's mean after this code",
@@ -85,7 +85,7 @@ def learned_rules(evidence: DynamicsEvidence, settings: RuleSettings) -> Figure:
             for c in codes
         ]
         estimates = bands(rule["rule/mean"][copy, codes], rule["rule/sigma"][copy, codes])
-        own.band("neural AR1", decode(codes, run.digits), estimates, traces, Style("neural_ar1"), "band of 2σ")
+        snapshot.band("neural AR1", decode(codes, run.digits), estimates, traces, Style("neural_ar1"), "band of 2σ")
     states = 1 + np.unique(series.codes[:-1], return_index=True)[1]
     traces = [Trace("the true mean", [source(run.series, f"truth/{n}", t) for n in ("mean", "sigma")]) for t in states]
     estimates = bands(series.truth.mean[states], series.truth.sigma[states])

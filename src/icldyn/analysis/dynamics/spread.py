@@ -59,7 +59,9 @@ def kurtosis(evidence: DynamicsEvidence, settings: Temperatures) -> Figure:
     ranges, trees = context_bins(10, min(run.states for run in runs)), [evidence.pdfs(run) for run in runs]
     for index, temperature in enumerate(settings.temperatures):
         values = [moments(tree.bins, tree.mass(temperature, evidence.temperature_form))["kurtosis"] for tree in trees]
-        parts = [np.array([np.median(np.nan_to_num(own[a:b], nan=np.inf)) for own in values]) for a, b in ranges]
+        parts = [
+            np.array([np.median(np.nan_to_num(kurtoses[a:b], nan=np.inf)) for kurtoses in values]) for a, b in ranges
+        ]
         words = f"geometric mean over seeds of the median kurtosis of these states at temperature {temperature:g}"
         traces = [
             Trace(words, [source(run.pdfs, "log_probs/*", f"states {a}:{b}") for run in runs], part)
@@ -81,13 +83,13 @@ def low_variance(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     traces = [Trace("the state, scaled", [source(runs[0].series, "values", t)]) for t in range(runs[0].states)]
     path.line("series", range(len(traces)), series[0].scale.apply(series[0].values), traces, Style("gbm", weight=0.6))
     panel = figure.panel("All series", "True σ (scaled)", "Share of states with a smaller σ", column=1, xlog=True)
-    sigmas = [own.truth.sigma[1:] for own in series]
+    sigmas = [trajectory.truth.sigma[1:] for trajectory in series]
     pooled = np.concatenate(sigmas)
     levels = np.geomspace(pooled[pooled > 0].min(), pooled.max(), 40)
     sources = [source(run.series, "truth/sigma", "1:") for run in runs]
 
     def share(level: float) -> tuple[float, Trace]:
-        parts = [float((own < level).mean()) for own in sigmas]
+        parts = [float((sigma < level).mean()) for sigma in sigmas]
         return float(np.mean(parts)), Trace("mean over seeds of the share of states with a smaller σ", sources, parts)
 
     shares, about = zip(*map(share, levels), strict=True)

@@ -19,8 +19,11 @@ def _halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
     halves = {"first half": (0, middle), "second half": (middle, runs[0].states)}
     shares = np.array(
         [
-            [np.histogram(own.scale.apply(own.values[a:b]), edges)[0] / (b - a) for a, b in halves.values()]
-            for own in series
+            [
+                np.histogram(trajectory.scale.apply(trajectory.values[a:b]), edges)[0] / (b - a)
+                for a, b in halves.values()
+            ]
+            for trajectory in series
         ]
     )
     for (name, (start, stop)), share, colour in zip(

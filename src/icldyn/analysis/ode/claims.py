@@ -94,7 +94,7 @@ def volatile(evidence: OdeEvidence, model: str) -> Iterator[Test]:
 
     for rival in EULER:
         both = [evidence.errors(method, "outside") for method in (model, rival)]
-        estimate = over_equations(log_ratio, np.stack([slopes(own.pooled) for own in both], axis=1)).exp()
+        estimate = over_equations(log_ratio, np.stack([slopes(errors.pooled) for errors in both], axis=1)).exp()
         trace = Trace(
             "ratio of the interquartile ranges of the equations' slopes", both[0].sources() + both[1].sources()
         )

@@ -35,11 +35,13 @@ def equation_curves(
     """One equation's error under each method, with its slope in the legend."""
     for method in methods:
         errors, series = evidence.errors(method, suite, equation=equation), evidence.title(method, equation)
-        own, values = errors.pooled[index], errors.values[:, index]
+        pooled, values = errors.pooled[index], errors.values[:, index]
         traces = [Trace("the sliced MSE", errors.sources(f"{index},{i}"), values[:, i]) for i in range(len(STEPS))]
-        panel.line(series, STEPS, own, traces, evidence.style(method, equation))
+        panel.line(series, STEPS, pooled, traces, evidence.style(method, equation))
         words = "log-log slope of the root of the sliced MSE against steps"
-        panel.legend(series, ", slope {:.2f}", float(slopes(own)), Trace(words, errors.sources(index), slopes(values)))
+        panel.legend(
+            series, ", slope {:.2f}", float(slopes(pooled)), Trace(words, errors.sources(index), slopes(values))
+        )
 
 
 def solution(

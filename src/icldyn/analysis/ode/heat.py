@@ -39,7 +39,7 @@ def parameter_map(
     bar = "Slope of the RMS error" if slope else f"Sliced MSE at {STEPS[-1]} steps"
     panel = figure.panel(name, SYMBOLS[across], SYMBOLS[up], colourbar=bar, colour_log=not slope, share=bar, **place)
     errors = evidence.errors(method, suite)
-    values, parts = (slopes(own) if slope else own[..., -1] for own in (errors.pooled, errors.values))
+    values, parts = (slopes(mse) if slope else mse[..., -1] for mse in (errors.pooled, errors.values))
     words = "log-log slope of the root of the sliced MSE against steps" if slope else "the sliced MSE"
     x, y = (parameter(evidence, method, suite, axis) for axis in (across, up))
     for index, value in enumerate(values):

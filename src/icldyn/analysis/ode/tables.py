@@ -12,14 +12,14 @@ def errors(evidence: OdeEvidence, _: NoSettings) -> Table:
     table = Table(columns.split(), "median_mse")
     for equation in evidence.equations:
         for method, solver in evidence.solvers(equation).items():
-            own = evidence.errors(method, "held_out", equation=equation)
+            held_out = evidence.errors(method, "held_out", equation=equation)
             for column, steps in enumerate(STEPS):
-                (median, lower, upper), trace = quartiles(own, column)
+                (median, lower, upper), trace = quartiles(held_out, column)
                 table.add(
                     trace,
-                    **{"equation": equation, "method": method, "steps": steps, "equations": own.values.shape[1]},
+                    **{"equation": equation, "method": method, "steps": steps, "equations": held_out.values.shape[1]},
                     **{"median_mse": median, "lower_quartile": lower, "upper_quartile": upper},
-                    mean_mse=own.values[:, :, column].mean(),
+                    mean_mse=held_out.values[:, :, column].mean(),
                     recipe=solver.recipe,
                     training_steps=solver.training_steps or None,
                 )
@@ -30,13 +30,13 @@ def table1(evidence: OdeEvidence, _: NoSettings) -> Table:
     columns = "method order order_lo order_hi exponential_misfit median_mse_45 stable_share_outside recipe"
     table = Table(columns.split(), "order")
     for method, solver in evidence.solvers().items():
-        own, (within, sources) = evidence.errors(method, "held_out"), stable(evidence, method)
-        (value, lo, hi), trace = order(own)
+        held_out, (within, sources) = evidence.errors(method, "held_out"), stable(evidence, method)
+        (value, lo, hi), trace = order(held_out)
         table.add(
             Trace(trace.reduction, [*trace.sources, *sources], trace.parts),
             **{"method": method, "order": value, "order_lo": lo, "order_hi": hi, "recipe": solver.recipe},
-            exponential_misfit=exponential_misfit(own)[0].value,
-            median_mse_45=quartiles(own, len(STEPS) - 1)[0].value,
+            exponential_misfit=exponential_misfit(held_out)[0].value,
+            median_mse_45=quartiles(held_out, len(STEPS) - 1)[0].value,
             stable_share_outside=within.mean(),
         )
     return table

@@ -44,8 +44,10 @@ def snapshots(evidence: OdeEvidence, _: NoSettings) -> Figure:
             found = evidence.find(method, "snapshots")
             steps = sorted({entry.step or 0 for entry in found})
             files = [[entry.path for entry in found if entry.step == step] for step in steps]
-            errors = [Errors(np.array([evidence.arrays(path)["mse"] for path in own]), own, "mse") for own in files]
-            estimates, traces = zip(*(quartiles(own, column) for own in errors), strict=True)
+            errors = [
+                Errors(np.array([evidence.arrays(path)["mse"] for path in paths]), paths, "mse") for paths in files
+            ]
+            estimates, traces = zip(*(quartiles(snapshot, column) for snapshot in errors), strict=True)
             panel.band(evidence.title(method), steps, estimates, traces, evidence.style(method), "interquartile range")
         for method in EULER:
             estimate, trace = quartiles(evidence.errors(method, "held_out"), column)

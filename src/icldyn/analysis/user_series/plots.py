@@ -30,9 +30,12 @@ def _series(panel: Panel, evidence: UserSeriesEvidence, shown: int, offset: floa
     traces = [Trace(f"the predicted median{less}", [evidence.source("model/*", state)]) for state in predicted]
     panel.band("median and 90% interval", predicted, estimates, traces, Style("model", weight=weight), "90% interval")
     outside = stored["out_of_range"][states] == 1
-    for name, own, colour in (("observed", states[~outside], "truth"), ("out of range", states[outside], "highlight")):
-        traces = [Trace(f"the value{less}", [source(evidence.files.observations, "values", state)]) for state in own]
-        panel.points(name, own, evidence.values[own] - offset, traces, Style(colour, weight=weight))
+    for name, marked, colour in (
+        ("observed", states[~outside], "truth"),
+        ("out of range", states[outside], "highlight"),
+    ):
+        traces = [Trace(f"the value{less}", [source(evidence.files.observations, "values", state)]) for state in marked]
+        panel.points(name, marked, evidence.values[marked] - offset, traces, Style(colour, weight=weight))
 
 
 def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
@@ -46,15 +49,15 @@ def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
     centres, widths = scale.invert(bins.centre), bins.width / scale.slope
     low, high = (evidence.scores[f"model/{name}"][last] for name in ("q05", "q95"))
     near = np.abs(centres - (low + high) / 2) - widths / 2 <= 1.5 * (high - low)
-    own = (bins.state == last - evidence.window) & near
-    density = evidence.pdfs.mass(files.temperature, files.temperature_form)[own] / widths[own]
+    drawn = (bins.state == last - evidence.window) & near
+    density = evidence.pdfs.mass(files.temperature, files.temperature_form)[drawn] / widths[drawn]
     sources = [
         source(files.pdfs, "log_probs/*", f"state {last - evidence.window}"),
         source(files.stretches, "ranges", -1),
     ]
     panel = figure.panel(f"State {last}", label, "Probability density", row=1, column=1)
     trace = Trace("the product of the digits' probabilities, over the bin's width", sources)
-    panel.bars("prediction", centres[own] - offset, density, widths[own], trace, Style("model", opacity=0.8))
+    panel.bars("prediction", centres[drawn] - offset, density, widths[drawn], trace, Style("model", opacity=0.8))
     trace = Trace("the value", [source(files.observations, "values", last)])
     panel.rule("observed", trace, Style("truth"), x=evidence.values[last] - offset)
     return evidence.annotate(figure)
@@ -64,24 +67,25 @@ def calibration(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
     figure, stored = Figure((10.4, 4.2)), evidence.scores
     panel = figure.panel("Calibration", "Predicted quantile", "Share of values below it")
     panel.line("calibrated", [0, 1], [0, 1], Trace("the diagonal"), Style("truth", ":", 0.8))
-    for own, name in PREDICTORS.items():
-        pit = np.sort(stored[f"{own}/pit"][np.isfinite(stored[f"{own}/pit"])])
-        trace = Trace("the share of states whose PIT is at most this", [evidence.source(f"{own}/pit")])
-        panel.line(name, LEVELS, np.searchsorted(pit, LEVELS, side="right") / len(pit), trace, Style(own))
+    for predictor, name in PREDICTORS.items():
+        pit = np.sort(stored[f"{predictor}/pit"][np.isfinite(stored[f"{predictor}/pit"])])
+        trace = Trace("the share of states whose PIT is at most this", [evidence.source(f"{predictor}/pit")])
+        panel.line(name, LEVELS, np.searchsorted(pit, LEVELS, side="right") / len(pit), trace, Style(predictor))
     for column, (score, unit) in enumerate({"crps": evidence.column, "nll": "nats"}.items(), 1):
         options = {"column": column, "legend": "none", "integer_ticks": "x", "ylog": score == "crps"}
         panel = figure.panel(f"Mean {score.upper()} so far", "State", f"{score.upper()} ({unit})", **options)
         states = np.flatnonzero(np.isfinite(stored[f"model/{score}"]))
         kept = np.unique(np.linspace(len(states) // 20, len(states) - 1, MOST_POINTS).astype(int))[: len(states)]
-        for own, name in PREDICTORS.items():
-            means = stored[f"{own}/{score}"][states].cumsum() / np.arange(1, len(states) + 1)
+        for predictor, name in PREDICTORS.items():
+            means = stored[f"{predictor}/{score}"][states].cumsum() / np.arange(1, len(states) + 1)
             traces = [
                 Trace(
-                    f"mean {score} of these states", [evidence.source(f"{own}/{score}", f"{evidence.window}:{end + 1}")]
+                    f"mean {score} of these states",
+                    [evidence.source(f"{predictor}/{score}", f"{evidence.window}:{end + 1}")],
                 )
                 for end in states[kept]
             ]
-            panel.line(name, states[kept], means[kept], traces, Style(own))
+            panel.line(name, states[kept], means[kept], traces, Style(predictor))
     return evidence.annotate(figure)
 
 

@@ -19,7 +19,9 @@ def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
     places = {name: f"model/{name}" for name in ("mean", "std", *QUANTILES)}
     others = {name: f"model/{name}" for name in ("nll", "crps", "pit")}
     others |= {name: name for name in ("out_of_range", "off_scale", "outside_digits")}
-    others |= {f"{own}_{name}": f"{own}/{name}" for own in list(PREDICTORS)[1:] for name in ("nll", "crps")}
+    others |= {
+        f"{baseline}_{name}": f"{baseline}/{name}" for baseline in list(PREDICTORS)[1:] for name in ("nll", "crps")
+    }
     table, stored = Table(["state", "line", "label", "observed", *places, *others, "missing"], "mean"), evidence.scores
     for state, value in enumerate(evidence.values):
         sources = [source(evidence.files.observations, "values", state), evidence.source("*", state)]
@@ -40,22 +42,24 @@ def scores(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
     table = Table(["predictor", "model", "nll", "crps", *INTERVALS, "states", "off_scale", "outside_digits"], "crps")
     stored, scored = evidence.scores, np.isfinite(evidence.scores["model/crps"])
     on_scale, observed = np.isfinite(stored["model/nll"]), evidence.values[scored]
-    for own in PREDICTORS:
+    for predictor in PREDICTORS:
         covered = {
-            name: np.mean((stored[f"{own}/{lo}"][scored] <= observed) & (observed <= stored[f"{own}/{hi}"][scored]))
+            name: np.mean(
+                (stored[f"{predictor}/{lo}"][scored] <= observed) & (observed <= stored[f"{predictor}/{hi}"][scored])
+            )
             for name, (lo, hi) in INTERVALS.items()
         }
         words = "means over the predicted states that were observed; for nll, over those on the scale"
         table.add(
-            Trace(words, [evidence.source(f"{own}/*")]),
-            predictor=own,
-            model=evidence.files.model if own == "model" else None,
-            nll=stored[f"{own}/nll"][on_scale].mean() if on_scale.any() else None,
-            crps=stored[f"{own}/crps"][scored].mean(),
+            Trace(words, [evidence.source(f"{predictor}/*")]),
+            predictor=predictor,
+            model=evidence.files.model if predictor == "model" else None,
+            nll=stored[f"{predictor}/nll"][on_scale].mean() if on_scale.any() else None,
+            crps=stored[f"{predictor}/crps"][scored].mean(),
             **covered,
             states=scored.sum(),
             off_scale=(scored & ~on_scale).sum(),
-            outside_digits=np.nanmean(stored["outside_digits"]) if own == "model" else None,
+            outside_digits=np.nanmean(stored["outside_digits"]) if predictor == "model" else None,
         )
     return table
 
