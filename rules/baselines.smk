@@ -1,33 +1,47 @@
+planned = study.jobs("baseline", "system")
+
+
 rule baseline:
     """Each baseline's predictions of one system's series."""
     input:
-        ancient(study.inputs("baseline")),
+        series=planned.reads("series/{system}{draw}.h5"),
     output:
-        study.pattern("baseline"),
+        forecasts=planned.writes("baselines/{method}/{system}{draw}.h5"),
     log:
-        study.pattern("baseline", "log"),
+        OUT / ".jobs/baseline/{system}.log",
+    wildcard_constraints:
+        **planned.constraints,
     conda:
         "../envs/icldyn.yaml"
     resources:
-        **study.resources("baseline"),
+        **planned.resources,
     params:
-        job=study.command,
-    shell:
-        "{params.job} --log {log:q} {output:q}"
+        config=study.config("dynamics.baselines", "dynamics.parameters"),
+        orders=planned.orders,
+    script:
+        "../workflow/scripts/baseline.py"
+
+
+planned = study.jobs("score_baselines", "model", "system")
 
 
 rule score_baselines:
-    """Their losses, on one model's bins."""
+    """The baselines' losses on one system, on one model's bins."""
     input:
-        ancient(study.inputs("score_baselines")),
+        series=planned.reads("series/{system}{draw}.h5"),
+        pdfs=planned.reads("pdfs/{model}/{system}{draw}.h5"),
+        forecasts=planned.reads("baselines/{method}/{system}{draw}.h5"),
     output:
-        study.pattern("score_baselines"),
+        losses=planned.writes("baseline_losses/{model}/{system}{draw}.h5"),
     log:
-        study.pattern("score_baselines", "log"),
+        OUT / ".jobs/score_baselines/{model}/{system}.log",
+    wildcard_constraints:
+        **planned.constraints,
     localrule: True
     conda:
         "../envs/icldyn.yaml"
     params:
-        job=study.command,
-    shell:
-        "{params.job} --log {log:q} {output:q}"
+        config=study.config("dynamics.baselines.neural_systems"),
+        orders=planned.orders,
+    script:
+        "../workflow/scripts/score_baselines.py"

@@ -1,22 +1,36 @@
-# One job per checkpoint loads it once and works through its series.
-for model, batches in study.extractions().items():
+# A rule per checkpoint, so that a profile can set its resources by name.
+for model, planned in study.rules("extract_").items():
 
     rule:
+        """One checkpoint's distribution of each state. The job loads it once, and works through its series."""
         name:
             f"extract_{model}"
         input:
-            ancient(study.above(batches)),
+            series=planned.reads("series/{label}.h5"),
+            observations=planned.reads("data/{name}/observations.h5"),
+            local_weights=planned.users_files,
         output:
-            study.markers(batches),
+            pdfs=planned.writes("pdfs/{model}/{label}.h5"),
+            user_pdfs=planned.writes("data/{name}/{model}/pdfs.h5"),
+            stretches=planned.writes("data/{name}/{model}/stretches.h5"),
         log:
-            study.path(f".jobs/extract/{model}.log"),
+            OUT / f".jobs/extract/{model}.log",
         priority: 1
         conda:
             "../envs/icldyn.yaml"
-        threads: study.threads()
+        threads: study.extraction_threads
         resources:
-            **study.resources(f"extract_{model}", batches),
+            **planned.resources,
         params:
-            job=study.command,
-        shell:
-            "{params.job} --log {log:q} {output:q}"
+            config=study.config(
+                "dynamics.checkpoints",
+                "dynamics.prompt_format",
+                "dynamics.refinement",
+                "dynamics.tolerance",
+                "dynamics.full_every",
+                "dynamics.digits",
+                "dynamics.data",
+            ),
+            orders=planned.orders,
+        script:
+            "../workflow/scripts/extract.py"

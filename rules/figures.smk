@@ -1,49 +1,64 @@
-# A job per figure builds its table, and draws from that alone.
-for batch in study.batches("figure"):
+# What a figure or table can read. Each takes only the systems and kinds of file that it shows.
+STORED = {
+    "series": "series/{label}.h5",
+    "pdfs": "pdfs/{model}/{label}.h5",
+    "losses": "losses/{model}/{label}.h5",
+    "forecasts": "baselines/{method}/{label}.h5",
+    "baseline_losses": "baseline_losses/{model}/{label}.h5",
+    "user_series": "data/{name}/{file}.h5",
+    "errors": "ode/errors/{solver}/{suite}.h5",
+    "training_curves": "ode/models/{solver}/log.h5",
+}
 
-    rule:
-        name:
-            f"draw_{batch.name}"
-        input:
-            ancient(study.above([batch])),
-        output:
-            marker=study.path(batch.marker),
-            table=study.path(f"figures/{batch.name}.csv"),
-            pdf=study.path(f"figures/{batch.name}.pdf"),
-            png=report(
-                study.path(f"figures/{batch.name}.png"),
-                caption="../workflow/report/figure.rst",
-                category=study.caption(batch)["study"],
-                labels={"figure": batch.name},
-            ),
-        log:
-            study.path(f".jobs/figure/{batch.name}.log"),
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=study.command,
-            caption=study.caption(batch),
-        shell:
-            "{params.job} --log {log:q} {output.marker:q}"
+planned = study.jobs("draw", "figure")
 
 
-for batch in study.batches("tabulate"):
+rule draw:
+    """One figure: its table of traced numbers, and the pictures drawn from that alone."""
+    input:
+        **{kind: planned.reads(pattern) for kind, pattern in STORED.items()},
+    output:
+        table=OUT / "figures/{figure}.csv",
+        pdf=OUT / "figures/{figure}.pdf",
+        png=report(
+            OUT / "figures/{figure}.png",
+            caption="../workflow/report/figure.rst",
+            category=lambda wildcards: study.caption(wildcards)["study"],
+            labels={"figure": "{figure}"},
+        ),
+    log:
+        OUT / ".jobs/draw/{figure}.log",
+    wildcard_constraints:
+        **planned.constraints,
+    localrule: True
+    conda:
+        "../envs/icldyn.yaml"
+    params:
+        config=study.config("figure_settings", "dynamics.temperature_form"),
+        orders=planned.orders,
+        caption=study.caption,
+    script:
+        "../workflow/scripts/draw.py"
 
-    rule:
-        name:
-            f"tabulate_{batch.name}"
-        input:
-            ancient(study.above([batch])),
-        output:
-            marker=study.path(batch.marker),
-            table=study.path(batch.tasks[0].path),
-        log:
-            study.path(f".jobs/tabulate/{batch.name}.log"),
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=study.command,
-        shell:
-            "{params.job} --log {log:q} {output.marker:q}"
+
+planned = study.jobs("tabulate", "table")
+
+
+rule tabulate:
+    """One table of results, such as fits.csv or claims/ode.csv."""
+    input:
+        **{kind: planned.reads(pattern) for kind, pattern in STORED.items()},
+    output:
+        table=OUT / "{table}.csv",
+    log:
+        OUT / ".jobs/tabulate/{table}.log",
+    wildcard_constraints:
+        **planned.constraints,
+    localrule: True
+    conda:
+        "../envs/icldyn.yaml"
+    params:
+        config=study.config("dynamics.temperature_form"),
+        orders=planned.orders,
+    script:
+        "../workflow/scripts/tabulate.py"

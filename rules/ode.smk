@@ -1,37 +1,66 @@
-# A job per solver, the longest started first. Its checkpoint is no declared output, so a stopped job resumes.
-for rank, batch in enumerate(study.trainings()):
+# A rule per solver, as for checkpoints. The longest starts first.
+for rank, (solver, planned) in enumerate(study.rules("train_").items()):
 
     rule:
+        """One GPT-2, trained from scratch. A stopped job resumes from ode/checkpoints/, which is no output."""
         name:
-            f"train_{batch.name}"
+            f"train_{solver}"
         output:
-            study.path(batch.marker),
+            weights=planned.writes("ode/models/{solver}/{snapshot}.safetensors"),
+            curve=planned.writes("ode/models/{solver}/log.h5"),
         log:
-            study.path(f".jobs/train/{batch.name}.log"),
+            OUT / f".jobs/train/{solver}.log",
         priority: 2 + rank
         conda:
             "../envs/icldyn.yaml"
         resources:
-            **study.resources(f"train_{batch.name}", [batch]),
+            **planned.resources,
         params:
-            job=study.command,
-        shell:
-            "{params.job} --log {log:q} {output:q}"
+            config=study.config("ode.recipe", "ode.recipes", "ode.length", "ode.snapshots"),
+            orders=planned.orders,
+        script:
+            "../workflow/scripts/train.py"
+
+
+planned = study.jobs("evaluate", "solver")
 
 
 rule evaluate:
-    """One solver or snapshot on each suite of equations."""
+    """The errors of one trained solver, or one of its snapshots, on each suite of equations."""
     input:
-        ancient(study.inputs("evaluate")),
+        weights=planned.reads("ode/models/{trained}/{snapshot}.safetensors"),
     output:
-        study.pattern("evaluate"),
+        errors=planned.writes("ode/errors/{solver}/{suite}.h5"),
     log:
-        study.pattern("evaluate", "log"),
+        OUT / ".jobs/evaluate/{solver}.log",
+    wildcard_constraints:
+        **planned.constraints,
     conda:
         "../envs/icldyn.yaml"
     resources:
-        **study.resources("evaluate"),
+        **planned.resources,
     params:
-        job=study.command,
-    shell:
-        "{params.job} --log {log:q} {output:q}"
+        config=study.config("ode.evaluation"),
+        orders=planned.orders,
+    script:
+        "../workflow/scripts/evaluate.py"
+
+
+planned = study.jobs("evaluate_classical")
+
+
+rule evaluate_classical:
+    """The errors of Euler's methods and RK4 on the same suites."""
+    output:
+        errors=planned.writes("ode/errors/{method}/{suite}.h5"),
+    log:
+        OUT / ".jobs/evaluate_classical.log",
+    conda:
+        "../envs/icldyn.yaml"
+    resources:
+        **planned.resources,
+    params:
+        config=study.config("ode.evaluation"),
+        orders=planned.orders,
+    script:
+        "../workflow/scripts/evaluate.py"

@@ -1,18 +1,22 @@
-for batch in study.batches("report"):
+planned = study.jobs("write_report")
 
-    rule write_report:
-        """The HTML report, and the macros and tables for a manuscript."""
-        input:
-            ancient(study.above([batch])),
-        output:
-            marker=study.path(batch.marker),
-            page=study.path(batch.tasks[0].path),
-        log:
-            study.path(".jobs/report/report.log"),
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=study.command,
-        shell:
-            "{params.job} --log {log:q} {output.marker:q}"
+
+rule write_report:
+    """The HTML report, and the macros and tables for a manuscript."""
+    input:
+        tables=planned.reads("{table}.csv"),
+        pictures=planned.reads("figures/{figure}.png"),
+    output:
+        page=OUT / "report/index.html",
+        rows=planned.writes("report/data/{table}.js"),
+        manuscript=planned.writes("manuscript/{table}.tex"),
+    log:
+        OUT / ".jobs/write_report.log",
+    localrule: True
+    conda:
+        "../envs/icldyn.yaml"
+    params:
+        config=study.config("preset", "figures"),
+        orders=planned.orders,
+    script:
+        "../workflow/scripts/write_report.py"

@@ -4,19 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from icldyn.analysis.results import open_results
     from icldyn.dynamics.pdfs import HierarchyPDF
     from icldyn.errors import InputError
     from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
     from icldyn.llm.model import load_model
+    from icldyn.locations import SNAKEFILE
 
-__all__ = ["HierarchyPDF", "InputError", "extract_chain_pdfs", "extract_pdfs", "load_model"]
+__all__ = [
+    "SNAKEFILE",
+    "HierarchyPDF",
+    "InputError",
+    "extract_chain_pdfs",
+    "extract_pdfs",
+    "load_model",
+    "open_results",
+]
 
 _MODULES = {
+    "SNAKEFILE": "locations",
     "HierarchyPDF": "dynamics.pdfs",
     "InputError": "errors",
     "extract_chain_pdfs": "llm.extract",
     "extract_pdfs": "llm.extract",
     "load_model": "llm.model",
+    "open_results": "analysis.results",
 }
 
 

@@ -15,7 +15,7 @@ class RunNeeds:
 
     ``scope`` is ``each`` for one product per model, ``all`` for one of all models, ``several`` for the same only if
     there are two or more, ``replay`` for the authors' series under their model and ours, ``own`` for one per model
-    and user's system, and ``sweep`` for one per sweep.
+    and system that the paper lacks, and ``sweep`` for one per sweep.
     """
 
     uses: tuple[Stored, ...]

@@ -15,12 +15,23 @@ EVIDENCE = {
     "data": ("icldyn.analysis.user_series.evidence", "UserSeriesEvidence"),
     "ode": ("icldyn.analysis.ode.evidence", "OdeEvidence"),
 }
+# Where the modules that records of version 1 name are now.
+MOVED = {
+    "icldyn.claims.dynamics": "icldyn.analysis.dynamics.claims",
+    "icldyn.claims.ode": "icldyn.analysis.ode.claims",
+    "icldyn.figures.dynamics.own": "icldyn.analysis.dynamics.overview",
+    "icldyn.figures.data": "icldyn.analysis.user_series",
+    "icldyn.figures": "icldyn.analysis",
+}
 
 
 def find_product(params: dict[str, Any]) -> Product:
-    if not params["module"].startswith("icldyn."):  # the audit reads records that somebody else wrote
-        raise InputError(f"{params['module']} is not a module of icldyn")
-    products: list[Product] = import_module(params["module"]).PRODUCTS
+    module = MOVED.get(params["module"]) or params["module"]
+    for before, now in MOVED.items():
+        module = module.replace(f"{before}.", f"{now}.")
+    if not module.startswith("icldyn.analysis."):  # the audit reads records that somebody else wrote
+        raise InputError(f"{module} is not a module of icldyn's analysis")
+    products: list[Product] = import_module(module).PRODUCTS
     return next(product for product in products if product.name == params["product"])
 
 

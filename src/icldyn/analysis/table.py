@@ -5,9 +5,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from icldyn.analysis.intervals import Estimate
-from icldyn.store.formats.tables import cell, to_csv
+from icldyn.store.formats.frames import cells, frame_csv
+from icldyn.store.formats.tables import cell
 
 TRACE_COLUMNS = ("reduction", "sources", "parts")
 FIGURE_COLUMNS = ("row", "panel", "series", "x", "y", "value", "kind", "width", "text")
@@ -50,8 +52,26 @@ class Table:
         traced = {"reduction": trace.reduction, "sources": ";".join(trace.sources), "parts": parts and f"[{parts}]"}
         self.rows.append({"row": len(self.rows), **plain, **traced})
 
+    def frame(self) -> pd.DataFrame:
+        """Of Python objects, so that a column of whole numbers with a blank in it stays whole."""
+        return pd.DataFrame(self.rows, columns=self.columns, dtype=object)
+
+    def text_frame(self) -> pd.DataFrame:
+        return cells(self.frame())
+
     def csv(self) -> str:
-        return to_csv(self.columns, self.rows)
+        return frame_csv(self.text_frame())
+
+
+class FrameTable(Table):
+    """A table that is built whole, and whose rows are stored values. ``frame`` has the column ``sources``."""
+
+    def __init__(self, frame: pd.DataFrame, value: str) -> None:
+        super().__init__(list(frame.columns.drop("sources")), value)
+        self._frame = frame.assign(row=range(len(frame)), reduction="as stored", parts="")[self.columns]
+
+    def frame(self) -> pd.DataFrame:
+        return self._frame
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,27 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from icldyn.analysis.rebuild import build_table
+from icldyn.audit.inventory import unrecorded
 from icldyn.errors import InputError
-from icldyn.store.code import module_hash
-from icldyn.store.formats.tables import VERSION, Row, from_csv, number, read_table
-from icldyn.store.hashes import hash_value, task_key
-from icldyn.store.records import MANIFEST, TABLE_STAGES, Record, ResultsFolder, read_sealed, record_path
+from icldyn.store.code import changed_modules
+from icldyn.store.formats.frames import read_frame
+from icldyn.store.formats.tables import VERSION, number
+from icldyn.store.hashes import has_crlf, hash_file, hash_value, task_key
+from icldyn.store.records import MANIFEST, Record, ResultsFolder, read_sealed, record_path
 from icldyn.store.stamp import read_stamp
+from icldyn.store.task import TABLE_STAGES
 
 # Tables keep nine digits; the slack is for an iterative fit on another machine's libraries.
 RELATIVE, ABSOLUTE = 1e-6, 1e-30
+MOST_NAMED = 100
 
 
 @dataclass
@@ -27,24 +35,24 @@ class Findings:
 
 class Audit:
     def __init__(self, outdir: Path) -> None:
-        if not (outdir / "records").is_dir() and not (outdir / MANIFEST).exists():
-            raise InputError(f"{outdir} is not a results folder: it has no records/")
-        self.results, self.findings = ResultsFolder(outdir), Findings()
+        self.results, self.findings = ResultsFolder.existing(outdir), Findings()
         self.records: dict[str, Record] = {}
+        self._dropped: list[str] = []  # tasks that the latest configuration does not make
         self._faults: dict[str, list[str]] = defaultdict(list)  # by task
 
     def run(self, deep: bool = False, trust_code: bool = False) -> Findings:
         manifest = self._manifest()
-        for path in dict.fromkeys([*self.results.recorded, *manifest["requested"]]):
+        for path in dict.fromkeys([*self.results.records, *manifest["requested"]]):
             self._read(path)
         for path in manifest["keys"].keys() - self.records.keys():
-            if (self.results.outdir / path).exists() and not path.endswith((".h5", ".safetensors")):
+            if (self.results.outdir / path).exists() or (self.results.outdir / record_path(path)).exists():
                 self._read(path)
         for path, record in self.records.items():
-            self._check(path, record, manifest["keys"].get(path))
+            self._check(path, record, planned=path in manifest["keys"] or not manifest["keys"])
         files = sum(len(record["outputs"]) for record in self.records.values())
         self.findings.checked.append(f"{files} files and {len(self.records)} records, by their hashes")
         self._note_code()
+        self._note_files()
         self._recompute()
         if deep:
             from icldyn.audit.deep import rerun_samples  # needs torch
@@ -79,31 +87,51 @@ class Audit:
         for above in self.records[path]["inputs"]:
             self._read(above)
 
-    def _check(self, path: str, record: Record, planned_key: str | None) -> None:
+    def _check(self, path: str, record: Record, planned: bool) -> None:
         keys, code = {name: entry["key"] for name, entry in record["inputs"].items()}, record["code"]
         expected = task_key(record["stage"], record["params"], hash_value(code["modules"]), keys)
         if record["key"] != expected or path not in record["outputs"]:
             self.fault(path, f"{record_path(path)} was edited: its key does not follow from its content")
         for name, sha256 in record["outputs"].items():
-            if self.results.sha256(name) != sha256:
-                self.fault(
-                    path, f"{name} {'was changed after it was made' if self.results.sha256(name) else 'is missing'}"
-                )
+            if not self.results.matches(name, sha256):
+                there = (self.results.outdir / name).exists()
+                self.fault(path, f"{name} {'was changed after it was made' if there else 'is missing'}")
             elif name.endswith((".png", ".pdf")) and read_stamp(self.results.outdir / name) != record["outputs"][path]:
                 self.fault(path, f"{name} was not drawn from {path}")
-        for name, entry in record["inputs"].items():
-            above = self.records.get(name)
-            if above and (above["key"], above["outputs"].get(name)) != (entry["key"], entry["sha256"]):
-                self.fault(path, f"{path} is stale: it was made from another version of {name}")
-        if planned_key not in (None, record["key"]):
-            self.fault(path, f"{path} is stale: the latest run in this folder had another configuration or code for it")
+        if not planned:
+            self._dropped.append(path)
+        elif reason := self.results.staleness(path):
+            self.fault(path, f"{path} is stale: {reason}")
+
+    def _notice(self, text: str, names: Iterable[str]) -> None:
+        if found := sorted(names):
+            more = f", and {len(found) - MOST_NAMED} more" * (len(found) > MOST_NAMED)
+            self.findings.notices.append(f"{text}: {', '.join(found[:MOST_NAMED])}{more}")
 
     def _note_code(self) -> None:
-        used = {entry for record in self.records.values() for entry in record["code"]["modules"].items()}
-        if changed := sorted({module for module, hashed in used if module_hash(module) != hashed}):
-            self.findings.notices.append(
-                f"The installed code differs from the code that made these results: {', '.join(changed)}"
-            )
+        if any(record["version"] == 1 for record in self.records.values()):
+            self.findings.notices.append("An earlier release made these results")
+        else:
+            changed = {name for record in self.records.values() for name in changed_modules(record["code"]["modules"])}
+            self._notice("The installed code differs from the code that made these results", changed)
+        kept = [path for path, record in self.records.items() if "kept" in record]
+        self._notice(f"{len(kept)} extractions and trainings were kept across a change of code, by icldyn keep", kept)
+
+    def _note_files(self) -> None:
+        outdir, outputs = self.results.outdir, [item for r in self.records.values() for item in r["outputs"].items()]
+        self._notice(
+            "Stale, since the latest configuration does not make them; icldyn tidy removes them",
+            (name for path in self._dropped for name in self.records[path]["outputs"]),
+        )
+        converted = [name for name, sha in outputs if has_crlf(outdir / name, sha) and hash_file(outdir / name) != sha]
+        self._notice(
+            "These have CRLF line endings, as git's autocrlf gives them, and are otherwise as they were made", converted
+        )
+        kinds = defaultdict(list)
+        for name, kind in unrecorded(self.results, self._faults).items():
+            kinds[kind].append(name)
+        for kind, names in kinds.items():
+            self._notice(f"Not checked ({kind})", names)
 
     def _tables(self) -> list[str]:
         known = [path for path, record in self.records.items() if record["stage"] in TABLE_STAGES]
@@ -113,46 +141,48 @@ class Audit:
         """A task and all above it, whether or not their records could be read."""
         chain, waiting = set[str](), [path]
         while waiting:
-            if (own := waiting.pop()) not in chain:
-                chain.add(own)
-                waiting += self.records.get(own, {}).get("inputs", ())
+            if (task := waiting.pop()) not in chain:
+                chain.add(task)
+                waiting += self.records.get(task, {}).get("inputs", ())
         return chain
 
     def _below_fault(self, path: str) -> bool:
         return not self._chain(path).isdisjoint(self._faults)
 
     def _recompute(self) -> None:
-        tables = [path for path in self._tables() if not self._below_fault(path)]
-        numbers = plotted = 0
-        for path in tables:
+        counts, changed = {}, []
+        for path in (path for path in self._tables() if path not in self._dropped and not self._below_fault(path)):
+            record = self.records[path]
             try:
-                rebuilt = from_csv(build_table(self.records[path]["params"], self.results.outdir).csv())
-                stored = read_table(self.results.outdir / path)
-                if stored and self.records[path]["facts"]["table_version"] < VERSION:  # columns have been added since
-                    rebuilt = [{name: row[name] for name in stored[0]} for row in rebuilt]
-                count = compare(stored, rebuilt)
+                rebuilt = build_table(record["params"], self.results.outdir).text_frame()
+                stored = read_frame(self.results.outdir / path, as_text=True)
+                if record["facts"]["table_version"] < VERSION:  # columns have been added since
+                    rebuilt = rebuilt[stored.columns]
+                counts[path] = compare(stored, rebuilt)
             except Exception as error:  # other code than made the table can fail in any way
-                self.fault(path, f"{path} is not what its stored arrays give: {error}")
-                continue
-            numbers += count
-            plotted += count * (self.records[path]["stage"] == "figure")
+                if changed_modules(record["code"]["modules"]):
+                    changed.append(path)
+                else:
+                    self.fault(path, f"{path} is not what its stored arrays give: {error}")
+        plotted = sum(count for path, count in counts.items() if self.records[path]["stage"] == "figure")
         self.findings.checked.append(
-            f"{numbers:,} numbers in {len(tables)} tables ({plotted:,} of them plotted), recomputed from "
+            f"{sum(counts.values()):,} numbers in {len(counts)} tables ({plotted:,} of them plotted), recomputed from "
             "the stored arrays"
+        )
+        self._notice(
+            "Checked by their hashes but not recomputed: their code has changed, and now gives other rows", changed
         )
 
 
-def compare(stored: list[Row], rebuilt: list[Row]) -> int:
-    """How many numbers two tables agree on. Raises at the first cell in which they differ."""
-    if len(stored) != len(rebuilt) or (stored and stored[0].keys() != rebuilt[0].keys()):
+def compare(stored: pd.DataFrame, rebuilt: pd.DataFrame) -> int:
+    """How many numbers two tables of text agree on. Raises at the first cell in which they differ."""
+    if len(stored) != len(rebuilt) or set(stored.columns) != set(rebuilt.columns):
         raise ValueError(f"it has {len(stored)} rows where {len(rebuilt)} are expected, or other columns")
-    count = 0
-    for ours, theirs in zip(stored, rebuilt, strict=True):
-        for column, text in ours.items():
-            if text != theirs[column] and not _close(text, theirs[column]):
-                raise ValueError(f"row {theirs['row']} has {column} {text[:60]!r}, and not {theirs[column][:60]!r}")
-            count += column != "row" and bool(text) and number(text) is not None
-    return count
+    ours, theirs = stored.to_numpy(object), rebuilt[stored.columns].to_numpy(object)
+    for row, place in np.argwhere(ours != theirs):
+        if not _close(text := ours[row, place], expected := theirs[row, place]):
+            raise ValueError(f"row {row} has {stored.columns[place]} {text[:60]!r}, and not {expected[:60]!r}")
+    return int(stored.drop(columns="row").apply(pd.to_numeric, errors="coerce").notna().to_numpy().sum())
 
 
 def _close(stored: str, rebuilt: str) -> bool:

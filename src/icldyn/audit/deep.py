@@ -16,15 +16,16 @@ from icldyn.dynamics.pdfs import log_softmax
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
 from icldyn.llm.extract import reference_refiner
-from icldyn.planning.preflight import fetch
 from icldyn.stages import evaluate, simulate, simulate_own
 from icldyn.stages.extract import loaded
+from icldyn.stages.fetch import fetch
 from icldyn.store.atomic import write_text
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.model_files import folder_hash
 from icldyn.store.records import Record
-from icldyn.store.task import Task
+from icldyn.store.releases import stage_of
+from icldyn.store.task import EXTRACTIONS, Task
 from icldyn.user_series.stretches import cut
 
 SERIES_PER_MODEL = 3
@@ -44,12 +45,14 @@ def rerun_samples(
     for path, record in records.items():
         if record["stage"] in ("simulate", "simulate_own"):
             series.append(path)
-        elif record["stage"] in ("extract", "extract_user_series"):
+        elif stage_of(record) in EXTRACTIONS:
             by_model[record["facts"]["weights_sha256"], record["facts"]["dtype"]].append(path)
         elif record["stage"] == "evaluate" and "weights" in record["params"]:
             by_solver[record["params"]["weights"]].append(path)
-    predictions = [path for own in by_model.values() for path in random.sample(own, min(len(own), SERIES_PER_MODEL))]
-    evaluations = [random.choice(own) for own in by_solver.values()]
+    predictions = [
+        path for paths in by_model.values() for path in random.sample(paths, min(len(paths), SERIES_PER_MODEL))
+    ]
+    evaluations = [random.choice(paths) for paths in by_solver.values()]
     for paths, check in ((series, _series), (predictions, _predictions), (evaluations, _evaluation)):
         for path in paths:
             if _runs_foreign_code(records[path]) and not trusted:
@@ -140,5 +143,5 @@ def _sample_prompt(outdir: Path, record: Record, digits: int) -> tuple[Ints, int
     if record["stage"] == "extract":
         return hdf5.read(outdir / params["series"], "series")[0]["codes"], 0, 0
     values = hdf5.read(outdir / params["observations"], "observations")[0]["values"]
-    own = random.choice(cut(values, params["window"], record["facts"]["longest_context"]))
-    return own.codes(values, digits), own.first - own.start, own.first - params["window"]
+    stretch = random.choice(cut(values, params["window"], record["facts"]["longest_context"]))
+    return stretch.codes(values, digits), stretch.first - stretch.start, stretch.first - params["window"]

@@ -1,8 +1,9 @@
 """The part of a results folder that is small, and free, enough to keep in a repository."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+
+import pandas as pd
 
 from icldyn.analysis.product import RunNeeds
 from icldyn.analysis.rebuild import find_product
@@ -11,8 +12,8 @@ from icldyn.audit.check import Audit
 from icldyn.errors import InputError
 from icldyn.report.page import PAGE, is_traced
 from icldyn.store.atomic import write_bytes
-from icldyn.store.formats.tables import read_table, to_csv
-from icldyn.store.lineage import ancestry
+from icldyn.store.formats.frames import cells, frame_csv, read_frame
+from icldyn.store.lineage import ancestry, code_that_ran
 from icldyn.store.records import Record, ResultsFolder
 
 MOST_BYTES = 15_000_000
@@ -38,7 +39,7 @@ def write_excerpt(outdir: Path, target: Path) -> int:
 
 
 def _files(results: ResultsFolder) -> Iterator[tuple[str, bytes]]:
-    tables = [own for own in results.record(PAGE)["params"]["tables"] if is_traced(own)]
+    tables = list(filter(is_traced, results.record(PAGE)["params"]["tables"]))
     yield ORIGIN, _origin(ancestry(results, tables)).encode()
     for table in tables:
         record, path = results.record(table), results.outdir / table
@@ -46,7 +47,7 @@ def _files(results: ResultsFolder) -> Iterator[tuple[str, bytes]]:
             yield table, path.read_bytes()
         elif not _shows_published_data(record):
             # The rows' traces would be nine tenths of the size, and name files that are not here.
-            yield table, to_csv(FIGURE_COLUMNS, read_table(path)).encode()
+            yield table, frame_csv(read_frame(path, as_text=True)[list(FIGURE_COLUMNS)]).encode()
             yield table.removesuffix(".csv") + ".png", path.with_suffix(".png").read_bytes()
 
 
@@ -60,12 +61,12 @@ def _shows_published_data(record: Record) -> bool:
 def _origin(records: dict[str, Record]) -> str:
     """With what code, models and packages each stage ran."""
     columns = ("stage", "model", "model_commit", "dtype", "commit", "code", "python", "torch", "transformers", "numpy")
-    counts: dict[tuple[str, ...], int] = defaultdict(int)
+    rows = []
     for record in records.values():
         facts, run = record["facts"], record["run"]
         model = [facts.get(name) or "" for name in ("model", "commit", "dtype")]
         commit = (run["commit"] or "")[:12] + " with uncommitted changes" * bool(run["uncommitted"])
         packages = [run["packages"][name] or "" for name in columns[-3:]]
-        counts[record["stage"], *model, commit, record["code"]["version"][:12], run["python"], *packages] += 1
-    rows = [dict(zip(columns, own, strict=True)) | {"tasks": count} for own, count in sorted(counts.items())]
-    return to_csv([*columns, "tasks"], rows)
+        rows.append([record["stage"], *model, commit, code_that_ran(record)[:12], run["python"], *packages])
+    counts = pd.DataFrame(rows, columns=columns).groupby(list(columns)).size()
+    return frame_csv(cells(counts.reset_index(name="tasks")))

@@ -2,16 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from icldyn.errors import InputError
+from icldyn.store.cache import Cache
 from icldyn.store.formats.tables import Row, number, read_table
-from icldyn.store.hashes import hash_file
+from icldyn.store.hashes import hash_file, hash_with_lf
 from icldyn.store.lineage import ancestry, describe, makers, sources_of, value_of
-from icldyn.store.records import ResultsFolder, record_path
+from icldyn.store.records import ResultsFolder, hash_of, path_of
 from icldyn.store.stamp import read_stamp
+from icldyn.store.task import TABLE_STAGES
 
 Tree = tuple[str, list["Tree"]]
 _TRACE = ("row", "reduction", "sources", "parts")
@@ -19,28 +21,45 @@ _TRACE = ("row", "reduction", "sources", "parts")
 
 def locate(file: Path, folder: Path | None = None) -> tuple[ResultsFolder, str]:
     """The results folder and the table behind a picture or CSV file, by content, so that a renamed copy is found."""
+    candidates = [folder] if folder else [*file.resolve().parents, Path(), *sorted(Path("results").glob("*"))]
+    folders = [ResultsFolder(candidate) for candidate in candidates if (candidate / "records").is_dir()]
     if not file.is_file():
+        _refuse_withdrawn(
+            file, folders, lambda outdir, outputs: file.resolve() in map(outdir.resolve().joinpath, outputs)
+        )
         raise InputError(f"there is no file {file}")
     picture = file.read_bytes().startswith((b"\x89PNG", b"%PDF", b"\xff\xd8"))
-    wanted = read_stamp(file) if picture else hash_file(file)
-    if wanted is None:
+    if picture and (stamped := read_stamp(file)) is None:
         raise InputError(
             f"{file} carries no table's hash: icldyn did not draw it, or another program has saved it since"
         )
-    candidates = [folder] if folder else [*file.resolve().parents, Path(), *sorted(Path("results").glob("*"))]
-    folders = [ResultsFolder(own) for own in candidates if (own / "records").is_dir()]
+    wanted = {stamped} if picture else {hash_file(file), hash_with_lf(file)}
     for results in folders:
         for table in sorted(results.outdir.glob("*.csv")) + sorted(results.outdir.glob("[cdf]*/*.csv")):
-            name = table.relative_to(results.outdir).as_posix()
-            if not (results.outdir / record_path(name)).exists():
-                continue
-            outputs = results.record(name)["outputs"]
-            if outputs[name] == wanted or table.resolve() == file.resolve():
-                if results.sha256(name) != outputs[name]:
+            record = results.find(name := table.relative_to(results.outdir).as_posix())
+            if record and (hash_of(record) in wanted or table.resolve() == file.resolve()):
+                if not results.matches(name, hash_of(record)):
                     raise InputError(f"{table} was changed after it was made; run icldyn audit {results.outdir}")
                 return results, name
+    _refuse_withdrawn(file, folders, lambda _, outputs: not wanted.isdisjoint(outputs.values()))
     searched = ", ".join(str(results.outdir) for results in folders) or "no results folder found"
     raise InputError(f"no table matches {file} (searched: {searched}). Name its results folder with --results.")
+
+
+def _refuse_withdrawn(file: Path, folders: list[ResultsFolder], is_it: Callable[[Path, dict[str, str]], bool]) -> None:
+    for results in folders:
+        for entry in Cache(results.outdir).entries(TABLE_STAGES):
+            if is_it(results.outdir, entry.record["outputs"]):
+                planned = (results.manifest or {}).get("keys", {}).get(path_of(entry.record))
+                state = (
+                    "was deleted"
+                    if planned == entry.record["key"]
+                    else "is stale: a later run had other settings or code"
+                )
+                raise InputError(
+                    f"{file} {state}. {results.outdir} holds the version of {entry.record['run']['finished']} only in "
+                    "its cache; run the workflow again, with the settings that you want"
+                )
 
 
 def select(rows: list[Row], row: int | None, series: str | None, x: float | None, panel: str | None) -> Row | None:
@@ -53,26 +72,27 @@ def select(rows: list[Row], row: int | None, series: str | None, x: float | None
         return None
     if series is None or x is None or "series" not in rows[0] or "x" not in rows[0]:
         raise InputError("give --row, or for a figure both --series and --x")
-    points = [own for own in rows if own["x"] and not own["kind"].startswith("band")]
+    points = [point for point in rows if point["x"] and not point["kind"].startswith("band")]
     for column, wanted in (("series", series), ("panel", panel)):
-        names = list(dict.fromkeys(own[column] for own in points))
+        names = list(dict.fromkeys(point[column] for point in points))
         if wanted not in names and (wanted is not None or len(names) > 1):
             raise InputError(f"--{column} must be one of: {'; '.join(names)}")
-        points = [own for own in points if wanted in (None, own[column])]
-    return min(points, key=lambda own: abs(float(own["x"]) - x))
+        points = [point for point in points if wanted in (None, point[column])]
+    return min(points, key=lambda point: abs(float(point["x"]) - x))
 
 
 def explain(results: ResultsFolder, table: str, rows: list[Row], row: Row | None) -> dict[str, Any]:
     """A row's lineage or, with no row, the whole table's. Paths are relative to the results folder."""
     record = results.record(table)
     sources = sources_of(row) if row else []
-    files = list(dict.fromkeys(own["file"] for own in sources)) if row else list(record["inputs"])
+    files = list(dict.fromkeys(source["file"] for source in sources)) if row else list(record["inputs"])
     made_by = makers(results, record)
     stages = ancestry(results, [made_by[file] for file in files])
     for source in sources:
         above = ancestry(results, [made_by[source["file"]]]).values()
-        source["seed"] = next((own["params"]["seed"] for own in above if "seed" in own["params"]), None)
+        source["seed"] = next((task["params"]["seed"] for task in above if "seed" in task["params"]), None)
     answer: dict[str, Any] = {"table": table, "table_sha256": record["outputs"][table], "rows": len(rows)}
+    answer["stale"] = results.staleness(table)
     if row:
         cells = {
             name: text if number(text) is None else number(text) for name, text in row.items() if name not in _TRACE
@@ -107,14 +127,18 @@ def as_text(answer: dict[str, Any]) -> str:
     if "row" in answer:
         title = f"{answer['table']}, row {answer['row']}: {_shown(answer['value'])}"
         cells = ", ".join(f"{name}={_shown(value)}" for name, value in answer["cells"].items())
-        branches: list[Tree] = [(cells, []), (answer["reduction"], [(_source(own), []) for own in answer["sources"]])]
+        branches: list[Tree] = [
+            (cells, []),
+            (answer["reduction"], [(_source(source), []) for source in answer["sources"]]),
+        ]
     else:
         title = f"{answer['table']}: {answer['rows']} rows. Ask about one with --row N, or --series NAME --x X."
         branches = [(f"{name}: rows {first} to {last}", []) for name, (first, last) in answer["series"].items()]
     by_stage: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
     for path, record in answer["stages"].items():
         by_stage[record["stage"]][path] = describe(record)
-    return "\n".join([title, *_lines(branches + [_stage(*entry) for entry in by_stage.items()], "")])
+    warning = [f"Warning: {answer['table']} is stale: {answer['stale']}."] * bool(answer["stale"])
+    return "\n".join([*warning, title, *_lines(branches + [_stage(*entry) for entry in by_stage.items()], "")])
 
 
 def _shown(value: Any) -> str:
@@ -131,10 +155,10 @@ def _source(source: dict[str, Any]) -> str:
 def _stage(stage: str, tasks: dict[str, dict[str, str]]) -> Tree:
     """What a stage's tasks have in common, once; then each task with what is its own."""
     first = next(iter(tasks.values()))
-    common = {name: text for name, text in first.items() if all(own.get(name) == text for own in tasks.values())}
+    common = {name: text for name, text in first.items() if all(task.get(name) == text for task in tasks.values())}
     lines = [f"{name}: {text}" for name, text in common.items()]
-    for path, own in tasks.items():
-        lines.append("; ".join([path, *(f"{name}: {text}" for name, text in own.items() if name not in common)]))
+    for path, task in tasks.items():
+        lines.append("; ".join([path, *(f"{name}: {text}" for name, text in task.items() if name not in common)]))
     return f"stage {stage}", [(line, []) for line in lines]
 
 

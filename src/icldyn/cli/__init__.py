@@ -13,7 +13,7 @@ app = typer.Typer(
 _PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_PASS_THROUGH, add_help_option=False)(workflow.run)
 app.command(context_settings={"allow_extra_args": True})(workflow.plan)
-for command in (pdf.pdf, audit.why, audit.audit, audit.tidy, solve.solve):
+for command in (pdf.pdf, audit.why, audit.audit, audit.tidy, audit.keep, solve.solve):
     app.command()(command)
 
 

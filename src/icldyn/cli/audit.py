@@ -1,6 +1,7 @@
-"""``icldyn why``, ``audit`` and ``tidy``."""
+"""``icldyn why``, ``audit``, ``tidy`` and ``keep``."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -51,19 +52,35 @@ def audit(
 
 
 def tidy(folder: Folder, delete: Annotated[bool, Option("--delete", help="Delete them.")] = False) -> None:
-    """List the files that the latest configuration no longer uses."""
-    from icldyn.audit.tidy import superseded
-    from icldyn.store import lock
+    """List what the latest configuration no longer uses. Edited files, and other people's, are never deleted."""
+    from icldyn.audit.tidy import Tidying
 
-    files = superseded(folder)
-    size = f"{len(files)} files, {sum(file.stat().st_size for file in files) / 1e6:.1f} MB"
-    if not delete:
-        print("\n".join([*map(str, files), f"{size}. To remove them, add --delete."]))
+    tidying = Tidying(folder)
+    with tidying.locked() if delete else nullcontext():
+        unused = tidying.unused()
+        size = f"{sum(len(item.files) for item in unused)} files, {sum(item.size for item in unused) / 1e6:.1f} MB"
+        for item in unused:
+            print(f"{'Deleting' if delete else 'Unused'}: {item.description}")
+            if delete:
+                item.delete()
+    for name, reason in tidying.left_alone.items():
+        print(f"Left alone: {name} ({reason})")
+    print(f"Deleted {size}." if delete else f"{size}." + " To remove them, add --delete." * bool(unused))
+
+
+def keep(folder: Folder) -> None:
+    """Accept a folder's extractions and trainings under the installed code, so that no model runs again for them."""
+    from icldyn.audit.keep import keep as accept
+
+    kept = accept(folder)
+    for path, reason in kept.refused.items():
+        print(f"Not kept: {path}: {reason}.")
+    if not kept.stages:
+        print("Nothing to keep: no other extraction or training here was made by other code than is installed.")
         return
-    held = lock.acquire(folder)
-    try:
-        for file in files:
-            file.unlink()
-    finally:
-        held.unlink()
-    print(f"Deleted {size}.")
+    trainings = list(kept.stages.values()).count("train")
+    print(
+        f"Kept {len(kept.stages) - trainings} extractions and {trainings} trainings across a change of code in "
+        f"{', '.join(sorted(kept.modules)) or 'what they import'}.\nTheir records now say so. The next run takes "
+        "those whose settings and prompts are unchanged, and makes the rest of the folder again."
+    )

@@ -1,7 +1,5 @@
 """``icldyn pdf``."""
 
-import logging
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,7 +39,8 @@ def pdf(
     blank_lines: Annotated[str | None, _file("skip or missing.")] = None,
 ) -> None:
     """Predict each value of your own series from those before it, and score that beside the baselines."""
-    from icldyn.cli.pdf_run import Standalone
+    from icldyn.cli.pdf_run import run_pdf
+    from icldyn.planning.launch import show_log
 
     data: dict[str, Any] = {
         "file": str(file),
@@ -54,13 +53,9 @@ def pdf(
     data |= {"separator": separator, "decimal": decimal, "missing": missing or [], "blank_lines": blank_lines}
     checkpoint = {"id": model, "revision": revision, "dtype": dtype, "trust_remote_code": trust_remote_code}
     refining = {"tolerance": 0.0} if temperature > 1 else {}
-    job = Standalone(out, data, checkpoint, device, prompt_format=prompt_format, temperature=temperature, **refining)
-    for notice in job.notices:
-        print(notice, file=sys.stderr)
     for name in ("icldyn.progress", "icldyn.llm"):
-        logging.getLogger(name).setLevel(logging.INFO)
-        logging.getLogger(name).addHandler(logging.StreamHandler())
-    job.run()
+        show_log(name)
+    run_pdf(out, data, checkpoint, device, prompt_format=prompt_format, temperature=temperature, **refining)
     _summarise(out)
 
 

@@ -15,18 +15,17 @@ Simple = Annotated[float | None, Option(rich_help_panel=f"simple: {EQUATIONS['si
 
 def find_solver(path: Path, equation: str) -> Path:
     """A weights file itself or, in a results folder, the latest configuration's deepest model of the equation."""
-    from icldyn.store.records import MANIFEST, ResultsFolder, read_sealed
+    from icldyn.store.records import ResultsFolder
 
     if path.is_file():
         return path
-    results = ResultsFolder(path)
-    planned = read_sealed(path, MANIFEST)["keys"] if (path / MANIFEST).exists() else {}
+    folder = ResultsFolder(path)
     trained = {
-        name: results.record(name)["params"]
-        for name in results.recorded
-        if name in planned and name.endswith(".safetensors")
+        name: record["params"]
+        for name, record in folder.records.items()
+        if record["stage"] == "train" and not folder.staleness(name)
     }
-    suitable = [name for name, own in trained.items() if own["equation"] == equation and not own["mixed"]]
+    suitable = [name for name, params in trained.items() if params["equation"] == equation and not params["mixed"]]
     if not suitable:
         raise InputError(
             f"{path} holds no trained solver of {equation}. Run `snakemake ode`, or name one with --model."
@@ -89,13 +88,15 @@ def solve(
 
 
 def _write(out: Path, columns: dict[str, Any], about: dict[str, Any], parameters: dict[str, float]) -> None:
+    import pandas as pd
+
     from icldyn.analysis.ode.solution import solution_figure
     from icldyn.figures import draw
     from icldyn.store.atomic import write_bytes, write_text
-    from icldyn.store.formats.tables import from_csv, to_csv
+    from icldyn.store.formats.frames import cells, frame_csv
+    from icldyn.store.formats.tables import from_csv
 
-    rows = [dict(zip(columns, map(float, row), strict=True)) for row in zip(*columns.values(), strict=True)]
-    write_text(out / "solution.csv", to_csv(columns, rows))
+    write_text(out / "solution.csv", frame_csv(cells(pd.DataFrame(columns))))
     table = solution_figure(columns, about, parameters)
     with draw.style():
         figure = draw.draw(EQUATIONS[about["equation"]].formula, from_csv(table.csv()), table.layout())

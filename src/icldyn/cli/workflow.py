@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from icldyn.errors import InputError
-from icldyn.locations import WORKFLOW
+from icldyn.locations import SNAKEFILE, WORKFLOW
 
 
 def run(context: typer.Context) -> None:
@@ -20,9 +20,7 @@ def run(context: typer.Context) -> None:
     for index, word in enumerate(arguments[1:], 1):
         if (arguments[index - 1], word) == ("--profile", "slurm") and not Path(word).exists():
             arguments[index] = str(WORKFLOW / "profiles" / "slurm")
-    os.execv(
-        sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *arguments]
-    )
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE, *arguments])
 
 
 def plan(
@@ -30,7 +28,7 @@ def plan(
     config: Annotated[list[str] | None, Option(help="KEY=VALUE, one or more, as for Snakemake.")] = None,
     configfile: Annotated[list[Path] | None, Option(help="A file of overrides.")] = None,
 ) -> None:
-    """Show the jobs, GPU hours and disk that a target (by default figures) will need. Nothing is submitted."""
+    """Show what is stale for a target (by default figures), why, and the time, jobs and disk that it will need."""
     import yaml
 
     from icldyn.cli.preview import preview

@@ -2,12 +2,12 @@
 
 import subprocess
 import time
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 from icldyn.errors import InputError
-from icldyn.planning.plan import JOBS
 from icldyn.store.atomic import write_text
+from icldyn.store.records import JOBS
 
 PATIENCE_SECONDS = 300
 
@@ -16,10 +16,10 @@ def _note(outdir: Path) -> Path:
     return outdir / JOBS / "slurm_job_name"
 
 
-def remember_run(workflow: Any, outdir: Path) -> None:
+@cache
+def remember_run(name: str, outdir: Path) -> None:
     """Note the name of this run's jobs, before the first is submitted."""
-    if name := getattr(workflow.scheduler._executor, "run_uuid", None):
-        write_text(_note(outdir), f"{name}\n{outdir.resolve()}")
+    write_text(_note(outdir), f"{name}\n{outdir.resolve()}")
 
 
 def _queued(name: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""From a configuration to a plan of tasks, and running the plan's jobs."""
+"""From a configuration to a plan of tasks, and running the plan under Snakemake."""

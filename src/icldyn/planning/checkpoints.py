@@ -1,20 +1,17 @@
 """Checkpoints as the plan sees them: what identifies each, and what a sweep's members have in common."""
 
-import json
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from icldyn.config.schema import Checkpoint, Config
+from icldyn.dynamics.systems import is_chain
 from icldyn.errors import InputError
-from icldyn.planning.plan import JOBS
-from icldyn.store.atomic import write_text
 from icldyn.store.code import code_version
-from icldyn.store.hashes import hash_value
-from icldyn.store.memo import remembered
+from icldyn.store.memo import Memo
 from icldyn.store.model_files import content_hash, folder_hash
+from icldyn.store.records import JOBS
 
 SURVEY = "icldyn.llm.survey"  # imported only when an answer is not on file, since it needs torch
 
@@ -29,7 +26,7 @@ def local_folder(checkpoint: Checkpoint) -> Path | None:
 class Checkpoints:
     """Unless ``online``, a hub model is not asked anything: a dry run needs no network."""
 
-    def __init__(self, config: Config, memo: Path, online: bool) -> None:
+    def __init__(self, config: Config, memo: Memo, online: bool) -> None:
         self._config, self._memo, self._online = config, memo, online
         self._identities: dict[str, dict[str, Any]] = {}
         self.notices: dict[str, None] = {}  # in order, each once
@@ -39,7 +36,7 @@ class Checkpoints:
         if checkpoint.name not in self._identities:
             known: dict[str, Any] = {"id": checkpoint.id, "revision": checkpoint.revision}
             if folder := local_folder(checkpoint):
-                hasher = partial(remembered, self._memo, version="sha256", compute=content_hash)
+                hasher = partial(self._memo.about_file, version="sha256", compute=content_hash)
                 known = {"weights_sha256": folder_hash(folder, checkpoint.trust_remote_code, hasher)}
             self._identities[checkpoint.name] = known | checkpoint.model_dump(include={"dtype", "trust_remote_code"})
         return self._identities[checkpoint.name]
@@ -47,7 +44,9 @@ class Checkpoints:
     def options(self, checkpoint: Checkpoint) -> dict[str, Any]:
         """Of a task that runs the checkpoint."""
         fetched = f"{JOBS}/models/{checkpoint.name}.json"
-        return self._config.hardware.model_dump() | {"id": checkpoint.id, "name": checkpoint.name, "fetched": fetched}
+        options = {"id": checkpoint.id, "name": checkpoint.name, "fetched": fetched}
+        folder = local_folder(checkpoint)
+        return self._config.hardware.model_dump() | options | ({"file": str(folder)} if folder else {})
 
     def prompt_format(self, checkpoint: Checkpoint) -> str:
         return checkpoint.prompt_format or self._config.dynamics.prompt_format
@@ -60,7 +59,7 @@ class Checkpoints:
             return asked, states
 
         def reaches(prompt_format: str) -> list[Any]:
-            question = (settings.digits_of(system), prompt_format, system == "markov")
+            question = (settings.digits_of(system), prompt_format, is_chain(system))
             answers = [self._ask(member, "reach", *question) for member in settings.sweeps[sweep]]
             return [answer for answer in answers if answer]
 
@@ -88,14 +87,14 @@ class Checkpoints:
 
     def _ask(self, checkpoint: Checkpoint, question: str, *details: Any) -> Any:
         """The answer is noted, so that a cluster job with no network arrives at the same plan."""
-        note = self._memo / hash_value([self.identity(checkpoint), code_version([SURVEY]), question, details])[:32]
-        with suppress(OSError, ValueError):
-            return json.loads(note.read_bytes())
-        folder = local_folder(checkpoint)
-        if not folder and not self._online:
-            self.notices[f"a real run first asks the members of {checkpoint.sweep} for their sizes and contexts"] = None
-            return None
-        source = (str(folder or checkpoint.id), checkpoint.revision, checkpoint.trust_remote_code)
-        answer = getattr(import_module(SURVEY), question)(source, *details)
-        write_text(note, json.dumps(answer))
-        return answer
+
+        def find() -> Any:
+            folder = local_folder(checkpoint)
+            if not folder and not self._online:
+                notice = f"a real run first asks the members of {checkpoint.sweep} for their sizes and contexts"
+                self.notices[notice] = None
+                return None
+            source = (str(folder or checkpoint.id), checkpoint.revision, checkpoint.trust_remote_code)
+            return getattr(import_module(SURVEY), question)(source, *details)
+
+        return self._memo.answer([self.identity(checkpoint), code_version([SURVEY]), question, details], find)

@@ -1,10 +1,13 @@
 """The first study's tasks: series, distributions, losses and baselines."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from icldyn.config.schema import Checkpoint, Config
+from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS
+from icldyn.forecasters.oracle import has_oracle
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.planning.own_systems import inspect_system
 from icldyn.planning.plan import Plan
@@ -23,18 +26,24 @@ BASELINE_MODULES = {
 
 @dataclass(frozen=True)
 class _Series:
-    """A planned series: the start of its runs, its name in paths, its batches' name, and the oracle's parameters."""
+    """A planned series. Its label is ``group`` and then ``draw``, and one job takes a whole group."""
 
     run: Run
-    label: str
-    group: str
-    parameters: dict[str, Any] | None
+    group: str  # such as ou, markov4, or the stem of the authors' files
+    draw: str  # such as -seed0, or _12 for one of the authors' files
+    parameters: dict[str, Any] | None  # of its system, if the oracle may know them
+
+    def file(self, folder: str) -> str:
+        return f"{folder}/{self.group}{self.draw}.h5"
+
+    def updated(self, **fields: Any) -> "_Series":
+        return replace(self, run=replace(self.run, **fields))
 
 
 class DynamicsPlanner:
     def __init__(self, plan: Plan, config: Config, checkpoints: Checkpoints) -> None:
         self._plan, self._config, self._settings, self._checkpoints = plan, config, config.dynamics, checkpoints
-        self._own = {name: inspect_system(name, system) for name, system in self._settings.own_systems.items()}
+        self._own_systems = {name: inspect_system(name, entry) for name, entry in self._settings.own_systems.items()}
 
     def runs(self, published: list[Entry]) -> list[Run]:
         """Add every task, and return the runs: the configured checkpoints' first."""
@@ -46,50 +55,48 @@ class DynamicsPlanner:
                 prompt_format, states = self._checkpoints.reading(checkpoint, system)
                 read = list(self._simulate(system, states, sizes=not place))
                 if options.replay and not place:
-                    theirs = [own for own in imported if own.run.system == system and _is_replayed(own.run)]
+                    theirs = [series for series in imported if series.run.system == system and _is_replayed(series.run)]
                     read += map(self._replay, theirs[: options.replay_series])
                 for series in read:
-                    placed = replace(series, run=replace(series.run, **place))
-                    runs.append(self._score(self._extract(placed, checkpoint, prompt_format)))
-        return runs + [self._score(series) for series in sorted(imported, key=lambda own: own.run.model)]
+                    runs.append(self._score(self._extract(series.updated(**place), checkpoint, prompt_format)))
+        return runs + [self._score(series) for series in sorted(imported, key=lambda series: series.run.model)]
 
     def _simulate(self, system: str, states: int, sizes: bool) -> Iterator[_Series]:
-        settings = self._settings
-        if system in self._own:
-            yield from self._simulate_own(system, states)
-            return
-        own, digits = asdict(settings.system(system)), settings.digits_of(system)
-        others = sorted(set(settings.markov_sizes) - {own["n_states"]}) if sizes and system == "markov" else []
-        for parameters in [own, *(own | {"n_states": size} for size in others)]:
-            other, n_states = parameters is not own, parameters.get("n_states")
-            group = "markov_sizes" if other else system
-            for seed in settings.seeds:
-                label = f"{system}{n_states or ''}-seed{seed}"
-                params = {"system": system, "parameters": parameters, "seed": seed, "states": states, "digits": digits}
-                path = self._plan.add("simulate", group, [f"series/{label}-{{key}}.h5"], params)
-                run = Run("", system, seed, states, digits, "", None, n_states, other, series=path)
-                yield _Series(run, label, group, parameters)
+        settings, digits = self._settings, self._settings.digits_of(system)
+        shortened = f"-first{states}" * (states != settings.states_of(system))  # for a sweep
+        for seed in settings.seeds:
+            run, draw = Run("", system, seed, states, digits, "", None), f"-seed{seed}{shortened}"
+            common = {"system": system, "seed": seed, "states": states, "digits": digits}
+            if system in self._own_systems:
+                yield self._simulate_own(run, draw, common)
+                continue
+            if system not in PAPER_SYSTEMS:
+                run = replace(run, title=SYSTEMS[system].title, deterministic=SYSTEMS[system].deterministic)
+            main = asdict(settings.system(system))
+            others = sorted(set(settings.markov_sizes) - {main["n_states"]}) if sizes and system == "markov" else []
+            for parameters in [main, *(main | {"n_states": size} for size in others)]:
+                n_states = parameters.get("n_states")
+                series = _Series(run, f"{system}{n_states or ''}", draw, parameters)
+                params = common | {"parameters": parameters}
+                path = self._plan.add("simulate", ("simulate", series.group), [series.file("series")], params)
+                yield series.updated(n_states=n_states, other_size=parameters is not main, series=path)
 
-    def _simulate_own(self, system: str, states: int) -> Iterator[_Series]:
-        own, digits = self._own[system], self._settings.digits_of(system)
-        params = self._settings.own_systems[system].model_dump(exclude={"file"})
-        params |= {"system": system, "definition": own.version, "states": states, "digits": digits}
-        for seed in self._settings.seeds:
-            label, how = f"{system}-seed{seed}", {"file": str(own.file)}
-            output = f"series/{label}-{{key}}.h5"
-            path = self._plan.add(
-                "simulate_own", system, [output], params | {"seed": seed}, rule="simulate", options=how
-            )
-            run = Run("", system, seed, states, digits, "", None, title=own.title, deterministic=own.deterministic)
-            yield _Series(replace(run, series=path), label, system, None)
+    def _simulate_own(self, run: Run, draw: str, common: dict[str, Any]) -> _Series:
+        inspected, like_a_chain = self._own_systems[run.system], bool(re.fullmatch(r"markov\d+", run.system))
+        series = _Series(run, run.system + "-own" * like_a_chain, draw, None)
+        params = self._settings.own_systems[run.system].model_dump(exclude={"file"}) | {"definition": inspected.version}
+        job, options = ("simulate", series.group), {"file": str(inspected.file)}
+        path = self._plan.add("simulate_own", job, [series.file("series")], params | common, options=options)
+        return series.updated(title=inspected.title, deterministic=inspected.deterministic, series=path)
 
-    def _import_part(self, entry: Entry, group: str, output: str, **params: Any) -> str:
+    def _import_part(self, entry: Entry, series: _Series, folder: str, **params: Any) -> str:
         params |= {name: entry[name] for name in ("file", "sha256")}
-        options = {"folder": str(published_folder(self._config))}
-        return self._plan.add("published", group, [output], params, options=options)
+        options = {"file": str(published_folder(self._config) / entry["file"])}
+        job = ("import_published", series.group)
+        return self._plan.add("published", job, [series.file(folder)], params, options=options)
 
     def _import(self, entry: Entry) -> _Series:
-        stem, group = entry["file"].removesuffix(".pkl"), f"published-{entry['system']}"
+        stem, _, number = entry["file"].removesuffix(".pkl").rpartition("_")
         n_states = (entry["parameters"] or {}).get("n_states")
         run = Run(
             **{name: entry[name] for name in ("model", "system", "seed", "states", "digits", "refinement", "repeat")},
@@ -97,18 +104,18 @@ class DynamicsPlanner:
             n_states=n_states,
             other_size=n_states not in (None, 4),
             origin=entry["file"],
-            series=self._import_part(entry, group, f"series/published/{stem}-{{key}}.h5", part="series"),
-            pdfs=self._import_part(entry, group, f"pdfs/{entry['model']}/{stem}-{{key}}.h5", part="pdfs"),
         )
-        return _Series(run, stem, group, entry["parameters"])
+        series = _Series(run, stem, f"_{number}", entry["parameters"])
+        return series.updated(
+            series=self._import_part(entry, series, "series", part="series"),
+            pdfs=self._import_part(entry, series, f"pdfs/{entry['model']}", part="pdfs"),
+        )
 
     def _replay(self, theirs: _Series) -> _Series:
         states = min(theirs.run.states, self._config.published_options.replay_states or theirs.run.states)
-        group, source = f"replay-{theirs.run.system}", self._plan.tasks[theirs.run.series].params
-        path = self._import_part(
-            source, group, f"series/replay/{theirs.label}-{{key}}.h5", part="series", states=states
-        )
-        return replace(theirs, run=replace(theirs.run, series=path, states=states, replayed=True), group=group)
+        series, entry = replace(theirs, draw=f"{theirs.draw}-replay"), self._plan.tasks[theirs.run.series].params
+        path = self._import_part(entry, series, "series", part="series", states=states)
+        return series.updated(series=path, states=states, replayed=True)
 
     def _extract(self, series: _Series, checkpoint: Checkpoint, prompt_format: str) -> _Series:
         run, settings, name = series.run, self._settings, checkpoint.name
@@ -120,26 +127,22 @@ class DynamicsPlanner:
         reading["prompt_format"] = prompt_format
         options = self._checkpoints.options(checkpoint) | {"states": run.states}
         params = {"series": run.series, "checkpoint": self._checkpoints.identity(checkpoint), "reading": reading}
-        output = f"pdfs/{name}/{series.label}-{{key}}.h5"
-        path = self._plan.add("extract", f"{name}.{series.group}", [output], params, [run.series], options=options)
+        path = series.file(f"pdfs/{name}")
+        self._plan.add("extract", (f"extract_{name}",), [path], params, [run.series], options=options)
         refinement = "full" if tolerance == 0 else settings.refinement
-        return replace(series, run=replace(run, model=name, pdfs=path, refinement=refinement, tolerance=tolerance))
+        return series.updated(model=name, pdfs=path, refinement=refinement, tolerance=tolerance)
 
     def _score(self, series: _Series) -> Run:
         run, settings = series.run, self._settings
-        batch, files = f"{run.model}.{series.group}", {"series": run.series, "pdfs": run.pdfs}
-        params = files | {"temperature": settings.temperature, "temperature_form": settings.temperature_form}
-        output = f"losses/{run.model}/{series.label}-{{key}}.h5"
-        run = replace(run, temperature=settings.temperature)
-        run = replace(run, losses=self._plan.add("score", batch, [output], params, files.values()))
+        files, path = {"series": run.series, "pdfs": run.pdfs}, series.file(f"losses/{run.model}")
+        params = files | settings.model_dump(include={"temperature", "temperature_form"})
+        self._plan.add("score", ("score", run.model, series.group), [path], params, files.values())
+        run = replace(run, temperature=settings.temperature, losses=path)
         if run.other_size or run.repeat or run.replayed or run.sweep:
             return run
-        baselines = self._baselines(series)
-        output, inputs = (
-            f"losses/{run.model}/baselines/{series.label}-{{key}}.h5",
-            [*files.values(), *baselines.values()],
-        )
-        path = self._plan.add("score_baselines", batch, [output], files | {"baselines": baselines}, inputs)
+        baselines, path = self._baselines(series), series.file(f"baseline_losses/{run.model}")
+        job, inputs = ("score_baselines", run.model, series.group), [*files.values(), *baselines.values()]
+        self._plan.add("score_baselines", job, [path], files | {"baselines": baselines}, inputs)
         return replace(run, baselines=baselines, baseline_losses=path)
 
     def _baselines(self, series: _Series) -> dict[str, str]:
@@ -149,16 +152,16 @@ class DynamicsPlanner:
             methods = {name: {"prior": settings.ngram_prior} for name in ("unigram", "bigram")}
         if run.system in settings.neural_systems:
             methods["neural_ar1"] = settings.neural.model_dump()
-        if series.parameters is not None:
+        if series.parameters is not None and has_oracle(SYSTEMS[run.system](**series.parameters)):
             methods["oracle"] = {}
         paths = {}
-        for method, own in methods.items():
+        for method, chosen in methods.items():
             module = f"icldyn.forecasters.{BASELINE_MODULES[method]}"
-            params: dict[str, Any] = {"series": run.series, "method": method, "module": module, "settings": own}
+            params: dict[str, Any] = {"series": run.series, "method": method, "module": module, "settings": chosen}
             if method == "oracle":
                 params |= {"system": run.system, "parameters": series.parameters}
-            output = f"baselines/{method}/{series.label}-{{key}}.h5"
-            paths[method] = self._plan.add("baseline", series.group, [output], params, [run.series], modules=[module])
+            job, outputs = ("baseline", series.group), [series.file(f"baselines/{method}")]
+            paths[method] = self._plan.add("baseline", job, outputs, params, [run.series], modules=[module])
         return paths
 
 

@@ -1,16 +1,21 @@
 """How much time, memory and disk a job will take, from the model's size and the work."""
 
 import math
+import platform
 import re
+import shutil
 from dataclasses import dataclass
+from typing import Any
 
-from icldyn.cluster.site import Site
+import psutil
+
+from icldyn.cluster.site import Site, load_site
 from icldyn.config.schema import Checkpoint, Config
 from icldyn.ode.recipe import Training
 from icldyn.planning.checkpoints import local_folder
-from icldyn.planning.plan import Batch
 from icldyn.store.model_files import model_files
-from icldyn.store.task import Task
+from icldyn.store.records import Record
+from icldyn.store.task import EXTRACTIONS, Task
 
 METHOD = """\
 Extraction: 2 FLOPs a parameter for each token, and half as much again for attention. A state takes its own digits
@@ -22,7 +27,9 @@ GPUs: 2 bytes a parameter (4 in float32), a tenth more, and 4 GB, over gpu_memor
 Disk: 48 bytes a refined node, 4 a baseline's weight, 80 a state of losses, 4 a parameter of each snapshot, 0.5 MB a
   figure. Downloaded models take 2 bytes a parameter more, in the Hugging Face cache.\
 """
-CPU_GFLOPS = 30
+CPU_GFLOPS = 30  # of a core, low enough to set a time limit by
+LOCAL_GFLOPS = 80  # and what a recent core reaches, counting work in this way
+LEAST_TIMED_SECONDS = 30  # shorter work is mostly start-up
 UNKNOWN_BILLIONS = 7.0
 
 
@@ -47,25 +54,58 @@ def billions(checkpoint: Checkpoint) -> float:
     return float(size[1]) / (1000 if size[2] == "m" else 1) if size else UNKNOWN_BILLIONS
 
 
-def _nodes(task: Task) -> int:
+def _nodes(params: dict[str, Any], states: int) -> int:
     """The most nodes in an extraction's trees."""
-    return int(task.options["states"] * (10 ** task.params["reading"].get("digits", 1) // 9))
+    return int(states * (10 ** params["reading"].get("digits", 1) // 9))
 
 
-def training_flops(task: Task) -> float:
-    training = Training.from_dict(task.params["training"])
+def _tokens(params: dict[str, Any], states: int) -> int:
+    return _nodes(params, states) + states
+
+
+def training_flops(params: dict[str, Any]) -> float:
+    training = Training.from_dict(params["training"])
     prompts, examples = training.batch(training.steps)
-    return training.steps * 2 * prompts * examples * training.architecture.flops_per_token(task.params["layers"])
+    return training.steps * 2 * prompts * examples * training.architecture.flops_per_token(params["layers"])
 
 
-def needs(batches: list[Batch], config: Config, site: Site) -> Needs:
-    """Of the job that runs these batches."""
-    tasks = [task for batch in batches for task in batch.tasks]
+def _checkpoint(task: Task, config: Config) -> Checkpoint:
+    return next(entry for entry in config.dynamics.checkpoints if entry.name == task.options["name"])
+
+
+def local_seconds(tasks: list[Task], config: Config, earlier: list[Record]) -> tuple[float, str]:
+    """How long one job's model will take on this machine, and on what that rests."""
+    first, timed = tasks[0], [record for record in earlier if record["run"]["host"] == platform.node()]
+    if first.stage == "train":
+        work, cores = training_flops(first.params), 1
+        timed = [record for record in timed if record["stage"] == "train" and not record["facts"]["resumed_at"]]
+        done, flops = sum(training_flops(record["params"]) for record in timed), 2 * work
+    else:
+        work, cores = sum(_tokens(task.params, task.options["states"]) for task in tasks), psutil.cpu_count() or 1
+        timed = [
+            r for r in timed if r["stage"] == "extract" and r["params"]["checkpoint"] == first.params["checkpoint"]
+        ]
+        done = sum(_tokens(record["params"], _prompt_states(record)) for record in timed)
+        flops = 3e9 * billions(_checkpoint(first, config)) * work
+    if (seconds := sum(record["run"]["seconds"] for record in timed)) >= LEAST_TIMED_SECONDS:
+        return seconds * work / done, "as timed on this machine"
+    if config.hardware.device == "cuda" or (config.hardware.device == "auto" and shutil.which("nvidia-smi")):
+        site = load_site()
+        return needs(tasks, config, site).gpu_seconds, f"assuming a GPU of {site.gpu_tflops:g} TFLOPS"
+    return 5 + flops / cores / LOCAL_GFLOPS / 1e9, f"assuming {cores} × {LOCAL_GFLOPS} GFLOPS on the CPU"
+
+
+def _prompt_states(record: Record) -> int:
+    return int(sum(map(str.isdigit, record["facts"]["prompt"])) // record["params"]["reading"].get("digits", 1))
+
+
+def needs(tasks: list[Task], config: Config, site: Site) -> Needs:
+    """Of the job that runs these tasks."""
     first, rate = tasks[0], site.gpu_tflops * 1e12
-    if batches[0].rule == "extract":
-        checkpoint = next(own for own in config.dynamics.checkpoints if own.name == first.options["name"])
+    if first.stage in EXTRACTIONS:
+        checkpoint = _checkpoint(first, config)
         size = billions(checkpoint)
-        flops = 3e9 * size * sum(_nodes(task) + task.options["states"] for task in tasks)
+        flops = 3e9 * size * sum(_tokens(task.params, task.options["states"]) for task in tasks)
         weights_gb, loading = size * (4 if checkpoint.dtype == "float32" else 2), 30 + 10 * size
         # Weights stream to the GPUs, but a job that may fall back to the CPU holds them whole, in float32.
         host_gb = min(weights_gb, 48) if config.hardware.device == "cuda" else 5 * size
@@ -73,7 +113,7 @@ def needs(batches: list[Batch], config: Config, site: Site) -> Needs:
             loading + flops / rate, loading + flops / CPU_GFLOPS / 1e9, 4000 + 1000 * host_gb, 1.1 * weights_gb + 4
         )
     if first.stage == "train":
-        flops, steps = training_flops(first), first.params["training"]["steps"]
+        flops, steps = training_flops(first.params), first.params["training"]["steps"]
         return Needs(30 + max(6 * flops / rate, 0.005 * steps), 30 + 2 * flops / CPU_GFLOPS / 1e9, 4000, 4)
     return Needs(0, 30 + (120 if first.stage == "evaluate" else 15) * len(tasks), 3000)
 
@@ -81,7 +121,7 @@ def needs(batches: list[Batch], config: Config, site: Site) -> Needs:
 def disk_bytes(task: Task, config: Config) -> float:
     states = max([config.dynamics.states, *config.dynamics.system_states.values()])
     if "checkpoint" in task.params:
-        return 48 * _nodes(task)
+        return 48 * _nodes(task.params, task.options["states"])
     if task.stage == "train":
         architecture = Training.from_dict(task.params["training"]).architecture
         return 4 * architecture.flops_per_token(task.params["layers"]) / 6 * (len(task.outputs) - 1)

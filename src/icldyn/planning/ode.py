@@ -5,7 +5,7 @@ from typing import Any
 
 from icldyn.config.schema import Config, Evaluation
 from icldyn.ode.equations import EQUATIONS
-from icldyn.planning.plan import KEY_LENGTH, Plan
+from icldyn.planning.plan import Plan
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
 
 CLASSICAL = ("euler_explicit", "euler_implicit", "rk4")
@@ -22,7 +22,7 @@ def suites(equation: str, settings: Evaluation) -> dict[str, dict[str, Any]]:
         return {"stream": name, "count": count, "ranges": ranges | changed, "outside": name == "outside"}
 
     def listed(*equations: Any) -> dict[str, Any]:
-        return {"listed": [own.model_dump() for own in equations]}
+        return {"listed": [equation.model_dump() for equation in equations]}
 
     def grid(*names: str) -> dict[str, Any]:
         return {
@@ -62,7 +62,11 @@ class OdePlanner:
                 found += self._trained(equation, layers, seed, mixed, sets)
             for method in CLASSICAL:
                 solver = EvaluatedSolver(method, equation)
-                found += [self._evaluate(solver, "classical", name, sets[name]) for name in sets if name != "controls"]
+                found += [
+                    self._evaluate(solver, f"{equation}-{method}", name, sets[name])
+                    for name in sets
+                    if name != "controls"
+                ]
         return found
 
     def _trained(self, equation: str, layers: int, seed: int, mixed: bool, sets: dict[str, Any]) -> list[SuiteResult]:
@@ -71,12 +75,12 @@ class OdePlanner:
         method = f"gpt2-{layers}l{'-mixed' * mixed}"
         label, steps = f"{equation}-{method}-seed{seed}", training.snapshot_steps(settings.snapshots)
         names = ["final.safetensors", "log.h5", *(f"step{step}.safetensors" for step in steps)]
-        outputs = [f"ode/models/{label}-{{key}}/{name}" for name in names]
+        outputs = [f"ode/models/{label}/{name}" for name in names]
         params = {"equation": equation, "layers": layers, "seed": seed, "mixed": mixed, "snapshots": steps}
         params |= {"recipe": settings.recipe, "training": asdict(training)}
         options: dict[str, Any] = {"device": self._device, "checkpoint_seconds": settings.checkpoint_seconds}
-        options["checkpoint"] = f"ode/checkpoints/{label}-{{key:.{KEY_LENGTH}}}.safetensors"
-        model = self._plan.add("train", label, outputs, params, options=options)
+        options["name"] = label
+        model = self._plan.add("train", (f"train_{label}",), outputs, params, options=options)
         _, log, *snapshots = self._plan.tasks[model].outputs
         solver = EvaluatedSolver(
             method, equation, layers, seed, mixed, settings.recipe, training.steps, training.architecture.width
@@ -88,16 +92,15 @@ class OdePlanner:
         if equation == "linear" and not mixed:
             probe = sets["held_out"] | {"count": settings.evaluation.probes}
             for step, weights in zip([*steps, training.steps], [*snapshots, model], strict=True):
-                batch = label if weights == model else f"{label}.step{step}"
-                found.append(replace(self._evaluate(solver, batch, "snapshots", probe, weights), step=step))
+                folder = label if weights == model else f"{label}.step{step}"
+                found.append(replace(self._evaluate(solver, folder, "snapshots", probe, weights), step=step))
         return found
 
     def _evaluate(
-        self, solver: EvaluatedSolver, batch: str, name: str, suite: dict[str, Any], weights: str = ""
+        self, solver: EvaluatedSolver, folder: str, name: str, suite: dict[str, Any], weights: str = ""
     ) -> SuiteResult:
         params = {"equation": solver.equation, "suite": suite, "controls": name == "controls"}
         params |= {"weights": weights} if weights else {"solver": solver.method}
-        seed = "" if solver.seed is None else f"-seed{solver.seed}"
-        output = f"ode/errors/{solver.equation}-{solver.method}{seed}/{name}-{{key}}.h5"
-        inputs = [solver.model] if weights else []
-        return SuiteResult(solver, name, self._plan.add("evaluate", batch, [output], params, inputs))
+        job, inputs = (("evaluate", folder), [solver.model]) if weights else (("evaluate_classical",), [])
+        path = self._plan.add("evaluate", job, [f"ode/errors/{folder}/{name}.h5"], params, inputs)
+        return SuiteResult(solver, name, path)

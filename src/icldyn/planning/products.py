@@ -9,11 +9,11 @@ from icldyn.analysis.catalogue import catalogue
 from icldyn.analysis.product import RunNeeds, SolverNeeds, Stored
 from icldyn.analysis.rebuild import evidence_module
 from icldyn.config.schema import Config
-from icldyn.dynamics.systems import SYSTEMS
+from icldyn.dynamics.systems import PAPER_SYSTEMS
 from icldyn.errors import InputError
 from icldyn.locations import PACKAGE
 from icldyn.planning.plan import Plan
-from icldyn.report.manuscript import TABLES, tex_path
+from icldyn.report.manuscript import NUMBERS, TABLES, tex_path
 from icldyn.report.page import PAGE, data_path, is_traced
 from icldyn.store.hashes import hash_file
 from icldyn.store.runs import Run, SuiteResult, UserSeriesRun
@@ -22,7 +22,7 @@ Made = tuple[str, dict[str, Any], list[str]]  # an id, the evidence, and the tas
 
 
 def plan_products(
-    plan: Plan, config: Config, runs: list[Run], forecasts: list[UserSeriesRun], evaluations: list[SuiteResult]
+    plan: Plan, config: Config, runs: list[Run], user_runs: list[UserSeriesRun], evaluations: list[SuiteResult]
 ) -> dict[str, list[str]]:
     """Add each product that there is data for, and return the paths of its tables by its name."""
     paths: dict[str, list[str]] = {}
@@ -33,10 +33,10 @@ def plan_products(
         elif isinstance(needs, SolverNeeds):
             made = _of_solvers(name, needs, evaluations)
         else:
-            made = (of_forecasts(f"{name}_{own.label}", own) for own in forecasts)
-        for own in made:
-            stem = (product.path or "figures/{id}").format(id=own[0]).removesuffix(".csv")
-            paths[name].append(plan_product(plan, config, name, own, stem))
+            made = (of_user_series(f"{name}_{run.label}", run) for run in user_runs)
+        for instance in made:
+            stem = (product.path or "figures/{id}").format(id=instance[0]).removesuffix(".csv")
+            paths[name].append(plan_product(plan, config, name, instance, stem))
     return paths
 
 
@@ -49,19 +49,24 @@ def plan_product(plan: Plan, config: Config, name: str, made: Made, stem: str) -
     outputs = [f"{stem}.{suffix}" for suffix in suffixes]
     if outputs[0] in plan.tasks:
         raise InputError(f"two figures or tables would be named {identifier}; rename a system, data file or checkpoint")
-    return plan.add(stage, identifier, outputs, params, inputs, modules=[module, evidence_module(product)])
+    job = ("tabulate", stem) if product.path else ("draw", identifier)
+    return plan.add(stage, job, outputs, params, inputs, modules=[module, evidence_module(product)])
 
 
-def of_forecasts(identifier: str, forecasts: UserSeriesRun) -> Made:
-    return identifier, {"forecasts": asdict(forecasts)}, [forecasts.observations, forecasts.pdfs, forecasts.scores]
+def of_user_series(identifier: str, run: UserSeriesRun) -> Made:
+    return identifier, {"forecasts": asdict(run)}, [run.observations, run.pdfs, run.scores]
 
 
 def plan_report(plan: Plan, config: Config, tables: list[str]) -> str:
-    outputs = [PAGE, "manuscript/numbers.tex", *(tex_path(table) for table in tables if table in TABLES)]
+    outputs = [PAGE, NUMBERS, *(tex_path(table) for table in tables if table in TABLES)]
     outputs += [data_path(table) for table in tables if is_traced(table)]
     templates = {path.name: hash_file(path) for path in (PACKAGE / "report" / "templates").iterdir()}
     return plan.add(
-        "report", "report", outputs, {"preset": config.preset, "tables": tables, "templates": templates}, tables
+        "report",
+        ("write_report",),
+        outputs,
+        {"preset": config.preset, "tables": tables, "templates": templates},
+        tables,
     )
 
 
@@ -76,7 +81,7 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config) -> Ite
         and (needs.baseline is None or needs.baseline in run.baselines)
         and (run.origin in replayed if needs.scope == "replay" else not run.replayed)
         and (bool(run.sweep) if needs.scope == "sweep" else needs.sweeps or not run.sweep)
-        and (needs.scope != "own" or run.system not in SYSTEMS)
+        and (needs.scope != "own" or run.system not in PAPER_SYSTEMS)
     ]
     if needs.scope == "several" and len({run.model for run in suitable}) < 2:
         return
@@ -86,11 +91,11 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config) -> Ite
         model = "" if run.model == first else f"_{run.model}"
         suffixes = {"each": model, "own": f"_{run.system}{model}", "sweep": f"_{run.sweep}"}
         groups[name + suffixes.get(needs.scope, "")].append(run)
-    for identifier, own in groups.items():
-        evidence: dict[str, Any] = {"runs": [{k: v for k, v in asdict(run).items() if v != ""} for run in own]}
+    for identifier, group in groups.items():
+        evidence: dict[str, Any] = {"runs": [{k: v for k, v in asdict(run).items() if v != ""} for run in group]}
         if "pdfs" in needs.uses:
             evidence["temperature_form"] = config.dynamics.temperature_form
-        files = [(run.series, run.pdfs, run.losses, run.baseline_losses, *run.baselines.values()) for run in own]
+        files = [(run.series, run.pdfs, run.losses, run.baseline_losses, *run.baselines.values()) for run in group]
         yield identifier, evidence, [path for paths in files for path in paths if path]
 
 
@@ -105,8 +110,8 @@ def _only(run: Run, uses: tuple[Stored, ...]) -> Run:
 
 
 def _of_solvers(name: str, needs: SolverNeeds, evaluations: list[SuiteResult]) -> Iterator[Made]:
-    own = [e for e in evaluations if e.solver.equation in needs.equations and (needs.mixed or not e.solver.mixed)]
-    trained = list(dict.fromkeys(e.solver.model for e in own if e.solver.model and needs.logs))
-    own = [e for e in own if e.suite in needs.suites]
-    if own and needs.mixed == any(e.solver.mixed for e in own):
-        yield name, {"evaluations": [asdict(e) for e in own]}, [e.path for e in own] + trained
+    found = [e for e in evaluations if e.solver.equation in needs.equations and (needs.mixed or not e.solver.mixed)]
+    trained = list(dict.fromkeys(e.solver.model for e in found if e.solver.model and needs.logs))
+    found = [e for e in found if e.suite in needs.suites]
+    if found and needs.mixed == any(e.solver.mixed for e in found):
+        yield name, {"evaluations": [asdict(e) for e in found]}, [e.path for e in found] + trained

@@ -11,19 +11,20 @@ from icldyn.published.convert import describe
 from icldyn.published.files import EXPECTED, system_of
 from icldyn.store.code import code_version
 from icldyn.store.hashes import hash_file
-from icldyn.store.memo import remembered
+from icldyn.store.memo import Memo
+from icldyn.store.records import DOWNLOADS
 
 Entry = dict[str, Any]  # what ``describe`` gives, with file, sha256 and repeat
 
 
 def published_folder(config: Config) -> Path:
     if config.published == "download":
-        return Path(config.outdir) / "downloads" / "processed_series"
+        return Path(config.outdir).expanduser() / DOWNLOADS / "processed_series"
     folder = Path(str(config.published)).expanduser()
     return folder / "processed_series" if (folder / "processed_series").is_dir() else folder
 
 
-def survey(config: Config, memo: Path) -> tuple[list[Entry], list[str]]:
+def survey(config: Config, memo: Memo) -> tuple[list[Entry], list[str]]:
     """The files that are there, in the authors' order, and the names of those that are not."""
     folder = published_folder(config)
     names = [path.name for path in folder.glob("*.pkl") if system_of(path.name)]
@@ -32,7 +33,7 @@ def survey(config: Config, memo: Path) -> tuple[list[Entry], list[str]]:
     names.sort(key=lambda name: (system_of(name), int(re.findall(r"\d+", name)[-1])))
     version = code_version(["icldyn.published.convert"])
     entries = [
-        remembered(memo, folder / name, version, lambda path: describe(path) | {"sha256": hash_file(path)})
+        memo.about_file(folder / name, version, lambda path: describe(path) | {"sha256": hash_file(path)})
         | {"file": name}
         for name in names
     ]
@@ -49,7 +50,7 @@ def _mark_repeats(entries: list[Entry]) -> None:
         kinds: dict[Any, dict[str, Entry]] = defaultdict(dict)
         for entry in group:
             kinds[entry["digits"], entry["refinement"], entry["states"]].setdefault(entry["trajectory"], entry)
-        best = max(kinds.values(), key=lambda own: (len(own), sum(entry["bins"] for entry in own.values())))
+        best = max(kinds.values(), key=lambda kind: (len(kind), sum(entry["bins"] for entry in kind.values())))
         seeds = Counter[int]()
         for entry in group:
             entry["repeat"] = best.get(entry["trajectory"]) is not entry or seeds[entry["seed"]] > 0
@@ -61,7 +62,9 @@ def describe_missing(missing: list[str]) -> str:
     for name in missing:
         stem, _, number = name.removesuffix(".pkl").rpartition("_")
         numbers[stem].append(number)
-    listed = [f"{stem}_{own[0] if len(own) == 1 else '{' + ','.join(own) + '}'}.pkl" for stem, own in numbers.items()]
+    listed = [
+        f"{stem}_{ends[0] if len(ends) == 1 else '{' + ','.join(ends) + '}'}.pkl" for stem, ends in numbers.items()
+    ]
     return (
         f"{len(missing)} of the authors' {len(EXPECTED)} files are missing, and the rest are used: {', '.join(listed)}"
     )

@@ -1,7 +1,8 @@
 """A configuration's whole plan, and what each target needs of it."""
 
-from functools import cached_property
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from icldyn.analysis.catalogue import STUDIES, catalogue
 from icldyn.config.schema import Config
@@ -9,32 +10,32 @@ from icldyn.errors import InputError
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.planning.dynamics import DynamicsPlanner
 from icldyn.planning.ode import OdePlanner
-from icldyn.planning.plan import JOBS, Batch, Plan
+from icldyn.planning.plan import Plan
 from icldyn.planning.products import plan_products, plan_report
 from icldyn.planning.published import describe_missing, survey
 from icldyn.planning.user_series import UserSeriesPlanner
-from icldyn.store.records import TABLE_STAGES, ResultsFolder
+from icldyn.store.memo import Memo
 
 EVERYTHING = ("figures", "report")
 TARGETS = (*EVERYTHING, *STUDIES, *catalogue())
 
 
 class Study:
-    """Only if ``online`` may planning use the network."""
+    """Only for a real run (``online``) may planning use the network, or leave notes in the results folder."""
 
     def __init__(self, config: Config, online: bool = False) -> None:
         self.config, self.outdir, self.plan = config, Path(config.outdir).expanduser(), Plan()
         if self.outdir.exists() and not self.outdir.is_dir():
             raise InputError(f"outdir: {self.outdir} is a file, not a folder")
-        memo = self.outdir / JOBS / "memo"
+        memo = Memo(self.outdir, in_results=online)
         published, missing = survey(config, memo) if config.published else ([], [])
         checkpoints = Checkpoints(config, memo, online)
         self.runs = DynamicsPlanner(self.plan, config, checkpoints).runs(published)
-        data = UserSeriesPlanner(self.plan, config, checkpoints)
-        self.forecasts = data.forecasts()
-        self.notices = [*([describe_missing(missing)] if missing else []), *checkpoints.notices, *data.notices]
+        user_series = UserSeriesPlanner(self.plan, config, checkpoints)
+        self.user_runs = user_series.runs()
+        self.notices = [*([describe_missing(missing)] if missing else []), *checkpoints.notices, *user_series.notices]
         evaluations = OdePlanner(self.plan, config).evaluations()
-        self._tables = plan_products(self.plan, config, self.runs, self.forecasts, evaluations)
+        self._tables = plan_products(self.plan, config, self.runs, self.user_runs, evaluations)
         self._selected = self._select()
         self.report = plan_report(self.plan, config, [path for name in self._selected for path in self._tables[name]])
 
@@ -60,30 +61,17 @@ class Study:
         return self._tables[name]
 
     def outputs(self, target: str) -> list[str]:
-        """The tasks behind a target: a group, a product's name, or the path of a figure or table."""
+        """The tasks behind a target: everything, a study, or a product."""
         if target in EVERYTHING:
-            return [self.report]
-        if target == "data" and not self.forecasts:
+            return [*self.plan.tasks[self.report].inputs, self.report]
+        if target == "data" and not self.user_runs:
             raise InputError("no model is run on a data file; name one under dynamics.data")
         if target in STUDIES:
             return [
                 path for name in self._selected if catalogue()[name][1].study == target for path in self._tables[name]
             ]
-        if target in catalogue():
-            return self._require(target)
-        wanted = Path(target).resolve()
-        named = [task for task in self.plan.tasks.values() if task.stage in TABLE_STAGES]
-        found = [task.path for task in named if any((self.outdir / name).resolve() == wanted for name in task.outputs)]
-        return found or [self.report]
+        return self._require(target)
 
-    @cached_property
-    def current(self) -> set[str]:
-        """The tasks that need not run: they, and all above them, are as their records say."""
-        results, current = ResultsFolder(self.outdir), set[str]()
-        for path, task in self.plan.tasks.items():
-            if current.issuperset(task.inputs) and results.is_current(task):
-                current.add(path)
-        return current
-
-    def is_pending(self, batch: Batch) -> bool:
-        return any(task.path not in self.current for task in batch.tasks)
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return {"config": self.config.model_dump(mode="json", exclude={"outdir"}), "runs": [*map(asdict, self.runs)]}

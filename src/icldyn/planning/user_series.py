@@ -1,6 +1,7 @@
 """The tasks that read users' series, predict them and score the predictions."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,30 +14,29 @@ from icldyn.store.runs import UserSeriesRun
 from icldyn.user_series.column import read_column
 from icldyn.user_series.stretches import leading_window
 
-PATHS = {
-    "observations": "series/data/{name}-{{key}}.h5",
-    "pdfs": "pdfs/{model}/data/{name}-{{key}}.h5",
-    "stretches": "series/data/{name}-{model}-stretches-{{key}}.h5",
-    "scores": "losses/{model}/data/{name}-{{key}}.h5",
-}
-
 
 class UserSeriesPlanner:
-    """Each file is read as the plan is made, so that a fault in one stops the run before any job."""
+    """Each file is read as the plan is made, so that a fault in one stops the run before any job.
 
-    def __init__(self, plan: Plan, config: Config, checkpoints: Checkpoints, paths: dict[str, str] = PATHS) -> None:
-        self._plan, self._settings, self._checkpoints, self._paths = plan, config.dynamics, checkpoints, paths
+    If ``alone``, there is one series and one model, whose files need no folders.
+    """
+
+    def __init__(self, plan: Plan, config: Config, checkpoints: Checkpoints, alone: bool = False) -> None:
+        self._plan, self._settings, self._checkpoints, self._alone = plan, config.dynamics, checkpoints, alone
         self.notices: list[str] = []
 
-    def forecasts(self) -> list[UserSeriesRun]:
+    def runs(self) -> list[UserSeriesRun]:
         found = []
         for name in sorted(self._settings.data):
-            observed = self._observe(name)
-            readers = [own for own in self._settings.checkpoints if own.reads(name) and not own.sweep]
-            found += [self._predict(name, *observed, own, first=own is readers[0]) for own in readers]
+            read = self._read(name)
+            readers = [reader for reader in self._settings.checkpoints if reader.reads(name) and not reader.sweep]
+            found += [self._extract_and_score(name, *read, reader, reader is readers[0]) for reader in readers]
         return found
 
-    def _observe(self, name: str) -> tuple[str, int, int]:
+    def _path(self, folder: str, kind: str) -> str:
+        return f"{kind}.h5" if self._alone else f"data/{folder}/{kind}.h5"
+
+    def _read(self, name: str) -> tuple[str, int, int]:
         """The task, the number of states and the leading window."""
         data = self._settings.data[name]
         path, reading = Path(data.file).expanduser(), data.model_dump(exclude={"file", "digits", "window", "context"})
@@ -52,42 +52,25 @@ class UserSeriesPlanner:
             notices.append("the series is constant, so its scale, and with it the scores, are arbitrary")
         self.notices += [f"{path.name}: {notice}" for notice in notices + column.notices]
         params = {"file": path.name, "sha256": hash_file(path), "reading": reading}
-        output, options = self._paths["observations"].format(name=name), {"file": str(path)}
-        return (
-            self._plan.add("read_user_series", name, [output], params, rule="simulate", options=options),
-            states,
-            window,
-        )
+        outputs, job = [self._path(name, "observations")], ("read_user_series", name)
+        return self._plan.add("read_user_series", job, outputs, params, options={"file": str(path)}), states, window
 
-    def _predict(
+    def _extract_and_score(
         self, name: str, observations: str, states: int, window: int, checkpoint: Checkpoint, first: bool
     ) -> UserSeriesRun:
         settings, data, model = self._settings, self._settings.data[name], checkpoint.name
-        paths = {kind: path.format(name=name, model=model) for kind, path in self._paths.items()}
+        pdfs, stretches, scores = (self._path(f"{name}/{model}", kind) for kind in ("pdfs", "stretches", "scores"))
         reading = {"digits": data.digits or settings.digits, "tolerance": settings.tolerance}
-        params = {
+        params: dict[str, Any] = {
             "observations": observations,
             "checkpoint": self._checkpoints.identity(checkpoint),
             "reading": reading | {"prompt_format": self._checkpoints.prompt_format(checkpoint)},
             "window": window,
             "context": data.context,
         }
-        batch, options = f"{model}.{name}", self._checkpoints.options(checkpoint) | {"states": states}
-        outputs = [paths["pdfs"], paths["stretches"]]
-        pdfs = self._plan.add(
-            "extract_user_series", batch, outputs, params, [observations], rule="extract", options=options
-        )
-        files = {"observations": observations, "pdfs": pdfs, "stretches": self._plan.tasks[pdfs].outputs[1]}
-        tempering = {"temperature": settings.temperature, "temperature_form": settings.temperature_form}
-        scores = self._plan.add(
-            "score_user_series", batch, [paths["scores"]], files | tempering, [observations, pdfs], rule="score"
-        )
-        label = name if first else f"{name}_{model}"
-        return UserSeriesRun(
-            label,
-            model,
-            **files,
-            scores=scores,
-            temperature=settings.temperature,
-            temperature_form=settings.temperature_form,
-        )
+        job, options = (f"extract_{model}",), self._checkpoints.options(checkpoint) | {"states": states}
+        self._plan.add("extract_user_series", job, [pdfs, stretches], params, [observations], options=options)
+        params = {"observations": observations, "pdfs": pdfs, "stretches": stretches}
+        params |= settings.model_dump(include={"temperature", "temperature_form"})
+        self._plan.add("score_user_series", ("score_user_series", name, model), [scores], params, [observations, pdfs])
+        return UserSeriesRun(name if first else f"{name}_{model}", model, scores=scores, **params)

@@ -19,7 +19,7 @@ def stage_graph(records: dict[str, Record]) -> dict[str, Any]:
     for stage in TopologicalSorter(above).static_order():
         depth[stage] = max((depth[other] + 1 for other in above[stage]), default=0)
     taken, nodes = Counter[int](), {}
-    for stage in sorted(depth, key=lambda own: (depth[own], own)):
+    for stage in sorted(depth, key=lambda name: (depth[name], name)):
         # Odd columns sit half a row lower, so that an edge that skips a column passes between its boxes.
         nodes[stage] = {
             "x": depth[stage] * COLUMN,

@@ -3,9 +3,10 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
 
 from icldyn.store.formats.tables import Row, number
+from icldyn.store.records import Record
+from icldyn.store.runs import Run
 
 # A table's macros: their prefix, the columns that name a row, and the columns that get one.
 MACROS = {
@@ -16,24 +17,16 @@ MACROS = {
     "ode_table1.csv": ("odeOrder", ("method",), ("order", "order_lo", "order_hi")),
 }
 _CLAIM = ("claim", "model", "measured", "lo", "hi", "verdict")
-# A table's columns in print, and which of its rows.
-TABLES: dict[str, tuple[tuple[str, ...], Callable[[Row], bool]]] = {
-    "fits.csv": (
-        ("model", "system", "loss", "method", "alpha", "lo", "hi"),
-        lambda row: (
-            row["method"] in ("authors", "loglog")
-            and row["loss"] == ("squared_error" if row["system"] in ("logistic", "lorenz") else "bhattacharyya")
-        ),
-    ),
-    "claims/dynamics.csv": (_CLAIM, bool),
-    "claims/ode.csv": (_CLAIM, bool),
-    "claims/ode_controls.csv": (_CLAIM, bool),
-    "ode_errors.csv": (
-        ("equation", "method", "steps", "median_mse", "mean_mse"),
-        lambda row: row["steps"] in ("5", "10", "20", "45"),
-    ),
-    "ode_table1.csv": (("method", "order", "exponential_misfit", "median_mse_45", "stable_share_outside"), bool),
+# A table's columns in print.
+TABLES = {
+    "fits.csv": ("model", "system", "loss", "method", "alpha", "lo", "hi"),
+    "claims/dynamics.csv": _CLAIM,
+    "claims/ode.csv": _CLAIM,
+    "claims/ode_controls.csv": _CLAIM,
+    "ode_errors.csv": ("equation", "method", "steps", "median_mse", "mean_mse"),
+    "ode_table1.csv": ("method", "order", "exponential_misfit", "median_mse_45", "stable_share_outside"),
 }
+NUMBERS = "manuscript/numbers.tex"
 _DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
 _ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"} | {
     c: f"\\{c}" for c in "&%$#_{}"
@@ -67,15 +60,22 @@ def numbers(tables: dict[str, list[Row]]) -> str:
         for row in tables.get(table, []):
             for column in columns:
                 suffix = "" if column == columns[0] else column.rpartition("_")[2]
-                name = prefix + _letters(" ".join([*(row[own] for own in naming), suffix]))
+                name = prefix + _letters(" ".join([*(row[part] for part in naming), suffix]))
                 used[name] += 1
                 name += "Again" * (used[name] - 1)  # two models' names may differ only in punctuation
                 lines.append(rf"\newcommand{{\{name}}}{{{tex(row[column])}}} % {table}, row {row['row']}, {column}")
     return "\n".join(lines) + "\n"
 
 
+def printed_rows(table: str, rows: list[Row], record: Record) -> list[Row]:
+    if table == "fits.csv":
+        losses = {run["system"]: Run(**run).headline_loss for run in record["params"]["evidence"]["runs"]}
+        return [row for row in rows if row["method"] in ("authors", "loglog") and row["loss"] == losses[row["system"]]]
+    return [row for row in rows if table != "ode_errors.csv" or row["steps"] in ("5", "10", "20", "45")]
+
+
 def booktabs(table: str, rows: list[Row]) -> str:
-    columns, keep = TABLES[table]
+    columns = TABLES[table]
     alignment = "".join("r" if all(number(row[name] or "0") is not None for row in rows) else "l" for name in columns)
     lines = [
         f"% Made by icldyn from {table}. Needs the package booktabs.",
@@ -83,7 +83,7 @@ def booktabs(table: str, rows: list[Row]) -> str:
         r"\toprule",
         " & ".join(name.replace("_", " ") for name in columns) + r" \\",
         r"\midrule",
-        *(" & ".join(tex(row[name]) for name in columns) + rf" \\ % row {row['row']}" for row in rows if keep(row)),
+        *(" & ".join(tex(row[name]) for name in columns) + rf" \\ % row {row['row']}" for row in rows),
         r"\bottomrule",
         r"\end{tabular}",
     ]

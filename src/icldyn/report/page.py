@@ -32,8 +32,8 @@ def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
     """A table's rows with their sources, where they lie in the picture, and every task above them."""
     record = results.record(table)
     tasks = {
-        path: {"stage": own["stage"], "about": describe(own), "inputs": list(own["inputs"])}
-        for path, own in ancestry(results, [table]).items()
+        path: {"stage": task["stage"], "about": describe(task), "inputs": list(task["inputs"])}
+        for path, task in ancestry(results, [table]).items()
     }
     columns = [name for name in rows[0] if name not in ("sources", "parts")] if rows else []
     data = {

@@ -26,10 +26,10 @@ def run(task: Task, outdir: Path) -> Facts:
         raise InputError(f"the context of {facts['model']} holds {context} states, too few to predict from")
     stretches, progress = cut(values, params["window"], context), Progress("  state", len(values), "done")
     parts = []
-    for own in stretches:
-        options = {"first": own.first - own.start, "chunk_size": task.options["chunk_size"]}
-        options["progress"] = lambda done, start=own.start: progress(start + done)
-        parts.append(extract_pdfs(model, own.codes(values, reading["digits"]), **reading, **options))
+    for stretch in stretches:
+        options = {"first": stretch.first - stretch.start, "chunk_size": task.options["chunk_size"]}
+        options["progress"] = lambda done, start=stretch.start: progress(start + done)
+        parts.append(extract_pdfs(model, stretch.codes(values, reading["digits"]), **reading, **options))
     write_pdfs(outdir / task.path, pdfs := join(parts))
     write_stretches(outdir / task.outputs[1], stretches)
     assert pdfs.outside is not None

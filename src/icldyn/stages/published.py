@@ -22,7 +22,7 @@ def _converted(path: Path, sha256: str) -> tuple[Series, HierarchyPDF]:
 
 
 def run(task: Task, outdir: Path) -> Facts:
-    series, pdfs = _converted(Path(task.options["folder"]) / task.params["file"], task.params["sha256"])
+    series, pdfs = _converted(Path(task.options["file"]), task.params["sha256"])
     if task.params["part"] == "series":
         write_series(outdir / task.path, series.head(task.params.get("states")))
         return {}

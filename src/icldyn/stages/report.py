@@ -13,10 +13,12 @@ from icldyn.store.task import Facts, Task
 def run(task: Task, outdir: Path) -> Facts:
     results, tables = ResultsFolder(outdir), task.params["tables"]
     rows = {table: read_table(outdir / table) for table in tables if is_traced(table)}
-    for table, own in rows.items():
-        write_text(outdir / data_path(table), data_script(results, table, own))
+    target = (outdir / task.path).parents[PAGE.count("/")]
+    for table, table_rows in rows.items():
+        write_text(target / data_path(table), data_script(results, table, table_rows))
         if table in manuscript.TABLES:
-            write_text(outdir / manuscript.tex_path(table), manuscript.booktabs(table, own))
-    write_text(outdir / "manuscript" / "numbers.tex", manuscript.numbers(rows))
-    write_text(outdir / PAGE, page(results, task.params["preset"], tables, rows))
+            printed = manuscript.printed_rows(table, table_rows, results.record(table))
+            write_text(target / manuscript.tex_path(table), manuscript.booktabs(table, printed))
+    write_text(target / manuscript.NUMBERS, manuscript.numbers(rows))
+    write_text(target / PAGE, page(results, task.params["preset"], tables, rows))
     return {}

@@ -24,18 +24,20 @@ def run(task: Task, outdir: Path) -> Facts:
     bins, digits, window = pdfs.bins, pdfs.digits, stretches[0].first
     per_cell = pdfs.mass(params["temperature"], params["temperature_form"]) / bins.size
     arrays: dict[str, Floats] = defaultdict(lambda: np.full(len(values), np.nan))
-    for own in stretches:
-        states, seen = slice(own.first, own.stop), Observed(own.codes(values, digits), digits, 10**digits)
-        inside = (bins.state >= own.first - window) & (bins.state < own.stop - window)
+    for stretch in stretches:
+        states, seen = slice(stretch.first, stretch.stop), Observed(stretch.codes(values, digits), digits, 10**digits)
+        inside = (bins.state >= stretch.first - window) & (bins.state < stretch.stop - window)
         predictions: dict[str, Floats] = {
             "model": np.repeat(per_cell[inside], bins.size[inside]).reshape(-1, 10**digits)
         }
         for baseline in (linear_ar1, neighbours, unigram):
-            predictions[baseline.__name__] = baseline(seen).probabilities(digits)[own.first - own.start :]
+            predictions[baseline.__name__] = baseline(seen).probabilities(digits)[stretch.first - stretch.start :]
         for predictor, probabilities in predictions.items():
-            for name, column in assess(probabilities, digits, own.scale, values[states]).items():
+            for name, column in assess(probabilities, digits, stretch.scale, values[states]).items():
                 arrays[f"{predictor}/{name}"][states] = column
-        arrays["out_of_range"][states] = (values[states] < own.scale.smallest) | (values[states] > own.scale.largest)
+        arrays["out_of_range"][states] = (values[states] < stretch.scale.smallest) | (
+            values[states] > stretch.scale.largest
+        )
     arrays["off_scale"][window:] = (np.isnan(arrays["model/nll"]) & ~np.isnan(values))[window:]
     arrays["outside_digits"][window:] = pdfs.outside
     hdf5.write(outdir / task.path, "scores", arrays, {"window": window, "prompt_format": pdfs.prompt_format})

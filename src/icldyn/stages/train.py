@@ -11,13 +11,13 @@ from icldyn.ode.trainer import Trainer
 from icldyn.stages.training_loop import resume, train
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.solvers import save_solver
-from icldyn.store.task import Facts, Task
+from icldyn.store.task import Facts, Task, checkpoint_path
 
 
 def run(task: Task, outdir: Path) -> Facts:
     params, training = task.params, Training.from_dict(task.params["training"])
     final, log, *earlier = (outdir / name for name in task.outputs)
-    device, checkpoint = choose_device(task.options["device"]), outdir / task.options["checkpoint"].format(key=task.key)
+    device, checkpoint = choose_device(task.options["device"]), outdir / checkpoint_path(task)
     trainer = Trainer(params["equation"], params["layers"], training, params["seed"], device, params["mixed"])
     resume(trainer, checkpoint, task.key)
     resumed_at, paths = trainer.step, dict(zip([*params["snapshots"], training.steps], [*earlier, final], strict=True))
@@ -26,7 +26,7 @@ def run(task: Task, outdir: Path) -> Facts:
     if any(step <= resumed_at and not path.exists() for step, path in paths.items()):  # deleted since: start again
         checkpoint.unlink()
         return run(task, outdir)
-    train(trainer, checkpoint, task.key, task.options["checkpoint_seconds"], snapshots, final.parent.name)
+    train(trainer, checkpoint, task.key, task.options["checkpoint_seconds"], snapshots, task.options["name"])
     rates = np.array([training.schedule.rate(step) for step in range(training.steps)])
     hdf5.write(log, "log", {"loss": trainer.losses.cpu().numpy(), "learning_rate": rates})
     checkpoint.unlink(missing_ok=True)

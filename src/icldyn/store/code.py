@@ -1,4 +1,4 @@
-"""Hashes of code that ignore comments, docstrings and layout."""
+"""Hashes of the code that can change a stage's numbers."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,18 @@ from typing import Any
 
 from icldyn.locations import PACKAGE
 from icldyn.store.hashes import hash_value
+
+# These report, or store without loss, so no key covers them.
+PLUMBING = frozenset(
+    f"icldyn.{module}"
+    for module in (
+        *("arrays", "errors", "hardware", "locations", "progress"),
+        *("store.atomic", "store.code", "store.hashes", "store.records", "store.task", "store.user_code"),
+        *("store.formats.hdf5", "store.formats.weights"),
+    )
+)
+# What is passed to these is only ever shown to a user.
+MESSENGERS = ("InputError", "Progress", "TrainingStopped", "_require", "_tell", "progress")
 
 
 def code_hashes(modules: Iterable[str]) -> dict[str, str]:
@@ -25,9 +37,14 @@ def code_version(modules: Iterable[str]) -> str:
     return hash_value(code_hashes(modules))
 
 
-def module_hash(module: str) -> str | None:
-    """The hash of one installed module, or None if there is no such module."""
-    return _scan(module)[0] if _path(module).exists() else None
+def stage_code(stage: str) -> str:
+    """The installed version of a stage that imports nothing by name."""
+    return code_version([f"icldyn.stages.{stage}"])
+
+
+def changed_modules(recorded: dict[str, str]) -> list[str]:
+    """Those that are installed with other code than a record names, or not at all."""
+    return [module for module, hashed in recorded.items() if not _path(module).exists() or _scan(module)[0] != hashed]
 
 
 def _path(module: str) -> Path:
@@ -36,14 +53,50 @@ def _path(module: str) -> Path:
 
 @cache
 def _scan(module: str) -> tuple[str, list[str]]:
-    hashed, imports = scan(_path(module).read_bytes())
-    return hashed, [name for name in imports if name.startswith("icldyn.") and _path(name).exists()]
+    hashed, imports = scan(_Silenced().visit(ast.parse(_path(module).read_bytes())))
+    ours = [name for name in imports if name.startswith("icldyn.") and name not in PLUMBING]
+    return hashed, [name for name in ours if _path(name).exists()]
 
 
-def scan(source: str | bytes) -> tuple[str, list[str]]:
-    """The hash of some code, and every name in it that could be an imported module."""
-    tree = ast.parse(source)
+def scan(tree: ast.AST) -> tuple[str, list[str]]:
+    """A hash that ignores comments, docstrings and layout, and every name that could be an imported module."""
     return hash_value(_plain(tree))[:16], list(_imported(tree))
+
+
+class _Silenced(ast.NodeTransformer):
+    """Takes out logging, progress and the wording of errors."""
+
+    def visit_Import(self, node: ast.Import) -> ast.AST | None:
+        return None if ast.unparse(node) == "import logging" else node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
+        return None if node.module in PLUMBING else node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
+        return None if _callee(node.value) == "logging.getLogger" else self.generic_visit(node)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        return None if _callee(node.value).startswith("log.") else self.generic_visit(node)
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        return ast.Raise(node.exc.func if isinstance(node.exc, ast.Call) else node.exc, None)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        return node.func if _callee(node).rpartition(".")[2] in MESSENGERS else self.generic_visit(node)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST | None:
+        words_an_error = isinstance(node.returns, ast.Name) and node.returns.id in MESSENGERS
+        return None if words_an_error else self.generic_visit(node)
+
+
+def _callee(node: ast.AST) -> str:
+    """``f`` or ``a.f`` for a call of that, and otherwise nothing."""
+    match node:
+        case ast.Call(ast.Name(name)):
+            return name
+        case ast.Call(ast.Attribute(ast.Name(owner), name)):
+            return f"{owner}.{name}"
+    return ""
 
 
 def _imported(tree: ast.AST) -> Iterator[str]:

@@ -10,7 +10,18 @@ from typing import Any
 
 from icldyn.locations import PACKAGE
 
-PACKAGES = ("icldyn", "numpy", "scipy", "h5py", "matplotlib", "scikit-learn", "torch", "transformers", "tokenizers")
+PACKAGES = (
+    "icldyn",
+    "numpy",
+    "scipy",
+    "pandas",
+    "h5py",
+    "matplotlib",
+    "scikit-learn",
+    "torch",
+    "transformers",
+    "tokenizers",
+)
 
 
 def describe_run(seconds: float, device: str) -> dict[str, Any]:

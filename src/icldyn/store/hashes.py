@@ -19,5 +19,18 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def hash_with_lf(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+
+
+def has_crlf(path: Path, sha256: str) -> bool:
+    """Whether this is the text with that hash, but for the line endings that git gives a checkout on Windows."""
+    return path.suffix in (".csv", ".tex", ".js", ".html") and path.is_file() and hash_with_lf(path) == sha256
+
+
+def matches(path: Path, sha256: str) -> bool:
+    return path.is_file() and (hash_file(path) == sha256 or has_crlf(path, sha256))
+
+
 def task_key(stage: str, params: Any, code: str, input_keys: dict[str, str]) -> str:
     return hash_value([stage, params, code, input_keys])

@@ -47,13 +47,18 @@ def ancestry(results: ResultsFolder, paths: list[str]) -> dict[str, Record]:
     return found
 
 
+def code_that_ran(record: Record) -> str:
+    """For a task that was kept, that is not the code in its key."""
+    return str(record.get("kept", {}).get("made_by", record["code"])["version"])
+
+
 def describe(record: Record) -> dict[str, str]:
     """What a reader wants to know of one task, as labelled phrases."""
     hidden = ("evidence", "module", "layout", "geometry", "table_version", "value_column", "tables", "sources")
     known = {name: value for name, value in (record["params"] | record["facts"]).items() if name not in hidden}
     if len(known.get("prompt", "")) > PROMPT_SHOWN:
         known["prompt"] = known["prompt"][:PROMPT_SHOWN] + "…"
-    run, packages = record["run"], record["run"]["packages"]
+    run, packages, kept = record["run"], record["run"]["packages"], record.get("kept")
     checkout = f", commit {run['commit'][:10]}" if run["commit"] else ""
     return {
         **{
@@ -61,7 +66,8 @@ def describe(record: Record) -> dict[str, str]:
             for name, value in known.items()
             if value not in (None, {}, []) and not _names_input(value, record)
         },
-        "code": record["code"]["version"][:12] + checkout + (" with uncommitted changes" if run["uncommitted"] else ""),
+        "code": code_that_ran(record)[:12] + checkout + (" with uncommitted changes" if run["uncommitted"] else ""),
+        **({"kept": f"across a change of code, to {kept['accepted_under'][:12]}, on {kept['when']}"} if kept else {}),
         "environment": ", ".join(
             [f"Python {run['python']}", *(f"{name} {packages[name]}" for name in ("numpy", "torch", "transformers"))]
         ),
@@ -72,7 +78,7 @@ def describe(record: Record) -> dict[str, str]:
 
 def _names_input(value: Any, record: Record) -> bool:
     values = value.values() if isinstance(value, dict) else [value]
-    return all(isinstance(own, str) and own in record["inputs"] for own in values)
+    return all(isinstance(item, str) and item in record["inputs"] for item in values)
 
 
 def _phrase(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Facts about large files outside the results folder, kept until a file changes so that planning stays quick."""
+"""Facts that are slow to find, such as a large file's hash, noted so that planning stays quick."""
 
 import json
 from collections.abc import Callable
@@ -8,18 +8,36 @@ from typing import Any
 
 from icldyn.store.atomic import write_text
 from icldyn.store.hashes import hash_value
+from icldyn.store.records import JOBS
+
+SCRATCH = Path(".snakemake/icldyn")
 
 
-def remembered(folder: Path, path: Path, version: str, compute: Callable[[Path], Any]) -> Any:
-    """``compute(path)``, noted in ``folder``. The change time is part of the match, since it cannot be set back."""
-    status = path.stat()
-    state = [version, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    note = folder / hash_value(str(path.resolve()))[:32]
-    with suppress(OSError, ValueError):
-        earlier, value = json.loads(note.read_bytes())
-        if earlier == state:
-            return value
-    value = compute(path)
-    with suppress(OSError):
-        write_text(note, json.dumps([state, value]))
-    return value
+class Memo:
+    """Unless ``in_results``, notes go beside Snakemake's own, since a dry run must leave the results alone."""
+
+    def __init__(self, outdir: Path, in_results: bool) -> None:
+        self._folders = [outdir / JOBS / "memo", SCRATCH]
+        self._written = self._folders[0 if in_results else 1]
+
+    def answer(self, question: Any, find: Callable[[], Any]) -> Any:
+        """An answer of None is not noted."""
+        name = hash_value(question)[:32]
+        for folder in self._folders:
+            with suppress(OSError, ValueError):
+                found = json.loads((folder / name).read_bytes())
+                if folder in (self._folders[0], self._written):
+                    return found
+                break
+        else:
+            found = find()
+        if found is not None:
+            with suppress(OSError):
+                write_text(self._written / name, json.dumps(found))
+        return found
+
+    def about_file(self, path: Path, version: str, compute: Callable[[Path], Any]) -> Any:
+        """``compute(path)``, until the file changes. The change time is part of the match: it cannot be set back."""
+        status = path.stat()
+        state = [str(path.resolve()), version, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        return self.answer(state, lambda: compute(path))

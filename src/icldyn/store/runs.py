@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from icldyn.dynamics.pdfs import TemperatureForm
+from icldyn.dynamics.systems import SYSTEMS
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Run:
     other_size: bool = False  # a chain that is there only to compare numbers of states
     repeat: bool = False  # one of the authors' files that repeats a series, or has another resolution
     replayed: bool = False  # our checkpoint on one of the authors' series
-    title: str = ""  # of a user's system
+    title: str = ""  # of a system that the paper lacks
     deterministic: bool = False  # likewise
     sweep: str = ""
     step: int | None = None  # of training, in a sweep by steps
@@ -32,6 +33,17 @@ class Run:
     losses: str = ""
     baselines: dict[str, str] = field(default_factory=dict)
     baseline_losses: str = ""
+
+    @property
+    def headline_loss(self) -> str:
+        """The one that figures and claims go by."""
+        deterministic = SYSTEMS[self.system].deterministic if self.system in SYSTEMS else self.deterministic
+        return "squared_error" if deterministic else "bhattacharyya"
+
+    @property
+    def system_and_size(self) -> str:
+        """Such as ``markov9`` for a chain of another size, which must not be pooled with ``markov``."""
+        return f"{self.system}{self.n_states}" if self.other_size else self.system
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+EXTRACTIONS = ("extract", "extract_user_series")
+# The stages that run a model. All others take seconds.
+MODEL_STAGES = (*EXTRACTIONS, "train")
+TABLE_STAGES = ("figure", "tabulate")
+CHECKPOINTS = "ode/checkpoints"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -27,3 +33,8 @@ class Task:
 
 
 Facts = dict[str, Any]  # what a stage found out as it ran, for its record
+
+
+def checkpoint_path(training: Task) -> str:
+    """Where an unfinished training keeps its state."""
+    return f"{CHECKPOINTS}/{training.options['name']}-{training.key[:12]}.safetensors"

@@ -1,5 +1,6 @@
 """The text of a user's Python file and its helpers, and their hash."""
 
+import ast
 from pathlib import Path
 
 from icldyn.errors import InputError
@@ -17,7 +18,7 @@ def sources(file: Path) -> dict[str, str]:
         if (name := waiting.pop()) not in found and (file.parent / name).is_file():
             try:
                 found[name] = (file.parent / name).read_text(encoding="utf-8-sig")
-                imports = scan(found[name])[1]
+                imports = scan(ast.parse(found[name]))[1]
             except (SyntaxError, ValueError) as error:
                 raise InputError(f"{file.parent / name} is not valid Python in UTF-8: {error}") from error
             package = "".join(f"{part}/" for part in Path(name).parent.parts)  # for relative imports
@@ -27,6 +28,6 @@ def sources(file: Path) -> dict[str, str]:
 
 
 def version(texts: dict[str, str]) -> str:
-    """Like the hashes of icldyn's own code, it ignores comments, docstrings, layout and where the file lies."""
+    """It ignores comments, docstrings, layout and where the file lies."""
     (_, main), *helpers = texts.items()
-    return hash_value([scan(main)[0], {name: scan(text)[0] for name, text in helpers}])
+    return hash_value([scan(ast.parse(main))[0], {name: scan(ast.parse(text))[0] for name, text in helpers}])

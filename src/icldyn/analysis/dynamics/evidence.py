@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from icldyn.analysis.run_data import RunData
 from icldyn.analysis.table import Figure, Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.pdfs import HierarchyPDF, TemperatureForm
@@ -14,8 +15,6 @@ from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.store.formats import hdf5
-from icldyn.store.formats.pdfs import read_pdfs
-from icldyn.store.formats.series import read_series
 from icldyn.store.runs import Run
 
 
@@ -40,25 +39,25 @@ class DynamicsEvidence:
     def __init__(self, outdir: Path, runs: list[dict[str, Any]], temperature_form: TemperatureForm = "digits") -> None:
         self._outdir, self.temperature_form = outdir, temperature_form
         self.all = [Run(**run) for run in runs]
-        self._own = {run.system: run for run in self.all if run.system not in SYSTEMS}
-        self._files: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
+        self._own_systems = {run.system: run for run in self.all if run.system not in SYSTEMS}
+        self._files: dict[str, dict[str, Any]] = {}
 
     @property
     def models(self) -> list[str]:
         return list(dict.fromkeys(run.model for run in self.all))
 
     def systems(self, model: str | None = None) -> list[str]:
-        return [system for system in (*SYSTEMS, *self._own) if self.runs(system, model)]
+        return [system for system in (*SYSTEMS, *self._own_systems) if self.runs(system, model)]
 
     def title(self, system: str) -> str:
-        return self._own[system].title if system in self._own else title(system)
+        return self._own_systems[system].title if system in self._own_systems else title(system)
 
     def loss(self, system: str) -> str:
         """The one that figures and claims go by."""
-        return "squared_error" if (self._own.get(system) or SYSTEMS[system]).deterministic else "bhattacharyya"
+        return next(run.headline_loss for run in self.all if run.system == system)
 
     def colour(self, system: str) -> str:
-        return f"own:{list(self._own).index(system)}" if system in self._own else system
+        return f"own:{list(self._own_systems).index(system)}" if system in self._own_systems else system
 
     def runs(self, system: str, model: str | None = None, repeats: bool = False) -> list[Run]:
         """Independent series at one resolution; with ``repeats``, also the authors' other files of the same length."""
@@ -70,7 +69,7 @@ class DynamicsEvidence:
         """Markov chains by their number of states."""
         found: dict[int, list[Run]] = {}
         for run in self.all:
-            if run.model == model and run.n_states and not run.repeat:
+            if run.model == model and run.system == "markov" and run.n_states and not run.repeat:
                 found.setdefault(run.n_states, []).append(run)
         return dict(sorted(found.items()))
 
@@ -83,23 +82,25 @@ class DynamicsEvidence:
         return runs[index]
 
     def series(self, run: Run) -> Series:
-        return read_series(self._outdir / run.series)
+        return self.data(run).series
 
     def pdfs(self, run: Run) -> HierarchyPDF:
-        return read_pdfs(self._outdir / run.pdfs)
+        return self.data(run).pdfs
+
+    def data(self, run: Run) -> RunData:
+        """Not remembered: a study's PDFs together can fill the memory."""
+        return RunData(run, self._outdir.joinpath)
 
     def arrays(self, path: str, kind: str = "losses") -> dict[str, Any]:
-        return self._file(path, kind)[0]
+        if path not in self._files:
+            self._files[path] = hdf5.read(self._outdir / path, kind)[0]
+        return self._files[path]
 
     def prompt_format(self, run: Run) -> str:
         """Files that name none are the authors', or from before there was a choice."""
-        path, kind = (run.losses, "losses") if run.losses else (run.pdfs, "pdfs")
-        return (path and self._file(path, kind)[1].get("prompt_format")) or "paper"
-
-    def _file(self, path: str, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
-        if path not in self._files:
-            self._files[path] = hdf5.read(self._outdir / path, kind)
-        return self._files[path]
+        data = self.data(run)
+        named = data.stored_losses[1].get("prompt_format") if run.losses else run.pdfs and data.pdfs.prompt_format
+        return named or "paper"
 
     def curves(self, runs: list[Run], loss: str, baseline: str | None = None) -> Curves:
         """The model's stored losses, or a baseline's, over the states that all these runs have."""
@@ -116,7 +117,7 @@ class DynamicsEvidence:
         examples = {(run.model, run.system): run for run in runs}
         formats = {(model, self.prompt_format(run)) for (model, _), run in examples.items()}
         names = [
-            model + "".join(f" (format {own})" for own in FORMATS[1:] if (model, own) in formats)
+            model + "".join(f" (format {name})" for name in FORMATS[1:] if (model, name) in formats)
             for model in dict.fromkeys(run.model for run in runs)
         ]
         figure.note(", ".join(names), None, Trace("the models, by name"))

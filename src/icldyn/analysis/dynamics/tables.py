@@ -1,18 +1,19 @@
 """The exponents, and each seed's losses."""
 
 import numpy as np
+import pandas as pd
 
 from icldyn.analysis.dynamics.curves import exponent
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Table, Trace, source
+from icldyn.analysis.run_data import ORDERED
+from icldyn.analysis.table import FrameTable, Table, source
 from icldyn.dynamics.fits import fit_methods
+from icldyn.dynamics.systems import is_chain
 from icldyn.store.runs import Run
 
 # Stored beside the losses, but not distances that a power law could describe. NLL can be negative.
 NOT_FITTED = ("nll", "mean", "sigma", "kurtosis", "unresolved", "coarse_mass", "outside_digits")
-# A chain's symbols have no order, so these mean nothing for it.
-ORDERED = ("squared_error", "absolute_error", "mean", "sigma", "kurtosis")
 
 
 def _distinct(values: list[object]) -> str:
@@ -31,7 +32,7 @@ def fits(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     )
     for model in evidence.models:
         for system in evidence.systems(model):
-            chain, stored = system == "markov", evidence.arrays(evidence.runs(system, model)[0].losses)
+            chain, stored = is_chain(system), evidence.arrays(evidence.runs(system, model)[0].losses)
             for loss in [name for name in stored if name not in NOT_FITTED and not (chain and name in ORDERED)]:
                 for method, fit in fit_methods(chain).items():
                     runs = evidence.runs(system, model, repeats=method == "authors")
@@ -56,19 +57,14 @@ def fits(evidence: DynamicsEvidence, _: NoSettings) -> Table:
 
 
 def losses(evidence: DynamicsEvidence, _: NoSettings) -> Table:
-    names = [name for name in evidence.arrays(evidence.all[0].losses) if name not in ("unresolved", "coarse_mass")]
-    table = Table(
-        ["model", "system", "n_states", "seed", "state", *names, "digits", "origin", "repeat"], "bhattacharyya"
-    )
+    frames = []
     for run in evidence.all:
-        stored = evidence.arrays(run.losses)
-        values = {name: stored[name].tolist() for name in names if not (run.n_states and name in ORDERED)}
-        identity = {"model": run.model, "system": run.system, "n_states": run.n_states, "seed": run.seed}
-        identity |= {"digits": run.digits, "origin": run.origin, "repeat": int(run.repeat)}
-        for state in range(run.states):
-            own = {name: column[state] for name, column in values.items()}
-            table.add(Trace("as stored", [source(run.losses, "*", state)]), **identity, state=state, **own)
-    return table
+        stored = evidence.data(run).losses.drop(columns=["unresolved", "coarse_mass"])
+        before = {"model": run.model, "system": run.system_and_size, "n_states": run.n_states, "seed": run.seed}
+        after = {"digits": run.digits, "origin": run.origin, "repeat": int(run.repeat)}
+        sources = [source(run.losses, "*", state) for state in stored.state]
+        frames.append(pd.DataFrame(before, stored.index, dtype=object).join(stored).assign(**after, sources=sources))
+    return FrameTable(pd.concat(frames, ignore_index=True), "bhattacharyya")
 
 
 PRODUCTS = [
@@ -83,7 +79,8 @@ PRODUCTS = [
     Product(
         "losses",
         "Each seed's losses",
-        "One row per model, series and state. Of the authors' files, those marked repeat count only in their own fit.",
+        "One row per model, series and state. Chains of other sizes are the systems markov5 and so on. Of the authors' "
+        "files, those marked repeat count only in their own fit.",
         RunNeeds(("losses",), scope="all", sizes=True, repeats=True, sweeps=True),
         losses,
         path="losses.csv",

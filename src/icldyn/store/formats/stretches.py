@@ -10,8 +10,8 @@ from icldyn.user_series.stretches import Stretch
 
 
 def write_stretches(path: Path, stretches: list[Stretch]) -> None:
-    states = [(own.start, own.first, own.stop) for own in stretches]
-    ranges = [(own.scale.smallest, own.scale.largest) for own in stretches]
+    states = [(stretch.start, stretch.first, stretch.stop) for stretch in stretches]
+    ranges = [(stretch.scale.smallest, stretch.scale.largest) for stretch in stretches]
     hdf5.write(path, "stretches", {"states": np.array(states), "ranges": np.array(ranges)})
 
 

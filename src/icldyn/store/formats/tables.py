@@ -3,11 +3,10 @@
 import csv
 import io
 import math
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-VERSION = 2
+VERSION = 3
 # Numbers keep this many significant digits, which bounds how closely the audit can compare them.
 SIGNIFICANT = 9
 
@@ -28,14 +27,6 @@ def number(text: str) -> float | None:
         return float(text)
     except ValueError:
         return None
-
-
-def to_csv(columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> str:
-    names, text = list(columns), io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(names)
-    writer.writerows([cell(row.get(name)) for name in names] for row in rows)
-    return text.getvalue()
 
 
 def from_csv(text: str) -> list[Row]:

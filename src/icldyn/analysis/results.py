@@ -1,0 +1,99 @@
+"""``icldyn.open_results``: a results folder's runs and tables, by name."""
+
+import warnings
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from icldyn.analysis.run_data import RunData
+from icldyn.errors import InputError
+from icldyn.store.formats.frames import read_frame
+from icldyn.store.records import ResultsFolder, hash_of
+from icldyn.store.releases import plain_path, planned_runs
+from icldyn.store.runs import Run
+from icldyn.store.task import TABLE_STAGES
+
+COLUMNS = (
+    *("model", "system", "seed", "states", "digits", "n_states", "label", "origin", "repeat", "replayed"),
+    *("refinement", "tolerance", "temperature", "sweep", "step", "size", "series", "pdfs", "losses"),
+)
+
+
+def open_results(folder: str | Path) -> "Results":
+    """Open what the workflow or ``icldyn pdf`` wrote, in this release or an earlier one. It needs no torch."""
+    return Results(Path(folder).expanduser())
+
+
+class Results:
+    """A file is checked against its record when it is read: an edited one is refused, and a stale one warns."""
+
+    def __init__(self, outdir: Path) -> None:
+        self._folder = ResultsFolder.existing(outdir)
+
+    def __repr__(self) -> str:
+        return f"Results({str(self._folder.outdir)!r})"
+
+    @cached_property
+    def _runs(self) -> list[Run]:
+        return [Run(**fields) for fields in planned_runs(self._folder) if self._folder.find(fields["pdfs"])]
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """A row for each series that a model has read. Chains of other sizes are the systems ``markov5`` and so on."""
+        rows = [
+            vars(run)
+            | {"system": run.system_and_size, "label": PurePosixPath(plain_path(self._folder.record(run.pdfs))).stem}
+            for run in self._runs
+        ]
+        whole = dict.fromkeys(("n_states", "step", "size"), "Int64")
+        return pd.DataFrame(rows, columns=COLUMNS).astype(whole)
+
+    def run(self, model: str, system: str, seed: int | None = None, *, label: str | None = None) -> RunData:
+        """One row of ``runs``. The authors' files repeat some seeds, and there ``label`` tells them apart."""
+        found = self.runs
+        if any(system == f"{run.system}{run.n_states}" and not run.other_size for run in self._runs):
+            system = system.rstrip("0123456789")  # markov4 is markov
+        for column, wanted in (("model", model), ("system", system), ("seed", seed), ("label", label)):
+            chosen = found[found[column] == wanted]
+            if wanted is not None and chosen.empty:
+                there = ", ".join(map(str, found[column].unique())) or "none"
+                raise InputError(f"{self._folder.outdir} has no such run with the {column} {wanted!r}; it has: {there}")
+            found = found if wanted is None else chosen
+        # Left out of our own statistics, and so the second choice here.
+        first = found[~(found.repeat | found.replayed)]
+        if len(found := first if len(first) == 1 else found) > 1:
+            raise InputError(f"{len(found)} runs match; give a seed or one of the labels {', '.join(found.label)}")
+        return RunData(self._runs[found.index[0]], self._checked)
+
+    @cached_property
+    def _tables(self) -> dict[str, str]:
+        """Their paths, by name."""
+        names = {}
+        for path, record in self._folder.records.items():
+            if record["stage"] in TABLE_STAGES:
+                by_id = path.startswith(("figures/", "data/"))
+                names[PurePosixPath(path).stem if by_id else record["params"]["product"]] = path
+        return names
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that ``table`` takes."""
+        return sorted(self._tables)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A table or a figure's table, by its target's name (``fits``, ``dyn04``) or its path (``claims/ode``)."""
+        path = self._tables.get(name, name.removesuffix(".csv") + ".csv")
+        if path not in self._tables.values():
+            raise InputError(f"{self._folder.outdir} has no table {name!r}; it has: {', '.join(self.tables) or 'none'}")
+        return read_frame(self._checked(path))
+
+    def _checked(self, path: str) -> Path:
+        file, record = self._folder.outdir / path, self._folder.find(path) if path else None
+        if not record or not file.is_file():
+            raise InputError(f"{file if path else 'that file'} has not been made; run the workflow")
+        if not self._folder.matches(path, hash_of(record)):
+            raise InputError(f"{file} was changed after it was made; run the workflow again to rebuild it")
+        if reason := self._folder.staleness(path):
+            warnings.warn(f"{file} is stale: {reason}", stacklevel=3)
+        return file

@@ -1,0 +1,74 @@
+"""What a run does to the results folder before its first job and after its last."""
+
+import gc
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from icldyn.errors import InputError
+from icldyn.planning.status import Status
+from icldyn.store import clearing
+from icldyn.store.records import MANIFEST, write_sealed
+from icldyn.store.releases import report_leftovers
+from icldyn.store.task import EXTRACTIONS, MODEL_STAGES, Task
+
+
+def say(*lines: str, prefix: str = "") -> None:
+    for line in lines:
+        print(prefix + line, file=sys.stderr, flush=True)
+
+
+def show_log(name: str) -> None:
+    logging.getLogger(name).setLevel(logging.INFO)
+    logging.getLogger(name).addHandler(logging.StreamHandler())
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End with the message alone: Snakemake would bury it in a traceback."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        say(f"icldyn: {error}")
+        raise SystemExit(1) from None
+
+
+def refuse_overwrites(status: Status, tasks: list[Task], manifest: dict[str, Any]) -> None:
+    folder = status.folder
+    before = (folder.manifest or manifest)["config"].get("command")
+    if before != manifest["config"].get("command"):
+        owner = before or "the workflow"
+        raise InputError(f"{folder.outdir / MANIFEST}, of {owner}, would be overwritten; choose another folder")
+    sources = {Path(task.options["file"]) for task in status.plan.tasks.values() if "file" in task.options}
+    clearing.refuse_foreign_files(folder, tasks, sources)
+
+
+def launch(status: Status, needed: list[Task], manifest: dict[str, Any], local: bool) -> list[str]:
+    """Whatever can refuse the run comes before any change. Returns the seals that forced tasks must disregard."""
+    folder, cache, pending = status.folder, status.cache, status.pending(needed)
+    refuse_overwrites(status, pending, manifest)
+    models = [task for task in status.to_compute(pending) if task.stage in MODEL_STAGES]
+    if any(task.stage in EXTRACTIONS or task.options["device"] == "cuda" for task in models):
+        gc.disable()  # collecting while torch and transformers are imported would double that wait
+        from icldyn.planning.preflight import preflight
+
+        gc.freeze()
+        gc.enable()
+        preflight(models, folder.outdir, local)
+
+    for task in status.plan.tasks.values():  # beyond the targets too, or tidy would take these for unused
+        if task.stage in MODEL_STAGES and (stored := status.of(task.path).stored):
+            held = cache.find(task.stage, task.key)
+            if not held or held.record["inputs"] != stored.record["inputs"]:
+                cache.add(stored)
+    leftovers = list(report_leftovers(folder))
+    say(*clearing.set_aside(folder.outdir, leftovers, "is left from an earlier report"), prefix="icldyn: ")
+    say(*clearing.secure_outputs(folder, pending), prefix="icldyn: ")
+    keys = {path: task.key for path, task in status.plan.tasks.items()}
+    write_sealed(folder.outdir / MANIFEST, "manifest", manifest | {"keys": keys, "requested": [t.path for t in needed]})
+    say(*clearing.withdraw_stale(folder.outdir), prefix="icldyn: ")
+    replaced = [cache.find(task.stage, task.key) for task in pending if task.path in status.forced]
+    return [entry.record["seal"] for entry in replaced if entry]

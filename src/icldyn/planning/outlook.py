@@ -1,0 +1,120 @@
+"""What a run is about to do, in words: what is stale, why, and how long the models will take."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from icldyn.cluster.site import Site
+from icldyn.config.schema import Config
+from icldyn.planning.estimates import local_seconds, needs
+from icldyn.planning.status import Status
+from icldyn.stages.reuse import same_settings
+from icldyn.store.code import changed_modules
+from icldyn.store.records import Record
+from icldyn.store.releases import plain_path
+from icldyn.store.task import MODEL_STAGES, Task
+
+CACHED, NEW = "in the cache", "not made yet"
+MOST_NAMED = 4
+
+
+class Outlook:
+    def __init__(self, status: Status, config: Config) -> None:
+        self._status, self._config = status, config
+        self.cause = cache(self._cause)
+
+    def lines(self, pending: list[Task], site: Site | None) -> Iterator[str]:
+        """With a ``site``, the models run on its nodes."""
+        if not pending:
+            return
+        manifest, now = self._status.folder.manifest, self._config.model_dump(mode="json", exclude={"outdir"})
+        if manifest and (changes := _differences(manifest["config"], now)):
+            yield f"icldyn: since the latest run in this folder, {_listed(changes)}"
+        yield "icldyn: stale or missing:"
+        for (stage, cause), count in Counter((task.stage, self.cause(task.path)) for task in pending).items():
+            yield f"  {stage} × {count}: {cause}"
+        yield from self._models([task for task in self._status.to_compute(pending) if task.stage in MODEL_STAGES], site)
+
+    def _models(self, tasks: list[Task], site: Site | None) -> Iterator[str]:
+        status, paths = self._status, {task.path for task in tasks}
+        jobs = {
+            job[0]: chosen
+            for job, members in status.plan.jobs.items()
+            if (chosen := [task for task in members if task.path in paths])
+        }
+        yield "icldyn: the models will take:" if jobs else "icldyn: no model will run."
+        for name, members in jobs.items():
+            if site:
+                needed, on_gpu = needs(members, self._config, site), self._config.hardware.device != "cpu"
+                seconds, basis = needed.gpu_seconds if on_gpu else needed.cpu_seconds, "assuming the site's rates"
+            else:
+                seconds, basis = local_seconds(members, self._config, [stored.record for stored in status.model_work])
+            amount = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{max(seconds / 60, 0.1):.1f} minutes"
+            yield f"  {name}: about {amount}, {basis}"
+        keepable = [
+            task
+            for task in tasks
+            if task.path not in status.forced
+            and any(status.stand_in(task, stored) for stored in same_settings(task, status.model_work))
+        ]
+        if keepable:
+            yield (
+                f"icldyn: {len(keepable)} of those extractions and trainings exist, made by other code. If the change "
+                f"cannot alter them, stop and run: icldyn keep {shlex.quote(str(status.folder.outdir))}"
+            )
+
+    def _cause(self, path: str) -> str:
+        status, task = self._status, self._status.plan.tasks[path]
+        standing, before = status.of(path), self._previous(task)
+        if path in status.forced:
+            return "forced"
+        if standing.stored and task.stage in MODEL_STAGES:
+            return CACHED + ", kept across a change of code" * ("kept" in standing.stored.record)
+        if standing.stored:
+            return CACHED if standing.certain else f"{CACHED}, if its inputs come out the same"
+        if not before:
+            return NEW
+        if before["key"] == task.key and not status.folder.is_intact(before):
+            return "its file is missing or was changed"
+        files = ("definition", "sha256", "weights_sha256")
+        changes = _differences(before["params"], task.params, skipped=("evidence", "tables", "module", *_paths(task)))
+        if "file" in task.options and any(change.partition(" ")[0].endswith(files) for change in changes):
+            return f"{task.options['file']} changed"
+        if changes:
+            return _listed(changes)
+        if before["code"]["version"] != task.code:
+            names = [f"{name[7:].replace('.', '/')}.py" for name in changed_modules(before["code"]["modules"])]
+            earlier = plain_path(before) != next(iter(before["outputs"])) or not names
+            return "the code changed" + (" with a new release" if earlier else f" in {_listed(names)}")
+        above = [self.cause(name) for name in task.inputs if not status.of(name).current]
+        changed = next((cause for cause in above if not cause.startswith((CACHED, NEW))), None)
+        return f"its inputs change ({changed})" if changed and "(" not in changed else changed or "its inputs change"
+
+    def _previous(self, task: Task) -> Record | None:
+        earlier = (stored.record for stored in self._status.model_work if task.stage in MODEL_STAGES)
+        return self._status.folder.find(task.path) or next((r for r in earlier if plain_path(r) == task.path), None)
+
+
+def _paths(task: Task) -> list[str]:
+    return [
+        name for name, value in task.params.items() if isinstance(value, str) and value.endswith((".h5", "tensors"))
+    ]
+
+
+def _differences(old: Any, new: Any, name: str = "", skipped: tuple[str, ...] = ()) -> list[str]:
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and dict in map(type, new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        keys = [key for key in old | new if key not in skipped]
+        return [
+            change for key in keys for change in _differences(old.get(key), new.get(key), f"{name}.{key}".lstrip("."))
+        ]
+    if old == new:
+        return []
+    return [f"{name} changed" + f" from {old} to {new}" * (len(f"{old}{new}") <= 80 and "{" not in f"{old}{new}")]
+
+
+def _listed(items: list[str]) -> str:
+    return "; ".join(items[:MOST_NAMED]) + f"; and {len(items) - MOST_NAMED} more" * (len(items) > MOST_NAMED)

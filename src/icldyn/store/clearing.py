@@ -1,0 +1,104 @@
+"""Making way for a run, with nothing lost: our files go to the cache, edited ones aside, and others' stop the run."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from icldyn.errors import InputError
+from icldyn.store.cache import UNCACHED, Cache, Stored
+from icldyn.store.hashes import matches
+from icldyn.store.records import MANIFEST, Record, ResultsFolder, read_sealed, record_path
+from icldyn.store.releases import report_leftovers
+from icldyn.store.task import Task
+
+SET_ASIDE = "set_aside"
+
+
+def refuse_foreign_files(folder: ResultsFolder, tasks: Iterable[Task], sources: Iterable[Path]) -> None:
+    """Stop if these tasks would overwrite a file that icldyn did not write, or the run would move one that it reads."""
+    outdir, cache, tasks = folder.outdir, Cache(folder.outdir), list(tasks)
+    recorded = {name for record in folder.records.values() for name in record["outputs"]}
+    ours = recorded | {name for task in tasks for name in task.outputs}
+    for source in sources:
+        if os.path.relpath(source.resolve(), outdir.resolve()) in ours:
+            raise InputError(f"{source} would be overwritten, and this run reads it; move it out of {outdir}")
+    if (outdir / MANIFEST).exists() and not folder.manifest:
+        try:
+            read_sealed(outdir, MANIFEST)
+        except InputError as error:
+            raise InputError(f"{outdir / MANIFEST} would be overwritten, and {error}; move or delete it") from None
+    foreign, explained = [], recorded | set(report_leftovers(folder))
+    for task in tasks:
+        unknown = [name for name in task.outputs if name not in explained and os.path.lexists(outdir / name)]
+        if unknown and not (outdir / record_path(task.path)).exists():  # with a damaged record, they are set aside
+            entry = cache.find(task.stage, task.key)
+            hashes = dict(zip(task.outputs, entry.record["outputs"].values(), strict=True)) if entry else {}
+            foreign += [str(outdir / name) for name in unknown if not matches(outdir / name, hashes.get(name, ""))]
+    if foreign:
+        others = f", and so would {len(foreign) - 1} more, such as {foreign[1]}" if foreign[1:] else ""
+        raise InputError(
+            f"{foreign[0]} would be overwritten{others}. icldyn has no record of writing it; move it, or choose "
+            "another folder for the results"
+        )
+
+
+def secure(folder: ResultsFolder, paths: Iterable[str]) -> Iterator[str]:
+    """Make these recorded tasks' files safe to delete. Yields a notice of each that had to be set aside."""
+    cache = Cache(folder.outdir)
+    for record in filter(None, map(folder.find, paths)):
+        if not folder.is_intact(record):
+            edited = [name for name, sha256 in record["outputs"].items() if not folder.matches(name, sha256)]
+            yield from set_aside(folder.outdir, edited, "was changed after it was made")
+        elif record["stage"] not in UNCACHED and not _is_held(cache, record):
+            cache.add(Stored.in_place(folder.outdir, record))
+
+
+def _is_held(cache: Cache, record: Record) -> bool:
+    entry = cache.find(record["stage"], record["key"])
+    return bool(entry and entry.record["seal"] == record["seal"])
+
+
+def secure_outputs(folder: ResultsFolder, tasks: list[Task]) -> Iterator[str]:
+    """The same for whatever lies at these tasks' paths."""
+    yield from secure(folder, [task.path for task in tasks])
+    recorded = {name for record in folder.records.values() for name in record["outputs"]}
+    damaged = [
+        task for task in tasks if not folder.find(task.path) and (folder.outdir / record_path(task.path)).exists()
+    ]
+    names = [name for task in damaged for name in task.outputs if name not in recorded]
+    yield from set_aside(folder.outdir, names, "has a damaged record")
+
+
+def withdraw_stale(outdir: Path) -> Iterator[str]:
+    """Take all that the manifest has outdated from under the plain names. Yields notices."""
+    folder = ResultsFolder(outdir)
+    stale = [path for path in folder.records if folder.staleness(path)]
+    yield from secure(folder, stale)
+    for path in stale:
+        for name in (*folder.records[path]["outputs"], record_path(path)):
+            remove(outdir / name)
+    requested = set(folder.manifest["requested"] if folder.manifest else ())
+    if gone := sorted((path for path in stale if path not in requested), key=lambda path: path.endswith(".h5")):
+        yield (
+            f"took away {len(gone)} stale results that this run does not make again, such as {', '.join(gone[:3])}. "
+            "The earlier settings bring them back from the cache"
+        )
+
+
+def set_aside(outdir: Path, names: Iterable[str], reason: str) -> Iterator[str]:
+    for name in names:
+        if os.path.lexists(outdir / name):
+            places = (outdir / SET_ASIDE / str(number) / name for number in count(1))
+            place = next(place for place in places if not os.path.lexists(place))
+            place.parent.mkdir(parents=True, exist_ok=True)
+            (outdir / name).rename(place)
+            yield f"{name} {reason}, so it was moved to {place}"
+
+
+def remove(file: Path) -> None:
+    """With the folders that this leaves empty."""
+    file.unlink(missing_ok=True)
+    with suppress(OSError):
+        os.removedirs(file.parent)

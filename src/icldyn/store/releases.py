@@ -1,0 +1,45 @@
+"""Reading a folder of version 1, whose files carry their keys in their names."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from icldyn.store.records import Record, ResultsFolder, path_of
+
+STAGES = {"observe": "read_user_series", "predict": "extract_user_series", "assess": "score_user_series"}
+
+
+def stage_of(record: Record) -> str:
+    return str(STAGES.get(record["stage"], record["stage"]))
+
+
+def plain_path(record: Record) -> str:
+    return path_of(record).replace(f"-{record['key'][:12]}", "")
+
+
+def report_leftovers(folder: ResultsFolder) -> Iterator[str]:
+    """Files of earlier reports, which version 1 left behind with no record."""
+    if folder.manifest and folder.manifest["version"] == 1:
+        report = folder.find("report/index.html")
+        for file in [*folder.outdir.glob("manuscript/*.tex"), *folder.outdir.glob("report/data/*.js")]:
+            name = file.relative_to(folder.outdir).as_posix()
+            if re.match(rb"% Made by icldyn|icldynLoaded\(", file.read_bytes()) and name not in (report or {}).get(
+                "outputs", ()
+            ):
+                yield name
+
+
+def planned_runs(folder: ResultsFolder) -> list[dict[str, Any]]:
+    """The fields of each ``Run``. Version 1 lists runs only in the records of the tables that read them."""
+    if folder.manifest and "runs" in folder.manifest:
+        return list(folder.manifest["runs"])
+    runs: dict[str, dict[str, Any]] = {}
+    for path, record in folder.records.items():
+        for run in [] if folder.staleness(path) else record["params"].get("evidence", {}).get("runs", ()):
+            pdfs = run.get("pdfs") or ("losses" in run and folder.record(run["losses"])["params"]["pdfs"])
+            if pdfs:
+                above = folder.record(run.get("losses", pdfs))["params"]
+                fields = {name: value for name, value in run.items() if value not in (None, {})}
+                known = {"tolerance": None, "pdfs": pdfs} | ({"series": above["series"]} if "series" in above else {})
+                runs[pdfs] = known | runs.get(pdfs, {}) | fields
+    return list(runs.values())
