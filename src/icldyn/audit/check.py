@@ -42,11 +42,17 @@ class Audit:
 
     def run(self, deep: bool = False, trust_code: bool = False) -> Findings:
         manifest = self._manifest()
-        for path in dict.fromkeys([*self.results.records, *manifest["requested"]]):
+        for path in self.results.records:
             self._read(path)
         for path in manifest["keys"].keys() - self.records.keys():
             if (self.results.outdir / path).exists() or (self.results.outdir / record_path(path)).exists():
                 self._read(path)
+        if lacking := [path for path in manifest["requested"] if path not in self.records and path not in self._faults]:
+            self.fault(
+                MANIFEST,
+                f"the latest run did not finish, or its files were deleted: {len(lacking)} of the results that it was "
+                f"asked for are missing, such as {lacking[0]}",
+            )
         for path, record in self.records.items():
             self._check(path, record, planned=path in manifest["keys"] or not manifest["keys"])
         files = sum(len(record["outputs"]) for record in self.records.values())

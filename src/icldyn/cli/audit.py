@@ -78,9 +78,10 @@ def keep(folder: Folder) -> None:
     if not kept.stages:
         print("Nothing to keep: no other extraction or training here was made by other code than is installed.")
         return
+    changed = ", ".join(sorted(kept.modules))
     trainings = list(kept.stages.values()).count("train")
     print(
-        f"Kept {len(kept.stages) - trainings} extractions and {trainings} trainings across a change of code in "
-        f"{', '.join(sorted(kept.modules)) or 'what they import'}.\nTheir records now say so. The next run takes "
+        f"Kept {len(kept.stages) - trainings} extractions and {trainings} trainings across a change of code"
+        f"{f' in {changed}' * (0 < len(kept.modules) <= 5)}.\nTheir records now say so. The next run takes "
         "those whose settings and prompts are unchanged, and makes the rest of the folder again."
     )

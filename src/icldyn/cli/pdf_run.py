@@ -7,7 +7,7 @@ from icldyn.analysis.catalogue import catalogue
 from icldyn.config.load import load_config
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.planning.job import Orders, run_tasks
-from icldyn.planning.launch import launch, say
+from icldyn.planning.launch import launch, refuse_overwrites, say
 from icldyn.planning.plan import Plan
 from icldyn.planning.products import of_user_series, plan_product
 from icldyn.planning.status import Status
@@ -34,5 +34,7 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
             plan_product(plan, config, name, of_user_series(name, run), name)
     with locked(out):
         status, tasks = Status(plan, out), list(plan.tasks.values())
-        launch(status, tasks, {"config": {"command": COMMAND, **dynamics}, "runs": []}, local=True)
+        manifest = {"config": {"command": COMMAND, **dynamics}, "runs": []}
+        refuse_overwrites(status, status.pending(tasks), manifest)
+        launch(status, tasks, manifest, local=True)
         run_tasks(Orders(out, status.pending(tasks), []))

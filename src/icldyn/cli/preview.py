@@ -28,7 +28,7 @@ def preview(study: Study, site: Site, target: str) -> str:
     ]
     gpu_hours, rows = 0.0, defaultdict(list)
     for (rule, *_), tasks in jobs.items():
-        if tasks[0].stage in SUBMITTED and (computed := status.to_compute(tasks)):
+        if tasks[0].stage in SUBMITTED and (computed := status.may_compute(tasks)):
             rows[rule.replace("_", " ", 1) if tasks[0].stage in MODEL_STAGES else tasks[0].stage].append(computed)
     for label, group in rows.items():
         asked = [Request(tasks, config, site, study.outdir).resources(1) for tasks in group]

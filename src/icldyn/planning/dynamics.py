@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from itertools import product
 from typing import Any
 
 from icldyn.config.schema import Checkpoint, Config
-from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS
+from icldyn.dynamics.systems import SYSTEMS
 from icldyn.forecasters.oracle import has_oracle
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.planning.own_systems import inspect_system
@@ -64,29 +65,24 @@ class DynamicsPlanner:
     def _simulate(self, system: str, states: int, sizes: bool) -> Iterator[_Series]:
         settings, digits = self._settings, self._settings.digits_of(system)
         shortened = f"-first{states}" * (states != settings.states_of(system))  # for a sweep
-        for seed in settings.seeds:
-            run, draw = Run("", system, seed, states, digits, "", None), f"-seed{seed}{shortened}"
-            common = {"system": system, "seed": seed, "states": states, "digits": digits}
-            if system in self._own_systems:
-                yield self._simulate_own(run, draw, common)
-                continue
-            if system not in PAPER_SYSTEMS:
-                run = replace(run, title=SYSTEMS[system].title, deterministic=SYSTEMS[system].deterministic)
-            main = asdict(settings.system(system))
-            others = sorted(set(settings.markov_sizes) - {main["n_states"]}) if sizes and system == "markov" else []
-            for parameters in [main, *(main | {"n_states": size} for size in others)]:
-                n_states = parameters.get("n_states")
-                series = _Series(run, f"{system}{n_states or ''}", draw, parameters)
-                params = common | {"parameters": parameters}
-                path = self._plan.add("simulate", ("simulate", series.group), [series.file("series")], params)
-                yield series.updated(n_states=n_states, other_size=parameters is not main, series=path)
+        runs = {f"-seed{seed}{shortened}": Run("", system, seed, states, digits, "", None) for seed in settings.seeds}
+        if system in self._own_systems:
+            yield from (self._simulate_own(run, draw) for draw, run in runs.items())
+            return
+        main = asdict(settings.system(system))
+        others = sorted(set(settings.markov_sizes) - {main["n_states"]}) if sizes and system == "markov" else []
+        for parameters, (draw, run) in product([main, *(main | {"n_states": size} for size in others)], runs.items()):
+            n_states, params = parameters.get("n_states"), _simulation(run) | {"parameters": parameters}
+            series = _Series(run, f"{system}{n_states or ''}", draw, parameters)
+            path = self._plan.add("simulate", ("simulate", series.group), [series.file("series")], params)
+            yield series.updated(n_states=n_states, other_size=parameters is not main, series=path)
 
-    def _simulate_own(self, run: Run, draw: str, common: dict[str, Any]) -> _Series:
+    def _simulate_own(self, run: Run, draw: str) -> _Series:
         inspected, like_a_chain = self._own_systems[run.system], bool(re.fullmatch(r"markov\d+", run.system))
         series = _Series(run, run.system + "-own" * like_a_chain, draw, None)
         params = self._settings.own_systems[run.system].model_dump(exclude={"file"}) | {"definition": inspected.version}
         job, options = ("simulate", series.group), {"file": str(inspected.file)}
-        path = self._plan.add("simulate_own", job, [series.file("series")], params | common, options=options)
+        path = self._plan.add("simulate_own", job, [series.file("series")], params | _simulation(run), options=options)
         return series.updated(title=inspected.title, deterministic=inspected.deterministic, series=path)
 
     def _import_part(self, entry: Entry, series: _Series, folder: str, **params: Any) -> str:
@@ -163,6 +159,10 @@ class DynamicsPlanner:
             job, outputs = ("baseline", series.group), [series.file(f"baselines/{method}")]
             paths[method] = self._plan.add("baseline", job, outputs, params, [run.series], modules=[module])
         return paths
+
+
+def _simulation(run: Run) -> dict[str, Any]:
+    return {"system": run.system, "seed": run.seed, "states": run.states, "digits": run.digits}
 
 
 def _is_replayed(run: Run) -> bool:

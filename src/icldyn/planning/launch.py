@@ -47,9 +47,8 @@ def refuse_overwrites(status: Status, tasks: list[Task], manifest: dict[str, Any
 
 
 def launch(status: Status, needed: list[Task], manifest: dict[str, Any], local: bool) -> list[str]:
-    """Whatever can refuse the run comes before any change. Returns the seals that forced tasks must disregard."""
+    """After ``refuse_overwrites``. The models are checked before any change. Returns the seals of what is forced."""
     folder, cache, pending = status.folder, status.cache, status.pending(needed)
-    refuse_overwrites(status, pending, manifest)
     models = [task for task in status.to_compute(pending) if task.stage in MODEL_STAGES]
     if any(task.stage in EXTRACTIONS or task.options["device"] == "cuda" for task in models):
         gc.disable()  # collecting while torch and transformers are imported would double that wait
@@ -67,6 +66,8 @@ def launch(status: Status, needed: list[Task], manifest: dict[str, Any], local: 
     leftovers = list(report_leftovers(folder))
     say(*clearing.set_aside(folder.outdir, leftovers, "is left from an earlier report"), prefix="icldyn: ")
     say(*clearing.secure_outputs(folder, pending), prefix="icldyn: ")
+    if not folder.manifest:
+        say(*clearing.set_aside(folder.outdir, [MANIFEST], "is damaged"), prefix="icldyn: ")
     keys = {path: task.key for path, task in status.plan.tasks.items()}
     write_sealed(folder.outdir / MANIFEST, "manifest", manifest | {"keys": keys, "requested": [t.path for t in needed]})
     say(*clearing.withdraw_stale(folder.outdir), prefix="icldyn: ")

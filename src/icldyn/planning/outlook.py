@@ -12,11 +12,12 @@ from icldyn.planning.estimates import local_seconds, needs
 from icldyn.planning.status import Status
 from icldyn.stages.reuse import same_settings
 from icldyn.store.code import changed_modules
-from icldyn.store.records import Record
+from icldyn.store.records import VERSION, Record, path_of
 from icldyn.store.releases import plain_path
 from icldyn.store.task import MODEL_STAGES, Task
 
 CACHED, NEW = "in the cache", "not made yet"
+RELEASE = "the code changed with a new release"
 MOST_NAMED = 4
 
 
@@ -75,7 +76,7 @@ class Outlook:
         if standing.stored:
             return CACHED if standing.certain else f"{CACHED}, if its inputs come out the same"
         if not before:
-            return NEW
+            return RELEASE if status.folder.manifest and status.folder.manifest["version"] < VERSION else NEW
         if before["key"] == task.key and not status.folder.is_intact(before):
             return "its file is missing or was changed"
         files = ("definition", "sha256", "weights_sha256")
@@ -85,9 +86,12 @@ class Outlook:
         if changes:
             return _listed(changes)
         if before["code"]["version"] != task.code:
-            names = [f"{name[7:].replace('.', '/')}.py" for name in changed_modules(before["code"]["modules"])]
-            earlier = plain_path(before) != next(iter(before["outputs"])) or not names
-            return "the code changed" + (" with a new release" if earlier else f" in {_listed(names)}")
+            names = [
+                f"{name.removeprefix('icldyn.').replace('.', '/')}.py"
+                for name in changed_modules(before["code"]["modules"])
+            ]
+            earlier = before["version"] < VERSION or plain_path(before) != path_of(before) or not names
+            return RELEASE if earlier else f"the code changed in {_listed(names)}"
         above = [self.cause(name) for name in task.inputs if not status.of(name).current]
         changed = next((cause for cause in above if not cause.startswith((CACHED, NEW))), None)
         return f"its inputs change ({changed})" if changed and "(" not in changed else changed or "its inputs change"

@@ -42,7 +42,7 @@ class PlannedStudy:
     def target(self, name: str) -> Callable[[Any], list[str]]:
         def files(_: Any) -> list[str]:
             with plain_errors():
-                return self._driver.files(self._driver.study.outputs(name))
+                return self._driver.demand.files(self._driver.study.outputs(name))
 
         return files
 

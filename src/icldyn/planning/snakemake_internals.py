@@ -129,6 +129,10 @@ class Graph:
         if not self._dag.depending[job]:
             self._dag.targetjobs.add(job)
 
+    def forget_files(self) -> None:
+        """What Snakemake has noted of the files, once some have been taken away."""
+        self._workflow.iocache.clear()
+
     def watch(self, decide: Callable[["Graph"], None]) -> None:
         dag, update, finished = self._dag, self._dag.update_needrun, self._dag.finished
 

@@ -36,6 +36,9 @@ class Status:
     def to_compute(self, tasks: list[Task]) -> list[Task]:
         return [task for task in tasks if not self.of(task.path).stored]
 
+    def may_compute(self, tasks: list[Task]) -> list[Task]:
+        return [task for task in tasks if not self.of(task.path).stored or not self.of(task.path).certain]
+
     @cached_property
     def model_work(self) -> list[Stored]:
         return reuse.model_work(self.folder)

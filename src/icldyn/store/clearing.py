@@ -9,8 +9,8 @@ from pathlib import Path
 from icldyn.errors import InputError
 from icldyn.store.cache import UNCACHED, Cache, Stored
 from icldyn.store.hashes import matches
-from icldyn.store.records import MANIFEST, Record, ResultsFolder, read_sealed, record_path
-from icldyn.store.releases import report_leftovers
+from icldyn.store.records import MANIFEST, LaterFormat, Record, ResultsFolder, read_sealed, record_path
+from icldyn.store.releases import plain_path, report_leftovers
 from icldyn.store.task import Task
 
 SET_ASIDE = "set_aside"
@@ -24,11 +24,12 @@ def refuse_foreign_files(folder: ResultsFolder, tasks: Iterable[Task], sources: 
     for source in sources:
         if os.path.relpath(source.resolve(), outdir.resolve()) in ours:
             raise InputError(f"{source} would be overwritten, and this run reads it; move it out of {outdir}")
-    if (outdir / MANIFEST).exists() and not folder.manifest:
+    if (outdir / MANIFEST).exists():
         try:
             read_sealed(outdir, MANIFEST)
         except InputError as error:
-            raise InputError(f"{outdir / MANIFEST} would be overwritten, and {error}; move or delete it") from None
+            if isinstance(error, LaterFormat) or not folder.records:  # or else it is ours, and damaged
+                raise InputError(f"{outdir / MANIFEST} would be overwritten, and {error}") from None
     foreign, explained = [], recorded | set(report_leftovers(folder))
     for task in tasks:
         unknown = [name for name in task.outputs if name not in explained and os.path.lexists(outdir / name)]
@@ -80,10 +81,13 @@ def withdraw_stale(outdir: Path) -> Iterator[str]:
         for name in (*folder.records[path]["outputs"], record_path(path)):
             remove(outdir / name)
     requested = set(folder.manifest["requested"] if folder.manifest else ())
-    if gone := sorted((path for path in stale if path not in requested), key=lambda path: path.endswith(".h5")):
+    gone = sorted((path for path in stale if path not in requested), key=lambda path: path.endswith((".h5", "tensors")))
+    if any(plain_path(folder.records[path]) != path for path in gone):
+        yield f"moved the earlier release's files to the cache; icldyn tidy {outdir} --delete frees them after the run"
+    elif gone:
         yield (
-            f"took away {len(gone)} stale results that this run does not make again, such as {', '.join(gone[:3])}. "
-            "The earlier settings bring them back from the cache"
+            f"took away what is stale and not made again by this run: {', '.join(gone[:3])}"
+            f"{f' and {len(gone) - 3} more' * (len(gone) > 3)}. The earlier settings bring it back from the cache"
         )
 
 

@@ -44,7 +44,8 @@ def stage_code(stage: str) -> str:
 
 def changed_modules(recorded: dict[str, str]) -> list[str]:
     """Those that are installed with other code than a record names, or not at all."""
-    return [module for module, hashed in recorded.items() if not _path(module).exists() or _scan(module)[0] != hashed]
+    keyed = {module: hashed for module, hashed in recorded.items() if module not in PLUMBING}
+    return [module for module, hashed in keyed.items() if not _path(module).exists() or _scan(module)[0] != hashed]
 
 
 def _path(module: str) -> Path:

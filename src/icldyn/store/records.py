@@ -22,6 +22,10 @@ JOBS = ".jobs"  # logs, notes and the lock
 Record = dict[str, Any]
 
 
+class LaterFormat(InputError):
+    """A later release wrote it."""
+
+
 def record_path(output: str) -> str:
     return f"records/{output}.json"
 
@@ -48,7 +52,7 @@ def read_sealed(outdir: Path, name: str) -> Record:
     if hash_value(content) != seal:
         raise InputError(f"{name} was edited: it does not match its seal")
     if content["version"] > VERSION:
-        raise InputError(f"{name} has format version {content['version']}, and this icldyn reads up to {VERSION}")
+        raise LaterFormat(f"{name} has format version {content['version']}, and this icldyn reads up to {VERSION}")
     return {**content, "seal": seal}
 
 
