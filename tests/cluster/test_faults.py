@@ -1,10 +1,12 @@
 """After each fault, nothing finished is done again, and the numbers are those of an undisturbed run."""
 
+import json
 import os
 import re
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -73,12 +75,12 @@ def running(account, rule):
 
 
 def worker(config, rule):
-    """The process that does this test's job: the one whose marker is in its results folder."""
-    folder = f"{config['outdir']}/.jobs/{rule}/"
-    for process in psutil.process_iter(["cmdline", "name"]):
-        words = process.info["cmdline"] or []
-        if process.info["name"].startswith("python") and "--log" in words and words[-1].startswith(folder):
-            return process
+    """The process that does this test's job."""
+    for note in Path(config["outdir"]).glob(".jobs/running/[!.]*"):
+        with suppress(FileNotFoundError, psutil.NoSuchProcess):
+            process = psutil.Process(json.loads(note.read_text())["pid"])
+            if process.status() != psutil.STATUS_ZOMBIE and process.cmdline()[-1].endswith(f".{rule}.py"):
+                return process
     return None
 
 

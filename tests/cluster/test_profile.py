@@ -68,11 +68,11 @@ def test_from_a_wheel_in_an_empty_folder_a_two_gpu_job_runs_once_for_the_profile
     words = ["run", "figures", "--profile", "slurm", "--profile", "profile"]
     account.finish(account.start(config, *words, program=environment / "bin/icldyn"))
 
-    ran = [record for record in records(lab / "out").values() if record["stage"] in ("extract", "predict")]
+    ran = [record for record in records(lab / "out").values() if record["stage"] in ("extract", "extract_user_series")]
     (job,) = {record["run"]["slurm_job_id"] for record in ran}
     asked = account.cluster.ask("scontrol", "show", "job", job)
     assert "TimeLimit=01:00:00" in asked
     assert re.search("gpu[:=]2", asked)
-    started = re.findall(r"(?:extract|predict) \d/3", (lab / "out/.jobs/extract/large.log").read_text())
+    started = re.findall(r"extract(?:_user_series)? \d/3", (lab / "out/.jobs/extract/large.log").read_text())
     assert len(started) == len(set(started)) == 3
     assert "The audit passed" in icldyn("audit", lab / "out").stdout

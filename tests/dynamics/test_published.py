@@ -16,6 +16,7 @@ from icldyn.planning.published import survey
 from icldyn.published.convert import convert, describe
 from icldyn.published.files import StoredTensor, read_pickle
 from icldyn.store.downloads import blob_id, download
+from icldyn.store.memo import Memo
 
 
 def test_imported_bins_and_heights_are_the_files_own(published_folder):
@@ -27,7 +28,7 @@ def test_imported_bins_and_heights_are_the_files_own(published_folder):
 
 
 def test_repeated_seeds_and_coarse_files_are_kept_out_of_our_own_statistics(published_folder, tmp_path):
-    entries, missing = survey(load_config({"published": str(published_folder)}), tmp_path)
+    entries, missing = survey(load_config({"published": str(published_folder)}), Memo(tmp_path, in_results=True))
     kept = {entry["file"] for entry in entries if not entry["repeat"] and entry["model"].endswith("13b")}
     assert {name for name in kept if name.startswith("lorenz")} == {f"lorenz_system_{n}.pkl" for n in range(10, 20)}
     assert {name for name in kept if name.startswith("logistic")} == {

@@ -1,30 +1,95 @@
 """What earlier releases stored opens whole. Each archive holds a tiny model, and that release's results for it."""
 
+import re
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import icldyn, table
+from support import icldyn, records, table
 
+from icldyn import open_results
 from icldyn.audit.check import Audit
 from icldyn.audit.why import why
 
+ARCHIVES = sorted(Path(__file__).parent.glob("version*.tar.xz"))
+MODEL_STAGES = ("extract", "predict", "extract_user_series", "train")
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("version*.tar.xz")), ids=lambda path: path.name)
+
+def unpack(archive, folder):
+    with tarfile.open(archive) as opened:
+        for member in filter(lambda member: not member.isdir(), opened):
+            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / member.name).write_bytes(opened.extractfile(member).read())
+    return folder / "out"
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
 def stored(request, tmp_path, monkeypatch):
-    with tarfile.open(request.param) as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
     monkeypatch.chdir(tmp_path)
-    return tmp_path / "out"
+    return unpack(request.param, tmp_path)
 
 
 def test_every_number_is_recomputed_and_traced_and_the_solver_runs(stored):
-    findings = Audit(stored).run(deep=True)
+    findings = Audit(stored).run(deep=True, trust_code=True)
     assert not findings.problems
-    assert f"in {len(list(stored.rglob('*.csv')))} tables" in findings.checked[1]
+    # Since version 2, losses.csv names a chain of another size as a system of its own.
+    changed = [notice.rpartition(": ")[2] for notice in findings.notices if "not recomputed" in notice]
+    assert changed == ["losses.csv"] * (stored.parent / "config.json").exists()
+    assert f"in {len(list(stored.rglob('*.csv'))) - len(changed)} tables" in findings.checked[1]
     answer = why(stored / "fits.csv", None, 0, None, None, None)
     assert answer["value"] == float(table(stored / "fits.csv")[0]["alpha"])
     linear = ["--alpha1", 0, "--alpha2", 1, "--beta1", 0, "--beta2", 0, "--y0", 1, "--t-end", 1]
     assert "sliced MSE" in icldyn("solve", *linear, "--model", stored, "--out", stored.parent / "solved").stdout
+
+
+def test_it_opens_as_it_is(stored):
+    opened = open_results(stored)
+    assert {"markov4-seed0", "brownian-seed0"} <= set(opened.runs.label)
+    run, losses = opened.run("tiny", "markov", 0), opened.table("losses")
+    tabled = losses[losses.n_states == 4].bhattacharyya.to_numpy()
+    assert run.losses.bhattacharyya.to_numpy() == pytest.approx(tabled)
+    assert -np.log(np.sqrt(run.pdfs.probabilities() * run.truth).sum(axis=1)) == pytest.approx(tabled)
+
+
+def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_path):
+    out, words = unpack(ARCHIVES[1], tmp_path), ["run", "figures", "--configfile", "config.json"]
+
+    def model_work():
+        done = [record for record in records(out).values() if record["stage"] in MODEL_STAGES]
+        return sorted((list(record["outputs"].values()), record["run"]["finished"]) for record in done)
+
+    def numbers():
+        paths = ["fits.csv", "figures/dyn04.csv", "figures/ode02.csv", "data/scores_river.csv"]
+        return [
+            float(row.get("alpha") or row.get("y") or row.get("crps") or 0) for p in paths for row in table(out / p)
+        ]
+
+    before, tabled = model_work(), numbers()
+    (out / "manuscript/ode_errors.tex").write_text("% Made by icldyn from ode_errors.csv")
+    notices = "\n".join(Audit(out).run().notices)
+    assert re.search("Stale.*losses/tiny/markov4-seed0-", notices)
+    assert "from an earlier report): manuscript/ode_errors.tex" in notices
+    assert "exist, made by other code" in icldyn(*words, "--dry-run", cwd=tmp_path).stdout
+    assert "Kept 5 extractions and 1 trainings" in icldyn("keep", out).stdout
+    assert not Audit(out).run().problems
+
+    assert "no model will run" in icldyn(*words, cwd=tmp_path).stdout
+    assert model_work() == before
+    assert numbers() == pytest.approx(tabled, rel=1e-3)
+    assert not [path for path in out.glob("[!.]*/**/*") if re.search("-[0-9a-f]{12}", path.name)]
+    assert not (out / "manuscript/ode_errors.tex").exists()
+    icldyn("tidy", out, "--delete")
+    said = icldyn("audit", out, "--deep", "--trust-code", cwd=tmp_path).stdout
+    assert "6 extractions and trainings were kept across a change of code" in said
+
+
+def test_a_folder_of_the_pdf_command_is_kept_too(tmp_path):
+    out = unpack(ARCHIVES[1], tmp_path).with_name("river")
+    before = records(out)["pdfs.h5"]
+    assert not Audit(out).run().problems
+    assert len(open_results(out).table("predictions")) == 30
+    icldyn("keep", out)
+    icldyn("pdf", "river.csv", "--model", "./tiny", "--out", out, cwd=tmp_path)
+    assert [records(out)["pdfs.h5"][name] for name in ("outputs", "run")] == [before["outputs"], before["run"]]
+    assert not Audit(out).run().problems

@@ -2,7 +2,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import snakemake
+from project import REVISIONS, Project
+from support import copy_checkout, save_tiny_model, snakemake
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +22,20 @@ def results(smoke):
 def copy(results, tmp_path):
     """As a reviewer gets it: somewhere else, and with no hidden folders."""
     return shutil.copytree(results, tmp_path / "sent", ignore=shutil.ignore_patterns(".*"))
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    folder = copy_checkout(tmp_path_factory.mktemp("built"))
+    save_tiny_model(folder / "tiny")
+    for seed, revision in enumerate(REVISIONS, 1):
+        save_tiny_model(folder / "hub/models--local--hub/snapshots" / revision, seed=seed)
+    Project(folder).run()
+    return folder
+
+
+@pytest.fixture
+def project(built, tmp_path):
+    """A new clone, with the results copied in."""
+    ignore = shutil.ignore_patterns(".snakemake")
+    return Project(shutil.copytree(built, tmp_path / "clone", symlinks=True, ignore=ignore, copy_function=shutil.copy))

@@ -129,6 +129,14 @@ def test_other_installed_code_is_pointed_out(copy, tmp_path):
     assert "differs from the code that made these results: icldyn.dynamics.losses." in said
 
 
+def test_a_table_whose_builder_has_changed_is_named_as_not_recomputed(copy, tmp_path):
+    source = copy_checkout(tmp_path / "clone") / "src"
+    builder = source / "icldyn/analysis/ode/tables.py"
+    builder.write_text(builder.read_text().replace("].mean(),", "].max(),"))
+    said = icldyn("audit", copy, environment={"PYTHONPATH": str(source)}).stdout
+    assert re.search(r"not recomputed.*: ode_errors.csv.\n", said)
+
+
 def test_a_newer_format_is_refused_by_name(copy):
     path = copy / one(copy, "series/ou*")
     with h5py.File(path, "r+") as file:

@@ -89,7 +89,7 @@ def test_a_second_checkpoint_gets_its_own_figures_of_its_own_systems(tmp_path):
 
 def test_a_target_needs_only_its_own_systems(tmp_path):
     study = Study(load_config({"outdir": str(tmp_path), "dynamics": {"systems": ["markov", "ou"]}}))
-    assert {batch.name for batch in study.plan.needed(study.outputs("dyn04")) if batch.rule == "simulate"} == {"markov"}
+    assert {task.params.get("system") for task in study.plan.needed(study.outputs("dyn04"))} == {"markov", None}
     with pytest.raises(InputError, match=r"dyn05 cannot be made.*noisy_logistic"):
         study.outputs("dyn05")
 

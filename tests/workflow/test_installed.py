@@ -138,6 +138,8 @@ def test_editing_a_system_reruns_only_itself(installed, tmp_path):
         "report/index.html",
     }
     assert all("copied_from" in records(lab.outdir)[path]["facts"] for path in ran if path.startswith("pdfs/"))
+    assert "simulate_own × 4: double_well.py changed" in lab.said
+    assert "no model will run" in lab.said
     assert "well: its trajectories do not follow its law" in lab.said
     assert "do not follow" not in installed.said
 

@@ -58,8 +58,8 @@ def test_a_failed_job_is_named_at_the_end_with_its_cause(tiny_folder, tmp_path):
 
 
 def test_a_second_run_in_one_folder(tiny_folder, tmp_path):
-    lock.acquire(tmp_path / "out")
-    assert "another run is using this results folder" in refused(tiny_config(tiny_folder, tmp_path / "out"))
+    with lock.locked(tmp_path / "out"):
+        assert "another run is using this results folder" in refused(tiny_config(tiny_folder, tmp_path / "out"))
 
 
 def test_a_dry_run_of_the_paper_asks_nothing_of_the_network_and_writes_nothing(tmp_path):

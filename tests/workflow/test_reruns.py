@@ -6,62 +6,8 @@ import shutil
 from collections import Counter
 
 import pytest
-from support import copy_checkout, icldyn, records, save_tiny_model, snakemake, tiny_config
-
-from icldyn.audit.check import Audit
-from icldyn.config.load import merge
-
-REVISIONS = ("a" * 40, "b" * 40)
-LOCAL = {"id": "./tiny", "name": "tiny"}
-HUB = {"id": "local/hub", "revision": REVISIONS[0], "systems": ["markov"]}
-
-
-class Project:
-    def __init__(self, folder):
-        self.folder, self.outdir = folder, folder / "out"
-        self.config = tiny_config("", self.outdir, dynamics={"checkpoints": [LOCAL, HUB], "seeds": [0]})
-        self.config["figures"] = ["dyn02", "dyn08", "dyn13", "dyn09", "fits", "ode02"]
-        self.config["dynamics"]["systems"] = ["markov", "brownian", "logistic"]
-
-    def edit(self, name, old, new):
-        path = self.folder / name
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new, 1))
-
-    def run(self, *words, **changes):
-        """The tasks that ran, by stage. Snakemake must say that it has nothing to do exactly if there are none."""
-        before = {path: path.stat().st_mtime_ns for path in self.outdir.glob("records/**/*.json")}
-        environment = {
-            "PYTHONPATH": str(self.folder / "src"),
-            "HF_HUB_CACHE": str(self.folder / "hub"),
-            "HF_HUB_OFFLINE": "1",
-        }
-        self.said = snakemake(merge(self.config, changes), *words, cwd=self.folder, environment=environment).stdout
-        ran = {}
-        for path, record in records(self.outdir).items():
-            file = self.outdir / f"records/{path}.json"
-            if before.get(file) != file.stat().st_mtime_ns:
-                ran.setdefault(record["stage"], set()).add(
-                    re.sub(r"-[0-9a-f]{12}|\.\w+$", "", path).partition("/")[2] or path
-                )
-        assert ("Nothing to be done" in self.said) == (not ran)
-        return ran
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = copy_checkout(tmp_path_factory.mktemp("built"))
-    save_tiny_model(folder / "tiny")
-    for seed, revision in enumerate(REVISIONS, 1):
-        save_tiny_model(folder / "hub/models--local--hub/snapshots" / revision, seed=seed)
-    Project(folder).run()
-    return folder
-
-
-@pytest.fixture
-def project(built, tmp_path):
-    ignore = shutil.ignore_patterns(".snakemake")
-    return Project(shutil.copytree(built, tmp_path / "clone", symlinks=True, ignore=ignore, copy_function=shutil.copy))
+from project import HUB, LOCAL, REVISIONS
+from support import records, save_tiny_model
 
 
 def reversed_keys(value):
@@ -69,34 +15,47 @@ def reversed_keys(value):
 
 
 def test_a_copy_a_touch_a_comment_and_reordered_keys_rerun_nothing(project):
-    assert project.run() == {}
+    assert project.does_nothing()
     for path in project.folder.rglob("*"):
         os.utime(path)
     project.edit("src/icldyn/dynamics/pdfs.py", '"""Hierarchical', '# A comment.\n"""Reworded: hierarchical')
     project.config = reversed_keys(project.config)
-    assert project.run() == {}
+    assert project.does_nothing()
     assert f"The results are in {project.outdir}" in project.said
 
 
 def test_other_resources_or_profile_rerun_nothing(project):
-    assert (
-        project.run("--cores", 1, "--default-resources", "mem_mb=123", hardware={"chunk_size": 7, "device": "cpu"})
-        == {}
+    hardware = {"chunk_size": 7, "device": "cpu"}
+    assert project.does_nothing("--cores", 1, "--default-resources", "mem_mb=123", hardware=hardware)
+    assert project.does_nothing("--dry-run", "--profile", "slurm")
+
+
+def test_a_message_an_error_or_the_way_of_writing_files_reruns_nothing(project):
+    project.edit("src/icldyn/progress.py", "min left", "minutes to go")
+    project.edit("src/icldyn/stages/extract.py", '"  state"', '"  at state"')
+    project.edit("src/icldyn/stages/training_loop.py", "Resuming at step", "Going on from step")
+    project.edit(
+        "src/icldyn/stages/training_loop.py", "    trainer.restore(", '    log.info("Loading")\n    trainer.restore('
     )
-    assert project.run("--dry-run", "--profile", "slurm") == {}
+    project.edit("src/icldyn/llm/model.py", "cannot load the model", "could not load")
+    project.edit("src/icldyn/llm/extract.py", "takes the slow reference path", "is slow")
+    project.edit("src/icldyn/dynamics/systems.py", "lower its noise", "reduce its noise")
+    project.edit("src/icldyn/store/atomic.py", "token_hex(4)", "token_hex(6)")
+    assert project.does_nothing()
 
 
-def test_a_figures_settings_rerun_that_figure_and_going_back_is_noticed(project):
+def test_a_figures_settings_rerun_that_figure_and_going_back_is_free(project):
     original = (project.outdir / "figures/dyn08.png").read_bytes()
     assert project.run(figure_settings={"dyn08": {"state": 5}}) == {"figure": {"dyn08"}, "report": {"index"}}
     assert (project.outdir / "figures/dyn08.png").read_bytes() != original
-    assert project.run("dyn08") == {"figure": {"dyn08"}}
+    assert project.run("dyn08") == {}
     assert (project.outdir / "figures/dyn08.png").read_bytes() == original
-    assert [*Audit(project.outdir).run().problems][-1].startswith("report/index.html is stale")
+    assert not (project.outdir / "report").exists()
+    assert "took away what is stale and not made again by this run: report/index.html" in project.said
 
 
 def test_a_figures_file_reruns_that_files_figures(project):
-    project.edit("src/icldyn/figures/dynamics/predictions.py", "Next state (scaled)", "Next state")
+    project.edit("src/icldyn/analysis/dynamics/predictions.py", "Next state (scaled)", "Next state")
     assert project.run() == {"figure": {"dyn08", "dyn13"}, "report": {"index"}}
 
 
@@ -108,14 +67,18 @@ def test_a_loss_or_its_helper_reruns_losses_and_below(project, file, old, new):
     ran = project.run()
     assert ran.keys() == {"score", "score_baselines", "figure", "tabulate", "report"}
     assert ran["figure"] == {"dyn09"}
+    assert f"score × 4: the code changed in dynamics/{file}" in project.said
 
 
 def test_a_temperature_reruns_no_model_and_tidy_clears_what_it_replaced(project):
     assert project.run(dynamics={"temperature": 0.5}).keys() == {"score", "figure", "tabulate", "report"}
-    before = Counter(record["stage"] for record in records(project.outdir).values())
-    icldyn("tidy", project.outdir, "--delete")
-    assert before - Counter(record["stage"] for record in records(project.outdir).values()) == {"score": 4}
-    assert project.run(dynamics={"temperature": 0.5}) == {}
+    assert "dynamics.temperature changed from 1.0 to 0.5" in project.said
+    assert "no model will run" in project.said
+    before = Counter(path.parent.name for path in project.outdir.glob(".icldyn-cache/*/*"))
+    project.icldyn("tidy", project.outdir, "--delete")
+    after = Counter(path.parent.name for path in project.outdir.glob(".icldyn-cache/*/*"))
+    assert before - after == {"score": 4, "figure": 1, "tabulate": 1}
+    assert project.does_nothing(dynamics={"temperature": 0.5})
 
 
 @pytest.mark.parametrize(
@@ -139,6 +102,8 @@ def test_a_parameter_reruns_that_system_only_with_no_snakemake_folder(project):
     assert not (project.folder / ".snakemake").exists()
     ran = project.run(dynamics={"parameters": {"logistic": {"r": 3.8}}})
     assert (ran["simulate"], ran["extract"], ran["figure"]) == ({"logistic-seed0"}, {"tiny/logistic-seed0"}, {"dyn13"})
+    assert "extract × 1: its inputs change (parameters.r changed from 3.9 to 3.8)" in project.said
+    assert project.run().keys() == {"report"}  # the way back
 
 
 def test_a_local_models_weights_rerun_that_model_only(project):
@@ -147,6 +112,7 @@ def test_a_local_models_weights_rerun_that_model_only(project):
     assert ran["extract"] == {"tiny/markov4-seed0", "tiny/brownian-seed0", "tiny/logistic-seed0"}
     assert "dyn02_hub" not in ran["figure"]
     assert "simulate" not in ran
+    assert "extract × 3: tiny changed" in project.said
 
 
 def test_the_evaluation_reruns_no_training(project):
@@ -155,15 +121,57 @@ def test_the_evaluation_reruns_no_training(project):
 
 
 def test_a_truncated_file_is_rebuilt_to_the_same_bytes(project):
-    (path,) = project.outdir.glob("pdfs/tiny/brownian*.h5")
+    path = project.outdir / "pdfs/tiny/brownian-seed0.h5"
     whole = path.read_bytes()
-    path.write_bytes(whole[: len(whole) // 2])
-    assert project.run()["extract"] == {"tiny/brownian-seed0"}
+    for copy in (path, *project.outdir.glob(".icldyn-cache/extract/*/brownian-seed0.h5")):  # one file, where linked
+        copy.write_bytes(whole[: len(whole) // 2])
+    assert project.run().keys() == {"extract", "report"}
     assert path.read_bytes() == whole
-    assert not Audit(project.outdir).run().problems
+    assert not project.problems()
+
+
+def test_a_deleted_file_or_a_renamed_checkpoint_costs_no_model(project):
+    for name in ("series/brownian-seed0.h5", "pdfs/tiny/logistic-seed0.h5", "figures/dyn02.pdf"):
+        (project.outdir / name).unlink()
+    assert project.run() == {}
+    assert not project.problems()
+    ran = project.run(dynamics={"checkpoints": [LOCAL, HUB | {"name": "renamed"}]})
+    assert "extract" not in ran
+    assert sorted(path.name for path in project.outdir.glob("pdfs/*")) == ["renamed", "tiny"]
+    assert not project.problems()
 
 
 def test_an_edit_to_the_simulator_that_leaves_the_prompts_alone_calls_no_model(project):
     project.edit("src/icldyn/dynamics/systems.py", "MAX_ATTEMPTS = 2000", "MAX_ATTEMPTS = 3000")
-    assert project.run("dyn02")["extract"] == {"tiny/markov4-seed0", "hub/markov4-seed0"}
+    assert project.run("dyn02").keys() == {"simulate", "figure"}
+    assert "no model will run" in project.said
     assert sum("copied_from" in record["facts"] for record in records(project.outdir).values()) == 2
+    project.icldyn("tidy", project.outdir, "--delete")  # the other systems' extractions are still of use
+    assert "no model will run" in project.plan()
+
+
+def test_a_change_to_the_models_code_is_announced_and_can_be_kept(project):
+    project.edit("src/icldyn/llm/batched.py", "HELD_CHUNKS = 4", "HELD_CHUNKS = 5")
+    project.edit("src/icldyn/ode/model.py", "PROMPTS_PER_PASS = 64", "PROMPTS_PER_PASS = 32")
+    for said in (project.snakemake("--dry-run").stdout, project.plan()):
+        assert "extract × 4: the code changed in llm/batched.py" in said
+        assert "train × 1: the code changed in ode/model.py" in said
+        assert re.search(r"extract_tiny: about [\d.]+ minutes", said)
+        assert f"icldyn keep {project.outdir}" in said
+    assert "--touch cannot" in project.refused("--touch")
+
+    (project.outdir / "pdfs/hub/markov4-seed0.h5").write_bytes(b"damaged")
+    shutil.rmtree(project.outdir / ".icldyn-cache")
+    said = project.icldyn("keep", project.outdir)
+    assert "Kept 3 extractions and 1 trainings" in said
+    assert "Not kept: pdfs/hub/markov4-seed0.h5" in said
+    ran = project.run(dynamics={"parameters": {"logistic": {"r": 3.8}}})
+    assert ran["extract"] == {"hub/markov4-seed0", "tiny/logistic-seed0"}
+    assert "train" not in ran
+    kept = {path for path, record in records(project.outdir).items() if "kept" in record}
+    assert {path.split("/")[-1] for path in kept} == {"markov4-seed0.h5", "brownian-seed0.h5", "final.safetensors"}
+    assert "kept: across a change of code" in project.icldyn("why", project.outdir / "figures/dyn09.png", "--row", 0)
+    assert "3 extractions and trainings were kept across a change of code" in project.icldyn("audit", project.outdir)
+
+    project.edit("src/icldyn/llm/batched.py", "HELD_CHUNKS = 5", "HELD_CHUNKS = 6")  # accepted once is not for ever
+    assert "extract × 4: the code changed" in project.plan(dynamics={"parameters": {"logistic": {"r": 3.8}}})

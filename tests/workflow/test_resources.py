@@ -1,9 +1,9 @@
 import pytest
 
 from icldyn import InputError
+from icldyn.cluster import site
 from icldyn.cluster.resources import Request
 from icldyn.config.load import load_config
-from icldyn.planning import site
 from icldyn.planning.study import Study
 
 
@@ -13,8 +13,8 @@ def request_of(tmp_path, monkeypatch):
     monkeypatch.setattr(site, "ask", lambda *_: "short* 4:00:00\nlong 1-12:00:00\n")
 
     def make(rule, job, **settings):
-        batches = [batch for batch in study.plan.batches.values() if (batch.rule, batch.job) == (rule, job)]
-        return Request(batches, study.config, site.load_site().model_copy(update=settings), tmp_path)
+        tasks = study.plan.jobs[(rule, job) if rule == "baseline" else (f"{rule}_{job}",)]
+        return Request(tasks, study.config, site.load_site().model_copy(update=settings), tmp_path)
 
     return make
 

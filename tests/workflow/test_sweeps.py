@@ -52,9 +52,9 @@ def test_a_sweep_of_sizes_has_a_job_each_a_common_prefix_and_one_figure(tmp_path
     shapes = [{"num_hidden_layers": 1, "max_position_embeddings": 61}, {"num_hidden_layers": 3}]
     folders = [str(save_tiny_model(tmp_path / f"tiny-{n}", **shape)) for n, shape in enumerate(shapes)]
     planned = study(tmp_path, {"id": folders})
-    batches = planned.plan.needed(planned.outputs("figures"))
-    assert {batch.job for batch in batches if batch.rule == "extract"} == {"tiny-0", "tiny-1"}
-    assert [batch.name for batch in batches if batch.rule in ("figure", "baseline")] == ["sweep_tiny"]
+    assert {rule for rule, *_ in planned.plan.jobs if "extract" in rule} == {"extract_tiny-0", "extract_tiny-1"}
+    assert [job for job in planned.plan.jobs if job[0] in ("draw", "baseline")] == [("draw", "sweep_tiny")]
+    assert {"series/markov4-seed0.h5", "series/brownian-seed0-first20.h5"} <= planned.plan.tasks.keys()
     runs = [Run(**run) for run in planned.plan.tasks["figures/sweep_tiny.csv"].params["evidence"]["runs"]]
     assert {(run.system, run.states) for run in runs} == {("markov", 30), ("brownian", 20)}
     assert {run.size for run in runs} == {tiny_network(**shape).num_parameters() for shape in shapes}

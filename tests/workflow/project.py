@@ -1,0 +1,73 @@
+"""A clone with two tiny models and a small study, and what a run in it computes."""
+
+import json
+import re
+
+from support import command, config_file, records, snakemake, tiny_config
+
+from icldyn.audit.check import Audit
+from icldyn.config.load import merge
+from icldyn.store.hashes import hash_file
+
+REVISIONS = ("a" * 40, "b" * 40)
+LOCAL = {"id": "./tiny", "name": "tiny"}
+HUB = {"id": "local/hub", "revision": REVISIONS[0], "systems": ["markov"]}
+
+
+def contents(folder):
+    """Every file, hidden ones too, with its time and content."""
+    return {path: (path.stat().st_mtime_ns, hash_file(path)) for path in folder.rglob("*") if path.is_file()}
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.outdir = folder, folder / "out"
+        self.config = tiny_config("", self.outdir, dynamics={"checkpoints": [LOCAL, HUB], "seeds": [0]})
+        self.config["figures"] = ["dyn02", "dyn08", "dyn13", "dyn09", "fits", "ode02"]
+        self.config["dynamics"]["systems"] = ["markov", "brownian", "logistic"]
+        self.environment = {
+            "PYTHONPATH": str(folder / "src"),
+            "HF_HUB_CACHE": str(folder / "hub"),
+            "HF_HUB_OFFLINE": "1",
+        }
+
+    def edit(self, name, old, new):
+        path = self.folder / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new, 1))
+
+    def snakemake(self, *words, check=True, cwd=None, **changes):
+        config, place = merge(self.config, changes), cwd or self.folder
+        done = snakemake(config, *words, cwd=place, environment=self.environment, check=check)
+        self.said = done.stdout
+        return done
+
+    def icldyn(self, *words, check=True):
+        return command("icldyn", *words, cwd=self.folder, environment=self.environment, check=check).stdout
+
+    def plan(self, **changes):
+        return self.icldyn("plan", "--configfile", config_file(merge(self.config, changes)))
+
+    def refused(self, *words, **changes):
+        assert self.snakemake(*words, check=False, **changes).returncode == 1
+        assert "Traceback" not in self.said
+        assert "Finished job" not in self.said
+        return self.said
+
+    def run(self, *words, **changes):
+        """The tasks that were computed, by stage. What was taken from the cache keeps the record of its first run."""
+        stored = [*self.outdir.glob("records/**/*.json"), *self.outdir.glob(".icldyn-cache/*/*/record.json")]
+        before = [(record["stage"], record["run"]) for record in (json.loads(path.read_text()) for path in stored)]
+        self.snakemake(*words, **changes)
+        ran = {}
+        for path, record in records(self.outdir).items():
+            if (record["stage"], record["run"]) not in before:
+                ran.setdefault(record["stage"], set()).add(re.sub(r"\.\w+$", "", path).partition("/")[2] or path)
+        assert not (ran and "Nothing to be done" in self.said)
+        return ran
+
+    def does_nothing(self, *words, **changes):
+        return not self.run(*words, **changes) and "Nothing to be done" in self.said
+
+    def problems(self):
+        return list(Audit(self.outdir).run().problems)

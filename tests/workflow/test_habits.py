@@ -1,0 +1,268 @@
+"""What Snakemake's users expect of any workflow."""
+
+import os
+import re
+import shutil
+
+import pytest
+from project import contents
+from support import ROOT, records, table
+
+from icldyn.config.load import load_config, merge
+from icldyn.planning.study import Study
+
+HOTTER = {"temperature": 0.5}
+LAB = """
+import icldyn
+
+rule all:
+    input: "late.txt", "exponents.txt"
+
+module study:
+    snakefile: icldyn.SNAKEFILE
+    config: config
+
+use rule * from study as study_*
+
+use rule extract_tiny from study as study_extract_tiny with:
+    priority: 5
+
+rule late:
+    input: config["outdir"] + "/losses/tiny/brownian-seed0.h5"
+    output: "late.txt"
+    run:
+        import h5py
+        with h5py.File(input[0]) as losses, open(output[0], "w") as text:
+            print(losses["bhattacharyya"][-1], file=text)
+
+rule exponents:
+    input: config["outdir"] + "/fits.csv"
+    output: "exponents.txt"
+    shell: "cp {input} {output}"
+"""
+
+
+def jobs(said):
+    """The table of jobs that Snakemake prints."""
+    found = dict(re.findall(r"^(\S+) +(\d+)$", said.partition("Job stats:")[2].partition("total")[0], re.MULTILINE))
+    return {rule: int(count) for rule, count in found.items()}
+
+
+def test_a_figure_as_a_target_follows_the_settings_however_it_is_spelled(project):
+    before = (project.outdir / "figures/dyn09.png").read_bytes()
+    assert project.run("out/figures/dyn09.png", dynamics=HOTTER) == {
+        "score": {"tiny/brownian-seed0"},
+        "figure": {"dyn09"},
+    }
+    assert (project.outdir / "figures/dyn09.png").read_bytes() != before
+    assert [path.name for path in project.outdir.glob("losses/*/*")] == ["brownian-seed0.h5"]  # the others were stale
+    assert not project.problems()
+
+
+def test_one_series_distributions_as_a_target_run_the_model_on_that_series_alone(project):
+    target = project.outdir / "pdfs/tiny/brownian-seed2.h5"
+    ran = project.run(target, dynamics={"seeds": [0, 1, 2]})
+    assert ran == {"simulate": {"brownian-seed2"}, "extract": {"tiny/brownian-seed2"}}
+    assert jobs(project.said) == {"simulate": 1, "extract_tiny": 1}
+    assert "is stale: this configuration does not make it" in project.refused(target)
+    assert "does not make it" in project.refused(project.outdir / "losses/hub/brownian-seed0.h5")
+
+
+def test_a_rule_by_name_until_and_omit_from(project):
+    more = {"dynamics": {"seeds": [0, 1]}}
+    assert jobs(project.snakemake("extract_hub", "-n", **more).stdout) == {"simulate": 1, "extract_hub": 1}
+    assert jobs(project.snakemake("fits", "-n", "--omit-from", "score", **more).stdout) == {
+        "simulate": 3,
+        "extract_hub": 1,
+        "extract_tiny": 1,
+    }
+    assert project.run("fits", "--until", "simulate", **more).keys() == {"simulate"}
+    assert "is done" in project.said
+
+
+@pytest.fixture
+def lab(project):
+    """The researcher's own folder, with none of our profiles: all of Snakemake's own rerun triggers are on."""
+    (folder := project.folder.parent / "lab").mkdir()
+    shutil.copytree(project.folder / "tiny", folder / "tiny")
+    (folder / "Snakefile").write_text(LAB)
+    return folder
+
+
+def test_as_a_module_it_feeds_the_users_rules_and_they_follow_the_settings(project, lab):
+    def run(*words, **dynamics):
+        return project.run(*words, "--cores", 2, "--no-hooks", cwd=lab, dynamics=dynamics)
+
+    def late():
+        return float((lab / "late.txt").read_text())
+
+    shutil.rmtree(project.outdir)
+    assert run().keys() == {"simulate", "extract", "score", "tabulate"}
+    first, fits = late(), table(lab / "exponents.txt")
+    for script in project.folder.glob("workflow/scripts/*"):
+        os.utime(script)
+    assert not run()
+    assert "Nothing to be done" in project.said
+
+    assert run(**HOTTER).keys() == {"score", "tabulate"}
+    assert late() != first
+    assert {row["temperature"] for row in table(lab / "exponents.txt")} == {"0.5"}
+    assert not run()
+    assert (late(), table(lab / "exponents.txt")) == (first, fits)
+
+    run("-n", seeds=[0, 1])  # the file that `late` reads is not touched
+    assert jobs(project.said).keys() == {
+        *("all", "exponents"),
+        *(f"study_{rule}" for rule in ("simulate", "extract_tiny", "extract_hub", "score", "tabulate")),
+    }
+    assert run("--forcerun", "study_score")["score"] == {
+        *(f"tiny/{system}-seed0" for system in ("markov4", "brownian", "logistic")),
+        "hub/markov4-seed0",
+    }
+    assert "late" in jobs(project.said)
+    assert not project.problems()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "dynamics", "message"),
+    [
+        ("", "", {"seeds": [1]}, "brownian-seed0.h5 is asked for, but is stale"),
+        ('config["outdir"] + "/fits', '"../clone/out/fits', {}, "the rule exponents must spell ../clone/out/fits.csv"),
+        ("    config: config", '    config: config | {"outdir": "out"}\n    prefix: "inner"', {}, "set outdir"),
+    ],
+)
+def test_a_users_rule_is_never_fed_a_file_that_is_not_kept_current(project, lab, old, new, dynamics, message):
+    (lab / "Snakefile").write_text(LAB.replace(old, new, 1))
+    assert message in project.refused("--cores", 1, cwd=lab, dynamics=dynamics)
+
+
+def test_a_users_checkpoint_may_choose_among_the_files_that_it_read(project, lab):
+    choosing = """
+checkpoint choose:
+    input: config["outdir"] + "/fits.csv"
+    output: "choice.txt"
+    shell: "echo logistic > {output}"
+
+def chosen(wildcards):
+    return f"{config['outdir']}/losses/tiny/{Path(checkpoints.choose.get().output[0]).read_text().strip()}-seed0.h5"
+
+rule copy:
+    input: chosen
+    output: "chosen.h5"
+    shell: "cp {input} {output}"
+"""
+    (lab / "Snakefile").write_text(LAB + choosing)
+    assert project.run("chosen.h5", "--cores", 2, cwd=lab, dynamics=HOTTER).keys() == {"score", "tabulate"}
+    assert (lab / "chosen.h5").read_bytes() == (project.outdir / "losses/tiny/logistic-seed0.h5").read_bytes()
+
+
+def test_a_dry_run_the_summary_and_the_dag_tell_the_truth_and_change_nothing(project):
+    shutil.rmtree(project.outdir / ".jobs")
+    before = contents(project.outdir)
+    assert jobs(project.snakemake("--dry-run", dynamics=HOTTER).stdout) == {
+        "score": 4,
+        "draw": 1,
+        "tabulate": 1,
+        "write_report": 1,
+        "figures": 1,
+    }
+    assert "score × 4: temperature changed from 1.0 to 0.5" in project.said
+    rows = [line.split("\t") for line in project.snakemake("--summary", dynamics=HOTTER).stdout.splitlines()]
+    states = {os.path.relpath(row[0], project.outdir): row[-2:] for row in rows if row[0].startswith("/")}
+    assert states.keys() == {name for record in records(project.outdir).values() for name in record["outputs"]}
+    assert states["pdfs/tiny/brownian-seed0.h5"] == states["figures/dyn08.png"] == ["ok", "no update"]
+    assert states["fits.csv"] == states["figures/dyn09.pdf"] == ["updated input files", "update pending"]
+    nodes = re.findall(r'label = "([^"]+)".*style="(.*)"', project.snakemake("dyn09", "--dag", dynamics=HOTTER).stdout)
+    assert {label.split("\\n")[0]: "dashed" not in style for label, style in nodes} == {
+        **dict.fromkeys(("simulate", "extract_tiny", "baseline", "score_baselines"), False),
+        **dict.fromkeys(("score", "draw", "dyn09"), True),
+    }
+    project.plan(dynamics=HOTTER)
+    assert project.snakemake("--delete-all-output", "--dry-run").returncode == 0
+    assert contents(project.outdir) == before
+
+
+def test_deleting_all_output_leaves_the_cache_even_where_there_was_none(project):
+    shutil.rmtree(project.outdir / ".icldyn-cache")
+    outputs = {name: sha for record in records(project.outdir).values() for name, sha in record["outputs"].items()}
+    project.snakemake("--delete-all-output")
+    assert not [name for name in outputs if (project.outdir / name).exists()]
+    assert project.run().keys() == {"report"}
+    assert {
+        name: sha for record in records(project.outdir).values() for name, sha in record["outputs"].items()
+    } == outputs
+    assert not project.problems()
+
+
+def test_forcerun_recomputes_what_it_names_and_nothing_that_comes_out_the_same(project):
+    forced = ["extract_hub", "train_linear-gpt2-1l-seed0", "dyn08", project.outdir / "series/logistic-seed0.h5"]
+    assert project.run("figures", "--forcerun", *forced) == {
+        "extract": {"hub/markov4-seed0"},
+        "train": {"models/linear-gpt2-1l-seed0/final"},
+        "simulate": {"logistic-seed0"},
+        "figure": {"dyn08"},
+        "report": {"index"},
+    }
+    assert "extract × 1: forced" in project.said
+    assert not project.problems()
+    assert project.does_nothing("--touch")
+
+
+def test_every_rule_has_a_description_and_the_manuals_graph_is_the_workflows(project):
+    listed = project.snakemake("--list-rules").stdout.partition("results in")[2].splitlines()[1:]
+    assert len(listed) > 60
+    assert [line for line in listed if not re.fullmatch(r"\S+ \(.{20,}\)", line)] == []
+
+    (project.folder / "river.csv").write_text("".join(f"{day % 7}\n" for day in range(30)))
+    said = project.snakemake("--rulegraph", figures=None, dynamics={"data": {"river": "river.csv"}}).stdout
+    names = {
+        n: re.sub(r"^(extract|train)_.*", r"\1", name) for n, name in re.findall(r'(\d+)\[label = "([^"]+)"', said)
+    }
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", said) if names[b] != "figures"}
+    drawn = {
+        (above, below)
+        for left, right in re.findall(r"^ +(.+) --> (.+)$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+        for above in left.split(" & ")
+        for below in right.split(" & ")
+    }
+    assert edges == {edge for edge in drawn if edge[0] != "import_published"}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"dynamics": {name: value}}
+        for name, value in {
+            "states": 20,
+            "digits": 1,
+            "system_digits": {"ou": 3},
+            "parameters": {"ou": {"theta": 1}},
+            "prompt_format": "spaced",
+            "tolerance": 0.1,
+            "refinement": "neighbour",
+            "full_every": 7,
+            "temperature": 0.5,
+            "temperature_form": "density",
+            "baselines": {"ngram_prior": 2},
+        }.items()
+    ]
+    + [{"ode": {"length": 0.5}}, {"ode": {"snapshots": 2}}, {"ode": {"evaluation": {"held_out": 99}}}]
+    + [{"figure_settings": {"dyn08": {"state": 3}}}],
+    ids=str,
+)
+def test_a_rule_declares_each_setting_that_its_tasks_take(tmp_path, change):
+    declared = {}
+    for file in (ROOT / "rules").glob("*.smk"):
+        pattern = r'study\.(?:jobs|rules)\("(\w+?)_?".*?study\.config\((.*?)\)'
+        declared |= {rule: re.findall(r'"(.+?)"', keys) for rule, keys in re.findall(pattern, file.read_text(), re.S)}
+    base = {"preset": "smoke", "outdir": str(tmp_path)}
+    before, after = (Study(load_config(config)).plan for config in (base, merge(base, change)))
+    ((section, values),) = change.items()
+    key, changed = f"{section}.{next(iter(values))}", set()
+    for (rule, *_), tasks in after.jobs.items():
+        for task in (task for task in tasks if task.path in before.tasks):
+            old, new = ({**plan.tasks[task.path].params, "evidence": None} for plan in (before, after))
+            if old != new:
+                changed.add(re.sub(r"^(extract|train)_.*", r"\1", rule))
+    assert changed
+    assert [rule for rule in changed if not any(key.startswith(part) for part in declared[rule])] == []
