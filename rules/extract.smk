@@ -29,6 +29,7 @@ for model, planned in study.rules("extract_").items():
                 "dynamics.tolerance",
                 "dynamics.full_every",
                 "dynamics.digits",
+                "dynamics.system_digits",
                 "dynamics.data",
             ),
             orders=planned.orders,

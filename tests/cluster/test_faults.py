@@ -43,9 +43,9 @@ def site(account, name, **settings):
 
 @pytest.fixture(scope="module")
 def undisturbed(_account):
-    own = config(_account, "undisturbed")
-    _account.finish(_account.start(own, "fits", "ode02", "--max-threads", 1))
-    return hashes(own)
+    study = config(_account, "undisturbed")
+    _account.finish(_account.start(study, "fits", "ode02", "--max-threads", 1))
+    return hashes(study)
 
 
 def hashes(config):
@@ -89,32 +89,32 @@ def trained(config):
 
 
 def resumed_at(config):
-    (record,) = (own for own in records(config["outdir"]).values() if own["stage"] == "train")
+    (record,) = (study for study in records(config["outdir"]).values() if study["stage"] == "train")
     return record["facts"]["resumed_at"]
 
 
 def test_scancel_and_then_kill_9_during_extraction(account, undisturbed):
-    own = config(account, "cancelled")
-    run = account.start(own, *SLURM, "fits", **site(account, "cancelled"))
+    study = config(account, "cancelled")
+    run = account.start(study, *SLURM, "fits", **site(account, "cancelled"))
     first = running(account, "extract")
-    before = midway(own)
+    before = midway(study)
     account.cluster.ask("scancel", first)
-    wait_for(lambda: not worker(own, "extract"), "the job to end")
-    before |= midway(own, len(extracted(own)))
-    worker(own, "extract").kill()
+    wait_for(lambda: not worker(study, "extract"), "the job to end")
+    before |= midway(study, len(extracted(study)))
+    worker(study, "extract").kill()
     account.finish(run)
-    assert before.items() <= extracted(own).items()
-    assert len({r["run"]["slurm_job_id"] for r in records(own["outdir"]).values() if r["stage"] == "extract"}) == 3
-    assert_as_undisturbed(own, undisturbed, "fits.csv")
+    assert before.items() <= extracted(study).items()
+    assert len({r["run"]["slurm_job_id"] for r in records(study["outdir"]).values() if r["stage"] == "extract"}) == 3
+    assert_as_undisturbed(study, undisturbed, "fits.csv")
 
 
 def test_training_outlasts_a_time_limit_and_more_stops_than_there_are_retries(account, undisturbed):
-    own = config(account, "limited", checkpoint_seconds=1e6)  # so every checkpoint is the answer to a signal
-    run = account.start(own, *SLURM, "ode02", **site(account, "limited", max_minutes=1))
+    study = config(account, "limited", checkpoint_seconds=1e6)  # so every checkpoint is the answer to a signal
+    run = account.start(study, *SLURM, "ode02", **site(account, "limited", max_minutes=1))
     steps, jobs = [0], []
 
     def training():
-        process = worker(own, "train")
+        process = worker(study, "train")
         caught = process and int(re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1], 16)
         return caught and caught >> (signal.SIGTERM - 1) & 1 and process
 
@@ -125,64 +125,64 @@ def test_training_outlasts_a_time_limit_and_more_stops_than_there_are_retries(ac
             process.suspend()  # the minute passes without using the CPU; SLURM continues a job that it ends
         else:
             account.cluster.ask("scancel", "--signal=TERM", jobs[-1])  # what --signal sends ahead of a limit
-        wait_for(lambda: not worker(own, "train"), "the job to end", pause=0.2)
-        steps.append(trained(own))
+        wait_for(lambda: not worker(study, "train"), "the job to end", pause=0.2)
+        steps.append(trained(study))
     account.finish(run)
     assert steps == sorted(set(steps))
     assert [job[1::2] for job in account.cluster.jobs() if job[0] == jobs[0]] == [["TIMEOUT", "1:00"]]
-    assert resumed_at(own) >= steps[-1]
-    assert_as_undisturbed(own, undisturbed, "figures/ode02.csv")
+    assert resumed_at(study) >= steps[-1]
+    assert_as_undisturbed(study, undisturbed, "figures/ode02.csv")
 
 
 def test_ctrl_c_and_then_kill_9_of_snakemake(account, undisturbed):
-    own, settings = config(account, "interrupted"), site(account, "interrupted")
-    run = account.start(own, *SLURM, "ode02", **settings)
-    wait_for(lambda: trained(own), "a checkpoint")
+    study, settings = config(account, "interrupted"), site(account, "interrupted")
+    run = account.start(study, *SLURM, "ode02", **settings)
+    wait_for(lambda: trained(study), "a checkpoint")
     os.killpg(run.pid, signal.SIGINT)
     assert run.wait(120) != 0
     wait_for(lambda: not account.cluster.jobs("PENDING,RUNNING,COMPLETING"), "Ctrl-C to cancel the jobs", 60)
     assert "same command" in run.said()
 
-    reached, run = trained(own), account.start(own, *SLURM, "ode02", **settings)
-    wait_for(lambda: trained(own) > reached, "a later checkpoint")
-    worker(own, "train").suspend()  # so that it is surely still there when the next run starts
-    orphan, reached = running(account, "train"), trained(own)
+    reached, run = trained(study), account.start(study, *SLURM, "ode02", **settings)
+    wait_for(lambda: trained(study) > reached, "a later checkpoint")
+    worker(study, "train").suspend()  # so that it is surely still there when the next run starts
+    orphan, reached = running(account, "train"), trained(study)
     run.kill()
     run.wait()
-    said = account.finish(account.start(own, *SLURM, "ode02", **settings))
+    said = account.finish(account.start(study, *SLURM, "ode02", **settings))
     assert re.search(rf"cancelled the jobs .*\b{orphan}\b", said)
-    assert resumed_at(own) >= reached
-    assert_as_undisturbed(own, undisturbed, "figures/ode02.csv")
+    assert resumed_at(study) >= reached
+    assert_as_undisturbed(study, undisturbed, "figures/ode02.csv")
 
 
 def test_a_full_disk_and_a_second_run_in_the_folder(account, undisturbed):
-    own = config(account, "small")
-    disk = Path(own["outdir"])
+    study = config(account, "small")
+    disk = Path(study["outdir"])
     disk.mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", f"size=2m,uid={USER.pw_uid}", "tmpfs", disk]
     if subprocess.run(mount, capture_output=True, check=False).returncode:
         pytest.skip("needs the right to mount a small file system")
     try:
-        run = account.start(own, "fits", "--cores", 1)
+        run = account.start(study, "fits", "--cores", 1)
         assert run.wait(300) == 1
         assert re.search(r"No space left on device: '.*/small/", run.said())
-        before = midway(own)
+        before = midway(study)
         assert not list(disk.rglob("*.partial"))
         subprocess.run(["mount", "-o", "remount,size=100m", disk], check=True)
-        run = account.start(own, "fits", "--cores", 1)
+        run = account.start(study, "fits", "--cores", 1)
         wait_for((disk / ".jobs/lock").exists, "the lock")
-        second = account.start(own, *SLURM, "fits")
+        second = account.start(study, *SLURM, "fits")
         assert second.wait(60) == 1
         assert f"another run is using this results folder: process {run.pid}" in second.said()
         account.finish(run)
-        assert before.items() <= extracted(own).items()
-        assert_as_undisturbed(own, undisturbed, "fits.csv")
+        assert before.items() <= extracted(study).items()
+        assert_as_undisturbed(study, undisturbed, "fits.csv")
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 def test_a_file_system_without_locks(account, undisturbed):
-    own, library = config(account, "unlocked"), account.home / "no_locks.so"
+    study, library = config(account, "unlocked"), account.home / "no_locks.so"
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("no_locks.c"), "-ldl"], check=True
     )
@@ -191,5 +191,5 @@ def test_a_file_system_without_locks(account, undisturbed):
         b"No locks available"
         in subprocess.run(probe, env={"LD_PRELOAD": library}, capture_output=True, check=False).stderr
     )
-    account.finish(account.start(own, *SLURM, "fits", LD_PRELOAD=str(library), **site(account, "unlocked")))
-    assert_as_undisturbed(own, undisturbed, "fits.csv")
+    account.finish(account.start(study, *SLURM, "fits", LD_PRELOAD=str(library), **site(account, "unlocked")))
+    assert_as_undisturbed(study, undisturbed, "fits.csv")

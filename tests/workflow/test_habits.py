@@ -214,7 +214,8 @@ def test_every_rule_has_a_description_and_the_manuals_graph_is_the_workflows(pro
     assert [line for line in listed if not re.fullmatch(r"\S+ \(.{20,}\)", line)] == []
 
     (project.folder / "river.csv").write_text("".join(f"{day % 7}\n" for day in range(30)))
-    said = project.snakemake("--rulegraph", figures=None, dynamics={"data": {"river": "river.csv"}}).stdout
+    dynamics = {"data": {"river": "river.csv"}, "systems": ["markov", "noisy_logistic"]}
+    said = project.snakemake("--rulegraph", figures=None, dynamics=dynamics).stdout
     names = {
         n: re.sub(r"^(extract|train)_.*", r"\1", name) for n, name in re.findall(r'(\d+)\[label = "([^"]+)"', said)
     }

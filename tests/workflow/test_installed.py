@@ -92,8 +92,8 @@ def test_each_gets_its_figures_and_the_audit_passes(installed):
 
 
 def test_a_sweep_reads_one_prompt_and_plots_each_members_own_losses(installed):
-    members = [own for path, own in records(installed.outdir).items() if path.startswith("pdfs/checkpoint-")]
-    wells = [own["facts"]["prompt"] for own in members if "well-seed0" in own["params"]["series"]]
+    members = [record for path, record in records(installed.outdir).items() if path.startswith("pdfs/checkpoint-")]
+    wells = [record["facts"]["prompt"] for record in members if "well-seed0" in record["params"]["series"]]
     assert wells[0] == wells[1]
     assert (wells[0].count(","), wells[0].count(" ")) == (25, 50)  # (76 − 1) / 3 states
     fits = [row for row in table(installed.outdir / "fits.csv") if row["system"] == "well"]

@@ -48,11 +48,11 @@ def test_verdicts_come_first_and_every_link_leads_to_a_file(page, copy):
 )
 def test_clicking_a_mark_shows_its_lineage(page, copy, name, series, stage):
     rows = table(copy / f"figures/{name}.csv")
-    marks = [own for own in rows if own["series"] == series and own["kind"] in ("line", "bars", "cell")]
-    row = max(marks, key=lambda own: float(own["y"])) if marks[0]["kind"] == "bars" else marks[2]
+    marks = [mark for mark in rows if mark["series"] == series and mark["kind"] in ("line", "bars", "cell")]
+    row = max(marks, key=lambda mark: float(mark["y"])) if marks[0]["kind"] == "bars" else marks[2]
     with draw.style():  # where matplotlib itself puts the mark
         figure = draw.draw("title", rows, records(copy)[f"figures/{name}.csv"]["facts"]["layout"])
-    axes = next(own for own in figure.axes if own.get_label() == row["panel"])
+    axes = next(mark for mark in figure.axes if mark.get_label() == row["panel"])
     point = float(row["x"]), float(row["y"]) / (8 if row["kind"] == "bars" else 1)
     x, y = figure.transFigure.inverted().transform(axes.transData.transform(point))
     box = (picture := page.locator(f"#{name} img")).bounding_box()

@@ -56,7 +56,7 @@ def test_the_tables_have_the_promised_rows(results):
 
 def test_records_name_the_model_and_hold_no_absolute_path(results):
     found = records(results)
-    assert {own["facts"]["commit"] for own in found.values() if own["stage"] == "extract"} == {SMOLLM_REVISION}
+    assert {record["facts"]["commit"] for record in found.values() if record["stage"] == "extract"} == {SMOLLM_REVISION}
     assert not any(str(results) in path.read_text() for path in (results / "records").rglob("*.json"))
 
 

@@ -9,7 +9,7 @@ from icldyn.store.runs import Run
 
 def members(entry):
     checkpoints = load_config({"dynamics": {"checkpoints": [entry]}}).dynamics.checkpoints
-    return [(own.sweep, own.name, own.step) for own in checkpoints]
+    return [(member.sweep, member.name, member.step) for member in checkpoints]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_lists_become_members(entry, expected):
     [
         ({"id": "a/py", "revision": ["main", "step1"]}, "main names no training step"),
         ({"id": ["a/b", "a/c"], "step": [1]}, "equally long"),
-        ({"id": ["a/b", "a/c"], "step": 1}, "a step of its own"),
+        ({"id": ["a/b", "a/c"], "step": 1}, "a step of its member"),
         ({"id": []}, "not empty"),
     ],
 )
@@ -53,7 +53,9 @@ def test_a_sweep_of_sizes_has_a_job_each_a_common_prefix_and_one_figure(tmp_path
     folders = [str(save_tiny_model(tmp_path / f"tiny-{n}", **shape)) for n, shape in enumerate(shapes)]
     planned = study(tmp_path, {"id": folders})
     assert {rule for rule, *_ in planned.plan.jobs if "extract" in rule} == {"extract_tiny-0", "extract_tiny-1"}
-    assert [job for job in planned.plan.jobs if job[0] in ("draw", "baseline")] == [("draw", "sweep_tiny")]
+    assert [t.path for t in planned.plan.needed(planned.outputs("figures")) if t.stage in ("figure", "baseline")] == [
+        "figures/sweep_tiny.csv"
+    ]
     assert {"series/markov4-seed0.h5", "series/brownian-seed0-first20.h5"} <= planned.plan.tasks.keys()
     runs = [Run(**run) for run in planned.plan.tasks["figures/sweep_tiny.csv"].params["evidence"]["runs"]]
     assert {(run.system, run.states) for run in runs} == {("markov", 30), ("brownian", 20)}

@@ -121,7 +121,7 @@ def test_what_finders_notebooks_and_git_add_is_named_and_harmless(project):
     assert foreign.partition(": ")[2].split(", ") == sorted(litter)
     assert "fits.csv" in converted
     assert why(out / "fits.csv", None, 0, None, None, None)["rows"]
-    assert project.does_nothing()
+    assert "Nothing to be done" in project.snakemake().stdout
     project.icldyn("tidy", out, "--delete")
     assert all((out / name).exists() for name in litter)
 

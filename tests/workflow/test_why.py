@@ -14,7 +14,7 @@ def test_a_point_is_traced_back_to_its_seeds(copy):
     assert sum(source["share"] for source in answer["sources"]) == pytest.approx(1)
     assert [source["seed"] for source in answer["sources"]] == [0, 1]
     assert all((copy / source["file"]).is_file() for source in answer["sources"])
-    assert [own["stage"] for own in answer["stages"].values()].count("simulate") == 2
+    assert [record["stage"] for record in answer["stages"].values()].count("simulate") == 2
 
     text = icldyn("why", copy / "figures/dyn09.csv", "--row", answer["row"]).stdout
     for wanted in (
@@ -44,7 +44,7 @@ def test_a_point_is_traced_back_to_its_seeds(copy):
 def test_tables_are_traced_too(results, path, column, stage):
     answer = json.loads(icldyn("why", results / path, "--row", 0, "--json").stdout)
     assert answer["value"] == float(table(results / path)[0][column])
-    assert stage in {own["stage"] for own in answer["stages"].values()}
+    assert stage in {record["stage"] for record in answer["stages"].values()}
 
 
 @pytest.mark.parametrize("suffix", ["png", "pdf"])

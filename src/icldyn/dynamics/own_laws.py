@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Binned, point
@@ -49,6 +48,8 @@ def agreement(values: Floats, laws: list[Any]) -> float:
 
     It is 0 if a state misses a law that is a point.
     """
+    from scipy import stats  # takes a second, which every plan would wait for
+
     rng, transformed = np.random.default_rng(0), []
     for value, law in zip(values[1:], laws, strict=True):
         if not isinstance(law, float):

@@ -162,6 +162,7 @@ def intervene(
         before(graph)
         graph.watch(decide)
         build()
+        workflow.dag.cleanup()  # of what --until has cut off
         after(graph)
 
     def execute_and_clean_up(*arguments: Any, **options: Any) -> Any:

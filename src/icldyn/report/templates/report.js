@@ -86,9 +86,9 @@ function explain(data, index) {
   const row = data.rows[index];
   const cells = data.columns.filter((name) => row[name] && !["row", "reduction", "text"].includes(name));
   const sources = data.sources[index].map(([file, dataset, where, value, share], i) => {
-    const own = value === null ? "" : ` → ${+value.toPrecision(6)}`;
+    const alone = value === null ? "" : ` → ${+value.toPrecision(6)}`;
     const part = share === null ? "" : ` (${Math.round(100 * share)}% of the sum)`;
-    return branch(data, data.makers[file], `${file} ${dataset}[${where}]${own}${part}`, i === 0);
+    return branch(data, data.makers[file], `${file} ${dataset}[${where}]${alone}${part}`, i === 0);
   });
   display(
     element("h3", `${data.table}, row ${index}: ${data.values[index] ?? row.text ?? "no number"}`),
