@@ -52,7 +52,7 @@ def test_clicking_a_mark_shows_its_lineage(page, copy, name, series, stage):
     row = max(marks, key=lambda mark: float(mark["y"])) if marks[0]["kind"] == "bars" else marks[2]
     with draw.style():  # where matplotlib itself puts the mark
         figure = draw.draw("title", rows, records(copy)[f"figures/{name}.csv"]["facts"]["layout"])
-    axes = next(mark for mark in figure.axes if mark.get_label() == row["panel"])
+    axes = next(panel for panel in figure.axes if panel.get_label() == row["panel"])
     point = float(row["x"]), float(row["y"]) / (8 if row["kind"] == "bars" else 1)
     x, y = figure.transFigure.inverted().transform(axes.transData.transform(point))
     box = (picture := page.locator(f"#{name} img")).bounding_box()

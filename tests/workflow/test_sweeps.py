@@ -33,7 +33,7 @@ def test_lists_become_members(entry, expected):
     [
         ({"id": "a/py", "revision": ["main", "step1"]}, "main names no training step"),
         ({"id": ["a/b", "a/c"], "step": [1]}, "equally long"),
-        ({"id": ["a/b", "a/c"], "step": 1}, "a step of its member"),
+        ({"id": ["a/b", "a/c"], "step": 1}, "a step of its own"),
         ({"id": []}, "not empty"),
     ],
 )
