@@ -10,13 +10,14 @@ figure_settings: {} # such as {dyn06: {temperatures: [0.5]}}
 hardware:
   device: auto # auto, cpu or cuda
   chunk_size: null # tokens per forward pass; null fits it to memory
+  compile: true # torch.compile in training on a GPU, where it works and pays
 
 published: null # the authors' processed_series folder, or download
 published_options:
   replay: false # also run the checkpoints on the authors' series
   replay_series: null # at most so many per system
   replay_states: null # and of each, at most so many states
-  tree_url: https://api.github.com/repos/AntonioLiu97/llmICL/git/trees/e0457987df78c7f87f6c5e3a3c58fdedc78f006b?recursive=1
+  tree_url: null # a listing of the commit's tree from GitHub's API, to check each download against
   files_url: https://raw.githubusercontent.com/AntonioLiu97/llmICL/e0457987df78c7f87f6c5e3a3c58fdedc78f006b
 
 dynamics:

@@ -6,6 +6,15 @@ import pytest
 from support import ROOT, save_tiny_model
 
 
+@pytest.fixture(autouse=True)
+def _no_earlier_checks(tmp_path_factory, monkeypatch):
+    """What icldyn check found goes to the user's cache. Models stay where they are."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME", str(cache / "huggingface")))
+    monkeypatch.setenv("MPLCONFIGDIR", os.environ.get("MPLCONFIGDIR", str(cache / "matplotlib")))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture(scope="session")
 def tiny_folder(tmp_path_factory):
     return save_tiny_model(tmp_path_factory.mktemp("models") / "tiny")

@@ -9,6 +9,8 @@ local-cores: 2
 # Failures in a row without progress. A job that gets further each time is resubmitted for as long as it needs.
 retries: 2
 keep-going: true
+# A preempted job is resubmitted by the workflow, so SLURM must not start it again too.
+slurm-no-requeue: true
 latency-wait: 60
 slurm-status-command: ?profile_site().status()
 seconds-between-status-checks: 5

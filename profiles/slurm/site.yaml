@@ -1,12 +1,18 @@
 # Your cluster. Null leaves the choice to SLURM. A site.yaml in the folder you run from, or the file that the
 # environment variable ICLDYN_SITE names, overrides this one key by key.
 account: null
-gpu_partition: null
+gpu_partition: null # one, or a list of those that a job may start in
 cpu_partition: null
-gpu_model: null # such as a100
-gpu_memory_gb: 40 # of one GPU; decides how many a model is spread over
+qos: null
+cpu_qos: null # for jobs with no GPU, if it is not qos
+constraint: null # for jobs with a GPU, such as a100|h100
+cpu_constraint: null
+gpu_model: null # such as a100 or a100-80gb
+gres: false # true asks with --gres=gpu:N and not --gpus=N; or give the name, such as gpu:a100, and the count is added
+sbatch_args: [] # anything else, such as [--exclude=node7]
+gpu_memory_gb: 40 # of one GPU; decides how many a model is spread over. If icldyn check finds less, that counts
 gpus_per_node: 8
-gpu_tflops: 60 # sustained, for estimates of time
+gpu_tflops: null # sustained, for estimates of time; null is what icldyn check measured, or else 60
 cpus: 4 # for an extraction job
-max_minutes: null # the longest job; null asks sinfo
+max_minutes: null # the longest job; null asks SLURM for the limits of the partitions and the QOS
 status_command: null # sacct or squeue; null is sacct where accounting is on

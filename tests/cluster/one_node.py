@@ -24,6 +24,7 @@ PACKAGES = [
     "liblua5.1-0",
 ]
 CLIENTS = ["sacct", "sacctmgr", "sbatch", "scancel", "scontrol", "sinfo", "squeue", "srun", "sshare"]
+GPU = "a100-80gb"
 USER = pwd.getpwnam("nobody" if os.geteuid() == 0 else getpass.getuser())
 UNPRIVILEGED = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if os.geteuid() == 0 else {}
 
@@ -65,7 +66,7 @@ class Cluster:
         return self.spawn(*words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).communicate(timeout=120)[0]
 
     def jobs(self, states="all"):
-        """Each job's id, state, rule and time limit."""
+        """Each job's id, state, rule and time limit. A job of icldyn check has no rule."""
         listing = self.ask("squeue", "--noheader", f"--states={states}", "--format=%i %T %k %l")
         return [line.split() for line in listing.splitlines()]
 
@@ -151,8 +152,14 @@ class Cluster:
             "KillWait": 10,
             "MinJobAge": 7200,
             "GresTypes": "gpu",
-            "NodeName": f"node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 Gres=gpu:2",
-            "PartitionName": "main Nodes=node Default=YES State=UP MaxTime=60",
+            "PreemptType": "preempt/partition_prio",
+            "PreemptMode": "CANCEL",
+            "NodeName": f"node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 Gres=gpu:{GPU}:2 Features=new",
         }
-        (var / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        (var / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")
+        partitions = ["main Default=YES MaxTime=60", "short MaxTime=12", "urgent PriorityTier=2 PreemptMode=OFF"]
+        lines = [
+            *settings.items(),
+            *(("PartitionName", f"{partition} Nodes=node State=UP") for partition in partitions),
+        ]
+        (var / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in lines))
+        (var / "gres.conf").write_text("".join(f"Name=gpu Type={GPU} File=/dev/{name}\n" for name in ("null", "zero")))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from one_node import USER, wait_for
+from one_node import GPU, USER, wait_for
 from support import records, tiny_config
 
 from icldyn.audit.check import Audit
@@ -193,3 +193,34 @@ def test_a_file_system_without_locks(account, undisturbed):
     )
     account.finish(account.start(study, *SLURM, "fits", LD_PRELOAD=str(library), **site(account, "unlocked")))
     assert_as_undisturbed(study, undisturbed, "fits.csv")
+
+
+def test_a_site_of_its_own_ways_is_checked_once_and_a_preempted_job_is_resubmitted(account, undisturbed):
+    study, earlier = config(account, "preempted"), account.cluster.jobs()
+    ways = {"gpu_partition": ["main", "short"], "gpu_model": GPU, "gres": True, "constraint": "new"}
+    settings = site(account, "preempted", **ways, sbatch_args=["--nice=7"], cpus=1)
+    run = account.start(study, *SLURM, "fits", **settings)
+    first, before = running(account, "extract"), midway(study)
+    worker(study, "extract").suspend()  # so that it is surely still there
+    account.cluster.ask(
+        "sbatch", "--partition=urgent", "--cpus-per-task=4", "--mem=10", "--output=/dev/null", "--wrap=true"
+    )
+    said = account.finish(run)
+    assert [job[1] for job in account.cluster.jobs() if job[0] == first] == ["PREEMPTED"]
+    assert before.items() <= extracted(study).items()
+    assert_as_undisturbed(study, undisturbed, "fits.csv")
+    check = next(job[0] for job in account.cluster.jobs() if job not in earlier)
+    for job in (check, first):
+        asked = account.cluster.ask("scontrol", "show", "job", job)
+        assert all(words in asked for words in (f"gpu:{GPU}:1", "Features=new", "Nice=7", "TimeLimit=00:12:00"))
+    assert "slow   device: This job was given a GPU and runs on the CPU" in said
+
+    study["dynamics"]["seeds"].append(SERIES)
+    said = account.finish(account.start(study, *SLURM, "fits", **settings))
+    assert "checks a GPU node" not in said
+    assert "when it was checked, This job was given a GPU" in said
+
+    queued = account.cluster.jobs()  # going back needs only links, and so no job in the queue
+    Path(study["outdir"], "pdfs/tiny/brownian-seed0.h5").unlink()
+    account.finish(account.start(study, *SLURM, "fits", **settings))
+    assert account.cluster.jobs() == queued

@@ -7,19 +7,19 @@ from huggingface_hub import snapshot_download
 from one_node import hand_over
 from support import ROOT, SMOLLM, SMOLLM_REVISION, icldyn, install, records, table, tiny_config
 
-from icldyn.store.model_files import SAFETENSORS, patterns
+from icldyn.store.model_files import SAFETENSORS, description_patterns
 
 
 def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(account):
     cached = Path(
-        snapshot_download(SMOLLM, revision=SMOLLM_REVISION, allow_patterns=patterns(SAFETENSORS, False))
+        snapshot_download(SMOLLM, revision=SMOLLM_REVISION, allow_patterns=[SAFETENSORS, *description_patterns(False)])
     ).parents[1]
     shutil.copytree(cached, account.home / "hub" / cached.name, ignore=shutil.ignore_patterns("blobs"))
     hand_over(account.home / "hub")
     earlier = account.cluster.jobs()
     there, here = account.home / "cluster", account.home / "local"
     account.finish(account.start({"preset": "smoke", "outdir": str(there)}, "--profile", "slurm", "figures"))
-    jobs = [job for job in account.cluster.jobs() if job not in earlier]
+    jobs = [job for job in account.cluster.jobs() if job not in earlier and "rule_" in job[2]]
     tables = ["fits", "losses", "ode_errors", "dynamics_claims", "ode_claims"]
     account.finish(account.start({"preset": "smoke", "outdir": str(here)}, *tables))
 
@@ -39,6 +39,7 @@ def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(accou
             assert ("NumCPUs=4" in job) == (record["stage"] == "extract")
             assert record["run"]["slurm_node"] == "node"
             assert record["run"]["device"].startswith("cpu")
+            assert "was given a GPU and runs on the CPU" in record["facts"]["notices"][0]
 
 
 def test_a_model_that_cannot_be_had_fails_before_anything_is_queued(account):
@@ -76,3 +77,15 @@ def test_from_a_wheel_in_an_empty_folder_a_two_gpu_job_runs_once_for_the_profile
     started = re.findall(r"extract(?:_user_series)? \d/3", (lab / "out/.jobs/extract/large.log").read_text())
     assert len(started) == len(set(started)) == 3
     assert "The audit passed" in icldyn("audit", lab / "out").stdout
+
+
+def test_a_gpu_that_does_not_work_stops_the_run_after_one_short_job_and_before_any_download(account):
+    earlier, out = account.cluster.jobs(), account.home / "unusable"
+    run = account.start(
+        tiny_config(account.home / "tiny", out, hardware={"device": "cuda"}), "--profile", "slurm", "fits"
+    )
+    assert run.wait(300) == 1
+    assert "failed device: device 'cuda' was asked for, but torch" in run.said()
+    assert "fetching" not in run.said()
+    assert [job[2:] for job in account.cluster.jobs() if job not in earlier] == [["(null)", "15:00"]]
+    assert [path.name for path in out.iterdir()] == [".jobs"]

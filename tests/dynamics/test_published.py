@@ -12,7 +12,7 @@ from support import serving
 
 from icldyn import InputError
 from icldyn.config.load import load_config
-from icldyn.planning.published import survey
+from icldyn.planning.published import _mark_repeats, survey
 from icldyn.published.convert import convert, describe
 from icldyn.published.files import StoredTensor, read_pickle
 from icldyn.store.downloads import blob_id, download
@@ -107,13 +107,19 @@ def test_a_corrupt_file_is_refused_by_name(three_digit_file, damage):
 
 @pytest.fixture
 def server():
-    files = {f"logistic_map_{n}.pkl": np.random.default_rng(n).bytes(200_000) for n in range(3)}
-    state = types.SimpleNamespace(files=files, served=dict(files), requests=[], cut=0)
+    files = {f"logistic_map_{n}.pkl": pickle.dumps({"data": np.random.default_rng(n).bytes(200_000)}) for n in range(3)}
+    state = types.SimpleNamespace(files=files, served=dict(files), requests=[], cut=0, busy=0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             name, start = self.path.rsplit("/", 1)[1], int(self.headers.get("Range", "bytes=0-")[6:-1])
             state.requests.append((name, start))
+            if state.busy:
+                state.busy -= 1
+                self.send_response(429)
+                self.send_header("Retry-After", "7")
+                self.send_header("Content-Length", "0")
+                return self.end_headers()
             tree = [{"path": f"processed_series/{file}", "sha": blob_id(body)} for file, body in files.items()]
             tree.append({"path": "processed_series/../escape.pkl", "sha": "0"})
             body = json.dumps({"tree": tree}).encode() if name == "tree" else state.served.get(name)
@@ -134,13 +140,16 @@ def test_a_blob_id_is_gits():
     assert blob_id(b"abc\0") == git.stdout.decode().strip()
 
 
-def test_a_download_resumes_and_then_needs_no_network(server, tmp_path):
+@pytest.mark.parametrize("listed", [True, False])
+def test_a_download_resumes_and_then_needs_no_network(server, tmp_path, listed):
+    server.urls[0] = server.urls[0] if listed else None
     server.cut = 40_000
     with pytest.raises(InputError, match=r"logistic_map_0\.pkl.*resume"):
         download(tmp_path, *server.urls)
     held, server.cut = (tmp_path / "logistic_map_0.partial").stat().st_size, 0
     download(tmp_path, *server.urls)
     assert held > 80_000
+    assert (("tree", 0) in server.requests) == listed
     assert ("logistic_map_0.pkl", held) in server.requests
     assert {path.name: path.read_bytes() for path in tmp_path.glob("*.pkl")} == server.files
     server.requests.clear()
@@ -154,3 +163,31 @@ def test_a_download_passes_over_a_missing_file_and_refuses_a_wrong_one(server, t
     with pytest.raises(InputError, match=r"refused logistic_map_2\.pkl.*blob"):
         download(tmp_path, *server.urls)
     assert [path.name for path in tmp_path.glob("*.pkl")] == ["logistic_map_1.pkl"]
+
+
+def test_a_download_waits_as_long_as_it_is_told_and_in_the_end_gives_up(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("urllib3.util.retry.time", types.SimpleNamespace(sleep=(waits := []).append))
+    server.busy = 3
+    download(tmp_path / "patient", None, server.urls[1])
+    assert (waits, len(list(tmp_path.glob("patient/*.pkl")))) == ([7, 7, 7], 3)
+    server.busy = 100
+    with pytest.raises(InputError, match=r"still refuses.*429.*Run again to resume"):
+        download(tmp_path / "refused", None, server.urls[1])
+
+
+def test_with_no_listing_a_page_in_place_of_a_file_is_refused(server, tmp_path):
+    server.served["logistic_map_1.pkl"] = b"<html>Sign in to this network</html>"
+    with pytest.raises(InputError, match=r"refused logistic_map_1\.pkl.*not a whole pickle"):
+        download(tmp_path, None, server.urls[1])
+
+
+def test_partly_refined_files_of_three_digits_do_not_displace_fully_refined_ones():
+    """As the authors' whole folder has them, for Brownian motion."""
+    common = {"model": "13b", "system": "brownian", "parameters": None, "states": 1000}
+    entries = [
+        common | {"digits": digits, "refinement": mode, "bins": bins, "seed": seed, "trajectory": seed}
+        for digits, mode, bins, seeds in ((3, "neighbor, depth 1", 307, 10), (2, "all, depth 1", 100, 8))
+        for seed in range(seeds)
+    ]
+    _mark_repeats(entries)
+    assert [entry["digits"] for entry in entries if not entry["repeat"]] == [2] * 8

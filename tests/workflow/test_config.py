@@ -72,7 +72,7 @@ def test_numbers_that_arrive_as_text_are_numbers():
     )
 
 
-@pytest.mark.parametrize("preset", ["smoke", "quick", "paper"])
+@pytest.mark.parametrize("preset", ["smoke", "quick", "gpu", "paper"])
 def test_every_preset_plans_every_figure_of_both_papers(tmp_path, preset):
     study = Study(load_config({"preset": preset, "outdir": str(tmp_path)}))
     ids = [f"dyn{n:02d}" for n in range(1, 26)] + [f"ode{n:02d}" for n in range(1, 10)]

@@ -1,18 +1,16 @@
 """The authors' outputs, through the workflow."""
 
-import json
 import shutil
 from http.server import SimpleHTTPRequestHandler
 
 import pytest
 from artists import untabled
-from support import records, serving, snakemake, table, tiny_config
+from support import ROOT, records, serving, snakemake, table, tiny_config
 
 from icldyn import InputError
 from icldyn.audit.excerpt import write_excerpt
 from icldyn.config.load import merge
 from icldyn.figures import draw
-from icldyn.store.downloads import blob_id
 
 
 def test_the_papers_exponents_are_reproduced(published_folder, tmp_path):
@@ -42,29 +40,34 @@ def test_the_papers_exponents_are_reproduced(published_folder, tmp_path):
     assert counts == [("20", "1000"), ("10", "1000")]  # no preset shortens them, and our fit takes each series once
 
 
-def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained(published_folder, tiny_folder, tmp_path):
+def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained_and_no_job_uses_the_network(
+    published_folder, tiny_folder, tmp_path
+):
     names, site = ["brownian_motion_2.pkl", "markov_chain_0.pkl", "markov_chain_9.pkl"], tmp_path / "site"
-    site.mkdir()
-    (site / "processed_series").symlink_to(published_folder)
-    tree = [
-        {"path": f"processed_series/{name}", "sha": blob_id((published_folder / name).read_bytes())} for name in names
-    ]
-    (site / "tree").write_text(json.dumps({"tree": tree}))
+    (site / "processed_series").mkdir(parents=True)
+    for name in names:
+        shutil.copy(published_folder / name, site / "processed_series")
+    (tmp_path / "river.csv").write_text("".join(f"{day % 7}\n" for day in range(20)))
 
     class Site(SimpleHTTPRequestHandler):
         def __init__(self, *arguments):
             super().__init__(*arguments, directory=site)
 
     with serving(Site) as address:
-        options = {"tree_url": f"{address}/tree", "files_url": address, "replay": True, "replay_states": 50}
         changes = {
             "published": "download",
-            "published_options": options,
-            "figures": ["replay", "checkpoints", "ode_mixed"],
+            "published_options": {"files_url": address, "replay": True, "replay_states": 50},
+            "figures": ["replay", "checkpoints", "ode_mixed", "system", "scores"],
+            "ode": {"mixed_prompts": True, "equations": ["linear"]},
+            "dynamics": {
+                "own_systems": {"well": str(ROOT / "examples/double_well.py")},
+                "data": {"river": str(tmp_path / "river.csv")},
+            },
         }
-        snakemake(
-            tiny_config(tiny_folder, tmp_path / "out", **changes, ode={"mixed_prompts": True, "equations": ["linear"]})
-        )
+        environment = {"PYTHONPATH": str(ROOT / "tests/offline"), "ICLDYN_WITNESS": str(tmp_path / "witness")}
+        snakemake(tiny_config(tiny_folder, tmp_path / "out", **changes), environment=environment)
+    scripts = {path.stem for path in ROOT.glob("workflow/scripts/*.py")} - {"excerpt"}
+    assert set((tmp_path / "witness").read_text().split()) == scripts
     found = records(tmp_path / "out")
     ours, theirs = (
         next(r["facts"]["prompt"] for p, r in found.items() if p.startswith(f"pdfs/{model}/brownian_motion_2"))

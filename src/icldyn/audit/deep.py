@@ -121,7 +121,7 @@ def _predictions(outdir: Path, path: str, record: Record) -> None:
     identity = record["params"]["checkpoint"] | ({"revision": facts["commit"]} if facts["commit"] else {})
     with_code = identity.get("trust_remote_code", False)
     folder = fetch(facts["model"], identity)["folder"]
-    if folder_hash(Path(folder), with_code) != facts["weights_sha256"]:
+    if facts["weights_sha256"] not in (folder_hash(Path(folder), with_code, loaded=only) for only in (True, False)):
         raise InputError(f"the weights of {facts['model']} are not the ones that made it")
     model, stored = loaded(folder, "auto", facts["dtype"], with_code), read_pdfs(outdir / path)
     codes, first, row = _sample_prompt(outdir, record, stored.digits)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from icldyn.cli import audit, pdf, solve, workflow
+from icldyn.cli import audit, check, pdf, solve, workflow
 from icldyn.errors import InputError
 
 app = typer.Typer(
@@ -13,7 +13,7 @@ app = typer.Typer(
 _PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_PASS_THROUGH, add_help_option=False)(workflow.run)
 app.command(context_settings={"allow_extra_args": True})(workflow.plan)
-for command in (pdf.pdf, audit.why, audit.audit, audit.tidy, audit.keep, solve.solve):
+for command in (pdf.pdf, audit.why, audit.audit, audit.tidy, audit.keep, solve.solve, check.check):
     app.command()(command)
 
 

@@ -7,7 +7,7 @@ from icldyn.analysis.catalogue import catalogue
 from icldyn.config.load import load_config
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.planning.job import Orders, run_tasks
-from icldyn.planning.launch import launch, refuse_overwrites, say
+from icldyn.planning.launch import check_local_device, launch, refuse_overwrites, say
 from icldyn.planning.plan import Plan
 from icldyn.planning.products import of_user_series, plan_product
 from icldyn.planning.status import Status
@@ -36,5 +36,5 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
         status, tasks = Status(plan, out), list(plan.tasks.values())
         manifest = {"config": {"command": COMMAND, **dynamics}, "runs": []}
         refuse_overwrites(status, status.pending(tasks), manifest)
-        launch(status, tasks, manifest, local=True)
+        launch(status, tasks, manifest, check_local_device)
         run_tasks(Orders(out, status.pending(tasks), []))

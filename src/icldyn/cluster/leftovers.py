@@ -1,10 +1,12 @@
 """Jobs that a stopped or killed run left in SLURM's queue. The plugin gives all jobs of a run one name."""
 
+import shutil
 import subprocess
 import time
 from functools import cache
 from pathlib import Path
 
+from icldyn.cluster.slurm import queued
 from icldyn.errors import InputError
 from icldyn.store.atomic import write_text
 from icldyn.store.records import JOBS
@@ -22,20 +24,23 @@ def remember_run(name: str, outdir: Path) -> None:
     write_text(_note(outdir), f"{name}\n{outdir.resolve()}")
 
 
-def _queued(name: str) -> list[str]:
-    command = ["squeue", "--me", "--noheader", f"--name={name}", "--format=%i"]
-    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
-
-
 def cancel_leftovers(outdir: Path, wait: bool) -> list[str]:
     """Cancel the jobs of the latest run in this folder and, if asked, wait while they save and end."""
     name, _, folder = _note(outdir).read_text().partition("\n") if _note(outdir).exists() else ("", "", "")
-    if folder != str(outdir.resolve()) or not (left := _queued(name)):  # a copy must not cancel its original's jobs
+    if folder != str(outdir.resolve()) or not shutil.which("squeue"):  # a copy must not cancel its original's jobs
         return []
-    subprocess.run(["scancel", *left], check=False)
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while wait and _queued(name):
-        if time.monotonic() > deadline:
-            raise InputError(f"the jobs {', '.join(left)} of a killed run have not ended; run again when they have")
-        time.sleep(1)
+    try:
+        if left := queued(name):
+            subprocess.run(["scancel", *left], check=False)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while wait and queued(name):
+            if time.monotonic() > deadline:
+                raise InputError(f"the jobs {', '.join(left)} of a killed run have not ended")
+            time.sleep(1)
+    except InputError as error:
+        raise InputError(
+            f"{error}. Run again later or, if you know that none is left, delete {_note(outdir)}"
+        ) from None
+    if wait or not left:
+        _note(outdir).unlink()
     return left

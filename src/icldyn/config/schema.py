@@ -261,13 +261,14 @@ class Ode(Section):
 class Hardware(Section):
     device: Literal["auto", "cpu", "cuda"]
     chunk_size: Count | None
+    compile: bool
 
 
 class PublishedOptions(Section):
     replay: bool
     replay_series: Count | None
     replay_states: States | None
-    tree_url: str
+    tree_url: str | None
     files_url: str
 
 

@@ -1,5 +1,7 @@
 """Checkpoints as the plan sees them: what identifies each, and what a sweep's members have in common."""
 
+import re
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -10,10 +12,11 @@ from icldyn.dynamics.systems import is_chain
 from icldyn.errors import InputError
 from icldyn.store.code import code_version
 from icldyn.store.memo import Memo
-from icldyn.store.model_files import content_hash, folder_hash
+from icldyn.store.model_files import content_hash, folder_hash, stored_parameters
 from icldyn.store.records import JOBS
 
 SURVEY = "icldyn.llm.survey"  # imported only when an answer is not on file, since it needs torch
+UNKNOWN_BILLIONS = 7.0
 
 
 def local_folder(checkpoint: Checkpoint) -> Path | None:
@@ -23,12 +26,21 @@ def local_folder(checkpoint: Checkpoint) -> Path | None:
     return folder if folder.is_dir() else None
 
 
+def _billions_in_name(name: str) -> float:
+    """Such as 13b, 135M or 8x7B."""
+    if not (size := re.search(r"(?:(\d+)x)?(\d+(?:\.\d+)?)([bm])(?![a-z])", name.lower())):
+        return UNKNOWN_BILLIONS
+    return int(size[1] or 1) * float(size[2]) / (1000 if size[3] == "m" else 1)
+
+
 class Checkpoints:
     """Unless ``online``, a hub model is not asked anything: a dry run needs no network."""
 
     def __init__(self, config: Config, memo: Memo, online: bool) -> None:
-        self._config, self._memo, self._online = config, memo, online
+        self.config, self._memo, self._online = config, memo, online
         self._identities: dict[str, dict[str, Any]] = {}
+        self._billions: dict[str, float] = {}
+        self.guessed: set[str] = set()  # those whose size came from their name
         self.notices: dict[str, None] = {}  # in order, each once
 
     def identity(self, checkpoint: Checkpoint) -> dict[str, Any]:
@@ -44,16 +56,32 @@ class Checkpoints:
     def options(self, checkpoint: Checkpoint) -> dict[str, Any]:
         """Of a task that runs the checkpoint."""
         fetched = f"{JOBS}/models/{checkpoint.name}.json"
-        options = {"id": checkpoint.id, "name": checkpoint.name, "fetched": fetched}
+        options = {"id": checkpoint.id, "name": checkpoint.name, "sweep": checkpoint.sweep, "fetched": fetched}
         folder = local_folder(checkpoint)
-        return self._config.hardware.model_dump() | options | ({"file": str(folder)} if folder else {})
+        return self.config.hardware.model_dump() | options | ({"file": str(folder)} if folder else {})
+
+    def billions(self, name: str) -> float:
+        """Parameters: as configured, or else counted in the model. Only where it cannot be asked, from its name."""
+        checkpoint = next(entry for entry in self.config.dynamics.checkpoints if entry.name == name)
+        if name not in self._billions:
+            if checkpoint.billions:
+                self._billions[name] = checkpoint.billions
+            elif folder := local_folder(checkpoint):
+                self._billions[name] = stored_parameters(folder) / 1e9
+            else:
+                counted = None
+                with suppress(InputError):  # the preflight says why it cannot be had
+                    counted = self._ask(checkpoint, "parameters")
+                self._billions[name] = counted / 1e9 if counted else _billions_in_name(checkpoint.id)
+                self.guessed |= set() if counted else {name}
+        return self._billions[name]
 
     def prompt_format(self, checkpoint: Checkpoint) -> str:
-        return checkpoint.prompt_format or self._config.dynamics.prompt_format
+        return checkpoint.prompt_format or self.config.dynamics.prompt_format
 
     def reading(self, checkpoint: Checkpoint, system: str) -> tuple[str, int]:
         """The prompt's format and the number of states. A sweep's members all get the same."""
-        settings, sweep = self._config.dynamics, checkpoint.sweep
+        settings, sweep = self.config.dynamics, checkpoint.sweep
         asked, states = self.prompt_format(checkpoint), settings.states_of(system)
         if sweep is None:
             return asked, states
@@ -79,7 +107,7 @@ class Checkpoints:
             return {}
         if checkpoint.step is not None:
             return {"sweep": checkpoint.sweep, "step": checkpoint.step}
-        members = self._config.dynamics.sweeps[checkpoint.sweep]
+        members = self.config.dynamics.sweeps[checkpoint.sweep]
         sizes = {member.name: self._ask(member, "parameters") for member in members}
         if sizes[checkpoint.name] and list(sizes.values()).count(sizes[checkpoint.name]) > 1:
             raise InputError(f"members of the sweep {checkpoint.sweep} are of one size; give each its training step")
@@ -92,7 +120,7 @@ class Checkpoints:
             folder = local_folder(checkpoint)
             if not folder and not self._online:
                 notice = f"a real run first asks the members of {checkpoint.sweep} for their sizes and contexts"
-                self.notices[notice] = None
+                self.notices |= {notice: None} if checkpoint.sweep else {}
                 return None
             source = (str(folder or checkpoint.id), checkpoint.revision, checkpoint.trust_remote_code)
             return getattr(import_module(SURVEY), question)(source, *details)

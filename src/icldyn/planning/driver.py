@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from icldyn.cluster.checks import check_cluster_once
 from icldyn.cluster.leftovers import cancel_leftovers, remember_run
 from icldyn.cluster.resources import Request
 from icldyn.cluster.site import load_site
@@ -14,8 +15,9 @@ from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.planning import snakemake_internals as internals
 from icldyn.planning.demand import Demand
+from icldyn.planning.estimates import Estimator
 from icldyn.planning.job import Orders
-from icldyn.planning.launch import launch, plain_errors, refuse_overwrites, say, show_log
+from icldyn.planning.launch import check_local_device, launch, plain_errors, refuse_overwrites, say, show_log
 from icldyn.planning.outlook import Outlook
 from icldyn.planning.plan import JobName
 from icldyn.planning.published import published_folder
@@ -36,7 +38,9 @@ class Driver:
     def __init__(self, workflow: Any, config: Config) -> None:
         self._workflow, self._asked = workflow, internals.invocation(workflow)
         self.outdir = Path(config.outdir).expanduser()
-        self.site = load_site() if self._asked.cluster else None
+        self.cluster, self.slurm = self._asked.cluster, self._asked.slurm
+        if self.slurm:
+            internals.count_preemption_as_failure()
         if workflow.is_main_process:
             say(f"icldyn: preset {config.preset}, results in {self.outdir}")
             self._download(config)
@@ -74,17 +78,27 @@ class Driver:
 
     def resources(self, job: JobName, rule: str, attempt: int) -> dict[str, Any]:
         """Snakemake asks as it is about to submit, which is the first time that the jobs' common name is known."""
-        if not self.site or not self._status or not (tasks := self._chosen.get(job)):
+        if not self.cluster or not self._status or not (tasks := self._chosen.get(job)):
             return {}
         if job not in self._requests:
             self._requests[job] = Request(
-                self._status.may_compute(tasks) or tasks, self.study.config, self.site, self.outdir
+                self._status.may_compute(tasks) or tasks, self._estimator(), self.outdir, self.slurm
             )
-        if name := internals.slurm_job_name(self._workflow):
+        if self.slurm and (name := internals.slurm_job_name(self._workflow)):
             remember_run(name, self.outdir)
         # Snakemake counts every failure against the retries. Count only those since the job last got further.
         internals.allow_attempts(self._workflow, rule, self._requests[job].last_attempt_after_progress(attempt) - 1)
         return self._requests[job].resources(attempt)
+
+    def _estimator(self) -> Estimator:
+        """Anew each time, since the run's own check may have measured the GPU. A local run reads no site.yaml."""
+        return Estimator(self.study.checkpoints, load_site(overridden=self.cluster), remote=self.cluster)
+
+    def _check_device(self, device: str, may_queue: bool) -> None:
+        if self.slurm and device != "cpu" and may_queue:
+            check_cluster_once(load_site(), device, self.study.config.hardware.compile, self.outdir, say)
+        elif not self.cluster:
+            check_local_device(device, may_queue)
 
     def _our_jobs(self, jobs: list[Job]) -> dict[Job, JobName]:
         owners = {job: getattr(job.rule.params.get("orders"), "__self__", None) for job in jobs}
@@ -106,7 +120,7 @@ class Driver:
                 self._take_over(graph)
             forced, unfinished = map(self.demand.tasks, (graph.forced_files(), graph.incomplete_files()))
             self._status, self._needed = Status(self.plan, self.outdir, forced & paths, unfinished), needed
-            self._outlook = Outlook(self._status, self.study.config)
+            self._outlook = Outlook(self._status, self._estimator())
         elif late := self._status.pending([task for task in needed if task not in self._needed]):
             raise InputError(
                 f"{late[0].path} is asked for only after a checkpoint; make it an input of that checkpoint"
@@ -123,7 +137,7 @@ class Driver:
     def _take_over(self, graph: Graph) -> None:
         """Before the folder is looked at, nothing else may be writing in it."""
         graph.cleanup.enter_context(lock.locked(self.outdir))
-        if self.site and (left := cancel_leftovers(self.outdir, wait=True)):
+        if (self.slurm or not self.cluster) and (left := cancel_leftovers(self.outdir, wait=True)):
             say(f"icldyn: cancelled the jobs that a killed run left in the queue: {', '.join(left)}")
         if ended := lock.end_leftover_jobs(self.outdir):
             say(f"icldyn: stopped the jobs that a killed run left running: process {', '.join(map(str, ended))}")
@@ -155,11 +169,11 @@ class Driver:
         chosen = {task.path for name in running.values() for task in self._chosen[name]}
         needed = [task for task in self._needed if task.path in chosen or status.of(task.path).current]
         refuse_overwrites(status, status.pending(needed), self.study.manifest)
-        say(*self._outlook.lines(status.pending(needed), self.site))
+        say(*self._outlook.lines(status.pending(needed)))
         submitted = {job.rule.name for job, name in running.items() if status.may_compute(self._chosen[name])}
         self._workflow.localrules(*{job.rule.name for job in running} - submitted)  # linking needs no GPU or queue
         if self._asked.executing and not self._workflow.dryrun:
-            self._disregarded += launch(status, needed, self.study.manifest, local=not self.site)
+            self._disregarded += launch(status, needed, self.study.manifest, check_device=self._check_device)
             graph.forget_files()
             jobs = {"/".join(name): {task.path: task.key for task in self._chosen[name]} for name in running.values()}
             write_text(self.outdir / ORDERS, json.dumps({"jobs": jobs, "disregarded": self._disregarded}))
@@ -177,7 +191,7 @@ class Driver:
             raise InputError(f"{remade[0]} is read as the plan is made, so make it first, with a run of its own")
 
     def _finish(self, needed: list[Task], logs: dict[str, list[Task]], since: float) -> None:
-        if self.site:  # on Ctrl-C the plugin can miss the jobs that it was polling just then
+        if self.slurm:  # on Ctrl-C the plugin can miss the jobs that it was polling just then
             cancel_leftovers(self.outdir, wait=False)
         say(*clearing.withdraw_stale(self.outdir), prefix="icldyn: ")  # what came out otherwise outdates those below
         say(*closing_lines(self.study, needed, logs, since))

@@ -76,6 +76,7 @@ def _end_with(snakemake: Identity) -> None:
 def run_job(snakemake: Any, *stages: str) -> None:
     """For a rule's script, which names the modules of ``icldyn.stages`` that do its work."""
     orders: Orders = snakemake.params.orders
+    os.environ["HF_HUB_OFFLINE"] = "1"  # the run has fetched all that its jobs need, and a node may have no network
     gc.set_threshold(200_000)  # collecting while torch and transformers are imported would double that wait
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())

@@ -3,7 +3,7 @@
 import gc
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,9 @@ from icldyn.store import clearing
 from icldyn.store.records import MANIFEST, write_sealed
 from icldyn.store.releases import report_leftovers
 from icldyn.store.task import EXTRACTIONS, MODEL_STAGES, Task
+
+# Takes the device's name, and whether the check may wait for a job in a queue.
+DeviceCheck = Callable[[str, bool], None]
 
 
 def say(*lines: str, prefix: str = "") -> None:
@@ -46,17 +49,26 @@ def refuse_overwrites(status: Status, tasks: list[Task], manifest: dict[str, Any
     clearing.refuse_foreign_files(folder, tasks, sources)
 
 
-def launch(status: Status, needed: list[Task], manifest: dict[str, Any], local: bool) -> list[str]:
+def check_local_device(name: str, may_queue: bool) -> None:
+    if name == "cuda":  # each job warns if auto falls back
+        from icldyn.hardware import choose_device
+
+        choose_device(name)
+
+
+def launch(status: Status, needed: list[Task], manifest: dict[str, Any], check_device: DeviceCheck) -> list[str]:
     """After ``refuse_overwrites``. The models are checked before any change. Returns the seals of what is forced."""
     folder, cache, pending = status.folder, status.cache, status.pending(needed)
     models = [task for task in status.to_compute(pending) if task.stage in MODEL_STAGES]
-    if any(task.stage in EXTRACTIONS or task.options["device"] == "cuda" for task in models):
+    if any(task.stage in EXTRACTIONS for task in models):
         gc.disable()  # collecting while torch and transformers are imported would double that wait
         from icldyn.planning.preflight import preflight
 
         gc.freeze()
         gc.enable()
-        preflight(models, folder.outdir, local)
+        preflight(models, folder.outdir, check_device)
+    elif models:
+        check_device(models[0].options["device"], True)
 
     for task in status.plan.tasks.values():  # beyond the targets too, or tidy would take these for unused
         if task.stage in MODEL_STAGES and (stored := status.of(task.path).stored):

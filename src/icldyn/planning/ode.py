@@ -50,6 +50,7 @@ def suites(equation: str, settings: Evaluation) -> dict[str, dict[str, Any]]:
 class OdePlanner:
     def __init__(self, plan: Plan, config: Config) -> None:
         self._plan, self._settings, self._device = plan, config.ode, config.hardware.device
+        self._compile = config.hardware.compile
 
     def evaluations(self) -> list[SuiteResult]:
         """Add every task, and return what was evaluated."""
@@ -79,7 +80,7 @@ class OdePlanner:
         params = {"equation": equation, "layers": layers, "seed": seed, "mixed": mixed, "snapshots": steps}
         params |= {"recipe": settings.recipe, "training": asdict(training)}
         options: dict[str, Any] = {"device": self._device, "checkpoint_seconds": settings.checkpoint_seconds}
-        options["name"] = label
+        options |= {"name": label, "compile": "auto" if self._compile else "never"}
         model = self._plan.add("train", (f"train_{label}",), outputs, params, options=options)
         _, log, *snapshots = self._plan.tasks[model].outputs
         solver = EvaluatedSolver(

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from icldyn.cluster.site import Site
-from icldyn.config.schema import Config
-from icldyn.planning.estimates import local_seconds, needs
+from icldyn.planning.estimates import Estimator
 from icldyn.planning.status import Status
 from icldyn.stages.reuse import same_settings
 from icldyn.store.code import changed_modules
@@ -22,12 +20,11 @@ MOST_NAMED = 4
 
 
 class Outlook:
-    def __init__(self, status: Status, config: Config) -> None:
-        self._status, self._config = status, config
+    def __init__(self, status: Status, estimator: Estimator) -> None:
+        self._status, self._estimator, self._config = status, estimator, estimator.config
         self.cause = cache(self._cause)
 
-    def lines(self, pending: list[Task], site: Site | None) -> Iterator[str]:
-        """With a ``site``, the models run on its nodes."""
+    def lines(self, pending: list[Task]) -> Iterator[str]:
         if not pending:
             return
         manifest, now = self._status.folder.manifest, self._config.model_dump(mode="json", exclude={"outdir"})
@@ -36,9 +33,9 @@ class Outlook:
         yield "icldyn: stale or missing:"
         for (stage, cause), count in Counter((task.stage, self.cause(task.path)) for task in pending).items():
             yield f"  {stage} × {count}: {cause}"
-        yield from self._models([task for task in self._status.to_compute(pending) if task.stage in MODEL_STAGES], site)
+        yield from self._models([task for task in self._status.to_compute(pending) if task.stage in MODEL_STAGES])
 
-    def _models(self, tasks: list[Task], site: Site | None) -> Iterator[str]:
+    def _models(self, tasks: list[Task]) -> Iterator[str]:
         status, paths = self._status, {task.path for task in tasks}
         jobs = {
             job[0]: chosen
@@ -47,11 +44,7 @@ class Outlook:
         }
         yield "icldyn: the models will take:" if jobs else "icldyn: no model will run."
         for name, members in jobs.items():
-            if site:
-                needed, on_gpu = needs(members, self._config, site), self._config.hardware.device != "cpu"
-                seconds, basis = needed.gpu_seconds if on_gpu else needed.cpu_seconds, "assuming the site's rates"
-            else:
-                seconds, basis = local_seconds(members, self._config, [stored.record for stored in status.model_work])
+            seconds, basis = self._estimator.seconds(members, [stored.record for stored in status.model_work])
             amount = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{max(seconds / 60, 0.1):.1f} minutes"
             yield f"  {name}: about {amount}, {basis}"
         keepable = [

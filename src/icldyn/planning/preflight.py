@@ -1,38 +1,45 @@
 """Checks and downloads that need the models themselves. They run where Snakemake does, before any job starts."""
 
 import json
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from icldyn.errors import InputError
-from icldyn.hardware import choose_device
 from icldyn.llm.limits import check_context
 from icldyn.llm.model import load_description
+from icldyn.planning.launch import DeviceCheck, say
+from icldyn.planning.summary import same_weights
 from icldyn.stages.fetch import fetch
 from icldyn.store.atomic import write_text
-from icldyn.store.task import Task
+from icldyn.store.memo import Memo
+from icldyn.store.model_files import content_hash
+from icldyn.store.task import EXTRACTIONS, Task
 
 
-def preflight(tasks: list[Task], outdir: Path, local: bool) -> None:
-    """Check every model that these tasks need before downloading any weights. ``local``: the jobs will run here."""
+def preflight(tasks: list[Task], outdir: Path, check_device: DeviceCheck) -> None:
+    """The quick checks first, then the device's, which may wait in a queue, and the downloads last."""
     by_model: dict[str, list[Task]] = {}
-    for task in tasks:
-        if "checkpoint" in task.params:
-            by_model.setdefault(task.options["name"], []).append(task)
-    checks: list[Callable[[], object]] = [partial(choose_device, tasks[0].options["device"])] if local else []
+    for task in (task for task in tasks if task.stage in EXTRACTIONS):
+        by_model.setdefault(task.options["name"], []).append(task)
     problems = []
-    for check in checks + [partial(_check_lengths, group) for group in by_model.values()]:
+    for group in by_model.values():
         try:
-            check()
+            _check_lengths(group)
         except InputError as error:
             problems.append(str(error))
+    try:
+        check_device(tasks[0].options["device"], not problems)
+    except InputError as error:
+        problems.append(str(error))
     if problems:
         raise InputError("\n".join(problems))
-    for first, *_ in by_model.values():
-        write_text(
-            outdir / first.options["fetched"], json.dumps(fetch(first.options["id"], first.params["checkpoint"]))
-        )
+    hasher, hashes = partial(Memo(outdir, in_results=True).about_file, version="sha256", compute=content_hash), {}
+    for name, (first, *_) in by_model.items():
+        say(f"icldyn: fetching {first.options['id']}, unless it is at hand")
+        fetched = fetch(first.options["id"], first.params["checkpoint"], hasher)
+        write_text(outdir / first.options["fetched"], json.dumps(fetched))
+        hashes[name] = (first.options["sweep"], fetched["tensors_sha256"])
+    say(*same_weights(hashes))
 
 
 def _check_lengths(tasks: list[Task]) -> None:

@@ -42,7 +42,10 @@ def survey(config: Config, memo: Memo) -> tuple[list[Entry], list[str]]:
 
 
 def _mark_repeats(entries: list[Entry]) -> None:
-    """Our own statistics take each series once, at one resolution: that with the most series, then the finest."""
+    """Our own statistics take each series once, at one resolution.
+
+    A fully refined one comes first, since wide flat bins spoil σ and kurtosis; then the most series, then the finest.
+    """
     groups = defaultdict(list)
     for entry in entries:
         groups[entry["model"], entry["system"], (entry["parameters"] or {}).get("n_states")].append(entry)
@@ -50,11 +53,16 @@ def _mark_repeats(entries: list[Entry]) -> None:
         kinds: dict[Any, dict[str, Entry]] = defaultdict(dict)
         for entry in group:
             kinds[entry["digits"], entry["refinement"], entry["states"]].setdefault(entry["trajectory"], entry)
-        best = max(kinds.values(), key=lambda kind: (len(kind), sum(entry["bins"] for entry in kind.values())))
+        best = max(kinds.values(), key=_preference)
         seeds = Counter[int]()
         for entry in group:
             entry["repeat"] = best.get(entry["trajectory"]) is not entry or seeds[entry["seed"]] > 0
             seeds[entry["seed"]] += not entry["repeat"]
+
+
+def _preference(kind: dict[str, Entry]) -> tuple[bool, int, float]:
+    full = all(entry["bins"] == 10 ** entry["digits"] for entry in kind.values())
+    return full, len(kind), sum(entry["bins"] for entry in kind.values())
 
 
 def describe_missing(missing: list[str]) -> str:

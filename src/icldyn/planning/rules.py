@@ -62,7 +62,7 @@ class PlannedStudy:
 
     def extraction_threads(self, wildcards: Any) -> int:
         """Every core of this machine, or the site's share of a node."""
-        local = self._workflow.is_main_process and not self._driver.site
+        local = self._workflow.is_main_process and not self._driver.cluster
         return int(self._workflow.cores if local else load_site().cpus)
 
     def caption(self, wildcards: Any) -> dict[str, str]:
@@ -128,7 +128,8 @@ class PlannedJobs:
                 self.job(wildcards), rulename, attempt
             ).get(name)
 
-        return {name: resource(name) for name in Request.NAMES} if self.driver.site else {}
+        names = Request.NAMES * self.driver.cluster + Request.SLURM_NAMES * self.driver.slurm
+        return {name: resource(name) for name in names}
 
     def _regex(self, pattern: str, job: JobName) -> re.Pattern[str]:
         values, parts = dict(zip(self._wildcards, job[1:], strict=True)), NAME.split(pattern)

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, chdir, redirect_stderr
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ class Invocation:
     executing: bool = False
     deleting: bool = False
     cluster: bool = False
+    slurm: bool = False
 
 
 def invocation(workflow: Any) -> Invocation:
@@ -47,7 +49,7 @@ def invocation(workflow: Any) -> Invocation:
         "touch",
     )
     cluster = asked.executor not in (None, "local", "dryrun", "touch")
-    return Invocation(not inspecting, asked.delete_all_output and not asked.dryrun, cluster)
+    return Invocation(not inspecting, asked.delete_all_output and not asked.dryrun, cluster, asked.executor == "slurm")
 
 
 def moved_by_prefix(workflow: Any, path: Path) -> bool:
@@ -57,6 +59,20 @@ def moved_by_prefix(workflow: Any, path: Path) -> bool:
 def slurm_job_name(workflow: Any) -> str | None:
     """Known once the scheduler exists."""
     return getattr(getattr(workflow.scheduler, "_executor", None), "run_uuid", None)
+
+
+@cache
+def count_preemption_as_failure() -> None:
+    """The SLURM plugin would wait for ever for a job that was preempted and not requeued."""
+    import snakemake_executor_plugin_slurm as plugin
+
+    query = plugin.query_job_status
+
+    async def query_job_status(*arguments: Any) -> Any:
+        states, seconds = await query(*arguments)
+        return states and {job: state.replace("PREEMPTED", "CANCELLED") for job, state in states.items()}, seconds
+
+    plugin.query_job_status = query_job_status
 
 
 def allow_attempts(workflow: Any, rule: str, uncounted: int) -> None:

@@ -29,7 +29,7 @@ class Study:
             raise InputError(f"outdir: {self.outdir} is a file, not a folder")
         memo = Memo(self.outdir, in_results=online)
         published, missing = survey(config, memo) if config.published else ([], [])
-        checkpoints = Checkpoints(config, memo, online)
+        self.checkpoints = checkpoints = Checkpoints(config, memo, online)
         self.runs = DynamicsPlanner(self.plan, config, checkpoints).runs(published)
         user_series = UserSeriesPlanner(self.plan, config, checkpoints)
         self.user_runs = user_series.runs()

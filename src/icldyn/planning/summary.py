@@ -33,12 +33,35 @@ def remarks(study: Study, facts: dict[str, Facts]) -> list[str]:
     wrong = {run.system for run in study.runs if facts.get(run.series, {}).get("law_p_value", 1) < UNLIKELY}
     return [
         *_readings([*study.runs, *study.user_runs], facts),
+        *same_weights(
+            {run.model: (run.sweep, facts[run.pdfs].get("weights_sha256")) for run in study.runs if run.pdfs in facts}
+        ),
+        *_notices(facts),
         *_resolution(study.runs, facts),
         *(
             f"Warning: {name}: its trajectories do not follow its law. Check simulate against law."
             for name in sorted(wrong)
         ),
     ]
+
+
+def same_weights(models: dict[str, tuple[str | None, str | None]]) -> Iterator[str]:
+    """``models`` has each one's sweep and hash. Some published revisions are copies, and draw a false flat curve."""
+    alike = defaultdict(list)
+    for name, (sweep, sha256) in models.items():
+        alike[sweep, sha256].append(name)
+    for (sweep, _), names in alike.items():
+        if sweep and len(names) > 1:
+            yield f"Warning: {' and '.join(names)}, of the sweep {sweep}, have the same weights."
+
+
+def _notices(facts: dict[str, Facts]) -> list[str]:
+    """Slow paths and fall-backs. On a cluster, only the jobs' logs have them otherwise."""
+    ran = (found for found in facts.values() if "weights_sha256" in found or "resumed_at" in found)
+    notices = {
+        f"Warning: {found.get('model', 'training')}: {notice}" for found in ran for notice in found.get("notices", ())
+    }
+    return sorted(notices)
 
 
 def _readings(runs: list[Run | UserSeriesRun], facts: dict[str, Facts]) -> Iterator[str]:

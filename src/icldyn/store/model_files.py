@@ -1,34 +1,73 @@
 """Finding a checkpoint's files and identifying their content, without importing torch."""
 
+import json
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
 
+from safetensors import SafetensorError, safe_open
+
+from icldyn.errors import InputError
 from icldyn.store.hashes import hash_file, hash_value
 
 SAFETENSORS, PICKLED = "*.safetensors", "pytorch_model*.bin"
+# What transformers loads: the first of these that is there, whole or through its index of shards.
+WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _DESCRIPTION = ["*.json", "*.model", "merges.txt", "vocab.txt"]
 _CODE = ["*.py", "*.tiktoken", "*.txt"]  # and what a tokenizer of the model's own may read
 
-
-def patterns(weights: str, with_code: bool) -> list[str]:
-    return [weights, *_DESCRIPTION, *(_CODE if with_code else [])]
+Hasher = Callable[[Path], str]
 
 
-def model_files(folder: Path, with_code: bool = False) -> list[Path]:
-    """Weights, configuration and tokenizer. Pickled weights count only where there are no others."""
-    weights = SAFETENSORS if any(folder.glob(SAFETENSORS)) else PICKLED
-    return sorted({path for pattern in patterns(weights, with_code) for path in folder.glob(pattern)})
+def description_patterns(with_code: bool) -> list[str]:
+    return [*_DESCRIPTION, *(_CODE if with_code else [])]
+
+
+def weight_names(folder: Path, whole: str) -> list[str]:
+    """The shards that the folder's index of ``whole`` names, or else that one file."""
+    if not (index := folder / f"{whole}.index.json").exists() or (folder / whole).exists():
+        return [whole]
+    try:
+        return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{index} is not an index of weights") from error
+
+
+def loaded_weights(folder: Path) -> list[Path]:
+    """Without any second copy, such as consolidated.safetensors. Empty if some are missing."""
+    kinds = ([folder / name for name in weight_names(folder, whole)] for whole in WEIGHTS)
+    return next((files for files in kinds if all(file.exists() for file in files)), [])
+
+
+def stored_parameters(folder: Path) -> float:
+    """From the files' headers. A pickle has none, and is taken to hold two bytes a parameter."""
+    count = 0.0
+    for file in loaded_weights(folder):
+        try:
+            with safe_open(file, "np") as tensors:
+                count += sum(math.prod(tensors.get_slice(name).get_shape()) for name in tensors.keys())  # noqa: SIM118
+        except SafetensorError:
+            count += file.stat().st_size / 2
+    return count
 
 
 def content_hash(path: Path) -> str:
-    """The hub's cache names a large file by its SHA-256, which saves reading 140 GB."""
-    target = path.resolve()
-    return (
-        target.name if target.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", target.name) else hash_file(path)
-    )
+    """The hub's cache links a large file to a blob named by its SHA-256, which saves reading 140 GB.
+
+    Only the first link counts: the blob may be a link itself, to a shared one that is named by another hash.
+    """
+    target = path.readlink() if path.is_symlink() else path
+    named = target.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", target.name)
+    return target.name if named else hash_file(path)
 
 
-def folder_hash(folder: Path, with_code: bool = False, hasher: Callable[[Path], str] = content_hash) -> str:
-    """One hash for the weights, configuration and tokenizer in a folder."""
-    return hash_value({path.name: hasher(path) for path in model_files(folder, with_code)})
+def files_hash(files: list[Path], hasher: Hasher = content_hash) -> str:
+    return hash_value({path.name: hasher(path) for path in files})
+
+
+def folder_hash(folder: Path, with_code: bool = False, hasher: Hasher = content_hash, loaded: bool = False) -> str:
+    """One hash for the configuration, the tokenizer and the weights: all of one kind, or only the ``loaded`` ones."""
+    weights = loaded_weights(folder) if loaded else [*folder.glob(SAFETENSORS)] or [*folder.glob(PICKLED)]
+    described = [path for pattern in description_patterns(with_code) for path in folder.glob(pattern)]
+    return files_hash([*weights, *described], hasher)

@@ -1,0 +1,61 @@
+"""Asking SLURM about its limits and its queue."""
+
+import getpass
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from functools import cache
+
+from icldyn.errors import InputError
+
+ATTEMPTS, PAUSE_SECONDS = 3, 2
+
+
+@cache
+def ask(*command: str) -> str:
+    """What a command prints; nothing, where there is no SLURM or no accounting."""
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout
+    except (OSError, subprocess.SubprocessError):
+        return ""
+
+
+def queued(name: str) -> list[str]:
+    """The ids of this user's jobs of that name. A busy controller can fail to answer, which is not the same as none."""
+    command = ["squeue", f"--user={getpass.getuser()}", "--noheader", f"--name={name}", "--format=%i"]
+    for attempt in range(ATTEMPTS):
+        time.sleep(PAUSE_SECONDS * attempt)
+        if not (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
+            return done.stdout.split()
+    raise InputError(f"squeue failed ({done.stderr.strip()}), so the jobs named {name} may still be running")
+
+
+def time_limits(partitions: list[str], qos: str | None, account: str | None) -> Iterator[int]:
+    """In minutes, every limit on a job that may start in any of these partitions, or else in the default one."""
+    services = [qos]
+    for line in ask("scontrol", "--oneliner", "show", "partition").splitlines():
+        fields = dict(re.findall(r"(\w+)=(\S*)", line))
+        if fields.get("PartitionName") in partitions or (not partitions and fields.get("Default") == "YES"):
+            yield from _minutes(fields.get("MaxTime", ""))
+            services.append(fields.get("QoS"))
+    chosen = [f"user={getpass.getuser()}", *([f"account={account}"] if account else [])]
+    for line in _accounting("assoc", *chosen, "format=DefaultQOS,MaxWall"):
+        default, _, limit = line.partition("|")
+        if qos is None:  # a QOS that is asked for overrides the association's limit
+            services.append(default or "normal")
+            yield from _minutes(limit)
+    for service in set(services) - {None, "N/A"}:
+        for limit in _accounting("qos", f"name={service}", "format=MaxWall"):
+            yield from _minutes(limit)
+
+
+def _accounting(*words: str) -> list[str]:
+    return ask("sacctmgr", "--noheader", "--parsable2", "show", *words).splitlines()
+
+
+def _minutes(limit: str) -> Iterator[int]:
+    """Nothing for no limit."""
+    if match := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):\d+", limit.strip()):
+        days, hours, minutes = (int(part or 0) for part in match.groups())
+        yield max((days * 24 + hours) * 60 + minutes, 1)

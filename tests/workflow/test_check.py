@@ -1,0 +1,45 @@
+"""icldyn check, with the CPU in the place of a GPU."""
+
+import pytest
+import torch
+from support import icldyn
+
+from icldyn.llm import attention
+from icldyn.stages import check_device
+
+
+def test_with_no_compiler_it_passes_and_says_what_will_be_slow(tmp_path):
+    environment = {"CXX": str(tmp_path / "missing"), "TORCHINDUCTOR_CACHE_DIR": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    said = icldyn("check", "--device", "cpu", cwd=tmp_path, environment=environment).stdout
+    assert f"torch {torch.__version__}" in said
+    for line in ("ok     extraction in float32", "ok     training", "slow   compiled training", "TFLOPS in extraction"):
+        assert line in said
+    assert said.endswith("The check passed, on the CPU alone.\n")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_cuda_that_is_not_there_fails_with_the_cause():
+    done = icldyn("check", "--device", "cuda", check=False)
+    assert done.returncode == 1
+    assert "failed device: device 'cuda' was asked for" in done.stdout
+
+
+def test_a_device_that_gives_other_numbers_fails(monkeypatch):
+    attend, loss = attention.TreePass.attend, check_device._SameBatches._loss
+    monkeypatch.setattr(attention.TreePass, "attend", lambda *given: 1.1 * attend(*given))
+    monkeypatch.setattr("icldyn.llm.extract._can_batch", lambda *_: True)  # a fault that the self-check misses
+    trainers = []
+
+    def wrong_for_the_first(trainer, *given):
+        trainers.append(trainer)
+        return loss(trainer, *given) * (1.1 if trainer is trainers[0] else 1)
+
+    monkeypatch.setattr(check_device._SameBatches, "_loss", wrong_for_the_first)
+    found = check_device.check_device("cpu", compiling=False)
+    assert {name: outcome for name, (outcome, _) in found["verdicts"].items()} == {
+        "device": "ok",
+        "extraction in float32": "failed",
+        "training": "failed",
+    }
+    assert "total variation" in found["verdicts"]["extraction in float32"][1]
+    assert found["rates"] is None
