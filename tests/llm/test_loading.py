@@ -63,3 +63,64 @@ def test_a_slow_path_is_announced_once(tmp_path, caplog):
         for _ in range(2):
             extract_pdfs(model, [84])
     assert caplog.text.count("reference path") == 1
+
+
+@pytest.fixture
+def hub_requests(monkeypatch):
+    """What is asked of the hub on a node that seems to have CUDA, and has no network."""
+    import huggingface_hub
+    from huggingface_hub.utils import _http
+
+    asked = []
+
+    def refuse(request):
+        asked.append(str(request.url))
+        raise OSError("Network is unreachable")
+
+    usual = _http._GLOBAL_CLIENT_FACTORY
+
+    def offline():
+        client = usual()
+        client.send = lambda request, **_: refuse(request)
+        return client
+
+    monkeypatch.delenv("USE_HUB_KERNELS", raising=False)
+    monkeypatch.setattr("transformers.integrations.hub_kernels.get_device_type", lambda *_: "cuda", raising=False)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device=None: (9, 0))
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    huggingface_hub.set_client_factory(offline)
+    yield asked
+    huggingface_hub.set_client_factory(usual)
+
+
+@pytest.mark.parametrize("attention", [None, "flash_attention_2", "kernels-community/flash-attn2"])
+def test_loading_on_cuda_asks_the_hub_for_no_kernel(tmp_path, hub_requests, attention):
+    config = save_tiny_model(tmp_path) / "config.json"
+    if attention:
+        config.write_text(json.dumps(json.loads(config.read_text()) | {"attn_implementation": attention}))
+    model = load_model(tmp_path, "cpu")
+    extract_pdfs(model, [84, 20])
+    assert (hub_requests, model.notices, model.network.use_kernels) == ([], [], False)
+
+
+def test_a_layer_that_fetches_a_kernel_by_itself_is_refused(tiny_folder, hub_requests, monkeypatch):
+    """Some quantised layers do, as they are built or as they first run."""
+    pytest.importorskip("kernels")
+    from transformers.integrations.hub_kernels import get_kernel
+    from transformers.models.llama.modeling_llama import LlamaMLP
+
+    model = load_model(tiny_folder, "cpu")
+    for method, work in (("forward", lambda: extract_pdfs(model, [84])), ("__init__", lambda: load_model(tiny_folder))):
+        monkeypatch.setattr(LlamaMLP, method, lambda *_: get_kernel("kernels-community/fp8-fbgemm", version=1))
+        with pytest.raises(InputError, match="needs the kernel kernels-community/fp8-fbgemm"):
+            work()
+    assert not hub_requests
+
+
+def test_trust_remote_code_is_not_blamed_for_another_failure(tiny_folder, monkeypatch):
+    def fail(*_, **__):
+        raise ValueError("Could not verify the publisher of a kernel. Set trust_remote_code=True to skip this check.")
+
+    monkeypatch.setattr("transformers.AutoModelForCausalLM.from_pretrained", fail)
+    with pytest.raises(InputError, match=r"cannot load the model.*Could not verify the publisher"):
+        load_model(tiny_folder)

@@ -14,6 +14,7 @@ from icldyn.dynamics.prompts import PromptFormat
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
 from icldyn.llm.batched import BatchedRefiner, fit_chunk
+from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.limits import batching_obstacle, check_context
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
@@ -98,6 +99,7 @@ def _checked(codes: Sequence[int] | Ints, limit: int) -> Ints:
 
 
 @torch.inference_mode()
+@refusing_hub_kernels()
 def _extract(
     model: LanguageModel,
     prompt: Prompt,

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from icldyn.errors import InputError
 from icldyn.hardware import choose_device
+from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.tokens import DigitTokens
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -56,13 +58,14 @@ def load_model(
     """Load a checkpoint by hub id or from a folder.
 
     Code that comes with a checkpoint is run only if ``trust_remote_code``. Weights are read from safetensors files
-    or, failing those, by torch's restricted unpickler, which builds nothing but tensors.
+    or, failing those, by torch's restricted unpickler, which builds nothing but tensors. No kernel is
+    fetched from the hub.
 
     ``device`` is ``auto``, ``cpu``, ``cuda`` (spread over all visible GPUs if there are several) or ``cuda:N``.
     ``dtype`` is ``auto``, ``float32``, ``bfloat16`` or ``float16``.
     """
     name, target = str(model), choose_device(device)
-    options: dict[str, Any] = {"dtype": choose_dtype(dtype, target), "weights_only": True}
+    options: dict[str, Any] = {"dtype": choose_dtype(dtype, target), "weights_only": True, "use_kernels": False}
     # Or transformers would ask a public service to convert a checkpoint that has no safetensors files.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     if target.type == "cuda":
@@ -70,10 +73,15 @@ def load_model(
     config, tokens = load_description(name, revision, trust_remote_code)
     if getattr(config.get_text_config(), "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"  # the default kernel leaves the cap out
+    elif config._attn_implementation not in (None, "eager", "sdpa"):
+        options["attn_implementation"] = None  # the checkpoint's choice would come from the hub, or need a compiler
     try:
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            name, revision=revision, trust_remote_code=trust_remote_code, output_loading_info=True, **options
-        )
+        with refusing_hub_kernels():
+            loaded: Any = AutoModelForCausalLM.from_pretrained(
+                name, revision=revision, trust_remote_code=trust_remote_code, output_loading_info=True, **options
+            )
+    except torch.OutOfMemoryError as error:
+        raise InputError(f"{name} does not fit the memory of {target}. Use a larger GPU, or several.") from error
     except pickle.UnpicklingError as error:
         raise InputError(f"the weights of {name} are a pickle of more than tensors, so they are not loaded") from error
     except (OSError, ValueError, SafetensorError) as error:
@@ -99,7 +107,10 @@ def load_description(
 
 
 def unavailable(name: str, revision: str | None, error: Exception) -> InputError:
-    if "trust_remote_code" in str(error):
+    if isinstance(error, InputError):
+        return InputError(f"cannot load the model {name}: {error}")
+    # Other failures, such as a kernel's, also suggest trust_remote_code, which would not help with them.
+    if re.search(r"(contains|references) custom code.*trust_remote_code", str(error), re.DOTALL):
         return InputError(
             f"{name} comes with code of its own, which was not run. If you trust it, set trust_remote_code for this "
             "checkpoint, or pass --trust-remote-code."
