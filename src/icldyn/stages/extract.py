@@ -7,7 +7,7 @@ from pathlib import Path
 from transformers.utils import logging as transformers_logging
 
 from icldyn.dynamics.prompts import prompt_text
-from icldyn.hardware import describe
+from icldyn.hardware import describe, fallback_notice
 from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
 from icldyn.llm.model import LanguageModel, load_model
 from icldyn.progress import Progress
@@ -20,7 +20,10 @@ from icldyn.store.task import Facts, Task
 def loaded(folder: str, device: str, dtype: str, trust_remote_code: bool) -> LanguageModel:
     """A job belongs to one checkpoint, and loads it once."""
     transformers_logging.disable_progress_bar()
-    return load_model(folder, device, dtype, trust_remote_code=trust_remote_code)
+    model = load_model(folder, device, dtype, trust_remote_code=trust_remote_code)
+    if notice := fallback_notice(device):
+        model.notices.append(notice)
+    return model
 
 
 def model_of(task: Task, outdir: Path) -> tuple[LanguageModel, Facts]:
