@@ -22,7 +22,7 @@ def trainer_of(recipe: str, device: torch.device, late: bool) -> Trainer:
     """The shallower model of a recipe, at its first step or once the curriculum has ended."""
     entry = yaml.safe_load((WORKFLOW / "config" / "recipes.yaml").read_text())["ode"]["recipes"][recipe]["linear"]
     trainer = Trainer("linear", entry["depths"][0], Training.from_dict(entry["training"]), 0, device)
-    trainer.step = trainer.training.steps - 100 if late else 0
+    trainer.step = trainer.training.steps // 2 if late else 0  # with enough steps left for a GPU to compile
     return trainer
 
 
@@ -69,6 +69,7 @@ def main() -> None:
     torch.set_float32_matmul_precision("high" if cuda else "highest")
     print("\nRecipe paper, 12 layers")
     report("steps a second", f"{1 / step:.2f}")
+    report("steps that ran compiled", str(trainer.compiled_steps))
     report("share of the matrix-product rate", f"{flops / step / matmul_rate(device, torch.float32):.1%}")
     report("data's share of a step", f"{making / step:.1%}", "10%", making < 0.1 * step)
 

@@ -155,11 +155,13 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(tmp_path, na
 @pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("precision", ["tf32", "bfloat16"])
-def test_cuda_trains_through_the_compiled_graphs_and_resumes(tmp_path, precision):
+def test_cuda_trains_through_the_compiled_graphs_and_resumes(tmp_path, monkeypatch, precision):
+    monkeypatch.setattr("icldyn.ode.trainer.FEWEST_COMPILED_STEPS", 100)
     trainer, again = (tiny("paper", 200, torch.device("cuda"), precision=precision, loss="root") for _ in range(2))
     trainer.training = replace(trainer.training, schedule=replace(trainer.training.schedule, final=3e-3))
     train(trainer, tmp_path / "checkpoint", "a", 0, {}, "")
     assert trainer.losses[-30:].mean() < trainer.losses[10:40].mean()
+    assert trainer.compiled_steps or trainer.notices  # a node may have no compiler
     resume(again, tmp_path / "checkpoint", "a")
     again.advance()
     assert again.losses[-1].item() == pytest.approx(trainer.losses[-1].item(), rel=1e-2)

@@ -1,5 +1,6 @@
 """A solver in training: one step at a time, and its whole state as tensors."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,11 +9,19 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from icldyn.errors import InputError
 from icldyn.ode.model import InContextSolver
 from icldyn.ode.muon import Muon
 from icldyn.ode.prompts import Prompts, draw_prompts, stream
-from icldyn.ode.recipe import MOST_EXAMPLES, Training
+from icldyn.ode.recipe import Training
 from icldyn.ode.solutions import sliced_mse
+
+log = logging.getLogger(__name__)
+
+# An estimate of what repays compiling: a minute or so once, against some milliseconds a step.
+FEWEST_COMPILED_STEPS = 5000
+
+Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 @contextmanager
@@ -25,12 +34,33 @@ def _tf32(enabled: bool) -> Iterator[None]:
         torch.set_float32_matmul_precision(usual)
 
 
+def _out_of_memory(error: BaseException | None) -> bool:
+    """The compiler wraps the errors that it meets in its own."""
+    return error is not None and (isinstance(error, torch.OutOfMemoryError) or _out_of_memory(error.__context__))
+
+
 class Trainer:
-    """The batch of a step depends only on the seed and the step's number, so ``step`` is all the data's state."""
+    """The batch of a step depends only on the seed and the step's number, so ``step`` is all the data's state.
+
+    ``compile`` is ``auto`` (on CUDA, once the batch has its last shape, if enough steps remain), ``never``, or
+    ``always`` (on any device from the first step, for checks). If compiling fails, training goes on without it.
+    """
 
     def __init__(
-        self, equation: str, layers: int, training: Training, seed: int, device: torch.device, mixed: bool = False
+        self,
+        equation: str,
+        layers: int,
+        training: Training,
+        seed: int,
+        device: torch.device,
+        mixed: bool = False,
+        compile: str = "auto",
     ) -> None:
+        if compile not in ("auto", "never", "always"):
+            raise InputError(f"compile must be auto, never or always, not {compile!r}")
+        self._compile = compile
+        self.notices: list[str] = []
+        self.compiled_steps = 0
         self.training, self.device, self._seed, self._mixed = training, device, seed, mixed
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
@@ -62,22 +92,57 @@ class Trainer:
         return (errors if self.training.loss == "mse" else (errors + 1e-10) ** 0.25).mean()
 
     @cached_property
-    def _compiled_loss(self) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+    def _compiled_loss(self) -> Loss:
         return torch.compile(self._loss, mode="reduce-overhead", dynamic=False)
 
-    def advance(self) -> None:
-        """One step. On CUDA, once the curriculum has reached its last shape, the loss runs as compiled graphs."""
-        prompts = self.batch()
-        compiled = self.device.type == "cuda" and prompts.steps.shape[1] == MOST_EXAMPLES
+    def _compiles(self) -> bool:
+        """Whether this step is to run as compiled graphs."""
+        if self._compile != "auto":
+            return self._compile == "always"
+        steps = self.training.steps
+        repaid = self.compiled_steps > 0 or steps - self.step >= FEWEST_COMPILED_STEPS
+        return (
+            self.device.type == "cuda" and repaid and self.training.batch(self.step) == self.training.batch(steps - 1)
+        )
+
+    def _differentiate(self, loss_of: Loss, prompts: Prompts) -> None:
+        """Set the step's loss and gradients, whatever an earlier attempt left of them."""
         for weight in self._weights:
             weight.grad = None
         with _tf32(self._precision == "tf32"):
-            if compiled:
-                torch.compiler.cudagraph_mark_step_begin()
-            loss_of = self._compiled_loss if compiled else self._loss
             loss = loss_of(prompts.parameters, prompts.steps, self.model.encode(prompts.solutions))
             self.losses[self.step] = loss.detach()
             loss.backward()
+
+    def _differentiate_compiled(self, prompts: Prompts) -> None:
+        # The backward pass is compiled only when it first runs, so it too belongs inside the attempt.
+        try:
+            torch.compiler.cudagraph_mark_step_begin()
+            self._differentiate(self._compiled_loss, prompts)
+        except Exception as error:  # the toolchain's errors share no narrower class
+            if _out_of_memory(error):
+                raise
+            cause = f"{type(error).__name__}: {str(error).strip()}".partition("\n\n")[0].replace("\n", " ")[:300]
+        else:
+            self.compiled_steps += 1
+            return
+        self._differentiate(self._loss, prompts)  # a fault that is not the compiler's shows here
+        self._compile = "never"
+        self._tell(
+            f"Training goes on uncompiled, and more slowly, from step {self.step}: torch.compile failed ({cause}). "
+            "It needs a C compiler and Python's headers on the node; set compile to never to skip the attempt."
+        )
+
+    def _tell(self, notice: str) -> None:
+        self.notices.append(notice)
+        log.warning("%s", notice)
+
+    def advance(self) -> None:
+        """One step."""
+        if self._compiles():
+            self._differentiate_compiled(self.batch())
+        else:
+            self._differentiate(self._loss, self.batch())
         if self.training.clip is not None:
             torch.nn.utils.clip_grad_norm_(self._weights, self.training.clip, foreach=True)
         for optimiser in self._optimisers:

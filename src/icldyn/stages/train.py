@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from icldyn.hardware import choose_device, describe
+from icldyn.hardware import choose_device, describe, fallback_notice
 from icldyn.ode.recipe import Training
 from icldyn.ode.trainer import Trainer
 from icldyn.stages.training_loop import resume, train
@@ -18,7 +18,10 @@ def run(task: Task, outdir: Path) -> Facts:
     params, training = task.params, Training.from_dict(task.params["training"])
     final, log, *earlier = (outdir / name for name in task.outputs)
     device, checkpoint = choose_device(task.options["device"]), outdir / checkpoint_path(task)
-    trainer = Trainer(params["equation"], params["layers"], training, params["seed"], device, params["mixed"])
+    compiling = task.options.get("compile", "auto")
+    trainer = Trainer(
+        params["equation"], params["layers"], training, params["seed"], device, params["mixed"], compiling
+    )
     resume(trainer, checkpoint, task.key)
     resumed_at, paths = trainer.step, dict(zip([*params["snapshots"], training.steps], [*earlier, final], strict=True))
     about = {name: params[name] for name in ("recipe", "seed", "mixed")}
@@ -31,4 +34,5 @@ def run(task: Task, outdir: Path) -> Facts:
     hdf5.write(log, "log", {"loss": trainer.losses.cpu().numpy(), "learning_rate": rates})
     checkpoint.unlink(missing_ok=True)
     weights = sum(weight.numel() for weight in trainer.model.parameters() if weight.requires_grad)
-    return {"device": describe(device), "parameters": weights, "resumed_at": resumed_at}
+    notices = [notice for notice in (fallback_notice(task.options["device"]), *trainer.notices) if notice]
+    return {"device": describe(device), "parameters": weights, "resumed_at": resumed_at, "notices": notices}

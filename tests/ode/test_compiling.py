@@ -1,0 +1,109 @@
+"""When a step is compiled, and what happens when it cannot be. The truth is a trainer that never compiles."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+import yaml
+from support import ROOT
+
+from icldyn import InputError
+from icldyn.ode.recipe import Training
+from icldyn.ode.suites import CPU
+from icldyn.ode.trainer import Trainer
+
+RECIPES = yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["recipes"]
+PAPER = Training.from_dict(RECIPES["paper"]["linear"]["training"])
+SMALL = replace(PAPER, architecture=replace(PAPER.architecture, width=16, heads=1, hidden=16), prompts=4)
+
+
+def trained(compile, steps=3):
+    trainer = Trainer("linear", 1, SMALL, 0, CPU, compile=compile)
+    for _ in range(steps):
+        trainer.advance()
+    return trainer
+
+
+def assert_same(found, expected):
+    torch.testing.assert_close(found.state(), expected.state(), rtol=0, atol=0)
+
+
+def test_a_node_without_a_compiler_trains_all_the_same(tmp_path, monkeypatch):
+    monkeypatch.setenv("CXX", str(tmp_path / "missing"))
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "1")
+    script = (
+        f"import runpy, sys; sys.path.append({str(ROOT / 'tests')!r}); here = runpy.run_path({__file__!r})\n"
+        "found, expected = map(here['trained'], ('always', 'never'))\n"
+        "here['assert_same'](found, expected)\n"
+        "print(found.compiled_steps, len(found.notices), found.notices)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert done.stdout.startswith("0 1 "), done.stderr
+    assert "No working C++ compiler" in done.stdout
+
+
+def test_a_failure_halfway_through_the_backward_pass_leaves_the_step_right(monkeypatch, caplog):
+    def compile_badly(loss_of, **_):
+        def fail(_):
+            assert model.read_out.weight.grad is not None
+            raise RuntimeError("Failed to find C compiler")
+
+        def loss(parameters, steps, encoded):
+            calls.append(encoded := encoded.clone().requires_grad_())
+            if len(calls) == 2:
+                encoded.register_hook(fail)
+            return loss_of(parameters, steps, encoded)
+
+        model, calls = loss_of.__self__.model, []
+        return loss
+
+    monkeypatch.setattr(torch, "compile", compile_badly)
+    found = trained("always", 4)
+    assert_same(found, trained("never", 4))
+    assert (found.compiled_steps, found.notices) == (1, caplog.messages)
+    assert len(found.notices) == 1
+    assert "from step 1: torch.compile failed (RuntimeError: Failed to find C compiler)" in caplog.text
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_running_out_of_memory_is_not_a_failure_to_compile(monkeypatch, wrapped):
+    def loss(*_):
+        try:
+            raise torch.OutOfMemoryError("out of memory")
+        except torch.OutOfMemoryError as error:
+            if wrapped:
+                raise RuntimeError(f"the backend raised: {error}") from None
+            raise
+
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: loss)
+    with pytest.raises(RuntimeError, match="out of memory"):
+        trained("always")
+
+
+@pytest.mark.parametrize(
+    ("compile", "device", "start", "compiled"),
+    [
+        ("auto", "cuda", 29_998, 2),  # the curriculum ends at 30,000
+        ("auto", "cuda", 595_000, 4),  # once paid for, it is kept
+        ("auto", "cuda", 595_001, 0),
+        ("auto", "cpu", 30_000, 0),
+        ("never", "cuda", 30_000, 0),
+        ("always", "cpu", 0, 4),
+    ],
+)
+def test_which_steps_are_compiled(monkeypatch, compile, device, start, compiled):
+    monkeypatch.setattr(torch, "compile", lambda loss, **_: loss)
+    trainer = trained(compile, 0)
+    prompts = trainer.batch()
+    trainer.step, trainer.device, trainer.batch = start, torch.device(device), lambda: prompts
+    for _ in range(4):
+        trainer.advance()
+    assert (trainer.compiled_steps, trainer.notices) == (compiled, [])
+
+
+def test_an_unknown_choice_is_refused():
+    with pytest.raises(InputError, match="auto, never or always, not 'off'"):
+        trained("off")
