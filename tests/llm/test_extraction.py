@@ -9,7 +9,7 @@ from support import SMOLLM, SMOLLM_REVISION, save_tiny_model, tiny_tokenizer
 import icldyn
 from icldyn import InputError, extract_chain_pdfs, extract_pdfs, load_model
 from icldyn.dynamics.refinement import Refinement
-from icldyn.llm import attention, batched
+from icldyn.llm import attention, batched, kernels, selfcheck
 from icldyn.llm.reference import RecursiveRefiner
 
 CODES = np.array([8421, 2036, 3670, 7, 9999, 2031, 5000, 8420])
@@ -191,14 +191,14 @@ def test_the_chunk_is_fitted_to_the_free_memory(model, monkeypatch):
     sizes = []
     for free in (1e5, 4e6, 1e12):
         monkeypatch.setattr(batched, "free_bytes", lambda _, free=free: int(free))
-        sizes.append(batched.fit_chunk(model, 100))
+        sizes.append(batched.fit_chunk(model, 100, kernels.attend_on_cpu))
     assert 16 == sizes[0] < sizes[1] < sizes[2] == batched.LARGEST_CHUNK["cpu"]
 
 
 @pytest.mark.parametrize(("dtype", "gap"), [("float32", 1e-6), ("bfloat16", 0.02), ("float16", 0.003)])
 def test_the_gpus_attention_kernel_on_the_cpu(model, tiny_folder, monkeypatch, caplog, dtype, gap):
     expected = extract_pdfs(model, CODES // 10, 3, 0.0).probabilities()
-    monkeypatch.setattr(attention, "attend_block", attention.attend_by_products)
+    monkeypatch.setattr(selfcheck, "kernels_for", lambda _: [kernels.attend_by_products])
     assert extract_pdfs(load_model(tiny_folder, "cpu", dtype), CODES // 10, 3, 0.0).probabilities() == pytest.approx(
         expected, abs=gap
     )
@@ -212,6 +212,7 @@ def test_cuda_equals_the_cpu(model, tiny_folder, caplog, dtype, gap):
     found = extract_pdfs(load_model(tiny_folder, "cuda", dtype), CODES // 10, 3, 0.0).probabilities()
     assert found == pytest.approx(extract_pdfs(model, CODES // 10, 3, 0.0).probabilities(), abs=gap)
     assert "reference path" not in caplog.text
+    assert "fused kernel" not in caplog.text
 
 
 def test_the_real_model_through_the_public_interface():

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-IMPLEMENTATION = "icldyn_tree"
+from icldyn.llm.kernels import Kernel, Part
 
-Part = tuple[Tensor, Tensor]  # output (key heads, groups, tokens, width) and log-sum-exp (key heads, groups, tokens)
+IMPLEMENTATION = "icldyn_tree"
 
 
 class KeyValueStore:
@@ -38,6 +38,7 @@ class KeyValueStore:
 class TreePass:
     """What the tokens of one forward pass may attend to, and where their keys and values go."""
 
+    kernel: Kernel
     trunk: KeyValueStore
     visible: Tensor  # (tokens,) how many trunk tokens each one sees; on the CPU
     is_trunk: bool
@@ -53,9 +54,9 @@ class TreePass:
         # One common token stays in the masked part, so that no row of it is empty.
         common, reach = int(self.visible.min()) - 1, int(self.visible.max())
         mask = self._mask(common, reach, query)
-        parts = [attend_block(query, keys[:, common:reach], values[:, common:reach], mask, scale)]
+        parts = [self.kernel(query, keys[:, common:reach], values[:, common:reach], mask, scale)]
         if common:
-            parts.append(attend_block(query, keys[:, :common], values[:, :common], None, scale))
+            parts.append(self.kernel(query, keys[:, :common], values[:, :common], None, scale))
         if not self.is_trunk:
             parts.append(_attend_one(query, key, value, scale))
         for store, rows in self.ancestors:
@@ -79,31 +80,6 @@ class TreePass:
 def _attend_one(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Part:
     """Each token against one key of its own."""
     return value[:, None], (query.float() * key[:, None].float()).sum(-1) * scale
-
-
-def attend_block(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
-    """All tokens against a block of keys, (key heads, length, width), which grouped heads share without a copy."""
-    if query.device.type != "cpu":
-        return attend_by_products(query, keys, values, mask, scale)
-    # With no mask, a group's heads can pass as one head of more tokens, which the kernel tiles better.
-    heads = query.flatten(1, 2) if mask is None else query.flatten(0, 1)
-    # The public function runs this same kernel, but drops the log-sum-exp.
-    output, score = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(
-        heads[None], keys[None], values[None], attn_mask=mask, scale=scale
-    )
-    return output.reshape(query.shape), score.reshape(query.shape[:3])
-
-
-def attend_by_products(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
-    """``attend_block`` from plain matrix products, for any device."""
-    grouped = query.shape[1:3]
-    scores = ((query * scale).flatten(1, 2) @ keys.mT).unflatten(1, grouped).float()
-    if mask is not None:
-        scores += mask
-    peak = scores.amax(-1, keepdim=True)
-    total = scores.sub_(peak).exp_().sum(-1, keepdim=True)
-    output = scores.div_(total).to(values.dtype).flatten(1, 2) @ values
-    return output.unflatten(1, grouped), (peak + total.log())[..., 0]
 
 
 def _tree_attention(

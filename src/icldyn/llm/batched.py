@@ -7,7 +7,7 @@ stand: there the whole softmax shows how much probability went elsewhere.
 
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -20,6 +20,7 @@ from icldyn.dynamics.refinement import Levels, Refinement
 from icldyn.hardware import free_bytes
 from icldyn.llm import readout
 from icldyn.llm.attention import IMPLEMENTATION, KeyValueStore, TreePass
+from icldyn.llm.kernels import FusedKernelError, Kernel, attend_by_products
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.tokens import Prompt
 
@@ -33,16 +34,20 @@ HELD_CHUNKS = 4
 Held = list[tuple[int, Ints, KeyValueStore]]  # a depth, its branch nodes, and the keys and values of a token of each
 
 
-def fit_chunk(model: LanguageModel, prompt_tokens: int) -> int:
+def fit_chunk(model: LanguageModel, prompt_tokens: int, kernel: Kernel) -> int:
     """Tokens per pass that take at most half the memory left once the prompt's cache is in place."""
     config, item = model.network.config.get_text_config(), model.network.dtype.itemsize
     heads = config.num_attention_heads
     key_heads = getattr(config, "num_key_value_heads", None) or heads
     cache = 2 * config.num_hidden_layers * config.hidden_size * key_heads // heads * item
-    scores = 0 if model.device.type == "cpu" else heads * prompt_tokens * (4 + 2 * item)
-    per_token = HELD_CHUNKS * cache + scores + 32 * config.hidden_size * item
+    per_token, fixed = HELD_CHUNKS * cache + 32 * config.hidden_size * item, prompt_tokens * cache
+    if model.device.type != "cpu":
+        per_token += 2 * prompt_tokens * item  # a row of the mask, at its longest, and an aligned copy
+    if kernel is attend_by_products:  # one layer's scores, keys and values, in float32
+        per_token += 4 * heads * prompt_tokens
+        fixed += 4 * fixed // (config.num_hidden_layers * item)
     free = min(map(free_bytes, {weight.device for weight in model.network.parameters()}))
-    return int(np.clip((free - prompt_tokens * cache) // 2 // per_token, 16, LARGEST_CHUNK[model.device.type]))
+    return int(np.clip((free - fixed) // 2 // per_token, 16, LARGEST_CHUNK[model.device.type]))
 
 
 @contextmanager
@@ -55,9 +60,16 @@ def _tree_attention(config: Any) -> Iterator[None]:
 
 
 class BatchedRefiner:
-    """Runs the prompt once, then refines groups of states."""
+    """Runs the prompt once, then refines groups of states.
 
-    def __init__(self, model: LanguageModel, prompt: Prompt, refinement: Refinement, chunk_size: int) -> None:
+    If the first of ``kernels`` refuses a pass, the next takes over, and ``refusal`` says why.
+    """
+
+    def __init__(
+        self, model: LanguageModel, prompt: Prompt, refinement: Refinement, chunk_size: int, kernels: Sequence[Kernel]
+    ) -> None:
+        self._kernel, *self._spare_kernels = kernels
+        self.refusal: str | None = None
         self._model, self._prompt, self._refinement, self._chunk_size = model, prompt, refinement, chunk_size
         self._config, self._spelling = model.network.config.get_text_config(), prompt.spelling
         head, ids = model.network.get_output_embeddings(), prompt.spelling.words
@@ -67,7 +79,8 @@ class BatchedRefiner:
         positions = np.arange(len(prompt.tokens))
 
         def describe(rows: slice) -> TreePass:
-            return TreePass(self._trunk, torch.as_tensor(positions[rows] + 1), True, (self._trunk, rows.start))
+            visible = torch.as_tensor(positions[rows] + 1)
+            return TreePass(self._kernel, self._trunk, visible, True, (self._trunk, rows.start))
 
         def measure(rows: slice, hidden: torch.Tensor) -> None:
             readouts = np.intersect1d(positions[rows], prompt.readouts)
@@ -123,7 +136,7 @@ class BatchedRefiner:
     ) -> TreePass:
         above = [(level, torch.as_tensor(index[rows], device=self._model.device)) for level, index in ancestors]
         keep = (store, rows.start) if store else None
-        return TreePass(self._trunk, torch.as_tensor(visible[rows]), False, keep, above)
+        return TreePass(self._kernel, self._trunk, torch.as_tensor(visible[rows]), False, keep, above)
 
     def _run(
         self,
@@ -145,6 +158,10 @@ class BatchedRefiner:
                     if inspect:
                         inspect(rows, hidden)
                     done = rows.stop
+                except FusedKernelError as error:
+                    if not self._spare_kernels:
+                        raise
+                    self._kernel, self.refusal = self._spare_kernels.pop(0), str(error)
                 except torch.OutOfMemoryError:
                     if self._chunk_size == 1:
                         raise

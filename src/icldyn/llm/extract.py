@@ -113,11 +113,30 @@ def _extract(
         raise InputError(f"method must be 'auto' or 'reference', not {method!r}")
     if chunk_size is not None and chunk_size < 1:
         raise InputError(f"chunk_size must be at least 1, not {chunk_size}")
-    config, length, spelling = model.network.config, len(prompt.tokens), prompt.spelling
-    check_context(config, model.name, spelling, len(prompt.codes))
+    check_context(model.network.config, model.name, prompt.spelling, len(prompt.codes))
+    try:
+        return _refine(model, prompt, refinement, method, chunk_size, progress, first)
+    except torch.OutOfMemoryError as error:
+        raise InputError(
+            f"{model.name} ran out of memory on {model.device} with {len(prompt.codes)} states ({len(prompt.tokens)} "
+            f"tokens) in {model.network.dtype}. Use fewer states, a dtype of half precision, or a larger GPU or "
+            "several, and see that no other program is using it."
+        ) from error
+
+
+def _refine(
+    model: LanguageModel,
+    prompt: Prompt,
+    refinement: Refinement,
+    method: Method,
+    chunk_size: int | None,
+    progress: Progress | None,
+    first: int,
+) -> HierarchyPDF:
+    spelling = prompt.spelling
     refiner: BatchedRefiner | RecursiveRefiner | NumberReader
     if method == "auto" and not spelling.whole and _can_batch(model, prompt):
-        refiner = BatchedRefiner(model, prompt, refinement, chunk_size or fit_chunk(model, length))
+        refiner = _batched_refiner(model, prompt, refinement, chunk_size)
         stream = map(refiner.refine, refiner.groups(first))
     else:
         refiner = reference_refiner(model, prompt, refinement)
@@ -132,7 +151,19 @@ def _extract(
         parts.append(HierarchyPDF(nodes, log_probs, refiner.outside[states], spelling.format, spelling.whole))
         if progress:
             progress(int(states[-1]) + 1)
+    if isinstance(refiner, BatchedRefiner) and refiner.refusal:
+        _tell(model, f"attends by plain matrix products, which is slower: the fused kernel fails ({refiner.refusal})")
     return join(parts)
+
+
+def _batched_refiner(
+    model: LanguageModel, prompt: Prompt, refinement: Refinement, chunk_size: int | None
+) -> BatchedRefiner:
+    faults = self_check(model, prompt.spelling)
+    if faults.fused_kernel:
+        _tell(model, f"attends by plain matrix products, which is slower: the fused kernel {faults.fused_kernel}")
+    chunk_size = chunk_size or fit_chunk(model, len(prompt.tokens), faults.kernels[0])
+    return BatchedRefiner(model, prompt, refinement, chunk_size, faults.kernels)
 
 
 def reference_refiner(model: LanguageModel, prompt: Prompt, refinement: Refinement) -> RecursiveRefiner | NumberReader:

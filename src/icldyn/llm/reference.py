@@ -6,6 +6,7 @@ models that the batched one does not fit.
 
 import copy
 import inspect
+import logging
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,13 @@ from icldyn.llm import readout
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.tokens import Prompt
 
+log = logging.getLogger(__name__)
+
 CACHE_NAMES = ("cache_params", "cache", "past_key_values", "state")
+
+
+def _is_plain(cache: Any) -> bool:
+    return all(type(layer) is DynamicLayer for layer in getattr(cache, "layers", [None]))
 
 
 class RecursiveRefiner:
@@ -31,12 +38,10 @@ class RecursiveRefiner:
         self._model, self._prompt, self._refinement = model, prompt, refinement
         accepted = inspect.signature(model.network.forward).parameters
         self._cache_name = next((name for name in CACHE_NAMES if cached and name in accepted), None)
-        logits, self._cache = self._forward(prompt.tokens, None)
-        words, places = prompt.spelling.words, prompt.readouts
-        self._trunk = readout.log_probabilities(logits, words)
-        self.outside = readout.outside(readout.log_inside(logits, words)[places])
+        self._trunk, inside, self._cache = self._read_within_memory()
+        self.outside = readout.outside(inside[prompt.readouts])
         # Only a plain cache can be cut back. Any other is rebuilt, token by token, as the states go by.
-        self._plain = all(type(layer) is DynamicLayer for layer in getattr(self._cache, "layers", [None]))
+        self.plain_cache = _is_plain(self._cache)
         self._cached = 0
         self.passes = 0
 
@@ -48,21 +53,12 @@ class RecursiveRefiner:
         observed = f"{codes[state]:0{digits}d}"
         found = {observed[:depth]: self._trunk[start + depth * spelling.pitch - 1] for depth in range(digits)}
 
-        def descend(prefix: str, cache: Any, wanted: set[str]) -> None:
-            for branch in sorted({node[: len(prefix) + 1] for node in wanted if node.startswith(prefix)} - {prefix}):
-                extended = self._fork(cache)
-                for token in (spelling.words[int(branch[-1])], *spelling.gap):  # some caches take one token at a time
-                    logits, extended = self._forward(np.array([token]), extended)
-                    self.passes += 1
-                found[branch] = readout.log_probabilities(logits[-1:], spelling.words)[0]
-                descend(branch, extended, wanted)
-
         def search(wanted: set[str]) -> None:
             for depth in range(digits - 1):  # along the main branch, whose own nodes the first pass gave
                 off = {node for node in wanted if node[:depth] == observed[:depth] and node[depth] != observed[depth]}
                 wanted = wanted - off
                 if off:
-                    descend(observed[:depth], self._cache_of(start + depth * spelling.pitch, start), off)
+                    self._descend(observed[:depth], self._cache_of(start + depth * spelling.pitch, start), off, found)
 
         def prefixes(depth: int, nodes: Ints) -> list[str]:
             return [f"{node % 10**depth:0{depth}d}"[:depth] for node in nodes]
@@ -76,6 +72,43 @@ class RecursiveRefiner:
             search({p for depth, (nodes, _) in enumerate(shape) for p in prefixes(depth, nodes)} - found.keys())
         return self._refinement.grow(states, codes, digits, evaluate)
 
+    def _descend(self, prefix: str, cache: Any, wanted: set[str], found: dict[str, Floats]) -> None:
+        # A method, as a closure that calls itself is a cycle, and would hold the cache until a collection.
+        spelling = self._prompt.spelling
+        for branch in sorted({node[: len(prefix) + 1] for node in wanted if node.startswith(prefix)} - {prefix}):
+            extended = self._fork(cache)
+            for token in (spelling.words[int(branch[-1])], *spelling.gap):  # some caches take one token at a time
+                logits, extended = self._forward(np.array([token]), extended)
+                self.passes += 1
+            found[branch] = readout.log_probabilities(logits[-1:], spelling.words)[0]
+            self._descend(branch, extended, wanted, found)
+
+    def _read_within_memory(self) -> tuple[Floats, Floats, Any]:
+        """``_read`` in one pass or, failing that, in shorter and shorter ones."""
+        size = len(self._prompt.tokens)
+        while True:
+            try:
+                return self._read(size)
+            except torch.OutOfMemoryError:  # the cache may be half written, so each attempt starts afresh
+                if size == 1 or self._cache_name is None:
+                    raise
+            size = (size + 1) // 2
+            log.warning("Out of GPU memory: going on with %d tokens a pass.", size)
+
+    def _read(self, size: int) -> tuple[Floats, Floats, Any]:
+        """After each token of the prompt, the digits' log-probabilities and the log of their share; and the cache."""
+        tokens, words = self._prompt.tokens, self._prompt.spelling.words
+        log_probs, inside, cache, done = [], [], None, 0
+        while done < len(tokens):
+            # Some other caches, such as Mamba's, go on rightly only by one token at a time.
+            count = size if cache is None or _is_plain(cache) else 1
+            logits, cache = self._forward(tokens[done : done + count], cache)
+            log_probs.append(readout.log_probabilities(logits, words))
+            inside.append(readout.log_inside(logits, words))
+            done += count
+            del logits
+        return np.concatenate(log_probs), np.concatenate(inside), cache
+
     def _forward(self, tokens: Ints, cache: Any) -> tuple[torch.Tensor, Any]:
         """The logits after each token, and the cache with these tokens in it."""
         network, device = self._model.network, self._model.device
@@ -88,7 +121,7 @@ class RecursiveRefiner:
 
     def _fork(self, cache: Any, length: int | None = None) -> Any:
         """A cache that can grow without changing this one. A plain one shares tensors: it never writes in place."""
-        if not self._plain:
+        if not self.plain_cache:
             return copy.deepcopy(cache)
         fork = copy.copy(cache)
         fork.layers = [copy.copy(layer) for layer in cache.layers]
@@ -100,7 +133,7 @@ class RecursiveRefiner:
         """The cache of the prompt's first ``length`` tokens."""
         if self._cache_name is None:
             return self._prompt.tokens[:length]
-        if self._plain:
+        if self.plain_cache:
             return self._fork(self._cache, length)
         self._cache = self._feed(self._cache if self._cached else None, self._cached, state_start)
         self._cached = state_start

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
+from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.refinement import Levels, Refinement
 from icldyn.errors import InputError
 from icldyn.llm.batched import BatchedRefiner
+from icldyn.llm.kernels import Kernel, kernels_for
+from icldyn.llm.limits import batching_obstacle, most_states
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.tokens import Prompt, Spelling
@@ -17,6 +21,9 @@ from icldyn.llm.whole import NumberReader
 
 # So few tokens a pass that the check's short prompt, too, takes several.
 CHUNK = 2
+# The long prompt and its passes overrun a GPU kernel's tiles, of 32, 64 or 128 tokens, and do not end where one does.
+LONG_TOKENS, LONG_CHUNK = 150, 80
+RULE = Refinement("neighbour")
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class Faults:
 
     tree_attention: str | None = None
     cache: str | None = None
+    fused_kernel: str | None = None
+    kernels: tuple[Kernel, ...] = ()  # the fastest that is right, and those behind it
 
 
 _found: WeakKeyDictionary[LanguageModel, dict[Spelling, Faults]] = WeakKeyDictionary()
@@ -39,29 +48,103 @@ def self_check(model: LanguageModel, spelling: Spelling) -> Faults:
 
 
 def _check(model: LanguageModel, spelling: Spelling) -> Faults:
-    codes, rule = np.array([8423, 2074, 3651, 9182]) // 10 ** (4 - spelling.digits), Refinement("neighbour")
-    prompt, longer = (Prompt(np.array(spelling.spell(states)), states, spelling) for states in (codes[:3], codes))
+    held = most_states(model.network.config, spelling)
+    codes = (np.array([8423, 2074, 3651, 9182]) // 10 ** (4 - spelling.digits))[:held]
+    prompt, longer = _prompt(codes[: max(len(codes) - 1, 1)], spelling), _prompt(codes, spelling)
+    last = len(prompt.codes) - 1
     allowed = 1e-4 if model.network.dtype == torch.float32 else 5e-2
 
     def plain(text: Prompt) -> Levels:
-        return (NumberReader(model, text) if spelling.whole else RecursiveRefiner(model, text, rule, False)).refine(2)
-
-    def gap(found: Levels) -> float:
-        return max(np.abs(np.exp(a) - np.exp(b)).max() for (_, a), (_, b) in zip(expected, found, strict=True))
-
-    def fault(walk: Callable[[], Levels]) -> str | None:
-        try:
-            off = gap(walk())
-        except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
-            return f"fails ({type(error).__name__}: {error})"
-        return None if off <= allowed else f"is off by {off:.2g} in a probability"
+        return (NumberReader(model, text) if spelling.whole else RecursiveRefiner(model, text, RULE, False)).refine(
+            last
+        )
 
     expected = plain(prompt)
-    if (off := gap(plain(longer))) > 10 * allowed:  # a refusal must not come of rounding
+    if (off := _gaps(expected, plain(longer)).max()) > 10 * allowed:  # a refusal must not come of rounding
         raise InputError(f"{model.name} is not a causal model: a later state moves a probability by {off:.2g}")
     if spelling.whole:
         return Faults()
-    return Faults(
-        fault(lambda: BatchedRefiner(model, prompt, rule, CHUNK).refine(np.array([2]))),
-        fault(lambda: RecursiveRefiner(model, prompt, rule).refine(2)),
+    cache_fault = _fault(lambda: _gaps(expected, RecursiveRefiner(model, prompt, RULE).refine(last)).max(), allowed)
+    long_truth = cache(partial(_long_truth, model, spelling, cached=not cache_fault))
+
+    def short_gap(kernel: Kernel) -> float:
+        return _gaps(expected, BatchedRefiner(model, prompt, RULE, CHUNK, [kernel]).refine(np.array([last]))).max()
+
+    def long_gap(kernel: Kernel) -> float:
+        text, truth = long_truth()
+        refiner = BatchedRefiner(model, text, RULE, LONG_CHUNK, [kernel])
+        gaps = [_gaps(levels, refiner.refine(np.array([state]))) for state, levels in truth.items()]
+        # Of many rows, rounding alone moves one far. A fault moves many of a state's.
+        return max(state_gaps.mean() for state_gaps in gaps)
+
+    def tree_fault(kernel: Kernel) -> str | None:
+        # A few roundings of the result are all that a kernel may add to float32's error in a large score.
+        exact = max(4 * torch.finfo(model.network.dtype).eps, 1e-3)
+        return (
+            _fault(partial(short_gap, kernel), allowed)
+            or _fault(partial(_error_at_large_scores, model, kernel), exact, "large scores")
+            or _fault(partial(long_gap, kernel), max(allowed, 1e-2), "a probability after a long prompt")
+        )
+
+    kernels, faults = kernels_for(model.device), list[str]()
+    for place, kernel in enumerate(kernels):
+        if (fault := tree_fault(kernel)) is None:
+            return Faults(None, cache_fault, faults[0] if faults else None, kernels[place:])
+        faults.append(fault)
+    return Faults(faults[-1], cache_fault)
+
+
+def _prompt(codes: Ints, spelling: Spelling) -> Prompt:
+    return Prompt(np.array(spelling.spell(codes)), codes, spelling)
+
+
+def _gaps(expected: Levels, found: Levels) -> Floats:
+    """(nodes,): the largest difference in a probability at each."""
+    pairs = zip(expected, found, strict=True)
+    return np.concatenate([np.abs(np.exp(a) - np.exp(b)).max(axis=1) for (_, a), (_, b) in pairs])
+
+
+def _fault(measure: Callable[[], float], allowed: float, what: str = "a probability") -> str | None:
+    try:
+        off = measure()
+    except torch.OutOfMemoryError:  # no fault of the shortcut's, and every other way needs more
+        raise
+    except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        return f"fails ({type(error).__name__}: {error})"
+    return None if off <= allowed else f"is off by {off:.2g} in {what}"
+
+
+def _long_truth(model: LanguageModel, spelling: Spelling, cached: bool) -> tuple[Prompt, dict[int, Levels]]:
+    """A random series, as long as the model may be batched at, and the trees of some states by its own attention."""
+    config = model.network.config
+    states = min(LONG_TOKENS // spelling.stride, most_states(config, spelling) or LONG_TOKENS)
+    while states > 1 and batching_obstacle(config, spelling.size(states)):
+        states -= 1
+    prompt = _prompt(np.random.default_rng(0).integers(10**spelling.digits, size=states), spelling)
+    refiner = RecursiveRefiner(model, prompt, RULE, cached)
+    if cached and not refiner.plain_cache:  # rebuilding it token by token would take longer than doing without
+        refiner = RecursiveRefiner(model, prompt, RULE, False)
+    return prompt, {state: refiner.refine(state) for state in sorted({states // 2, states - 1})}
+
+
+def _error_at_large_scores(model: LanguageModel, kernel: Kernel) -> float:
+    """The kernel alone against float64, at scores near 100, which a model may reach only on some inputs.
+
+    In half precision a whole model's own rounding can hide such an error, whatever the prompt.
+    """
+    config, generator = model.network.config.get_text_config(), torch.Generator().manual_seed(0)
+    width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+    query, keys, values = (
+        torch.randn(2, *shape, width, generator=generator) for shape in ((2, LONG_CHUNK), [LONG_TOKENS], [LONG_TOKENS])
     )
+    for part in (query, keys):  # as a bias gives: the same for every key, so the weights stay spread
+        part[..., 0] = 10 * width**0.25
+    mask = torch.full((LONG_CHUNK, LONG_TOKENS), -torch.inf).triu(1 + LONG_TOKENS - LONG_CHUNK)
+    given = [part.to(model.network.dtype) for part in (query, keys, values, mask)]
+    query, keys, values, mask = (part.double() for part in given)
+    scores = query @ keys[:, None].mT * width**-0.5 + mask
+    expected = scores.softmax(-1) @ values[:, None]
+    query, keys, values, mask = (part.to(model.device) for part in given)
+    output, score = (part.cpu().double() for part in kernel(query, keys, values, mask, width**-0.5))
+    errors = (output - expected).norm() / expected.norm(), (score - scores.logsumexp(-1)).abs().max()
+    return float(torch.stack(errors).max())
