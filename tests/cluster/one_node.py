@@ -126,6 +126,7 @@ class Cluster:
 
     def _configure(self):
         host, var = platform.node().partition(".")[0], self._var
+        hardware = f"Gres=gpu:{GPU}:2 Features=new"
         settings = {
             "ClusterName": "icldyn",
             "SlurmctldHost": f"{host}(127.0.0.1)",
@@ -154,7 +155,7 @@ class Cluster:
             "GresTypes": "gpu",
             "PreemptType": "preempt/partition_prio",
             "PreemptMode": "CANCEL",
-            "NodeName": f"node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 Gres=gpu:{GPU}:2 Features=new",
+            "NodeName": f"node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 {hardware}",
         }
         partitions = ["main Default=YES MaxTime=60", "short MaxTime=12", "urgent PriorityTier=2 PreemptMode=OFF"]
         lines = [

@@ -4,7 +4,7 @@ import pytest
 import torch
 from support import icldyn
 
-from icldyn.llm import attention
+from icldyn import load_model
 from icldyn.stages import check_device
 
 
@@ -25,16 +25,20 @@ def test_cuda_that_is_not_there_fails_with_the_cause():
 
 
 def test_a_device_that_gives_other_numbers_fails(monkeypatch):
-    attend, loss = attention.TreePass.attend, check_device._SameBatches._loss
-    monkeypatch.setattr(attention.TreePass, "attend", lambda *given: 1.1 * attend(*given))
-    monkeypatch.setattr("icldyn.llm.extract._can_batch", lambda *_: True)  # a fault that the self-check misses
-    trainers = []
+    loss, trainers = check_device._SameBatches._loss, []
+
+    def load(folder, *options):
+        model = load_model(folder, *options)
+        if len(options) > 1:  # the one on the device
+            model.network.lm_head.weight.mul_(1.01)
+        return model
 
     def wrong_for_the_first(trainer, *given):
         trainers.append(trainer)
         return loss(trainer, *given) * (1.1 if trainer is trainers[0] else 1)
 
     monkeypatch.setattr(check_device._SameBatches, "_loss", wrong_for_the_first)
+    monkeypatch.setattr(check_device, "load_model", load)
     found = check_device.check_device("cpu", compiling=False)
     assert {name: outcome for name, (outcome, _) in found["verdicts"].items()} == {
         "device": "ok",

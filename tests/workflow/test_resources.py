@@ -125,7 +125,9 @@ def programs(tmp_path, monkeypatch):
     """SLURM's commands, which note each call and fail."""
     (folder := tmp_path / "bin").mkdir()
     for name in ("squeue", "sinfo", "scontrol", "sacctmgr", "sbatch", "scancel", "sacct"):
-        (folder / name).write_text(f"#!/bin/sh\necho {name} >> {folder}/calls\necho Socket timed out >&2\nexit 1\n")
+        (folder / name).write_text(
+            f"#!/bin/sh\necho {name} $1 $2 >> {folder}/calls\necho Socket timed out >&2\nexit 1\n"
+        )
         (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
     return folder / "calls"
@@ -136,7 +138,7 @@ def test_a_failed_squeue_is_not_an_empty_queue(programs, tmp_path, monkeypatch):
     leftovers.remember_run("earlier", tmp_path)
     with pytest.raises(InputError, match=r"squeue failed \(Socket timed out\).*may still be running"):
         leftovers.cancel_leftovers(tmp_path, wait=True)
-    assert programs.read_text().split() == ["squeue"] * 3
+    assert programs.read_text().split()[::3] == ["squeue"] * 3
 
 
 def test_the_plugin_is_told_that_a_preempted_job_has_ended():
@@ -164,7 +166,7 @@ def test_another_executor_gets_generic_resources_and_slurm_is_not_called(program
     assert {"gpu", "mem_mb", "runtime"} <= set(asked.split())
     assert not set(asked.split()) & set(Request.SLURM_NAMES)
     assert "pdfs/tiny/markov4-seed0.h5" in records(tmp_path / "out")
-    assert not programs.exists()
+    assert set(programs.read_text().splitlines()) == {"scontrol show config"}  # as the SLURM plugin is imported
 
 
 @pytest.mark.parametrize(
