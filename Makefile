@@ -21,7 +21,7 @@ test-slurm: .venv
 # Uses the Python at hand, which needs only the science's packages and pytest: no Snakemake, pydantic or network.
 test-gpu:
 	$(PYTHON) -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'no CUDA device')"
-	PYTHONPATH=src $(PYTHON) -m pytest -m cuda tests/llm tests/ode
+	PYTHONPATH=src $(PYTHON) -m pytest -m cuda tests/llm tests/ode tests/test_check.py
 	PYTHONPATH=src $(PYTHON) benchmarks/extraction.py --random-13b
 	PYTHONPATH=src $(PYTHON) benchmarks/ode.py
 

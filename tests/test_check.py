@@ -47,3 +47,12 @@ def test_a_device_that_gives_other_numbers_fails(monkeypatch):
     }
     assert "total variation" in found["verdicts"]["extraction in float32"][1]
     assert found["rates"] is None
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_a_real_gpu_passes():
+    found = check_device.check_device("cuda", compiling=True)
+    print(found)
+    assert {outcome for outcome, _ in found["verdicts"].values()} <= {"ok", "slow"}
+    assert found["gpu"]["memory_gb"] > 1
