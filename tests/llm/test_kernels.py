@@ -142,6 +142,14 @@ def test_the_self_check_passes_a_sound_model_in_half_precision(tmp_path, fused, 
     assert model.notices == []
 
 
+def test_large_logits_in_half_precision_are_no_fault(tiny_folder):
+    model = load_model(tiny_folder, "cpu", "bfloat16")
+    head = model.network.get_output_embeddings()
+    head.bias = torch.nn.Parameter(torch.full_like(head.weight[:, 0], -300), requires_grad=False)
+    extract_pdfs(model, [84])
+    assert model.notices == []
+
+
 @pytest.mark.parametrize(
     ("family", "limit"),
     [*(("gpt2", {"max_position_embeddings": size}) for size in (7, 40)), ("mistral", {"sliding_window": 30})],

@@ -1,8 +1,10 @@
 """Which shortcuts are right for a model, found by comparing them with plain forward passes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -43,8 +45,30 @@ def self_check(model: LanguageModel, spelling: Spelling) -> Faults:
     """Once per model and spelling. A model whose outputs depend on later tokens is refused."""
     known = _found.setdefault(model, {})
     if spelling not in known:
-        known[spelling] = _check(model, spelling)
+        with _unrounded_logits(model, spelling.words):
+            known[spelling] = _check(model, spelling)
     return known[spelling]
+
+
+@contextmanager
+def _unrounded_logits(model: LanguageModel, words: Ints) -> Iterator[None]:
+    """Have plain passes give the digits' logits in float32, as the batched path does.
+
+    GPT-2's lie near -100, where bfloat16 steps by 0.5. That would pass for a fault of the shortcut's.
+    """
+    head = model.network.get_output_embeddings()
+    if model.network.dtype == torch.float32 or type(head) is not torch.nn.Linear:
+        yield
+        return
+    weight, bias = head.weight[words].float(), None if head.bias is None else head.bias[words].float()
+
+    def recompute(_: Any, inputs: tuple[torch.Tensor, ...], logits: torch.Tensor) -> torch.Tensor:
+        logits = logits.float()
+        logits[..., words] = torch.nn.functional.linear(inputs[0].to(weight), weight, bias).to(logits.device)
+        return logits
+
+    with head.register_forward_hook(recompute):
+        yield
 
 
 def _check(model: LanguageModel, spelling: Spelling) -> Faults:
