@@ -1,7 +1,12 @@
 """Machines whose GPU torch can and cannot use, from a patched torch.cuda and a fake nvidia-smi."""
 
+import json
+from types import SimpleNamespace
+
 import pytest
 import torch
+import yaml
+from support import ROOT
 
 from icldyn import InputError
 from icldyn.hardware import choose_device, fallback_notice
@@ -100,3 +105,26 @@ def test_a_job_that_was_given_a_gpu_never_falls_back_in_silence(machine, monkeyp
     monkeypatch.setenv(variable, value)
     assert choose_device("auto").type == "cpu"
     assert "This job was given a GPU and runs on the CPU" in caplog.text
+
+
+def test_both_kinds_of_record_say_that_a_job_fell_back(machine, monkeypatch, tiny_folder, tmp_path):
+    from icldyn.stages import extract, train
+
+    machine(None)
+    monkeypatch.setenv("SLURM_JOB_GPUS", "0")
+    notice = fallback_notice("auto")
+    (tmp_path / "fetched").write_text(json.dumps({"folder": str(tiny_folder), "commit": None, "weights_sha256": ""}))
+    options = {"device": "auto", "fetched": "fetched", "id": "tiny", "name": "tiny", "checkpoint_seconds": 600}
+    monkeypatch.setattr(extract, "loaded", extract.loaded.__wrapped__)  # or later tests would be given this model
+    task = SimpleNamespace(options=options, params={"checkpoint": {"dtype": "auto"}})
+    assert extract.model_of(task, tmp_path)[1]["notices"] == [notice]
+
+    recipe = yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["recipes"]["fast"]["linear"]["training"]
+    params = {"equation": "linear", "layers": 1, "seed": 0, "mixed": False, "snapshots": [], "recipe": "fast"}
+    task = SimpleNamespace(options=options | {"compile": "always"}, key="key", outputs=["weights", "log.h5"])
+    task.params = params | {"training": recipe | {"steps": 2}}
+    monkeypatch.setattr(train, "checkpoint_path", lambda _: "checkpoint")
+    monkeypatch.setattr(torch, "compile", None)
+    fell_back, uncompiled = train.run(task, tmp_path)["notices"]
+    assert fell_back == notice
+    assert "torch.compile failed" in uncompiled
