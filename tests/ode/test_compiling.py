@@ -1,7 +1,5 @@
 """When a step is compiled, and what happens when it cannot be. The truth is a trainer that never compiles."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -30,19 +28,19 @@ def assert_same(found, expected):
     torch.testing.assert_close(found.state(), expected.state(), rtol=0, atol=0)
 
 
-def test_a_node_without_a_compiler_trains_all_the_same(tmp_path, monkeypatch):
-    monkeypatch.setenv("CXX", str(tmp_path / "missing"))
-    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "1")
-    script = (
-        f"import runpy, sys; sys.path.append({str(ROOT / 'tests')!r}); here = runpy.run_path({__file__!r})\n"
-        "found, expected = map(here['trained'], ('always', 'never'))\n"
-        "here['assert_same'](found, expected)\n"
-        "print(found.compiled_steps, len(found.notices), found.notices)"
-    )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
-    assert done.stdout.startswith("0 1 "), done.stderr
-    assert "No working C++ compiler" in done.stdout
+def test_a_node_without_a_compiler_trains_all_the_same(monkeypatch):
+    """The failure is injected, as torch takes a quarter of a minute to reach the real one."""
+    attempts = []
+
+    def loss(*_):
+        attempts.append(1)
+        raise RuntimeError("No working C++ compiler found\n\nSet TORCHDYNAMO_VERBOSE=1")
+
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: loss)
+    found = trained("always")
+    assert_same(found, trained("never"))
+    assert (len(attempts), found.compiled_steps, len(found.notices)) == (1, 0, 1)
+    assert "(RuntimeError: No working C++ compiler found)" in found.notices[0]
 
 
 def test_a_failure_halfway_through_the_backward_pass_leaves_the_step_right(monkeypatch, caplog):
