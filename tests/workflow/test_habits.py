@@ -128,12 +128,39 @@ def test_as_a_module_it_feeds_the_users_rules_and_they_follow_the_settings(proje
     [
         ("", "", {"seeds": [1]}, "brownian-seed0.h5 is asked for, but is stale"),
         ('config["outdir"] + "/fits', '"../clone/out/fits', {}, "the rule exponents must spell ../clone/out/fits.csv"),
+        ('"/fits.csv"', '"/records/fits.csv.json"', {}, "fits.csv.json is asked for, but no rule keeps it current"),
+        ('"/fits.csv"', '"/losses"', {}, "losses is asked for, but no rule keeps it current"),
         ("    config: config", '    config: config | {"outdir": "out"}\n    prefix: "inner"', {}, "set outdir"),
     ],
 )
 def test_a_users_rule_is_never_fed_a_file_that_is_not_kept_current(project, lab, old, new, dynamics, message):
     (lab / "Snakefile").write_text(LAB.replace(old, new, 1))
     assert message in project.refused("--cores", 1, cwd=lab, dynamics=dynamics)
+
+
+def test_what_is_missing_below_a_current_job_is_made_although_a_job_above_it_runs(project, lab):
+    for name in ("fits.csv", "pdfs/tiny/brownian-seed0.h5"):
+        (project.outdir / name).unlink()
+    (lab / "Snakefile").write_text(LAB)
+    project.snakemake("late.txt", "exponents.txt", project.outdir / "pdfs/tiny/brownian-seed0.h5", "-c", 2, cwd=lab)
+    assert jobs(project.said).keys() == {"study_extract_tiny", "study_tabulate", "late", "exponents"}
+    assert table(lab / "exponents.txt") == table(project.outdir / "fits.csv")
+
+
+def test_two_modules_compare_two_settings(project, lab):
+    shutil.copytree(project.outdir, lab / "hot")
+    hot = """
+module hot:
+    snakefile: icldyn.SNAKEFILE
+    config: config | {"outdir": "hot", "dynamics": config["dynamics"] | {"temperature": 0.5}}
+
+use rule * from hot as hot_*
+"""
+    (lab / "Snakefile").write_text(LAB + hot)
+    assert not project.run("study_fits", "hot_fits", "--cores", 2, cwd=lab)
+    assert jobs(project.said).keys() == {"hot_score", "hot_tabulate", "hot_fits"}
+    temperatures = [{row["temperature"] for row in table(out / "fits.csv")} for out in (project.outdir, lab / "hot")]
+    assert temperatures == [{"1"}, {"0.5"}]
 
 
 def test_a_users_checkpoint_may_choose_among_the_files_that_it_read(project, lab):

@@ -7,7 +7,10 @@ from collections import Counter
 
 import pytest
 from project import HUB, LOCAL, REVISIONS
-from support import records, save_tiny_model
+from support import ROOT, records, save_tiny_model
+
+from icldyn.store.hashes import hash_file
+from icldyn.store.records import ResultsFolder
 
 
 def reversed_keys(value):
@@ -148,6 +151,39 @@ def test_an_edit_to_the_simulator_that_leaves_the_prompts_alone_calls_no_model(p
     assert sum("copied_from" in record["facts"] for record in records(project.outdir).values()) == 2
     project.icldyn("tidy", project.outdir, "--delete")  # the other systems' extractions are still of use
     assert "no model will run" in project.plan()
+
+
+def test_a_series_of_other_bytes_and_the_same_prompt_calls_no_model(project):
+    """As in a folder from a machine with another HDF5 library."""
+    folder, name = ResultsFolder(project.outdir), "series/brownian-seed0.h5"
+    shutil.rmtree(project.outdir / ".icldyn-cache")
+    with (project.outdir / name).open("ab") as series:
+        series.write(b"\0")
+    entry = {"key": folder.record(name)["key"], "sha256": hash_file(project.outdir / name)}
+    folder.write_record(folder.record(name) | {"outputs": {name: entry["sha256"]}})
+    pdfs = "pdfs/tiny/brownian-seed0.h5"
+    folder.write_record(folder.record(pdfs) | {"inputs": {name: entry}})
+    assert project.run(project.outdir / pdfs, "--forcerun", project.outdir / name).keys() == {"simulate"}
+
+
+def test_a_renamed_system_of_the_users_calls_no_model(project):
+    def run(name):
+        dynamics = {"own_systems": {name: str(ROOT / "examples/double_well.py")}}
+        return project.run(project.outdir / f"pdfs/tiny/{name}-seed0.h5", dynamics=dynamics)
+
+    assert run("well").keys() == {"simulate", "extract"}
+    assert run("valley").keys() == {"simulate"}
+
+
+def test_keep_takes_what_a_run_withdrew_and_not_what_it_replaced(project):
+    project.edit("src/icldyn/llm/batched.py", "HELD_CHUNKS = 4", "HELD_CHUNKS = 5")
+    fewer = {"systems": ["markov", "brownian"]}
+    assert project.run("dyn08", dynamics=fewer)["extract"] == {"tiny/brownian-seed0"}
+    assert "Kept 2 extractions" in project.icldyn("keep", project.outdir)  # the chain's, by both models
+    project.icldyn("keep", project.outdir)
+    assert "extract × 1" in project.plan()  # the logistic map's, which that run no longer planned
+    project.icldyn("tidy", project.outdir, "--delete")
+    assert "no model will run" in project.plan(dynamics=fewer)
 
 
 def test_a_change_to_the_models_code_is_announced_and_can_be_kept(project):

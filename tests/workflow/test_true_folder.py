@@ -70,6 +70,29 @@ def test_edited_files_are_set_aside_and_never_deleted(project):
     assert not project.problems()
 
 
+def test_a_trained_model_outlives_the_loss_of_a_file_beside_it(project):
+    shutil.rmtree(project.outdir / ".icldyn-cache")
+    (final,) = project.outdir.glob("ode/models/*/final.safetensors")
+    weights = final.read_bytes()
+    next(final.parent.glob("*.h5")).unlink()
+    project.snakemake(project.outdir / "series/brownian-seed0.h5", ode={"seeds": [1]})
+    assert (project.outdir / "set_aside/1" / final.relative_to(project.outdir)).read_bytes() == weights
+
+
+def test_results_that_are_open_follow_a_run(project):
+    opened = open_results(project.outdir)
+    assert set(opened.table("fits").temperature) == set(opened.runs.temperature) == {1}
+    project.snakemake("fits", dynamics={"temperature": 0.5})
+    assert set(opened.table("fits").temperature) == set(opened.runs.temperature) == {0.5}
+
+
+def test_a_later_releases_folder_is_refused_by_name(project):
+    write_sealed(project.outdir / MANIFEST, "manifest", read_sealed(project.outdir, MANIFEST) | {"version": 99})
+    for read in (open_results, lambda outdir: why(outdir / "fits.csv", None, 0, None, None, None)):
+        with pytest.raises(InputError, match=r"from a later release.*version 99"):
+            read(project.outdir)
+
+
 def test_a_smaller_configuration_leaves_nothing_stale_in_sight(project, tmp_path):
     shutil.copy(project.outdir / "figures/dyn13.png", tmp_path / "in my paper.png")
     smaller = {"dynamics": {"checkpoints": [LOCAL], "systems": ["markov"]}, "ode": {"equations": []}}

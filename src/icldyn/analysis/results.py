@@ -1,7 +1,7 @@
 """``icldyn.open_results``: a results folder's runs and tables, by name."""
 
 import warnings
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -9,7 +9,8 @@ import pandas as pd
 from icldyn.analysis.run_data import RunData
 from icldyn.errors import InputError
 from icldyn.store.formats.frames import read_frame
-from icldyn.store.records import ResultsFolder, hash_of
+from icldyn.store.hashes import matches
+from icldyn.store.records import JOBS, MANIFEST, ResultsFolder, hash_of
 from icldyn.store.releases import plain_path, planned_runs
 from icldyn.store.runs import Run
 from icldyn.store.task import TABLE_STAGES
@@ -29,14 +30,22 @@ class Results:
     """A file is checked against its record when it is read: an edited one is refused, and a stale one warns."""
 
     def __init__(self, outdir: Path) -> None:
-        self._folder = ResultsFolder.existing(outdir)
+        self._outdir = ResultsFolder.existing(outdir).outdir
+        self._as_of = lru_cache(1)(lambda stamp: ResultsFolder(outdir))
 
     def __repr__(self) -> str:
-        return f"Results({str(self._folder.outdir)!r})"
+        return f"Results({str(self._outdir)!r})"
 
-    @cached_property
+    @property
+    def _folder(self) -> ResultsFolder:
+        """Read again once a run has begun or ended, since a notebook outlasts runs."""
+        marks = (self._outdir / MANIFEST, self._outdir / JOBS)  # the lock comes and goes in the second
+        return self._as_of(tuple(mark.exists() and mark.stat().st_mtime_ns for mark in marks))
+
+    @property
     def _runs(self) -> list[Run]:
-        return [Run(**fields) for fields in planned_runs(self._folder) if self._folder.find(fields["pdfs"])]
+        folder = self._folder
+        return [Run(**fields) for fields in planned_runs(folder) if folder.find(fields["pdfs"])]
 
     @property
     def runs(self) -> pd.DataFrame:
@@ -58,7 +67,7 @@ class Results:
             chosen = found[found[column] == wanted]
             if wanted is not None and chosen.empty:
                 there = ", ".join(map(str, found[column].unique())) or "none"
-                raise InputError(f"{self._folder.outdir} has no such run with the {column} {wanted!r}; it has: {there}")
+                raise InputError(f"{self._outdir} has no such run with the {column} {wanted!r}; it has: {there}")
             found = found if wanted is None else chosen
         # Left out of our own statistics, and so the second choice here.
         first = found[~(found.repeat | found.replayed)]
@@ -66,7 +75,7 @@ class Results:
             raise InputError(f"{len(found)} runs match; give a seed or one of the labels {', '.join(found.label)}")
         return RunData(self._runs[found.index[0]], self._checked)
 
-    @cached_property
+    @property
     def _tables(self) -> dict[str, str]:
         """Their paths, by name."""
         names = {}
@@ -85,14 +94,14 @@ class Results:
         """A table or a figure's table, by its target's name (``fits``, ``dyn04``) or its path (``claims/ode``)."""
         path = self._tables.get(name, name.removesuffix(".csv") + ".csv")
         if path not in self._tables.values():
-            raise InputError(f"{self._folder.outdir} has no table {name!r}; it has: {', '.join(self.tables) or 'none'}")
+            raise InputError(f"{self._outdir} has no table {name!r}; it has: {', '.join(self.tables) or 'none'}")
         return read_frame(self._checked(path))
 
     def _checked(self, path: str) -> Path:
-        file, record = self._folder.outdir / path, self._folder.find(path) if path else None
+        file, record = self._outdir / path, self._folder.find(path) if path else None
         if not record or not file.is_file():
             raise InputError(f"{file if path else 'that file'} has not been made; run the workflow")
-        if not self._folder.matches(path, hash_of(record)):
+        if not matches(file, hash_of(record)):
             raise InputError(f"{file} was changed after it was made; run the workflow again to rebuild it")
         if reason := self._folder.staleness(path):
             warnings.warn(f"{file} is stale: {reason}", stacklevel=3)

@@ -9,7 +9,7 @@ from icldyn.store.cache import RECORD, Cache, Stored
 from icldyn.store.code import changed_modules, stage_code
 from icldyn.store.lock import locked
 from icldyn.store.records import VERSION, ResultsFolder, path_of, write_sealed
-from icldyn.store.releases import stage_of
+from icldyn.store.releases import plain_path, stage_of
 
 
 @dataclass
@@ -22,7 +22,8 @@ class Kept:
 def keep(outdir: Path) -> Kept:
     """Note the acceptance in each record. A run then takes the files wherever settings and prompts are the same.
 
-    Of what is only in the cache, just the work of a stage's latest code is accepted: older code was already replaced.
+    Of what is only in the cache, just the work of the last code before this is accepted, since older code was already
+    replaced. Once this code has done some of a stage's work, that holds only for what the folder still lacks.
     """
     folder = ResultsFolder.existing(outdir)
     with locked(outdir):
@@ -31,14 +32,17 @@ def keep(outdir: Path) -> Kept:
 
 def _accept(folder: ResultsFolder) -> Kept:
     outdir, cache, kept = folder.outdir, Cache(folder.outdir), Kept()
-    now, latest = datetime.now(UTC).isoformat(timespec="seconds"), dict[str, str]()
+    now, previous, begun = datetime.now(UTC).isoformat(timespec="seconds"), dict[str, str](), set[str]()
     for stored in model_work(folder):
         record, stage, path = stored.record, stage_of(stored.record), path_of(stored.record)
         made_by, code = record.get("kept", {}).get("made_by", record["code"]), stage_code(stage)
         in_place = stored == Stored.in_place(outdir, record)
-        if is_accepted(record, code):
+        if made_by["version"] == code:
+            begun |= {stage} - previous.keys()
             continue
-        if latest.setdefault(stage, made_by["version"]) != made_by["version"] and not in_place:
+        replaced = previous.setdefault(stage, made_by["version"]) != made_by["version"]
+        replaced |= stage in begun and plain_path(record) not in folder.lacking
+        if is_accepted(record, code) or (replaced and not in_place):
             continue
         if fault := _fault(folder, stored, in_place):
             if in_place:

@@ -11,7 +11,7 @@ from icldyn.store.cache import RECORD, Cache, Stored
 from icldyn.store.clearing import remove
 from icldyn.store.lock import locked
 from icldyn.store.records import DOWNLOADS, MANIFEST, Record, ResultsFolder, path_of, read_sealed, record_path
-from icldyn.store.releases import stage_of
+from icldyn.store.releases import plain_path, stage_of
 from icldyn.store.task import CHECKPOINTS, EXTRACTIONS
 
 
@@ -70,6 +70,9 @@ class Tidying:
         for folder in sorted(cache.root.glob("*/*/")):
             if not any(key.startswith(folder.stem) for key in keys):
                 entry: Stored | None = cache.read(folder)
+                if entry and "kept" in entry.record and plain_path(entry.record) in self._folder.lacking:
+                    self.left_alone[str(folder.relative_to(self._outdir))] = "kept, for the next run to take"
+                    continue
                 what = _named(entry.record) if entry else f"unfinished work of the stage {folder.parent.name}"
                 files = sorted((file for file in folder.rglob("*") if file.is_file()), key=lambda f: f.name != RECORD)
                 yield Unused(f"{what}, in {folder}", files)

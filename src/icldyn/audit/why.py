@@ -22,7 +22,7 @@ _TRACE = ("row", "reduction", "sources", "parts")
 def locate(file: Path, folder: Path | None = None) -> tuple[ResultsFolder, str]:
     """The results folder and the table behind a picture or CSV file, by content, so that a renamed copy is found."""
     candidates = [folder] if folder else [*file.resolve().parents, Path(), *sorted(Path("results").glob("*"))]
-    folders = [ResultsFolder(candidate) for candidate in candidates if (candidate / "records").is_dir()]
+    folders = [ResultsFolder.existing(candidate) for candidate in candidates if (candidate / "records").is_dir()]
     if not file.is_file():
         _refuse_withdrawn(
             file, folders, lambda outdir, outputs: file.resolve() in map(outdir.resolve().joinpath, outputs)

@@ -19,7 +19,7 @@ def find_solver(path: Path, equation: str) -> Path:
 
     if path.is_file():
         return path
-    folder = ResultsFolder(path)
+    folder = ResultsFolder.existing(path) if (path / "records").is_dir() else ResultsFolder(path)
     trained = {
         name: record["params"]
         for name, record in folder.records.items()

@@ -130,7 +130,7 @@ class Trainer:
         self._compile = "never"
         self._tell(
             f"Training goes on uncompiled, and more slowly, from step {self.step}: torch.compile failed ({cause}). "
-            "It needs a C compiler and Python's headers on the node; set compile to never to skip the attempt."
+            "It needs a C compiler and Python's headers on the node; hardware.compile: false skips the attempt."
         )
 
     def _tell(self, notice: str) -> None:

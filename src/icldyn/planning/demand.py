@@ -7,7 +7,7 @@ from pathlib import Path
 from icldyn.errors import InputError
 from icldyn.planning.plan import JobName, Plan
 from icldyn.planning.snakemake_internals import Graph, Job
-from icldyn.store.records import ResultsFolder
+from icldyn.store.records import MANIFEST, ResultsFolder, record_path
 from icldyn.store.task import Task
 
 
@@ -15,6 +15,9 @@ class Demand:
     def __init__(self, plan: Plan, outdir: Path) -> None:
         self._plan, self._outdir, self._folder = plan, outdir, ResultsFolder(outdir)
         self.makers = {file: path for path in plan.tasks for file in self.files([path])}
+        # These change with the settings, and no rule has them as its outputs.
+        names = [name for task in plan.tasks.values() for name in (*task.outputs, record_path(task.path))]
+        self._unmade = {MANIFEST, *map(record_path, plan.tasks), *(str(up) for n in names for up in Path(n).parents)}
 
     def files(self, paths: Iterable[str]) -> list[str]:
         """These tasks' outputs, as Snakemake names them."""
@@ -28,6 +31,8 @@ class Demand:
         name = os.path.relpath(Path(file).parent.resolve() / Path(file).name, self._outdir.resolve())
         if str(self._outdir / name) in self.makers:
             return str(self._outdir / name)
+        if name in self._unmade:
+            raise InputError(f"{file} is asked for, but no rule keeps it current; name the results' own files instead")
         inside = not name.startswith("..") and Path(file).exists()
         if inside and any(name in record["outputs"] for record in self._folder.records.values()):
             raise InputError(f"{file} is asked for, but is stale: this configuration does not make it")

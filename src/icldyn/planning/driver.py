@@ -116,7 +116,7 @@ class Driver:
         needed = self.demand.needed(graph, ours)
         paths = {task.path for task in needed}
         if not self._status:
-            if needed and self._asked.executing:
+            if needed and graph.real:
                 self._take_over(graph)
             forced, unfinished = map(self.demand.tasks, (graph.forced_files(), graph.incomplete_files()))
             self._status, self._needed = Status(self.plan, self.outdir, forced & paths, unfinished), needed
@@ -156,7 +156,7 @@ class Driver:
     def _start(self, graph: Graph) -> None:
         if not (status := self._status) or not (ours := self._our_jobs(graph.jobs)):
             return
-        if self._asked.deleting:
+        if graph.deleting:
             tasks = [task for name in ours.values() for task in self._chosen[name]]
             with lock.locked(self.outdir):
                 refuse_overwrites(status, tasks, self.study.manifest)
@@ -172,7 +172,7 @@ class Driver:
         say(*self._outlook.lines(status.pending(needed)))
         submitted = {job.rule.name for job, name in running.items() if status.may_compute(self._chosen[name])}
         self._workflow.localrules(*{job.rule.name for job in running} - submitted)  # linking needs no GPU or queue
-        if self._asked.executing and not self._workflow.dryrun:
+        if graph.real:
             self._disregarded += launch(status, needed, self.study.manifest, check_device=self._check_device)
             graph.forget_files()
             jobs = {"/".join(name): {task.path: task.key for task in self._chosen[name]} for name in running.values()}

@@ -32,7 +32,6 @@ class Invocation:
     """What Snakemake was asked to do. It tells a Snakefile only after loading it, which is too late for the plan."""
 
     executing: bool = False
-    deleting: bool = False
     cluster: bool = False
     slurm: bool = False
 
@@ -49,7 +48,7 @@ def invocation(workflow: Any) -> Invocation:
         "touch",
     )
     cluster = asked.executor not in (None, "local", "dryrun", "touch")
-    return Invocation(not inspecting, asked.delete_all_output and not asked.dryrun, cluster, asked.executor == "slurm")
+    return Invocation(not inspecting, cluster, asked.executor == "slurm")
 
 
 def moved_by_prefix(workflow: Any, path: Path) -> bool:
@@ -83,11 +82,12 @@ def allow_attempts(workflow: Any, rule: str, uncounted: int) -> None:
 class Graph:
     """Snakemake's DAG, as it is about to decide which jobs run."""
 
-    def __init__(self, workflow: Any) -> None:
-        self._workflow, self._dag = workflow, workflow.dag
+    def __init__(self, workflow: Any, deleting: bool) -> None:
+        self._workflow, self._dag, self.deleting = workflow, workflow.dag, deleting
         self._forced_files, self._settled = set(self._dag.forcefiles), set[Job]()
         self.cleanup = ExitStack()  # closed when the run ends, however it ends
         self.scheduling = workflow.executor_plugin is not None  # a real run, a dry run or --touch
+        self.real = self.scheduling and not (workflow.dryrun or workflow.touch)
 
     @property
     def jobs(self) -> list[Job]:
@@ -150,14 +150,22 @@ class Graph:
         self._workflow.iocache.clear()
 
     def watch(self, decide: Callable[["Graph"], None]) -> None:
-        dag, update, finished = self._dag, self._dag.update_needrun, self._dag.finished
+        dag, update = self._dag, self._dag.update_needrun
 
         async def update_needrun(**options: Any) -> None:
             decide(self)
             dag.cleanup()
-            dag.finished = lambda job: job in self._settled or finished(job)  # those are not looked at
+            finished, bfs = dag.finished, dag.bfs  # which another icldyn module may have replaced already
+
+            # Snakemake passes over all that lies below a job that runs, and would not get there through a settled one.
+            def bfs_to_settled(edges: Any, *jobs: Job, stop: Callable[[Job], bool] = lambda job: False) -> Any:
+                return bfs(
+                    edges, *jobs, stop=lambda job: stop(job) or (edges is dag.depending and job in self._settled)
+                )
+
+            dag.finished, dag.bfs = lambda job: job in self._settled or finished(job), bfs_to_settled
             await update(**options)
-            del dag.finished
+            dag.finished, dag.bfs = finished, bfs
 
         def unless_settled(changed: Callable[..., Any]) -> Callable[..., Any]:
             return lambda job, **options: () if job in self._settled else changed(job, **options)
@@ -171,10 +179,16 @@ def intervene(
     workflow: Any, *, before: Callable[[Graph], None], decide: Callable[[Graph], None], after: Callable[[Graph], None]
 ) -> None:
     """Call these before the DAG is built, whenever Snakemake decides what runs, and once the DAG stands."""
-    build, execute, graphs = workflow._build_dag, workflow.execute, list[Graph]()
+    build, execute, delete = workflow._build_dag, workflow.execute, workflow.delete_output
+    graphs, deleting = list[Graph](), False
+
+    def delete_output(only_temp: bool = False, dryrun: bool = False) -> None:
+        nonlocal deleting
+        deleting = not (only_temp or dryrun)
+        delete(only_temp=only_temp, dryrun=dryrun)
 
     def build_dag() -> None:
-        graphs.append(graph := Graph(workflow))
+        graphs.append(graph := Graph(workflow, deleting))
         before(graph)
         graph.watch(decide)
         build()
@@ -188,7 +202,7 @@ def intervene(
             while graphs:
                 graphs.pop().cleanup.close()
 
-    workflow._build_dag, workflow.execute = build_dag, execute_and_clean_up
+    workflow._build_dag, workflow.execute, workflow.delete_output = build_dag, execute_and_clean_up, delete_output
 
 
 def _only(files: Any, kept: Collection[str]) -> Any:

@@ -4,6 +4,7 @@ A new key need not mean a new question: an edit to the simulator seldom changes 
 stands only once ``icldyn keep`` has accepted it.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
@@ -37,13 +38,18 @@ def settings_of(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def same_settings(task: Task, earlier: list[Stored]) -> Iterator[Stored]:
-    """For an extraction, of a series with this label too, which spares simulating series that cannot match."""
-    label = PurePosixPath(task.path).stem
+    """For an extraction, of a series with this seed or label too, which spares simulating series that cannot match."""
+    mark = _seed_or_label(task.path)
     for stored in earlier:
         record = stored.record
-        labelled = task.stage != "extract" or label.startswith(PurePosixPath(plain_path(record)).stem)
+        labelled = task.stage != "extract" or _seed_or_label(plain_path(record)) == mark
         if stage_of(record) == task.stage and labelled and settings_of(record["params"]) == settings_of(task.params):
             yield stored
+
+
+def _seed_or_label(path: str) -> str:
+    """A system may have been renamed."""
+    return re.sub(r".*-(seed\d+).*|-replay.*", r"\1", PurePosixPath(path).stem)
 
 
 def is_accepted(record: Record, code: str) -> bool:

@@ -10,8 +10,8 @@ from icldyn.errors import InputError
 from icldyn.store.cache import UNCACHED, Cache, Stored
 from icldyn.store.hashes import matches
 from icldyn.store.records import MANIFEST, LaterFormat, Record, ResultsFolder, read_sealed, record_path
-from icldyn.store.releases import plain_path, report_leftovers
-from icldyn.store.task import Task
+from icldyn.store.releases import plain_path, report_leftovers, stage_of
+from icldyn.store.task import MODEL_STAGES, Task
 
 SET_ASIDE = "set_aside"
 
@@ -52,13 +52,18 @@ def secure(folder: ResultsFolder, paths: Iterable[str]) -> Iterator[str]:
         if not folder.is_intact(record):
             edited = [name for name, sha256 in record["outputs"].items() if not folder.matches(name, sha256)]
             yield from set_aside(folder.outdir, edited, "was changed after it was made")
+            if stage_of(record) in MODEL_STAGES and not _is_held(cache, record):
+                yield from set_aside(folder.outdir, record["outputs"], "is what is left of a damaged training")
         elif record["stage"] not in UNCACHED and not _is_held(cache, record):
             cache.add(Stored.in_place(folder.outdir, record))
 
 
 def _is_held(cache: Cache, record: Record) -> bool:
-    entry = cache.find(record["stage"], record["key"])
-    return bool(entry and entry.record["seal"] == record["seal"])
+    """The cache's record of the same bytes may be the later one, with other inputs."""
+    if not (entry := cache.find(record["stage"], record["key"])):
+        return False
+    same = list(entry.record["outputs"].values()) == list(record["outputs"].values())
+    return same and record.get("kept") in (None, entry.record.get("kept"))
 
 
 def secure_outputs(folder: ResultsFolder, tasks: list[Task]) -> Iterator[str]:

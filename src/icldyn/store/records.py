@@ -108,6 +108,12 @@ class ResultsFolder:
     def existing(cls, outdir: Path) -> "ResultsFolder":
         if not (outdir / "records").is_dir() and not (outdir / MANIFEST).exists():
             raise InputError(f"{outdir} is not a results folder: it has no records/")
+        try:
+            read_sealed(outdir, MANIFEST)
+        except LaterFormat as error:
+            raise LaterFormat(f"{outdir} is from a later release: {error}") from None
+        except InputError:
+            pass  # the records say enough without it
         return cls(outdir)
 
     def find(self, path: str) -> Record | None:
@@ -128,6 +134,11 @@ class ResultsFolder:
         with suppress(InputError):
             return read_sealed(self.outdir, MANIFEST)
         return None
+
+    @cached_property
+    def lacking(self) -> set[str]:
+        """What the latest run planned, and is not there."""
+        return set(self.manifest["keys"] if self.manifest else ()) - self.records.keys()
 
     def is_intact(self, record: Record) -> bool:
         return all(self.matches(name, sha256) for name, sha256 in record["outputs"].items())
