@@ -171,13 +171,13 @@ def test_a_renamed_system_of_the_users_calls_no_model(project):
         dynamics = {"own_systems": {name: str(ROOT / "examples/double_well.py")}}
         return project.run(project.outdir / f"pdfs/tiny/{name}-seed0.h5", dynamics=dynamics)
 
-    assert run("well").keys() == {"simulate", "extract"}
-    assert run("valley").keys() == {"simulate"}
+    assert run("well").keys() == {"simulate_own", "extract"}
+    assert run("valley").keys() == {"simulate_own"}
 
 
 def test_keep_takes_what_a_run_withdrew_and_not_what_it_replaced(project):
     project.edit("src/icldyn/llm/batched.py", "HELD_CHUNKS = 4", "HELD_CHUNKS = 5")
-    fewer = {"systems": ["markov", "brownian"]}
+    fewer, project.config["figures"] = {"systems": ["markov", "brownian"]}, ["dyn08", "fits"]
     assert project.run("dyn08", dynamics=fewer)["extract"] == {"tiny/brownian-seed0"}
     assert "Kept 2 extractions" in project.icldyn("keep", project.outdir)  # the chain's, by both models
     project.icldyn("keep", project.outdir)

@@ -13,7 +13,7 @@ from icldyn.store.hashes import hash_value
 PLUMBING = frozenset(
     f"icldyn.{module}"
     for module in (
-        *("arrays", "errors", "hardware", "locations", "progress"),
+        *("arrays", "cuda_faults", "errors", "hardware", "locations", "progress"),
         *("store.atomic", "store.code", "store.hashes", "store.records", "store.task", "store.user_code"),
         *("store.formats.hdf5", "store.formats.weights"),
     )

@@ -23,5 +23,5 @@ def read_frame(path: Path, as_text: bool = False) -> pd.DataFrame:
     """Only a blank is a missing value."""
     if as_text:
         return pd.read_csv(path, dtype=object, na_filter=False)
-    options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip", "low_memory": False}
+    options = {"keep_default_na": False, "na_values": [""], "low_memory": False}
     return pd.read_csv(path, dtype=dict.fromkeys(TEXT, str), **options)
