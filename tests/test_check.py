@@ -24,6 +24,12 @@ def test_cuda_that_is_not_there_fails_with_the_cause():
     assert "failed device: device 'cuda' was asked for" in done.stdout
 
 
+def test_away_from_a_cluster_it_says_where_to_run(tmp_path):
+    done = icldyn("check", "--profile", "slurm", cwd=tmp_path, environment={"PATH": str(tmp_path)}, check=False)
+    assert done.returncode == 1
+    assert "Run this on a login node" in done.stdout
+
+
 def test_a_device_that_gives_other_numbers_fails(monkeypatch):
     loss, trainers = check_device._SameBatches._loss, []
 

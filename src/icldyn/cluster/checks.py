@@ -6,6 +6,7 @@ import os
 import platform
 import secrets
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -66,6 +67,8 @@ def describe_check(check: Check) -> list[str]:
 
 def check_as_job(site: Site, device: str, compile_mode: str, announce: Callable[[str], None]) -> Check:
     """Submit it as the models' jobs are, and wait. ``announce`` is given the job's name first."""
+    if not shutil.which("sbatch"):
+        raise InputError("there is no sbatch here. Run this on a login node, or leave out --profile slurm")
     name = f"icldyn-check-{secrets.token_hex(4)}"
     result, log = (SCRATCH.absolute() / f"{name}.{suffix}" for suffix in ("json", "log"))
     options: dict[str, Any] = {"job-name": name, "output": log, "time": min(MINUTES, site.longest(True)), "nodes": 1}

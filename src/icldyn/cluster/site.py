@@ -109,7 +109,7 @@ def load_site(overridden: bool = True) -> Site:
         return Site.model_validate(values)
     except ValidationError as error:
         problems = "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
-        raise InputError(f"the site's settings are not valid: {problems}") from None
+        raise InputError(f"the site's settings are not valid: {problems.replace('Value error, ', '')}") from None
 
 
 def profile_site() -> Site:
