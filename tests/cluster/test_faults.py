@@ -79,7 +79,7 @@ def worker(config, rule):
     for note in Path(config["outdir"]).glob(".jobs/running/[!.]*"):
         with suppress(FileNotFoundError, psutil.NoSuchProcess):
             process = psutil.Process(json.loads(note.read_text())["pid"])
-            if process.status() != psutil.STATUS_ZOMBIE and process.cmdline()[-1].endswith(f".{rule}.py"):
+            if " ".join(process.cmdline()).endswith(f".{rule}.py"):  # one that is ending has no command line
                 return process
     return None
 

@@ -121,7 +121,8 @@ class Audit:
             changed = {name for record in self.records.values() for name in changed_modules(record["code"]["modules"])}
             self._notice("The installed code differs from the code that made these results", changed)
         kept = [path for path, record in self.records.items() if "kept" in record]
-        self._notice(f"{len(kept)} extractions and trainings were kept across a change of code, by icldyn keep", kept)
+        folders = {path.rpartition("/")[0] for path in kept}
+        self._notice(f"{len(kept)} extractions and trainings were kept across a change of code, in", folders)
 
     def _note_files(self) -> None:
         outdir, outputs = self.results.outdir, [item for r in self.records.values() for item in r["outputs"].items()]
