@@ -44,6 +44,7 @@ dynamics:
     ngram_prior: 1.0
     neural_systems: [noisy_logistic]
     neural: { per_decade: 64, steps: 2000, patience: 200 }
+    authors_network: false # the neural AR1 as the paper's code trains it; claim 6 needs it
 
 ode:
   recipe: fast

@@ -13,6 +13,7 @@ dynamics:
   states: 1000
   system_states: { markov: 1500 }
   digits: 3
+  baselines: { authors_network: true }
 ode:
   recipe: paper
   recipes: { paper: { linear: { depths: [12] } } }

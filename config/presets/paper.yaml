@@ -12,6 +12,7 @@ dynamics:
   seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
   states: 1000
   system_states: { markov: 1500 }
+  baselines: { authors_network: true }
 ode:
   recipe: paper
   seeds: [0, 1, 2] # the paper has one; comparing depths needs several

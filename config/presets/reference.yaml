@@ -9,3 +9,4 @@ dynamics:
       systems: [markov]
   seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
   states: 1000
+  baselines: { authors_network: true }

@@ -4,7 +4,7 @@ from scipy import stats
 
 from icldyn import HierarchyPDF, InputError
 from icldyn.dynamics.laws import Gaussian, Uniform, on_grid, point
-from icldyn.dynamics.losses import Target, score, unresolved
+from icldyn.dynamics.losses import Target, closed_form, score, unresolved
 from icldyn.dynamics.pdfs import Bins, log_softmax
 from icldyn.dynamics.refinement import Refinement
 from icldyn.dynamics.serialisation import grid_edges
@@ -42,6 +42,7 @@ def test_two_gaussians_against_closed_forms(seed):
         "kurtosis": 3,
     }
     assert found == pytest.approx(expected, rel=1e-3, abs=2e-4)
+    assert closed_form(gaussian(m, s), gaussian(n, t))[0] == pytest.approx(found["bhattacharyya"], rel=1e-3, abs=2e-4)
 
 
 def test_a_uniform_prediction_has_the_same_moments_on_bins_of_any_width():

@@ -1,14 +1,19 @@
 """What Snakemake's users expect of any workflow."""
 
+import inspect
 import os
 import re
 import shutil
+import threading
+from types import SimpleNamespace
 
 import pytest
 from project import contents
+from snakemake.scheduling.job_scheduler import JobScheduler
 from support import ROOT, records, table
 
 from icldyn.config.load import load_config, merge
+from icldyn.planning.snakemake_internals import wake_once
 from icldyn.planning.study import Study
 
 HOTTER = {"temperature": 0.5}
@@ -294,3 +299,16 @@ def test_a_rule_declares_each_setting_that_its_tasks_take(tmp_path, change):
                 changed.add(re.sub(r"^(extract|train)_.*", r"\1", rule))
     assert changed
     assert [rule for rule in changed if not any(key.startswith(part) for part in declared[rule])] == []
+
+
+def test_finished_jobs_do_not_pile_up_the_schedulers_timers(monkeypatch):
+    assert "self._schedule_reevalutation(" in inspect.getsource(JobScheduler.schedule)
+    timers, scheduler = [], SimpleNamespace(_open_jobs=threading.Semaphore(0))
+    monkeypatch.setattr(threading.Timer, "start", lambda timer: timers.append(timer))
+    for _ in range(3):
+        wake_once(scheduler, 1)
+    (timer,) = timers
+    timer.function()
+    assert scheduler._open_jobs.acquire(blocking=False)
+    wake_once(scheduler, 1)
+    assert len(timers) == 2

@@ -25,6 +25,7 @@ class RunNeeds:
     repeats: bool = False  # also the authors' repeated seeds and resolutions, which their own fit pools
     sweeps: bool = False  # also the members of sweeps
     baseline: str | None = None  # one that must have been run
+    summarises: bool = False  # it shows only statistics over many states, and no series or PDF
 
 
 @dataclass(frozen=True)

@@ -114,24 +114,39 @@ class Figure(Table):
         super().__init__(FIGURE_COLUMNS, "value")
         self.size = size
         self._axes: list[Axes] = []
+        self._remarks: list[str] = []
+        self._bands: set[str] = set()
 
     def panel(self, name: str, xlabel: str, ylabel: str, **options: Any) -> "Panel":
         self._axes.append(Axes(name, xlabel, ylabel, **options))
         return Panel(self, self._axes[-1])
 
     def note(self, text: str, value: float | None, trace: Trace) -> None:
-        """A phrase in the line under the title. ``text`` is a format string for ``value``."""
+        """A phrase in the line under the figure. ``text`` is a format string for ``value``.
+
+        One that starts with a space or a comma goes on with the phrase before it.
+        """
         self.add(trace, kind="note", text=text, value=value)
 
+    def define_band(self, name: str) -> None:
+        if name not in self._bands:
+            self._bands.add(name)
+            self.add(Trace("what the bands are"), kind="note", series="bands", text=f"bands: {name}")
+
+    def remark(self, sentence: str) -> None:
+        """Add to the caption something that is true of this run, and not of every run."""
+        if sentence not in self._remarks:
+            self._remarks.append(sentence)
+
     def layout(self) -> dict[str, Any]:
-        return {"size": self.size, "panels": [asdict(axes) for axes in self._axes]}
+        return {"size": self.size, "panels": [asdict(axes) for axes in self._axes], "remarks": self._remarks}
 
 
 class Panel:
     """The only ways to put a mark on a figure. Each adds rows; what an axis cannot show is left out."""
 
     def __init__(self, figure: Figure, axes: Axes) -> None:
-        self._figure, self._axes = figure, axes
+        self.figure, self._axes = figure, axes
 
     def line(self, series: str, x: Numbers, y: Numbers, traces: Traces, style: Style) -> None:
         self._marks("line", series, x, y, traces, style)
@@ -149,6 +164,8 @@ class Panel:
         value, lo, hi = np.array(estimates, dtype=float).reshape(-1, 3).T
         self.line(series, x, value, traces, style)
         shown = np.array([self._fits(None, a) and self._fits(None, b) for a, b in zip(lo, hi, strict=True)], bool)
+        if shown.any():
+            self.figure.define_band(name)
         for kind, edge, words in (("band_lo", lo, "lower"), ("band_hi", hi, "upper")):
             about = [trace.about(f"{words} end of the {name}") for trace in traces]
             self._marks(kind, series, x, np.where(shown, edge, np.nan), about, style)
@@ -195,4 +212,4 @@ class Panel:
                 self._add(kind, series, trace, x=across, y=up, width=None if width is None else width[index])
 
     def _add(self, kind: str, series: str, trace: Trace, **values: Any) -> None:
-        self._figure.add(trace, panel=self._axes.name, series=series, kind=kind, **values)
+        self.figure.add(trace, panel=self._axes.name, series=series, kind=kind, **values)

@@ -8,8 +8,11 @@ from typing import Any
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.table import Table, Trace
 
-# From the verdict that settles a claim to the one that settles it least.
-PRECEDENCE = ("fails", "inconclusive", "holds")
+# A claim takes the first of these that one of its parts has.
+PRECEDENCE = ("fails", "inconclusive", "not tested", "holds")
+
+# Puts a verdict on a model into words.
+Reading = Callable[[str, str], str]
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,16 @@ class Test:
     above: float = -math.inf
     below: float = math.inf
     lacking: str = ""  # why the data cannot decide, whatever was measured
+    decides: bool = True  # or it only shows how much depends on a setting
 
     @property
     def verdict(self) -> str:
         _, lo, hi = self.estimate
-        if not self.lacking and self.above < lo and hi < self.below:
+        if self.lacking:
+            return "not tested"
+        if self.above < lo and hi < self.below:
             return "holds"
-        return "fails" if not self.lacking and (hi < self.above or lo > self.below) else "inconclusive"
+        return "fails" if hi < self.above or lo > self.below else "inconclusive"
 
     @property
     def margin(self) -> float:
@@ -39,59 +45,75 @@ class Test:
         value = self.estimate.value
         return math.inf if math.isnan(value) else min(value - self.above, self.below - value)
 
+    def standing(self) -> tuple[int, float]:
+        """The least is the worst: by verdict, and then by margin."""
+        return PRECEDENCE.index(self.verdict), self.margin
+
     @property
     def required(self) -> str:
         bounds = (("above", self.above), ("below", self.below))
         return " and ".join(f"{word} {bound:g}" for word, bound in bounds if math.isfinite(bound))
 
 
-def not_run(quantity: str) -> Test:
-    return Test(quantity, Estimate(math.nan), Trace("nothing was measured"), lacking="not run")
+def not_run(quantity: str, reason: str = "not run") -> Test:
+    return Test(quantity, Estimate(math.nan), Trace("nothing was measured"), lacking=reason)
 
 
 @dataclass(frozen=True)
 class Claim:
-    """``tests(evidence, model)`` gives the parts. The claim holds if all do, and fails if any does."""
+    """``tests(evidence, model)`` gives the parts. The claim holds if all that decide do, and fails if any does.
+
+    ``figures`` names the products that show the evidence.
+    """
 
     number: int
     statement: str
     rule: str
     tests: Callable[[Any, str], Iterable[Test]]
+    figures: tuple[str, ...]
 
 
 def _cells(test: Test) -> dict[str, Any]:
     value, lo, hi = test.estimate
-    return {"measured": value, "lo": lo, "hi": hi, "quantity": test.quantity, "required": test.required}
+    measured = {"measured": value, "lo": lo, "hi": hi, "quantity": test.quantity}
+    return measured | {"required": test.required, "verdict": test.verdict, "note": test.lacking}
 
 
-def judge(claims: list[Claim], evidence: Any, models: list[str]) -> Table:
-    """A row per claim and model, showing the part that decides it: the worst, by verdict and then by margin."""
+def _as_it_is(_model: str, verdict: str) -> str:
+    return verdict
+
+
+def judge(claims: list[Claim], evidence: Any, models: list[str], reading: Reading = _as_it_is) -> Table:
+    """A row per claim and model, showing its worst part."""
     columns = "claim model measured verdict rule statement lo hi quantity required parts_held parts_in_all note"
-    table = Table(columns.split(), "measured")
+    table = Table([*columns.split(), "reading", "depends", "figures"], "measured")
     for model in models:
         for claim in claims:
             tests = list(claim.tests(evidence, model))
-            worst = min(tests, key=lambda test: (PRECEDENCE.index(test.verdict), test.margin))
+            deciding = [test for test in tests if test.decides]
+            worst = min(deciding, key=Test.standing)
+            others = [test for test in tests if not test.decides and not test.lacking]
+            reasons = (f"{test.quantity.partition(':')[0]}: {test.lacking}" for test in deciding if test.lacking)
+            alike = len({test.lacking for test in deciding}) == 1
             table.add(
                 worst.trace,
                 **{"claim": claim.number, "model": model, "rule": claim.rule, "statement": claim.statement},
-                verdict="not tested" if all(test.lacking == "not run" for test in tests) else worst.verdict,
-                parts_held=sum(test.verdict == "holds" for test in tests),
-                parts_in_all=len(tests),
-                note=worst.lacking,
-                **_cells(worst),
+                **_cells(worst) | ({} if alike else {"note": "; ".join(dict.fromkeys(reasons))}),
+                parts_held=sum(test.verdict == "holds" for test in deciding),
+                parts_in_all=len(deciding),
+                reading=reading(model, worst.verdict),
+                depends="; ".join(f"{test.quantity} = {test.estimate.value:.3g} ({test.verdict})" for test in others),
+                figures=" ".join(claim.figures),
             )
     return table
 
 
 def itemise(claims: list[Claim], evidence: Any, models: list[str]) -> Table:
     """A row per part."""
-    table = Table(["claim", "model", "quantity", "measured", "lo", "hi", "required", "verdict", "note"], "measured")
+    columns = "claim model quantity measured lo hi required verdict note decides"
+    table = Table(columns.split(), "measured")
     for model in models:
         for claim in claims:
             for test in claim.tests(evidence, model):
-                verdict = "not tested" if test.lacking == "not run" else test.verdict
-                table.add(
-                    test.trace, claim=claim.number, model=model, verdict=verdict, note=test.lacking, **_cells(test)
-                )
+                table.add(test.trace, claim=claim.number, model=model, decides=int(test.decides), **_cells(test))
     return table

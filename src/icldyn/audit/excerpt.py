@@ -52,9 +52,9 @@ def _files(results: ResultsFolder) -> Iterator[tuple[str, bytes]]:
 
 
 def _shows_published_data(record: Record) -> bool:
-    """The authors' series and PDFs have no licence. Losses computed from them are ours."""
+    """The authors' series and PDFs have no licence. Losses and statistics computed from them are ours."""
     needs = find_product(record["params"]).needs
-    raw = isinstance(needs, RunNeeds) and bool(set(needs.uses) - {"losses", "baseline_losses"})
+    raw = isinstance(needs, RunNeeds) and not needs.summarises and bool({*needs.uses} - {"losses", "baseline_losses"})
     return raw and any(run.get("origin") for run in record["params"]["evidence"]["runs"])
 
 

@@ -139,6 +139,7 @@ class Baselines(Section):
         Annotated[str, _named("continuous system", [name for name in SYSTEMS if not is_chain(name)], "own_systems")]
     ]
     neural: NeuralBaseline
+    authors_network: bool
 
 
 class Dynamics(Section):

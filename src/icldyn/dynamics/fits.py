@@ -33,6 +33,11 @@ def bin_context(start: int, stop: int) -> float:
     return float(np.exp(np.log(np.arange(start, stop)).mean()))
 
 
+def moving_average(values: Floats, width: int) -> Floats:
+    """Entry i is the mean of ``values[i : i + width]``."""
+    return np.convolve(values, np.ones(width) / width, mode="valid")
+
+
 @dataclass(frozen=True)
 class LogLogFit:
     """Least squares on log-log axes over log-spaced bins, so that each decade of context counts the same."""
@@ -70,7 +75,7 @@ class AuthorsFit:
         mean = curves[:, slice(*self.window(curves.shape[1]))].mean(axis=0)
         if len(mean) < width + 2 or not (np.isfinite(mean).all() and mean.any()):
             return PowerLaw()
-        smooth = np.convolve(mean, np.ones(width) / width, mode="valid")
+        smooth = moving_average(mean, width)
         context = np.arange(len(smooth)) + width / 2
         try:
             with warnings.catch_warnings(action="ignore", category=OptimizeWarning), np.errstate(all="ignore"):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from icldyn.arrays import Bools, Floats, Ints
-from icldyn.dynamics.laws import Law, on_grid
+from icldyn.dynamics.laws import Gaussian, Law, on_grid
 from icldyn.dynamics.moments import mean, moments
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.serialisation import cell_width, grid_edges
@@ -33,6 +33,14 @@ class Target:
 def bhattacharyya(mass: Floats, target: Target) -> Floats:
     """Eq. 3. For a point truth it is −½·ln of the mass of the bin that holds the point."""
     return np.abs(np.log(np.clip(target.bins.total(np.sqrt(mass * target.mass)), SMALLEST, 1)))
+
+
+def closed_form(prediction: Gaussian, truth: Gaussian) -> Floats:
+    """Eq. 2 between two Gaussians, with no bins: how the authors score their AR1 models. Infinite for a point."""
+    variances = prediction.sigma**2 + truth.sigma**2
+    with np.errstate(divide="ignore"):
+        widths = np.log(variances / (2 * prediction.sigma * truth.sigma)) / 2
+    return (prediction.mean - truth.mean) ** 2 / (4 * variances) + widths
 
 
 def absolute_error(mass: Floats, target: Target) -> Floats:

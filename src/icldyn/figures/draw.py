@@ -64,7 +64,7 @@ def draw(title: str, rows: list[Row], layout: Spec) -> Figure:
             if axes is not group[0][0] and not panel["colourbar"]:
                 axes.sharey(group[0][0])
             _marks(axes, panel, panel_rows)
-    notes = " · ".join(_text(row) for row in rows if row["kind"] == "note")
+    notes = _notes([row for row in rows if row["kind"] == "note"])
     figure.suptitle(textwrap.fill(title, int(layout["size"][0] * 11)), fontsize=11)
     figure.supxlabel(textwrap.fill(notes, int(layout["size"][0] * 16)), fontsize=7.5, color="0.3", parse_math=False)
     ConstrainedLayoutEngine().execute(figure)
@@ -116,6 +116,11 @@ def _text(row: Row) -> str:
     return re.sub(r"-(?=\d)", "−", row["text"].format(float(row["value"]))) if row["value"] else row["text"]
 
 
+def _notes(rows: list[Row]) -> str:
+    phrases = [_text(row) for row in sorted(rows, key=lambda row: row["series"] == "bands")]
+    return "".join(phrase if phrase[0] in " ," else f" · {phrase}" for phrase in phrases).removeprefix(" · ")
+
+
 def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
     entries, by_series = {}, _group(rows, "series")
     for series, look in panel["styles"].items():
@@ -158,7 +163,7 @@ def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:
         edges = _numbers(lower, "x"), _numbers(lower, "y"), _numbers(kinds["band_hi"], "y")
         shown = axes.dataLim.frozen()
         axes.fill_between(*edges, color=paint, alpha=0.16, linewidth=0)
-        if axes.get_yscale() == "log":  # two seeds' interval can span ten decades, and must not flatten the curves
+        if axes.get_yscale() == "log":  # an interval over few seeds can span decades, and must not flatten the curves
             line = _numbers(kinds["line"], "y")
             axes.dataLim.set(shown)
             axes.update_datalim(

@@ -27,6 +27,7 @@ COLOURS = {
     "bigram": WINE,
     "linear_ar1": ORANGE,
     "neural_ar1": GREEN,
+    "authors_network": VERMILION,
     "neighbours": PURPLE,
     # solvers
     "gpt2": BLUE,

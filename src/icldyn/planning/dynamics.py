@@ -10,6 +10,7 @@ from icldyn.config.schema import Checkpoint, Config
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.forecasters.oracle import has_oracle
 from icldyn.planning.checkpoints import Checkpoints
+from icldyn.planning.departures import departure
 from icldyn.planning.own_systems import inspect_system
 from icldyn.planning.plan import Plan
 from icldyn.planning.published import Entry, published_folder
@@ -20,6 +21,7 @@ BASELINE_MODULES = {
     "bigram": "ngrams",
     "linear_ar1": "linear",
     "neural_ar1": "neural",
+    "authors_network": "authors_network",
     "neighbours": "neighbours",
     "oracle": "oracle",
 }
@@ -75,7 +77,8 @@ class DynamicsPlanner:
             n_states, params = parameters.get("n_states"), _simulation(run) | {"parameters": parameters}
             series = _Series(run, f"{system}{n_states or ''}", draw, parameters)
             path = self._plan.add("simulate", ("simulate", series.group), [series.file("series")], params)
-            yield series.updated(n_states=n_states, other_size=parameters is not main, series=path)
+            other_size, departs = parameters is not main, departure(system, parameters)
+            yield series.updated(n_states=n_states, other_size=other_size, departs=departs, series=path)
 
     def _simulate_own(self, run: Run, draw: str) -> _Series:
         inspected, like_a_chain = self._own_systems[run.system], bool(re.fullmatch(r"markov\d+", run.system))
@@ -100,6 +103,7 @@ class DynamicsPlanner:
             n_states=n_states,
             other_size=n_states not in (None, 4),
             origin=entry["file"],
+            departs=departure(entry["system"], entry["parameters"]),
         )
         series = _Series(run, stem, f"_{number}", entry["parameters"])
         return series.updated(
@@ -148,6 +152,8 @@ class DynamicsPlanner:
             methods = {name: {"prior": settings.ngram_prior} for name in ("unigram", "bigram")}
         if run.system in settings.neural_systems:
             methods["neural_ar1"] = settings.neural.model_dump()
+        if settings.authors_network and run.system == "noisy_logistic":
+            methods["authors_network"] = {"seed": run.seed}
         if series.parameters is not None and has_oracle(SYSTEMS[run.system](**series.parameters)):
             methods["oracle"] = {}
         paths = {}

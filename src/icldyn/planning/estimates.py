@@ -97,7 +97,8 @@ class Estimator:
             flops, steps = self._flops(tasks), first.params["training"]["steps"]
             on_gpu = max(flops / self._rates[1] / 1e12, 0.005 * steps)
             return Needs(30 + on_gpu, 30 + 2 * flops / CPU_GFLOPS / 1e9, 4000, 4)
-        return Needs(0, 30 + (120 if first.stage == "evaluate" else 15) * len(tasks), 3000)
+        slow = sum(task.stage == "evaluate" or task.params.get("method") == "authors_network" for task in tasks)
+        return Needs(0, 30 + 120 * slow + 15 * (len(tasks) - slow), 3000)
 
     def _flops(self, tasks: list[Task]) -> float:
         if tasks[0].stage == "train":

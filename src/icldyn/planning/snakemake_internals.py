@@ -6,6 +6,7 @@ for only some of its outputs, and to act before the first job under ``module`` o
 
 import io
 import sys
+import threading
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, chdir, redirect_stderr
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.cli import parse_args
+from snakemake.scheduling.job_scheduler import JobScheduler
 
 from icldyn.locations import WORKFLOW
 
@@ -203,6 +205,23 @@ def intervene(
                 graphs.pop().cleanup.close()
 
     workflow._build_dag, workflow.execute, workflow.delete_output = build_dag, execute_and_clean_up, delete_output
+    JobScheduler._schedule_reevalutation = wake_once
+
+
+def wake_once(scheduler: Any, delay: float) -> None:
+    """Wake the scheduler after a delay, unless that is arranged already.
+
+    Snakemake sets a timer each time that it wakes, so each finished job adds a chain of timers that never ends. Every
+    one of them looks at all the waiting jobs' files, which after a hundred jobs takes much of a core.
+    """
+
+    def wake() -> None:
+        scheduler.will_wake = False
+        scheduler._open_jobs.release()
+
+    if not getattr(scheduler, "will_wake", False):
+        scheduler.will_wake = True
+        threading.Timer(delay, wake).start()
 
 
 def _only(files: Any, kept: Collection[str]) -> Any:

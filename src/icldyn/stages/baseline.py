@@ -17,5 +17,7 @@ def run(task: Task, outdir: Path) -> Facts:
     if "parameters" in params:  # only the oracle is told the law
         system = SYSTEMS[params["system"]](**params["parameters"])
         settings |= {"system": system, "scale": series.scale, "transition_matrix": matrix}
+    if params["method"] == "authors_network":  # and only this sees more than the digits
+        settings |= {"values": series.values, "scale": series.scale}
     write_forecast(outdir / task.path, getattr(import_module(params["module"]), params["method"])(observed, **settings))
     return {}

@@ -27,6 +27,7 @@ class Run:
     step: int | None = None  # of training, in a sweep by steps
     size: int | None = None  # parameters, in a sweep by size
     origin: str = ""  # the authors' file
+    departs: str = ""  # how its system's parameters differ from the paper's
     temperature: float | None = None  # of the stored losses
     series: str = ""
     pdfs: str = ""
@@ -36,9 +37,9 @@ class Run:
 
     @property
     def headline_loss(self) -> str:
-        """The one that figures and claims go by."""
+        """The one that figures and claims go by, as the paper's do."""
         deterministic = SYSTEMS[self.system].deterministic if self.system in SYSTEMS else self.deterministic
-        return "squared_error" if deterministic else "bhattacharyya"
+        return "absolute_error" if deterministic else "bhattacharyya"
 
     @property
     def system_and_size(self) -> str:

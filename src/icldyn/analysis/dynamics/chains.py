@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import loss_panel, mean_curve
+from icldyn.analysis.dynamics.curves import FEWEST_FOR_A_BAND, count_seeds, loss_panel, mean_curve
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.settings import Example
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
@@ -26,13 +26,13 @@ def method(evidence: DynamicsEvidence, example: Example) -> Figure:
         if len(matrix) <= 6:
             rules.label(j, i, "{:.2f}", probability, entry(i, j))
 
-    chain = figure.panel("The end of the prompt", "State", "Symbol", column=1, integer_ticks="xy", legend="none")
+    chain = figure.panel("The end of the prompt", "Time step", "Symbol", column=1, integer_ticks="xy", legend="none")
     shown = range(max(state - 30, 0), state)
     traces = [Trace("the state", [source(run.series, "codes", t)]) for t in shown]
     chain.line("chain", shown, series.codes[shown], traces, Style("context", weight=0.5))
     chain.points("states", shown, series.codes[shown], traces, Style("markov"))
 
-    row = figure.panel(f"State {state}, after symbol {last}", "Next symbol", "Probability", column=2, integer_ticks="x")
+    row = figure.panel(f"Step {state}, after symbol {last}", "Next symbol", "Probability", column=2, integer_ticks="x")
     symbols, widths = np.arange(len(matrix)), np.full(len(matrix), 0.7)
     words = "the softmax over the allowed symbols"
     traces = [Trace(words, [source(run.pdfs, "log_probs/0", f"{state},{j}")]) for j in symbols]
@@ -52,6 +52,9 @@ def sizes(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         for size, runs in chains.items():
             curves, style = evidence.curves(runs, "bhattacharyya"), Style(max(size - 4, 0) / 6)
             mean_curve(panel, f"{size} symbols", curves, style, band=size in (min(chains), max(chains)))
+            count_seeds(panel, f"{size} symbols", curves)
+            if len(runs) >= FEWEST_FOR_A_BAND and len(chains) > 2:
+                figure.remark("Only the fewest and the most symbols are given a band.")
     return evidence.annotate(figure, evidence.all)
 
 
@@ -67,7 +70,7 @@ PRODUCTS = [
     Product(
         "dyn12",
         "Markov chains: loss by the number of symbols",
-        "Mean loss by the chain's number of states (symbols), with 95% intervals over seeds for the fewest and most.",
+        "Mean loss by the number of symbols that a chain has, which the paper calls its number of states.",
         RunNeeds(("losses",), ("markov",), "all", sizes=True),
         sizes,
     ),

@@ -12,28 +12,49 @@ from icldyn.store.runs import Run
 
 LOSS_LABELS = {
     "bhattacharyya": "Bhattacharyya distance",
-    "squared_error": "Squared error of the mean (SDM)",
+    "squared_error": "Squared error of the mean",
     "absolute_error": "Absolute error of the mean",
 }
+LOSS_NAMES = {"squared_error": "squared error", "absolute_error": "absolute error"}
+EITHER_LOSS = "Bhattacharyya distance (solid) or absolute error (dashed)"
 CONTEXT = "Context length (states)"
-INTERVAL = "95% jackknife-t interval over seeds"
+INTERVAL = "95% interval over seeds"
+FEWEST_FOR_A_BAND = 3  # with two seeds, the interval is 12.7 standard errors to each side
 FLOOR = Style("oracle", ":", 0.9)
+
+
+def grid(panels: int, width: float, height: float) -> tuple[Figure, list[dict[str, int]]]:
+    """A figure with three panels of this size to a row, and their places."""
+    figure = Figure((1.2 + width * min(panels, 3), 0.8 + height * ((panels + 2) // 3)))
+    return figure, [{"row": index // 3, "column": index % 3} for index in range(panels)]
+
+
+def over_seeds(estimate: Estimate, seeds: int) -> Estimate:
+    """Without its interval, if that would be too wide to draw."""
+    return estimate if seeds >= FEWEST_FOR_A_BAND else Estimate(estimate.value)
 
 
 def loss_panel(figure: Figure, name: str, loss: str, **options: object) -> Panel:
     return figure.panel(name, CONTEXT, LOSS_LABELS.get(loss, loss), xlog=True, ylog=True, **options)
 
 
-def mean_curve(panel: Panel, series: str, curves: Curves, style: Style, band: bool = True) -> None:
+def mean_curve(panel: Panel, series: str, curves: Curves, style: Style, band: bool = True, start: int = 1) -> None:
     """The mean over seeds in log-spaced bins of context. State 0 has no context, so a log axis has no place for it."""
-    ranges = context_bins(1, curves.states)
-    parts = [curves.values[:, start:stop].mean(axis=1) for start, stop in ranges]
+    ranges = context_bins(start, curves.states)
+    parts = [curves.values[:, a:b].mean(axis=1) for a, b in ranges]
     traces = [
         Trace(f"mean {curves.quantity} over these states and seeds", curves.sources(*pair), part)
         for pair, part in zip(ranges, parts, strict=True)
     ]
-    estimates = [positive_mean_interval(part) if band else Estimate(part.mean()) for part in parts]
+    estimates = [
+        over_seeds(positive_mean_interval(part), len(part)) if band else Estimate(part.mean()) for part in parts
+    ]
     panel.band(series, [bin_context(*pair) for pair in ranges], estimates, traces, style, INTERVAL)
+
+
+def count_seeds(panel: Panel, series: str, curves: Curves) -> None:
+    seeds = len(curves.files)
+    panel.legend(series, f", {{:g}} seed{'s' * (seeds > 1)}", seeds, Trace("the number of seeds", curves.sources(0, 1)))
 
 
 def seed_curves(panel: Panel, runs: list[Run], curves: Curves, colour: str) -> None:
@@ -46,12 +67,15 @@ def with_baseline(runs: list[Run], method: str) -> list[Run]:
     return [run for run in runs if method in run.baselines]
 
 
-def floor(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str) -> None:
+def floor(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str, start: int = 1) -> None:
     """The oracle's loss. Where the digits hide nothing, in chains and white noise, it is zero and is not drawn."""
     if known := with_baseline(runs, "oracle"):
         curves = evidence.curves(known, loss, "oracle")
         if curves.values[:, 1:].mean() > 1e-6:
-            mean_curve(panel, "oracle (rounding floor)", curves, FLOOR, band=False)
+            mean_curve(panel, "oracle (rounding floor)", curves, FLOOR, band=False, start=start)
+            panel.figure.remark(
+                "The oracle knows the law but sees only the digits, so its loss is what rounding costs."
+            )
 
 
 def exponent(curves: Curves, fit: Fit, runs: list[Run]) -> tuple[Estimate, Trace]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from icldyn.analysis.dynamics.scale import note_scale
 from icldyn.analysis.run_data import RunData
 from icldyn.analysis.table import Figure, Trace, source
 from icldyn.arrays import Floats
@@ -65,6 +66,11 @@ class DynamicsEvidence:
         lengths = {run.states for run in found if not run.repeat}
         return [run for run in found if not run.repeat or (repeats and run.states in lengths)]
 
+    def finest(self, system: str, model: str) -> list[Run]:
+        """A series of each seed at the most digits there are, however far refined."""
+        found = [run for run in self.all if (run.system, run.model) == (system, model)]
+        return list({run.seed: run for run in found if run.digits == max(other.digits for other in found)}.values())
+
     def chains(self, model: str) -> dict[int, list[Run]]:
         """Markov chains by their number of states."""
         found: dict[int, list[Run]] = {}
@@ -108,33 +114,32 @@ class DynamicsEvidence:
         dataset, states = f"{baseline}/{loss}" if baseline else loss, min(run.states for run in runs)
         return Curves(np.array([self.arrays(path)[dataset][:states] for path in files]), files, dataset, loss)
 
-    def annotate(self, figure: Figure, runs: list[Run]) -> Figure:
-        """Name the model and the scale behind a figure. Where systems differ, a note gives the range."""
+    def annotate(self, figure: Figure, runs: list[Run], departures: bool = True) -> Figure:
+        """Name the model and the scale behind a figure and, with ``departures``, what is unlike the paper's runs."""
         runs = [run for run in runs if not run.repeat] or runs
         files = [
             source(path, "*") for run in runs if (path := run.losses or run.pdfs or run.series or run.baseline_losses)
         ]
-        examples = {(run.model, run.system): run for run in runs}
-        formats = {(model, self.prompt_format(run)) for (model, _), run in examples.items()}
-        names = [
-            model + "".join(f" (format {name})" for name in FORMATS[1:] if (model, name) in formats)
-            for model in dict.fromkeys(run.model for run in runs)
-        ]
-        figure.note(", ".join(names), None, Trace("the models, by name"))
-        groups = [(run.model, run.system, run.n_states) for run in runs]
-        quantities: dict[str, list[float]] = {
-            "seed": [groups.count(group) for group in groups],
-            "state": [run.states for run in runs],
-            "digit": [run.digits for run in runs if not run.n_states],
-        }
-        for unit, values in quantities.items():
-            if len(set(values)) > 1:
-                figure.note(f"{unit}s: at least {{:g}}", min(values), Trace(f"the fewest {unit}s of any curve", files))
-            elif values:
-                figure.note(f"{{:g}} {unit}{'s' * (values[0] > 1)}", values[0], Trace(f"the number of {unit}s", files))
+        modelled = bool(runs[0].losses or runs[0].pdfs)
+        whose = "the authors' series" if runs[0].origin else "simulated series"
+        figure.note(self._names(runs) if modelled else f"{whose}, and no language model", None, Trace("by name"))
+        note_scale(figure, runs, self.title, files)
         for temperature in {run.temperature for run in runs} - {None, 1}:
             figure.note("losses at T = {:g}", temperature, Trace("the temperature of the losses", files))
+        for system, run in {run.system: run for run in runs if departures and not run.other_size}.items():
+            if unlike := ", ".join(
+                filter(None, (run.departs, "partly refined" * (modelled and run.tolerance is None)))
+            ):
+                figure.note(f"{self.title(system)}: {unlike}", None, Trace("how these runs were made"))
         return figure
+
+    def _names(self, runs: list[Run]) -> str:
+        examples = {(run.model, run.system): run for run in runs}
+        formats = {(model, self.prompt_format(run)) for (model, _), run in examples.items()}
+        return ", ".join(
+            model + "".join(f" (format {name})" for name in FORMATS[1:] if (model, name) in formats)
+            for model in dict.fromkeys(run.model for run in runs)
+        )
 
 
 def title(system: str) -> str:

@@ -13,7 +13,7 @@ def overview(evidence: DynamicsEvidence, example: Example) -> Figure:
     (system,), figure = evidence.systems(), Figure((9.6, 7.2))
     shown = Shown(evidence, system, example)
     shown.history(figure, range(shown.state, shown.state + 1), 2, 1000)
-    panel = figure.panel(f"State {shown.state}", AXIS, "Probability density", row=1, legend="below")
+    panel = figure.panel(f"Step {shown.state}", AXIS, "Probability density", row=1, legend="below")
     shown.density(panel, shown.state, 1.0, WHOLE, by_depth=False)
     shown.truth(panel, shown.state, WHOLE)
     panel = loss_panel(figure, evidence.title(system), evidence.loss(system), row=1, column=1, legend="below")
@@ -25,8 +25,8 @@ PRODUCTS = [
     Product(
         "system",
         "In-context learning of a user's system",
-        "Above, one series. Below, the model's density for the marked state beside the true law, and each predictor's "
-        "loss with 95% intervals over seeds. α is the log-log slope from a context of 10 on.",
+        "Above, one series. Below, the model's density at the marked step beside the true law, and each predictor's "
+        "mean loss. α is the log-log slope from a context of 10 on.",
         RunNeeds(("series", "pdfs", "losses", "baseline_losses"), scope="own"),
         overview,
         Example(),

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
+from icldyn.analysis.dynamics.measures import FORM_NAMES
 from icldyn.analysis.dynamics.settings import Example, check_temperatures
 from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.arrays import Ints
-from icldyn.dynamics.laws import on_grid
+from icldyn.dynamics.laws import Binned, on_grid
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.errors import InputError
 
-AXIS = "Next state (scaled)"
+AXIS = "Next value (scaled)"
 TRUTH = Style("truth", weight=0.8)
 WHOLE = (0.0, 10.0)
+CURVE_POINTS = 100
 
 
 class Shown:
@@ -32,7 +34,7 @@ class Shown:
     def history(self, figure: Figure, states: range, span: int, length: int) -> None:
         """The series up to some states, which are marked."""
         name = "The series, with dots on what is predicted below"
-        panel = figure.panel(name, "State", "Value (scaled)", span=span, legend="none", integer_ticks="x")
+        panel = figure.panel(name, "Time step", "Value (scaled)", span=span, legend="none", integer_ticks="x")
         values = self.series.scale.apply(self.series.values)
         for name, shown, mark, style in (
             ("series", range(max(states.stop - length, 0), states.stop), panel.line, Style("context", weight=0.6)),
@@ -74,11 +76,14 @@ class Shown:
         if truth.sigma[state] == 0:
             panel.rule("truth", Trace("the true next state", sources[:1]), TRUTH, x=truth.mean[state])
             return
-        edges = grid_edges(self.series.digits)
-        centres = (edges[1:] + edges[:-1]) / 2
-        inside = (centres > window[0]) & (centres < window[1])
-        height = (on_grid(truth, edges)[state] / np.diff(edges))[inside]
-        panel.line("truth", centres[inside], height, Trace("the true law's mean density in this bin", sources), TRUTH)
+        if isinstance(truth, Binned):  # known only on the finest bins
+            edges = grid_edges(self.series.digits)
+            x, density = np.repeat(edges, 2)[1:-1], np.repeat(on_grid(truth, edges)[state] / np.diff(edges), 2)
+        else:
+            near = np.linspace(*self.near_truth(state, 5, 0), CURVE_POINTS)
+            x, density = (near[1:] + near[:-1]) / 2, truth.between(near)[state] / np.diff(near)
+        inside = (x >= window[0]) & (x <= window[1])
+        panel.line("truth", x[inside], density[inside], Trace("the true law's density here", sources), TRUTH)
 
     def near_truth(self, state: int, sigmas: float, least: float) -> tuple[float, float]:
         reach = max(sigmas * self.series.truth.sigma[state], least)
@@ -91,7 +96,7 @@ def hierarchy(evidence: DynamicsEvidence, example: Example) -> Figure:
     mixed = np.setdiff1d(np.arange(len(shown.series)), shown.fully_refined())
     if example.state is None and len(mixed):
         state = int(mixed[-1])
-    panel = figure.panel(f"{title('gbm')}, state {state}", AXIS, "Probability density", ylog=True)
+    panel = figure.panel(f"{title('gbm')}, step {state}", AXIS, "Probability density", ylog=True)
     shown.density(panel, state, 1.0, WHOLE, by_depth=True)
     return evidence.annotate(figure, [shown.run])
 
@@ -104,16 +109,14 @@ def _states(name: str, system: str, count: int) -> Product:
         for column, state in enumerate(states):
             first = column == 0
             options = {"row": 1, "column": column, "share": "pdf", "legend": "best" if first else "none"}
-            panel = figure.panel(f"State {state}", AXIS, "Probability density" * first, **options)
+            panel = figure.panel(f"Step {state}", AXIS, "Probability density" * first, **options)
             window = shown.near_truth(state, 8, 1.0) if system == "brownian" else WHOLE
             shown.density(panel, state, 1.0, window, by_depth=False)
             shown.truth(panel, state, window)
         return evidence.annotate(figure, [shown.run])
 
     what = "one prediction" if count == 1 else "consecutive predictions"
-    caption = (
-        "Above, the latest part of one series. Below, the model's density for each marked state, and the true law."
-    )
+    caption = "Above, the latest part of one series. Below, the model's density at each marked step, and the true law."
     return Product(name, f"{title(system)}: {what}", caption, RunNeeds(("series", "pdfs"), (system,)), build, Example())
 
 
@@ -129,6 +132,7 @@ def _temperatures(name: str, system: str) -> Product:
     def build(evidence: DynamicsEvidence, settings: Tempered) -> Figure:
         shown, rows = Shown(evidence, system, settings), (len(settings.temperatures) + 2) // 3
         figure, state, full = Figure((9.6, 2.6 + 2.2 * rows)), shown.state, shown.fully_refined()
+        evidence.annotate(figure, [shown.run])
         if settings.state is None and len(full):
             state = int(full[-1])
         elif state not in full and max(settings.temperatures) > 1:
@@ -141,14 +145,15 @@ def _temperatures(name: str, system: str) -> Product:
         shown.history(
             figure, range(state, state + 1), min(len(settings.temperatures), 3), 300 if system == "gbm" else 60
         )
-        figure.note("state {:g}", state, Trace("the state shown"))
+        figure.note("step {:g}", state, Trace("the state shown"))
         window = shown.near_truth(state, 10, 0.3) if system == "gbm" else WHOLE
         for index, temperature in enumerate(settings.temperatures):
             options = {"row": 1 + index // 3, "column": index % 3, "legend": "none" if index else "best"}
             panel = figure.panel(f"T = {temperature:g}", AXIS, "Probability density" * (index % 3 == 0), **options)
             shown.density(panel, state, temperature, window, by_depth=False)
             shown.truth(panel, state, window)
-        return evidence.annotate(figure, [shown.run])
+        figure.note(f"T {FORM_NAMES[evidence.temperature_form]}", None, Trace("dynamics.temperature_form"))
+        return figure
 
     caption = "One state's predicted density with the temperature applied afterwards, and the true law."
     needs = RunNeeds(("series", "pdfs"), (system,), repeats=system == "gbm")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import fitted, floor, loss_panel, mean_curve, with_baseline
+from icldyn.analysis.dynamics.curves import fitted, floor, grid, loss_panel, mean_curve, with_baseline
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
@@ -19,6 +19,8 @@ METHODS = {
     "neighbours": "nearest neighbours",
 }
 SNAPSHOTS = 5
+TWO_SIGMA = "range of 2σ about the mean"
+FIRST_FAIR = 10  # before it, a network that has fitted a few points exactly has a loss off any scale
 
 
 def against_baselines(panel: Panel, evidence: DynamicsEvidence, system: str, exponents: bool) -> None:
@@ -37,16 +39,22 @@ def paper_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     for column, system in enumerate(evidence.systems()):
         panel = loss_panel(figure, evidence.title(system), "bhattacharyya", column=column, legend="below")
         against_baselines(panel, evidence, system, exponents=True)
+        if runs := with_baseline(evidence.runs(system), "authors_network"):
+            name, curves = "the authors' neural AR1", evidence.curves(runs, "closed_form", "authors_network")
+            mean_curve(panel, name, curves, Style("authors_network", "--", 0.9), start=FIRST_FAIR)
+            fitted(panel, name, curves, runs)
+            figure.remark(
+                "The exception is the authors' neural AR1, which as in the paper sees unrounded values and is scored "
+                "by the closed form for two Gaussians."
+            )
     return evidence.annotate(figure, evidence.all)
 
 
 def all_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     systems = evidence.systems()
-    figure = Figure((1.2 + 3.4 * min(len(systems), 3), 0.8 + 3.7 * ((len(systems) + 2) // 3)))
-    for index, system in enumerate(systems):
-        panel = loss_panel(
-            figure, evidence.title(system), evidence.loss(system), row=index // 3, column=index % 3, legend="below"
-        )
+    figure, places = grid(len(systems), 3.4, 3.7)
+    for system, place in zip(systems, places, strict=True):
+        panel = loss_panel(figure, evidence.title(system), evidence.loss(system), legend="below", **place)
         against_baselines(panel, evidence, system, exponents=False)
     return evidence.annotate(figure, evidence.all)
 
@@ -65,8 +73,9 @@ def learned_rules(evidence: DynamicsEvidence, settings: RuleSettings) -> Figure:
     copies = np.unique(np.abs(np.log(contexts[:, None] / wanted)).argmin(axis=0))
 
     def panel(name: str, index: int) -> Panel:
-        place = {"row": index // 3, "column": index % 3, "share": "rule", "legend": "none"}
-        return figure.panel(name, "State (scaled)", "Next state (scaled)" * (index % 3 == 0), **place)
+        place = {"row": index // 3, "column": index % 3, "share": "rule"}
+        place["legend"] = "lower center" if index >= len(copies) - 1 else "none"
+        return figure.panel(name, "Current value (scaled)", "Next value (scaled)" * (index % 3 == 0), **place)
 
     def bands(mean: np.ndarray, sigma: np.ndarray) -> list[Estimate]:
         return [Estimate(m, m - 2 * s, m + 2 * s) for m, s in zip(mean, sigma, strict=True)]
@@ -76,7 +85,9 @@ def learned_rules(evidence: DynamicsEvidence, settings: RuleSettings) -> Figure:
         snapshot = panel(f"Context {contexts[copy]}", index)
         seen = range(1, contexts[copy])
         traces = [Trace("an observed step, scaled", [source(run.series, "values", f"{t - 1}:{t + 1}")]) for t in seen]
-        snapshot.points("data", scaled[: len(seen)], scaled[seen], traces, Style("context", weight=0.6, opacity=0.7))
+        snapshot.points(
+            "data", scaled[: len(seen)], scaled[seen], traces, Style("context", "-", 0.6, 0.7, "steps seen")
+        )
         traces = [
             Trace(
                 "the network's mean after this code",
@@ -85,31 +96,28 @@ def learned_rules(evidence: DynamicsEvidence, settings: RuleSettings) -> Figure:
             for c in codes
         ]
         estimates = bands(rule["rule/mean"][copy, codes], rule["rule/sigma"][copy, codes])
-        snapshot.band("neural AR1", decode(codes, run.digits), estimates, traces, Style("neural_ar1"), "band of 2σ")
+        snapshot.band("neural AR1", decode(codes, run.digits), estimates, traces, Style("neural_ar1"), TWO_SIGMA)
     states = 1 + np.unique(series.codes[:-1], return_index=True)[1]
     traces = [Trace("the true mean", [source(run.series, f"truth/{n}", t) for n in ("mean", "sigma")]) for t in states]
     estimates = bands(series.truth.mean[states], series.truth.sigma[states])
-    panel("Truth", len(copies)).band("truth", scaled[states - 1], estimates, traces, Style("truth"), "band of 2σ")
+    panel("Truth", len(copies)).band("truth", scaled[states - 1], estimates, traces, Style("truth"), TWO_SIGMA)
     return evidence.annotate(figure, [run])
 
 
-_CAPTION = (
-    "Every predictor sees the same digits and is scored on the same bins. Bands are 95% intervals over seeds. The "
-    "oracle knows the law; its loss is zero, and not drawn, for chains and white noise."
-)
+_CAPTION = "Every predictor sees the same digits and is scored on the same bins."
 
 PRODUCTS = [
     Product(
         "dyn19",
         "The language model against baselines",
-        _CAPTION + " α is the log-log slope from a context of 10 on.",
+        "α is the log-log slope from a context of 10 on. " + _CAPTION,
         RunNeeds(("losses", "baseline_losses"), ("markov", "noisy_logistic")),
         paper_baselines,
     ),
     Product(
         "dyn20",
         "Noisy logistic map: the rule that the neural AR1 learns",
-        "The mean and a band of 2σ of networks trained on more and more of one series (dots), and the true law.",
+        "Our networks, each trained afresh on more of one series, and the true law.",
         RunNeeds(("series", "baselines"), ("noisy_logistic",), baseline="neural_ar1"),
         learned_rules,
         RuleSettings(),

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import CONTEXT, INTERVAL
+from icldyn.analysis.dynamics.curves import CONTEXT, INTERVAL, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
+from icldyn.analysis.dynamics.measures import FORM_NAMES, kurtoses
 from icldyn.analysis.dynamics.settings import check_temperatures
-from icldyn.analysis.intervals import mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Trace, source
 from icldyn.dynamics.fits import bin_context, context_bins
 from icldyn.dynamics.moments import moments
+from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.serialisation import cell_width
+
+FORMS: dict[TemperatureForm, str] = {"density": "as in the paper's code", "digits": "as a model samples"}
 
 
 @dataclass(frozen=True)
@@ -40,46 +43,42 @@ def _sigma(name: str, system: str, *temperatures: float) -> Product:
         true = [Trace("the true σ, in the system's units", [source(run.series, "truth/sigma", t)]) for t in states]
         for index, temperature in enumerate(settings.temperatures):
             options = {"row": index // 2, "column": index % 2, "share": "sigma", "legend": "none" if index else "best"}
-            panel = figure.panel(f"T = {temperature:g}", "State", "σ of the next state", xlog=log, ylog=log, **options)
+            panel = figure.panel(
+                f"T = {temperature:g}", "Current value", "σ of the next value", xlog=log, ylog=log, **options
+            )
             sigma = moments(pdfs.bins, pdfs.mass(temperature, evidence.temperature_form))["sigma"] / series.scale.slope
             words = f"σ of this state's prediction at temperature {temperature:g}, in the system's units"
             traces = [Trace(words, [source(run.pdfs, "log_probs/*", f"state {t}")]) for t in states]
             panel.points("predicted", x, sigma[states], traces, Style(system, weight=0.8, opacity=0.6))
             panel.line("truth", x, series.truth.sigma[states] / series.scale.slope, true, Style("truth", weight=0.8))
-        return evidence.annotate(figure, [run])
+        evidence.annotate(figure, [run])
+        figure.note(f"T {FORM_NAMES[evidence.temperature_form]}", None, Trace("dynamics.temperature_form"))
+        return figure
 
-    caption = "The σ of each prediction of one series, after its first tenth, against the state it is made from."
+    caption = "The σ of each prediction of one series, after its first tenth, against the value before it, unscaled."
     needs = RunNeeds(("series", "pdfs"), (system,))
     return Product(name, f"{title(system)}: predicted and true σ", caption, needs, build, SigmaSettings(temperatures))
 
 
 def kurtosis(evidence: DynamicsEvidence, settings: Temperatures) -> Figure:
-    figure, runs = Figure(), evidence.runs("brownian")
-    panel = figure.panel("kurtosis", CONTEXT, "Kurtosis", xlog=True, ylog=True, titled=False)
-    ranges, trees = context_bins(10, min(run.states for run in runs)), [evidence.pdfs(run) for run in runs]
-    for index, temperature in enumerate(settings.temperatures):
-        values = [moments(tree.bins, tree.mass(temperature, evidence.temperature_form))["kurtosis"] for tree in trees]
-        parts = [
-            np.array([np.median(np.nan_to_num(kurtoses[a:b], nan=np.inf)) for kurtoses in values]) for a, b in ranges
-        ]
-        words = f"geometric mean over seeds of the median kurtosis of these states at temperature {temperature:g}"
-        traces = [
-            Trace(words, [source(run.pdfs, "log_probs/*", f"states {a}:{b}") for run in runs], part)
-            for (a, b), part in zip(ranges, parts, strict=True)
-        ]
-        style, estimates = (
-            Style(index / max(len(settings.temperatures) - 1, 1)),
-            [mean_interval(np.log(part)).exp() for part in parts],
-        )
-        panel.band(f"T = {temperature:g}", [bin_context(*pair) for pair in ranges], estimates, traces, style, INTERVAL)
-    panel.rule("Gaussian", Trace("the kurtosis of any Gaussian"), Style("truth", "--", 0.8), y=3.0)
+    figure, runs = Figure((9.6, 4.6)), evidence.runs("brownian")
+    ranges = context_bins(10, min(run.states for run in runs))
+    for column, (form, whose) in enumerate(FORMS.items()):
+        options = {"column": column, "share": "kurtosis", "legend": "below", "xlog": True, "ylog": True}
+        panel = figure.panel(f"Temperature {FORM_NAMES[form]}, {whose}", CONTEXT, "Median kurtosis", **options)
+        for index, temperature in enumerate(settings.temperatures):
+            found = kurtoses(evidence, runs, temperature, form, ranges)
+            estimates, traces = [over_seeds(estimate, len(runs)) for estimate, _ in found], [t for _, t in found]
+            x, style = [bin_context(*pair) for pair in ranges], Style(index / max(len(settings.temperatures) - 1, 1))
+            panel.band(f"T = {temperature:g}", x, estimates, traces, style, INTERVAL)
+        panel.rule("truth (Gaussian)", Trace("the kurtosis of any Gaussian"), Style("truth", "--", 0.8), y=3.0)
     return evidence.annotate(figure, runs)
 
 
 def low_variance(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     figure, runs = Figure((9.0, 4.0)), evidence.runs("gbm")
     series = [evidence.series(run) for run in runs]
-    path = figure.panel("The first series", "State", "Value (scaled)", legend="none")
+    path = figure.panel("The first series", "Time step", "Value (scaled)", legend="none")
     traces = [Trace("the state, scaled", [source(runs[0].series, "values", t)]) for t in range(runs[0].states)]
     path.line("series", range(len(traces)), series[0].scale.apply(series[0].values), traces, Style("gbm", weight=0.6))
     panel = figure.panel("All series", "True σ (scaled)", "Share of states with a smaller σ", column=1, xlog=True)
@@ -109,16 +108,16 @@ PRODUCTS = [
     Product(
         "dyn07",
         "Brownian motion: kurtosis of the prediction",
-        "Median kurtosis in log-spaced bins of context from 10 on, as a geometric mean over seeds with its 95% "
-        "interval. The truth is Gaussian.",
-        RunNeeds(("pdfs",), ("brownian",)),
+        "Median kurtosis in log-spaced bins of context from 10 on, as a geometric mean over seeds. The "
+        "paper does not give its temperature; its code's is 0.2.",
+        RunNeeds(("pdfs",), ("brownian",), summarises=True),
         kurtosis,
         Temperatures((1.0, 0.7, 0.2)),
     ),
     Product(
         "dyn23",
         "Geometric Brownian motion: the low-variance region",
-        "σ is proportional to the state, so a series' low stretches need fine bins. The right panel shows how many "
+        "σ is proportional to the value, so a series' low stretches need fine bins. The right panel shows how many "
         "states have a σ under half a bin.",
         RunNeeds(("series",), ("gbm",)),
         low_variance,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from icldyn.analysis.dynamics.curves import grid
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
@@ -42,13 +43,13 @@ def _halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
 
 def stationarity(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     systems = evidence.systems()
-    figure = Figure((1.6 + 3.1 * min(len(systems), 3), 1.0 + 3.0 * ((len(systems) + 2) // 3)))
-    for index, system in enumerate(systems):
+    figure, places = grid(len(systems), 3.2, 3.1)
+    for system, place in zip(systems, places, strict=True):
         said_to_drift = system in PAPER_SYSTEMS and not SYSTEMS[system].stationary
         name = evidence.title(system) + " (said to drift)" * said_to_drift
-        axis, ticks = ("Symbol", "x") if is_chain(system) else ("State (scaled)", "")
-        place = {"row": index // 3, "column": index % 3, "integer_ticks": ticks, "legend": "below"}
-        _halves(figure.panel(name, axis, "Share of states", **place), evidence, evidence.runs(system))
+        axis, ticks = ("Symbol", "x") if is_chain(system) else ("Value (scaled)", "")
+        panel = figure.panel(name, axis, "Share of time steps", integer_ticks=ticks, legend="below", **place)
+        _halves(panel, evidence, evidence.runs(system))
     return evidence.annotate(figure, evidence.all)
 
 

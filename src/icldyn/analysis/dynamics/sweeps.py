@@ -1,6 +1,6 @@
 """One figure for a whole sweep: how in-context learning changes with training or with size."""
 
-from icldyn.analysis.dynamics.curves import INTERVAL, exponent
+from icldyn.analysis.dynamics.curves import EITHER_LOSS, INTERVAL, exponent, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.intervals import positive_mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
@@ -13,7 +13,7 @@ def sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     places = {run.model: (run.step if by_step else run.size) or 0 for run in evidence.all}
     axis = "Training step" if by_step else "Parameters"
     options = {"xlog": min(places.values()) > 0, "legend": "below"}
-    loss = figure.panel("Late loss", axis, "Bhattacharyya (solid) or SDM (dashed)", ylog=True, **options)
+    loss = figure.panel("Late loss", axis, EITHER_LOSS, ylog=True, **options)
     slope = figure.panel("Exponent", axis, "α, on log-log axes from a context of 10 on", column=1, **options)
     for system in evidence.systems():
         models = sorted((model for model in places if evidence.runs(system, model)), key=places.__getitem__)
@@ -27,10 +27,10 @@ def sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             late.append((positive_mean_interval(parts), trace))
             fits.append(exponent(curves, LogLogFit(), runs))
         name, x = evidence.title(system), [places[model] for model in models]
-        style = Style(evidence.colour(system), "--" if evidence.loss(system) == "squared_error" else "-")
+        style = Style(evidence.colour(system), "-" if evidence.loss(system) == "bhattacharyya" else "--")
         for panel, found in ((loss, late), (slope, fits)):
             estimates, traces = zip(*found, strict=True)
-            panel.band(name, x, estimates, traces, style, INTERVAL)
+            panel.band(name, x, [over_seeds(estimate, len(runs)) for estimate in estimates], traces, style, INTERVAL)
             panel.points(name, x, [estimate.value for estimate in estimates], traces, style)
     return evidence.annotate(figure, evidence.all)
 
@@ -39,8 +39,8 @@ PRODUCTS = [
     Product(
         "sweep",
         "In-context learning across a sweep of checkpoints",
-        "Mean loss over the second half of each series, and the exponent of its power law, with 95% intervals over "
-        "seeds. Every member reads the same prompts: as much of each series as all their contexts hold.",
+        "Mean loss over the second half of each series, and the exponent of its power law. Every member "
+        "reads the same prompts: as much of each series as all their contexts hold.",
         RunNeeds(("losses",), scope="sweep"),
         sweep,
     )

@@ -56,7 +56,7 @@ def depth(evidence: OdeEvidence, _: str) -> Iterator[Test]:
     if not deeper:
         yield not_run("the deepest model's error over the shallowest's")
         return
-    for suite, bound in (("held_out", {"above": 0.5}), ("outside", {"below": 1.0})):
+    for suite, above, below in (("held_out", 0.5, np.inf), ("outside", -np.inf, 1.0)):
         top, bottom = evidence.errors(deeper[-1], suite), evidence.errors(shallow, suite)
         parts = np.median(top.values[..., LAST], axis=1) / np.median(bottom.values[..., LAST], axis=1)
         words = "geometric mean over training seeds of the ratio of median sliced MSEs"
@@ -65,7 +65,8 @@ def depth(evidence: OdeEvidence, _: str) -> Iterator[Test]:
             mean_interval(np.log(parts)).exp(),
             Trace(words, top.sources(f":,{LAST}") + bottom.sources(f":,{LAST}"), parts),
             lacking=f"fewer than {FEWEST_TRAINING_SEEDS} training seeds" * (len(parts) < FEWEST_TRAINING_SEEDS),
-            **bound,
+            above=above,
+            below=below,
         )
 
 
@@ -122,12 +123,14 @@ CLAIMS = [
         "GPT-2 matches or beats both Euler methods.",
         "On held-out equations at 5, 10, 20 and 45 steps, the median ratio of its error to each method's is below 1.",
         beats_euler,
+        ("ode_held_out", "ode02"),
     ),
     Claim(
         2,
         "Error falls exponentially with context.",
         "An exponential leaves a smaller residual than a power law in the log of the median held-out error.",
         exponential,
+        ("ode_held_out",),
     ),
     Claim(
         3,
@@ -135,6 +138,7 @@ CLAIMS = [
         "Of equations inside the maps' ranges but outside the training ranges, it solves a larger share than each "
         "Euler method to within a tenth of the solution's RMS, at 45 steps.",
         generalises,
+        ("ode04", "ode03"),
     ),
     Claim(
         4,
@@ -142,6 +146,7 @@ CLAIMS = [
         "At 45 steps the deepest model's median error is over half the shallowest's in range, and below it outside. "
         f"The interval is over training seeds, of which there must be {FEWEST_TRAINING_SEEDS}.",
         depth,
+        ("ode_held_out", "ode04"),
     ),
     Claim(
         5,
@@ -149,12 +154,14 @@ CLAIMS = [
         "With α1, α2, β1 and β2 in the middle tenth of their ranges, the median ratio of its error at 45 steps to "
         "each Euler method's and to RK4's is above 1.",
         easy,
+        ("ode08",),
     ),
     Claim(
         6,
         "Table 1's orders of convergence.",
         "Explicit Euler's order is within 0.25 of 1, implicit Euler's within 0.25 of 2, and claim 2 holds.",
         orders,
+        ("ode_held_out", "ode_table1"),
     ),
     Claim(
         7,
@@ -162,12 +169,14 @@ CLAIMS = [
         "With α2 from 10 to 50, and with t_end from 2 to 4, the median ratio of its error at 45 steps to each Euler "
         "method's is below 1.",
         hard,
+        (),
     ),
     Claim(
         8,
         "Its convergence slope varies more across parameters than Euler's.",
         "Over the equations of claim 3, the interquartile range of its slopes is larger than each Euler method's.",
         volatile,
+        ("ode05", "ode09"),
     ),
 ]
 
@@ -177,12 +186,14 @@ CONTROLS = [
         "At a fixed grid, a longer context lowers the error.",
         "At 45 steps, the median ratio of the error after 40 random examples to that after 5 is below 1.",
         longer_context,
+        ("ode_fixed_grid",),
     ),
     Claim(
         10,
         "The context matters: without it the error is much larger.",
         "At 45 steps, the median ratio of the error with no context to that with the paper's is above 2.",
         _control("45 steps: error with no context over that with its own", "none", "own", above=2),
+        ("ode_controls",),
     ),
     Claim(
         11,
@@ -190,12 +201,14 @@ CONTROLS = [
         "At 45 steps, the median ratio of the error with another equation's solutions to that with its own is "
         "below 10.",
         _control("45 steps: error with another equation's solutions over that with its own", "other", "own", below=10),
+        ("ode_controls",),
     ),
     Claim(
         12,
         "It does better than interpolating its context.",
         "At 45 steps, the median ratio of its error to a linear interpolation's of the previous example is below 1.",
         _control("45 steps: error over that of linear interpolation", "own", "linear", below=1),
+        ("ode_controls",),
     ),
 ]
 

@@ -1,0 +1,36 @@
+"""The line under a figure of the first study: how many seeds, states and digits are behind it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+
+from icldyn.analysis.table import Figure, Trace
+from icldyn.store.runs import Run
+
+MOST_EXCEPTIONS = 3
+
+
+def note_scale(figure: Figure, runs: list[Run], title: Callable[[str], str], files: list[str]) -> None:
+    several = len({run.model for run in runs}) > 1
+    curves: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        name = f"{run.n_states} symbols" if run.other_size else title(run.system)
+        curves[f"{run.model} on {name}" if several else name].append(run)
+    _note(figure, "seed", {name: len(group) for name, group in curves.items()}, files)
+    _note(figure, "state", {name: min(run.states for run in group) for name, group in curves.items()}, files)
+    _note(figure, "digit", {name: group[0].digits for name, group in curves.items() if not group[0].n_states}, files)
+
+
+def _note(figure: Figure, unit: str, counts: dict[str, int], files: list[str]) -> None:
+    """The usual count and its exceptions, or the range if there are many."""
+    if not counts:
+        return
+    ((usual, _),), trace = Counter(counts.values()).most_common(1), Trace(f"a number of {unit}s", files)
+    others = {name: count for name, count in counts.items() if count != usual}
+    if len(others) > MOST_EXCEPTIONS:
+        figure.note("{:,.0f}", min(counts.values()), trace)
+        figure.note(f" to {{:,.0f}} {unit}s", max(counts.values()), trace)
+        return
+    figure.note(f"{{:,.0f}} {unit}{'s' * (usual > 1)}", usual, trace)
+    for index, (name, count) in enumerate(others.items()):
+        before, after = ", " if index else " (", ")" * (index == len(others) - 1)
+        figure.note(f"{before}{name.replace('{', '{{').replace('}', '}}')}: {{:,.0f}}{after}", count, trace)
