@@ -121,12 +121,13 @@ class OtherChain(MarkovChain):
     title = "Another chain"
 
 from icldyn.analysis.dynamics.claims import PRODUCTS
+from icldyn.analysis.dynamics.extended_claims import PRODUCTS as EXTENDED
 from icldyn.config.load import load_config
 
 settings = load_config({"dynamics": {"systems": ["other_chain"], "digits": 3}}).dynamics
 assert settings.all_systems == ["other_chain"]
 assert settings.digits_of("other_chain") == 1
-assert [len(product.needs.systems) for product in PRODUCTS] == [9, 9]
+assert [len(product.needs.systems) for product in PRODUCTS + EXTENDED] == [6, 6, 9, 9]
 """
 
 

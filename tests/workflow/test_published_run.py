@@ -40,6 +40,19 @@ def test_the_papers_exponents_are_reproduced(published_folder, tmp_path):
     assert counts == [("20", "1000"), ("10", "1000")]  # no preset shortens them, and our fit takes each series once
 
 
+def test_the_authors_network_joins_the_figures_and_claim_6(tiny_folder, tmp_path):
+    dynamics = {"systems": ["noisy_logistic"], "seeds": [0], "states": 12, "baselines": {"authors_network": True}}
+    figures = ["dyn19", "neural_ar1", "dynamics_claims"]
+    snakemake(tiny_config(tiny_folder, tmp_path / "out", dynamics=dynamics, figures=figures), "figures")
+    claim = table(tmp_path / "out/claims/dynamics.csv")[5]
+    assert "authors_network/closed_form" in claim["sources"]
+    assert float(claim["measured"]) > 0
+    assert (
+        len({row["series"] for row in table(tmp_path / "out/figures/neural_ar1.csv") if "network" in row["series"]})
+        == 4
+    )
+
+
 def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained_and_no_job_uses_the_network(
     published_folder, tiny_folder, tmp_path
 ):
@@ -86,12 +99,12 @@ def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained_and_no_job_us
     assert max(float(row["x"] or 0) for row in table(tmp_path / "out/figures/replay.csv")) < 50
 
 
-def test_an_excerpt_has_their_losses_and_none_of_their_series(published_folder, tiny_folder, tmp_path):
+def test_an_excerpt_has_their_losses_and_kurtosis_and_none_of_their_series(published_folder, tiny_folder, tmp_path):
     (tmp_path / "theirs").mkdir()
     shutil.copy(published_folder / "brownian_motion_2.pkl", tmp_path / "theirs")
     out, kept = tmp_path / "out", tmp_path / "kept"
     config = tiny_config(
-        tiny_folder, out, figures=["dyn08", "dyn01", "fits", "losses"], published=str(tmp_path / "theirs")
+        tiny_folder, out, figures=["dyn07", "dyn08", "dyn01", "fits", "losses"], published=str(tmp_path / "theirs")
     )
     snakemake(merge(config, {"dynamics": {"systems": ["brownian"], "seeds": [0]}}), "figures")
     write_excerpt(out, kept)
@@ -102,6 +115,8 @@ def test_an_excerpt_has_their_losses_and_none_of_their_series(published_folder, 
         "origin",
         "fits",
         "dyn01",
+        "dyn07",
+        "dyn07_published-llama2-13b",
         "dyn08",
         "dyn01_published-llama2-13b",
     }

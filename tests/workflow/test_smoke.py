@@ -21,7 +21,8 @@ def test_every_figure_has_its_three_files_and_names_its_model(results):
     for name in [f"dyn{n:02d}" for n in range(1, 26)] + [f"ode{n:02d}" for n in range(1, 10)]:
         rows = table(results / f"figures/{name}.csv")
         assert list(rows[0])[:6] == ["row", "panel", "series", "x", "y", "value"]
-        assert any(("SmolLM2-135M" if name < "e" else "recipe fast") in row["text"] for row in rows)
+        credit = "no language model" if name in ("dyn20", "dyn23") else "SmolLM2-135M" if name < "e" else "recipe fast"
+        assert any(credit in row["text"] for row in rows)
         assert (results / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         pdf = (results / f"figures/{name}.pdf").read_bytes()
         assert b"/FontFile2" in pdf
@@ -44,7 +45,9 @@ def test_the_tables_have_the_promised_rows(results):
     assert {(system, "bhattacharyya", method) for system in SYSTEMS for method in ("authors", "loglog")} <= set(fits)
     dynamics = table(results / "claims/dynamics.csv")
     assert [row["claim"] for row in dynamics] == list("1234567")
-    assert {row["verdict"] for row in dynamics} == {"inconclusive"}  # two seeds decide nothing
+    assert {row["verdict"] for row in dynamics} == {"not tested"}  # two seeds decide nothing
+    extended = table(results / "claims/dynamics_extended.csv")
+    assert (list(extended[0]), [row["claim"] for row in extended]) == (list(dynamics[0]), list("12345678"))
     assert {row["claim"] for row in table(results / "claims/ode.csv")} == set("12345678")
     errors = {(row["equation"], row["method"], int(row["steps"])) for row in table(results / "ode_errors.csv")}
     assert {

@@ -4,10 +4,11 @@ Each is a least-squares fit of log loss. A floor or a break is found on a grid, 
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
-from icldyn.arrays import Floats
+from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.fits import LogLogFit, bin_context, context_bins
 
 FEWEST_BINS = 8  # so that the shortest fit has as many points as the broken law has parameters
@@ -49,12 +50,13 @@ def over_a_floor(context: Floats, loss: Floats, at: Floats) -> Floats:
 
 
 def broken(context: Floats, loss: Floats, at: Floats) -> Floats:
-    """Two power laws that meet, each over at least three points, the one where they meet included."""
+    """Two power laws that meet, with the break at least two points from the end."""
     x = np.log(np.r_[context, at])
     breaks = np.linspace(x[min(2, len(loss) - 3)], x[len(loss) - 3], GRID)[:, None]
     terms = np.stack(np.broadcast_arrays(1.0, x, np.maximum(x - breaks, 0)), axis=-1)  # (breaks, contexts, 3)
-    coefficients = np.linalg.pinv(terms[:, : len(loss)]) @ np.log(loss)
-    return _best(np.exp(terms @ coefficients[..., None])[..., 0], loss)
+    seen = terms[:, : len(loss)]
+    coefficients = np.linalg.solve(seen.mT @ seen, seen.mT @ np.log(loss)[:, None])
+    return _best(np.exp(terms @ coefficients)[..., 0], loss)
 
 
 FORMS: dict[str, Form] = {
@@ -65,10 +67,18 @@ FORMS: dict[str, Form] = {
 }
 
 
+@cache
+def _bins(states: int) -> tuple[Ints, Ints, Floats]:
+    ranges = context_bins(*LogLogFit().window(states))
+    starts, stops = np.array(ranges, int).reshape(-1, 2).T
+    return starts, stops, np.array([bin_context(*pair) for pair in ranges])
+
+
 def binned(curves: Floats) -> tuple[Floats, Floats]:
     """The contexts and mean losses of the log-log fit's bins. ``curves`` is (runs, states)."""
-    ranges = context_bins(*LogLogFit().window(curves.shape[1]))
-    return np.array([bin_context(*pair) for pair in ranges]), np.array([curves[:, a:b].mean() for a, b in ranges])
+    starts, stops, contexts = _bins(curves.shape[1])
+    mean = curves.mean(axis=0)
+    return contexts, np.add.reduceat(mean[: stops[-1]], starts) / (stops - starts) if len(starts) else contexts
 
 
 def cuts(bins: int) -> range:

@@ -1,6 +1,7 @@
 """Our harder versions of the first paper's claims. The paper does not make these, so none is a verdict on it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from icldyn.analysis.dynamics import measures
@@ -68,10 +69,12 @@ def _miss(curves: Curves, rival: str | None = None) -> Measured:
 
 def _predicts(subject: Subject, decides: bool) -> Iterator[Test]:
     quantity = "factor by which a power law misses longer contexts"
-    yield subject.of_curves(quantity, _miss, below=GREATEST_MISS, decides=decides)
+    yield (alone := subject.of_curves(quantity, _miss, below=GREATEST_MISS, decides=decides))
     for rival in list(FORMS)[1:]:
         quantity = f"a power law's miss over that of the {rival}"
-        yield subject.of_curves(quantity, partial(_miss, rival=rival), below=MARGIN, decides=decides)
+        test = subject.of_curves(quantity, partial(_miss, rival=rival), below=MARGIN, decides=decides)
+        # However unsteady a rival's fits are, it cannot do better than not to miss at all.
+        yield replace(test, estimate=test.estimate._replace(hi=min(test.estimate.hi, alone.estimate.hi)))
 
 
 def best_form(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:

@@ -1,0 +1,94 @@
+"""A figure says what is behind it, and what in it is not alike."""
+
+import numpy as np
+import pytest
+from made_up import MadeUp, any_loss, made_up_runs, same_pdf
+from scipy import stats
+
+from icldyn.analysis.catalogue import catalogue
+from icldyn.dynamics.series import serialise
+from icldyn.dynamics.systems import SYSTEMS
+from icldyn.figures import draw
+from icldyn.store.formats.tables import from_csv
+
+
+def build(name, runs, world=lambda _, t: any_loss(t**-0.5), evidence=MadeUp):
+    product = catalogue()[name][1]
+    return product.build(
+        evidence(world, [run | {"baselines": {}} for run in runs if not run["other_size"]]), product.settings
+    )
+
+
+def texts(figure):
+    """The line under the figure, and each panel's legend."""
+    with draw.style():
+        drawn = draw.draw("", from_csv(figure.csv()), figure.layout())
+    legends = {axes.get_label(): [text.get_text() for text in axes.get_legend().get_texts()] for axes in drawn.axes}
+    return drawn.get_supxlabel().replace("\n", " "), legends
+
+
+def test_unlike_runs_never_share_a_panel_unmarked():
+    ours = made_up_runs(3, systems=["gbm", "lorenz", "ou"])
+    theirs = [
+        *made_up_runs(1, systems=["gbm"], model="large", digits=2),
+        *made_up_runs(3, systems=["lorenz"], model="large", departs="dt 0.334"),
+        *made_up_runs(3, systems=["ou"], model="large", tolerance=None),
+    ]
+    figure = build("checkpoints", [*ours, *theirs])
+    gbm, lorenz, ou = (SYSTEMS[name].title for name in ("gbm", "lorenz", "ou"))
+    assert texts(figure)[1] == {
+        f"{gbm}, 3 digits": ["m, 3 seeds"],
+        f"{gbm}, 2 digits": ["large, 1 seed"],
+        lorenz: ["m, 3 seeds"],
+        f"{lorenz}, dt 0.334": ["large, 3 seeds"],
+        ou: ["m, 3 seeds", "large (partly refined), 3 seeds"],
+    }
+    assert "not comparable" in figure.layout()["remarks"][0]
+
+
+@pytest.mark.parametrize(("seeds", "bands"), [(2, ""), (3, " · bands: 95% interval over seeds")])
+def test_a_band_is_defined_and_needs_three_seeds(seeds, bands):
+    figure = build("dyn09", made_up_runs(seeds, systems=["brownian"]))
+    assert texts(figure)[0] == f"m · {seeds} seeds · 1,000 states · 2 digits{bands}"
+    assert any(row["kind"] == "band_lo" for row in figure.rows) == bool(bands)
+    assert figure.layout()["remarks"] == []  # there is no oracle to describe
+
+
+def test_the_scale_names_its_exceptions():
+    runs = [
+        *made_up_runs(2, systems=["brownian", "gbm", "logistic"]),
+        *made_up_runs(1, 300, ["lorenz"], departs="rho 9"),
+    ]
+    gbm, lorenz = SYSTEMS["gbm"].title, SYSTEMS["lorenz"].title
+    scale = f"2 seeds ({lorenz}: 1) · 1,000 states ({lorenz}: 300) · 2 digits ({gbm}: 3)"
+    assert texts(build("dyn01", runs))[0] == f"m · {scale} · {lorenz}: rho 9"
+
+
+@pytest.mark.parametrize(("model", "printed"), [("published-llama2-13b", True), ("published-llama2-70b", False)])
+def test_only_the_papers_model_is_shown_beside_its_printed_exponent(model, printed):
+    (entry,) = texts(build("dyn18", made_up_runs(3, systems=["logistic"], model=model)))[1]["Deterministic"]
+    assert "our refit" in entry
+    assert ("published −0.88286" in entry) == printed
+
+
+def test_figure_14_keeps_the_fluctuations():
+    figure = build("dyn14", made_up_runs(3, systems=["logistic"]), lambda _, t: any_loss(2 + np.cos(np.pi * t)))
+    drawn = [row["y"] for row in figure.rows if row.get("panel") == "bhattacharyya" and "seed 0" in row["series"]]
+    assert (len(drawn), np.std(drawn)) == (1000, pytest.approx(1, abs=0.1))
+
+
+def test_a_gaussian_truth_is_drawn_smooth():
+    series = serialise(SYSTEMS["brownian"]().simulate(0), 2, 30)
+
+    class Simulated(MadeUp):
+        def series(self, run):
+            return series
+
+        def pdfs(self, run):
+            return same_pdf(np.ones(100), 30)
+
+    figure = build("dyn08", made_up_runs(1, 30, ["brownian"]), evidence=Simulated)
+    x, y = np.array([(row["x"], row["y"]) for row in figure.rows if row.get("series") == "truth"]).T
+    law = stats.norm(series.truth.mean[-1], series.truth.sigma[-1])
+    between = np.linspace(*law.interval(0.999), 1000)
+    assert np.abs(np.interp(between, x, y) - law.pdf(between)).max() < 0.005 * y.max()

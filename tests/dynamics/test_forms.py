@@ -1,0 +1,46 @@
+"""The test of the power law tells four forms apart."""
+
+import numpy as np
+import pytest
+from made_up import MadeUp, any_loss, made_up_runs
+
+from icldyn.analysis.dynamics.extended_claims import CLAIMS
+from icldyn.analysis.verdicts import judge
+from icldyn.dynamics.forms import FORMS, prediction_error
+
+CURVES = {
+    "power law": lambda t: 2 * t**-0.5,
+    "power law over a floor": lambda t: 2 * t**-0.9 + 0.03,
+    "broken power law": lambda t: np.where(t < 40, (t / 40) ** -0.2, (t / 40) ** -0.8),
+    "exponential": lambda t: np.exp(-t / 250),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_form_extends_its_own_curve(name):
+    seen, further = np.geomspace(10, 200, 11), np.array([500.0, 1000.0])
+    assert FORMS[name](seen, CURVES[name](seen), further) == pytest.approx(CURVES[name](further), rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", FORMS)
+def test_the_form_that_made_a_noisy_curve_predicts_it_best(name, seed):
+    noise = np.random.default_rng(seed).gamma(4, 1 / 4, (10, 1000))  # each state's loss varies by half its size
+    curves = CURVES[name](np.maximum(np.arange(1000.0), 1)) * noise
+    errors = {rival: prediction_error(form, curves) for rival, form in FORMS.items()}
+    # Two rivals contain the power law, and may tie with it.
+    assert errors[name] <= min(errors.values()) + 0.03 * (name == "power law")
+
+
+def late_break(t):
+    return np.minimum(t, 200) ** -0.5
+
+
+@pytest.mark.parametrize("curve", [*CURVES.values(), late_break], ids=[*CURVES, "late break"])
+def test_only_a_power_law_passes(curve):
+    found = MadeUp(lambda _, t: any_loss(curve(t)), made_up_runs(10), noise=0.3)
+    assert judge(CLAIMS[-1:], found, ["m"]).rows[0]["verdict"] == ("holds" if curve is CURVES["power law"] else "fails")
+
+
+def test_too_short_a_curve_has_no_error():
+    assert np.isnan(prediction_error(FORMS["power law"], np.ones((5, 40))))
