@@ -106,9 +106,10 @@ def _states(name: str, system: str, count: int) -> Product:
         shown, figure = Shown(evidence, system, example), Figure((6.4 if count == 1 else 9.6, 5.2))
         states = range(max(shown.state + 1 - count, 0), shown.state + 1)
         shown.history(figure, states, len(states), 1000 if system == "brownian" else 100 // min(count, 2))
+        share = "" if shown.series.truth.sigma[states].any() else "pdf"  # a narrow truth would flatten its neighbours
         for column, state in enumerate(states):
             first = column == 0
-            options = {"row": 1, "column": column, "share": "pdf", "legend": "best" if first else "none"}
+            options = {"row": 1, "column": column, "share": share, "legend": "best" if first else "none"}
             panel = figure.panel(f"Step {state}", AXIS, "Probability density" * first, **options)
             window = shown.near_truth(state, 8, 1.0) if system == "brownian" else WHOLE
             shown.density(panel, state, 1.0, window, by_depth=False)

@@ -31,22 +31,24 @@ class FitSettings:
     deterministic_loss: Literal["squared_error", "absolute_error"] = "absolute_error"
 
 
-def _refit(panel: Panel, evidence: DynamicsEvidence, system: str, loss: str) -> None:
-    """The exponent by the authors' method and, for their model, the one that they printed."""
+def _refit(panel: Panel, evidence: DynamicsEvidence, system: str, loss: str) -> bool:
+    """The exponent by the authors' method and, for their model, the one that they printed.
+
+    Returns whether their own files give another than they printed.
+    """
     pooled = evidence.runs(system, repeats=True)
     refit, trace = exponent(evidence.curves(pooled, loss), AuthorsFit(system == "markov"), pooled)
     printed = EXPONENTS.get((system, loss)) if pooled[0].model in LLAMA_13B else None
     panel.legend(title(system), "; our refit " + ("{:.5f}" if printed else "{:.2f}"), refit.value, trace)
     if printed:
         panel.legend(title(system), ", published {:.5f}", printed, Trace("as printed in the paper's Figure 18"))
-        if pooled[0].origin and not math.isclose(refit.value, printed, abs_tol=1e-5):
-            panel.figure.remark("A refit equals the published exponent only if it pools the files that the paper did.")
+    return bool(printed and pooled[0].origin and not math.isclose(refit.value, printed, abs_tol=1e-5))
 
 
 def power_laws(evidence: DynamicsEvidence, settings: FitSettings) -> Figure:
     figure = Figure((11.4, 5.6))
     kinds = {"Stochastic": (False, "bhattacharyya"), "Deterministic": (True, settings.deterministic_loss)}
-    column = 0
+    column, differs = 0, False
     for name, (deterministic, loss) in kinds.items():
         systems = [system for system in evidence.systems() if SYSTEMS[system].deterministic == deterministic]
         if not systems:
@@ -58,12 +60,14 @@ def power_laws(evidence: DynamicsEvidence, settings: FitSettings) -> Figure:
             curves = evidence.curves(runs, loss)
             mean_curve(panel, title(system), curves, Style(system))
             fitted(panel, title(system), curves, runs, system)
-            _refit(panel, evidence, system, loss)
+            differs |= _refit(panel, evidence, system, loss)
         if loss == "absolute_error":
             figure.remark(_SDM)
     evidence.annotate(figure, evidence.all)
     figure.note("α: slope of the dashed line [95% interval]", None, Trace("what the legend gives"))
     figure.note("our refit: these curves, fitted by the paper's method", None, Trace("what the legend gives"))
+    if differs:
+        figure.note(", which matches only with all the files that it pooled", None, Trace("what the legend gives"))
     return figure
 
 

@@ -76,12 +76,13 @@ def kurtosis(evidence: DynamicsEvidence, settings: Temperatures) -> Figure:
 
 
 def low_variance(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, runs = Figure((9.0, 4.0)), evidence.runs("gbm")
+    figure, runs = Figure((9.0, 4.4)), evidence.runs("gbm")
     series = [evidence.series(run) for run in runs]
     path = figure.panel("The first series", "Time step", "Value (scaled)", legend="none")
     traces = [Trace("the state, scaled", [source(runs[0].series, "values", t)]) for t in range(runs[0].states)]
     path.line("series", range(len(traces)), series[0].scale.apply(series[0].values), traces, Style("gbm", weight=0.6))
-    panel = figure.panel("All series", "True σ (scaled)", "Share of states with a smaller σ", column=1, xlog=True)
+    options = {"column": 1, "xlog": True, "legend": "below"}
+    panel = figure.panel("All series", "True σ (scaled)", "Share of states with a smaller σ", **options)
     sigmas = [trajectory.truth.sigma[1:] for trajectory in series]
     pooled = np.concatenate(sigmas)
     levels = np.geomspace(pooled[pooled > 0].min(), pooled.max(), 40)

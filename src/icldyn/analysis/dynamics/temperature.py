@@ -56,7 +56,7 @@ PRODUCTS = [
         "spread",
         "The predicted σ and the temperature",
         "Over the second half of each series. On the right, states are sorted by their true σ into groups of one size, "
-        "and a dot is a group's median.",
+        "and a dot is a group's median. The temperature raises the density to the power 1/T, as in the paper's code.",
         RunNeeds(("series", "pdfs"), ("noisy_logistic", "gbm", "brownian", "ou", "gaussian_noise"), summarises=True),
         spread,
     )
