@@ -62,6 +62,12 @@ def test_predictions_are_the_models_own_in_the_series_units_and_can_be_audited(p
     assert "pdfs.h5" in json.loads(icldyn("why", out / "forecast.png", "--row", 0, "--json").stdout)["stages"]
 
 
+def test_the_latest_rows_of_a_newest_first_file_are_read_and_named(pdf, tmp_path):
+    found = pdf(WAVE[:12], "--last", 8, "--time", "when", label="-{}")
+    assert found["observed"].tolist() == WAVE[7::-1].tolist()
+    assert "from line 9 (-7) to line 2 (-0)" in pdf.said
+
+
 def test_a_spiked_last_value_is_flagged_and_changes_no_prediction(pdf):
     calm, spiked = pdf(WAVE), pdf(np.r_[WAVE[:-1], 1e6])
     for name in PREDICTED:

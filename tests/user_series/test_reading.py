@@ -95,6 +95,7 @@ def lines(pattern, values=VALUES):
         "Title,,\nStation,12345\nt,x,note\n(s),(m),\n" + lines('{i},{v},"a, b\nc"'),
         "when x\n" + lines("2020-01-0{i} {c}"),
         "when,x\n" + lines("{i} Jan 2020,{v}"),
+        "when,x\n" + lines("Jan 202{i},{v}"),
         "site,x\n" + lines("north,{v}"),
         "t,x\n" + lines("{i},{v}").replace("-3", "−3"),
         "date,x\n" + "".join(reversed(lines("1{i}/01/2020,{v}").splitlines(True))),
@@ -117,6 +118,13 @@ def test_missing_values_keep_their_rows(read):
     np.testing.assert_array_equal(found.values, [np.nan, 1, np.nan, np.nan, 2, np.nan])
     assert found.lines == [2, 3, 4, 5, 6, 7]
     assert "-999 is read as a value" in read(lines("{v}", [1, 2, -999, 4, 5, 6])).notices[0]
+    assert "9999.9 is read as a value" in read(lines("{v}", [1, 2, 9999.9, 4, 5, 6])).notices[0]
+
+
+def test_neither_prose_nor_a_row_of_tickers_names_the_columns(read):
+    with pytest.raises(InputError, match="It has no header"):
+        read("# Monthly means here\n# average\n" + lines("2021 {i} {v}"), "monthly")
+    assert read("Price,Close,High\nTicker,XYZ,XYZ\nDate,,\n" + lines("2021-03-0{i},{v},9"), "2").name == "Close"
 
 
 @pytest.mark.parametrize(
@@ -144,6 +152,7 @@ def test_what_is_ambiguous_is_refused_until_an_option_settles_it(read, content, 
     [
         ("", "no column of numbers"),
         (b"PK\x03\x04\x14\x00\x06\x00", "not text"),
+        (lines('{{"t": {i}, "y": {v}}}'), "it is JSON"),
         ("1,2,3,4,5,6,7\n", "name the column"),
         ("12.5\n,1\n", "line 2 has 2 cells"),
         ("x\n1\n2\n", "at least 6 rows"),

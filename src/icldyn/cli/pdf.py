@@ -20,6 +20,12 @@ def pdf(
     file: Annotated[Path, Argument(help="A table of text, such as CSV, with one value to a row.")],
     out: Annotated[Path, Option(help="The folder for predictions.csv, scores.csv, the PDFs and the plots.")],
     column: Annotated[str | None, Option(help="Its name, or its position from 1. Needed if there are several.")] = None,
+    time: Annotated[
+        str | None, Option(help="The column to order the rows by, or none. By default it is looked for.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, Option(help="Keep one series of several, such as shop=north. It can be repeated.")
+    ] = None,
     digits: Annotated[int, Option(min=1, max=4, help="Digits to a value. Each more is several times slower.")] = 2,
     last: Annotated[int | None, Option(min=1, help="Use only so many of the latest rows.")] = None,
     window: Annotated[
@@ -45,6 +51,8 @@ def pdf(
     data: dict[str, Any] = {
         "file": str(file),
         "column": column,
+        "time": time,
+        "where": where or [],
         "last": last,
         "digits": digits,
         "window": window,

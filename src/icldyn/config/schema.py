@@ -114,9 +114,23 @@ class OwnSystem(Section):
     horizon: States = 1000
 
 
+def _conditions(value: Any) -> Any:
+    """``shop=north``, or a list of such, stands for a mapping."""
+    texts = [value] if isinstance(value, str) else value
+    if not isinstance(texts, list):
+        return value
+    if not all(isinstance(text, str) and "=" in text for text in texts):
+        raise ValueError("must be a column and its text, such as shop=north")
+    pairs = [text.split("=", 1) for text in texts]
+    _distinct([name for name, _ in pairs])
+    return dict(pairs)
+
+
 class DataFile(Section):
     file: str
     column: str | None = None
+    time: str | None = None
+    where: Annotated[dict[str, str], BeforeValidator(_conditions)] = {}
     last: Count | None = None
     separator: str | None = None
     decimal: Literal[".", ","] | None = None

@@ -40,13 +40,15 @@ class UserSeriesPlanner:
         """The task, the number of states and the leading window."""
         data = self._settings.data[name]
         path, reading = Path(data.file).expanduser(), data.model_dump(exclude={"file", "digits", "window", "context"})
+        reading = {key: value for key, value in reading.items() if value or key not in ("time", "where")}
         column = read_column(path, **reading)
         try:
             window = leading_window(column.values, data.window)
         except InputError as error:
             raise InputError(f"{path}, {column.name}: {error}") from None
         states, missing = len(column.values), int(np.isnan(column.values).sum())
-        read = f"{states} states of {column.name}, from line {column.lines[0]} to {column.lines[-1]}"
+        first, last = (f"line {column.lines[end]} ({column.labels[end]})".removesuffix(" ()") for end in (0, -1))
+        read = f"{states} states of {column.name}, from {first} to {last}"
         notices = [f"{read}; {missing} are missing, and the first {window} set the scale"]
         if np.nanmin(column.values) == np.nanmax(column.values):
             notices.append("the series is constant, so its scale, and with it the scores, are arbitrary")

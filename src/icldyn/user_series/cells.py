@@ -38,6 +38,8 @@ def read_lines(path: Path) -> list[str]:
         text = content.decode("cp1252", errors="replace")
     if re.search("[\x00-\x08]", text):
         raise InputError("it is not text. Save it as CSV, if it is a spreadsheet, or unpack it")
+    if re.match(r'\ufeff?[\s\[]*\{\s*"', text):
+        raise InputError("it is JSON, and not a table; save it as CSV")
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
@@ -90,11 +92,9 @@ def find_separator(lines: list[str], decimal: str | None) -> str | None:
         return _one_column_or_two(rows[fitting[0]], fitting[0], decimal)
     if len(fitting) == 1 or _is_tidy(rows[","]) or not any(re.search(r"\d,\d", text) for text in late):
         return fitting[0]
-    favoured = {
-        separator
-        for separator in fitting
-        if _header_width(rows[separator]) == _width(rows[separator]) or _is_tidy(rows[separator])
-    }
+    headed = {separator for separator in fitting if _header_width(rows[separator]) == _width(rows[separator])}
+    tidy = {separator for separator in fitting if _is_tidy(rows[separator])}
+    favoured = headed if headed == {","} else headed | tidy
     if len(favoured) == 1:
         return favoured.pop()
     raise InputError(f"line {rows[None][-1].line} could be cut at its commas or at its spaces; set the separator")

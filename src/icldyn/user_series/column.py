@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,12 @@ from icldyn.errors import InputError
 from icldyn.user_series import numbers
 from icldyn.user_series.cells import SAMPLE, SEPARATORS, Row, find_separator, read_lines, split
 from icldyn.user_series.grid import Grid, cell, find_grid
-from icldyn.user_series.order import directions, names_time
+from icldyn.user_series.order import in_order, irregularities
+from icldyn.user_series.times import direction, find_times, names_time, readings
 
 FEWEST_STATES, MOST_STATES = 6, 20_000
 LARGEST = 1e300  # so that the range of a series is a finite number
-USUAL_CODES = (-99.9, -99.99, -999, -999.9, -999.99, -9999, -99999)  # for a missing value
+USUAL_CODES = (99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999)  # for a missing value, with either sign
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Column:
     name: str
     values: Floats  # NaN where missing
     lines: list[int]
-    labels: list[str]  # each row's first cell, unless that is the value
+    labels: list[str]  # each row's time, or else its first cell unless that is the value
     notices: list[str]
 
 
@@ -37,15 +38,29 @@ def read_column(
     decimal: str | None = None,
     missing: Sequence[str] = (),
     blank_lines: str | None = None,
+    time: str | None = None,
+    where: Mapping[str, str] | None = None,
 ) -> Column:
-    """``column`` is a name, or a position from 1. ``missing`` holds further texts that stand for a missing value."""
+    """A column is given by its name, or its position from 1. ``missing`` holds further texts for a missing value.
+
+    ``time`` is the column to order by, or ``none``. ``where`` keeps the rows with these texts in these columns.
+    """
     try:
-        grid, between = _grid(read_lines(path), last, separator, decimal)
-        index, notices = _choose(grid, column), list[str]()
+        grid, between = _grid(read_lines(path), bool(where or (last and last <= MOST_STATES)), separator, decimal)
+        for name, text in (where or {}).items():
+            grid = _where(grid, _find(grid, name), text)
+        clock, notices = None if time in (None, "none") else _find(grid, str(time)), list[str]()
+        index = _choose(grid, clock) if column is None else _find(grid, column)
+        if index == clock:
+            raise InputError(f"{grid.name(index)} cannot be both the values and their times")
         rows = _without_spacing(grid, index, blank_lines)
-        if index and (names_time(grid.name(0)) or 0 not in grid.numeric) and _newest_first(rows):
-            rows = rows[::-1]
-            notices.append("its times fall, so it is read from the last line up")
+        times = find_times(grid, rows, index, clock) if rows and time != "none" else None
+        if times:
+            rows, when = in_order(grid, rows, times, index, notices)
+        elif clock is not None:
+            raise InputError(f"{grid.name(clock)} holds no times that differ; write them as numbers or as 2021-03-31")
+        elif index and time is None and 0 not in grid.numeric:
+            notices.append("no times were found in it, so its first row is taken as the oldest")
         rows = rows[-last:] if last else rows
         if not FEWEST_STATES <= len(rows) <= MOST_STATES:
             raise _wrong_length(len(rows))
@@ -54,7 +69,9 @@ def read_column(
         raise InputError(f"{path}: {error}") from None
     if grid.skipped:
         notices.append(f"comments or notes were skipped at line {', '.join(map(str, grid.skipped[:10]))}")
-    labels = [cell(row, 0) if index else "" for row in rows]
+    labels = [" ".join(cell(row, part) for part in (times.columns if times else [0][:index])) for row in rows]
+    if times:
+        notices += irregularities(rows, when[-len(rows) :], labels)
     return Column(grid.name(index), values, [row.line for row in rows], labels, notices)
 
 
@@ -64,10 +81,10 @@ def _wrong_length(rows: int) -> InputError:
     return InputError(f"it has about {rows:,} rows, and the limit is {MOST_STATES:,}; keep fewer with the option last")
 
 
-def _grid(lines: list[str], last: int | None, separator: str | None, decimal: str | None) -> tuple[Grid, str | None]:
+def _grid(lines: list[str], cut: bool, separator: str | None, decimal: str | None) -> tuple[Grid, str | None]:
     if separator is not None and separator not in SEPARATORS and len(separator) != 1:
         raise InputError(f"the separator must be one character, tab, space or none, not {separator!r}")
-    if (filled := len(lines) - lines.count("")) > 3 * MOST_STATES and not (last and last <= MOST_STATES):
+    if (filled := len(lines) - lines.count("")) > 3 * MOST_STATES and not cut:
         raise _wrong_length(filled)  # before the slow part
     between = find_separator(lines, decimal) if separator is None else SEPARATORS.get(separator, separator)
     return find_grid(list(split(lines, between)), between == " "), between
@@ -77,19 +94,24 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_]+", "", name).casefold()
 
 
-def _choose(grid: Grid, wanted: str | None) -> int:
-    listed = ", ".join(map(grid.name, grid.numeric)) or "none"
-    if wanted is None:
-        found = [column for column in grid.numeric if not names_time(grid.name(column))]
-        if grid.width == 1 and not (names_time(grid.name(0)) and _counts_rows(grid)):  # t may be a temperature
-            return 0
-        if len(found) > 1 and found[0] == 0 and _counts_rows(grid):
-            found = found[1:]
-        elif found == [0] and grid.width > 1 and _counts_rows(grid):  # the values beside it are not numbers
-            found = []
-        if len(found) != 1:
-            raise InputError(f"name the column to predict. Those with numbers are: {listed}")
-        return found[0]
+def _listed(grid: Grid) -> str:
+    return f"Those with numbers are: {', '.join(map(grid.name, grid.numeric)) or 'none'}"
+
+
+def _choose(grid: Grid, clock: int | None) -> int:
+    found = [column for column in grid.numeric if not names_time(grid.name(column)) and column != clock]
+    if grid.width == 1 and not (names_time(grid.name(0)) and _counts_rows(grid)):  # t may be a temperature
+        return 0
+    if len(found) > 1 and found[0] == 0 and _counts_rows(grid):
+        found = found[1:]
+    elif found == [0] and grid.width > 1 and clock is None and _counts_rows(grid):  # the values beside it are text
+        found = []
+    if len(found) != 1:
+        raise InputError(f"name the column to predict. {_listed(grid)}")
+    return found[0]
+
+
+def _find(grid: Grid, wanted: str) -> int:
     for same in (str.__eq__, lambda name, wanted: _plain(name) == _plain(wanted)):
         found = sorted({column for row in grid.headers for column, name in enumerate(row.cells) if same(name, wanted)})
         if len(found) > 1:
@@ -100,18 +122,21 @@ def _choose(grid: Grid, wanted: str | None) -> int:
             return found[0]
     if wanted.isdecimal() and 1 <= int(wanted) <= grid.width:
         return int(wanted) - 1
-    advice = (
-        f"Those with numbers are: {listed}" if grid.headers else f"It has no header: give a number up to {grid.width}"
-    )
+    names = ", ".join(map(grid.name, range(grid.width)))
+    advice = f"It has: {names}" if grid.headers else f"It has no header: give a number up to {grid.width}"
     raise InputError(f"it has no column {wanted}. {advice}")
 
 
 def _counts_rows(grid: Grid) -> bool:
-    return bool(directions([row.cells[0] for row in grid.data[:SAMPLE] if row.cells]))
+    ways = readings([row.cells[0] for row in grid.data[:SAMPLE] if row.cells])
+    return any(direction(way) and np.diff(way).all() for way in ways)
 
 
-def _newest_first(rows: list[Row]) -> bool:
-    return directions([cell(row, 0) for row in rows[:: max(len(rows) // SAMPLE, 1)] if row.cells]) == {-1}
+def _where(grid: Grid, column: int, text: str) -> Grid:
+    if not (kept := [row for row in grid.data if cell(row, column) == text.strip()]):
+        there = list(dict.fromkeys(cell(row, column) for row in grid.data if row.cells))
+        raise InputError(f"no row has {text} in {grid.name(column)}, which holds {', '.join(there[:20])}")
+    return replace(grid, data=kept, numeric=[other for other in grid.numeric if other != column])
 
 
 def _without_spacing(grid: Grid, column: int, blank_lines: str | None) -> list[Row]:
@@ -158,10 +183,9 @@ def _values(
                 "value, name it with the option missing"
             )
         values[state] = value
-    if (lowest := np.nanmin(values, initial=np.inf)) in USUAL_CODES:
-        notices.append(
-            f"{lowest:g} is read as a value; if it stands for a missing one, name it with the option missing"
-        )
+    for end in {np.nanmin(values, initial=np.inf), np.nanmax(values, initial=-np.inf)}:
+        if abs(end) in USUAL_CODES and (end < 0 or end > 2 * np.nanmedian(values)):
+            notices.append(f"{end:g} is read as a value; if it is a missing one, name it with the option missing")
     return values
 
 

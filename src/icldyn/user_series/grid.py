@@ -116,8 +116,13 @@ def _headers(above: list[Row], width: int, spaced: bool) -> list[Row]:
             f"line {plain[-1].line} names {len(plain[-1].cells)} columns, but the rows below it have {width}. If "
             "commas both separate cells and stand inside numbers, save the file with another separator"
         )
-    wide = [row for row in wide if not row.comment] or [row for row in wide[-1:] if not any(map(is_number, row.cells))]
+    # Cut at spaces, any sentence may have the right width, so there only the last words above the data can be names.
+    words = [row for row in above if re.search(r"\w", "".join(row.cells))][-1:] if spaced else wide[-1:]
+    wide = [row for row in wide if not row.comment] or [
+        r for r in wide if r in words and not any(map(is_number, r.cells))
+    ]
     units = [row for row in wide[1:] if all(re.fullmatch(r"[(\[].*[)\]]|\W*", text) for text in row.cells)]
+    units += [row for row in wide[1:] if len(set(row.cells)) < len(row.cells) and row not in units]  # or a ticker's
     return units + [row for row in wide if row not in units]
 
 

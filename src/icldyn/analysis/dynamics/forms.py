@@ -43,7 +43,12 @@ def forms(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             panel.line(name, context[shown], fitted[shown], trace, Style(f"model:{index}", DASHES[index], 0.9))
             words = "exp of the RMS log error in predicting longer contexts, over fits of every length"
             miss = float(np.exp(prediction_error(form, curves.values)))
-            panel.legend(name, ": misses by ×" + ("{:.2f}" if miss < 10 else "{:,.0f}"), miss, Trace(words, curves.sources(start, stop)))
+            panel.legend(
+                name,
+                ": misses by ×" + ("{:.2f}" if miss < 10 else "{:,.0f}"),
+                miss,
+                Trace(words, curves.sources(start, stop)),
+            )
     return evidence.annotate(figure, evidence.all)
 
 

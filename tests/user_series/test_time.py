@@ -1,0 +1,137 @@
+"""However its time is written and its rows are ordered, a file gives its values oldest first, or is refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from icldyn import InputError
+from icldyn.config.load import load_config
+from icldyn.user_series.column import read_column
+
+VALUES = [float(value) for value in np.random.default_rng(0).permutation(40) + 10]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(header, rows, *column, **options):
+        (tmp_path / "file.csv").write_text("\n".join([header, *rows]))
+        return read_column(tmp_path / "file.csv", *column, **options)
+
+    return run
+
+
+def spelled(pattern, step="D", start="2020-12-20"):
+    times = pd.date_range(start, periods=len(VALUES), freq=step)
+    return [time.strftime(pattern).format(value, q=time.quarter) for time, value in zip(times, VALUES, strict=True)]
+
+
+SPELLINGS = [
+    *(
+        ("date,y", f"{date},{{}}", "D")
+        for date in ("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m/%d/%y", "%Y%m%d")
+    ),
+    *(
+        ("when,y", f"{date},{{}}", "D")
+        for date in ('"%b %d, %Y"', "%d-%b-%y", "%d %B %Y", "%Y/%m/%d", '"%a, %d %b %Y"')
+    ),
+    *(("Month,y", f"{month},{{}}", "MS") for month in ("%b %Y", "%Y-%m", "%b-%y", "%m/%Y", "%B %Y", "%d/%m/%Y")),
+    *(("at,y", f"{time},{{}}", "11h") for time in ("%m/%d/%Y %I:%M %p", "%Y-%m-%dT%H:%M:%S+01:00", "%d/%m/%y %H:%M")),
+    ("period,y", "%YQ{q},{}", "QS"),
+    ("period,y", "%G-W%V,{}", "W"),
+    ("timestamp,y", "%s,{}", "h"),
+    ("unique_id,ds,y", "a,%Y-%m-%d,{}", "D"),
+    ("y,made,day", "{},2024-01-01,%Y-%m-%d", "D"),
+    ("Date,Time,y", "%Y-%m-%d,%H:%M,{}", "5h"),
+    ("date,hour,y", "%Y-%m-%d,%H,{}", "h"),
+    ("date,hour,y", "%Y%m%d,%H,{}", "h"),
+    ("Year,Month,y", "%Y,%b,{}", "MS"),
+    ("year,quarter,y", "%Y,Q{q},{}", "QS"),
+    ("month,day,year,y", "%m,%d,%Y,{}", "D"),
+    ("year,y", "%Y,{}", "YS"),
+]
+
+
+@pytest.mark.parametrize(("header", "pattern", "step"), SPELLINGS)
+def test_any_order_of_rows_gives_the_oldest_first_and_says_so(read, header, pattern, step):
+    rows = spelled(pattern, step)
+    shuffled = list(np.random.default_rng(1).permutation(rows))
+    found = [read(header, order, "y") for order in (rows, rows[::-1])]
+    assert [column.values.tolist() for column in found] == [VALUES, VALUES]
+    assert read(header, rows[::-1], "y", last=6).values.tolist() == VALUES[-6:]
+    assert "from the last line up" in found[1].notices[0]
+    assert not found[0].notices
+    if (pattern, step) not in (("%d/%m/%Y,{}", "MS"), ("%b-%y,{}", "MS")):  # these could as well be days
+        mixed = read(header, shuffled, "y")
+        assert (mixed.values.tolist(), "sorted" in mixed.notices[0]) == (VALUES, True)
+
+
+def test_repeats_and_gaps_are_reported_and_do_not_hide_the_order(read):
+    rows = spelled("%Y-%m-%d,{}")
+    found = read("date,y", [*rows[:5], rows[4], *rows[20:]][::-1])
+    assert found.values.tolist() == [*VALUES[:5], VALUES[4], *VALUES[20:]]
+    assert "repeated in 1 of its rows, first 2020-12-24" in found.notices[1]
+    assert "gaps in its times: 1, the longest from 2020-12-24 to 2021-01-09" in found.notices[2]
+
+
+def test_a_number_that_may_not_be_a_time_is_sorted_by_only_when_named(read):
+    rows = [f"{value},{index}" for index, value in enumerate(VALUES)]
+    left = read("t,y", rows)
+    assert (left.values.tolist(), "left as they stand" in left.notices[0]) == (list(range(40)), True)
+    assert read("t,y", rows, time="T").values.tolist() == np.argsort(VALUES).tolist()
+    assert read("clock,y", spelled("%H:%M,{}", "h")).values.tolist() == VALUES  # it goes round
+    assert read("date,y", spelled("%Y-%m-%d,{}")[::-1], time="none").values.tolist() == VALUES[::-1]
+
+
+@pytest.mark.parametrize("interleaved", [True, False])
+@pytest.mark.parametrize(("time", "shops"), [("date", ("north", "south")), ("date", ("1", "2")), ("t", ("a", "b"))])
+def test_several_series_are_refused_until_one_is_picked(read, interleaved, time, shops):
+    times = spelled("%Y-%m-%d") if time == "date" else range(40)
+    both = [[f"{t},{shop},{v + 900 * i}" for t, v in zip(times, VALUES, strict=True)] for i, shop in enumerate(shops)]
+    rows, header = list(np.ravel(both, "F" if interleaved else "C")), f"{time},shop,y"
+    with pytest.raises(InputError, match=f"several series, told apart by shop.*--where shop={shops[0]}"):
+        read(header, rows, "y")
+    assert read(header, rows, where={"shop": shops[0]}).values.tolist() == VALUES
+    with pytest.raises(InputError, match=f"no row has east in shop, which holds {', '.join(shops)}"):
+        read(header, rows, where={"shop": "east"})
+
+
+def test_two_columns_can_tell_series_apart(read):
+    rows = [row for key in ("a,x", "a,z", "b,x", "b,z") for row in spelled(f"%Y-%m-%d,{key},{{}}")]
+    with pytest.raises(InputError, match="--where shop=a --where item=x"):
+        read("date,shop,item,y", rows)
+    assert read("date,shop,item,y", rows, where={"shop": "b", "item": "z"}).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    ("dates", "options", "message"),
+    [
+        (["01/02/2021", "02/01/2021", "03/03/2021", "01/01/2021", "02/03/2021", "03/02/2021"], {}, "day first"),
+        (["2021-01-03", "2021-01-01", "NA", "2021-01-04", "2021-01-02", "2021-01-05"], {}, "line 4 has no time"),
+        (list("abcdef"), {"time": "date"}, "date holds no times"),
+        (list("abcdef"), {"time": "day"}, "no column day. It has: date, y"),
+        (list("abcdef"), {"time": "y", "column": "y"}, "both the values and their times"),
+    ],
+)
+def test_an_order_that_cannot_be_told_is_refused(read, dates, options, message):
+    with pytest.raises(InputError, match=message):
+        read("date,y", [f"{date},{value}" for date, value in zip(dates, VALUES, strict=False)], **options)
+
+
+def test_a_column_that_only_looks_like_dates_does_not_order_the_rows(read):
+    for other in ("{}th", "10-{}", "{} kg"):
+        assert (
+            read("size,y", [f"{other.format(int(value) % 9 + 4)},{value}" for value in VALUES], "y").values.tolist()
+            == VALUES
+        )
+
+
+def test_times_that_cannot_be_read_are_not_passed_over_in_silence(read):
+    assert "first row is taken as the oldest" in read("Monat,y", spelled("Mär %Y,{}", "YS")).notices[0]
+
+
+@pytest.mark.parametrize("where", ["shop=north", ["shop=north"], {"shop": "north"}])
+def test_the_workflow_takes_the_same_keys(where):
+    data = load_config(
+        {"dynamics": {"data": {"sales": {"file": "f.csv", "time": "date", "where": where}}}}
+    ).dynamics.data
+    assert (data["sales"].time, data["sales"].where) == ("date", {"shop": "north"})
