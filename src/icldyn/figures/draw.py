@@ -113,7 +113,9 @@ def _numbers(rows: list[Row], column: str) -> Floats:
 
 
 def _text(row: Row) -> str:
-    return re.sub(r"-(?=\d)", "−", row["text"].format(float(row["value"]))) if row["value"] else row["text"]
+    if not row["value"]:
+        return row["text"]
+    return re.sub(r"-(?=\d)", "−", row["text"].replace("{:.", "{:z.").format(float(row["value"])))  # z: no −0.00
 
 
 def _notes(rows: list[Row]) -> str:

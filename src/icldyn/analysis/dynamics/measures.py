@@ -85,9 +85,11 @@ def sigma_errors(evidence: DynamicsEvidence, runs: list[Run], form: TemperatureF
 
 
 def loss_ratio(top: Curves, bottom: Curves, start: int, stop: int) -> Measured:
-    ratios = top.values[:, start:stop].mean(axis=1) / bottom.values[:, start:stop].mean(axis=1)
-    words = f"the mean of {top.dataset} over that of {bottom.dataset}"
-    return geometric_mean(ratios, words, top.sources(start, stop) + bottom.sources(start, stop))
+    """Of the means over seeds, as the paper plots them. A mean of ratios would hide a network's rare large losses."""
+    means = np.stack([curves.values[:, start:stop].mean(axis=1) for curves in (top, bottom)], axis=1)
+    estimate = jackknife(lambda kept: float(np.log(kept[:, 0].mean() / kept[:, 1].mean())), means).exp()
+    words = f"the mean of {top.dataset} over these states and seeds, over that of {bottom.dataset}"
+    return estimate, Trace(words, top.sources(start, stop) + bottom.sources(start, stop), means.T.ravel())
 
 
 # What a loss's standard deviation can be measured against, for each series: (runs, states) → (runs,).

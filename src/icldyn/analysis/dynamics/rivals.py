@@ -28,7 +28,8 @@ def against_baselines(panel: Panel, evidence: DynamicsEvidence, system: str, exp
     for method, name in {"model": "language model", **METHODS}.items():
         if method_runs := runs if method == "model" else with_baseline(runs, method):
             curves = evidence.curves(method_runs, loss, None if method == "model" else method)
-            mean_curve(panel, name, curves, Style(method, weight=1.3 if method == "model" else 0.9))
+            label = f"our {name}" if method == "neural_ar1" else name
+            mean_curve(panel, name, curves, Style(method, weight=1.3 if method == "model" else 0.9, legend=label))
             if exponents:
                 fitted(panel, name, curves, method_runs)
     floor(panel, evidence, runs, loss)
@@ -116,7 +117,7 @@ PRODUCTS = [
     ),
     Product(
         "dyn20",
-        "Noisy logistic map: the rule that the neural AR1 learns",
+        "Noisy logistic map: the rule that our neural AR1 learns",
         "Our networks, each trained afresh on more of one series, and the true law.",
         RunNeeds(("series", "baselines"), ("noisy_logistic",), baseline="neural_ar1"),
         learned_rules,
