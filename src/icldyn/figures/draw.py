@@ -115,7 +115,7 @@ def _numbers(rows: list[Row], column: str) -> Floats:
 def _text(row: Row) -> str:
     if not row["value"]:
         return row["text"]
-    return re.sub(r"-(?=\d)", "−", row["text"].replace("{:.", "{:z.").format(float(row["value"])))  # z: no −0.00
+    return re.sub(r"(?<!\w)-(?=\d)", "−", row["text"].replace("{:.", "{:z.").format(float(row["value"])))  # z: no −0.00
 
 
 def _notes(rows: list[Row]) -> str:

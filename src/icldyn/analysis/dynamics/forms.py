@@ -24,7 +24,7 @@ def forms(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         mean_curve(panel, "measured", curves, Style("truth", weight=1.1), start=start)
         context, loss = binned(curves.values)
         if not (seen := cuts(len(loss))) or not (loss > 0).all():
-            figure.remark("A series this short has too few contexts to fit the forms to.")
+            panel.legend("measured", ": {:g} bins, too few to fit", len(loss), Trace("the number of bins of context"))
             continue
         cut = seen[len(seen) // 2]
         end = context_bins(start, stop)[cut][0]

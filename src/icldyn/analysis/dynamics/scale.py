@@ -6,7 +6,7 @@ from collections.abc import Callable
 from icldyn.analysis.table import Figure, Trace
 from icldyn.store.runs import Run
 
-MOST_EXCEPTIONS = 3
+MOST_EXCEPTIONS = 4
 
 
 def note_scale(figure: Figure, runs: list[Run], title: Callable[[str], str], files: list[str]) -> None:
@@ -15,18 +15,22 @@ def note_scale(figure: Figure, runs: list[Run], title: Callable[[str], str], fil
     for run in runs:
         name = f"{run.n_states} symbols" if run.other_size else title(run.system)
         curves[f"{run.model} on {name}" if several else name].append(run)
-    _note(figure, "seed", {name: len(group) for name, group in curves.items()}, files)
-    _note(figure, "state", {name: min(run.states for run in group) for name, group in curves.items()}, files)
-    _note(figure, "digit", {name: group[0].digits for name, group in curves.items() if not group[0].n_states}, files)
+    counts = {
+        "seed": {name: len(group) for name, group in curves.items()},
+        "state": {name: min(run.states for run in group) for name, group in curves.items()},
+        "digit": {name: group[0].digits for name, group in curves.items() if not group[0].n_states},
+    }
+    for unit, by_curve in counts.items():
+        _note(figure, unit, by_curve, files, 0 if several else MOST_EXCEPTIONS)
 
 
-def _note(figure: Figure, unit: str, counts: dict[str, int], files: list[str]) -> None:
+def _note(figure: Figure, unit: str, counts: dict[str, int], files: list[str], most_exceptions: int) -> None:
     """The usual count and its exceptions, or the range if there are many."""
     if not counts:
         return
     ((usual, _),), trace = Counter(counts.values()).most_common(1), Trace(f"a number of {unit}s", files)
     others = {name: count for name, count in counts.items() if count != usual}
-    if len(others) > MOST_EXCEPTIONS:
+    if len(others) > most_exceptions:
         figure.note("{:,.0f}", min(counts.values()), trace)
         figure.note(f" to {{:,.0f}} {unit}s", max(counts.values()), trace)
         return
