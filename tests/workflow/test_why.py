@@ -5,6 +5,8 @@ import shutil
 import pytest
 from support import SMOLLM_REVISION, icldyn, table
 
+from icldyn.store.lineage import value_of
+
 
 def test_a_point_is_traced_back_to_its_seeds(copy):
     answer = json.loads(icldyn("why", copy / "figures/dyn09.png", "--series", "mean", "--x", 10, "--json").stdout)
@@ -45,6 +47,27 @@ def test_tables_are_traced_too(results, path, column, stage):
     answer = json.loads(icldyn("why", results / path, "--row", 0, "--json").stdout)
     assert answer["value"] == float(table(results / path)[0][column])
     assert stage in {record["stage"] for record in answer["stages"].values()}
+
+
+def test_an_empty_cell_has_no_number(results):
+    empty = next(row for row in table(results / "figures/ode05.csv") if row["kind"] == "cell" and not row["value"])
+    said = icldyn("why", results / "figures/ode05.png", "--row", empty["row"]).stdout
+    assert said.startswith(f"figures/ode05.csv, row {empty['row']}: no number\n")
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "value"),
+    [
+        ("cell", ("1", "2", "0"), 0),
+        ("cell", ("1", "2", ""), None),
+        ("label", ("1", "2", ""), None),
+        ("band_lo", ("1", "2", ""), 2),
+        ("hline", ("", "2", ""), 2),
+        ("vline", ("1", "", ""), 1),
+    ],
+)
+def test_a_marks_kind_says_which_of_its_numbers_it_is_about(kind, cells, value):
+    assert value_of(dict(zip(("x", "y", "value"), cells, strict=True), kind=kind), {"facts": {}}) == value
 
 
 @pytest.mark.parametrize("suffix", ["png", "pdf"])

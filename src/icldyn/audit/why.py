@@ -10,7 +10,7 @@ from icldyn.errors import InputError
 from icldyn.store.cache import Cache
 from icldyn.store.formats.tables import Row, number, read_table
 from icldyn.store.hashes import hash_file, hash_with_lf
-from icldyn.store.lineage import ancestry, describe, makers, sources_of, value_of
+from icldyn.store.lineage import ancestry, describe, makers, seeds, sources_of, value_of
 from icldyn.store.records import ResultsFolder, hash_of, path_of
 from icldyn.store.stamp import read_stamp
 from icldyn.store.task import TABLE_STAGES
@@ -88,9 +88,9 @@ def explain(results: ResultsFolder, table: str, rows: list[Row], row: Row | None
     files = list(dict.fromkeys(source["file"] for source in sources)) if row else list(record["inputs"])
     made_by = makers(results, record)
     stages = ancestry(results, [made_by[file] for file in files])
+    seed_of = seeds(results, record)
     for source in sources:
-        above = ancestry(results, [made_by[source["file"]]]).values()
-        source["seed"] = next((task["params"]["seed"] for task in above if "seed" in task["params"]), None)
+        source["seed"] = seed_of[made_by[source["file"]]]
     answer: dict[str, Any] = {"table": table, "table_sha256": record["outputs"][table], "rows": len(rows)}
     answer["stale"] = results.staleness(table)
     if row:

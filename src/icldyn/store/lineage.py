@@ -7,13 +7,13 @@ from icldyn.store.formats.tables import Row, number
 from icldyn.store.records import Record, ResultsFolder
 
 PROMPT_SHOWN = 36
+# The column that a figure's row is about, by its kind. Any other column of it only says where it is drawn.
+ABOUT = {"vline": "x"} | dict.fromkeys(("cell", "contour", "label", "legend", "note"), "value")
 
 
 def value_of(row: Row, record: Record) -> float | None:
     """The number that a row is about."""
-    if column := record["facts"].get("value_column"):
-        return number(row[column])
-    return number(row["value"] or row["y"] or row["x"])
+    return number(row[record["facts"].get("value_column") or ABOUT.get(row["kind"], "y")])
 
 
 def sources_of(row: Row) -> list[dict[str, Any]]:
@@ -45,6 +45,25 @@ def ancestry(results: ResultsFolder, paths: list[str]) -> dict[str, Record]:
             found[path] = results.record(path)
             waiting += found[path]["inputs"]
     return found
+
+
+def seeds(results: ResultsFolder, record: Record) -> dict[str, int | None]:
+    """For each input of a table, the seed of the series or the training behind it.
+
+    The authors' files were not simulated here, so only the table's own list of runs has their seeds.
+    """
+    listed = {
+        path: run["seed"]
+        for run in record["params"]["evidence"].get("runs", ())
+        for path in (*run.values(), *run.get("baselines", {}).values())
+        if isinstance(path, str)
+    }
+
+    def seed(path: str) -> int | None:
+        above = (task["params"] for task in ancestry(results, [path]).values())
+        return next((params["seed"] for params in above if "seed" in params), None)
+
+    return {path: listed[path] if path in listed else seed(path) for path in record["inputs"]}
 
 
 def code_that_ran(record: Record) -> str:
