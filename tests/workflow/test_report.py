@@ -1,15 +1,29 @@
+"""The report in Chromium, offline and from a copy of the folder, as a referee gets it."""
+
 import re
 import shutil
-import subprocess
+from itertools import pairwise
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from support import records, table
+from support import records, snakemake, table, tiny_config
 
 from icldyn.figures import draw
-from icldyn.report.manuscript import tex
+from icldyn.report import page as report
+from icldyn.report.rows import data_script
+from icldyn.store.records import ResultsFolder
+
+DESK, PHONE = {"width": 1300, "height": 900}, {"width": 390, "height": 800}
+THEIRS = "published-llama2-13b"
+VERDICTS = {
+    "dynamics_claims": ("claims/dynamics.csv", "claims/dynamics_parts.csv"),
+    "ode_claims": ("claims/ode.csv", "claims/ode_parts.csv"),
+    "dynamics_extended_claims": ("claims/dynamics_extended.csv", "claims/dynamics_extended_parts.csv"),
+    "ode_control_claims": ("claims/ode_controls.csv", "claims/ode_parts.csv"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -20,99 +34,442 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic", "--disable-gpu"])
 
 
+@pytest.fixture(scope="module")
+def sent(results, tmp_path_factory):
+    """Tests add pages of their own to it, and change nothing that is there."""
+    return shutil.copytree(results, tmp_path_factory.mktemp("report") / "sent", ignore=shutil.ignore_patterns(".*"))
+
+
 @pytest.fixture
-def page(browser, copy):
-    page, trouble = browser.new_page(offline=True, viewport={"width": 1300, "height": 1400}), []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("request", lambda request: request.url.startswith("file:") or trouble.append(request.url))
-    page.on("requestfailed", lambda request: trouble.append(request.url))
-    page.goto((copy / "report/index.html").as_uri())
-    yield page
-    page.close()
+def visit(browser):
+    context, trouble = browser.new_context(offline=True), []
+    context.on("weberror", lambda error: trouble.append(error.error))
+    context.on("request", lambda request: request.url.startswith("file:") or trouble.append(request.url))
+
+    def opened(folder, fragment="", size=DESK, name="index"):
+        page = context.new_page()
+        page.set_viewport_size(size)
+        page.goto((folder / f"report/{name}.html").as_uri() + fragment)
+        return page
+
+    yield opened
+    context.close()
     assert not trouble
 
 
-def test_verdicts_come_first_and_every_link_leads_to_a_file(page, copy):
-    assert page.locator("section").first.get_attribute("id") == "dynamics_claims"
-    assert page.locator("#dynamics_claims .verdict").count() == 7
-    assert page.locator(".picture").count() == len(list(copy.glob("figures/*.png")))
-    assert page.locator("#dyn04 svg text").all_text_contents()[0] == "simulate × 2"
-    links = page.eval_on_selector_all("section a", "links => links.map(link => link.getAttribute('href'))")
-    assert links
-    assert all((copy / "report" / link).is_file() for link in links)
+@pytest.fixture
+def page(visit, sent):
+    return visit(sent)
 
 
-@pytest.mark.parametrize(
-    ("name", "series", "stage"),
-    [("dyn09", "mean", "extract"), ("dyn02", "learned", "simulate"), ("ode04", "map", "train")],
-)
-def test_clicking_a_mark_shows_its_lineage(page, copy, name, series, stage):
-    rows = table(copy / f"figures/{name}.csv")
-    marks = [mark for mark in rows if mark["series"] == series and mark["kind"] in ("line", "bars", "cell")]
-    row = max(marks, key=lambda mark: float(mark["y"])) if marks[0]["kind"] == "bars" else marks[2]
-    with draw.style():  # where matplotlib itself puts the mark
-        figure = draw.draw("title", rows, records(copy)[f"figures/{name}.csv"]["facts"]["layout"])
-    axes = next(panel for panel in figure.axes if panel.get_label() == row["panel"])
-    point = float(row["x"]), float(row["y"]) / (8 if row["kind"] == "bars" else 1)
-    x, y = figure.transFigure.inverted().transform(axes.transData.transform(point))
-    box = (picture := page.locator(f"#{name} img")).bounding_box()
-    picture.click(position={"x": x * box["width"], "y": (1 - y) * box["height"]})
-    expect(page.locator("#lineage h3")).to_contain_text(f"figures/{name}.csv, row {row['row']}:")
-    expect(page.locator("#lineage")).to_contain_text(row["sources"].split("#")[0])
-    expect(page.locator("#lineage")).to_contain_text(f"stage {stage}")
-    assert np.asarray(Image.open(copy / f"figures/{name}.png")).shape[1] == picture.evaluate(
-        "image => image.naturalWidth"
+class Drawing:
+    """Where matplotlib itself puts things, in fractions of the picture from its top left."""
+
+    def __init__(self, folder, name):
+        self.name, self.rows = name, table(folder / f"figures/{name}.csv")
+        record = ResultsFolder(folder).record(f"figures/{name}.csv")
+        with draw.style():
+            self.figure = draw.draw("title", self.rows, record["facts"]["layout"])
+            self.figure.canvas.draw()
+        self.axes = {axes.get_label(): axes for axes in self.figure.axes}
+
+    def marks(self, kind, series=None):
+        return [row for row in self.rows if row["kind"] == kind and series in (None, row["series"])]
+
+    def fraction(self, pixels):
+        x, y = self.figure.transFigure.inverted().transform(pixels)
+        return np.array([x, 1 - y])
+
+    def place(self, row, height=1):
+        return self.fraction(self.axes[row["panel"]].transData.transform((float(row["x"]), float(row["y"]) * height)))
+
+    def point_at(self, page, place):
+        picture = page.locator(f"[id='{self.name}'] img")
+        picture.evaluate("image => image.scrollIntoView({block: 'end'})")
+        box = picture.bounding_box()
+        page.mouse.move(box["x"] + place[0] * box["width"], box["y"] + place[1] * box["height"])
+
+    def click(self, page, place):
+        self.point_at(page, place)
+        page.mouse.down()
+        page.mouse.up()
+
+    def picks(self, page, places):
+        """The row that a click would pick at each place, or None."""
+        indices = page.locator(f"[id='{self.name}']").evaluate(
+            """async (home, places) => {
+                const [data, size] = [await load(home), home.querySelector("img").getBoundingClientRect()];
+                return places.map(([x, y]) => pick(data, {x, y}, size));
+            }""",
+            [list(map(float, place)) for place in places],
+        )
+        return [None if index is None else self.rows[index] for index in indices]
+
+
+def expect_row(page, path, row):
+    expect(page.locator("#lineage").get_by_role("link")).to_have_text(f"{path}, row {row}")
+    expect(page.locator("#lineage")).to_be_visible()
+
+
+def in_plain_sight(locator):
+    """On the screen, and not under the panel."""
+    return locator.evaluate(
+        """spot => {
+            const {left, top, bottom} = spot.getBoundingClientRect();
+            const found = [top + 1, bottom - 1].map(y => document.elementFromPoint(left + 8, y));
+            return found.every(element => element?.closest("main"));
+        }"""
     )
 
 
-def test_clicking_a_verdict_or_an_exponent_shows_its_lineage(page):
-    page.locator("#ode_claims tr[data-row='0']").click()
-    expect(page.locator("#lineage h3")).to_contain_text("claims/ode.csv, row 0:")
-    page.locator("#fits summary").click()
-    page.locator("#fits tr[data-row='1']").click()
-    expect(page.locator("#lineage")).to_contain_text("log-log axes")
-
-
-def test_each_macro_is_the_value_of_the_row_that_it_names(results):
-    macros = re.findall(
-        r"\\newcommand\{\\([A-Za-z]+)\}\{(.*)\} % (\S+), row (\d+), (\w+)",
-        (results / "manuscript/numbers.tex").read_text(),
+def dead_links(page, folder):
+    links, ids = page.evaluate(
+        """[[...document.links].map(link => link.getAttribute("href")),
+            [...document.querySelectorAll("[id]")].map(element => element.id)]"""
     )
-    tables = {name: table(results / name) for name in {macro[2] for macro in macros}}
-    assert sum(column == "alpha" for *_, column in macros) == len(tables["fits.csv"])
-    name, text, _, row, _ = next(
-        macro for macro in macros if macro[0] == "alphaSmolLMTwoOneThreeFiveMMarkovBhattacharyyaLoglog"
-    )
-    assert float(re.search(r"-?[\d.]+", text)[0]) == pytest.approx(
-        float(tables["fits.csv"][int(row)]["alpha"]), rel=6e-3
-    ), name
-
-
-def test_cells_in_latex():
-    cells = [tex(text) for text in ("-0.48171", "3.2e-06", "45", "inf", "", "a_b%")]
-    assert cells == [
-        r"\ensuremath{-0.482}",
-        r"\ensuremath{3.20\times10^{-6}}",
-        r"\ensuremath{45}",
-        r"\ensuremath{\infty}",
-        "--",
-        r"a\_b\%",
+    assert len(set(ids)) == len(ids)
+    return [
+        link
+        for link in map(unquote, links)
+        if not (link[1:].partition("/")[0] in ids if link[0] == "#" else (folder / "report" / link).is_file())
+        and link != "https://arxiv.org/abs/2402.00795"
     ]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
-def test_the_manuscripts_files_compile(copy):
-    files = sorted(path.name for path in (copy / "manuscript").iterdir())
-    assert len(files) == 7
-    macros = re.findall(r"newcommand\{(\\\w+)\}", (copy / "manuscript/numbers.tex").read_text())
-    body = "\n\n".join([rf"\input{{{name}}}" for name in files] + macros)
-    (copy / "manuscript/paper.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+def cut_off(page):
+    """What reaches past the screen or past its own cell, outside the boxes that scroll."""
+    return page.evaluate(
+        """[...document.querySelectorAll("main *, #lineage *")]
+            .filter(element => !element.closest(".scroll *, .enlarged .frame *"))
+            .filter(element => element.getBoundingClientRect().right > innerWidth
+                || (element.matches("td, th") && element.scrollWidth > element.clientWidth + 1))
+            .map(element => element.outerHTML.slice(0, 80))"""
     )
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"],
-        cwd=copy / "manuscript",
-        capture_output=True,
-        check=False,
+
+
+def rewritten(folder, name, tables=None, edit=lambda rows: None):
+    """Another page in the folder, of these tables or with edited rows."""
+    results = ResultsFolder(folder)
+    tables = tables or results.record(report.PAGE)["params"]["tables"]
+    rows = {path: table(folder / path) for path in tables if path.startswith("claims/")}
+    edit(rows)
+    (folder / f"report/{name}.html").write_text(report.page(results, "smoke", tables, rows), encoding="utf-8")
+    return name
+
+
+def test_it_leads_with_the_papers_the_models_the_verdicts_and_the_main_figure(page, sent):
+    first, second = page.locator("#first-paper"), page.locator("#second-paper")
+    for words in ("LLMs learn governing principles", "Sarfati", "SmolLM2-135M is not the paper’s model"):
+        expect(first).to_contain_text(words)
+    assert first.locator("tbody td").all_inner_texts()[1:3] == ["2", "40"]
+    expect(second).to_contain_text("From Text to Trajectories")
+    expect(second).to_contain_text("every model was trained here")
+    assert second.locator("tbody tr").first.locator("td").all_inner_texts() == ["2", "64", "70", "fast", "1"]
+    order = page.eval_on_selector_all("#papers, [data-table]", "found => found.map(element => element.id)")
+    assert order[:6] == ["papers", *list(VERDICTS)[:2], "dyn18", *list(VERDICTS)[2:]]
+    assert page.locator(".ours [data-table]").evaluate_all("found => found.map(e => e.id)") == list(VERDICTS)[2:]
+    expect(page.locator("#dynamics_claims")).to_contain_text("revised")
+    assert page.locator(".picture").count() == len(list(sent.glob("figures/*.png")))
+    assert page.locator("#dyn04 svg text").all_text_contents()[0] == "simulate × 2"
+    assert not dead_links(page, sent)
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_each_verdict_leads_to_its_figures_and_its_parts(page, sent, name):
+    rows, parts = (table(sent / path) for path in VERDICTS[name])
+    rows.sort(key=lambda row: int(row["claim"]))
+    assert page.locator(f"#{name} .verdict").all_inner_texts() == [row["reading"] for row in rows]
+    linked = page.locator(f"#{name} td").evaluate_all(
+        "cells => cells.map(cell => [...cell.querySelectorAll('.to-figure')].map(link => link.hash.slice(1)))"
     )
-    assert done.returncode == 0, done.stdout[-1500:]
+    drawn = {path.stem for path in sent.glob("figures/*.png")}
+    assert linked == [[figure for figure in row["figures"].split() if figure in drawn] for row in rows]
+    page.locator(f"#{name} .to-figure").first.click()
+    expect(page.locator(f"#{linked[0][0]} img")).to_be_in_viewport()
+
+    page.locator(f"#{name} .verdict").last.click()
+    own = [part for part in parts if (part["claim"], part["model"]) == (rows[-1]["claim"], rows[-1]["model"])]
+    own.sort(key=lambda part: part["decides"], reverse=True)
+    lines = page.locator("details:target tr[data-row]")
+    expect(lines.locator("td:first-child")).to_have_text([part["quantity"] for part in own])
+    expect(lines.first).to_be_in_viewport()
+    lines.first.click()
+    expect_row(page, VERDICTS[name][1], own[0]["row"])
+
+
+def test_a_verdict_shows_enough_digits_and_its_text_is_not_markup(visit, sent):
+    def edit(rows):
+        for path in VERDICTS["dynamics_claims"]:
+            rows[path][0] |= {"measured": "4.003", "lo": "4.0001", "hi": "4.51234", "required": "below 4"}
+            rows[path][0] |= {"verdict": "fails", "parts_in_all": "1", "statement": "<i>a</i>", "quantity": "<i>b</i>"}
+
+    page = visit(sent, name=rewritten(sent, "close", edit=edit))
+    expect(page.locator("#dynamics_claims .to-parts").first).to_have_text("4.003, needs below 4")
+    page.locator("#dynamics_claims .verdict").first.click()
+    expect(page.locator("details:target tr[data-row='0']")).to_contain_text("4.003 [4.0001, 4.51]")
+    page.locator("details:target").get_by_role("link", name="4.003 [4.0001, 4.51]").click()
+    expect_row(page, "claims/dynamics.csv", 0)
+    assert page.locator("i").count() == 0
+
+
+@pytest.mark.parametrize("tables", [["figures/dyn04.csv"], ["claims/ode.csv", "figures/ode02.csv"]])
+def test_a_run_of_one_study_and_few_figures_has_no_dead_link_or_empty_heading(visit, sent, tables):
+    page = visit(sent, name=rewritten(sent, "few", tables))
+    assert not dead_links(page, sent)
+    assert page.locator("#papers").get_by_text("This run has nothing on it.").count() == 1
+    assert page.locator(".group").count() == page.locator(".picture").count() == 1
+    assert page.locator("#verdicts").count() == len(tables) - 1
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "series", "stage", "label"),
+    [
+        ("dyn09", "line", "mean", "extract", "ylabel"),
+        ("dyn02", "bars", "learned", "simulate", "ylabel"),
+        ("ode04", "cell", "map", "train", "colourbar"),
+    ],
+)
+def test_a_mark_is_named_on_hover_and_traced_on_a_click(page, sent, name, kind, series, stage, label):
+    drawing = Drawing(sent, name)
+    marks = drawing.marks(kind, series)
+    row = max(marks, key=lambda mark: float(mark["y"])) if kind == "bars" else marks[2]
+    panels = ResultsFolder(sent).record(f"figures/{name}.csv")["facts"]["layout"]["panels"]
+    quantity = next(panel[label] for panel in panels if panel["name"] == row["panel"])
+    place = drawing.place(row, 1 / 8 if kind == "bars" else 1)
+    drawing.point_at(page, place)
+    expect(page.locator("#tip")).to_contain_text(f"{quantity}: ")
+    promised = page.locator("#tip").inner_text().splitlines()[-1]
+    assert float(promised.rpartition(": ")[2]) == pytest.approx(float(row["value"] or row["y"]), rel=1e-5)
+    drawing.click(page, place)
+    expect_row(page, f"figures/{name}.csv", row["row"])
+    expect(page.locator("#lineage h3")).to_have_text(promised)
+    expect(page.locator("#lineage")).to_contain_text(row["sources"].split("#")[0])
+    expect(page.locator("#lineage")).to_contain_text(f"stage {stage}")
+    with Image.open(sent / f"figures/{name}.png") as picture:
+        expect(page.locator(f"#{name} img")).to_have_js_property("naturalWidth", picture.width)
+
+
+def test_a_click_along_a_curve_picks_that_curve(page, sent):
+    drawing = Drawing(sent, "dyn18")
+    banded = {row["series"] for row in drawing.marks("band_lo")}
+    clicks = [
+        (drawing.place(a) * (1 - share) + drawing.place(b) * share, b if share > 0.5 else a)
+        for series in banded
+        for a, b in pairwise(drawing.marks("line", series))
+        for share in (0.1, 0.3, 0.45, 0.55, 0.7, 0.9)
+    ]
+    assert len(clicks) > 300
+    picked = drawing.picks(page, [place for place, _ in clicks])
+    wrong = [(found, wanted) for found, (_, wanted) in zip(picked, clicks, strict=True) if found != wanted]
+    assert not wrong
+
+
+def test_a_fit_or_a_bands_edge_gives_way_to_data_only_when_they_are_close(page):
+    def line(series, kind, y):
+        return [{"panel": "p", "series": series, "kind": kind, "x": x, "y": y} for x in ("0.1", "0.9")]
+
+    styles = {"data": {"dash": "-", "opacity": 1, "legend": True}, "fit": {"dash": "--", "opacity": 1, "legend": False}}
+    data = {"panels": {"p": {"box": [0, 0, 1, 1], "x": [0, 1, "linear"], "y": [1, 0, "linear"], "styles": styles}}}
+    data["rows"] = line("fit", "line", "0.48") + line("data", "band_lo", "0.52") + line("data", "line", "0.5")
+    data["rows"] += line("data", "band_hi", "0.2")
+    picks = "([data, heights]) => heights.map(y => pick(data, {x: 0.4, y}, {width: 100, height: 100}))"
+    assert page.evaluate(picks, [data, [0.48, 0.52, 0.21, 0.35, 0.7]]) == [4, 4, 6, None, None]
+
+
+def test_a_legend_gives_the_number_that_was_clicked_and_empty_space_gives_nothing(page, sent):
+    drawing = Drawing(sent, "dyn18")
+    panel = drawing.rows[0]["panel"]
+    text = drawing.axes[panel].get_legend().get_texts()[1]
+    own = [row for row in drawing.marks("legend") if text.get_text().startswith(f"{row['series']},")]
+    box = text.get_window_extent()
+    along = [drawing.fraction((x, (box.y0 + box.y1) / 2)) for x in np.linspace(box.x0 + 1, box.x1 - 1, 80)]
+    assert list(dict.fromkeys(row["row"] for row in drawing.picks(page, along))) == [row["row"] for row in own]
+
+    assert drawing.picks(page, [(0.5, 0.02), (0.01, 0.99)]) == [None, None]
+    drawing.click(page, (0.5, 0.02))
+    assert page.locator("#lineage").is_hidden()
+    assert page.locator("#tip").is_hidden()
+
+    drawing = Drawing(sent, "dyn09")  # its legend lies inside its axes
+    box = drawing.axes[drawing.rows[0]["panel"]].get_legend().get_window_extent().padded(-2)
+    inside = [drawing.fraction((x, y)) for x in np.linspace(*box.intervalx, 9) for y in np.linspace(*box.intervaly, 9)]
+    assert {row["kind"] for row in drawing.picks(page, inside) if row} <= {"legend"}
+
+
+def test_an_empty_cell_has_no_number(page, sent):
+    drawing = Drawing(sent, "ode05")
+    empty = next(row for row in drawing.marks("cell") if not row["value"])
+    drawing.click(page, drawing.place(empty) + 0.008)  # off the training range's outline
+    expect_row(page, "figures/ode05.csv", empty["row"])
+    expect(page.locator("#lineage h3")).to_have_text("Slope of the RMS error: no number")
+
+
+def test_a_point_has_a_link_and_back_closes_its_panel(page, visit, sent):
+    drawing = Drawing(sent, "dyn09")
+    for row in drawing.marks("line", "mean")[2:4]:
+        drawing.click(page, drawing.place(row))
+        expect_row(page, "figures/dyn09.csv", row["row"])
+    fragment = page.evaluate("location.hash")
+    assert fragment == f"#dyn09/{row['row']}"
+    page.go_back()
+    expect(page.locator("#lineage")).to_be_hidden()
+    assert page.locator("#marker").count() == 0
+    page.go_forward()
+    expect_row(page, "figures/dyn09.csv", row["row"])
+
+    again = visit(sent, fragment)
+    expect_row(again, "figures/dyn09.csv", row["row"])
+    assert in_plain_sight(again.locator("#marker"))
+    seeds = again.locator("#lineage .seeds tbody tr")
+    expect(seeds.locator("td:nth-child(1)")).to_have_text(["0", "1"])
+    expect(seeds.last).to_be_in_viewport()
+    shown = [float(text) for text in seeds.locator("td:nth-child(2)").all_inner_texts()]
+    assert shown == pytest.approx([float(part) for part in row["parts"].strip("[]").split(";")], rel=1e-5)
+    again.get_by_role("button", name="Close").click()
+    assert again.locator("#lineage").is_hidden()
+    assert "#" not in again.url
+
+
+def test_a_link_to_a_tables_row_opens_the_table_and_a_wrong_one_says_so(visit, sent):
+    last = len(table(sent / "ode_errors.csv")) - 1
+    page = visit(sent, f"#ode_errors/{last}")
+    expect_row(page, "ode_errors.csv", last)
+    assert in_plain_sight(page.locator(f"#ode_errors tr[data-row='{last}']"))
+    page.evaluate(f"location.hash = 'ode_errors/{last + 1}'")
+    expect(page.locator("#lineage")).to_contain_text(f"has no row {last + 1}")
+
+
+def test_every_point_is_reached_by_keyboard(page, sent):
+    rows, picture = table(sent / "figures/dyn09.csv"), page.locator("#dyn09 .picture")
+    page.locator("#dyn09 .enlarge").focus()
+    page.keyboard.press("Shift+Tab")
+    expect(page.locator("#tip")).to_be_visible()
+    for key in ("ArrowRight", "ArrowRight", "ArrowLeft", "Enter"):
+        page.keyboard.press(key)
+    expect_row(page, "figures/dyn09.csv", 1)
+    expect(page.locator("#lineage")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator("#lineage")).to_be_hidden()
+    expect(picture).to_be_focused()
+    reached = picture.evaluate(
+        """async (picture) => {
+            const reached = new Set();
+            const isNew = async (key) => {
+                picture.dispatchEvent(new KeyboardEvent("keydown", {key}));
+                await new Promise((resolve) => setTimeout(resolve));
+                return !reached.has(aimed.index) && reached.add(aimed.index);
+            };
+            await isNew("Home");
+            do {
+                while (await isNew("ArrowRight"));
+                await isNew("Home");
+            } while (await isNew("ArrowDown"));
+            return reached.size;
+        }"""
+    )
+    assert reached == len(rows)
+
+
+@pytest.mark.parametrize("size", [DESK, PHONE], ids=["desk", "phone"])
+def test_the_panel_never_covers_what_was_clicked(visit, sent, size):
+    page, drawing = visit(sent, size=size), Drawing(sent, "dyn18")
+    row = drawing.marks("line", drawing.marks("band_lo")[-1]["series"])[-1]  # at the picture's right
+    drawing.click(page, drawing.place(row))  # and the picture at the screen's foot
+    expect_row(page, "figures/dyn18.csv", row["row"])
+    assert in_plain_sight(page.locator("#marker"))
+    page.keyboard.press("Escape")
+    page.locator("#fits .list summary").click()
+    (line := page.locator("#fits tr[data-row='1']")).evaluate("line => line.scrollIntoView({block: 'end'})")
+    line.click(position={"x": 5, "y": 5})
+    expect(page.locator("#lineage")).to_contain_text("log-log axes")
+    assert in_plain_sight(line)
+
+
+def test_on_a_phone_nothing_is_cut_off_and_a_figure_can_be_enlarged(visit, sent):
+    page, drawing = visit(sent, size=PHONE), Drawing(sent, "dyn18")
+    page.eval_on_selector_all(".claim details", "found => found.forEach(details => details.open = true)")
+    page.locator("#dyn18 .enlarge").click()
+    assert page.locator("#dyn18 img").bounding_box()["width"] > 3 * PHONE["width"]
+    row = drawing.marks("line")[1]
+    drawing.click(page, drawing.place(row))
+    expect_row(page, "figures/dyn18.csv", row["row"])
+    assert not cut_off(page)
+
+
+def test_a_long_table_has_a_filter_and_keeps_its_header(page, sent):
+    rows = table(sent / "figures/ode09.csv")
+    page.locator("#ode09 .list summary").click()
+    lines, box = page.locator("#ode09 tr[data-row]"), page.locator("#ode09 .list .scroll")
+    expect(lines).to_have_count(200)
+    box.scroll_into_view_if_needed()
+    box.evaluate("box => box.scrollTop = box.scrollHeight")
+    expect(lines).to_have_count(400)
+    assert page.locator("#ode09 th").first.bounding_box()["y"] == pytest.approx(box.bounding_box()["y"], abs=1)
+    page.locator("#ode09").get_by_label("Filter").fill("CONTOUR implicit")
+    wanted = [row["row"] for row in rows if row["kind"] == "contour" and "implicit" in row["panel"]]
+    assert lines.evaluate_all("lines => lines.map(line => line.dataset.row)") == wanted
+    lines.first.focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect_row(page, "figures/ode09.csv", wanted[1])
+
+
+@pytest.mark.parametrize("then", ["another click", "Escape"])
+def test_a_slow_answer_replaces_nothing_newer(page, then):
+    page.evaluate(
+        """() => {
+            const loaded = icldynLoaded;
+            icldynLoaded = (table, data) =>
+                table === "claims/ode_parts.csv" ? (window.release = () => loaded(table, data)) : loaded(table, data);
+            document.querySelector("[data-rows-of=ode_claim_parts] [data-row]").click();
+        }"""
+    )
+    page.wait_for_function("'release' in window")
+    if then == "Escape":
+        page.keyboard.press("Escape")
+    else:
+        page.locator("[data-rows-of=dynamics_claim_parts] [data-row='0']").dispatch_event("click")
+        expect_row(page, "claims/dynamics_parts.csv", 0)
+    state = "[location.hash, lineage.hidden, lineage.textContent]"
+    before = page.evaluate(state)
+    page.evaluate("async () => { release(); await new Promise((resolve) => setTimeout(resolve)); }")
+    assert page.evaluate(state) == before
+
+
+def test_rows_reach_the_page_as_text_and_a_missing_script_is_reported(visit, sent, tmp_path):
+    (tmp_path / "report/data").mkdir(parents=True)
+    shutil.copy(sent / report.PAGE, tmp_path / report.PAGE)
+    page = visit(tmp_path, "#fits/0")
+    expect(page.locator("#lineage")).to_contain_text("data/fits.js is missing")
+    rows = [row | {"model": "<i>m</i>", "reduction": "<i>how</i>"} for row in table(sent / "fits.csv")]
+    (tmp_path / report.data_path("fits.csv")).write_text(data_script(ResultsFolder(sent), "fits.csv", rows))
+    page.evaluate("location.hash = 'fits/1'")
+    expect(page.locator("#lineage")).to_contain_text("<i>how</i>")
+    expect(page.locator("#fits tr[data-row='1']")).to_contain_text("<i>m</i>")
+    assert page.locator("i").count() == 0
+
+
+def test_with_the_authors_files_each_model_has_its_own_column_and_figure(
+    visit, published_folder, tiny_folder, tmp_path
+):
+    (tmp_path / "theirs").mkdir()
+    shutil.copy(published_folder / "markov_chain_0.pkl", tmp_path / "theirs")
+    out = tmp_path / "out"
+    changes = {"published": str(tmp_path / "theirs"), "dynamics": {"systems": ["markov"], "seeds": [0]}}
+    snakemake(tiny_config(tiny_folder, out, figures=["dyn18", "dynamics_claims"], **changes))
+    page = visit(out)
+    expect(page.locator("#first-paper")).to_contain_text("tiny is not the paper’s model")
+    expect(page.locator("#first-paper")).to_contain_text(f"{THEIRS} are from the authors’ own stored outputs")
+    expect(page.locator("#dynamics_claims thead th")).to_have_text(["Claim", re.compile(THEIRS), re.compile("^tiny")])
+    links = page.locator("#dynamics_claims tbody tr").first.locator(".to-figure")
+    assert links.evaluate_all("links => links.map(link => link.hash)") == [f"#dyn18_{THEIRS}", "#dyn18"]
+    assert not dead_links(page, out)
+    ours, theirs = (page.locator(f"#{name} img").bounding_box() for name in ("dyn18", f"dyn18_{THEIRS}"))
+    assert ours["y"] == pytest.approx(theirs["y"], abs=3)
+
+    drawing = Drawing(out, f"dyn18_{THEIRS}")
+    drawing.click(page, drawing.place(row := drawing.marks("line")[3]))
+    expect_row(page, f"figures/dyn18_{THEIRS}.csv", row["row"])
+    (run,) = records(out)[f"figures/dyn18_{THEIRS}.csv"]["params"]["evidence"]["runs"]
+    expect(page.locator("#lineage .seeds td").first).to_have_text(str(run["seed"]))
+    assert not cut_off(visit(out, size=PHONE))

@@ -4,23 +4,27 @@ import math
 import re
 from collections import Counter
 
+from icldyn.report.digits import digits_beside
 from icldyn.store.formats.tables import Row, number
 from icldyn.store.records import Record
 from icldyn.store.runs import Run
 
+_VERDICT = ("measured", "lo", "hi", "verdict", "reading")
 # A table's macros: their prefix, the columns that name a row, and the columns that get one.
 MACROS = {
     "fits.csv": ("alpha", ("model", "system", "loss", "method"), ("alpha", "lo", "hi")),
-    "claims/dynamics.csv": ("dynamicsClaim", ("claim", "model"), ("measured", "lo", "hi", "verdict")),
-    "claims/ode.csv": ("odeClaim", ("claim", "model"), ("measured", "lo", "hi", "verdict")),
-    "claims/ode_controls.csv": ("odeClaim", ("claim", "model"), ("measured", "lo", "hi", "verdict")),
+    "claims/dynamics.csv": ("dynamicsClaim", ("claim", "model"), _VERDICT),
+    "claims/dynamics_extended.csv": ("extendedClaim", ("claim", "model"), _VERDICT),
+    "claims/ode.csv": ("odeClaim", ("claim", "model"), _VERDICT),
+    "claims/ode_controls.csv": ("odeClaim", ("claim", "model"), _VERDICT),
     "ode_table1.csv": ("odeOrder", ("method",), ("order", "order_lo", "order_hi")),
 }
-_CLAIM = ("claim", "model", "measured", "lo", "hi", "verdict")
+_CLAIM = ("claim", "model", "measured", "lo", "hi", "reading")
 # A table's columns in print.
 TABLES = {
     "fits.csv": ("model", "system", "loss", "method", "alpha", "lo", "hi"),
     "claims/dynamics.csv": _CLAIM,
+    "claims/dynamics_extended.csv": _CLAIM,
     "claims/ode.csv": _CLAIM,
     "claims/ode_controls.csv": _CLAIM,
     "ode_errors.csv": ("equation", "method", "steps", "median_mse", "mean_mse"),
@@ -37,14 +41,18 @@ def tex_path(table: str) -> str:
     return f"manuscript/{table.removesuffix('.csv').replace('/', '_')}.tex"
 
 
-def tex(text: str) -> str:
-    """A cell in LaTeX: a number to three significant digits, text escaped, and a dash for nothing."""
+def tex(text: str, required: str = "") -> str:
+    """A cell in LaTeX: a number to three significant digits, text escaped, and a dash for nothing.
+
+    A number has more digits if three would hide which side of a bound in ``required`` it is on.
+    """
     value = number(text)
     if value is None:
         return "".join(_ESCAPES.get(character, character) for character in text) or "--"
     if math.isinf(value):
         return rf"\ensuremath{{{'-' * (value < 0)}\infty}}"
-    mantissa, _, exponent = (text if text.isdigit() and value < 1e6 else f"{value:#.3g}").partition("e")
+    rounded = f"{value:#.{digits_beside(value, required)}g}"
+    mantissa, _, exponent = (text if text.isdigit() and value < 1e6 else rounded).partition("e")
     return rf"\ensuremath{{{mantissa.rstrip('.')}" + (rf"\times10^{{{int(exponent)}}}" if exponent else "") + "}"
 
 
@@ -63,7 +71,8 @@ def numbers(tables: dict[str, list[Row]]) -> str:
                 name = prefix + _letters(" ".join([*(row[part] for part in naming), suffix]))
                 used[name] += 1
                 name += "Again" * (used[name] - 1)  # two models' names may differ only in punctuation
-                lines.append(rf"\newcommand{{\{name}}}{{{tex(row[column])}}} % {table}, row {row['row']}, {column}")
+                shown = tex(row[column], row.get("required", ""))
+                lines.append(rf"\newcommand{{\{name}}}{{{shown}}} % {table}, row {row['row']}, {column}")
     return "\n".join(lines) + "\n"
 
 
@@ -83,7 +92,10 @@ def booktabs(table: str, rows: list[Row]) -> str:
         r"\toprule",
         " & ".join(name.replace("_", " ") for name in columns) + r" \\",
         r"\midrule",
-        *(" & ".join(tex(row[name]) for name in columns) + rf" \\ % row {row['row']}" for row in rows),
+        *(
+            " & ".join(tex(row[name], row.get("required", "")) for name in columns) + rf" \\ % row {row['row']}"
+            for row in rows
+        ),
         r"\bottomrule",
         r"\end{tabular}",
     ]

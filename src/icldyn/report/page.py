@@ -1,22 +1,16 @@
-"""The report: one page, and a script of rows per table that the page loads only when a number is clicked.
-
-They are scripts and not JSON because a page opened from a file may load the one and not fetch the other.
-"""
-
-import json
-from pathlib import Path, PurePosixPath
-from typing import Any
+"""The report's one page, and which tables have a script of rows beside it."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from icldyn.analysis.rebuild import find_product
+from icldyn.report import outline, scale, verdicts
+from icldyn.report.digits import rounded
+from icldyn.report.entries import Entry
 from icldyn.report.graph import stage_graph
-from icldyn.store.formats.tables import Row, number
-from icldyn.store.lineage import ancestry, describe, makers, sources_of, value_of
+from icldyn.store.formats.tables import Row
+from icldyn.store.lineage import ancestry
 from icldyn.store.records import ResultsFolder
 
 PAGE = "report/index.html"
-VERDICTS = ("claims/dynamics.csv", "claims/ode.csv", "claims/ode_controls.csv")
 
 
 def is_traced(table: str) -> bool:
@@ -28,53 +22,31 @@ def data_path(table: str) -> str:
     return f"report/data/{table.removesuffix('.csv').replace('/', '.')}.js"
 
 
-def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
-    """A table's rows with their sources, where they lie in the picture, and every task above them."""
-    record = results.record(table)
-    tasks = {
-        path: {"stage": task["stage"], "about": describe(task), "inputs": list(task["inputs"])}
-        for path, task in ancestry(results, [table]).items()
-    }
-    columns = [name for name in rows[0] if name not in ("sources", "parts")] if rows else []
-    data = {
-        "columns": columns,
-        "rows": [[row[name] for name in columns] for row in rows],
-        "values": [value_of(row, record) for row in rows],
-        "sources": [[list(source.values()) for source in sources_of(row)] for row in rows],
-        "geometry": record["facts"].get("geometry"),
-        "makers": makers(results, record),
-        "tasks": tasks,
-    }
-    return f"icldynLoaded({json.dumps(table)}, {json.dumps(data, separators=(',', ':'))});\n"
-
-
-def _short(text: str) -> str:
-    value = number(text)
-    return text if value is None else f"{value:.3g}"
-
-
 def page(results: ResultsFolder, preset: str, tables: list[str], rows: dict[str, list[Row]]) -> str:
-    entries: list[dict[str, Any]] = []
-    for table in tables:
-        record = results.record(table)
-        product = find_product(record["params"])
-        entries.append(
-            {
-                "table": table,
-                "id": PurePosixPath(table).stem if "{id}" in (product.path or "{id}") else product.name,
-                "title": product.title,
-                "caption": product.caption,
-                "size": record["facts"].get("layout", {}).get("size"),
-                "data": None if not is_traced(table) else Path(data_path(table)).relative_to("report").as_posix(),
-                "rows": sorted(rows[table], key=lambda row: int(row["claim"])) if table in VERDICTS else None,
-                "graph": stage_graph(ancestry(results, [table])),
-            }
-        )
-    environment = Environment(loader=PackageLoader("icldyn.report"), autoescape=True, undefined=StrictUndefined)
-    environment.filters["short"] = _short
+    entries = [Entry.of(table, results.record(table)) for table in tables]
+    copies = outline.by_product(entries)
+    papers, ours = (verdicts.grids(products, copies, rows) for products in (verdicts.PAPERS, verdicts.OURS))
+    leading = {outline.MAIN_FIGURE, *(grid.entry.product.name for grid in papers + ours)}
+    environment = Environment(
+        loader=PackageLoader("icldyn.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["rounded"] = rounded
+    environment.globals |= {
+        "graph_of": lambda table: stage_graph(ancestry(results, [table])),
+        "script_of": lambda table: data_path(table).removeprefix("report/") if is_traced(table) else None,
+        "standing": scale.standing,
+    }
     return environment.get_template("index.html").render(
         preset=preset,
-        claims=sorted((entry for entry in entries if entry["rows"]), key=lambda entry: VERDICTS.index(entry["table"])),
-        figures=[entry for entry in entries if entry["size"]],
-        tables=[entry for entry in entries if not entry["size"] and not entry["rows"]],
+        readers=scale.readers(entries),
+        data_files=scale.data_files(entries),
+        solvers=scale.solvers(entries),
+        papers=papers,
+        ours=ours,
+        main_figure=copies.get(outline.MAIN_FIGURE),
+        chapters=outline.chapters([members for name, members in copies.items() if name not in leading]),
     )

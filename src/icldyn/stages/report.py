@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from icldyn.report import manuscript
-from icldyn.report.page import PAGE, data_path, data_script, is_traced, page
+from icldyn.report.page import PAGE, data_path, is_traced, page
+from icldyn.report.rows import data_script
 from icldyn.store.atomic import write_text
 from icldyn.store.formats.tables import read_table
 from icldyn.store.records import ResultsFolder

@@ -1,0 +1,70 @@
+"""The order of the page: figures in titled groups, with the copies of each together."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from icldyn.report.entries import Entry
+from icldyn.report.scale import paper_first
+
+MAIN_FIGURE = "dyn18"
+STUDIES = {"dynamics": "The first paper", "data": "Your own series", "ode": "The second paper"}
+# A figure goes by the module that declares it. One whose module is not here joins its study's last group.
+GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
+    "dynamics": {
+        "Loss against context length": ("scaling", "seeds", "chains", "forms", "stationarity"),
+        "Single predictions": ("predictions",),
+        "The width and shape of the predictions": ("spread", "temperature"),
+        "Against baselines": ("rivals", "networks"),
+        "Models compared": ("models", "sweeps"),
+        "Your own systems": ("overview",),
+        "Other figures": (),
+    },
+    "data": {"Figures": ()},
+    "ode": {
+        "Single equations": ("examples",),
+        "Inside and outside the training ranges": ("maps",),
+        "Held-out equations, and controls": ("controls",),
+        "Training": ("training",),
+        "Other figures": (),
+    },
+}
+TABLES = "Tables"
+
+Copies = list[Entry]  # of one product
+
+
+@dataclass(frozen=True)
+class Chapter:
+    study: str
+    title: str
+    groups: dict[str, list[Copies]]
+
+
+def by_product(entries: list[Entry]) -> dict[str, Copies]:
+    """The copy with the plain id leads, and the paper's own models come next."""
+    found: dict[str, Copies] = defaultdict(list)
+    for entry in entries:
+        found[entry.product.name].append(entry)
+    for name, copies in found.items():
+        if any(entry.id == name for entry in copies):
+            copies.sort(key=lambda entry: (entry.id != entry.product.name, paper_first(entry.subject)))
+    return dict(found)
+
+
+def _group(entry: Entry) -> str:
+    if not entry.size:
+        return TABLES
+    groups, module = GROUPS[entry.product.study], entry.record["params"]["module"].rpartition(".")[2]
+    return next((title for title, modules in groups.items() if module in modules), list(groups)[-1])
+
+
+def chapters(products: list[Copies]) -> list[Chapter]:
+    """Only the studies and groups that have something."""
+    found = []
+    for study, title in STUDIES.items():
+        groups: dict[str, list[Copies]] = {group: [] for group in (*GROUPS[study], TABLES)}
+        for copies in products:
+            if copies[0].product.study == study:
+                groups[_group(copies[0])].append(copies)
+        found.append(Chapter(study, title, {group: members for group, members in groups.items() if members}))
+    return [chapter for chapter in found if chapter.groups]
