@@ -328,6 +328,10 @@ def test_a_point_has_a_link_and_back_closes_its_panel(page, visit, sent):
     again.get_by_role("button", name="Close").click()
     assert again.locator("#lineage").is_hidden()
     assert "#" not in again.url
+    drawing.click(again, drawing.place(row))
+    expect_row(again, "figures/dyn09.csv", row["row"])
+    again.go_back()  # to the report, though it was entered at a point
+    expect(again.locator("#lineage")).to_have_attribute("hidden", "")
 
 
 def test_a_link_to_a_tables_row_opens_the_table_and_a_wrong_one_says_so(visit, sent):

@@ -78,10 +78,19 @@ async function select(home, find, { line, byKeyboard, byAddress } = {}) {
     (spot.closest(".picture") ?? spot).scrollIntoView({ block: "center" });
     uncover(spot);
   }
-  // However many points are opened in turn, one step back closes the panel.
-  if (!byAddress) history[history.state?.reusable || addressed() ? "replaceState" : "pushState"](null, "", address(home, index));
+  if (!byAddress) remember(home, index);
   opener = byKeyboard ? document.activeElement : null;
   if (byKeyboard) panel.focus();
+}
+
+// Points that are opened in turn share one entry of the history, so that one step back closes the panel.
+function remember(home, index) {
+  forget();
+  history[history.state?.forPoints ? "replaceState" : "pushState"]({ forPoints: true }, "", address(home, index));
+}
+
+function forget() {
+  if (addressed()) history.replaceState(history.state, "", location.pathname + location.search);
 }
 
 function inSight(spot) {
@@ -100,7 +109,7 @@ function closePanel(fixed) {
 // Going back would also scroll to where the first point was opened, so the entry is kept for the next point.
 function dismiss() {
   closePanel(chosen && inSight(chosen.spot) ? chosen.spot : document.elementFromPoint(innerWidth / 3, innerHeight / 4));
-  if (addressed()) history.replaceState({ reusable: true }, "", location.pathname + location.search);
+  forget();
 }
 
 function named(fragment) {
