@@ -170,6 +170,8 @@ def test_it_leads_with_the_papers_the_models_the_verdicts_and_the_main_figure(pa
     assert page.locator(".ours [data-table]").evaluate_all("found => found.map(e => e.id)") == list(VERDICTS)[2:]
     expect(page.locator("#dynamics_claims")).to_contain_text("revised")
     assert page.locator(".picture").count() == len(list(sent.glob("figures/*.png")))
+    remarks = ResultsFolder(sent).record("figures/dyn18.csv")["facts"]["layout"]["remarks"]
+    expect(page.locator("#dyn18 figcaption")).to_contain_text(remarks[0])
     assert page.locator("#dyn04 svg text").all_text_contents()[0] == "simulate × 2"
     assert not dead_links(page, sent)
 
@@ -251,10 +253,10 @@ def test_a_mark_is_named_on_hover_and_traced_on_a_click(page, sent, name, kind, 
 
 def test_a_click_along_a_curve_picks_that_curve(page, sent):
     drawing = Drawing(sent, "dyn18")
-    banded = {row["series"] for row in drawing.marks("band_lo")}
+    curves = {row["series"] for row in drawing.marks("legend")}  # the fits have no entries
     clicks = [
         (drawing.place(a) * (1 - share) + drawing.place(b) * share, b if share > 0.5 else a)
-        for series in banded
+        for series in curves
         for a, b in pairwise(drawing.marks("line", series))
         for share in (0.1, 0.3, 0.45, 0.55, 0.7, 0.9)
     ]
@@ -280,7 +282,7 @@ def test_a_legend_gives_the_number_that_was_clicked_and_empty_space_gives_nothin
     drawing = Drawing(sent, "dyn18")
     panel = drawing.rows[0]["panel"]
     text = drawing.axes[panel].get_legend().get_texts()[1]
-    own = [row for row in drawing.marks("legend") if text.get_text().startswith(f"{row['series']},")]
+    own = [row for row in drawing.marks("legend") if text.get_text().startswith(row["series"])]
     box = text.get_window_extent()
     along = [drawing.fraction((x, (box.y0 + box.y1) / 2)) for x in np.linspace(box.x0 + 1, box.x1 - 1, 80)]
     assert list(dict.fromkeys(row["row"] for row in drawing.picks(page, along))) == [row["row"] for row in own]
@@ -377,7 +379,7 @@ def test_every_point_is_reached_by_keyboard(page, sent):
 @pytest.mark.parametrize("size", [DESK, PHONE], ids=["desk", "phone"])
 def test_the_panel_never_covers_what_was_clicked(visit, sent, size):
     page, drawing = visit(sent, size=size), Drawing(sent, "dyn18")
-    row = drawing.marks("line", drawing.marks("band_lo")[-1]["series"])[-1]  # at the picture's right
+    row = drawing.marks("line", drawing.marks("legend")[-1]["series"])[-1]  # at the picture's right
     drawing.click(page, drawing.place(row))  # and the picture at the screen's foot
     expect_row(page, "figures/dyn18.csv", row["row"])
     assert in_plain_sight(page.locator("#marker"))

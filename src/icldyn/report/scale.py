@@ -5,27 +5,23 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from icldyn.published.paper import PAPERS_MODELS
 from icldyn.report.entries import Entry
 from icldyn.store.runs import EvaluatedSolver, Run
 
 Standing = Literal["stored", "same", "other"]
-# The authors' stored outputs, and the same checkpoints as preset paper names them. The paper's figures are of 13b.
-PAPER_MODELS: dict[str, Standing] = {
-    "published-llama2-13b": "stored",
-    "Llama-2-13b-hf": "same",
-    "published-llama2-70b": "stored",
-    "Llama-2-70b-hf": "same",
-    "published-llama2-7b": "stored",
-}
 
 
 def standing(model: str) -> Standing:
-    return PAPER_MODELS.get(model, "other")
+    """The authors' stored outputs, one of their checkpoints run here, or another model."""
+    if model.startswith("published-llama2-"):
+        return "stored"
+    return "same" if model in PAPERS_MODELS else "other"
 
 
 def paper_first(model: str) -> int:
     """A key for sorting that leaves other models in their order."""
-    return list(PAPER_MODELS).index(model) if model in PAPER_MODELS else len(PAPER_MODELS)
+    return PAPERS_MODELS.index(model) if model in PAPERS_MODELS else len(PAPERS_MODELS)
 
 
 @dataclass(frozen=True)
