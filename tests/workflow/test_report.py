@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import cache
 from itertools import pairwise
 from urllib.parse import unquote
 
@@ -62,6 +63,7 @@ def page(visit, sent):
     return visit(sent)
 
 
+@cache
 class Drawing:
     """Where matplotlib itself puts things, in fractions of the picture from its top left."""
 
@@ -142,7 +144,7 @@ def cut_off(page):
         """[...document.querySelectorAll("main *, #lineage *")]
             .filter(element => !element.closest(".scroll *, .enlarged .frame *"))
             .filter(element => element.getBoundingClientRect().right > innerWidth
-                || (element.matches("td, th") && element.scrollWidth > element.clientWidth + 1))
+                || (element.matches("main :is(td, th)") && element.scrollWidth > element.clientWidth + 1))
             .map(element => element.outerHTML.slice(0, 80))"""
     )
 
@@ -184,10 +186,10 @@ def test_each_verdict_leads_to_its_figures_and_its_parts(page, sent, name):
     linked = page.locator(f"#{name} td").evaluate_all(
         "cells => cells.map(cell => [...cell.querySelectorAll('.to-figure')].map(link => link.hash.slice(1)))"
     )
-    drawn = {path.stem for path in sent.glob("figures/*.png")}
-    assert linked == [[figure for figure in row["figures"].split() if figure in drawn] for row in rows]
+    made = {path.stem for path in (*sent.glob("figures/*.png"), *sent.glob("*.csv"))}
+    assert linked == [[figure for figure in row["figures"].split() if figure in made] for row in rows]
     page.locator(f"#{name} .to-figure").first.click()
-    expect(page.locator(f"#{linked[0][0]} img")).to_be_in_viewport()
+    expect(page.locator(f"#{linked[0][0]}").locator("img, tr").first).to_be_in_viewport()
 
     page.locator(f"#{name} .verdict").last.click()
     own = [part for part in parts if (part["claim"], part["model"]) == (rows[-1]["claim"], rows[-1]["model"])]

@@ -63,4 +63,6 @@ class Entry:
 
     @property
     def short_title(self) -> str:
+        if not self.size:
+            return self.product.title
         return f"Fig. {self.number}" if self.number else self.product.name.removeprefix("ode_").replace("_", " ")

@@ -128,7 +128,7 @@ function addressed(hash = location.hash) {
 
 // A verdict's parts are shown under their claim's rule, and a figure under its title, where both fit on the screen.
 function reveal(target) {
-  unfold(target);
+  unfold(target.matches("div[data-script]") ? target.querySelector(".list") : target); // a table is its rows
   const heading = target.closest(".claim, .product") ?? target;
   const fits = target.getBoundingClientRect().top - heading.getBoundingClientRect().top < innerHeight / 3;
   (fits ? heading : target).scrollIntoView();
