@@ -208,7 +208,7 @@ def test_a_verdict_shows_enough_digits_and_its_text_is_not_markup(visit, sent):
             rows[path][0] |= {"verdict": "fails", "parts_in_all": "1", "statement": "<i>a</i>", "quantity": "<i>b</i>"}
 
     page = visit(sent, name=rewritten(sent, "close", edit=edit))
-    expect(page.locator("#dynamics_claims .to-parts").first).to_have_text("4.003, needs below 4")
+    expect(page.locator("#dynamics_claims .to-parts").first).to_have_text("4.003 [4.0001, 4.51], needs below 4")
     page.locator("#dynamics_claims .verdict").first.click()
     expect(page.locator("details:target tr[data-row='0']")).to_contain_text("4.003 [4.0001, 4.51]")
     page.locator("details:target").get_by_role("link", name="4.003 [4.0001, 4.51]").click()

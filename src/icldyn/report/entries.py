@@ -65,4 +65,5 @@ class Entry:
     def short_title(self) -> str:
         if not self.size:
             return self.product.title
-        return f"Fig. {self.number}" if self.number else self.product.name.removeprefix("ode_").replace("_", " ")
+        words = self.product.name.removeprefix("ode_").replace("_", " ")
+        return f"Fig. {self.number}" if self.number else f"Fig. “{words}”"
