@@ -318,6 +318,7 @@ def test_a_point_has_a_link_and_back_closes_its_panel(page, visit, sent):
     page.go_back()
     expect(page.locator("#lineage")).to_be_hidden()
     assert page.locator("#marker").count() == 0
+    expect(page.locator("#dyn09 img")).to_be_in_viewport(ratio=0.95)
     page.go_forward()
     expect_row(page, "figures/dyn09.csv", row["row"])
 

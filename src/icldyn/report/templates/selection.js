@@ -66,6 +66,7 @@ async function select(home, find, { line, byKeyboard, byAddress } = {}) {
   if (index === null) return;
   unmark();
   if (!data.rows[index]) return display([element("p", `${data.table} has no row ${index}.`)]);
+  if (!byAddress) remember(home, index); // before the page moves, so that Back returns to where it was
   const placed = ring(marker, data, index);
   const spot = line ?? spotOf(data, index, placed);
   chosen = { home, index, spot };
@@ -78,7 +79,6 @@ async function select(home, find, { line, byKeyboard, byAddress } = {}) {
     (spot.closest(".picture") ?? spot).scrollIntoView({ block: "center" });
     uncover(spot);
   }
-  if (!byAddress) remember(home, index);
   opener = byKeyboard ? document.activeElement : null;
   if (byKeyboard) panel.focus();
 }
