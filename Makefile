@@ -9,7 +9,7 @@ figures: .venv
 	.venv/bin/snakemake figures $(ARGS)
 
 reference: .venv
-	.venv/bin/snakemake figures --config preset=reference "published=$(PUBLISHED)"
+	.venv/bin/snakemake figures $(ARGS) --config preset=reference "published=$(PUBLISHED)"
 	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference
 
 test: .venv

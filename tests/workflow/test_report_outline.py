@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 import pytest
 
 from icldyn.analysis.catalogue import catalogue
+from icldyn.analysis.digits import rounded
 from icldyn.report import outline, scale
-from icldyn.report.digits import rounded
 from icldyn.report.entries import Entry
 from icldyn.store.runs import Run
 

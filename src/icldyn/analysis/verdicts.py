@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from icldyn.analysis.digits import rounded
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.table import Table, Trace
 
@@ -79,6 +80,10 @@ def _cells(test: Test) -> dict[str, Any]:
     return measured | {"required": test.required, "verdict": test.verdict, "note": test.lacking}
 
 
+def _phrase(test: Test) -> str:
+    return f"{test.quantity} = {rounded(str(test.estimate.value), test.required)} ({test.verdict})"
+
+
 def _as_it_is(_model: str, verdict: str) -> str:
     return verdict
 
@@ -102,7 +107,7 @@ def judge(claims: list[Claim], evidence: Any, models: list[str], reading: Readin
                 parts_held=sum(test.verdict == "holds" for test in deciding),
                 parts_in_all=len(deciding),
                 reading=reading(model, worst.verdict),
-                depends="; ".join(f"{test.quantity} = {test.estimate.value:.3g} ({test.verdict})" for test in others),
+                depends="; ".join(map(_phrase, others)),
                 figures=" ".join(claim.figures),
             )
     return table

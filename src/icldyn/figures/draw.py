@@ -1,7 +1,6 @@
 """Drawing a figure from the text of its table. No number reaches a picture any other way."""
 
 import io
-import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,7 +20,7 @@ from matplotlib.ticker import MaxNLocator
 from icldyn.arrays import Floats
 from icldyn.figures.palette import HEAT_MAP, colour
 from icldyn.figures.ticks import log_ticks
-from icldyn.store.formats.tables import Row
+from icldyn.store.formats.tables import Row, words_of
 
 DPI = 150
 BAND_REACH = 20  # how far past its line a band may stretch a log axis, as a factor
@@ -87,49 +86,6 @@ def render(figure: Figure, kind: str, stamp: str) -> bytes:
     return image.getvalue()
 
 
-def geometry(figure: Figure, layout: Spec) -> dict[str, Spec]:
-    """Where each panel and legend lies, in fractions of the picture, and the ranges shown: enough to locate any row.
-
-    A legend's ``numbers`` are each a series, an offset in the text after its name, and the box of the number there.
-    """
-    styles = {panel["name"]: panel["styles"] for panel in layout["panels"]}
-    renderer = FigureCanvasAgg(figure).get_renderer()
-
-    def box(*pixels: float) -> list[float]:
-        return [round(float(edge), 5) for edge in np.divide(pixels, [*figure.bbox.size] * 2)]
-
-    def legend(axes: Axes) -> Spec | None:
-        if not (drawn := axes.get_legend()):
-            return None
-        drawn.draw(renderer)  # its entries have no places until then
-        looks = styles[str(axes.get_label())].items()
-        names = {
-            series if look["legend"] is True else look["legend"]: series for series, look in looks if look["legend"]
-        }
-        numbers = []
-        for entry in drawn.get_texts():
-            text, (left, bottom, _, top) = entry.get_text(), entry.get_window_extent(renderer).extents
-            name = max(filter(text.startswith, names), key=len, default=text)
-            height, font = (top - bottom) / (text.count("\n") + 1), entry.get_fontproperties()
-            for found in re.compile(r"−?\d+(\.\d+)?").finditer(text, len(name)):
-                before = (text[:end].rpartition("\n")[2] for end in found.span())
-                start, stop = (left + renderer.get_text_width_height_descent(part, font, False)[0] for part in before)
-                line = top - height * text.count("\n", 0, found.start())
-                numbers.append([names[name], found.start() - len(name), box(start, line - height, stop, line)])
-        return {"box": box(*drawn.get_window_extent(renderer).extents), "numbers": numbers}
-
-    return {
-        str(axes.get_label()): {
-            "box": [float(edge) for edge in axes.get_position().extents],
-            "x": [*map(float, axes.get_xlim()), axes.get_xscale()],
-            "y": [*map(float, axes.get_ylim()), axes.get_yscale()],
-            "legend": legend(axes),
-        }
-        for axes in figure.axes
-        if axes.get_label() in styles
-    }
-
-
 def _group(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:
     groups = defaultdict(list)
     for row in rows:
@@ -141,14 +97,8 @@ def _numbers(rows: list[Row], column: str) -> Floats:
     return np.array([float(row[column] or "nan") for row in rows])
 
 
-def _text(row: Row) -> str:
-    if not row["value"]:
-        return row["text"]
-    return re.sub(r"(?<!\w)-(?=\d)", "−", row["text"].replace("{:.", "{:z.").format(float(row["value"])))  # z: no −0.00
-
-
 def _notes(rows: list[Row]) -> str:
-    phrases = [_text(row) for row in sorted(rows, key=lambda row: row["series"] == "bands")]
+    phrases = [words_of(row) for row in sorted(rows, key=lambda row: row["series"] == "bands")]
     return "".join(phrase if phrase[0] in " ," else f" · {phrase}" for phrase in phrases).removeprefix(" · ")
 
 
@@ -159,10 +109,10 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
         handle = _series(axes, kinds, look)
         if handle is not None and look["legend"]:
             name = series if look["legend"] is True else look["legend"]
-            entries[name + "".join(map(_text, kinds["legend"]))] = handle
+            entries[name + "".join(map(words_of, kinds["legend"]))] = handle
     for row in by_series["label"]:
         backing = {"facecolor": "white", "alpha": 0.75, "edgecolor": "none", "pad": 1}
-        axes.text(float(row["x"]), float(row["y"]), _text(row), ha="center", va="center", size=7, bbox=backing)
+        axes.text(float(row["x"]), float(row["y"]), words_of(row), ha="center", va="center", size=7, bbox=backing)
     if not rows:
         axes.text(0.5, 0.5, "too few states", transform=axes.transAxes, ha="center", color="0.4")
         axes.set(xlim=(1, 10))

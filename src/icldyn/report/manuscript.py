@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from icldyn.report.digits import digits_beside
+from icldyn.analysis.digits import digits_beside
 from icldyn.store.formats.tables import Row, number
 from icldyn.store.records import Record
 from icldyn.store.runs import Run

@@ -2,8 +2,8 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from icldyn.analysis.digits import rounded
 from icldyn.report import outline, scale, verdicts
-from icldyn.report.digits import rounded
 from icldyn.report.entries import Entry
 from icldyn.report.graph import stage_graph
 from icldyn.store.formats.tables import Row

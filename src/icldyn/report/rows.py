@@ -4,11 +4,10 @@ They are scripts and not JSON because a page opened from a file may load the one
 """
 
 import json
-import re
 from collections import Counter
 from typing import Any
 
-from icldyn.store.formats.tables import Row
+from icldyn.store.formats.tables import Row, words_of
 from icldyn.store.lineage import ancestry, describe, makers, seeds, sources_of, value_of
 from icldyn.store.records import Record, ResultsFolder
 
@@ -32,7 +31,7 @@ def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
         "tasks": tasks,
     }
     if "geometry" in record["facts"]:
-        data |= {"panels": _panels(record), "words": {row["row"]: _words(row) for row in rows if row["text"]}}
+        data |= {"panels": _panels(record), "words": {row["row"]: words_of(row) for row in rows if row["text"]}}
         data["legendBoxes"] = _legend_boxes(record, rows)
     return f"icldynLoaded({json.dumps(table)}, {json.dumps(data, separators=(',', ':'))});\n"
 
@@ -52,18 +51,13 @@ def _panels(record: Record) -> dict[str, dict[str, Any]]:
     }
 
 
-def _words(row: Row) -> str:
-    """A row's text, as the picture has it."""
-    return re.sub(r"-(?=\d)", "−", row["text"].format(float(row["value"]))) if row["value"] else row["text"]
-
-
 def _legend_boxes(record: Record, rows: list[Row]) -> dict[str, list[float]]:
     """Where each row of a legend has its number. A series' rows follow its name, in their order."""
     boxes, written = {}, Counter[tuple[str, str]]()
     for row in (row for row in rows if row["kind"] == "legend"):
         legend = record["facts"]["geometry"][row["panel"]].get("legend") or {"numbers": []}
         start = written[row["panel"], row["series"]]
-        stop = written[row["panel"], row["series"]] = start + len(_words(row))
+        stop = written[row["panel"], row["series"]] = start + len(words_of(row))
         first = start + len(row["text"].partition("{")[0])  # the words before it may hold numbers too
         found = [box for series, at, box in legend["numbers"] if series == row["series"] and first <= at < stop]
         if found and row["value"]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from icldyn.analysis.rebuild import build_table, find_product
 from icldyn.analysis.table import Figure
 from icldyn.figures import draw
+from icldyn.figures.geometry import geometry
 from icldyn.store.atomic import write_bytes, write_text
 from icldyn.store.formats.tables import VERSION, read_table
 from icldyn.store.hashes import hash_file
@@ -22,4 +23,4 @@ def run(task: Task, outdir: Path) -> Facts:
         figure = draw.draw(find_product(task.params).title, read_table(table_path), layout)
         for picture in pictures:
             write_bytes(picture, draw.render(figure, picture.suffix[1:], stamp(hash_file(table_path))))
-    return {"table_version": VERSION, "layout": layout, "geometry": draw.geometry(figure, layout)}
+    return {"table_version": VERSION, "layout": layout, "geometry": geometry(figure, layout)}

@@ -41,8 +41,8 @@ def _series(panel: Panel, evidence: UserSeriesEvidence, shown: int, offset: floa
 def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
     figure, (offset, label), last = Figure((9.6, 6.4)), _offset(evidence), len(evidence.values) - 1
     name = "The series" if last < MOST_SHOWN else "The latest part of the series"
-    _series(figure.panel(name, "State", label, span=2, integer_ticks="x"), evidence, MOST_SHOWN, offset, 0.45)
-    close = figure.panel("Its end", "State", label, row=1, legend="none", integer_ticks="x")
+    _series(figure.panel(name, "Time step", label, span=2, integer_ticks="x"), evidence, MOST_SHOWN, offset, 0.45)
+    close = figure.panel("Its end", "Time step", label, row=1, legend="none", integer_ticks="x")
     _series(close, evidence, CLOSE_UP, offset, 0.9)
 
     files, bins, scale = evidence.files, evidence.pdfs.bins, evidence.stretches[-1].scale
@@ -55,7 +55,7 @@ def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
         source(files.pdfs, "log_probs/*", f"state {last - evidence.window}"),
         source(files.stretches, "ranges", -1),
     ]
-    panel = figure.panel(f"State {last}", label, "Probability density", row=1, column=1)
+    panel = figure.panel(f"Step {last}", label, "Probability density", row=1, column=1)
     trace = Trace("the product of the digits' probabilities, over the bin's width", sources)
     panel.bars("prediction", centres[drawn] - offset, density, widths[drawn], trace, Style("model", opacity=0.8))
     trace = Trace("the value", [source(files.observations, "values", last)])
@@ -73,7 +73,7 @@ def calibration(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
         panel.line(name, LEVELS, np.searchsorted(pit, LEVELS, side="right") / len(pit), trace, Style(predictor))
     for column, (score, unit) in enumerate({"crps": evidence.column, "nll": "nats"}.items(), 1):
         options = {"column": column, "legend": "none", "integer_ticks": "x", "ylog": score == "crps"}
-        panel = figure.panel(f"Mean {score.upper()} so far", "State", f"{score.upper()} ({unit})", **options)
+        panel = figure.panel(f"Mean {score.upper()} so far", "Time step", f"{score.upper()} ({unit})", **options)
         states = np.flatnonzero(np.isfinite(stored[f"model/{score}"]))
         kept = np.unique(np.linspace(len(states) // 20, len(states) - 1, MOST_POINTS).astype(int))[: len(states)]
         for predictor, name in PREDICTORS.items():

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,13 @@ def number(text: str) -> float | None:
         return float(text)
     except ValueError:
         return None
+
+
+def words_of(row: Row) -> str:
+    """A figure's row of text, as the picture has it: with its value, a true minus sign, and never −0.00."""
+    if not row["value"]:
+        return row["text"]
+    return re.sub(r"(?<!\w)-(?=\d)", "−", row["text"].replace("{:.", "{:z.").format(float(row["value"])))
 
 
 def from_csv(text: str) -> list[Row]:
