@@ -41,9 +41,7 @@ rule score_baselines:
     conda:
         "../envs/icldyn.yaml"
     params:
-        config=study.config(
-            "dynamics.baselines.neural_systems", "dynamics.baselines.authors_network"
-        ),
+        config=study.config("dynamics.baselines.neural_systems", "dynamics.baselines.authors_network"),
         orders=planned.orders,
     script:
         "../workflow/scripts/score_baselines.py"
