@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from icldyn import InputError
-from icldyn.analysis.dynamics import claims
+from icldyn.analysis.dynamics import extended_claims
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.stationarity import stationarity
 from icldyn.analysis.product import NoSettings
@@ -93,7 +93,7 @@ def test_asking_for_an_oracle_loads_no_learning_library():
 
 
 def test_claim_2_is_about_the_papers_systems_alone(tmp_path):
-    parts = claims.CLAIMS[1].tests(DynamicsEvidence(tmp_path, []), "m")
+    parts = extended_claims.CLAIMS[1].tests(DynamicsEvidence(tmp_path, []), "m")
     named = " ".join(part.quantity.partition(":")[0] for part in parts)
     assert named == "markov brownian gbm noisy_logistic logistic lorenz ou gaussian_noise uniform_noise"
 
@@ -106,8 +106,8 @@ def test_only_the_papers_systems_are_said_to_drift(tmp_path):
         runs.append(run | {"series": f"{name}.h5"})
     panels = stationarity(DynamicsEvidence(tmp_path, runs), NoSettings()).layout()["panels"]
     assert [(panel["name"], panel["xlabel"]) for panel in panels] == [
-        ("Brownian motion (said to drift)", "State (scaled)"),
-        ("Ramp", "State (scaled)"),
+        ("Brownian motion (said to drift)", "Value (scaled)"),
+        ("Ramp", "Value (scaled)"),
         ("Another chain", "Symbol"),
     ]
 

@@ -13,6 +13,11 @@ from icldyn.audit.check import Audit
 from icldyn.audit.why import why
 
 ARCHIVES = sorted(Path(__file__).parent.glob("version*.tar.xz"))
+# The tables in each archive whose rules, marks or labels have been corrected since.
+REBUILT_SINCE = {
+    "version1.tar.xz": ["claims/dynamics.csv", "figures/dyn04.csv", "figures/dyn08.csv"],
+    "version2.tar.xz": ["figures/dyn04.csv", "figures/system_well.csv", "losses.csv"],
+}
 MODEL_STAGES = ("extract", "predict", "extract_user_series", "train")
 
 
@@ -30,12 +35,12 @@ def stored(request, tmp_path, monkeypatch):
     return unpack(request.param, tmp_path)
 
 
-def test_every_number_is_recomputed_and_traced_and_the_solver_runs(stored):
+def test_every_number_is_recomputed_and_traced_and_the_solver_runs(stored, request):
     findings = Audit(stored).run(deep=True, trust_code=True)
     assert not findings.problems
-    # Since version 2, losses.csv names a chain of another size as a system of its own.
-    changed = [notice.rpartition(": ")[2] for notice in findings.notices if "not recomputed" in notice]
-    assert changed == ["losses.csv"] * (stored.parent / "config.json").exists()
+    (notice,) = (notice for notice in findings.notices if "not recomputed" in notice)
+    changed = notice.rpartition(": ")[2].split(", ")
+    assert changed == REBUILT_SINCE[request.node.callspec.id]
     assert f"in {len(list(stored.rglob('*.csv'))) - len(changed)} tables" in findings.checked[1]
     answer = why(stored / "fits.csv", None, 0, None, None, None)
     assert answer["value"] == float(table(stored / "fits.csv")[0]["alpha"])

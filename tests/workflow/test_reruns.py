@@ -58,7 +58,7 @@ def test_a_figures_settings_rerun_that_figure_and_going_back_is_free(project):
 
 
 def test_a_figures_file_reruns_that_files_figures(project):
-    project.edit("src/icldyn/analysis/dynamics/predictions.py", "Next state (scaled)", "Next state")
+    project.edit("src/icldyn/analysis/dynamics/predictions.py", "Next value (scaled)", "Next value")
     assert project.run() == {"figure": {"dyn08", "dyn13"}, "report": {"index"}}
 
 

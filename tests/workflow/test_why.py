@@ -81,7 +81,7 @@ def test_a_renamed_copy_is_identified(results, tmp_path, suffix):
     ("arguments", "message"),
     [
         (["--row", 10**6], "rows 0 to"),
-        (["--series", "median", "--x", 3], "seed 0; seed 1; mean"),
+        (["--series", "median", "--x", 3], "every state of seed 0; mean"),
         (["--series", "mean", "--x", 3], "--panel"),
     ],
 )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
+from icldyn.analysis.dynamics.settings import FORM_NAMES, SMOOTHING
 from icldyn.analysis.intervals import Estimate, jackknife, mean_interval
 from icldyn.analysis.table import Trace, source
 from icldyn.arrays import Floats
@@ -16,9 +17,7 @@ from icldyn.store.runs import Run
 
 Measured = tuple[Estimate, Trace]
 
-FORM_NAMES: dict[TemperatureForm, str] = {"density": "on the density", "digits": "on each digit"}
 TEMPERATURES = (0.3, 0.5, 0.7, 0.9, 1.0)
-SMOOTHING = 10  # states, in the paper's curves
 
 
 def late(runs: list[Run], share: float = 0.5) -> tuple[int, int]:

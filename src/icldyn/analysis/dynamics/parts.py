@@ -7,7 +7,8 @@ from typing import Any
 from icldyn.analysis.dynamics import measures
 from icldyn.analysis.dynamics.curves import LOSS_NAMES, exponent, with_baseline
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
-from icldyn.analysis.dynamics.measures import FORM_NAMES, TEMPERATURES, Measured, late
+from icldyn.analysis.dynamics.measures import TEMPERATURES, Measured, late
+from icldyn.analysis.dynamics.settings import FORM_NAMES
 from icldyn.analysis.intervals import mean_interval
 from icldyn.analysis.table import Trace
 from icldyn.analysis.verdicts import Test, not_run

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
-from icldyn.analysis.dynamics.measures import FORM_NAMES
-from icldyn.analysis.dynamics.settings import Example, check_temperatures
+from icldyn.analysis.dynamics.settings import FORM_NAMES, Example, check_temperatures
 from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.arrays import Ints

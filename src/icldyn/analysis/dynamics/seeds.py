@@ -4,7 +4,7 @@ import numpy as np
 
 from icldyn.analysis.dynamics.curves import CONTEXT, LOSS_LABELS, floor, loss_panel, mean_curve, seed_curves
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
-from icldyn.analysis.dynamics.measures import SMOOTHING
+from icldyn.analysis.dynamics.settings import SMOOTHING
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Trace
 

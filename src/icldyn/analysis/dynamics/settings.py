@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from icldyn.errors import InputError
 
+FORM_NAMES = {"density": "on the density", "digits": "on each digit"}  # where a temperature is applied
+SMOOTHING = 10  # states, in the paper's curves
+
 
 @dataclass(frozen=True)
 class Example:

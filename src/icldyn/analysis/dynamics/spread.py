@@ -6,8 +6,8 @@ import numpy as np
 
 from icldyn.analysis.dynamics.curves import CONTEXT, INTERVAL, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
-from icldyn.analysis.dynamics.measures import FORM_NAMES, kurtoses
-from icldyn.analysis.dynamics.settings import check_temperatures
+from icldyn.analysis.dynamics.measures import kurtoses
+from icldyn.analysis.dynamics.settings import FORM_NAMES, check_temperatures
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Trace, source
 from icldyn.dynamics.fits import bin_context, context_bins

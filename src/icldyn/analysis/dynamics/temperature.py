@@ -4,7 +4,8 @@ import numpy as np
 
 from icldyn.analysis.dynamics.curves import INTERVAL, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.dynamics.measures import FORM_NAMES, TEMPERATURES, late, moment, predictions, sigma_errors
+from icldyn.analysis.dynamics.measures import TEMPERATURES, late, moment, predictions, sigma_errors
+from icldyn.analysis.dynamics.settings import FORM_NAMES
 from icldyn.analysis.intervals import positive_mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
