@@ -10,6 +10,7 @@ from icldyn.analysis.rebuild import find_product
 from icldyn.analysis.table import FIGURE_COLUMNS
 from icldyn.audit.check import Audit
 from icldyn.errors import InputError
+from icldyn.published.paper import LLAMA_13B
 from icldyn.report.page import PAGE, is_traced
 from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.frames import cells, frame_csv, read_frame
@@ -45,10 +46,18 @@ def _files(results: ResultsFolder) -> Iterator[tuple[str, bytes]]:
         record, path = results.record(table), results.outdir / table
         if record["stage"] != "figure":
             yield table, path.read_bytes()
-        elif not _shows_published_data(record):
+        elif not (_shows_published_data(record) or _is_minor_copy(table, record)):
             # The rows' traces would be nine tenths of the size, and name files that are not here.
             yield table, frame_csv(read_frame(path, as_text=True)[list(FIGURE_COLUMNS)]).encode()
             yield table.removesuffix(".csv") + ".png", path.with_suffix(".png").read_bytes()
+
+
+def _is_minor_copy(table: str, record: Record) -> bool:
+    """A figure's copy for a model that is neither the first nor the paper's. Figures of all models show that one."""
+    product = find_product(record["params"])
+    if getattr(product.needs, "scope", None) != "each" or table == f"figures/{product.name}.csv":
+        return False
+    return record["params"]["evidence"]["runs"][0]["model"] not in LLAMA_13B
 
 
 def _shows_published_data(record: Record) -> bool:
