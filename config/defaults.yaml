@@ -47,10 +47,12 @@ dynamics:
     authors_network: false # the neural AR1 as the paper's code trains it; claim 6 needs it
 
 ode:
-  recipe: fast
+  recipe: small
+  control_recipes: [] # such as [fast]: its deepest linear model joins the controls, with the first seed
   length: 1.0 # multiplies every count of training steps in the recipe
   seeds: [0]
-  equations: [linear, simple]
+  equations: [linear, simple, nonlinear] # the other hidden ones are noisy_linear and lotka_volterra
+  own_equations: {} # such as {pendulum: examples/pendulum.py}
   mixed_prompts: false # also train with another equation in each example
   snapshots: 4
   checkpoint_seconds: 60

@@ -1,4 +1,4 @@
-# How the ODE solvers are trained. Override an entry under ode: {recipes: {fast: {linear: {...}}}}.
+# How the ODE solvers are trained. Override an entry under ode: {recipes: {small: {linear: {...}}}}.
 ode:
   recipes:
     paper: # as published
@@ -22,7 +22,29 @@ ode:
           <<: *paper_training
           steps: 200000
           schedule: { initial: 1.0e-4, peak: 1.0e-4, final: 1.0e-4, warmup: 0, plateau: 0, decay: 0 }
-    fast: # ours, for two CPU cores
+    small: # the paper's prompts, on a model for two CPU cores
+      linear:
+        depths: [2, 4]
+        training: &small_training
+          architecture: { width: 64, heads: 4, hidden: 128, padded: 64, positions: false, standardised: true }
+          steps: 5500
+          prompts: 28
+          constant_tokens: true
+          loss: root
+          optimiser: muon_all
+          weight_decay: 0.0
+          clip: 1.0
+          precision: float32
+          schedule: { initial: 1.0e-4, peak: 5.0e-3, final: 0.0, warmup: 165, plateau: 275, decay: 5060 }
+          curriculum: { first: 11, increment: 2, interval: 183, delay: 2200, grid_ramp: 2200 }
+      simple:
+        depths: [2]
+        training:
+          <<: *small_training
+          steps: 2500
+          schedule: { initial: 1.0e-4, peak: 5.0e-3, final: 0.0, warmup: 75, plateau: 125, decay: 2300 }
+          curriculum: { first: 11, increment: 2, interval: 83, delay: 1000, grid_ramp: 1000 }
+    fast: # a control: trained almost only on three examples, it beats Euler from its weights alone
       linear:
         depths: [2, 4]
         training: &fast_training
@@ -44,3 +66,17 @@ ode:
           steps: 6000
           schedule: { initial: 1.0e-4, peak: 5.0e-3, final: 0.0, warmup: 200, plateau: 300, decay: 5500 }
           curriculum: { first: 3, increment: 1, interval: 20, delay: 5100, grid_ramp: 0 }
+  hidden: # for every family of hidden equations, whatever the recipe
+    depths: [4]
+    seeds: null # those of ode.seeds
+    training:
+      architecture: { width: 64, heads: 4, hidden: 128 }
+      steps: 6000
+      prompts: 20
+      examples: 24
+      loss: root
+      optimiser: muon
+      weight_decay: 0.0
+      clip: 1.0
+      precision: float32
+      schedule: { initial: 1.0e-4, peak: 4.0e-3, final: 0.0, warmup: 180, plateau: 300, decay: 5520 }

@@ -5,6 +5,8 @@ for rank, (solver, planned) in enumerate(study.rules("train_").items()):
         """One GPT-2, trained from scratch. A stopped job resumes from ode/checkpoints/, which is no output."""
         name:
             f"train_{solver}"
+        input:
+            definition=planned.users_files,
         output:
             weights=planned.writes("ode/models/{solver}/{snapshot}.safetensors"),
             curve=planned.writes("ode/models/{solver}/log.h5"),
@@ -16,7 +18,7 @@ for rank, (solver, planned) in enumerate(study.rules("train_").items()):
         resources:
             **planned.resources,
         params:
-            config=study.config("ode.recipe", "ode.recipes", "ode.length", "ode.snapshots"),
+            config=study.config("ode.recipe", "ode.recipes", "ode.hidden", "ode.length", "ode.snapshots"),
             orders=planned.orders,
         script:
             "../workflow/scripts/train.py"
@@ -61,6 +63,30 @@ rule evaluate_classical:
         **planned.resources,
     params:
         config=study.config("ode.evaluation"),
+        orders=planned.orders,
+    script:
+        "../workflow/scripts/evaluate.py"
+
+
+planned = study.jobs("evaluate_rivals", "family")
+
+
+rule evaluate_rivals:
+    """The errors of interpolation and least squares on one family of hidden equations."""
+    input:
+        definition=planned.users_files,
+    output:
+        errors=planned.writes("ode/errors/{family}-{method}/{suite}.h5"),
+    log:
+        OUT / ".jobs/evaluate_rivals/{family}.log",
+    wildcard_constraints:
+        **planned.constraints,
+    conda:
+        "../envs/icldyn.yaml"
+    resources:
+        **planned.resources,
+    params:
+        config=study.config("ode.evaluation", "ode.hidden"),
         orders=planned.orders,
     script:
         "../workflow/scripts/evaluate.py"

@@ -10,3 +10,8 @@ dynamics:
   seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
   states: 1000
   baselines: { authors_network: true }
+ode:
+  seeds: [0, 1, 2]
+  control_recipes: [fast]
+  equations: [linear, simple, nonlinear, noisy_linear, lotka_volterra]
+  hidden: { seeds: [0] }

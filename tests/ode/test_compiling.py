@@ -9,7 +9,7 @@ from support import ROOT
 
 from icldyn import InputError
 from icldyn.ode.recipe import Training
-from icldyn.ode.suites import CPU
+from icldyn.ode.streams import CPU
 from icldyn.ode.trainer import Trainer
 
 RECIPES = yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["recipes"]

@@ -6,10 +6,11 @@ import torch
 from scipy.integrate import solve_ivp
 
 from icldyn.ode.evaluation import NODES, evaluate
-from icldyn.ode.prompts import draw_prompts, stream
+from icldyn.ode.prompts import draw_prompts
 from icldyn.ode.solutions import exact_solution, sliced_mse
 from icldyn.ode.solvers import SOLVERS
-from icldyn.ode.suites import CPU, suite_parameters
+from icldyn.ode.streams import CPU, stream
+from icldyn.ode.suites import suite_parameters
 
 
 def tensor(*values):

@@ -10,9 +10,9 @@ from support import ROOT
 
 from icldyn.ode.evaluation import controls, evaluate, rising_prompts
 from icldyn.ode.model import InContextSolver, causal_mask
-from icldyn.ode.prompts import draw_parameters, stream
+from icldyn.ode.prompts import draw_parameters
 from icldyn.ode.recipe import Training
-from icldyn.ode.suites import CPU
+from icldyn.ode.streams import CPU, stream
 from icldyn.ode.trainer import Trainer
 from icldyn.stages.training_loop import TrainingStopped, resume, train
 from icldyn.store.formats.solvers import load_solver, save_solver

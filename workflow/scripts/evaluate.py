@@ -2,4 +2,4 @@
 
 from icldyn.planning.job import run_job
 
-run_job(snakemake, "evaluate")
+run_job(snakemake, "evaluate", "evaluate_hidden")

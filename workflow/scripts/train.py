@@ -2,4 +2,4 @@
 
 from icldyn.planning.job import run_job
 
-run_job(snakemake, "train")
+run_job(snakemake, "train", "train_hidden")

@@ -36,6 +36,9 @@ class SolverNeeds:
     equations: tuple[str, ...] = ("linear",)
     logs: bool = False  # also the training logs
     mixed: bool = False  # also, and only if there are, models trained with another equation in each example
+    trained: bool = True  # or only the methods that need no training
+    controls: bool = False  # also the models of the control recipes
+    hidden: Literal["", "each", "all"] = ""  # hidden equations instead: a product for each family, or one for all
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from icldyn.dynamics.pdfs import log_softmax
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
 from icldyn.llm.extract import reference_refiner
-from icldyn.stages import evaluate, simulate, simulate_own
+from icldyn.stages import evaluate, evaluate_hidden, simulate, simulate_own
 from icldyn.stages.extract import loaded
 from icldyn.stages.fetch import fetch
 from icldyn.store.atomic import write_text
@@ -25,12 +25,14 @@ from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.model_files import folder_hash
 from icldyn.store.records import Record
 from icldyn.store.releases import stage_of
-from icldyn.store.task import EXTRACTIONS, Task
+from icldyn.store.task import EVALUATIONS, EXTRACTIONS, Task
 from icldyn.user_series.stretches import cut
 
 SERIES_PER_MODEL = 3
 # The most that a digit's probability may differ, by the number format of the run that stored it.
 PROBABILITY = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
+
+Stage = Callable[[Task, Path], object]
 
 
 def rerun_samples(
@@ -47,7 +49,7 @@ def rerun_samples(
             series.append(path)
         elif stage_of(record) in EXTRACTIONS:
             by_model[record["facts"]["weights_sha256"], record["facts"]["dtype"]].append(path)
-        elif record["stage"] == "evaluate" and "weights" in record["params"]:
+        elif record["stage"] in EVALUATIONS and "weights" in record["params"]:
             by_solver[record["params"]["weights"]].append(path)
     predictions = [
         path for paths in by_model.values() for path in random.sample(paths, min(len(paths), SERIES_PER_MODEL))
@@ -71,12 +73,12 @@ def rerun_samples(
 
 
 def _runs_foreign_code(record: Record) -> bool:
-    return record["stage"] == "simulate_own" or bool(record["params"].get("checkpoint", {}).get("trust_remote_code"))
+    params = record["params"]
+    own = record["stage"] == "simulate_own" or "definition" in params
+    return own or bool(params.get("checkpoint", {}).get("trust_remote_code"))
 
 
-def _rerun(
-    stage: Callable[[Task, Path], object], kind: str, outdir: Path, path: str, record: Record, **near: float
-) -> None:
+def _rerun(stage: Stage, kind: str, outdir: Path, path: str, record: Record, **near: float) -> None:
     with TemporaryDirectory() as scratch:
         again = Path(scratch) / "again.h5"  # an absolute output, so nothing is written into the results
         stage(Task(record["stage"], record["key"], record["params"], {}, [str(again)], [], "", {}), outdir)
@@ -89,30 +91,29 @@ def _rerun(
 
 
 def _series(outdir: Path, path: str, record: Record) -> None:
-    stage = simulate.run if record["stage"] == "simulate" else partial(_simulate_recorded, record["facts"])
+    stage = (
+        simulate.run if record["stage"] == "simulate" else partial(_on_recorded_file, simulate_own.run, record["facts"])
+    )
     _rerun(stage, "series", outdir, path, record, rtol=1e-9, atol=1e-12, equal_nan=True)
 
 
-def _simulate_recorded(facts: Record, task: Task, outdir: Path) -> None:
-    """A user's system, from the text that its record keeps."""
+def _on_recorded_file(stage: Stage, facts: Record, task: Task, outdir: Path) -> None:
+    """A user's system or equation, from the text that its record keeps."""
     with TemporaryDirectory() as scratch:
         for name, text in facts["sources"].items():
             if Path(name).is_absolute() or ".." in Path(name).parts:
-                raise InputError(f"its record names a file outside the system's folder, {name}")
+                raise InputError(f"its record names a file outside its own folder, {name}")
             write_text(Path(scratch) / name, text)
-        simulate_own.run(replace(task, options={"file": str(Path(scratch) / facts["file"])}), outdir)
+        stage(replace(task, options={"file": str(Path(scratch) / facts["file"])}), outdir)
 
 
 def _evaluation(outdir: Path, path: str, record: Record) -> None:
-    _rerun(
-        evaluate.run,
-        "errors",
-        outdir,
-        path,
-        record,
-        rtol=0.02,
-        atol=1e-5 if "listed" in record["params"]["suite"] else 1e-9,
-    )
+    stage: Stage = evaluate.run if record["stage"] == "evaluate" else evaluate_hidden.run
+    if "definition" in record["params"]:
+        stage = partial(_on_recorded_file, stage, record["facts"])
+    suite = record["params"]["suite"]
+    holds_solutions = "listed" in suite or suite.get("name") == "example"
+    _rerun(stage, "errors", outdir, path, record, rtol=0.02, atol=1e-5 if holds_solutions else 1e-9)
 
 
 @torch.inference_mode()

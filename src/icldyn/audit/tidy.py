@@ -12,7 +12,7 @@ from icldyn.store.clearing import remove
 from icldyn.store.lock import locked
 from icldyn.store.records import DOWNLOADS, MANIFEST, Record, ResultsFolder, path_of, read_sealed, record_path
 from icldyn.store.releases import plain_path, stage_of
-from icldyn.store.task import CHECKPOINTS, EXTRACTIONS
+from icldyn.store.task import CHECKPOINTS, EXTRACTIONS, TRAININGS
 
 
 @dataclass(frozen=True)
@@ -89,5 +89,5 @@ class Tidying:
 
 def _named(record: Record) -> str:
     stage = stage_of(record)
-    kind = "the trained model " if stage == "train" else "the extraction " if stage in EXTRACTIONS else ""
+    kind = "the trained model " if stage in TRAININGS else "the extraction " if stage in EXTRACTIONS else ""
     return f"{kind}{', '.join(record['outputs']) if not kind else path_of(record)} of {record['run']['finished']}"

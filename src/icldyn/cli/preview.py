@@ -8,9 +8,9 @@ from icldyn.planning.estimates import Estimator
 from icldyn.planning.outlook import Outlook
 from icldyn.planning.status import Status
 from icldyn.planning.study import Study
-from icldyn.store.task import MODEL_STAGES
+from icldyn.store.task import EVALUATIONS, MODEL_STAGES
 
-SUBMITTED = (*MODEL_STAGES, "evaluate", "baseline")  # the other stages run where Snakemake does
+SUBMITTED = (*MODEL_STAGES, *EVALUATIONS, "baseline")  # the other stages run where Snakemake does
 
 
 def preview(study: Study, site: Site, target: str) -> str:

@@ -8,7 +8,7 @@ from icldyn.cluster.site import LONGEST_MINUTES
 from icldyn.planning.estimates import Estimator
 from icldyn.store.formats.weights import saved_step
 from icldyn.store.records import ResultsFolder
-from icldyn.store.task import Task, checkpoint_path
+from icldyn.store.task import TRAININGS, Task, checkpoint_path
 
 SAFETY = 2  # time asked for, over time estimated
 WARNING_SECONDS = 60
@@ -41,7 +41,7 @@ class Request:
         minutes = min(math.ceil((10 + SAFETY * seconds / 60) * 2 ** min(attempt - 1, 16)), longest)
         request: dict[str, Any] = {"runtime": minutes, "mem_mb": round(self._needs.memory_mb * self._growth(attempt))}
         # SLURM may send the signal up to a minute early, which would leave a very short job no time at all.
-        warning = [f"--signal=TERM@{WARNING_SECONDS}"] * (self._tasks[0].stage == "train" and minutes > 4)
+        warning = [f"--signal=TERM@{WARNING_SECONDS}"] * (self._tasks[0].stage in TRAININGS and minutes > 4)
         request |= site.slurm_resources(self.gpus(attempt), *warning) if self._slurm else {"gpu": self.gpus(attempt)}
         return {name: value for name, value in request.items() if value}
 
@@ -55,7 +55,7 @@ class Request:
         return self._progressed_at
 
     def _measure_progress(self) -> int:
-        steps = [saved_step(self._outdir / checkpoint_path(task)) for task in self._tasks if task.stage == "train"]
+        steps = [saved_step(self._outdir / checkpoint_path(task)) for task in self._tasks if task.stage in TRAININGS]
         records = map(ResultsFolder(self._outdir).find, (task.path for task in self._tasks))
         seals = {record["seal"] for record in records if record}
         self._seals |= seals  # a forced task replaces its record, and adds none

@@ -44,23 +44,32 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
     preset, presets = overrides.get("preset", defaults["preset"]), sorted(p.stem for p in FOLDER.glob("presets/*.yaml"))
     if preset not in presets:
         raise InputError(f"preset must be one of {', '.join(presets)}, not {preset!r}")
-    values = merge(merge(defaults, read_yaml(FOLDER / "presets" / f"{preset}.yaml")), _nulls_read(overrides))
+    chosen = merge(read_yaml(FOLDER / "presets" / f"{preset}.yaml"), _nulls_read(overrides))
+    values = merge(defaults, chosen)
+    if _means_fast(chosen.get("ode")):
+        values["ode"]["recipe"] = "fast"
     if values["outdir"] is None:
         values["outdir"] = f"results/{preset}"
     try:
-        return Config.model_validate(values, context=_defined(values["dynamics"]))
+        return Config.model_validate(values, context=_defined(values["dynamics"]) | _defined(values["ode"]))
     except ValidationError as error:
         problems = [_explain(dict(problem), defaults) for problem in error.errors()]
         raise InputError("the configuration is not valid:\n  " + "\n  ".join(problems)) from None
 
 
-def _defined(dynamics: Any) -> dict[str, list[str]]:
+def _means_fast(ode: Any) -> bool:
+    """``fast`` was once the default, so a file that changes it and names no recipe expects it."""
+    recipes = ode.get("recipes") if isinstance(ode, Mapping) and "recipe" not in ode else None
+    return isinstance(recipes, Mapping) and "fast" in recipes and "small" not in recipes
+
+
+def _defined(study: Any) -> dict[str, list[str]]:
     """The names that the user defines, which other keys may refer to."""
-    sections = dynamics.items() if isinstance(dynamics, Mapping) else ()
+    sections = study.items() if isinstance(study, Mapping) else ()
     return {
         key: list(map(str, section))
         for key, section in sections
-        if key in ("own_systems", "data") and isinstance(section, Mapping)
+        if key in ("own_systems", "data", "own_equations") and isinstance(section, Mapping)
     }
 
 

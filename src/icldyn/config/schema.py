@@ -21,7 +21,8 @@ from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.prompts import PromptFormat
 from icldyn.dynamics.systems import SYSTEMS, System, is_chain
 from icldyn.ode.equations import EQUATIONS
-from icldyn.ode.recipe import Training
+from icldyn.ode.hidden.families import FAMILIES
+from icldyn.ode.recipe import HiddenTraining, Training
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ Seeds = Annotated[Selection[Annotated[Whole, Field(ge=0)]], Field(min_length=1),
 
 
 def _named(kind: str, fixed: Iterable[str], *sections: str) -> AfterValidator:
-    """One of the fixed names, or of those that the user defines in these sections of ``dynamics``."""
+    """One of the fixed names, or of those that the user defines in these sections."""
 
     def check(name: str, info: ValidationInfo) -> str:
         names = [*fixed, *(defined for section in sections for defined in (info.context or {}).get(section, ()))]
@@ -245,8 +246,11 @@ class Evaluation(Section):
     simple_example: Simple
 
 
+Depths = Annotated[Selection[Count], Field(min_length=1), AfterValidator(sorted)]
+
+
 class EquationRecipe(Section):
-    depths: Annotated[Selection[Count], Field(min_length=1), AfterValidator(sorted)]
+    depths: Depths
     training: Training
 
 
@@ -255,21 +259,42 @@ class Recipe(Section):
     simple: EquationRecipe
 
 
+class Hidden(Section):
+    depths: Depths
+    seeds: Seeds | None
+    training: HiddenTraining
+
+
+class OwnEquation(Section):
+    file: str
+
+
 class Ode(Section):
     recipe: str
     recipes: dict[Annotated[str, Field(pattern=r"^[a-z][a-z_]*$")], Recipe]
+    control_recipes: Selection[str]
+    hidden: Hidden
     length: Positive
     seeds: Seeds
-    equations: Selection[Literal["linear", "simple"]]
+    equations: Selection[Annotated[str, _named("equation", [*EQUATIONS, *FAMILIES], "own_equations")]]
+    own_equations: dict[OwnName, Annotated[OwnEquation, _from_text("file")]]
     mixed_prompts: bool
     snapshots: Annotated[Whole, Field(ge=0, le=20)]
     checkpoint_seconds: Positive
     evaluation: Evaluation
 
+    @property
+    def families(self) -> list[str]:
+        """Of hidden equations."""
+        return [*(name for name in FAMILIES if name in self.equations), *sorted(self.own_equations)]
+
     @model_validator(mode="after")
-    def _known_recipe(self) -> Self:
-        if self.recipe not in self.recipes:
-            raise ValueError(f"recipe must be one of {', '.join(self.recipes)}, not {self.recipe!r}")
+    def _consistent(self) -> Self:
+        for key, name in (("recipe", self.recipe), *(("each of control_recipes", n) for n in self.control_recipes)):
+            if name not in self.recipes:
+                raise ValueError(f"{key} must be one of {', '.join(self.recipes)}, not {name!r}")
+        if taken := self.own_equations.keys() & {*EQUATIONS, *FAMILIES}:
+            raise ValueError(f"the name {min(taken)} is taken; give each of own_equations a name of its own")
         return self
 
 

@@ -2,10 +2,6 @@
 
 import inspect
 import runpy
-import sys
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +9,16 @@ import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
+from icldyn.user_python import running
 
 
 class Definition:
     """``simulate(rng, states, **parameters)``, ``law(past, **parameters)`` and, if it has one, ``TITLE``."""
 
     def __init__(self, file: Path, parameters: dict[str, Any]) -> None:
-        self.file, self._path, self._parameters = file, file.resolve(), parameters
-        with self._running():
-            self._names = runpy.run_path(str(self._path))
+        self.file, self._parameters = file, parameters
+        with running(self.file):
+            self._names = runpy.run_path(str(file.resolve()))
         self.title = self._names.get("TITLE")
         for name, signature in (("simulate", "simulate(rng, states)"), ("law", "law(past)")):
             if not callable(self._names.get(name)):
@@ -31,7 +28,7 @@ class Definition:
 
     def trajectory(self, seed: int, states: int) -> Floats:
         """(states,), or (states, variables) of which the first is observed."""
-        with self._running():
+        with running(self.file):
             values = np.array(self._names["simulate"](np.random.default_rng(seed), states, **self._taken("simulate")))
         if values.dtype.kind not in "biuf" or values.ndim not in (1, 2) or len(values) != states:
             raise InputError(f"simulate in {self.file} must give {states} numbers, not {values.dtype} {values.shape}")
@@ -43,7 +40,7 @@ class Definition:
     def laws(self, values: Floats) -> list[Any]:
         """Of each state after the first: a float, or a distribution. ``law`` is shown nothing but the past."""
         law, parameters = self._names["law"], self._taken("law")
-        with self._running():
+        with running(self.file):
             laws = [law(values[:state].copy(), **parameters) for state in range(1, len(values))]
         for state_law in laws:
             number = isinstance(state_law, int | float | np.number) and np.isfinite(state_law)
@@ -55,23 +52,3 @@ class Definition:
         accepted = inspect.signature(self._names[function]).parameters
         any_name = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
         return {name: value for name, value in self._parameters.items() if any_name or name in accepted}
-
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        """With the file's folder importable, and its modules forgotten afterwards: another system may share a name."""
-        folder, before, cached = self._path.parent, set(sys.modules), sys.dont_write_bytecode
-        sys.path.insert(0, str(folder))
-        sys.dont_write_bytecode = True  # Python would miss an edit of the same length within the same second
-        try:
-            yield
-        except Exception as error:
-            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._path)]
-            line = f", line {frames[-1].lineno}" if frames else ""
-            raise InputError(f"{self.file}{line}: {type(error).__name__}: {error}") from error
-        finally:
-            sys.path.remove(str(folder))
-            sys.dont_write_bytecode = cached
-            for name in set(sys.modules) - before:
-                top = folder / name.partition(".")[0]
-                if top.with_suffix(".py").is_file() or (top / "__init__.py").is_file():
-                    del sys.modules[name]

@@ -165,7 +165,7 @@ def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:
         handle = axes.axvline(float(row["x"]), **pen)
     for row in kinds["hline"]:
         handle = axes.axhline(float(row["y"]), **pen)
-    return Line2D([], [], **pen) if kinds["contour"] else handle
+    return Line2D([], [], **pen) if kinds["contour"] or (kinds["legend"] and not handle) else handle
 
 
 def _bars(axes: Axes, rows: list[Row], paint: str, opacity: float) -> PolyCollection:
@@ -187,7 +187,9 @@ def _heat_maps(figure: Figure, group: list[tuple[Axes, Spec, list[Row]]]) -> Non
     first = group[0][1]
     values = _numbers([row for _, _, rows in group for row in rows if row["kind"] == "cell"], "value")
     values = values[np.isfinite(values) & ((values > 0) | (not first["colour_log"]))]
-    norm = (LogNorm if first["colour_log"] else Normalize)(*((values.min(), values.max()) if len(values) else (1, 2)))
+    trim = first.get("colour_trim", 0)  # an earlier release's layout has none
+    ends = np.quantile(values, (trim, 1 - trim), method="nearest") if len(values) else (1, 2)
+    norm = (LogNorm if first["colour_log"] else Normalize)(*ends)
     colours = mpl.colormaps[HEAT_MAP].with_extremes(bad="0.6")
     for axes, panel, rows in group:
         kinds = _group(rows, "kind")
@@ -202,6 +204,12 @@ def _heat_maps(figure: Figure, group: list[tuple[Axes, Spec, list[Row]]]) -> Non
         axes.set(**limits)
         if panel["downward"]:
             axes.invert_yaxis()
-    bar = figure.colorbar(mesh, ax=[axes for axes, _, _ in group], label=first["colourbar"], pad=0.015)
+    bar = figure.colorbar(
+        mesh,
+        ax=[axes for axes, _, _ in group],
+        label=first["colourbar"],
+        pad=0.015,
+        extend="both" if trim else "neither",
+    )
     if first["colour_log"]:
         log_ticks(bar.ax.yaxis)

@@ -30,12 +30,13 @@ COLOURS = {
     "authors_network": VERMILION,
     "neighbours": PURPLE,
     # solvers
-    "gpt2": BLUE,
-    "gpt2_shallow": SKY,
+    "control": WINE,
     "euler_explicit": ORANGE,
     "euler_implicit": VERMILION,
     "rk4": GREEN,
     "interpolation": PURPLE,
+    "spline": OLIVE,
+    "least_squares": GREEN,
     # other marks
     "context": GREY,
     "highlight": VERMILION,
@@ -46,14 +47,22 @@ MODELS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, INDIGO, OLIVE, WINE)
 OWN_SYSTEMS = ("#000000", "#44AA99", "#AA4499", "#117733", "#CC6677")
 # For built-in systems with no entry above. Grey would not tell them from each other, or from the context.
 FURTHER_SYSTEMS = ("#EE3377", "#997700", "#225555", "#EE99AA")
+# A solver's colour goes by its layers alone. Other depths take the Nth of the further colours.
+DEPTHS = {2: SKY, 4: BLUE, 12: "#44AA99", 24: INDIGO}
+FURTHER_DEPTHS = ("#000000", "#225555", "#AA4499", "#117733", "#997700", "#6699CC", "#EE3377")
 HEAT_MAP = "magma"
 
 
 def colour(name: str | float) -> str:
-    """By name, as ``model:N`` or ``own:N`` for the Nth model or user's system, or by place on an ordered scale."""
+    """By name, or by place on an ordered scale.
+
+    ``model:N`` and ``own:N`` name the Nth model and user's system, and ``depth:N`` a solver of N layers.
+    """
     if not isinstance(name, str):
         return to_hex(colormaps["viridis"](0.88 * name))
     kind, _, number = name.partition(":")
+    if kind == "depth":
+        return DEPTHS.get(int(number)) or FURTHER_DEPTHS[int(number) % len(FURTHER_DEPTHS)]
     if number:
         cycle = MODELS if kind == "model" else OWN_SYSTEMS
         return cycle[int(number) % len(cycle)]

@@ -10,10 +10,9 @@ from scipy.interpolate import make_interp_spline
 from torch import Tensor
 
 from icldyn.ode.equations import RISING_STEPS
-from icldyn.ode.prompts import Prompts, draw_steps, solved, stream
-from icldyn.ode.solutions import sliced_mse
-from icldyn.ode.solvers import SOLVERS
-from icldyn.ode.suites import CPU
+from icldyn.ode.prompts import Prompts, draw_steps, solved
+from icldyn.ode.solutions import classical_solution, sliced_mse
+from icldyn.ode.streams import CPU, stream
 
 if TYPE_CHECKING:  # the classical solvers need not wait for transformers
     from icldyn.ode.model import InContextSolver
@@ -43,7 +42,10 @@ def evaluate(
     """``mse`` and ``size``, the mean square of the solution, are (equations, 41). A NaN counts as infinite."""
     if isinstance(solver, str):
         prompts = rising_prompts(equation, parameters)
-        predicted = SOLVERS[solver].solve(equation, prompts.parameters, prompts.steps, FINEST)
+        if solver == "interpolation":
+            predicted = _interpolate(prompts, 1)
+        else:
+            predicted = classical_solution(solver, equation, prompts.parameters, prompts.steps, FINEST)
     else:
         prompts = rising_prompts(equation, parameters, solver.architecture.padded)
         shown = Prompts(*(_shifted(tensor, 1) for tensor in prompts)) if mixed else prompts

@@ -1,23 +1,15 @@
 """The solver: linear read-ins, the transformers GPT-2 body, and a linear read-out at each x."""
 
-from contextlib import nullcontext
-from typing import Any
-
 import torch
 from torch import Tensor, nn
-from transformers import GPT2Config, GPT2Model
 
+from icldyn.ode.body import gpt2_body, read_pairs
 from icldyn.ode.equations import EQUATIONS
 from icldyn.ode.prompts import Prompts
 from icldyn.ode.recipe import MOST_EXAMPLES, Architecture
 from icldyn.ode.solutions import on_grid
 
 PROMPTS_PER_PASS = 64
-
-
-def causal_mask(tokens: Tensor) -> Tensor:
-    length = tokens.shape[1]
-    return torch.ones(1, 1, length, length, dtype=torch.bool, device=tokens.device).tril()
 
 
 class InContextSolver(nn.Module):
@@ -33,18 +25,7 @@ class InContextSolver(nn.Module):
         low, high = torch.tensor(list(EQUATIONS[equation].ranges.values()), dtype=torch.float32).T
         self.register_buffer("centre", (low + high) / 2, persistent=False)
         self.register_buffer("spread", (high - low) / 12**0.5, persistent=False)
-        settings: dict[str, Any] = {
-            **{"n_layer": layers, "n_embd": width, "n_head": architecture.heads, "n_inner": architecture.hidden},
-            **{"n_positions": 2 * MOST_EXAMPLES, "vocab_size": 1, "bos_token_id": 0, "eos_token_id": 0},
-            **{"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0, "use_cache": False},
-            # GPT-2's own activation is the tanh form; the exact one is quicker on a CPU.
-            "activation_function": "gelu" if standardised else "gelu_pytorch_tanh",
-            "initializer_range": 0.06 if standardised else 0.02,
-        }
-        self.body = GPT2Model(GPT2Config(**settings))
-        self.body.wte.requires_grad_(False)  # there are no words
-        if not architecture.positions:
-            nn.init.zeros_(self.body.wpe.requires_grad_(False).weight)
+        self.body = gpt2_body(layers, architecture, MOST_EXAMPLES, architecture.positions, standardised)
         self.read_x = nn.Linear(len(low) + (3 + architecture.padded if standardised else 1), width)
         self.read_y = nn.Linear(architecture.padded, width)
         self.read_out = nn.Linear(width, architecture.padded)
@@ -67,14 +48,8 @@ class InContextSolver(nn.Module):
         )
 
     def forward(self, parameters: Tensor, steps: Tensor, encoded: Tensor, half: bool = False) -> Tensor:
-        """(prompts, examples, padded), encoded. ``half`` runs the blocks' matrix products in bfloat16."""
-        pairs = torch.stack([self.read_x(self._x(parameters, steps)), self.read_y(encoded)], 2)
-        tokens = pairs.flatten(1, 2)[:, :-1]  # nothing follows the last y
-        # Given no mask, transformers looks at the positions on the host, which would stall a GPU at every step.
-        mask = None if tokens.device.type == "cpu" else causal_mask(tokens)
-        with torch.autocast(steps.device.type, torch.bfloat16) if half else nullcontext():
-            hidden = self.body(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
-        return self.read_out(hidden[:, ::2].float())
+        """(prompts, examples, padded), encoded."""
+        return self.read_out(read_pairs(self.body, self.read_x(self._x(parameters, steps)), self.read_y(encoded), half))
 
     @torch.inference_mode()
     def solve(self, prompts: Prompts, half: bool = False) -> Tensor:

@@ -1,6 +1,5 @@
 """Random prompts. Each batch depends only on its stream's name and numbers, so there is no data state to lose."""
 
-import hashlib
 from functools import cache
 from typing import NamedTuple
 
@@ -15,12 +14,6 @@ class Prompts(NamedTuple):
     parameters: Tensor  # (prompts, examples, parameters)
     steps: Tensor  # (prompts, examples)
     solutions: Tensor  # (prompts, examples, padded)
-
-
-def stream(device: torch.device, name: str, *numbers: int) -> torch.Generator:
-    """Streams of different names are unrelated, which keeps held-out equations out of training."""
-    digest = hashlib.sha256(repr((name, numbers)).encode()).digest()
-    return torch.Generator(device).manual_seed(int.from_bytes(digest[:8]) >> 1)
 
 
 @cache

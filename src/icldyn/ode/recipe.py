@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from icldyn.errors import InputError
 from icldyn.ode.equations import FEWEST_STEPS, RISING_STEPS
 
 MOST_EXAMPLES = len(RISING_STEPS)
+FEWEST_HIDDEN_EXAMPLES = 17  # the claims compare contexts of up to 16
 
 
 def _at_least(owner: object, **bounds: float) -> None:
@@ -17,24 +18,32 @@ def _at_least(owner: object, **bounds: float) -> None:
 
 
 @dataclass(frozen=True)
-class Architecture:
-    """``hidden`` is the width inside a block's MLP, and ``padded`` the length of a solution vector."""
+class Blocks:
+    """Of a GPT-2. ``hidden`` is the width inside a block's MLP."""
 
     width: int
     heads: int
     hidden: int
-    padded: int
-    positions: bool  # learned position embeddings
-    standardised: bool  # standardised parameters, embedded step counts, and asinh of solutions
 
     def __post_init__(self) -> None:
-        _at_least(self, width=1, heads=1, hidden=1, padded=RISING_STEPS[-1])
+        _at_least(self, width=1, heads=1, hidden=1)
         if self.width % self.heads:
             raise InputError(f"width {self.width} must be a multiple of heads {self.heads}")
 
     def flops_per_token(self, layers: int) -> int:
         """Of the blocks' matrix products, forward and backward."""
         return 6 * layers * self.width * (4 * self.width + 2 * self.hidden)
+
+
+@dataclass(frozen=True)
+class Architecture(Blocks):
+    padded: int  # the length of a solution vector
+    positions: bool  # learned position embeddings
+    standardised: bool  # standardised parameters, embedded step counts, and asinh of solutions
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _at_least(self, padded=RISING_STEPS[-1])
 
 
 @dataclass(frozen=True)
@@ -85,22 +94,40 @@ class Curriculum:
         return padded if step >= self.grid_ramp else FEWEST_STEPS + (padded - FEWEST_STEPS) * step // self.grid_ramp
 
 
+def _scaled(owner: Any, factor: float, *names: str) -> Any:
+    return replace(owner, **{name: round(getattr(owner, name) * factor) for name in names})
+
+
 @dataclass(frozen=True)
-class Training:
-    architecture: Architecture
+class Descent:
+    """What every training has."""
+
     steps: int
     prompts: int  # in a batch
-    constant_tokens: bool  # the batch loses prompts as they gain examples
     loss: Literal["mse", "root"]  # each example's sliced MSE, or its fourth root, which lets no equation dominate
-    optimiser: Literal["adamw", "muon"]  # Muon takes the blocks' matrices, and Adam the rest
+    # Muon takes the blocks' matrices, or with muon_all the read-ins' and the read-out's too; Adam takes the rest.
+    optimiser: Literal["adamw", "muon", "muon_all"]
     weight_decay: float
     clip: float | None  # of the gradient's norm
     precision: Literal["float32", "tf32", "bfloat16"]  # of the blocks' matrix products, on CUDA
     schedule: Schedule
-    curriculum: Curriculum
 
     def __post_init__(self) -> None:
         _at_least(self, steps=1, prompts=1, weight_decay=0, **({} if self.clip is None else {"clip": 1e-12}))
+
+    def stretched(self, factor: float) -> Self:
+        """The same training with every count of steps multiplied."""
+        schedule = _scaled(self.schedule, factor, "warmup", "plateau", "decay")
+        return replace(self, steps=max(round(self.steps * factor), 1), schedule=schedule)
+
+
+@dataclass(frozen=True)
+class Training(Descent):
+    """On the paper's prompts."""
+
+    architecture: Architecture
+    constant_tokens: bool  # the batch loses prompts as they gain examples
+    curriculum: Curriculum
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Training":
@@ -113,21 +140,30 @@ class Training:
         shrunk = max(self.prompts * self.curriculum.examples(0) // examples, 1)
         return shrunk if self.constant_tokens else self.prompts, examples
 
-    def stretched(self, factor: float) -> "Training":
-        """The same training with every count of steps multiplied."""
-
-        def scaled(owner: Any, *names: str) -> Any:
-            return replace(owner, **{name: round(getattr(owner, name) * factor) for name in names})
-
-        return replace(
-            self,
-            steps=max(round(self.steps * factor), 1),
-            schedule=scaled(self.schedule, "warmup", "plateau", "decay"),
-            curriculum=replace(
-                scaled(self.curriculum, "delay", "grid_ramp"), interval=self.curriculum.interval * factor
-            ),
-        )
+    def stretched(self, factor: float) -> Self:
+        curriculum = _scaled(self.curriculum, factor, "delay", "grid_ramp")
+        return replace(super().stretched(factor), curriculum=replace(curriculum, interval=curriculum.interval * factor))
 
     def snapshot_steps(self, count: int) -> list[int]:
         """Steps before the last at which to keep the weights: a half of the training, a quarter, and so on."""
         return sorted({self.steps >> halvings for halvings in range(1, count + 1)} - {0})
+
+
+@dataclass(frozen=True)
+class HiddenTraining(Descent):
+    """On hidden equations. A prompt's last example is its longest context's query."""
+
+    architecture: Blocks
+    examples: int  # in a prompt
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _at_least(self, examples=FEWEST_HIDDEN_EXAMPLES)
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "HiddenTraining":
+        parts = {"architecture": Blocks, "schedule": Schedule}
+        return cls(**values | {name: kind(**values[name]) for name, kind in parts.items()})
+
+    def batch(self, step: int) -> tuple[int, int]:
+        return self.prompts, self.examples

@@ -1,19 +1,20 @@
-"""Exact solutions, in batches on any device.
+"""Solutions of the paper's equations, exact or by a classical method, in batches on any device.
 
 Everywhere ``parameters`` is (..., the equation's parameters) in float64, ``steps`` is (...) and broadcasts with it,
 and a solution is (..., padded): y on ``linspace(0, t_end, steps)``, then zeros.
 """
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from icldyn.ode.equations import EQUATIONS, GENERAL
+from icldyn.ode.solvers import SOLVERS
 
 
-def general_form(equation: str, parameters: Tensor) -> list[Tensor]:
+def _general_form(equation: str, parameters: Tensor) -> list[Tensor]:
     """α1, α2, β1, β2, y0 and t_end, each (..., 1)."""
     family = EQUATIONS[equation]
     columns = dict.fromkeys(GENERAL, torch.zeros_like(parameters[..., :1]))
@@ -44,7 +45,7 @@ def exact_solution(equation: str, parameters: Tensor, steps: Tensor, padded: int
 
     Eight nodes are exact to 1e-9 over the paper's test ranges; stiff equations and long intervals need more.
     """
-    alpha1, alpha2, beta1, beta2, y0, t_end = general_form(equation, parameters)
+    alpha1, alpha2, beta1, beta2, y0, t_end = _general_form(equation, parameters)
     last = steps[..., None] - 1
     h = t_end / last
     t = h * torch.minimum(torch.arange(padded, device=steps.device), last)
@@ -58,3 +59,11 @@ def exact_solution(equation: str, parameters: Tensor, steps: Tensor, padded: int
     total = torch.nn.functional.pad(integral.cumsum(-1), (1, 0))
     y = (y0 + beta1 * h * total) * torch.exp(-t * (alpha1 / 2 * t + alpha2))
     return torch.where(on_grid(steps, padded), y, 0)
+
+
+def classical_solution(method: str, equation: str, parameters: Tensor, steps: Tensor, padded: int) -> Tensor:
+    named = dict(zip(EQUATIONS[equation].ranges, parameters.unbind(-1), strict=True))
+    y0, t_end, last = named.pop("y0"), named.pop("t_end"), steps[..., None] - 1
+    times = t_end[..., None] / last * torch.minimum(torch.arange(padded, device=steps.device), last)
+    solution = SOLVERS[method].solve(partial(EQUATIONS[equation].field, **named), y0[None], times)[0]
+    return torch.where(on_grid(steps, padded), solution, 0)

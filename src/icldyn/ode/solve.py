@@ -10,10 +10,11 @@ from icldyn.errors import InputError
 from icldyn.ode.equations import EQUATIONS, FEWEST_STEPS
 from icldyn.ode.evaluation import NODES
 from icldyn.ode.model import InContextSolver
-from icldyn.ode.prompts import draw_parameters, solved, stream
+from icldyn.ode.prompts import draw_parameters, solved
 from icldyn.ode.recipe import MOST_EXAMPLES
+from icldyn.ode.solutions import classical_solution
 from icldyn.ode.solvers import SOLVERS
-from icldyn.ode.suites import CPU
+from icldyn.ode.streams import CPU, stream
 
 
 def check_parameters(equation: str, parameters: dict[str, float]) -> None:
@@ -49,7 +50,7 @@ def solve(
     if not prompts.solutions.isfinite().all():
         raise InputError("the exact solution overflows for these parameters")
     found = {"exact": prompts.solutions, "model": model.solve(prompts)}
-    found |= {name: solver.solve(equation, values, grids[:, -1:], padded) for name, solver in SOLVERS.items()}
+    found |= {name: classical_solution(name, equation, values, grids[:, -1:], padded) for name in SOLVERS}
     return {"t": np.linspace(0, parameters["t_end"], steps)} | {
         name: solutions[0, -1, :steps].numpy() for name, solutions in found.items()
     }

@@ -6,9 +6,7 @@ import torch
 from torch import Tensor
 
 from icldyn.ode.equations import EQUATIONS
-from icldyn.ode.prompts import stream
-
-CPU = torch.device("cpu")
+from icldyn.ode.streams import CPU, stream
 
 
 def suite_parameters(equation: str, suite: dict[str, Any]) -> Tensor:

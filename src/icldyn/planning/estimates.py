@@ -10,10 +10,10 @@ import psutil
 
 from icldyn.cluster.checks import stored_check
 from icldyn.cluster.site import Site
-from icldyn.ode.recipe import Training
+from icldyn.ode.recipe import HiddenTraining, Training
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.store.records import Record
-from icldyn.store.task import EXTRACTIONS, Task
+from icldyn.store.task import EVALUATIONS, EXTRACTIONS, TRAININGS, Task
 
 METHOD = """\
 Extraction: 2 FLOPs a parameter for each token, and half as much again for attention. A state takes its own digits
@@ -52,8 +52,12 @@ def _prompt_states(record: Record) -> int:
     return int(sum(map(str.isdigit, record["facts"]["prompt"])) // record["params"]["reading"].get("digits", 1))
 
 
+def _training(params: dict[str, Any]) -> Training | HiddenTraining:
+    return (Training if "curriculum" in params["training"] else HiddenTraining).from_dict(params["training"])
+
+
 def training_flops(params: dict[str, Any]) -> float:
-    training = Training.from_dict(params["training"])
+    training = _training(params)
     prompts, examples = training.batch(training.steps)
     return training.steps * 2 * prompts * examples * training.architecture.flops_per_token(params["layers"])
 
@@ -93,15 +97,15 @@ class Estimator:
             host_gb = min(weights_gb, 48) if self.config.hardware.device == "cuda" else 5 * size
             on_gpu, on_cpu = (loading + flops / rate for rate in (self._rates[0] * 1e12, CPU_GFLOPS * 1e9))
             return Needs(on_gpu, on_cpu, 4000 + 1000 * host_gb, 1.1 * weights_gb + 4)
-        if first.stage == "train":
+        if first.stage in TRAININGS:
             flops, steps = self._flops(tasks), first.params["training"]["steps"]
             on_gpu = max(flops / self._rates[1] / 1e12, 0.005 * steps)
             return Needs(30 + on_gpu, 30 + 2 * flops / CPU_GFLOPS / 1e9, 4000, 4)
-        slow = sum(task.stage == "evaluate" or task.params.get("method") == "authors_network" for task in tasks)
+        slow = sum(task.stage in EVALUATIONS or task.params.get("method") == "authors_network" for task in tasks)
         return Needs(0, 30 + 120 * slow + 15 * (len(tasks) - slow), 3000)
 
     def _flops(self, tasks: list[Task]) -> float:
-        if tasks[0].stage == "train":
+        if tasks[0].stage in TRAININGS:
             return training_flops(tasks[0].params)
         tokens = sum(_tokens(task.params, task.options["states"]) for task in tasks)
         return 3e9 * self._checkpoints.billions(tasks[0].options["name"]) * tokens
@@ -110,8 +114,8 @@ class Estimator:
         """How long one job's model will take, and on what that rests."""
         first, device = tasks[0], self.config.hardware.device
         timed = [record for record in earlier if record["run"]["host"] == platform.node() and not self.remote]
-        if first.stage == "train":
-            timed = [record for record in timed if record["stage"] == "train" and not record["facts"]["resumed_at"]]
+        if first.stage in TRAININGS:
+            timed = [record for record in timed if record["stage"] in TRAININGS and not record["facts"]["resumed_at"]]
             work, done = training_flops(first.params), sum(training_flops(record["params"]) for record in timed)
         else:
             timed = [
@@ -124,7 +128,7 @@ class Estimator:
         if device == "cuda" or (device == "auto" and (self.remote or shutil.which("nvidia-smi"))):
             return self.needs(tasks).gpu_seconds, f"on a GPU of {self.rates}"
         # A training has one core, and reaches half its rate.
-        cores = 0.5 if first.stage == "train" else self.site.cpus if self.remote else psutil.cpu_count() or 1
+        cores = 0.5 if first.stage in TRAININGS else self.site.cpus if self.remote else psutil.cpu_count() or 1
         rate = cores * LOCAL_GFLOPS
         return 5 + self._flops(tasks) / rate / 1e9, f"assuming {rate:g} GFLOPS on the CPU"
 
@@ -133,10 +137,10 @@ class Estimator:
         states = max([config.dynamics.states, *config.dynamics.system_states.values()])
         if "checkpoint" in task.params:
             return 48 * _nodes(task.params, task.options["states"])
-        if task.stage == "train":
-            architecture = Training.from_dict(task.params["training"]).architecture
+        if task.stage in TRAININGS:
+            architecture = _training(task.params).architecture
             return 4 * architecture.flops_per_token(task.params["layers"]) / 6 * (len(task.outputs) - 1)
-        if task.stage == "evaluate":
+        if task.stage in EVALUATIONS:
             return 8 * 41 * task.params["suite"].get("count", config.ode.evaluation.map_points**2)
         per_state = {"baseline": 4 * 10**config.dynamics.digits, "score_baselines": 160}.get(task.stage, 80)
         return 5e5 if task.stage in ("figure", "tabulate", "report", "published") else per_state * states

@@ -1,4 +1,4 @@
-"""The second study's tasks: training, and evaluating each solver on each suite of equations."""
+"""The tasks of the second paper's protocol: training, and evaluating each solver on each suite of equations."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -9,6 +9,7 @@ from icldyn.planning.plan import Plan
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
 
 CLASSICAL = ("euler_explicit", "euler_implicit", "rk4")
+CONTROL_SUITES = ("held_out", "controls", "outside", "stiff", "long")  # on which a control recipe is evaluated
 # The ranges of the paper's maps.
 WIDE = {"alpha1": (-2, 2), "alpha2": (-3, 3), "beta1": (-3, 3), "beta2": (-5, 5)}
 
@@ -47,10 +48,14 @@ def suites(equation: str, settings: Evaluation) -> dict[str, dict[str, Any]]:
     }
 
 
+def training_options(config: Config, label: str) -> dict[str, Any]:
+    hardware = {"device": config.hardware.device, "compile": "auto" if config.hardware.compile else "never"}
+    return hardware | {"name": label, "checkpoint_seconds": config.ode.checkpoint_seconds}
+
+
 class OdePlanner:
     def __init__(self, plan: Plan, config: Config) -> None:
-        self._plan, self._settings, self._device = plan, config.ode, config.hardware.device
-        self._compile = config.hardware.compile
+        self._plan, self._config, self._settings = plan, config, config.ode
 
     def evaluations(self) -> list[SuiteResult]:
         """Add every task, and return what was evaluated."""
@@ -60,37 +65,41 @@ class OdePlanner:
             depths = getattr(settings.recipes[settings.recipe], equation).depths
             protocols = (False, True) if settings.mixed_prompts and equation == "linear" else (False,)
             for mixed, layers, seed in ((m, d, s) for m in protocols for d in depths for s in settings.seeds):
-                found += self._trained(equation, layers, seed, mixed, sets)
+                found += self._trained(settings.recipe, equation, layers, seed, mixed, sets)
+            for recipe in settings.control_recipes if equation == "linear" else ():
+                if recipe != settings.recipe:
+                    layers, few = settings.recipes[recipe].linear.depths[-1], {n: sets[n] for n in CONTROL_SUITES}
+                    found += self._trained(recipe, equation, layers, settings.seeds[0], False, few)
             for method in CLASSICAL:
                 solver = EvaluatedSolver(method, equation)
-                found += [
-                    self._evaluate(solver, f"{equation}-{method}", name, sets[name])
-                    for name in sets
-                    if name != "controls"
-                ]
+                found += [self._evaluate(solver, f"{equation}-{method}", name, sets[name]) for name in sets]
+            if equation == "linear":
+                solver = EvaluatedSolver("interpolation", equation)
+                found.append(self._evaluate(solver, "linear-interpolation", "controls", sets["controls"]))
         return found
 
-    def _trained(self, equation: str, layers: int, seed: int, mixed: bool, sets: dict[str, Any]) -> list[SuiteResult]:
-        settings = self._settings
-        training = getattr(settings.recipes[settings.recipe], equation).training.stretched(settings.length)
-        method = f"gpt2-{layers}l{'-mixed' * mixed}"
+    def _trained(
+        self, recipe: str, equation: str, layers: int, seed: int, mixed: bool, sets: dict[str, Any]
+    ) -> list[SuiteResult]:
+        settings, control = self._settings, recipe != self._settings.recipe
+        training = getattr(settings.recipes[recipe], equation).training.stretched(settings.length)
+        method = f"gpt2-{layers}l{'-mixed' * mixed}" + f"-{recipe}" * control
         label, steps = f"{equation}-{method}-seed{seed}", training.snapshot_steps(settings.snapshots)
         names = ["final.safetensors", "log.h5", *(f"step{step}.safetensors" for step in steps)]
         outputs = [f"ode/models/{label}/{name}" for name in names]
         params = {"equation": equation, "layers": layers, "seed": seed, "mixed": mixed, "snapshots": steps}
-        params |= {"recipe": settings.recipe, "training": asdict(training)}
-        options: dict[str, Any] = {"device": self._device, "checkpoint_seconds": settings.checkpoint_seconds}
-        options |= {"name": label, "compile": "auto" if self._compile else "never"}
+        params |= {"recipe": recipe, "training": asdict(training)}
+        options = training_options(self._config, label)
         model = self._plan.add("train", (f"train_{label}",), outputs, params, options=options)
         _, log, *snapshots = self._plan.tasks[model].outputs
         solver = EvaluatedSolver(
-            method, equation, layers, seed, mixed, settings.recipe, training.steps, training.architecture.width
+            method, equation, layers, seed, mixed, recipe, training.steps, training.architecture.width
         )
-        solver = replace(solver, model=model, log=log)
+        solver = replace(solver, model=model, log=log, control=control)
         found = [
             self._evaluate(solver, label, name, sets[name], model) for name in sets if not mixed or name == "held_out"
         ]
-        if equation == "linear" and not mixed:
+        if equation == "linear" and not mixed and not control:
             probe = sets["held_out"] | {"count": settings.evaluation.probes}
             for step, weights in zip([*steps, training.steps], [*snapshots, model], strict=True):
                 folder = label if weights == model else f"{label}.step{step}"

@@ -110,8 +110,15 @@ def _only(run: Run, uses: tuple[Stored, ...]) -> Run:
 
 
 def _of_solvers(name: str, needs: SolverNeeds, evaluations: list[SuiteResult]) -> Iterator[Made]:
-    found = [e for e in evaluations if e.solver.equation in needs.equations and (needs.mixed or not e.solver.mixed)]
-    trained = list(dict.fromkeys(e.solver.model for e in found if e.solver.model and needs.logs))
-    found = [e for e in found if e.suite in needs.suites]
-    if found and needs.mixed == any(e.solver.mixed for e in found):
-        yield name, {"evaluations": [asdict(e) for e in found]}, [e.path for e in found] + trained
+    groups: dict[str, list[SuiteResult]] = defaultdict(list)
+    for result in evaluations:
+        solver = result.solver
+        shown = bool(needs.hidden) if solver.hidden else solver.equation in needs.equations and not needs.hidden
+        shown &= needs.trained or not solver.model
+        if shown and (needs.mixed or not solver.mixed) and (needs.controls or not solver.control):
+            groups[f"{name}_{solver.equation}" if needs.hidden == "each" else name].append(result)
+    for identifier, group in groups.items():
+        trained = list(dict.fromkeys(e.solver.model for e in group if e.solver.model and needs.logs))
+        found = [e for e in group if e.suite in needs.suites]
+        if found and needs.mixed == any(e.solver.mixed for e in found):
+            yield identifier, {"evaluations": [asdict(e) for e in found]}, [e.path for e in found] + trained

@@ -19,6 +19,7 @@ from icldyn.planning.plan import JobName
 from icldyn.planning.snakemake_internals import moved_by_prefix
 from icldyn.planning.study import TARGETS
 from icldyn.store.hashes import canonical
+from icldyn.store.task import TRAININGS
 
 NAME = re.compile(r"\{(\w+)\}")
 
@@ -57,7 +58,7 @@ class PlannedStudy:
     def rules(self, prefix: str) -> dict[str, "PlannedJobs"]:
         """Of the rules named for a checkpoint or solver, by its name. Trainings come shortest first."""
         firsts = [tasks[0] for (rule, *_), tasks in self._driver.plan.jobs.items() if rule.startswith(prefix)]
-        firsts.sort(key=lambda task: training_flops(task.params) if task.stage == "train" else 0)
+        firsts.sort(key=lambda task: training_flops(task.params) if task.stage in TRAININGS else 0)
         return {task.options["name"]: self.jobs(prefix + task.options["name"]) for task in firsts}
 
     def extraction_threads(self, wildcards: Any) -> int:

@@ -9,6 +9,7 @@ from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.planning.dynamics import DynamicsPlanner
+from icldyn.planning.hidden_equations import plan_hidden_equations
 from icldyn.planning.ode import OdePlanner
 from icldyn.planning.plan import Plan
 from icldyn.planning.products import plan_products, plan_report
@@ -34,7 +35,7 @@ class Study:
         user_series = UserSeriesPlanner(self.plan, config, checkpoints)
         self.user_runs = user_series.runs()
         self.notices = [*([describe_missing(missing)] if missing else []), *checkpoints.notices, *user_series.notices]
-        evaluations = OdePlanner(self.plan, config).evaluations()
+        evaluations = OdePlanner(self.plan, config).evaluations() + plan_hidden_equations(self.plan, config, memo)
         self._tables = plan_products(self.plan, config, self.runs, self.user_runs, evaluations)
         self._selected = self._select()
         self.report = plan_report(self.plan, config, [path for name in self._selected for path in self._tables[name]])

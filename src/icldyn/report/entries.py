@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from icldyn.analysis.ode.evidence import NO_MODEL
 from icldyn.analysis.product import Product
 from icldyn.analysis.rebuild import find_product
 from icldyn.store.records import Record
@@ -39,15 +40,19 @@ class Entry:
         """Those that it shows, as the tables of verdicts name them."""
         evidence = self.record["params"]["evidence"]
         names = [run["model"] for run in evidence.get("runs", ())]
-        names += [result["solver"]["method"] for result in evidence.get("evaluations", ())]
+        for solver in (result["solver"] for result in evidence.get("evaluations", ())):
+            family = f"{solver['equation']}-" * solver.get("hidden", False)
+            names.append(family + solver["method"] if solver["layers"] else NO_MODEL)
         return list(dict.fromkeys(names))
 
     @property
     def subject(self) -> str:
-        """What tells it from the product's other copies: a model, and perhaps a system, a sweep or a data file."""
+        """What tells it from the product's other copies: a model, a system, a sweep, a data file or a family."""
         evidence, scope = self.record["params"]["evidence"], getattr(self.product.needs, "scope", None)
         if forecasts := evidence.get("forecasts"):
             return f"{forecasts['label']}, read by {forecasts['model']}"
+        if getattr(self.product.needs, "hidden", "") == "each":
+            return str(evidence["evaluations"][0]["solver"]["equation"])
         if scope not in ("each", "own", "sweep"):
             return ""
         run = evidence["runs"][0]

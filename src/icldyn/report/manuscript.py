@@ -17,6 +17,8 @@ MACROS = {
     "claims/dynamics_extended.csv": ("extendedClaim", ("claim", "model"), _VERDICT),
     "claims/ode.csv": ("odeClaim", ("claim", "model"), _VERDICT),
     "claims/ode_controls.csv": ("odeClaim", ("claim", "model"), _VERDICT),
+    "claims/ode_model_free.csv": ("odeClaim", ("claim", "model"), _VERDICT),
+    "claims/ode_hidden.csv": ("odeClaim", ("claim", "model"), _VERDICT),
     "ode_table1.csv": ("odeOrder", ("method",), ("order", "order_lo", "order_hi")),
 }
 _CLAIM = ("claim", "model", "measured", "lo", "hi", "reading")
@@ -27,6 +29,9 @@ TABLES = {
     "claims/dynamics_extended.csv": _CLAIM,
     "claims/ode.csv": _CLAIM,
     "claims/ode_controls.csv": _CLAIM,
+    "claims/ode_model_free.csv": _CLAIM,
+    "claims/ode_hidden.csv": _CLAIM,
+    "ode_hidden_errors.csv": ("equation", "method", "context", "examples", "median_mse"),
     "ode_errors.csv": ("equation", "method", "steps", "median_mse", "mean_mse"),
     "ode_table1.csv": ("method", "order", "exponential_misfit", "median_mse_45", "stable_share_outside"),
 }
@@ -80,6 +85,10 @@ def printed_rows(table: str, rows: list[Row], record: Record) -> list[Row]:
     if table == "fits.csv":
         losses = {run["system"]: Run(**run).headline_loss for run in record["params"]["evidence"]["runs"]}
         return [row for row in rows if row["method"] in ("authors", "loglog") and row["loss"] == losses[row["system"]]]
+    if table == "ode_hidden_errors.csv":
+        return [
+            row for row in rows if row["suite"] == "held_out" and row["examples"] in ("0", "1", "2", "4", "8", "16")
+        ]
     return [row for row in rows if table != "ode_errors.csv" or row["steps"] in ("5", "10", "20", "45")]
 
 

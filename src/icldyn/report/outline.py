@@ -24,6 +24,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "Single equations": ("examples",),
         "Inside and outside the training ranges": ("maps",),
         "Held-out equations, and controls": ("controls",),
+        "Hidden equations": ("hidden",),
         "Training": ("training",),
         "Other figures": (),
     },

@@ -8,7 +8,12 @@ from icldyn.store.formats.tables import Row
 
 # Each product of verdicts, and the product that holds its parts.
 PAPERS = {"dynamics_claims": "dynamics_claim_parts", "ode_claims": "ode_claim_parts"}
-OURS = {"dynamics_extended_claims": "dynamics_extended_claim_parts", "ode_control_claims": "ode_claim_parts"}
+OURS = {
+    "dynamics_extended_claims": "dynamics_extended_claim_parts",
+    "ode_model_free_claims": "ode_claim_parts",
+    "ode_control_claims": "ode_claim_parts",
+    "ode_hidden_claims": "ode_hidden_claim_parts",
+}
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,9 @@ from icldyn.hardware import choose_device, describe, fallback_notice
 from icldyn.llm.extract import extract_pdfs
 from icldyn.llm.model import LanguageModel, choose_dtype, load_model
 from icldyn.llm.tokens import DigitTokens
-from icldyn.ode.prompts import Prompts, draw_prompts, stream
+from icldyn.ode.prompts import Prompts, draw_prompts
 from icldyn.ode.recipe import MOST_EXAMPLES, Architecture, Curriculum, Schedule, Training
+from icldyn.ode.streams import stream
 from icldyn.ode.trainer import Trainer
 from icldyn.store.atomic import write_text
 
@@ -38,10 +39,11 @@ STEPS = 8
 DISTRIBUTION, LOSS = {torch.float32: 1e-4, torch.float16: 0.02, torch.bfloat16: 0.1}, 0.02
 # The second paper's shapes, at the end of its curriculum.
 TRAINING = Training(
-    Architecture(width=256, heads=8, hidden=1024, padded=64, positions=True, standardised=False),
-    *(1000, 64, False, "mse", "adamw", 0.01, None, "tf32"),
+    *(1000, 64, "mse", "adamw", 0.01, None, "tf32"),
     Schedule(initial=3e-4, peak=3e-4, final=3e-4, warmup=0, plateau=0, decay=0),
-    Curriculum(first=MOST_EXAMPLES, increment=0, interval=1, delay=0, grid_ramp=0),
+    Architecture(width=256, heads=8, hidden=1024, padded=64, positions=True, standardised=False),
+    constant_tokens=False,
+    curriculum=Curriculum(first=MOST_EXAMPLES, increment=0, interval=1, delay=0, grid_ramp=0),
 )
 
 Verdict = tuple[str, str]  # ok, slow or failed; and what was found

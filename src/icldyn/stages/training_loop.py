@@ -7,19 +7,26 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from safetensors.torch import load_file, save
 
 from icldyn.errors import InputError
-from icldyn.ode.trainer import Trainer
+from icldyn.hardware import describe, fallback_notice
+from icldyn.ode.optimisation import Optimisation
 from icldyn.progress import Progress
 from icldyn.store.atomic import write_bytes
+from icldyn.store.formats import hdf5
 from icldyn.store.formats.weights import header, read_header
+from icldyn.store.task import Facts, Task, checkpoint_path
 
 log = logging.getLogger(__name__)
 
 # Looking at the loss makes a GPU wait, so it is done only this often, and before anything is saved.
 CHECK_EVERY = 100
+
+Trainer = Optimisation[Any, Any]
 
 
 class TrainingStopped(InputError):
@@ -79,6 +86,18 @@ def train(
                 saved = time.monotonic()
                 if stopping:
                     raise TrainingStopped(f"{label} was told to stop at step {step} of {steps}; it will resume there")
+
+
+def finish(trainer: Trainer, task: Task, outdir: Path, snapshots: Mapping[int, Callable[[], None]]) -> Facts:
+    """Train to the end, and write the log, which is the task's second output."""
+    checkpoint, training, resumed_at = outdir / checkpoint_path(task), trainer.training, trainer.step
+    train(trainer, checkpoint, task.key, task.options["checkpoint_seconds"], snapshots, task.options["name"])
+    rates = np.array([training.schedule.rate(step) for step in range(training.steps)])
+    hdf5.write(outdir / task.outputs[1], "log", {"loss": trainer.losses.cpu().numpy(), "learning_rate": rates})
+    checkpoint.unlink(missing_ok=True)
+    weights = sum(weight.numel() for weight in trainer.model.parameters() if weight.requires_grad)
+    notices = [notice for notice in (fallback_notice(task.options["device"]), *trainer.notices) if notice]
+    return {"device": describe(trainer.device), "parameters": weights, "resumed_at": resumed_at, "notices": notices}
 
 
 def _require_finite(trainer: Trainer, checkpoint: Path, label: str) -> None:

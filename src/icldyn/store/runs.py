@@ -63,7 +63,7 @@ class UserSeriesRun:
 
 @dataclass(frozen=True)
 class EvaluatedSolver:
-    """A classical method, which has only the first two fields, or one trained model."""
+    """A method that needs no training, which has no ``layers``, or one trained model."""
 
     method: str
     equation: str
@@ -75,6 +75,8 @@ class EvaluatedSolver:
     width: int = 0
     model: str = ""
     log: str = ""
+    control: bool = False  # of another recipe than the run's, and shown only beside the controls
+    hidden: bool = False  # its equation is known only from the examples
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 EXTRACTIONS = ("extract", "extract_user_series")
+TRAININGS = ("train", "train_hidden")
+EVALUATIONS = ("evaluate", "evaluate_hidden")
 # The stages that run a model. All others take seconds.
-MODEL_STAGES = (*EXTRACTIONS, "train")
+MODEL_STAGES = (*EXTRACTIONS, *TRAININGS)
 TABLE_STAGES = ("figure", "tabulate")
 CHECKPOINTS = "ode/checkpoints"
 

@@ -46,7 +46,7 @@ def read_column(
     ``time`` is the column to order by, or ``none``. ``where`` keeps the rows with these texts in these columns.
     """
     try:
-        grid, between = _grid(read_lines(path), bool(where or (last and last <= MOST_STATES)), separator, decimal)
+        grid, between = read_grid(read_lines(path), bool(where or (last and last <= MOST_STATES)), separator, decimal)
         for name, text in (where or {}).items():
             grid = _where(grid, _find(grid, name), text)
         clock, notices = None if time in (None, "none") else _find(grid, str(time)), list[str]()
@@ -64,7 +64,7 @@ def read_column(
         rows = rows[-last:] if last else rows
         if not FEWEST_STATES <= len(rows) <= MOST_STATES:
             raise _wrong_length(len(rows))
-        values = _values(grid, rows, index, between, decimal, missing, notices)
+        values = column_values(grid, rows, index, between, decimal, missing, notices)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if grid.skipped:
@@ -81,7 +81,7 @@ def _wrong_length(rows: int) -> InputError:
     return InputError(f"it has about {rows:,} rows, and the limit is {MOST_STATES:,}; keep fewer with the option last")
 
 
-def _grid(lines: list[str], cut: bool, separator: str | None, decimal: str | None) -> tuple[Grid, str | None]:
+def read_grid(lines: list[str], cut: bool, separator: str | None, decimal: str | None) -> tuple[Grid, str | None]:
     if separator is not None and separator not in SEPARATORS and len(separator) != 1:
         raise InputError(f"the separator must be one character, tab, space or none, not {separator!r}")
     if (filled := len(lines) - lines.count("")) > 3 * MOST_STATES and not cut:
@@ -157,7 +157,7 @@ def _without_spacing(grid: Grid, column: int, blank_lines: str | None) -> list[R
     return [row for row in grid.data if row.line not in dropped]
 
 
-def _values(
+def column_values(
     grid: Grid,
     rows: list[Row],
     column: int,

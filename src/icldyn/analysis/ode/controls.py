@@ -1,16 +1,17 @@
 """Held-out errors, and the controls that tell learning from copying."""
 
-from icldyn.analysis.ode.curves import ERROR, error_panel, median_curve
-from icldyn.analysis.ode.evidence import OdeEvidence
+import numpy as np
+
+from icldyn.analysis.ode.curves import ERROR, error_panel, median_curve, quartiles
+from icldyn.analysis.ode.evidence import EULER, STEPS, Errors, OdeEvidence
+from icldyn.analysis.ode.measures import LAST, hardness
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Style, Trace
 
 CONTROLS = {
-    "own": ("its own examples (the paper)", Style("gpt2")),
     "none": ("no context", Style("context", "-.")),
     "other": ("another equation's solutions", Style("highlight", ":")),
     "linear": ("no model: linear interpolation", Style("interpolation", "--")),
-    "cubic": ("no model: cubic spline", Style("interpolation")),
 }
 
 
@@ -36,7 +37,7 @@ def held_out(evidence: OdeEvidence, _: NoSettings) -> Figure:
 def fixed_grid(evidence: OdeEvidence, _: NoSettings) -> Figure:
     figure = Figure()
     panel = figure.panel("fixed grid", "Examples in the context, on random grids", ERROR, ylog=True, titled=False)
-    for method in evidence.trained():
+    for method in evidence.trained(controls=True):
         contexts = evidence.errors(method, "controls", "contexts").values[0]
         errors = evidence.errors(method, "controls", "fixed_grid")
         median_curve(panel, evidence.title(method), errors, evidence.style(method), contexts)
@@ -44,13 +45,41 @@ def fixed_grid(evidence: OdeEvidence, _: NoSettings) -> Figure:
 
 
 def contexts(evidence: OdeEvidence, _: NoSettings) -> Figure:
-    figure = Figure((2.0 + 3.9 * len(evidence.trained()), 4.8))
-    for column, method in enumerate(evidence.trained()):
-        legend = "none" if column else "lower left"
+    models = evidence.trained(controls=True)
+    figure = Figure((2.8 + 3.3 * len(models), 5.8))
+    for column, method in enumerate(models):
+        legend = "none" if column else "below"
         panel = error_panel(figure, evidence.title(method), column=column, share="error", legend=legend)
+        own = evidence.errors(method, "controls", "own")
+        median_curve(panel, "its own examples (the paper)", own, Style("truth"))
         for dataset, (series, style) in CONTROLS.items():
             median_curve(panel, series, evidence.errors(method, "controls", dataset), style)
+        median_curve(panel, evidence.title(EULER[0]), evidence.errors(EULER[0], "controls"), evidence.style(EULER[0]))
+    spline, trace = quartiles(evidence.errors(models[0], "controls", "cubic"), LAST)
+    figure.note(
+        "not drawn: a cubic spline, whose MSE on the finest grid is ten to the {:.0f}",
+        np.log10(spline.value),
+        trace.about("logarithm"),
+    )
     return _count(figure, evidence, "controls", "own")
+
+
+def by_hardness(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    figure, labels = Figure((9.6, 4.6)), ("Stiffness: the largest |α₁·t + α₂|", "Length of the interval, tₑ")
+    for column, (label, values) in enumerate(zip(labels, hardness(evidence).values(), strict=True)):
+        options = {"column": column, "share": "error", "titled": False, "legend": "none" if column else "best"}
+        panel = figure.panel(label, label, f"{ERROR} at {STEPS[LAST]} steps", ylog=True, **options)
+        eighths = np.array_split(np.argsort(values), 8)
+        for method in (*evidence.trained(), *EULER):
+            errors = evidence.errors(method, "held_out")
+            found = (quartiles(Errors(errors.values[:, rows], errors.files, "mse"), LAST) for rows in eighths)
+            estimates, traces = zip(*found, strict=True)
+            x, traces = (
+                [float(np.median(values[rows])) for rows in eighths],
+                tuple(t.about("in one eighth") for t in traces),
+            )
+            panel.band(evidence.title(method), x, estimates, traces, evidence.style(method), "interquartile range")
+    return _count(figure, evidence, "held_out", "mse")
 
 
 _QUARTILES = " Lines are medians over equations, and bands their quartiles."
@@ -60,7 +89,7 @@ PRODUCTS = [
         "ode_held_out",
         "Error on held-out equations",
         "Every solver, with RK4 as the one that a practitioner would use." + _QUARTILES,
-        SolverNeeds(("held_out",), ("linear", "simple")),
+        SolverNeeds(("held_out",), ("linear", "simple"), controls=True),
         held_out,
     ),
     Product(
@@ -71,10 +100,17 @@ PRODUCTS = [
         held_out,
     ),
     Product(
+        "ode_hardness",
+        "Stiff equations and long intervals, within the training ranges",
+        "Held-out equations in eighths, by stiffness and by length." + _QUARTILES,
+        SolverNeeds(("held_out",)),
+        by_hardness,
+    ),
+    Product(
         "ode_fixed_grid",
         "Control: context length with the query held at 45 steps",
         "The paper lengthens the context and refines the grid together. Here only the context grows." + _QUARTILES,
-        SolverNeeds(("controls",)),
+        SolverNeeds(("controls",), controls=True),
         fixed_grid,
     ),
     Product(
@@ -82,7 +118,7 @@ PRODUCTS = [
         "Controls: what the context is used for",
         "The same queries with the paper's context, with none, and with another equation's solutions in place of "
         "their own; and plain interpolation of the previous example." + _QUARTILES,
-        SolverNeeds(("controls",)),
+        SolverNeeds(("controls",), controls=True),
         contexts,
     ),
 ]

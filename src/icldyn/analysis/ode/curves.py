@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from icldyn.analysis.intervals import Estimate
-from icldyn.analysis.ode.evidence import STEPS, Errors, OdeEvidence, slopes
+from icldyn.analysis.ode.evidence import SLOPE, SLOPES_FROM, STEPS, Errors, OdeEvidence, slopes
 from icldyn.analysis.table import Figure, Panel, Style, Trace
 
 ERROR = "Sliced MSE"
@@ -38,10 +38,17 @@ def equation_curves(
         pooled, values = errors.pooled[index], errors.values[:, index]
         traces = [Trace("the sliced MSE", errors.sources(f"{index},{i}"), values[:, i]) for i in range(len(STEPS))]
         panel.line(series, STEPS, pooled, traces, evidence.style(method, equation))
-        words = "log-log slope of the root of the sliced MSE against steps"
-        panel.legend(
-            series, ", slope {:.2f}", float(slopes(pooled)), Trace(words, errors.sources(index), slopes(values))
-        )
+        trace = Trace(SLOPE, errors.sources(index), slopes(values))
+        panel.legend(series, ", slope {:.2f}", float(slopes(pooled)), trace)
+        if zeros := int((pooled == 0).sum()):
+            panel.legend(series, ": error is zero on {:g} grids", zeros, Trace("a count of zeros", trace.sources))
+
+
+def explain_slopes(figure: Figure) -> None:
+    trace = Trace("a method of order p has an MSE that falls as steps to the power −2p")
+    figure.note("slopes are of the MSE, from {:g} steps on", SLOPES_FROM, Trace("where the fit starts"))
+    figure.note(", so first order is {:g}", -2, trace)
+    figure.note(" and second order {:g}", -4, trace)
 
 
 def solution(

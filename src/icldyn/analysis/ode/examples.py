@@ -2,14 +2,21 @@
 
 import numpy as np
 
-from icldyn.analysis.ode.curves import equation_curves, equation_name, error_panel, median_curve, solution
+from icldyn.analysis.ode.curves import (
+    equation_curves,
+    equation_name,
+    error_panel,
+    explain_slopes,
+    median_curve,
+    solution,
+)
 from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
 from icldyn.analysis.ode.heat import parameter_map
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Style, Trace
 
 FINEST, COARSE = int(STEPS[-1]), 10
-_SLOPES = " Slopes are those of the RMS error on log-log axes, so a first-order method has about −1."
+_SLOPES = " Slopes are of the MSE as drawn, leaving out the coarsest grids, where implicit Euler is nearly singular."
 
 
 def overview(evidence: OdeEvidence, _: NoSettings) -> Figure:
@@ -18,7 +25,7 @@ def overview(evidence: OdeEvidence, _: NoSettings) -> Figure:
     exact, t_end = evidence.errors(best, "pair", "exact"), evidence.errors(best, "pair", "parameters").values[0, 0, -1]
     for example, steps in enumerate(STEPS[:8]):
         trace = Trace("a point of this example's grid", exact.sources(f"0,{example}")[:1])
-        style = Style("context", legend="context") if example < 7 else Style("gpt2", legend="query")
+        style = Style("context", legend="context") if example < 7 else Style("model", legend="query")
         prompt.points(f"example {example + 1}", np.linspace(0, t_end, steps), [example + 1] * steps, trace, style)
     errors = error_panel(figure, "Held-out equations: median and quartiles", column=1, legend="below")
     for method in (*evidence.trained(), *EULER):
@@ -45,6 +52,7 @@ def pair(evidence: OdeEvidence, _: NoSettings) -> Figure:
     for index in range(count):
         panel = error_panel(figure, _name(evidence, "pair", index), column=index)
         equation_curves(panel, evidence, [*evidence.trained(), *EULER], "pair", index, "linear")
+    explain_slopes(figure)
     return evidence.annotate(figure)
 
 
@@ -58,6 +66,7 @@ def _solved(name: str, title: str, caption: str, equation: str, suite: str) -> P
                 solution(panel, evidence, method, suite, index, FINEST, equation)
             errors = error_panel(figure, f"({'abcd'[index]}) error", row=index, column=1)
             equation_curves(errors, evidence, [*trained, *EULER], suite, index, equation)
+        explain_slopes(figure)
         return evidence.annotate(figure, equation)
 
     return Product(name, title, caption + _SLOPES, SolverNeeds((suite,), (equation,)), build)
@@ -88,7 +97,8 @@ PRODUCTS = [
     _solved(
         "ode08",
         "Easy equations",
-        "The solution after 40 examples, and the error. Where y is constant Euler's error is zero, and is not drawn.",
+        "The solution after 40 examples, and the error. Where y is constant Euler's error is zero, "
+        "which a log axis cannot show; the legend says so.",
         "linear",
         "easy_pair",
     ),

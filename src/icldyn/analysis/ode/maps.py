@@ -4,13 +4,13 @@ import numpy as np
 
 from icldyn.analysis.ode.curves import CONTEXT, ERROR
 from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
-from icldyn.analysis.ode.heat import BOX, RANGES, contours, parameter, parameter_map
+from icldyn.analysis.ode.heat import BOX, RANGES, TRIM, contours, explain_grey, parameter_map
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Trace
 
 _MARKS = (
-    " Dashed lines mark the training range, and contours lie at 50% and 70% of each panel's range. A grey cell has no "
-    "value on this scale: an error that is zero or not finite."
+    " Dashed lines mark the training range, and contours lie at 50% and 70% of each panel's range. The colour scale "
+    "leaves out the most extreme 2% of cells at each end, which take its end colours."
 )
 
 
@@ -22,11 +22,11 @@ def by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
     methods = _methods(evidence)
     figure = Figure((1.2 + 2.7 * len(methods), 4.2))
     for column, method in enumerate(methods):
-        options = {"column": column, "share": "error", "legend": "none" if column else "below"}
+        options = {"column": column, "share": "error", "colour_trim": TRIM, "legend": "none" if column else "below"}
         panel = figure.panel(
             evidence.title(method), "α₁", CONTEXT * (not column), colourbar=ERROR, colour_log=True, **options
         )
-        errors, alpha1 = evidence.errors(method, "alpha1_line"), parameter(evidence, method, "alpha1_line", "alpha1")
+        errors, alpha1 = evidence.errors(method, "alpha1_line"), evidence.parameter("alpha1_line", "alpha1")
         for (i, j), value in np.ndenumerate(errors.pooled):
             panel.cell(
                 float(alpha1[i]),
@@ -35,6 +35,7 @@ def by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
                 Trace("the sliced MSE", errors.sources(f"{i},{j}"), errors.values[:, i, j]),
             )
         contours(panel, errors.pooled, True, errors.sources())
+        explain_grey(panel, evidence.title(method), errors.pooled, True, errors.sources())
         for edge in RANGES["alpha1"]:
             panel.rule("training range", Trace("an end of the training range"), BOX, x=edge)
     return evidence.annotate(figure)
@@ -51,7 +52,7 @@ def _maps(name: str, title: str, suite: str, *slope_rows: bool) -> Product:
                 parameter_map(figure, evidence, method, suite, slope, panel, row=row, column=column, legend=legend)
         return evidence.annotate(figure)
 
-    caption = "The other parameters are those of ode.evaluation.map_base. A first-order method has a slope near −1."
+    caption = "The other parameters are those of ode.evaluation.map_base. A first-order method has a slope near −2."
     return Product(name, title, caption + _MARKS, SolverNeeds((suite,)), build)
 
 

@@ -1,16 +1,17 @@
-"""Statistics of a solver's errors that both Table 1 and the claims use. Intervals are over equations."""
+"""Statistics of a solver's errors that tables and claims share. Intervals are over equations."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from icldyn.analysis.intervals import Estimate, jackknife
+from icldyn.analysis.intervals import Estimate, jackknife, median_interval
 from icldyn.analysis.ode.evidence import STEPS, Errors, OdeEvidence
 from icldyn.analysis.table import Trace
-from icldyn.arrays import Floats
+from icldyn.arrays import Floats, Ints
 
 GROUPS = 16  # of equations, left out in turn
 STABLE = 0.1  # RMS error, as a share of the solution's RMS
+LAST = len(STEPS) - 1
 
 Measured = tuple[Estimate, Trace]
 
@@ -19,37 +20,56 @@ def over_equations(statistic: Callable[[Floats], float], values: Floats) -> Esti
     return jackknife(statistic, values, np.arange(len(values)) % GROUPS)
 
 
-def _line(x: Floats, mse: Floats) -> tuple[float, float]:
-    """The slope and RMS residual of a line through the log of the median RMS error."""
-    y = np.log(np.median(mse, axis=0)) / 2
+def ratio(top: Errors, bottom: Errors, column: int, other: int | None = None, rows: Ints | None = None) -> Measured:
+    """Equation by equation: of all, or of these ``rows``. ``other`` is the column of ``bottom``, if it differs."""
+    other, chosen = column if other is None else other, slice(None) if rows is None else rows
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.nan_to_num(top.pooled[chosen, column] / bottom.pooled[chosen, other], nan=1, posinf=np.inf)
+        parts = np.median(top.values[:, chosen, column] / bottom.pooled[chosen, other], axis=1)
+    words = f"median over {'equations' if rows is None else 'some equations'} of the ratio of MSEs"
+    return median_interval(ratios), Trace(words, top.sources(f":,{column}") + bottom.sources(f":,{other}"), parts)
+
+
+def line(x: Floats, mse: Floats) -> tuple[float, float, float]:
+    """The slope, intercept and RMS residual of a line through the log of the median MSE."""
+    with np.errstate(divide="ignore"):
+        y = np.log(np.median(mse, axis=0))
     if not np.isfinite(y).all():
-        return np.nan, np.nan
+        return np.nan, np.nan, np.nan
     slope, intercept = np.polyfit(x, y, 1)
-    return float(slope), float(np.std(y - slope * x - intercept))
+    return float(slope), float(intercept), float(np.std(y - slope * x - intercept))
 
 
-def _measured(errors: Errors, statistic: Callable[[Floats], float], words: str) -> Measured:
+def measured(errors: Errors, statistic: Callable[[Floats], float], words: str) -> Measured:
     return over_equations(statistic, errors.pooled), Trace(words, errors.sources(), [*map(statistic, errors.values)])
 
 
 def order(errors: Errors) -> Measured:
     words = "log-log slope of the median RMS error against the step size"
-    return _measured(errors, lambda mse: _line(-np.log(STEPS - 1), mse)[0], words)
+    return measured(errors, lambda mse: line(-np.log(STEPS - 1), mse)[0] / 2, words)
 
 
-def exponential_misfit(errors: Errors) -> Measured:
-    """Below 1 where an exponential in the number of steps describes the error better than a power law does."""
+def exponential_misfit(errors: Errors, x: Ints = STEPS, columns: slice = slice(None)) -> Measured:
+    """Below 1 where an exponential in ``x`` describes the error in these columns better than a power law does."""
 
     def log_ratio(mse: Floats) -> float:
-        return float(np.log(_line(STEPS.astype(float), mse)[1] / _line(np.log(STEPS), mse)[1]))
+        exponential, power = (line(across, mse[:, columns])[2] for across in (x.astype(float), np.log(x)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(np.log(exponential) - np.log(power))
 
     words = "RMS residual of an exponential fit to the median RMS error, over that of a power law"
-    estimate, trace = _measured(errors, log_ratio, words)
+    estimate, trace = measured(errors, log_ratio, words)
     return estimate.exp(), Trace(words, trace.sources, np.exp(list(trace.parts)))
 
 
 def stable(evidence: OdeEvidence, method: str) -> tuple[Floats, list[str]]:
-    """For each equation outside the training ranges, 1 if the error at 45 steps is under a tenth of the solution."""
+    """For each equation outside the training ranges, 1 if its RMS error at 45 steps is under a tenth of its RMS."""
     errors, size = (evidence.errors(method, "outside", dataset) for dataset in ("mse", "size"))
     within = errors.pooled[:, -1] < STABLE**2 * size.pooled[:, -1]
-    return within.astype(float), errors.sources(f":,{len(STEPS) - 1}") + size.sources(f":,{len(STEPS) - 1}")[:1]
+    return within.astype(float), errors.sources(f":,{LAST}") + size.sources(f":,{LAST}")[:1]
+
+
+def hardness(evidence: OdeEvidence) -> dict[str, Floats]:
+    """Of each held-out equation: its stiffness, the largest |α1·t + α2| on its interval, and that interval's length."""
+    alpha1, alpha2, t_end = (evidence.parameter("held_out", name) for name in ("alpha1", "alpha2", "t_end"))
+    return {"stiffest": np.maximum(np.abs(alpha2), np.abs(alpha1 * t_end + alpha2)), "longest": t_end}

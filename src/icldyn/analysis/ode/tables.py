@@ -47,15 +47,16 @@ PRODUCTS = [
         "ode_errors",
         "Errors on held-out equations",
         "Sliced MSE with the paper's context, whose steps rise from 5 to 45.",
-        SolverNeeds(("held_out",), ("linear", "simple")),
+        SolverNeeds(("held_out",), ("linear", "simple"), controls=True),
         errors,
         path="ode_errors.csv",
     ),
     Product(
         "ode_table1",
         "Table 1, measured",
-        "The order of convergence in the step size, with a 95% interval over equations; the misfit of an exponential "
-        "over that of a power law; and the share of equations outside the training ranges solved to within a tenth.",
+        "The order of convergence in the step size, with a 95% interval over equations; the RMS misfit of an "
+        "exponential over that of a power law; and the share of equations outside the training ranges whose RMS error "
+        "is under a tenth of their RMS.",
         SolverNeeds(("held_out", "outside")),
         table1,
         path="ode_table1.csv",

@@ -1,0 +1,51 @@
+"""What ``icldyn solve`` reads and writes."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from icldyn.analysis.table import Figure
+from icldyn.errors import InputError
+from icldyn.figures import draw
+from icldyn.store.atomic import write_bytes, write_text
+from icldyn.store.formats.frames import cells, frame_csv
+from icldyn.store.formats.tables import from_csv
+from icldyn.store.records import ResultsFolder
+
+
+def find_solver(path: Path, stage: str, equation: str | None) -> Path:
+    """A weights file itself or, in a results folder, the latest configuration's deepest model of the equation."""
+    if path.is_file():
+        return path
+    folder = ResultsFolder.existing(path) if (path / "records").is_dir() else ResultsFolder(path)
+    recipe = (folder.manifest or {}).get("config", {}).get("ode", {}).get("recipe")
+    trained = {
+        name: record["params"]
+        for name, record in sorted(folder.records.items())
+        if record["stage"] == stage and not folder.staleness(name) and not record["params"].get("mixed")
+    }
+    held = sorted({params["equation"] for params in trained.values()})
+    if equation is None and len(held) > 1:
+        raise InputError(f"{path} holds models of {', '.join(held)}; choose one with --family")
+    if not (suitable := [name for name, params in trained.items() if equation in (None, params["equation"])]):
+        raise InputError(
+            f"{path} holds no trained solver of {equation or 'a hidden equation'}"
+            f"{', only of ' + ', '.join(held) if held else ''}. Run `snakemake ode`, or name one with --model."
+        )
+    return path / max(suitable, key=lambda name: (trained[name].get("recipe") == recipe, trained[name]["layers"]))
+
+
+def print_columns(columns: dict[str, Any]) -> None:
+    print("".join(f" {name:>15}" for name in columns))
+    for row in zip(*columns.values(), strict=True):
+        print("".join(f"{value:>{max(16, len(name) + 1)}.6g}" for name, value in zip(columns, row, strict=True)))
+
+
+def write_solution(out: Path, columns: dict[str, Any], title: str, plot: Figure) -> None:
+    write_text(out / "solution.csv", frame_csv(cells(pd.DataFrame(columns))))
+    with draw.style():
+        figure = draw.draw(title, from_csv(plot.csv()), plot.layout())
+        for kind in ("png", "pdf"):
+            write_bytes(out / f"solution.{kind}", draw.render(figure, kind, "icldyn solve"))
+    print(f"Wrote solution.csv, solution.png and solution.pdf in {out}.")

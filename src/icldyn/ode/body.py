@@ -1,0 +1,41 @@
+"""The transformers GPT-2 body, reading vectors in pairs and no words."""
+
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import GPT2Config, GPT2Model
+
+from icldyn.ode.recipe import Blocks
+
+
+def gpt2_body(layers: int, blocks: Blocks, examples: int, positions: bool, standardised: bool) -> GPT2Model:
+    settings: dict[str, Any] = {
+        **{"n_layer": layers, "n_embd": blocks.width, "n_head": blocks.heads, "n_inner": blocks.hidden},
+        **{"n_positions": 2 * examples, "vocab_size": 1, "bos_token_id": 0, "eos_token_id": 0},
+        **{"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0, "use_cache": False},
+        # GPT-2's own activation is the tanh form; the exact one is quicker on a CPU.
+        "activation_function": "gelu" if standardised else "gelu_pytorch_tanh",
+        "initializer_range": 0.06 if standardised else 0.02,
+    }
+    body = GPT2Model(GPT2Config(**settings))
+    body.wte.requires_grad_(False)
+    if not positions:
+        nn.init.zeros_(body.wpe.requires_grad_(False).weight)
+    return body
+
+
+def causal_mask(tokens: Tensor) -> Tensor:
+    length = tokens.shape[1]
+    return torch.ones(1, 1, length, length, dtype=torch.bool, device=tokens.device).tril()
+
+
+def read_pairs(body: GPT2Model, x: Tensor, y: Tensor, half: bool) -> Tensor:
+    """The output at each x of x₁ y₁ x₂ y₂ …. ``half`` runs the blocks' matrix products in bfloat16."""
+    tokens = torch.stack([x, y], 2).flatten(1, 2)[:, :-1]  # nothing follows the last y
+    # Given no mask, transformers looks at the positions on the host, which would stall a GPU at every step.
+    mask = None if tokens.device.type == "cpu" else causal_mask(tokens)
+    with torch.autocast(tokens.device.type, torch.bfloat16) if half else nullcontext():
+        hidden: Tensor = body(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
+    return hidden[:, ::2].float()

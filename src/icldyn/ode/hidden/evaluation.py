@@ -1,0 +1,76 @@
+"""Errors on hidden equations. Every method meets the same prompts, and each example is the query of those before it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from icldyn.ode.hidden import interpolation
+from icldyn.ode.hidden.families import Family
+from icldyn.ode.hidden.least_squares import LeastSquares
+from icldyn.ode.hidden.prompts import draw, draw_problems, solved
+from icldyn.ode.hidden.truth import grid
+from icldyn.ode.streams import CPU, stream
+
+if TYPE_CHECKING:  # the rivals need not wait for transformers
+    from icldyn.ode.hidden.model import HiddenSolver
+
+PROMPTS_PER_PASS = 128
+
+
+def _errors(predicted: Tensor, exact: Tensor) -> Tensor:
+    return (predicted - exact).square().mean((-2, -1)).nan_to_num(torch.inf, torch.inf)
+
+
+def _rival_errors(name: str, family: Family, exact: Tensor, shown: Tensor) -> Tensor:
+    rivals: dict[str, tuple[Callable[[Tensor, Tensor], Tensor], int]] = {
+        "interpolation": (interpolation.linear, len(family.initial) + 1),
+        "spline": (interpolation.spline, len(family.initial) + 1),
+        "least_squares": (LeastSquares(family), 1),
+    }
+    (predict, fewest), errors = rivals[name], torch.full(exact.shape[:2], torch.nan, dtype=exact.dtype)
+    for count in range(fewest, exact.shape[1]) if len(exact) else ():
+        errors[:, count] = _errors(predict(shown[:, :count], shown[:, count, :, 0]), exact[:, count])
+    return errors
+
+
+def evaluate(
+    solver: HiddenSolver | str, family: Family, suite: str, count: int, examples: int
+) -> dict[str, np.ndarray]:
+    """``mse`` is (equations, examples in the context), over all variables and points, against the noiseless solution.
+
+    It is NaN where a rival has too few examples. A model also has ``other``, after another equation's solutions from
+    the same initial values. Prompts with a solution that cannot be followed are left out, for every method.
+    """
+    generator = stream(CPU, f"hidden {suite}")
+    parameters, initial = draw_problems(family, count, examples, generator, suite)
+    prompts = solved(family, parameters, initial, generator)
+    kept = prompts.exact.isfinite().flatten(1).all(1)
+    exact, shown = (tensor[kept] for tensor in prompts)
+    if isinstance(solver, str):
+        parts = zip(exact.split(PROMPTS_PER_PASS), shown.split(PROMPTS_PER_PASS), strict=True)
+        return {"mse": torch.cat([_rival_errors(solver, family, *part) for part in parts]).numpy()}
+    if not kept.any():
+        return dict.fromkeys(("mse", "other"), np.empty((0, examples)))
+    another = solved(family, parameters.roll(1, 1), initial, generator).shown[kept]
+    return {name: _errors(solver.solve(given), exact).numpy() for name, given in (("mse", shown), ("other", another))}
+
+
+def sharpening(model: HiddenSolver, family: Family) -> dict[str, np.ndarray]:
+    """One equation, drawn and not chosen: its examples, and the predictions of fixed queries after each number of them.
+
+    ``predicted`` is (examples in the context, queries, variables, points).
+    """
+    generator, variables = stream(CPU, "hidden example"), len(family.initial)
+    parameters, initial = draw_problems(family, 1, model.examples - 1, generator)
+    examples = solved(family, parameters, initial, generator).shown[0]
+    shares = torch.linspace(0.05, 0.95, 9 if variables == 1 else 3, dtype=torch.float64)
+    queries = draw(family.initial.values(), torch.stack([shares.roll(index) for index in range(variables)]))
+    found = {"t": grid(family), "examples": examples}
+    found["exact"] = solved(family, parameters, queries[:, None], generator).exact[0]
+    found["predicted"] = torch.stack([model.predict(examples[:count], queries.T) for count in range(model.examples)])
+    return {name: tensor.numpy() for name, tensor in found.items()}

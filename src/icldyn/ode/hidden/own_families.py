@@ -1,0 +1,91 @@
+"""A user's family, from a file that defines ``field``, ``PARAMETERS``, ``INITIAL`` and ``T_END``."""
+
+import math
+import re
+import runpy
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from icldyn.errors import InputError
+from icldyn.ode.hidden.families import Distribution, Family, uniform
+from icldyn.ode.hidden.prompts import draw_problems, training_prompts
+from icldyn.ode.hidden.truth import vector_field
+from icldyn.ode.streams import CPU, stream
+from icldyn.user_python import blamed, running
+
+REQUIRED, OPTIONAL = ("field", "PARAMETERS", "INITIAL", "T_END"), ("TITLE", "POINTS", "NOISE")
+FEWEST_POINTS, MOST_POINTS, MOST_VARIABLES = 4, 256, 8
+
+
+def load_family(file: Path) -> Family:
+    with running(file):
+        names = runpy.run_path(str(file.resolve()))
+    for name in (*REQUIRED, *OPTIONAL):
+        if name not in names and (name in REQUIRED or name.lower() in names):
+            raise InputError(f"{file} must define {name}, spelt so; see docs/ode.md")
+    title, t_end = names.get("TITLE", file.stem), names["T_END"]
+    points, noise = names.get("POINTS", Family.points), names.get("NOISE", Family.noise)
+    parameters, initial = (_distributions(file, name, names[name]) for name in ("PARAMETERS", "INITIAL"))
+    for met, words in (
+        (isinstance(title, str) and re.fullmatch(r"\w.{0,59}", title), "TITLE must be a line of up to 60 characters"),
+        (isinstance(t_end, Real) and 0 < float(t_end) < math.inf, "T_END must be a number above 0"),
+        (isinstance(noise, Real) and 0 <= float(noise) < math.inf, "NOISE must be a number, 0 or more"),
+        (
+            isinstance(points, Integral) and FEWEST_POINTS <= int(points) <= MOST_POINTS,
+            f"POINTS must be a whole number from {FEWEST_POINTS} to {MOST_POINTS}",
+        ),
+        (len(initial) <= MOST_VARIABLES, f"INITIAL may have at most {MOST_VARIABLES} variables"),
+        (not {"t", "y"} & parameters.keys(), "no parameter may be named t or y"),
+        ("t" not in initial, "no variable may be named t"),
+    ):
+        if not met:
+            raise InputError(f"{file}: {words}")
+
+    def field(t: Tensor, y: Tensor, **values: Tensor) -> Any:
+        with blamed(file):
+            slopes = names["field"](t, y, **values)
+        several = isinstance(slopes, tuple | list) or getattr(slopes, "ndim", 0) == y.ndim
+        if slopes is None or (len(slopes) if several else 1) != len(y):
+            raise InputError(f"field in {file} must return one slope for each of {', '.join(initial)}, as a tuple")
+        return slopes
+
+    return Family(title, field, parameters, initial, float(t_end), int(points), float(noise))
+
+
+def _distributions(file: Path, section: str, given: Any) -> dict[str, Distribution]:
+    if not isinstance(given, dict) or not given or not all(isinstance(n, str) and n.isidentifier() for n in given):
+        raise InputError(f'{file}: {section} must be a dict from names to ranges, such as {{"k": (0.5, 2)}}')
+    found = {}
+    for name, value in given.items():
+        match (value, value) if isinstance(value, Real) else value:
+            case (Real() as low, Real() as high) if float(low) <= float(high):
+                found[name] = uniform(float(low), float(high))
+            case _ if hasattr(value, "ppf") and hasattr(value, "dist"):
+                found[name] = value.ppf
+        if name not in found or not np.isfinite(found[name](np.array(0.5))):
+            raise InputError(
+                f"{file}: {name} in {section} must be (low, high), a number, or a SciPy distribution such as "
+                f"stats.norm(0, 1), not {value!r}"
+            )
+    return found
+
+
+def try_family(file: Path) -> None:
+    """Raise what a training would, and refuse a field that mixes up the problems which it is given together."""
+    family, generator = load_family(file), stream(CPU, "trial")
+    count = MOST_VARIABLES + 3  # no axis of this length can be taken for the variables'
+    parameters, initial = draw_problems(family, count, 1, generator)
+    y, t = initial[..., 0], torch.linspace(0, family.t_end, count, dtype=torch.float64)
+    together = vector_field(family, parameters)(t, y.clone())
+    alone = [vector_field(family, parameters[:, [i]])(t[[i]], y[:, [i]]) for i in range(count)]
+    if not torch.allclose(together, torch.cat(alone, 1), rtol=1e-9, atol=0, equal_nan=True):
+        raise InputError(f"field in {file} gives other slopes for many problems at once; it must work entry by entry")
+    vector_field(family, parameters)(t, changed := y.clone())
+    if not torch.equal(changed, y):
+        raise InputError(f"field in {file} changes y in place; write y = y + …, and not y += …")
+    training_prompts(family, 256, 4, generator)

@@ -1,0 +1,87 @@
+"""The tasks on hidden equations: training, and evaluating each model and rival."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from icldyn.config.schema import Config
+from icldyn.errors import InputError
+from icldyn.planning.ode import training_options
+from icldyn.planning.plan import Plan
+from icldyn.store.code import code_version
+from icldyn.store.memo import Memo
+from icldyn.store.runs import EvaluatedSolver, SuiteResult
+from icldyn.store.user_code import sources, version
+
+RIVALS = ("interpolation", "spline", "least_squares")
+
+
+def plan_hidden_equations(plan: Plan, config: Config, memo: Memo) -> list[SuiteResult]:
+    """Add every task, and return what was evaluated."""
+    return [result for name in config.ode.families for result in _FamilyPlanner(plan, config, name, memo).evaluations()]
+
+
+def _tried(name: str, file: Path, memo: Memo) -> str:
+    """The version of a user's file. It is tried once, so that a mistake in it stops the run before any job."""
+
+    def attempt() -> bool:
+        from icldyn.ode.hidden.own_families import try_family  # a plan otherwise needs no torch
+
+        try_family(file)
+        return True
+
+    try:
+        hashed = version(sources(file))
+        memo.answer([hashed, code_version(["icldyn.ode.hidden.own_families"])], attempt)
+    except InputError as error:
+        raise InputError(f"ode.own_equations.{name}: {error}") from error
+    return hashed
+
+
+class _FamilyPlanner:
+    def __init__(self, plan: Plan, config: Config, name: str, memo: Memo) -> None:
+        self._plan, self._config, self._name = plan, config, name
+        self._training = config.ode.hidden.training.stretched(config.ode.length)
+        self._family, self._file = {"equation": name}, {}
+        if own := config.ode.own_equations.get(name):
+            file = Path(own.file).expanduser()
+            self._family["definition"], self._file["file"] = _tried(name, file, memo), str(file)
+        sizes = config.ode.evaluation
+        self._suites = {"held_out": sizes.held_out, "wide_parameters": sizes.probes, "outer_initial": sizes.probes}
+
+    def evaluations(self) -> list[SuiteResult]:
+        settings, found = self._config.ode, []
+        seeds = settings.hidden.seeds or settings.seeds
+        for layers in settings.hidden.depths:
+            for seed in seeds:
+                solver, label = self._trained(layers, seed)
+                suites = self._suites | ({"example": 1} if seed == seeds[0] else {})
+                found += self._evaluate(solver, ("evaluate", label), label, suites, {"weights": solver.model})
+        for method in RIVALS:
+            solver, job = EvaluatedSolver(method, self._name, hidden=True), ("evaluate_rivals", self._name)
+            params = {"solver": method, "examples": self._training.examples}
+            found += self._evaluate(solver, job, f"{self._name}-{method}", self._suites, params)
+        return found
+
+    def _trained(self, layers: int, seed: int) -> tuple[EvaluatedSolver, str]:
+        training, method = self._training, f"gpt2-{layers}l"
+        label = f"{self._name}-{method}-seed{seed}"
+        model, log = (f"ode/models/{label}/{name}" for name in ("final.safetensors", "log.h5"))
+        params = self._family | {"layers": layers, "seed": seed, "training": asdict(training)}
+        options = training_options(self._config, label) | self._file
+        self._plan.add("train_hidden", (f"train_{label}",), [model, log], params, options=options)
+        scale = "hidden", training.steps, training.architecture.width
+        return EvaluatedSolver(method, self._name, layers, seed, False, *scale, model, log, hidden=True), label
+
+    def _evaluate(
+        self, solver: EvaluatedSolver, job: tuple[str, str], folder: str, suites: dict[str, int], params: dict[str, Any]
+    ) -> list[SuiteResult]:
+        found, inputs = [], [solver.model] if solver.model else []
+        for name, count in suites.items():
+            path, whole = (
+                f"ode/errors/{folder}/{name}.h5",
+                self._family | params | {"suite": {"name": name, "count": count}},
+            )
+            self._plan.add("evaluate_hidden", job, [path], whole, inputs, options=self._file)
+            found.append(SuiteResult(solver, name, path))
+        return found

@@ -1,0 +1,126 @@
+"""Example solutions from a user's table, on the times that a model of hidden equations reads."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from icldyn.arrays import Floats, Ints
+from icldyn.errors import InputError
+from icldyn.user_series.cells import read_lines
+from icldyn.user_series.column import column_values, read_grid
+from icldyn.user_series.grid import Grid, cell
+
+TIME, EXAMPLE = ("t", "time"), ("example", "trajectory", "run", "id")
+ROW_NUMBER = ("index", "unnamed: 0", "step", "row")
+FEWEST_POINTS = 4
+ROUNDING = 0.08  # how far a time may be from the model's, as a share of a step: 1/15 written to two decimals
+WIDEST_GAP = 3  # of the model's steps
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    names: list[str]
+    values: Floats  # (examples, variables, points)
+    notices: list[str]
+
+
+def read_trajectories(path: Path, variables: list[str], times: Floats, decimal: str | None = None) -> Trajectories:
+    """The table has a header, and a column ``t``.
+
+    Either each variable has a column, and the examples stand below one another; or, with one variable, each example has
+    a column.
+    """
+    notices: list[str] = []
+    try:
+        grid, separator = read_grid(read_lines(path), False, None, decimal)
+        table = _Table(grid, separator, decimal, notices)
+        found = {name: _on_times(name, *example, times, notices) for name, example in table.examples(variables).items()}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if grid.skipped:
+        notices.append(f"comments or notes were skipped at line {', '.join(map(str, grid.skipped[:10]))}")
+    return Trajectories(list(found), np.array(list(found.values())), list(dict.fromkeys(notices)))
+
+
+class _Table:
+    def __init__(self, grid: Grid, separator: str | None, decimal: str | None, notices: list[str]) -> None:
+        if not grid.headers:
+            raise InputError("it needs a header that names its columns, one of them t")
+        self._grid, self._separator, self._decimal, self._notices = grid, separator, decimal, notices
+        self._rows = [row for row in grid.data if row.cells]
+        names = (cell(grid.headers[-1], column) for column in range(grid.width))
+        self._names = [re.sub(r"\s*[(\[].*", "", name).casefold() for name in names]  # without units
+
+    def examples(self, variables: list[str]) -> dict[str, tuple[Floats, Floats]]:
+        """Each one's times, and its values as (rows, variables)."""
+        if (clock := self._find(TIME)) is None:
+            raise InputError(f"it has no column t. {self._listed()}")
+        t, label = self._numbers(clock), self._find(EXAMPLE)
+        if np.isnan(t).any():
+            raise InputError(f"line {self._rows[int(np.isnan(t).argmax())].line} has no time")
+        blank = [not any(cell(row, column) for row in self._rows) for column in range(self._grid.width)]
+        others = [c for c, name in enumerate(self._names) if c not in (clock, label) and not blank[c]]
+        others = [c for c in others if self._names[c] not in ROW_NUMBER and (c or self._names[c])]
+        if len(variables) == 1 and label is None and len(set(t)) == len(t):
+            if not others:
+                raise InputError("it has times, and no column of values")
+            if len({self._grid.name(column) for column in others}) < len(others):
+                raise InputError(f"two of its examples have one name. {self._listed()}")
+            return {self._grid.name(column): (t, self._numbers(column)[:, None]) for column in others}
+        named = [self._find((variable.casefold(),)) for variable in variables]
+        columns = others if len(variables) == len(others) == 1 else [c for c in named if c is not None]
+        if len(columns) < len(variables):
+            raise InputError(f"it needs a column for each of {', '.join(variables)}. {self._listed()}")
+        if unread := [self._grid.name(column) for column in others if column not in columns]:
+            self._notices.append(f"these columns are not read: {', '.join(unread)}")
+        values = np.stack([self._numbers(column) for column in columns], 1)
+        return {name: (t[rows], values[rows]) for name, rows in self._groups(t, label).items()}
+
+    def _groups(self, t: Floats, label: int | None) -> dict[str, Ints]:
+        """By their label or, with none, starting anew wherever time goes back to its first value."""
+        groups = defaultdict(list)
+        for index, (row, number) in enumerate(zip(self._rows, np.cumsum(t == t[0]), strict=True)):
+            if label is not None and not cell(row, label):
+                raise InputError(f"line {row.line} has no {self._grid.name(label)}; fill it in on every line")
+            groups[str(number) if label is None else cell(row, label)].append(index)
+        found = {name: np.array(rows) for name, rows in groups.items()}
+        if label is None and any(len(set(np.sign(np.diff(t[rows])))) != 1 for rows in found.values()):
+            raise InputError("its examples are mixed together; name the column that tells them apart example")
+        return found
+
+    def _find(self, names: tuple[str, ...]) -> int | None:
+        found = [column for column, name in enumerate(self._names) if name in names]
+        if len(found) > 1:
+            raise InputError(f"it has both {' and '.join(map(self._grid.name, found))}; keep one, or rename the other")
+        return found[0] if found else None
+
+    def _numbers(self, column: int) -> Floats:
+        return column_values(self._grid, self._rows, column, self._separator, self._decimal, (), self._notices)
+
+    def _listed(self) -> str:
+        return f"It has: {', '.join(map(self._grid.name, range(self._grid.width)))}"
+
+
+def _on_times(name: str, t: Floats, values: Floats, times: Floats, notices: list[str]) -> Floats:
+    """(variables, points)."""
+    present = np.flatnonzero(~np.isnan(values).any(1))
+    order, step = present[np.argsort(t[present])], times[1]
+    t, values = t[order], values[order]
+    if len(repeated := t[1:][np.diff(t) == 0]):
+        raise InputError(f"example {name} has the time {repeated[0]:g} twice")
+    if len(t) < FEWEST_POINTS:
+        raise InputError(f"example {name} has {len(t)} values, and needs at least {FEWEST_POINTS}")
+    if abs(t[0]) > 1e-9 * step or t[-1] < times[-1] - ROUNDING * step:
+        raise InputError(f"example {name} runs from t = {t[0]:g} to {t[-1]:g}, and must run from 0 to {times[-1]:g}")
+    if t[-1] > times[-1] + ROUNDING * step:
+        notices.append(f"the model reads no further than t = {times[-1]:g}")
+    if len(t) >= len(times) and np.abs(t[: len(times)] - times).max() <= ROUNDING * step:
+        return values[: len(times)].T
+    if (gap := np.diff(t)[t[:-1] < times[-1]].max()) > WIDEST_GAP * step * (1 + ROUNDING):
+        raise InputError(f"example {name} has a gap of {gap:g} in t, and may have at most {WIDEST_GAP * step:.3g}")
+    notices.append(f"values are carried to the model's {len(times)} even times by a cubic spline")
+    return np.asarray(CubicSpline(t, values)(times)).T
