@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.integrate import solve_ivp
 
-from icldyn.ode.evaluation import NODES, evaluate
+from icldyn.ode.evaluation import NODES, classical_solution, evaluate
 from icldyn.ode.prompts import draw_prompts
 from icldyn.ode.solutions import exact_solution, sliced_mse
 from icldyn.ode.solvers import SOLVERS
@@ -53,7 +53,7 @@ def test_the_simple_equation_has_its_closed_form(a):
 def test_each_solver_has_the_order_it_declares(name):
     parameters, steps = tensor(0.5, 1, 1, 1.3, 0.5, 2), torch.tensor([41, 81, 161])
     errors = (
-        SOLVERS[name].solve("linear", parameters, steps, 161) - exact_solution("linear", parameters, steps, 161)
+        classical_solution(name, "linear", parameters, steps, 161) - exact_solution("linear", parameters, steps, 161)
     ).abs()
     assert -np.polyfit(np.log(steps.numpy() - 1), np.log(errors.amax(-1).numpy()), 1)[0] == pytest.approx(
         SOLVERS[name].order, abs=0.06
@@ -62,7 +62,9 @@ def test_each_solver_has_the_order_it_declares(name):
 
 def test_eulers_first_steps_by_hand():
     parameters, steps = tensor(1, 1, 2, 0, 1, 2), torch.tensor(5)  # h = 0.5, p(0) = 1, p(0.5) = 1.5, q = 2
-    first = [SOLVERS[name].solve("linear", parameters, steps, 5)[1] for name in ("euler_explicit", "euler_implicit")]
+    first = [
+        classical_solution(name, "linear", parameters, steps, 5)[1] for name in ("euler_explicit", "euler_implicit")
+    ]
     assert first == pytest.approx([1.5, 2 / 1.75])
 
 
@@ -95,3 +97,28 @@ def test_suites():
     outside = suite_parameters("linear", {"stream": "outside", "count": 50, "ranges": ranges, "outside": True})
     assert len(outside) == 50
     assert (outside[:, 0].abs() > 1).all()
+
+
+def van_der_pol(t, y):
+    return torch.stack([y[1], (1 - y[0] ** 2) * y[1] - y[0] + torch.sin(t)])
+
+
+@pytest.mark.parametrize("name", SOLVERS)
+def test_and_on_a_forced_nonlinear_system(name):
+    starts = np.array([[2.0, 0.0], [0.5, -1.0], [-1.0, 1.0]])
+    options = {"method": "DOP853", "rtol": 1e-12, "atol": 1e-14}
+    ends = [
+        solve_ivp(lambda t, y: van_der_pol(tensor(t)[0], tensor(*y)), (0, 2), y, **options).y[:, -1] for y in starts
+    ]
+    errors = [
+        np.abs(SOLVERS[name].solve(van_der_pol, torch.tensor(starts.T), times)[..., -1].numpy().T - ends).max()
+        for times in (torch.linspace(0, 2, points, dtype=torch.float64) for points in (101, 201))
+    ]
+    assert np.log2(errors[0] / errors[1]) == pytest.approx(SOLVERS[name].order, abs=0.15)
+
+
+def test_an_implicit_step_solves_its_equation_or_is_no_number():
+    """y = y0 + y²/2 has the root 1 − √(1 − 2·y0), and none past y0 = 1/2."""
+    found = SOLVERS["euler_implicit"].solve(lambda t, y: y**2, tensor(0.3, 0.7)[None], tensor(0, 0.5))[0, :, 1]
+    assert found[0] == pytest.approx(1 - 0.4**0.5, rel=1e-12)
+    assert found[1].isnan()

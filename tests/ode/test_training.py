@@ -8,8 +8,9 @@ import torch
 import yaml
 from support import ROOT
 
+from icldyn.ode.body import causal_mask
 from icldyn.ode.evaluation import controls, evaluate, rising_prompts
-from icldyn.ode.model import InContextSolver, causal_mask
+from icldyn.ode.model import InContextSolver
 from icldyn.ode.prompts import draw_parameters
 from icldyn.ode.recipe import Training
 from icldyn.ode.streams import CPU, stream
@@ -49,6 +50,13 @@ def test_the_paper_recipe_is_the_papers():
     with torch.device("meta"):
         weights = sum(weight.numel() for weight in InContextSolver("linear", 12, paper.architecture).parameters())
     assert weights == pytest.approx(9.6e6, rel=0.01)
+
+
+@pytest.mark.parametrize("equation", ["linear", "simple"])
+def test_the_default_recipe_has_the_papers_prompts(equation):
+    small = Training.from_dict(RECIPES["small"][equation]["training"])
+    assert {small.batch(step)[1] for step in range(small.steps)} == set(range(11, 42, 2))
+    assert small.curriculum.most_steps(small.steps - 1, small.architecture.padded) == 64
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -156,7 +164,7 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(tmp_path, na
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("precision", ["tf32", "bfloat16"])
 def test_cuda_trains_through_the_compiled_graphs_and_resumes(tmp_path, monkeypatch, precision):
-    monkeypatch.setattr("icldyn.ode.trainer.FEWEST_COMPILED_STEPS", 100)
+    monkeypatch.setattr("icldyn.ode.optimisation.FEWEST_COMPILED_STEPS", 100)
     trainer, again = (tiny("paper", 200, torch.device("cuda"), precision=precision, loss="root") for _ in range(2))
     trainer.training = replace(trainer.training, schedule=replace(trainer.training.schedule, final=3e-3))
     train(trainer, tmp_path / "checkpoint", "a", 0, {}, "")

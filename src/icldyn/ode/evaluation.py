@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,9 +10,10 @@ import torch
 from scipy.interpolate import make_interp_spline
 from torch import Tensor
 
-from icldyn.ode.equations import RISING_STEPS
+from icldyn.ode.equations import EQUATIONS, RISING_STEPS
 from icldyn.ode.prompts import Prompts, draw_steps, solved
-from icldyn.ode.solutions import classical_solution, sliced_mse
+from icldyn.ode.solutions import on_grid, sliced_mse
+from icldyn.ode.solvers import SOLVERS
 from icldyn.ode.streams import CPU, stream
 
 if TYPE_CHECKING:  # the classical solvers need not wait for transformers
@@ -29,6 +31,15 @@ def _errors(predicted: Tensor, prompts: Prompts) -> Tensor:
 def rising_prompts(equation: str, parameters: Tensor, padded: int = FINEST) -> Prompts:
     """The paper's evaluation: each prompt is one equation, on grids of 5 to 45 points."""
     return solved(equation, parameters[:, None], torch.tensor([RISING_STEPS]), padded, NODES)
+
+
+def classical_solution(method: str, equation: str, parameters: Tensor, steps: Tensor, padded: int) -> Tensor:
+    """In the shapes of ``solutions``."""
+    named = dict(zip(EQUATIONS[equation].ranges, parameters.unbind(-1), strict=True))
+    y0, t_end, last = named.pop("y0"), named.pop("t_end"), steps[..., None] - 1
+    times = t_end[..., None] / last * torch.minimum(torch.arange(padded, device=steps.device), last)
+    solution = SOLVERS[method].solve(partial(EQUATIONS[equation].field, **named), y0[None], times)[0]
+    return torch.where(on_grid(steps, padded), solution, 0)
 
 
 def _shifted(tensor: Tensor, direction: int) -> Tensor:

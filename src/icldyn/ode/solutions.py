@@ -1,17 +1,16 @@
-"""Solutions of the paper's equations, exact or by a classical method, in batches on any device.
+"""Exact solutions of the paper's equations, in batches on any device.
 
 Everywhere ``parameters`` is (..., the equation's parameters) in float64, ``steps`` is (...) and broadcasts with it,
 and a solution is (..., padded): y on ``linspace(0, t_end, steps)``, then zeros.
 """
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from icldyn.ode.equations import EQUATIONS, GENERAL
-from icldyn.ode.solvers import SOLVERS
 
 
 def _general_form(equation: str, parameters: Tensor) -> list[Tensor]:
@@ -59,11 +58,3 @@ def exact_solution(equation: str, parameters: Tensor, steps: Tensor, padded: int
     total = torch.nn.functional.pad(integral.cumsum(-1), (1, 0))
     y = (y0 + beta1 * h * total) * torch.exp(-t * (alpha1 / 2 * t + alpha2))
     return torch.where(on_grid(steps, padded), y, 0)
-
-
-def classical_solution(method: str, equation: str, parameters: Tensor, steps: Tensor, padded: int) -> Tensor:
-    named = dict(zip(EQUATIONS[equation].ranges, parameters.unbind(-1), strict=True))
-    y0, t_end, last = named.pop("y0"), named.pop("t_end"), steps[..., None] - 1
-    times = t_end[..., None] / last * torch.minimum(torch.arange(padded, device=steps.device), last)
-    solution = SOLVERS[method].solve(partial(EQUATIONS[equation].field, **named), y0[None], times)[0]
-    return torch.where(on_grid(steps, padded), solution, 0)

@@ -8,11 +8,10 @@ import torch
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
 from icldyn.ode.equations import EQUATIONS, FEWEST_STEPS
-from icldyn.ode.evaluation import NODES
+from icldyn.ode.evaluation import NODES, classical_solution
 from icldyn.ode.model import InContextSolver
 from icldyn.ode.prompts import draw_parameters, solved
 from icldyn.ode.recipe import MOST_EXAMPLES
-from icldyn.ode.solutions import classical_solution
 from icldyn.ode.solvers import SOLVERS
 from icldyn.ode.streams import CPU, stream
 

@@ -25,7 +25,7 @@ class ClassicalSolver:
 
     def solve(self, f: Field, y0: Tensor, times: Tensor) -> Tensor:
         """(variables, ..., points), with one step between each two of ``times``, which is (..., points)."""
-        values = [y0.expand(torch.broadcast_shapes(y0.shape, times.shape[:-1]))]
+        values = [torch.stack(torch.broadcast_tensors(times[..., 0], *y0)[1:])]
         for t, following in pairwise(times.unbind(-1)):
             values.append(self.advance(f, t, values[-1], following - t))
         return torch.stack(values, -1)

@@ -52,7 +52,7 @@ def load_family(file: Path) -> Family:
         several = isinstance(slopes, tuple | list) or getattr(slopes, "ndim", 0) == y.ndim
         if slopes is None or (len(slopes) if several else 1) != len(y):
             raise InputError(f"field in {file} must return one slope for each of {', '.join(initial)}, as a tuple")
-        return slopes
+        return slopes[0] if several and len(y) == 1 else slopes
 
     return Family(title, field, parameters, initial, float(t_end), int(points), float(noise))
 
@@ -81,11 +81,16 @@ def try_family(file: Path) -> None:
     count = MOST_VARIABLES + 3  # no axis of this length can be taken for the variables'
     parameters, initial = draw_problems(family, count, 1, generator)
     y, t = initial[..., 0], torch.linspace(0, family.t_end, count, dtype=torch.float64)
-    together = vector_field(family, parameters)(t, y.clone())
-    alone = [vector_field(family, parameters[:, [i]])(t[[i]], y[:, [i]]) for i in range(count)]
-    if not torch.allclose(together, torch.cat(alone, 1), rtol=1e-9, atol=0, equal_nan=True):
-        raise InputError(f"field in {file} gives other slopes for many problems at once; it must work entry by entry")
-    vector_field(family, parameters)(t, changed := y.clone())
+    advice = "It is given many problems at once, with y[0] the first variable, and must work entry by entry"
+    try:
+        together = vector_field(family, parameters)(t, changed := y.clone())
+        alone = torch.cat([vector_field(family, parameters[:, [i]])(t[[i]], y[:, [i]]) for i in range(count)], 1)
+    except InputError as error:
+        raise InputError(f"{error}. {advice}") from error
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"field in {file} gave slopes of the wrong shape or kind. {advice}") from error
     if not torch.equal(changed, y):
         raise InputError(f"field in {file} changes y in place; write y = y + …, and not y += …")
+    if not torch.allclose(together, alone, rtol=1e-9, atol=1e-12, equal_nan=True):
+        raise InputError(f"field in {file} mixes up its problems. {advice}")
     training_prompts(family, 256, 4, generator)

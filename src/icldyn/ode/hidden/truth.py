@@ -4,6 +4,7 @@
 takes one step between two points of its grid, and only those whose own error is too large take it again in halves.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -11,7 +12,8 @@ from scipy.integrate import DOP853
 from torch import Tensor
 
 from icldyn.ode.hidden.families import Family
-from icldyn.ode.solvers import Field
+
+Field = Callable[[Tensor, Tensor], Tensor]
 
 TOLERANCE = 2e-10  # of a step's estimated error, relative to 1 + |y|
 MOST_HALVINGS = 8
