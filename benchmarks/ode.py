@@ -11,16 +11,21 @@ from scipy.integrate import solve_ivp
 
 from icldyn.hardware import choose_device, describe
 from icldyn.locations import WORKFLOW
+from icldyn.ode.hidden.families import FAMILIES
+from icldyn.ode.hidden.prompts import draw_problems, solved
+from icldyn.ode.hidden.trainer import BATCHES_TOGETHER, USES, HiddenTrainer
+from icldyn.ode.hidden.truth import Field, grid, vector_field
 from icldyn.ode.prompts import Prompts
-from icldyn.ode.recipe import Training
+from icldyn.ode.recipe import HiddenTraining, Training
+from icldyn.ode.streams import CPU, stream
 from icldyn.ode.trainer import Trainer
 
-CPU = torch.device("cpu")
+ODE = yaml.safe_load((WORKFLOW / "config" / "recipes.yaml").read_text())["ode"]
 
 
 def trainer_of(recipe: str, device: torch.device, late: bool) -> Trainer:
     """The shallower model of a recipe, at its first step or once the curriculum has ended."""
-    entry = yaml.safe_load((WORKFLOW / "config" / "recipes.yaml").read_text())["ode"]["recipes"][recipe]["linear"]
+    entry = ODE["recipes"][recipe]["linear"]
     trainer = Trainer("linear", entry["depths"][0], Training.from_dict(entry["training"]), 0, device)
     trainer.step = trainer.training.steps // 2 if late else 0  # with enough steps left for a GPU to compile
     return trainer
@@ -44,6 +49,31 @@ def median_seconds(work: Callable[[], object], device: torch.device, repeats: in
             work()
 
     return statistics.median([timed(several, device)[0] / inner for _ in range(repeats + 1)][1:])
+
+
+def hidden(name: str, device: torch.device) -> None:
+    """The truth of one pool of prompts, against the steps that it feeds and against solve_ivp."""
+    family, training = FAMILIES[name], HiddenTraining.from_dict(ODE["hidden"]["training"])
+    generator = stream(CPU, "benchmark")
+    parameters, initial = draw_problems(family, BATCHES_TOGETHER * training.prompts, training.examples, generator)
+    making = median_seconds(lambda: solved(family, parameters, initial, generator), CPU, 3) / (BATCHES_TOGETHER * USES)
+    trainer = HiddenTrainer(family, ODE["hidden"]["depths"][0], training, 0, device)
+    step = median_seconds(trainer.advance, device, 5, 10) + making  # all of them within the first pool
+    exact, t, errors = solved(family, parameters, initial, generator).exact.numpy(), grid(family).numpy(), []
+    bends = np.abs(np.diff(exact, 4)).max((2, 3))
+    options = {"method": "DOP853", "rtol": 1e-13, "atol": 1e-14, "max_step": t[1] / 3, "t_eval": t}
+    for prompt, example in zip(*np.unravel_index(bends.argsort(None)[-20:], bends.shape), strict=True):
+        f = vector_field(family, parameters[:, prompt])
+
+        def slope(time: float, y: np.ndarray, f: Field = f) -> np.ndarray:
+            return f(torch.tensor(time, dtype=torch.float64), torch.tensor(y)).numpy()
+
+        expected = solve_ivp(slope, t[[0, -1]], initial[:, prompt, example].numpy(), **options).y
+        errors.append(np.abs(exact[prompt, example] - expected).max())
+    print(f"\nHidden equation {name}, one thread")
+    report("steps a second", f"{1 / step:.1f}")
+    report(f"the truth's share of a step, at {USES} uses a prompt", f"{making / step:.1%}", "10%", making < 0.1 * step)
+    report("largest error against DOP853, of the 20 that bend most", f"{max(errors):.1e}", "1e-8", max(errors) <= 1e-8)
 
 
 def main() -> None:
@@ -74,11 +104,14 @@ def main() -> None:
     report("data's share of a step", f"{making / step:.1%}", "10%", making < 0.1 * step)
 
     torch.set_num_threads(1)  # as in the workflow
-    trainer = trainer_of("fast", device, late=False)
-    step, making = (median_seconds(work, device, 5, 20) for work in (trainer.advance, trainer.batch))
-    print(f"\nRecipe fast, {trainer.model.layers} layers, one thread")
-    report("steps a second", f"{1 / step:.1f}")
-    report("data's share of a step", f"{making / step:.1%}", "10%", making < 0.1 * step)
+    for recipe in ("small", "fast"):
+        trainer = trainer_of(recipe, device, late=False)
+        step, making = (median_seconds(work, device, 5, 20) for work in (trainer.advance, trainer.batch))
+        print(f"\nRecipe {recipe}, {trainer.model.layers} layers, one thread")
+        report("steps a second", f"{1 / step:.1f}")
+        report("data's share of a step", f"{making / step:.1%}", "10%", making < 0.1 * step)
+    for name in FAMILIES:
+        hidden(name, device)
 
 
 if __name__ == "__main__":

@@ -71,12 +71,12 @@ ode:
     seeds: null # those of ode.seeds
     training:
       architecture: { width: 64, heads: 4, hidden: 128 }
-      steps: 6000
-      prompts: 20
+      steps: 4000
+      prompts: 32
       examples: 24
       loss: root
       optimiser: muon
       weight_decay: 0.0
       clip: 1.0
       precision: float32
-      schedule: { initial: 1.0e-4, peak: 4.0e-3, final: 0.0, warmup: 180, plateau: 300, decay: 5520 }
+      schedule: { initial: 1.0e-4, peak: 8.0e-3, final: 0.0, warmup: 120, plateau: 200, decay: 3680 }

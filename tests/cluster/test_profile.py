@@ -33,7 +33,11 @@ def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(accou
     planned = icldyn("plan", "--config", "preset=smoke", f"outdir={account.home / 'unused'}").stdout
     assert f"Jobs: {len(jobs)} submitted" in planned
     for record in records(there).values():
-        if record["stage"] in ("extract", "train"):  # they asked for the GPU, found none that works, and say so
+        if record["stage"] in (
+            "extract",
+            "train",
+            "train_hidden",
+        ):  # they asked for the GPU, found none that works, and say so
             job = account.cluster.ask("scontrol", "show", "job", record["run"]["slurm_job_id"])
             assert "gpu" in job
             assert ("NumCPUs=4" in job) == (record["stage"] == "extract")

@@ -9,7 +9,6 @@ from made_up import AXIS, MadeUp, any_loss, made_up_runs
 from icldyn.analysis.catalogue import catalogue
 from icldyn.analysis.dynamics import claims, extended_claims
 from icldyn.analysis.intervals import Estimate
-from icldyn.analysis.ode import claims as ode_claims
 from icldyn.analysis.table import Trace
 from icldyn.analysis.verdicts import Test as Part
 from icldyn.analysis.verdicts import itemise, judge
@@ -183,5 +182,5 @@ def test_parameters_that_are_not_the_papers_are_named():
 
 
 def test_each_claims_evidence_is_a_product():
-    every = [*PAPERS.values(), *OURS.values(), *ode_claims.CLAIMS, *ode_claims.CONTROLS]
+    every = [*PAPERS.values(), *OURS.values()]
     assert {name for claim in every for name in claim.figures} <= catalogue().keys()

@@ -58,12 +58,40 @@ def test_a_bad_key_or_value_is_named(key, value):
         ("dynamics.checkpoints", ["a/model", "b/model"], "name of its own"),
         ("figure_settings.dyn24.temperatures", [2], "dyn24: temperatures must be at most 1"),
         ("ode.recipe", "slow", "recipe must be one of"),
+        ("ode.control_recipes", ["slow"], "each of control_recipes must be one of"),
+        ("ode.equations", ["lotka"], "choose from simple, linear, nonlinear"),
+        ("ode.own_equations", {"nonlinear": "mine.py"}, "the name nonlinear is taken"),
+        ("ode.hidden.training.examples", 8, "examples must be at least 17"),
         ("published_options.replay", True, "needs published"),
     ],
 )
 def test_settings_that_do_not_fit_together_are_explained(key, value, message):
     with pytest.raises(InputError, match=message):
         load_config(nested(key, value))
+
+
+@pytest.mark.parametrize(
+    ("preset", "ode", "recipe"),
+    [
+        ("quick", {}, "small"),
+        ("quick", {"recipes": {"fast": {"linear": {"depths": [3]}}}}, "fast"),
+        ("reference", {"recipes": {"fast": {"linear": {"depths": [3]}}}}, "fast"),
+        ("quick", {"recipe": "small", "recipes": {"fast": {"linear": {"depths": [3]}}}}, "small"),
+        ("paper", {"recipes": {"fast": {"linear": {"depths": [3]}}}}, "paper"),
+    ],
+)
+def test_a_config_that_changes_fast_and_names_no_recipe_gets_it(preset, ode, recipe):
+    assert load_config({"preset": preset, "ode": ode}).ode.recipe == recipe
+
+
+def test_reference_shows_fast_beside_the_controls_and_nowhere_else(tmp_path):
+    tasks = Study(load_config({"preset": "reference", "outdir": str(tmp_path)})).plan.tasks
+    showing = {path for path, task in tasks.items() if path.endswith(".csv") and "-fast-" in "".join(task.inputs)}
+    assert showing == {
+        *(f"figures/ode_{name}.csv" for name in ("held_out", "fixed_grid", "controls")),
+        *("ode_errors.csv", "claims/ode_controls.csv", "claims/ode_parts.csv"),
+    }
+    assert not [path for path in tasks["claims/ode_model_free.csv"].inputs if "gpt2" in path]
 
 
 def test_numbers_that_arrive_as_text_are_numbers():

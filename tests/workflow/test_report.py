@@ -23,7 +23,9 @@ VERDICTS = {
     "dynamics_claims": ("claims/dynamics.csv", "claims/dynamics_parts.csv"),
     "ode_claims": ("claims/ode.csv", "claims/ode_parts.csv"),
     "dynamics_extended_claims": ("claims/dynamics_extended.csv", "claims/dynamics_extended_parts.csv"),
+    "ode_model_free_claims": ("claims/ode_model_free.csv", "claims/ode_parts.csv"),
     "ode_control_claims": ("claims/ode_controls.csv", "claims/ode_parts.csv"),
+    "ode_hidden_claims": ("claims/ode_hidden.csv", "claims/ode_hidden_parts.csv"),
 }
 
 
@@ -166,9 +168,9 @@ def test_it_leads_with_the_papers_the_models_the_verdicts_and_the_main_figure(pa
     assert first.locator("tbody td").all_inner_texts()[1:3] == ["2", "40"]
     expect(second).to_contain_text("From Text to Trajectories")
     expect(second).to_contain_text("every model was trained here")
-    assert second.locator("tbody tr").first.locator("td").all_inner_texts() == ["2", "64", "70", "fast", "1"]
+    assert second.locator("tbody tr").first.locator("td").all_inner_texts() == ["2", "64", "28", "small", "1"]
     order = page.eval_on_selector_all("#papers, [data-table]", "found => found.map(element => element.id)")
-    assert order[:6] == ["papers", *list(VERDICTS)[:2], "dyn18", *list(VERDICTS)[2:]]
+    assert order[:8] == ["papers", *list(VERDICTS)[:2], "dyn18", *list(VERDICTS)[2:]]
     assert page.locator(".ours [data-table]").evaluate_all("found => found.map(e => e.id)") == list(VERDICTS)[2:]
     expect(page.locator("#dynamics_claims")).to_contain_text("revised")
     assert page.locator(".picture").count() == len(list(sent.glob("figures/*.png")))

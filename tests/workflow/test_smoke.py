@@ -21,7 +21,7 @@ def test_every_figure_has_its_three_files_and_names_its_model(results):
     for name in [f"dyn{n:02d}" for n in range(1, 26)] + [f"ode{n:02d}" for n in range(1, 10)]:
         rows = table(results / f"figures/{name}.csv")
         assert list(rows[0])[:6] == ["row", "panel", "series", "x", "y", "value"]
-        credit = "no language model" if name in ("dyn20", "dyn23") else "SmolLM2-135M" if name < "e" else "recipe fast"
+        credit = "no language model" if name in ("dyn20", "dyn23") else "SmolLM2-135M" if name < "e" else "recipe small"
         assert any(credit in row["text"] for row in rows)
         assert (results / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         pdf = (results / f"figures/{name}.pdf").read_bytes()
@@ -53,6 +53,12 @@ def test_the_tables_have_the_promised_rows(results):
     assert {
         (e, m, s) for e in ("simple", "linear") for m in ("gpt2-2l", "euler_implicit") for s in range(5, 46)
     } <= errors
+    hidden = table(results / "ode_hidden_errors.csv")
+    assert {(row["method"], row["context"]) for row in hidden} == {
+        *((method, "own") for method in ("gpt2-4l", "interpolation", "spline", "least_squares")),
+        ("gpt2-4l", "other"),
+    }
+    assert {row["verdict"] for row in table(results / "claims/ode_model_free.csv")} <= {"holds", "inconclusive"}
     orders = {row["method"]: float(row["order"]) for row in table(results / "ode_table1.csv")}
     assert [orders[name] for name in ("euler_explicit", "euler_implicit", "rk4")] == pytest.approx([1, 1, 4], abs=0.2)
 
@@ -66,6 +72,22 @@ def test_records_name_the_model_and_hold_no_absolute_path(results):
 def test_snakemakes_own_report(smoke, tmp_path):
     snakemake(smoke[0], "--report", tmp_path / "report.html")
     assert "dyn04.png" in (tmp_path / "report.html").read_text()
+
+
+def test_slopes_are_those_of_the_curves_as_drawn_and_a_zero_error_is_named(results):
+    rows = [row for row in table(results / "figures/ode07.csv") if row["series"] == "implicit Euler"]
+    x, y = np.log([(float(r["x"]), float(r["y"])) for r in rows if r["kind"] == "line" and float(r["x"]) >= 15]).T
+    (slope,) = (float(row["value"]) for row in rows if row["kind"] == "legend")
+    assert slope == pytest.approx(np.polyfit(x, y, 1)[0])
+    assert -3 < slope < -2  # nearer first order than second
+    zeros = [row for row in table(results / "figures/ode08.csv") if "error is zero" in row["text"]]
+    assert [(row["series"], row["value"]) for row in zeros] == [("explicit Euler", "41"), ("implicit Euler", "41")]
+
+
+def test_a_depth_keeps_its_colour_when_it_is_alone(results):
+    linear, simple = records(results)["figures/ode_held_out.csv"]["facts"]["layout"]["panels"]
+    assert simple["styles"]["GPT-2, 2 layers"] == linear["styles"]["GPT-2, 2 layers"]
+    assert simple["styles"]["GPT-2, 2 layers"] != linear["styles"]["GPT-2, 4 layers"]
 
 
 def test_solve(results, tmp_path):

@@ -1,9 +1,12 @@
 """The part of a results folder that is small, and free, enough to keep in a repository."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from icldyn.analysis.product import RunNeeds
 from icldyn.analysis.rebuild import find_product
@@ -49,7 +52,15 @@ def _files(results: ResultsFolder) -> Iterator[tuple[str, bytes]]:
         elif not (_shows_published_data(record) or _is_minor_copy(table, record)):
             # The rows' traces would be nine tenths of the size, and name files that are not here.
             yield table, frame_csv(read_frame(path, as_text=True)[list(FIGURE_COLUMNS)]).encode()
-            yield table.removesuffix(".csv") + ".png", path.with_suffix(".png").read_bytes()
+            yield table.removesuffix(".csv") + ".png", _in_fewer_colours(path.with_suffix(".png"))
+
+
+def _in_fewer_colours(png: Path) -> bytes:
+    """A third of the size, with the same stamp."""
+    picture, text, saved = Image.open(png), PngInfo(), io.BytesIO()
+    text.add_text("Description", picture.info["Description"])
+    picture.convert("RGB").quantize(dither=Image.Dither.NONE).save(saved, "png", optimize=True, pnginfo=text)
+    return saved.getvalue()
 
 
 def _is_minor_copy(table: str, record: Record) -> bool:

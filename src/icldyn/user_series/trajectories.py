@@ -1,6 +1,7 @@
 """Example solutions from a user's table, on the times that a model of hidden equations reads."""
 
 import re
+import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,6 +74,11 @@ class _Table:
             return {self._grid.name(column): (t, self._numbers(column)[:, None]) for column in others}
         named = [self._find((variable.casefold(),)) for variable in variables]
         columns = others if len(variables) == len(others) == 1 else [c for c in named if c is not None]
+        if len(columns) < len(variables) == 1 and label is None:
+            raise InputError(
+                f"the time {statistics.mode(t):g} is there more than once. Give each time one row or, if the "
+                f"examples stand below one another, name the column of values {variables[0]}"
+            )
         if len(columns) < len(variables):
             raise InputError(f"it needs a column for each of {', '.join(variables)}. {self._listed()}")
         if unread := [self._grid.name(column) for column in others if column not in columns]:

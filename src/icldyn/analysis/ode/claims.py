@@ -93,7 +93,8 @@ def hard(evidence: OdeEvidence, model: str) -> Iterator[Test]:
 def volatile(evidence: OdeEvidence, model: str) -> Iterator[Test]:
     def log_ratio(pairs: Floats) -> float:
         lower, upper = np.nanquantile(pairs, (0.25, 0.75), axis=0)
-        return float(np.log((upper[0] - lower[0]) / (upper[1] - lower[1])))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(np.log((upper[0] - lower[0]) / (upper[1] - lower[1])))
 
     for first in (SLOPES_FROM, int(STEPS[0])):
         for suite in AXES:

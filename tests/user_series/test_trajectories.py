@@ -1,0 +1,98 @@
+"""Tables of example solutions, as people save them. The truth is y0·exp(−t), and its derivative."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from icldyn import InputError
+from icldyn.user_series.trajectories import read_trajectories
+
+TIMES, STARTS = np.linspace(0, 1, 16), np.array([1.5, -0.25, 0.75])
+TRUTH = np.stack([sign * STARTS[:, None] * np.exp(-TIMES) for sign in (1, -1)], 1)
+
+
+def wide(t=TIMES):
+    return pd.DataFrame({"t": t} | {name: start * np.exp(-t) for name, start in zip("abc", STARTS, strict=True)})
+
+
+def long(t=TIMES):
+    return wide(t).melt("t", var_name="example", value_name="y")[["example", "t", "y"]]
+
+
+def both():
+    return long().assign(v=lambda frame: -frame.y)
+
+
+def read(folder, text, variables=("y",)):
+    (folder / "examples.csv").write_text(text)
+    return read_trajectories(folder / "examples.csv", list(variables), TIMES)
+
+
+def csv(frame, **options):
+    return frame.to_csv(**{"index": False} | options)
+
+
+ONE_VARIABLE = {
+    "a column each": csv(wide()),
+    "with pandas' index": csv(wide(), index=True),
+    "time last, and with its unit": csv(wide().rename(columns={"t": "Time (s)"}).iloc[:, ::-1].iloc[:, [2, 1, 0, 3]]),
+    "latest first": csv(wide()[::-1]),
+    "times rounded": csv(wide().assign(t=TIMES.round(2))),
+    "semicolons and commas": csv(wide(), sep=";", decimal=","),
+    "under a title": "Decay of three samples\n\n" + csv(wide(), sep="\t"),
+    "a finer and longer grid": csv(wide(np.linspace(0, 1.5, 151))),
+    "long": csv(long()),
+    "long, by time": csv(long().sort_values("t", kind="stable")),
+    "long, numbered, with another name for y": csv(
+        long().assign(example=np.repeat([1, 2, 3], 16)), header=["run", "t", "x"]
+    ),
+    "stacked": csv(long()[["t", "y"]]),
+    "stacked, with pandas' index": csv(long()[["t", "y"]], index=True),
+    "stacked, with empty lines": "t,y\n" + "\n".join(csv(wide()[["t", name]], header=False) for name in "abc"),
+    "long, with a label of another name": csv(long().rename(columns={"example": "sample"})),
+}
+
+
+@pytest.mark.parametrize("form", ONE_VARIABLE)
+def test_each_layout_gives_the_same_examples(tmp_path, form):
+    assert read(tmp_path, ONE_VARIABLE[form]).values == pytest.approx(TRUTH[:, :1], abs=1e-8)
+
+
+def test_variables_go_by_name_and_not_by_place(tmp_path):
+    found = read(tmp_path, csv(both()[["v", "example", "y", "t"]].assign(note=1)), ("y", "v"))
+    assert found.values == pytest.approx(TRUTH)
+    assert (found.names, found.notices) == (list("abc"), ["these columns are not read: note"])
+
+
+def test_a_missing_value_is_filled_in_and_that_is_said(tmp_path):
+    found = read(tmp_path, csv(wide().assign(b=lambda frame: frame.b.mask(frame.index == 7))))
+    assert found.values == pytest.approx(TRUTH[:, :1], abs=1e-5)
+    assert "by a cubic spline" in found.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (csv(wide(), header=False), "needs a header"),
+        (csv(wide().rename(columns={"t": "when"})), "no column t. It has: when, a, b, c"),
+        (csv(wide().assign(time=TIMES)), "both t and time"),
+        (csv(wide()[:10]), "example a runs from t = 0 to 0.6, and must run from 0 to 1"),
+        (csv(wide()[1:]), "runs from t = 0.0666667"),
+        (csv(wide().drop(range(4, 9))), "a gap of 0.4"),
+        (csv(wide()[::15]), "has 2 values"),
+        (csv(pd.concat([wide(), wide()[-1:]])), "the time 1 is there more than once"),
+        (csv(pd.concat([long(), long()[-1:]])), "example c has the time 1 twice"),
+        (csv(long().sort_values("t", kind="stable")[["t", "y"]]), "mixed together"),
+        (csv(long().assign(example=lambda frame: frame.example.where(frame.t == 0))), "line 3 has no example"),
+        (csv(wide()).replace("1.5,", "1.5x,", 1), "line 2: '1.5x' in a is not a number"),
+    ],
+    ids=lambda value: value[:30] if "\n" not in value else "",
+)
+def test_what_is_in_doubt_is_refused(tmp_path, text, said):
+    with pytest.raises(InputError, match=f"examples.csv: .*{said}"):
+        read(tmp_path, text)
+
+
+def test_a_variable_that_is_not_there_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"a column for each of prey, predators. It has: example, t, y, v"):
+        read(tmp_path, csv(both()), ("prey", "predators"))
