@@ -27,7 +27,7 @@ def load_family(file: Path) -> Family:
         names = runpy.run_path(str(file.resolve()))
     for name in (*REQUIRED, *OPTIONAL):
         if name not in names and (name in REQUIRED or name.lower() in names):
-            raise InputError(f"{file} must define {name}, spelt so; see docs/ode.md")
+            raise InputError(f"{file} must define {name}, spelt so; see docs/hidden-equations.md")
     title, t_end = names.get("TITLE", file.stem), names["T_END"]
     points, noise = names.get("POINTS", Family.points), names.get("NOISE", Family.noise)
     parameters, initial = (_distributions(file, name, names[name]) for name in ("PARAMETERS", "INITIAL"))
