@@ -136,7 +136,10 @@ def test_every_method_meets_the_same_queries_and_other_swaps_only_the_context():
             return shown
 
     starts = []
-    found = evaluate(Repeating(), FAMILIES["nonlinear"], "held_out", 16, 17)
+    rooted = Family("", lambda t, y, k: k.sqrt() * y, {"k": uniform(-1, 2)}, {"y": uniform(1, 2)}, t_end=1, points=4)
+    found = evaluate(Repeating(), rooted, "held_out", 16, 17)
+    assert 4 < len(found["mse"]) == len(evaluate("spline", rooted, "held_out", 16, 17)["mse"]) < 16
+    assert np.isfinite(found["other"]).all()
     assert not found["mse"].any()
     assert found["other"].min() > 0
     assert torch.equal(*starts)

@@ -41,6 +41,8 @@ ONE_VARIABLE = {
     "semicolons and commas": csv(wide(), sep=";", decimal=","),
     "under a title": "Decay of three samples\n\n" + csv(wide(), sep="\t"),
     "a finer and longer grid": csv(wide(np.linspace(0, 1.5, 151))),
+    "with row numbers under any name": csv(wide().assign(X=range(1, 17), id=range(16))),
+    "with numbers in brackets": csv(wide(), header=["t", "run (1)", "run (2)", "run (3)"]),
     "long": csv(long()),
     "long, by time": csv(long().sort_values("t", kind="stable")),
     "long, numbered, with another name for y": csv(
@@ -62,6 +64,12 @@ def test_variables_go_by_name_and_not_by_place(tmp_path):
     found = read(tmp_path, csv(both()[["v", "example", "y", "t"]].assign(note=1)), ("y", "v"))
     assert found.values == pytest.approx(TRUTH)
     assert (found.names, found.notices) == (list("abc"), ["these columns are not read: note"])
+
+
+def test_a_variable_may_be_called_t_in_capitals_and_its_neighbours_are_no_examples(tmp_path):
+    found = read(tmp_path, csv(wide(), header=["t", "T", "T_err", "T0"]), ("T",))
+    assert found.values == pytest.approx(TRUTH[:1, :1])
+    assert found.notices == ["these columns are not read: T_err, T0"]
 
 
 def test_a_missing_value_is_filled_in_and_that_is_said(tmp_path):

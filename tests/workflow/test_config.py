@@ -77,6 +77,7 @@ def test_settings_that_do_not_fit_together_are_explained(key, value, message):
         ("quick", {"recipes": {"fast": {"linear": {"depths": [3]}}}}, "fast"),
         ("reference", {"recipes": {"fast": {"linear": {"depths": [3]}}}}, "fast"),
         ("quick", {"recipe": "small", "recipes": {"fast": {"linear": {"depths": [3]}}}}, "small"),
+        ("quick", {"control_recipes": ["fast"], "recipes": {"fast": {"linear": {"depths": [3]}}}}, "small"),
         ("paper", {"recipes": {"fast": {"linear": {"depths": [3]}}}}, "paper"),
     ],
 )

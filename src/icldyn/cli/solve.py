@@ -32,6 +32,7 @@ def solve(
     examples: Annotated[Path | None, _hidden("A table of solutions of one equation, with a column t.")] = None,
     family: Annotated[str | None, _hidden("Whose model to use, if the folder holds several.")] = None,
     decimal: Annotated[str | None, _hidden("The table's decimal mark, if it is in doubt: . or ,")] = None,
+    missing: Annotated[list[str] | None, _hidden("A text that stands for a missing value, such as -999.")] = None,
 ) -> None:
     """Solve one equation with a trained model: from its parameters, or from examples of its solutions."""
     given = {"alpha1": alpha1, "alpha2": alpha2, "beta1": beta1, "beta2": beta2, "a": a, "b": b, "t_end": t_end}
@@ -47,9 +48,9 @@ def solve(
             raise InputError(f"--decimal must be . or , and not {decimal!r}")
         from icldyn.cli.solve_run import from_examples
 
-        return from_examples(examples, decimal, initial, context, model, family, out)
-    if family or decimal:
-        raise InputError("--family and --decimal go with --examples")
+        return from_examples(examples, decimal, missing or [], initial, context, model, family, out)
+    if family or decimal or missing:
+        raise InputError("--family, --decimal and --missing go with --examples")
     if len(initial) > 1:
         raise InputError(f"--y0 must be one number, with a decimal point, and not {y0!r}")
     from icldyn.cli.solve_run import from_parameters

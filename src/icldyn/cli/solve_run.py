@@ -43,6 +43,7 @@ def from_parameters(parameters: dict[str, float], steps: int, context: int | Non
 def from_examples(
     file: Path,
     decimal: str | None,
+    missing: list[str],
     initial: list[float],
     context: int | None,
     model: Path,
@@ -58,7 +59,7 @@ def from_examples(
         raise InputError(f"--y0 must give {','.join(variables)} at t = 0, as finite numbers with a decimal point")
     if file.resolve() == (out / "solution.csv").resolve():
         raise InputError(f"the solution would be written over {file}; give another --out")
-    found = read_trajectories(file, variables, times, decimal)
+    found = read_trajectories(file, variables, times, decimal, missing)
     most = min(len(found.names), about["examples"] - 1)
     if context is not None and not 0 <= context <= most:
         raise InputError(f"context must be 0 to {most}, not {context}")

@@ -46,7 +46,7 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
         raise InputError(f"preset must be one of {', '.join(presets)}, not {preset!r}")
     chosen = merge(read_yaml(FOLDER / "presets" / f"{preset}.yaml"), _nulls_read(overrides))
     values = merge(defaults, chosen)
-    if _means_fast(chosen.get("ode")):
+    if _means_fast(chosen.get("ode")) and "control_recipes" not in overrides["ode"]:
         values["ode"]["recipe"] = "fast"
     if values["outdir"] is None:
         values["outdir"] = f"results/{preset}"

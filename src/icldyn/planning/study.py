@@ -55,6 +55,7 @@ class Study:
         if not self._tables[name]:
             needs = catalogue()[name][1].needs
             data = getattr(needs, "systems", None) or getattr(needs, "equations", ())
+            data = ["a hidden equation, such as nonlinear"] if getattr(needs, "hidden", "") else data
             raise InputError(
                 f"{name} cannot be made with this configuration: no model is run on what it shows"
                 + (f" ({', '.join(data)})" if data else "")

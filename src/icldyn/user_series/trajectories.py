@@ -3,6 +3,7 @@
 import re
 import statistics
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +30,9 @@ class Trajectories:
     notices: list[str]
 
 
-def read_trajectories(path: Path, variables: list[str], times: Floats, decimal: str | None = None) -> Trajectories:
+def read_trajectories(
+    path: Path, variables: list[str], times: Floats, decimal: str | None = None, missing: Sequence[str] = ()
+) -> Trajectories:
     """The table has a header, and a column ``t``.
 
     Either each variable has a column, and the examples stand below one another; or, with one variable, each example has
@@ -38,7 +41,7 @@ def read_trajectories(path: Path, variables: list[str], times: Floats, decimal: 
     notices: list[str] = []
     try:
         grid, separator = read_grid(read_lines(path), False, None, decimal)
-        table = _Table(grid, separator, decimal, notices)
+        table = _Table(grid, separator, decimal, missing, notices)
         found = {name: _on_times(name, *example, times, notices) for name, example in table.examples(variables).items()}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -47,44 +50,53 @@ def read_trajectories(path: Path, variables: list[str], times: Floats, decimal: 
     return Trajectories(list(found), np.array(list(found.values())), list(dict.fromkeys(notices)))
 
 
+def _plain(name: str) -> str:
+    """Without its unit or its case."""
+    return re.sub(r"\s*[(\[].*", "", name).casefold()
+
+
 class _Table:
-    def __init__(self, grid: Grid, separator: str | None, decimal: str | None, notices: list[str]) -> None:
+    def __init__(
+        self, grid: Grid, separator: str | None, decimal: str | None, missing: Sequence[str], notices: list[str]
+    ) -> None:
         if not grid.headers:
             raise InputError("it needs a header that names its columns, one of them t")
-        self._grid, self._separator, self._decimal, self._notices = grid, separator, decimal, notices
+        self._grid, self._separator, self._decimal, self._missing = grid, separator, decimal, missing
+        self._notices = notices
         self._rows = [row for row in grid.data if row.cells]
-        names = (cell(grid.headers[-1], column) for column in range(grid.width))
-        self._names = [re.sub(r"\s*[(\[].*", "", name).casefold() for name in names]  # without units
+        self._names = [cell(grid.headers[-1], column) for column in range(grid.width)]
+        self._unclaimed = [column for column in range(grid.width) if any(self._texts(column))]
 
     def examples(self, variables: list[str]) -> dict[str, tuple[Floats, Floats]]:
         """Each one's times, and its values as (rows, variables)."""
-        if (clock := self._find(TIME)) is None:
+        exact = [self._claim([variable], str) for variable in variables]  # T may be a temperature
+        if (clock := self._claim(TIME, _plain)) is None:
             raise InputError(f"it has no column t. {self._listed()}")
-        t, label = self._numbers(clock), self._find(EXAMPLE)
-        if np.isnan(t).any():
+        if np.isnan(t := self._numbers(clock)).any():
             raise InputError(f"line {self._rows[int(np.isnan(t).argmax())].line} has no time")
-        blank = [not any(cell(row, column) for row in self._rows) for column in range(self._grid.width)]
-        others = [c for c, name in enumerate(self._names) if c not in (clock, label) and not blank[c]]
-        others = [c for c in others if self._names[c] not in ROW_NUMBER and (c or self._names[c])]
-        if len(variables) == 1 and label is None and len(set(t)) == len(t):
-            if not others:
-                raise InputError("it has times, and no column of values")
-            if len({self._grid.name(column) for column in others}) < len(others):
-                raise InputError(f"two of its examples have one name. {self._listed()}")
-            return {self._grid.name(column): (t, self._numbers(column)[:, None]) for column in others}
-        named = [self._find((variable.casefold(),)) for variable in variables]
-        columns = others if len(variables) == len(others) == 1 else [c for c in named if c is not None]
-        if len(columns) < len(variables) == 1 and label is None:
+        named = [self._claim([v], _plain) if c is None else c for v, c in zip(variables, exact, strict=True)]
+        columns = [column for column in named if column is not None]
+        unread = [column for column in self._unclaimed if self._numbers_rows(column)]
+        self._unclaimed = [column for column in self._unclaimed if column not in unread]
+        label, repeats = self._claim(EXAMPLE, str.casefold), len(set(t)) < len(t)
+        wide = len(variables) == 1 and not columns and label is None and not repeats
+        if wide or (not columns and len(variables) == len(self._unclaimed) == 1):
+            columns, self._unclaimed = self._unclaimed, []
+        if len(columns) < len(variables) == 1 and repeats and label is None:
             raise InputError(
                 f"the time {statistics.mode(t):g} is there more than once. Give each time one row or, if the "
                 f"examples stand below one another, name the column of values {variables[0]}"
             )
         if len(columns) < len(variables):
             raise InputError(f"it needs a column for each of {', '.join(variables)}. {self._listed()}")
-        if unread := [self._grid.name(column) for column in others if column not in columns]:
-            self._notices.append(f"these columns are not read: {', '.join(unread)}")
+        if unread := sorted(unread + self._unclaimed):
+            self._notices.append(f"these columns are not read: {', '.join(map(self._grid.name, unread))}")
         values = np.stack([self._numbers(column) for column in columns], 1)
-        return {name: (t[rows], values[rows]) for name, rows in self._groups(t, label).items()}
+        if not wide:
+            return {name: (t[rows], values[rows]) for name, rows in self._groups(t, label).items()}
+        if len(set(names := list(map(self._grid.name, columns)))) < len(names):
+            raise InputError(f"two of its examples have one name. {self._listed()}")
+        return {name: (t, values[:, [place]]) for place, name in enumerate(names)}
 
     def _groups(self, t: Floats, label: int | None) -> dict[str, Ints]:
         """By their label or, with none, starting anew wherever time goes back to its first value."""
@@ -98,14 +110,28 @@ class _Table:
             raise InputError("its examples are mixed together; name the column that tells them apart example")
         return found
 
-    def _find(self, names: tuple[str, ...]) -> int | None:
-        found = [column for column, name in enumerate(self._names) if name in names]
+    def _claim(self, names: Sequence[str], form: Callable[[str], str]) -> int | None:
+        """The column that has one of these names, once both are in this form."""
+        found = [column for column in self._unclaimed if form(self._names[column]) in map(form, names)]
         if len(found) > 1:
-            raise InputError(f"it has both {' and '.join(map(self._grid.name, found))}; keep one, or rename the other")
+            raise InputError(
+                f"it has both {' and '.join(map(self._grid.name, found[:2]))}; keep one, or rename the other"
+            )
+        self._unclaimed = [column for column in self._unclaimed if column not in found]
         return found[0] if found else None
 
+    def _numbers_rows(self, column: int) -> bool:
+        texts = self._texts(column)
+        counts = all(map(str.isdecimal, texts)) and set(np.diff(sorted(map(int, texts)))) == {1}
+        return counts or self._names[column].casefold() in ROW_NUMBER or (not column and not self._names[column])
+
+    def _texts(self, column: int) -> list[str]:
+        return [cell(row, column) for row in self._rows]
+
     def _numbers(self, column: int) -> Floats:
-        return column_values(self._grid, self._rows, column, self._separator, self._decimal, (), self._notices)
+        return column_values(
+            self._grid, self._rows, column, self._separator, self._decimal, self._missing, self._notices
+        )
 
     def _listed(self) -> str:
         return f"It has: {', '.join(map(self._grid.name, range(self._grid.width)))}"

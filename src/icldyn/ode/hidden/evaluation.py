@@ -19,7 +19,7 @@ from icldyn.ode.streams import CPU, stream
 if TYPE_CHECKING:  # the rivals need not wait for transformers
     from icldyn.ode.hidden.model import HiddenSolver
 
-PROMPTS_PER_PASS = 128
+FITS_AT_ONCE = 128
 
 
 def _errors(predicted: Tensor, exact: Tensor) -> Tensor:
@@ -33,9 +33,21 @@ def _rival_errors(name: str, family: Family, exact: Tensor, shown: Tensor) -> Te
         "least_squares": (LeastSquares(family), 1),
     }
     (predict, fewest), errors = rivals[name], torch.full(exact.shape[:2], torch.nan, dtype=exact.dtype)
-    for count in range(fewest, exact.shape[1]) if len(exact) else ():
+    for count in range(fewest, exact.shape[1]):
         errors[:, count] = _errors(predict(shown[:, :count], shown[:, count, :, 0]), exact[:, count])
     return errors
+
+
+def _suite(family: Family, suite: str, count: int, examples: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each prompt's exact solutions, those that are shown, and another equation's from the same initial values."""
+    generator = stream(CPU, f"hidden {suite}")
+    parameters, initial = draw_problems(family, count, examples, generator, suite)
+    exact, shown = solved(family, parameters, initial, generator)
+    if not (kept := exact.isfinite().flatten(1).all(1)).any():
+        return exact[kept], shown[kept], shown[kept]
+    another = solved(family, parameters[:, kept].roll(1, 1), initial[:, kept], generator).shown
+    both = another.isfinite().flatten(1).all(1)
+    return exact[kept][both], shown[kept][both], another[both]
 
 
 def evaluate(
@@ -46,17 +58,12 @@ def evaluate(
     It is NaN where a rival has too few examples. A model also has ``other``, after another equation's solutions from
     the same initial values. Prompts with a solution that cannot be followed are left out, for every method.
     """
-    generator = stream(CPU, f"hidden {suite}")
-    parameters, initial = draw_problems(family, count, examples, generator, suite)
-    prompts = solved(family, parameters, initial, generator)
-    kept = prompts.exact.isfinite().flatten(1).all(1)
-    exact, shown = (tensor[kept] for tensor in prompts)
-    if isinstance(solver, str):
-        parts = zip(exact.split(PROMPTS_PER_PASS), shown.split(PROMPTS_PER_PASS), strict=True)
-        return {"mse": torch.cat([_rival_errors(solver, family, *part) for part in parts]).numpy()}
-    if not kept.any():
+    exact, shown, another = _suite(family, suite, count, examples)
+    if not len(exact):
         return dict.fromkeys(("mse", "other"), np.empty((0, examples)))
-    another = solved(family, parameters.roll(1, 1), initial, generator).shown[kept]
+    if isinstance(solver, str):
+        parts = zip(exact.split(FITS_AT_ONCE), shown.split(FITS_AT_ONCE), strict=True)
+        return {"mse": torch.cat([_rival_errors(solver, family, *part) for part in parts]).numpy()}
     return {name: _errors(solver.solve(given), exact).numpy() for name, given in (("mse", shown), ("other", another))}
 
 
