@@ -14,7 +14,7 @@ from icldyn.store.formats.weights import read_header
 from icldyn.user_series.trajectories import read_trajectories
 
 MUCH_WORSE = 10  # times a spline's MSE
-POOR = 0.1  # MSE, as a share of the examples' mean squared change
+GOOD, POOR = 0.002, 0.1  # MSEs, as a share of the examples' mean squared change
 
 
 def _warn(text: str) -> None:
@@ -93,6 +93,7 @@ def from_examples(
             f"Predicting each example from the others, its median MSE is {errors['model']:.2g}, and a "
             f"{TITLES['spline']}'s is {errors['spline']:.2g}."
         )
-        if errors["model"] > min(MUCH_WORSE * errors["spline"], POOR * np.mean((examples - examples[..., :1]) ** 2)):
+        change = np.mean((examples - examples[..., :1]) ** 2)
+        if errors["model"] > np.clip(MUCH_WORSE * errors["spline"], GOOD * change, POOR * change):
             _warn("the model does poorly on these examples, which may not be of its family; compare the spline")
     write_solution(out, columns, "A new solution from examples", prediction_figure(times, examples, predictions, about))

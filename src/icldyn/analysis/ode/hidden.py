@@ -16,7 +16,7 @@ SUITES = {
     "outer_initial": "Initial values beyond their range",
 }
 FEWEST_EQUATIONS = 16
-SHOWN_COUNTS = (0, 1, 2, 4, 8)
+SHOWN_COUNTS = (0, 1, 4, 8, 16)
 EXAMPLES = "Examples in the context"
 
 
@@ -73,7 +73,7 @@ def forms(evidence: OdeEvidence, _: NoSettings) -> Figure:
             panel.line(form, counts, np.exp(intercept + slope * x), trace, Style(look, "--", 0.9))
             panel.legend(form, ", exponent {:.2f}" if form == "power law" else ", rate {:.2f}", slope, trace)
             panel.legend(
-                form, "; off by a factor of {:.2f}", np.exp(residual), trace.about("RMS residual, as a factor")
+                form, "; misses the MSE by {:.2f}×", np.exp(residual), trace.about("RMS residual, as a factor")
             )
     return _annotated(figure, evidence, family)
 
@@ -143,7 +143,8 @@ PRODUCTS = [
     Product(
         "ode_hidden_forms",
         "A hidden equation: does error fall exponentially, or as a power?",
-        "Both forms are fitted by least squares to the log of the median held-out MSE, from one example to the most.",
+        "Both forms are fitted by least squares to the log of the median held-out MSE, from one example to the most. "
+        "Each one's miss is its RMS residual, as a factor.",
         SolverNeeds(("held_out",), hidden="each"),
         forms,
     ),
