@@ -43,7 +43,9 @@ ONE_VARIABLE = {
     "a finer and longer grid": csv(wide(np.linspace(0, 1.5, 151))),
     "with row numbers under any name": csv(wide().assign(X=range(1, 17), id=range(16))),
     "with numbers in brackets": csv(wide(), header=["t", "run (1)", "run (2)", "run (3)"]),
+    "with remarks": csv(wide().assign(remarks="checked")),
     "long": csv(long()),
+    "long, under a spreadsheet's title": "Decay,,\n,,\n" + csv(long()),
     "long, by time": csv(long().sort_values("t", kind="stable")),
     "long, numbered, with another name for y": csv(
         long().assign(example=np.repeat([1, 2, 3], 16)), header=["run", "t", "x"]
@@ -102,5 +104,5 @@ def test_what_is_in_doubt_is_refused(tmp_path, text, said):
 
 
 def test_a_variable_that_is_not_there_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"a column for each of prey, predators. It has: example, t, y, v"):
+    with pytest.raises(InputError, match=r"a column of values for each of prey, predators. It has: example, t, y, v"):
         read(tmp_path, csv(both()), ("prey", "predators"))

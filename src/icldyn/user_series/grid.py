@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import mode
 
 from icldyn.errors import InputError
@@ -65,7 +66,10 @@ class _Body:
 
     def first(self, filled: list[Row]) -> Row:
         """A first row with an odd date or a bad value is data all the same, and not a second header."""
-        top = next((index for index, row in enumerate(filled) if self.resembles(row)), 0)
+        # Where rows start with a name, a spreadsheet's title looks like one whose values are missing.
+        titles = len(list(takewhile(lambda row: len(row.cells) == 1 < self.width, filled)))
+        start = titles if not self.dated and titles < len(filled) and not self.resembles(filled[titles]) else 0
+        top = next((index for index, row in enumerate(filled) if index >= start and self.resembles(row)), 0)
         while top and self._is_odd_data(filled[top - 1], filled[top - 2] if top > 1 else None):
             top -= 1
         return filled[top]

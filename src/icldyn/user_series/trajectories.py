@@ -15,6 +15,7 @@ from icldyn.errors import InputError
 from icldyn.user_series.cells import read_lines
 from icldyn.user_series.column import column_values, read_grid
 from icldyn.user_series.grid import Grid, cell
+from icldyn.user_series.numbers import is_number
 
 TIME, EXAMPLE = ("t", "time"), ("example", "trajectory", "run", "id")
 ROW_NUMBER = ("index", "unnamed: 0", "step", "row")
@@ -80,6 +81,9 @@ class _Table:
         self._unclaimed = [column for column in self._unclaimed if column not in unread]
         label, repeats = self._claim(EXAMPLE, str.casefold), len(set(t)) < len(t)
         wide = len(variables) == 1 and not columns and label is None and not repeats
+        if wide:
+            unread += [column for column in self._unclaimed if not any(map(is_number, self._texts(column)))]
+            self._unclaimed = [column for column in self._unclaimed if column not in unread]
         if wide or (not columns and len(variables) == len(self._unclaimed) == 1):
             columns, self._unclaimed = self._unclaimed, []
         if len(columns) < len(variables) == 1 and repeats and label is None:
@@ -88,7 +92,7 @@ class _Table:
                 f"examples stand below one another, name the column of values {variables[0]}"
             )
         if len(columns) < len(variables):
-            raise InputError(f"it needs a column for each of {', '.join(variables)}. {self._listed()}")
+            raise InputError(f"it needs a column of values for each of {', '.join(variables)}. {self._listed()}")
         if unread := sorted(unread + self._unclaimed):
             self._notices.append(f"these columns are not read: {', '.join(map(self._grid.name, unread))}")
         values = np.stack([self._numbers(column) for column in columns], 1)
