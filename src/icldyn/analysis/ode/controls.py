@@ -25,9 +25,9 @@ def _count(figure: Figure, evidence: OdeEvidence, suite: str, dataset: str) -> F
 
 
 def held_out(evidence: OdeEvidence, _: NoSettings) -> Figure:
-    figure = Figure((2.0 + 4.2 * len(evidence.equations), 4.6))
+    figure = Figure((2.0 + 4.2 * len(evidence.equations), 6.0))
     for column, equation in enumerate(evidence.equations):
-        panel = error_panel(figure, equation, column=column, legend="lower left")
+        panel = error_panel(figure, equation, column=column, legend="below")
         for method in evidence.solvers(equation):
             errors = evidence.errors(method, "held_out", equation=equation)
             median_curve(panel, evidence.title(method, equation), errors, evidence.style(method, equation))

@@ -86,7 +86,7 @@ def sharpening(evidence: OdeEvidence, _: NoSettings) -> Figure:
     )
     figure = Figure((13.0, 2.2 + 2.7 * len(variables)))
     looks = {
-        "example": Style("highlight", weight=0.9, legend="the examples"),
+        "example": Style("highlight", weight=0.8, opacity=0.45, legend="the examples"),
         "exact": Style("truth", weight=0.5, legend="true solutions"),
         "predicted": Style(evidence.style(method, family).colour, weight=0.7, legend=evidence.title(method, family)),
     }
