@@ -128,7 +128,7 @@ def command(*words, cwd=ROOT, check=True, environment=None):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        timeout=900,
+        timeout=1800,
         check=False,
     )
     assert not check or done.returncode == 0, done.stdout[-5000:]

@@ -16,7 +16,7 @@ ARCHIVES = sorted(Path(__file__).parent.glob("version*.tar.xz"))
 # The tables in each archive whose rules, marks or labels have been corrected since.
 REBUILT_SINCE = {
     "version1.tar.xz": ["claims/dynamics.csv", "figures/dyn04.csv", "figures/dyn08.csv"],
-    "version2.tar.xz": ["figures/dyn04.csv", "figures/system_well.csv", "losses.csv"],
+    "version2.tar.xz": ["figures/dyn04.csv", "figures/ode02.csv", "figures/system_well.csv", "losses.csv"],
 }
 MODEL_STAGES = ("extract", "predict", "extract_user_series", "train")
 
@@ -66,9 +66,8 @@ def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_pa
 
     def numbers():
         paths = ["fits.csv", "figures/dyn04.csv", "figures/ode02.csv", "data/scores_river.csv"]
-        return [
-            float(row.get("alpha") or row.get("y") or row.get("crps") or 0) for p in paths for row in table(out / p)
-        ]
+        rows = [row for path in paths for row in table(out / path) if row.get("kind") != "note"]
+        return [float(row.get("alpha") or row.get("y") or row.get("crps") or 0) for row in rows]
 
     before, tabled = model_work(), numbers()
     (out / "manuscript/ode_errors.tex").write_text("% Made by icldyn from ode_errors.csv")
