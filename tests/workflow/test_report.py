@@ -189,7 +189,8 @@ def test_each_verdict_leads_to_its_figures_and_its_parts(page, sent, name):
         "cells => cells.map(cell => [...cell.querySelectorAll('.to-figure')].map(link => link.hash.slice(1)))"
     )
     made = {path.stem for path in (*sent.glob("figures/*.png"), *sent.glob("*.csv"))}
-    assert linked == [[figure for figure in row["figures"].split() if figure in made] for row in rows]
+    family = "_nonlinear" * (name == "ode_hidden_claims")
+    assert linked == [[figure + family for figure in row["figures"].split() if figure + family in made] for row in rows]
     page.locator(f"#{name} .to-figure").first.click()
     expect(page.locator(f"#{linked[0][0]}").locator("img, tr").first).to_be_in_viewport()
 
