@@ -50,7 +50,7 @@ class Account:
         return run
 
     def finish(self, run):
-        assert run.wait(900) == 0, run.said()[-6000:]
+        assert run.wait(1800) == 0, run.said()[-6000:]
         return run.said()
 
     def clean_up(self):

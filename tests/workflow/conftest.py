@@ -10,6 +10,7 @@ from support import copy_checkout, save_tiny_model, snakemake
 def smoke(tmp_path_factory):
     """The results of preset smoke with the real model, and what the run said. Tests that change them use ``copy``."""
     config = {"preset": "smoke", "outdir": str(tmp_path_factory.mktemp("smoke") / "the results")}
+    config["ode"] = {"evaluation": {"map_base": {"y0": 0}}}  # so that Euler is exact, and has no slope, where β1 is 0
     return config, snakemake(config, "figures").stdout
 
 

@@ -304,11 +304,11 @@ def test_a_legend_gives_the_number_that_was_clicked_and_empty_space_gives_nothin
 
 
 def test_an_empty_cell_has_no_number(page, sent):
-    drawing = Drawing(sent, "ode05")
+    drawing = Drawing(sent, "ode09")
     empty = next(row for row in drawing.marks("cell") if not row["value"])
     drawing.click(page, drawing.place(empty) + 0.008)  # off the training range's outline
-    expect_row(page, "figures/ode05.csv", empty["row"])
-    expect(page.locator("#lineage h3")).to_have_text("Slope of the RMS error: no number")
+    expect_row(page, "figures/ode09.csv", empty["row"])
+    expect(page.locator("#lineage h3")).to_have_text("Slope of the MSE, from 15 steps on: no number")
 
 
 def test_a_point_has_a_link_and_back_closes_its_panel(page, visit, sent):

@@ -84,6 +84,13 @@ def test_slopes_are_those_of_the_curves_as_drawn_and_a_zero_error_is_named(resul
     assert [(row["series"], row["value"]) for row in zeros] == [("explicit Euler", "41"), ("implicit Euler", "41")]
 
 
+def test_grey_cells_are_counted_and_explained_under_their_map(results):
+    rows = table(results / "figures/ode09.csv")
+    empty = [row for row in rows if (row["panel"], row["kind"], row["value"]) == ("explicit Euler: slope", "cell", "")]
+    (note,) = (row for row in rows if row["text"].startswith("grey in “explicit Euler: slope”"))
+    assert len(empty) == int(note["value"]) == 7
+
+
 def test_a_depth_keeps_its_colour_when_it_is_alone(results):
     linear, simple = records(results)["figures/ode_held_out.csv"]["facts"]["layout"]["panels"]
     assert simple["styles"]["GPT-2, 2 layers"] == linear["styles"]["GPT-2, 2 layers"]

@@ -50,9 +50,9 @@ def test_tables_are_traced_too(results, path, column, stage):
 
 
 def test_an_empty_cell_has_no_number(results):
-    empty = next(row for row in table(results / "figures/ode05.csv") if row["kind"] == "cell" and not row["value"])
-    said = icldyn("why", results / "figures/ode05.png", "--row", empty["row"]).stdout
-    assert said.startswith(f"figures/ode05.csv, row {empty['row']}: no number\n")
+    empty = next(row for row in table(results / "figures/ode09.csv") if row["kind"] == "cell" and not row["value"])
+    said = icldyn("why", results / "figures/ode09.png", "--row", empty["row"]).stdout
+    assert said.startswith(f"figures/ode09.csv, row {empty['row']}: no number\n")
 
 
 @pytest.mark.parametrize(
