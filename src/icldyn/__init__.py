@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from icldyn.errors import InputError
     from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
     from icldyn.llm.model import load_model
+    from icldyn.llm.sampling import sample_paths
     from icldyn.locations import SNAKEFILE
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "extract_pdfs",
     "load_model",
     "open_results",
+    "sample_paths",
 ]
 
 _MODULES = {
@@ -29,6 +31,7 @@ _MODULES = {
     "extract_pdfs": "llm.extract",
     "load_model": "llm.model",
     "open_results": "analysis.results",
+    "sample_paths": "llm.sampling",
 }
 
 

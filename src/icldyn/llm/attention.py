@@ -5,6 +5,8 @@ it, to the branch tokens above it, and to itself. The parts are computed apart a
 long prefix that all of a pass's tokens see needs no mask, and no token is compared with another branch.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,17 +66,23 @@ class TreePass:
             keys, values = store.layers[layer]
             output, score = _attend_one(query, keys[:, rows], values[:, rows], scale)
             parts.append((output, score.masked_fill(rows < 0, -torch.inf)))
-        weights = torch.stack([score for _, score in parts]).softmax(0).to(query.dtype)[..., None]
-        merged = parts[0][0].mul_(weights[0])
-        for (output, _), weight in zip(parts[1:], weights[1:], strict=True):
-            merged.addcmul_(output, weight)
-        return merged
+        return merge(parts)
 
     def _mask(self, start: int, stop: int, like: Tensor) -> Tensor:
         if like.device not in self._masks:
             hidden = torch.arange(start, stop) >= self.visible[:, None]
             self._masks[like.device] = torch.zeros(hidden.shape).masked_fill(hidden, -torch.inf).to(like)
         return self._masks[like.device]
+
+
+def merge(parts: list[Part]) -> Tensor:
+    """Attention over all the parts' keys. It overwrites the first part."""
+    merged = parts[0][0]
+    weights = torch.stack([score for _, score in parts]).softmax(0).to(merged.dtype)[..., None]
+    merged.mul_(weights[0])
+    for (output, _), weight in zip(parts[1:], weights[1:], strict=True):
+        merged.addcmul_(output, weight)
+    return merged
 
 
 def _attend_one(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Part:
@@ -99,3 +107,12 @@ def _tree_attention(
 
 
 AttentionInterface.register(IMPLEMENTATION, _tree_attention)
+
+
+@contextmanager
+def using_tree_attention(config: Any) -> Iterator[None]:
+    usual, config._attn_implementation = config._attn_implementation, IMPLEMENTATION
+    try:
+        yield
+    finally:
+        config._attn_implementation = usual

@@ -7,8 +7,7 @@ stand: there the whole softmax shows how much probability went elsewhere.
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,7 +18,7 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.refinement import Levels, Refinement
 from icldyn.hardware import free_bytes
 from icldyn.llm import readout
-from icldyn.llm.attention import IMPLEMENTATION, KeyValueStore, TreePass
+from icldyn.llm.attention import KeyValueStore, TreePass, using_tree_attention
 from icldyn.llm.kernels import FusedKernelError, Kernel, attend_by_products
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.tokens import Prompt
@@ -50,13 +49,27 @@ def fit_chunk(model: LanguageModel, prompt_tokens: int, kernel: Kernel) -> int:
     return int(np.clip((free - fixed) // 2 // per_token, 16, LARGEST_CHUNK[model.device.type]))
 
 
-@contextmanager
-def _tree_attention(config: Any) -> Iterator[None]:
-    usual, config._attn_implementation = config._attn_implementation, IMPLEMENTATION
-    try:
-        yield
-    finally:
-        config._attn_implementation = usual
+def hidden_states(model: LanguageModel, tokens: Ints, positions: Ints, tree_pass: Any) -> torch.Tensor:
+    """(tokens, width), inside ``using_tree_attention``. ``tree_pass.attend`` does the attention of each layer."""
+    return model.network.base_model(
+        input_ids=torch.as_tensor(tokens, device=model.device)[None],
+        position_ids=torch.as_tensor(positions, device=model.device)[None],
+        use_cache=False,
+        tree_pass=tree_pass,
+    ).last_hidden_state[0]
+
+
+class WordReader:
+    """The output layer's rows of a few tokens, in float32."""
+
+    def __init__(self, model: LanguageModel, words: Ints) -> None:
+        head, self._config = model.network.get_output_embeddings(), model.network.config.get_text_config()
+        self._weight = head.weight[words].float()
+        self._bias = None if getattr(head, "bias", None) is None else head.bias[words].float()
+
+    def log_probabilities(self, hidden: torch.Tensor) -> Floats:
+        logits = torch.nn.functional.linear(hidden.to(self._weight), self._weight, self._bias)
+        return readout.capped(logits, self._config).log_softmax(-1).cpu().numpy()
 
 
 class BatchedRefiner:
@@ -73,8 +86,7 @@ class BatchedRefiner:
         self._model, self._prompt, self._refinement, self._chunk_size = model, prompt, refinement, chunk_size
         self._config, self._spelling = model.network.config.get_text_config(), prompt.spelling
         head, ids = model.network.get_output_embeddings(), prompt.spelling.words
-        self._head = head.weight[ids].float()
-        self._bias = None if getattr(head, "bias", None) is None else head.bias[ids].float()
+        self._words = WordReader(model, ids)
         self._trunk = KeyValueStore(len(prompt.tokens))
         positions = np.arange(len(prompt.tokens))
 
@@ -85,7 +97,8 @@ class BatchedRefiner:
         def measure(rows: slice, hidden: torch.Tensor) -> None:
             readouts = np.intersect1d(positions[rows], prompt.readouts)
             for block in np.array_split(readouts, math.ceil(len(readouts) / readout.BLOCK)) if len(readouts) else ():
-                inside[block] = readout.log_inside(self._capped(head(hidden[block - rows.start])), ids)
+                logits = readout.capped(head(hidden[block - rows.start]), self._config)
+                inside[block] = readout.log_inside(logits, ids)
 
         inside = np.zeros(len(positions))
         self._trunk_log_probs = self._run(prompt.tokens, positions, describe, measure)
@@ -148,13 +161,12 @@ class BatchedRefiner:
         """Log-probabilities of the ten digits after each token, in passes of even size."""
         log_probs = np.empty((len(tokens), 10), np.float32)
         done = 0
-        with _tree_attention(self._config):
+        with using_tree_attention(self._config):
             while left := len(tokens) - done:
                 rows = slice(done, done + math.ceil(left / math.ceil(left / self._chunk_size)))
                 try:
-                    hidden = self._hidden(tokens[rows], positions[rows], describe(rows))
-                    logits = torch.nn.functional.linear(hidden.to(self._head), self._head, self._bias)
-                    log_probs[rows] = self._capped(logits).log_softmax(-1).cpu().numpy()
+                    hidden = hidden_states(self._model, tokens[rows], positions[rows], describe(rows))
+                    log_probs[rows] = self._words.log_probabilities(hidden)
                     if inspect:
                         inspect(rows, hidden)
                     done = rows.stop
@@ -168,16 +180,3 @@ class BatchedRefiner:
                     self._chunk_size = max((rows.stop - done) // 2, 1)
                     log.warning("Out of GPU memory: going on with %d tokens a pass.", self._chunk_size)
         return log_probs
-
-    def _hidden(self, tokens: Ints, positions: Ints, tree_pass: TreePass) -> torch.Tensor:
-        device = self._model.device
-        return self._model.network.base_model(
-            input_ids=torch.as_tensor(tokens, device=device)[None],
-            position_ids=torch.as_tensor(positions, device=device)[None],
-            use_cache=False,
-            tree_pass=tree_pass,
-        ).last_hidden_state[0]
-
-    def _capped(self, logits: torch.Tensor) -> torch.Tensor:
-        cap = getattr(self._config, "final_logit_softcapping", None)
-        return cap * torch.tanh(logits / cap) if cap else logits

@@ -19,7 +19,7 @@ from icldyn.llm.limits import batching_obstacle, check_context
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.selfcheck import self_check
-from icldyn.llm.tokens import Prompt
+from icldyn.llm.tokens import Prompt, Spelling
 from icldyn.llm.whole import NumberReader
 
 log = logging.getLogger(__name__)
@@ -58,9 +58,7 @@ def extract_pdfs(
         chunk_size: tokens per forward pass. By default it is fitted to the free memory.
         progress: called with the number of states done so far.
     """
-    if not isinstance(digits, int | np.integer) or not 1 <= digits <= 4:
-        raise InputError(f"digits must be 1, 2, 3 or 4, not {digits!r}")
-    prompt = model.tokens.prompt(_checked(codes, 10**digits), digits, prompt_format)
+    prompt = series_prompt(model, codes, digits, prompt_format)
     if not isinstance(first, int | np.integer) or not 0 <= first < len(prompt.codes):
         raise InputError(f"first must be a state from 0 to {len(prompt.codes) - 1}, not {first!r}")
     return _extract(model, prompt, Refinement(refinement, tolerance, full_every), method, chunk_size, progress, first)
@@ -78,14 +76,24 @@ def extract_chain_pdfs(
 
     Other digits get probability 0, and what the model gave them counts as ``outside``.
     """
-    if not isinstance(n_states, int | np.integer) or not 2 <= n_states <= 10:
-        raise InputError(f"n_states must be 2 to 10, not {n_states!r}")
-    prompt = model.tokens.prompt(_checked(states, n_states), 1, prompt_format, chain=True)
+    prompt = chain_prompt(model, states, n_states, prompt_format)
     pdfs = _extract(model, prompt, Refinement(), "auto", chunk_size, None)
     restricted = np.where(np.arange(10) < n_states, pdfs.log_probs[0], -np.inf)
     assert pdfs.outside is not None
     outside = pdfs.outside + (1 - pdfs.outside) * np.exp(pdfs.log_probs[0][:, n_states:]).sum(axis=1)
     return replace(pdfs, log_probs=(log_softmax(restricted),), outside=outside)
+
+
+def series_prompt(model: LanguageModel, codes: Sequence[int] | Ints, digits: int, prompt_format: str) -> Prompt:
+    if not isinstance(digits, int | np.integer) or not 1 <= digits <= 4:
+        raise InputError(f"digits must be 1, 2, 3 or 4, not {digits!r}")
+    return model.tokens.prompt(_checked(codes, 10**digits), digits, prompt_format)
+
+
+def chain_prompt(model: LanguageModel, states: Sequence[int] | Ints, n_states: int, prompt_format: str) -> Prompt:
+    if not isinstance(n_states, int | np.integer) or not 2 <= n_states <= 10:
+        raise InputError(f"n_states must be 2 to 10, not {n_states!r}")
+    return model.tokens.prompt(_checked(states, n_states), 1, prompt_format, chain=True)
 
 
 def _checked(codes: Sequence[int] | Ints, limit: int) -> Ints:
@@ -135,7 +143,7 @@ def _refine(
 ) -> HierarchyPDF:
     spelling = prompt.spelling
     refiner: BatchedRefiner | RecursiveRefiner | NumberReader
-    if method == "auto" and not spelling.whole and _can_batch(model, prompt):
+    if method == "auto" and not spelling.whole and can_batch(model, spelling, len(prompt.tokens)):
         refiner = _batched_refiner(model, prompt, refinement, chunk_size)
         stream = map(refiner.refine, refiner.groups(first))
     else:
@@ -176,9 +184,9 @@ def reference_refiner(model: LanguageModel, prompt: Prompt, refinement: Refineme
     return RecursiveRefiner(model, prompt, refinement, cached=not fault)
 
 
-def _can_batch(model: LanguageModel, prompt: Prompt) -> bool:
-    fault = self_check(model, prompt.spelling).tree_attention
-    obstacle = batching_obstacle(model.network.config, len(prompt.tokens)) or (fault and f"tree attention {fault}")
+def can_batch(model: LanguageModel, spelling: Spelling, tokens: int) -> bool:
+    fault = self_check(model, spelling).tree_attention
+    obstacle = batching_obstacle(model.network.config, tokens) or (fault and f"tree attention {fault}")
     if obstacle:
         _tell(model, f"takes the slow reference path: {obstacle}")
     return not obstacle

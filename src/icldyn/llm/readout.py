@@ -1,5 +1,7 @@
 """From a model's logits over its whole vocabulary to what is kept of them."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,6 +10,12 @@ from icldyn.arrays import Floats, Ints
 
 # Rows of logits held in float32 at one time: a vocabulary can have a quarter of a million entries.
 BLOCK = 128
+
+
+def capped(logits: Tensor, config: Any) -> Tensor:
+    """As the model's own forward pass would give them."""
+    cap = getattr(config, "final_logit_softcapping", None)
+    return cap * torch.tanh(logits / cap) if cap else logits
 
 
 def log_probabilities(logits: Tensor, words: Ints) -> Floats:

@@ -7,6 +7,7 @@ models that the batched one does not fit.
 import copy
 import inspect
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,22 @@ class RecursiveRefiner:
             shape = self._refinement.grow(states, codes, digits, lambda _, nodes: np.zeros((len(nodes), 10)))
             search({p for depth, (nodes, _) in enumerate(shape) for p in prefixes(depth, nodes)} - found.keys())
         return self._refinement.grow(states, codes, digits, evaluate)
+
+    def continuation(self) -> Callable[[Ints], Floats]:
+        """A function that goes on from the prompt by some tokens, and gives the log-probabilities of the next word.
+
+        Each has a cache of its own. Take them before any state is refined.
+        """
+        cache, log_probs = self._fork(self._cache), self._trunk[-1]
+
+        def feed(tokens: Ints) -> Floats:
+            nonlocal cache, log_probs
+            for token in tokens:
+                logits, cache = self._forward(np.array([token]), cache)
+                log_probs = readout.log_probabilities(logits[-1:], self._prompt.spelling.words)[0]
+            return log_probs
+
+        return feed
 
     def _descend(self, prefix: str, cache: Any, wanted: set[str], found: dict[str, Floats]) -> None:
         # A method, as a closure that calls itself is a cycle, and would hold the cache until a collection.

@@ -1,0 +1,103 @@
+"""Paths that go on from a series, drawn digit by digit from the distributions that extraction reads."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from icldyn.arrays import Floats, Ints
+from icldyn.dynamics.prompts import PromptFormat
+from icldyn.errors import InputError
+from icldyn.llm.continuations import Apart, Together
+from icldyn.llm.extract import Method, can_batch, chain_prompt, series_prompt
+from icldyn.llm.hub_kernels import refusing_hub_kernels
+from icldyn.llm.limits import check_context
+from icldyn.llm.model import LanguageModel
+from icldyn.llm.selfcheck import self_check
+from icldyn.llm.tokens import Prompt
+
+MOST_PATHS = 100_000
+
+
+def sample_paths(
+    model: LanguageModel,
+    codes: Sequence[int] | Ints,
+    digits: int = 2,
+    steps: int = 20,
+    paths: int = 32,
+    temperature: float = 1.0,
+    seed: int = 0,
+    *,
+    prompt_format: PromptFormat = "auto",
+    n_states: int | None = None,
+    method: Method = "auto",
+) -> Ints:
+    """Codes, (paths, steps): independent continuations of the series. Each state is drawn given all before it.
+
+    As in ``extract_pdfs``, each softmax is over the digits alone, and commas and spaces are taken as given.
+
+    Args:
+        codes: the states so far, as integers below ``10**digits``.
+        temperature: divides each token's logits. 0 takes the likeliest token.
+        seed: the same one gives the same paths, and asking for more paths keeps the first ones.
+        n_states: for a Markov chain, its number of symbols. ``digits`` is then not used.
+        method: ``auto`` draws all paths together, over one copy of the prompt's cache, wherever that is right for
+            the model. ``reference`` draws each by the model's own forward pass.
+    """
+    for name, value, least in (("steps", steps, 1), ("paths", paths, 1), ("seed", seed, 0)):
+        if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+            raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if paths > MOST_PATHS:
+        raise InputError(f"paths must be at most {MOST_PATHS:,}, not {paths:,}")
+    if not 0 <= temperature < np.inf:
+        raise InputError(f"temperature must be at least 0 and finite, not {temperature}")
+    if method not in ("auto", "reference"):
+        raise InputError(f"method must be 'auto' or 'reference', not {method!r}")
+    if n_states is None:
+        prompt = series_prompt(model, codes, digits, prompt_format)
+    else:
+        prompt = chain_prompt(model, codes, n_states, prompt_format)
+    check_context(model.network.config, model.name, prompt.spelling, len(prompt.codes) + steps)
+    uniforms = np.random.default_rng(seed).uniform(size=(paths, steps, prompt.spelling.length))
+    try:
+        with torch.inference_mode(), refusing_hub_kernels():
+            reader = _reader(model, prompt, steps, method)
+            groups = np.array_split(uniforms, -(-paths // reader.most_paths))
+            return np.concatenate([_draw(reader, group, temperature, n_states) for group in groups])
+    except torch.OutOfMemoryError as error:
+        raise InputError(f"{model.name} ran out of memory on {model.device}; draw fewer paths or steps") from error
+
+
+def _reader(model: LanguageModel, prompt: Prompt, steps: int, method: Method) -> Together | Apart:
+    spelling = prompt.spelling
+    prompt = replace(prompt, tokens=np.r_[prompt.tokens, spelling.gap].astype(int))  # up to the first word to draw
+    # The shortcuts are checked on digits, which a tokenizer of whole numbers has too.
+    checked = model.tokens.spelling(2, "spaced") if spelling.whole else spelling
+    faults = self_check(model, checked)
+    if method == "auto" and can_batch(model, checked, spelling.size(len(prompt.codes) + steps)):
+        return Together(model, prompt, steps, faults.kernels[0])
+    return Apart(model, prompt, cached=not faults.cache)
+
+
+def _draw(reader: Together | Apart, uniforms: Floats, temperature: float, n_states: int | None) -> Ints:
+    """``uniforms`` is (paths, steps, words to a state)."""
+    spelling, (paths, steps, length) = reader.spelling, uniforms.shape
+    codes, log_probs = np.zeros((paths, steps), int), reader.start(paths)
+    for step, place in np.ndindex(steps, length):
+        words = _choose(log_probs[:, :n_states].astype(float), uniforms[:, step, place], temperature)
+        codes[:, step] = 10 * codes[:, step] + words
+        if (step, place) != (steps - 1, length - 1):
+            given = np.array(spelling.separator * (place == length - 1) + spelling.gap, int)
+            log_probs = reader.feed(np.column_stack([spelling.words[words], np.tile(given, (paths, 1))]))
+    return codes
+
+
+def _choose(log_probs: Floats, uniforms: Floats, temperature: float) -> Ints:
+    if np.isnan(log_probs).any():
+        raise InputError("the model gave NaN logits; try dtype float32")
+    if temperature == 0:
+        return log_probs.argmax(axis=1)
+    below = softmax((log_probs - log_probs.max(axis=1, keepdims=True)) / temperature, axis=1).cumsum(axis=1)
+    return (below[:, :-1] <= uniforms[:, None]).sum(axis=1)
