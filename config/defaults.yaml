@@ -27,7 +27,9 @@ dynamics:
   systems: [markov, brownian, gbm, noisy_logistic, logistic, lorenz, ou, gaussian_noise, uniform_noise]
   own_systems: {} # such as {double_well: examples/double_well.py}
   data: {} # such as {co2: {file: co2.csv, column: ppm}}
-  parameters: {} # such as {brownian: {sigma: 0.5}}; the defaults are the paper's
+  dysts: [] # flows of the package dysts, such as [Rossler, Chua]
+  points_per_period: 10 # of those flows
+  parameters: {} # such as {brownian: {sigma: 0.5}}; the defaults are the paper's, and a list is a sweep
   markov_sizes: [4, 5, 6, 7, 8, 9, 10]
   seeds: [0, 1, 2, 3, 4]
   states: 300
@@ -45,6 +47,12 @@ dynamics:
     neural_systems: [noisy_logistic]
     neural: { per_decade: 64, steps: 2000, patience: 200 }
     authors_network: false # the neural AR1 as the paper's code trains it; claim 6 needs it
+  forecasters: {} # such as {mine: examples/drift.py, bolt: {id: amazon/chronos-bolt-tiny}}
+  ahead: # for the figure horizon
+    systems: [markov, brownian, noisy_logistic, logistic, lorenz]
+    steps: 20
+    paths: 32
+    origins: 1 # places in each series to look ahead from
 
 ode:
   recipe: small
@@ -52,7 +60,7 @@ ode:
   length: 1.0 # multiplies every count of training steps in the recipe
   seeds: [0]
   equations: [linear, simple, nonlinear] # the other hidden ones are noisy_linear and lotka_volterra
-  own_equations: {} # such as {pendulum: examples/pendulum.py}
+  own_families: {} # such as {pendulum: examples/pendulum.py}
   mixed_prompts: false # also train with another equation in each example
   snapshots: 4
   checkpoint_seconds: 60

@@ -3,7 +3,7 @@
 In a config file:
 
     ode:
-      own_equations:
+      own_families:
         pendulum: examples/pendulum.py
 """
 

@@ -2,7 +2,7 @@
 for model, planned in study.rules("extract_").items():
 
     rule:
-        """One checkpoint's distribution of each state. The job loads it once, and works through its series."""
+        """One checkpoint's distribution of each state, and the paths that it draws. The job loads it once."""
         name:
             f"extract_{model}"
         input:
@@ -11,6 +11,8 @@ for model, planned in study.rules("extract_").items():
             local_weights=planned.users_files,
         output:
             pdfs=planned.writes("pdfs/{model}/{label}.h5"),
+            paths=planned.writes("paths/{model}/{label}.h5"),
+            user_paths=planned.writes("data/{name}/{model}/paths.h5"),
             user_pdfs=planned.writes("data/{name}/{model}/pdfs.h5"),
             stretches=planned.writes("data/{name}/{model}/stretches.h5"),
         log:
@@ -31,6 +33,7 @@ for model, planned in study.rules("extract_").items():
                 "dynamics.digits",
                 "dynamics.system_digits",
                 "dynamics.data",
+                "dynamics.ahead",
             ),
             orders=planned.orders,
         script:

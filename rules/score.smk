@@ -31,6 +31,7 @@ rule score_user_series:
         observations=OUT / "data/{name}/observations.h5",
         pdfs=OUT / "data/{name}/{model}/pdfs.h5",
         stretches=OUT / "data/{name}/{model}/stretches.h5",
+        paths=planned.reads("data/{name}/{model}/paths.h5"),
     output:
         scores=OUT / "data/{name}/{model}/scores.h5",
     log:

@@ -23,8 +23,32 @@ rule simulate:
             "dynamics.system_digits",
             "dynamics.parameters",
             "dynamics.markov_sizes",
+            "dynamics.swept",
             "dynamics.own_systems",
+            "dynamics.points_per_period",
         ),
+        orders=planned.orders,
+    script:
+        "../workflow/scripts/simulate.py"
+
+
+planned = study.jobs("measure_dimension", "system")
+
+
+rule measure_dimension:
+    """The dimension of one flow's attractor."""
+    output:
+        dimension=OUT / "dimensions/{system}.h5",
+    log:
+        OUT / ".jobs/measure_dimension/{system}.log",
+    wildcard_constraints:
+        **planned.constraints,
+    conda:
+        "../envs/icldyn.yaml"
+    resources:
+        **planned.resources,
+    params:
+        config=study.config("dynamics.dysts"),
         orders=planned.orders,
     script:
         "../workflow/scripts/simulate.py"

@@ -1,4 +1,4 @@
-# results/reference: the first paper's seeds and length, with models that a laptop can run. See `make reference`.
+# results/reference: the first paper's length of series, with models that a laptop can run. See `make reference`.
 outdir: results/reference-run # make reference copies its figures and tables from here
 dynamics:
   checkpoints:
@@ -7,9 +7,14 @@ dynamics:
     - id: HuggingFaceTB/SmolLM2-360M
       revision: f8027fd0eaeea54caa13c31d31b9fdc459c38b49
       systems: [markov]
-  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
   states: 1000
+  # Three digits are slow, and the paper's main figures lack the other three systems.
+  system_states: { gbm: 300, ou: 300, gaussian_noise: 300, uniform_noise: 300 }
   baselines: { authors_network: true }
+  forecasters:
+    Chronos-Bolt-tiny: { id: amazon/chronos-bolt-tiny }
+    Chronos-2: { id: amazon/chronos-2, published: false }
+  ahead: { steps: 30, origins: 2 }
 ode:
   seeds: [0, 1, 2]
   control_recipes: [fast]

@@ -6,6 +6,7 @@ dynamics:
   full_every: 20
   baselines:
     neural: { per_decade: 4, steps: 200, patience: 50 }
+  ahead: { systems: [markov, brownian, lorenz], steps: 4, paths: 8 }
 ode:
   length: 0.005
   snapshots: 1

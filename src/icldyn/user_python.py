@@ -14,7 +14,7 @@ def blamed(file: Path) -> Iterator[None]:
     """For code that was loaded from ``file.resolve()``."""
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # sys.exit() would end the run as if it had succeeded
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file.resolve())]
         line = f", line {frames[-1].lineno}" if frames else ""
         raise InputError(f"{file}{line}: {type(error).__name__}: {error}") from error

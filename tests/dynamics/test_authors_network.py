@@ -3,9 +3,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
+from icldyn.forecasters.authors_network import WIDTHS, Network, authors_network
 
 from icldyn.dynamics.serialisation import Scale
-from icldyn.forecasters.authors_network import WIDTHS, Network, authors_network
 from icldyn.forecasters.forecast import Observed
 
 VALUES = np.random.default_rng(0).uniform(0.1, 0.9, 30)

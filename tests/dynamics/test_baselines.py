@@ -3,6 +3,10 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from icldyn.forecasters.linear import linear_ar1
+from icldyn.forecasters.neighbours import neighbours
+from icldyn.forecasters.ngrams import bigram, unigram
+from icldyn.forecasters.oracle import has_oracle, oracle
 
 from icldyn.dynamics.losses import Target, score
 from icldyn.dynamics.pdfs import Bins
@@ -10,10 +14,6 @@ from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS, WhiteNoise, is_chain
 from icldyn.forecasters import neural
 from icldyn.forecasters.forecast import Observed
-from icldyn.forecasters.linear import linear_ar1
-from icldyn.forecasters.neighbours import neighbours
-from icldyn.forecasters.ngrams import bigram, unigram
-from icldyn.forecasters.oracle import has_oracle, oracle
 
 QUICK_NEURAL = partial(neural.neural_ar1, per_decade=4, steps=60, patience=20)
 

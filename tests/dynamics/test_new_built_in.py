@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from icldyn.forecasters.oracle import has_oracle, oracle
 from scipy import stats
 
 from icldyn import InputError
@@ -18,7 +19,6 @@ from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS, Iterated, MarkovChain, System, Trajectory, built_in
 from icldyn.figures.palette import COLOURS, OWN_SYSTEMS, colour
 from icldyn.forecasters.forecast import Observed
-from icldyn.forecasters.oracle import has_oracle, oracle
 from icldyn.store.formats.series import write_series
 
 

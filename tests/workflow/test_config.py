@@ -60,7 +60,7 @@ def test_a_bad_key_or_value_is_named(key, value):
         ("ode.recipe", "slow", "recipe must be one of"),
         ("ode.control_recipes", ["slow"], "each of control_recipes must be one of"),
         ("ode.equations", ["lotka"], "choose from simple, linear, nonlinear"),
-        ("ode.own_equations", {"nonlinear": "mine.py"}, "the name nonlinear is taken"),
+        ("ode.own_families", {"nonlinear": "mine.py"}, "the name nonlinear is taken"),
         ("ode.hidden.training.examples", 8, "examples must be at least 17"),
         ("published_options.replay", True, "needs published"),
     ],

@@ -6,7 +6,18 @@ from typing import Any, Literal
 
 from icldyn.analysis.table import Table
 
-Stored = Literal["series", "pdfs", "losses", "baselines", "baseline_losses"]
+Stored = Literal[
+    "series",
+    "pdfs",
+    "losses",
+    "baselines",
+    "baseline_losses",
+    "forecaster_losses",
+    "paths",
+    "ahead",
+    "surrogates",
+    "dimension",
+]
 
 
 @dataclass(frozen=True)
@@ -15,15 +26,18 @@ class RunNeeds:
 
     ``scope`` is ``each`` for one product per model, ``all`` for one of all models, ``several`` for the same only if
     there are two or more, ``replay`` for the authors' series under their model and ours, ``own`` for one per model
-    and system that the paper lacks, and ``sweep`` for one per sweep.
+    and system that the paper lacks, ``sweep`` for one per sweep of checkpoints, ``parameter`` for one per model and
+    swept system, and ``origin`` for one of our series and one of the authors'.
     """
 
     uses: tuple[Stored, ...]
     systems: tuple[str, ...] = ()  # none named: all
-    scope: Literal["each", "all", "several", "replay", "own", "sweep"] = "each"
+    scope: Literal["each", "all", "several", "replay", "own", "sweep", "parameter", "origin"] = "each"
     sizes: bool = False  # also the Markov chains with other numbers of states
     repeats: bool = False  # also the authors' repeated seeds and resolutions, which their own fit pools
-    sweeps: bool = False  # also the members of sweeps
+    sweeps: bool = False  # also the members of sweeps, of either kind
+    having: tuple[str, ...] = ()  # fields of a run that must be set
+    hint: str = ""  # what a configuration needs for there to be such runs
     baseline: str | None = None  # one that must have been run
     summarises: bool = False  # it shows only statistics over many states, and no series or PDF
 
@@ -45,6 +59,9 @@ class SolverNeeds:
 class UserSeriesNeeds:
     """A product of each model on each of the user's data files."""
 
+    ahead: bool = False  # only of those that look ahead
+    hint: str = ""
+
 
 @dataclass(frozen=True)
 class NoSettings:
@@ -65,6 +82,7 @@ class Product:
     build: Callable[[Any, Any], Table]
     settings: Any = field(default_factory=NoSettings)
     path: str | None = None
+    comes_with: str = ""  # another product, whose target makes this one too
 
     @property
     def study(self) -> str:

@@ -17,7 +17,19 @@ from icldyn.store.task import TABLE_STAGES
 
 COLUMNS = (
     *("model", "system", "seed", "states", "digits", "n_states", "label", "origin", "repeat", "replayed"),
-    *("refinement", "tolerance", "temperature", "sweep", "step", "size", "series", "pdfs", "losses"),
+    *(
+        "refinement",
+        "tolerance",
+        "temperature",
+        "sweep",
+        "step",
+        "size",
+        "swept",
+        "swept_value",
+        "series",
+        "pdfs",
+        "losses",
+    ),
 )
 
 

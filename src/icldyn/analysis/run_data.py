@@ -18,7 +18,7 @@ from icldyn.store.formats.series import read_series
 from icldyn.store.runs import Run
 
 # A chain's symbols have no order, so these mean nothing for it.
-ORDERED = ("squared_error", "absolute_error", "mean", "sigma", "kurtosis")
+ORDERED = ("squared_error", "absolute_error", "crps", "mean", "sigma", "kurtosis")
 
 
 class RunData:

@@ -76,7 +76,7 @@ class FrameTable(Table):
 
 @dataclass(frozen=True)
 class Style:
-    """``colour`` is a name in ``palette``, or a number from 0 to 1 on its ordered scale."""
+    """``colour`` is a name in ``palette``, a code such as #117733, or a number from 0 to 1 on its ordered scale."""
 
     colour: str | float = "model"
     dash: str = "-"
@@ -105,6 +105,8 @@ class Axes:
     colour_trim: float = 0  # the share of cells at each end that the colour scale leaves out
     downward: bool = False  # a map's rows run down the page, as a matrix's do
     integer_ticks: str = ""  # "x", "y" or "xy"
+    xticks: Sequence[tuple[float, str]] = ()  # places and their names, instead of numbers
+    categories: Sequence[str] = ()  # the names of y = 0, 1 and so on, from the top
     styles: dict[str, Style] = field(default_factory=dict)
 
 
@@ -170,6 +172,18 @@ class Panel:
         for kind, edge, words in (("band_lo", lo, "lower"), ("band_hi", hi, "upper")):
             about = [trace.about(f"{words} end of the {name}") for trace in traces]
             self._marks(kind, series, x, np.where(shown, edge, np.nan), about, style)
+
+    def whiskers(self, series: str, y: float, estimate: Estimate, trace: Trace, style: Style) -> None:
+        """A dot at an estimate along x, on a line through its interval."""
+        self.points(series, [estimate.value], [y], trace, style)
+        self.interval(f"{series}: interval", estimate, y, trace, style, along_x=True)
+
+    def interval(self, series: str, estimate: Estimate, at: float, trace: Trace, style: Style, along_x: bool) -> None:
+        ends = [estimate.lo, estimate.hi]
+        x, y = (ends, [at, at]) if along_x else ([at, at], ends)
+        if all(map(self._fits, x, y)):
+            traces = [trace.about(f"{end} end of the 95% interval") for end in ("lower", "upper")]
+            self.line(series, x, y, traces, Style(style.colour, weight=0.7, opacity=style.opacity, legend=False))
 
     def rule(self, series: str, trace: Trace, style: Style, *, x: float | None = None, y: float | None = None) -> None:
         """A vertical line at ``x``, or a horizontal one at ``y``."""

@@ -16,7 +16,7 @@ from icldyn.dynamics.pdfs import log_softmax
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
 from icldyn.llm.extract import reference_refiner
-from icldyn.stages import evaluate, evaluate_hidden, simulate, simulate_own
+from icldyn.stages import evaluate, evaluate_hidden, simulate, simulate_flow, simulate_own
 from icldyn.stages.extract import loaded
 from icldyn.stages.fetch import fetch
 from icldyn.store.atomic import write_text
@@ -45,7 +45,7 @@ def rerun_samples(
     """
     series, by_model, by_solver = [], defaultdict(list), defaultdict(list)
     for path, record in records.items():
-        if record["stage"] in ("simulate", "simulate_own"):
+        if record["stage"] in ("simulate", "simulate_own", "simulate_flow"):
             series.append(path)
         elif stage_of(record) in EXTRACTIONS:
             by_model[record["facts"]["weights_sha256"], record["facts"]["dtype"]].append(path)
@@ -91,9 +91,9 @@ def _rerun(stage: Stage, kind: str, outdir: Path, path: str, record: Record, **n
 
 
 def _series(outdir: Path, path: str, record: Record) -> None:
-    stage = (
-        simulate.run if record["stage"] == "simulate" else partial(_on_recorded_file, simulate_own.run, record["facts"])
-    )
+    stage: Stage = simulate_flow.run if record["stage"] == "simulate_flow" else simulate.run
+    if record["stage"] == "simulate_own":
+        stage = partial(_on_recorded_file, simulate_own.run, record["facts"])
     _rerun(stage, "series", outdir, path, record, rtol=1e-9, atol=1e-12, equal_nan=True)
 
 

@@ -74,7 +74,7 @@ def _is_minor_copy(table: str, record: Record) -> bool:
 def _shows_published_data(record: Record) -> bool:
     """The authors' series and PDFs have no licence. Losses and statistics computed from them are ours."""
     needs = find_product(record["params"]).needs
-    raw = isinstance(needs, RunNeeds) and not needs.summarises and bool({*needs.uses} - {"losses", "baseline_losses"})
+    raw = isinstance(needs, RunNeeds) and not needs.summarises and bool({*needs.uses} & {"series", "pdfs", "baselines"})
     return raw and any(run.get("origin") for run in record["params"]["evidence"]["runs"])
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from icldyn.errors import InputError
 from icldyn.store.formats.tables import number, read_table
 
 
@@ -32,6 +33,11 @@ def pdf(
         int | None, Option(min=1, help="Leading rows that set the scale. By default a third, and at most 200.")
     ] = None,
     context: Annotated[int, Option(min=4, help="The most states in a prompt, if the model holds so many.")] = 1000,
+    ahead: Annotated[int, Option(min=0, max=1000, help="Also predict so many steps past the end.")] = 0,
+    paths: Annotated[int, Option(min=2, max=10_000, help="Paths to draw for those steps.")] = 200,
+    forecaster: Annotated[
+        list[str] | None, Option(help="A Python file or a Chronos model to score too. It can be repeated.")
+    ] = None,
     model: Annotated[str | None, _model("A hub id or a folder. By default SmolLM2-135M.")] = None,
     revision: Annotated[str | None, _model("A commit, branch or tag on the hub.")] = None,
     prompt_format: Annotated[str, _model("auto, paper or spaced.")] = "auto",
@@ -46,6 +52,7 @@ def pdf(
 ) -> None:
     """Predict each value of your own series from those before it, and score that beside the baselines."""
     from icldyn.cli.pdf_run import run_pdf
+    from icldyn.config.sweeps import safe_name
     from icldyn.planning.launch import show_log
 
     data: dict[str, Any] = {
@@ -57,14 +64,22 @@ def pdf(
         "digits": digits,
         "window": window,
         "context": context,
+        "ahead": ahead,
+        "paths": paths,
     }
     data |= {"separator": separator, "decimal": decimal, "missing": missing or [], "blank_lines": blank_lines}
     checkpoint = {"id": model, "revision": revision, "dtype": dtype, "trust_remote_code": trust_remote_code}
     refining = {"tolerance": 0.0} if temperature > 1 else {}
     for name in ("icldyn.progress", "icldyn.llm"):
         show_log(name)
-    run_pdf(out, data, checkpoint, device, prompt_format=prompt_format, temperature=temperature, **refining)
+    added = {safe_name(entry).removesuffix(".py"): entry for entry in forecaster or []}
+    if len(added) < len(forecaster or []):
+        raise InputError("two of the forecasters have the same name; rename one's file")
+    settings = {"prompt_format": prompt_format, "temperature": temperature, "forecasters": added, **refining}
+    run_pdf(out, data, checkpoint, device, **settings)
     _summarise(out)
+    if ahead:
+        print(f"The {ahead} steps past the end are in ahead.csv and fan_chart.png.")
 
 
 def _summarise(out: Path) -> None:

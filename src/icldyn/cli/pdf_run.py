@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from icldyn.analysis.catalogue import catalogue
+from icldyn.analysis.product import UserSeriesNeeds
 from icldyn.config.load import load_config
 from icldyn.planning.checkpoints import Checkpoints
+from icldyn.planning.forecasters import Forecasters
 from icldyn.planning.job import Orders, run_tasks
 from icldyn.planning.launch import check_local_device, launch, refuse_overwrites, say
 from icldyn.planning.plan import Plan
@@ -26,12 +28,13 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
     dynamics |= {"checkpoints": [checkpoint], "data": {"series": data}}
     config, plan = load_config({"hardware": {"device": device}, "dynamics": dynamics}), Plan()
     checkpoints = Checkpoints(config, Memo(out, in_results=True), online=False)
-    planner = UserSeriesPlanner(plan, config, checkpoints, alone=True)
+    forecasters = Forecasters(config, checkpoints)
+    planner = UserSeriesPlanner(plan, config, checkpoints, forecasters, alone=True)
     (run,) = planner.runs()
     say(*planner.notices)
     for name, (_, product) in catalogue().items():
-        if product.study == "data":
-            plan_product(plan, config, name, of_user_series(name, run), name)
+        if isinstance(product.needs, UserSeriesNeeds) and (run.labels_ahead or not product.needs.ahead):
+            plan_product(plan, config, name, of_user_series(name, run, forecasters.looks), name)
     with locked(out):
         status, tasks = Status(plan, out), list(plan.tasks.values())
         manifest = {"config": {"command": COMMAND, **dynamics}, "runs": []}

@@ -8,9 +8,15 @@ from icldyn.planning.estimates import Estimator
 from icldyn.planning.outlook import Outlook
 from icldyn.planning.status import Status
 from icldyn.planning.study import Study
-from icldyn.store.task import EVALUATIONS, MODEL_STAGES
 
-SUBMITTED = (*MODEL_STAGES, *EVALUATIONS, "baseline")  # the other stages run where Snakemake does
+NAMED = ("extract_", "forecast_", "train_")  # rules of one model or forecaster
+SUBMITTED = (
+    *NAMED,
+    "evaluate",
+    "baseline",
+    "fit_surrogates",
+    "measure_dimension",
+)  # the others run where Snakemake does
 
 
 def preview(study: Study, site: Site, target: str) -> str:
@@ -29,8 +35,8 @@ def preview(study: Study, site: Site, target: str) -> str:
     ]
     gpu_hours, rows = 0.0, defaultdict(list)
     for (rule, *_), tasks in jobs.items():
-        if tasks[0].stage in SUBMITTED and (computed := status.may_compute(tasks)):
-            rows[rule.replace("_", " ", 1) if tasks[0].stage in MODEL_STAGES else tasks[0].stage].append(computed)
+        if rule.startswith(SUBMITTED) and (computed := status.may_compute(tasks)):
+            rows[rule.replace("_", " ", 1) if rule.startswith(NAMED) else rule].append(computed)
     for label, group in rows.items():
         requests = [Request(tasks, estimator, study.outdir) for tasks in group]
         gpus, asked = requests[0].gpus(1), [request.resources(1) for request in requests]

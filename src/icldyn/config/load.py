@@ -1,6 +1,7 @@
 """Defaults, then a preset, then the user's overrides, validated as one."""
 
 import difflib
+import reprlib
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -69,7 +70,7 @@ def _defined(study: Any) -> dict[str, list[str]]:
     return {
         key: list(map(str, section))
         for key, section in sections
-        if key in ("own_systems", "data", "own_equations") and isinstance(section, Mapping)
+        if key in ("own_systems", "dysts", "data", "own_families") and isinstance(section, Mapping | list)
     }
 
 
@@ -84,7 +85,7 @@ def _explain(problem: dict[str, Any], defaults: dict[str, Any]) -> str:
     place = [part for part in problem["loc"] if part != "[key]"]
     key = ".".join(map(str, place))
     if problem["type"] not in ("extra_forbidden", "unexpected_keyword_argument"):
-        given = "" if isinstance(problem["input"], Mapping) else f" (it is {problem['input']!r})"
+        given = "" if isinstance(problem["input"], Mapping) else f" (it is {reprlib.repr(problem['input'])})"
         return f"{key or 'config'}: {problem['msg'].removeprefix('Value error, ')}{given}"
     known: Any = defaults
     for part in place[:-1]:

@@ -1,6 +1,9 @@
 """What each setting may be. The defaults are in ``config/defaults.yaml``."""
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -10,25 +13,28 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    ValidationError,
     ValidationInfo,
     create_model,
     model_validator,
 )
 
 from icldyn.analysis.catalogue import STUDIES, catalogue
-from icldyn.config.sweeps import expand, safe_name
+from icldyn.config.sweeps import expand, safe_name, take_swept
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.prompts import PromptFormat
-from icldyn.dynamics.systems import SYSTEMS, System, is_chain
+from icldyn.dynamics.systems import MOST_STATES, SYSTEMS, System, is_chain
+from icldyn.forecasters.registry import baselines
 from icldyn.ode.equations import EQUATIONS
 from icldyn.ode.hidden.families import FAMILIES
 from icldyn.ode.recipe import HiddenTraining, Training
 
 T = TypeVar("T")
+MOST_SEEDS = 1000
 
 
 def _distinct(values: list[T]) -> list[T]:
-    if repeated := [value for value in values if values.count(value) > 1]:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
         raise ValueError(f"{repeated[0]} is listed twice")
     return values
 
@@ -39,13 +45,25 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _has_a_home(path: str) -> str:
+    try:
+        Path(path).expanduser()
+    except RuntimeError:
+        raise ValueError("it starts with the home folder of a user that does not exist") from None
+    return path
+
+
+PathText = Annotated[str, AfterValidator(_has_a_home)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Count = Annotated[Whole, Field(ge=1)]
 Positive = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0)]
 Digits = Annotated[Whole, Field(ge=1, le=4)]
-States = Annotated[Whole, Field(ge=5)]
+States = Annotated[Whole, Field(ge=5, le=MOST_STATES)]
+Paths = Annotated[Whole, Field(ge=2, le=10_000)]
 Selection = Annotated[list[T], AfterValidator(_distinct)]
-Seeds = Annotated[Selection[Annotated[Whole, Field(ge=0)]], Field(min_length=1), AfterValidator(sorted)]
+Seeds = Annotated[
+    Selection[Annotated[Whole, Field(ge=0)]], Field(min_length=1, max_length=MOST_SEEDS), AfterValidator(sorted)
+]
 
 
 def _named(kind: str, fixed: Iterable[str], *sections: str) -> AfterValidator:
@@ -60,12 +78,17 @@ def _named(kind: str, fixed: Iterable[str], *sections: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
 def _from_text(key: str) -> BeforeValidator:
     """A section may be given as the text of its main key alone."""
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
-SystemName = Annotated[str, _named("system", SYSTEMS, "own_systems")]
+SystemName = Annotated[str, _named("system", SYSTEMS, "own_systems", "dysts")]
+SystemsAndData = Selection[Annotated[str, _named("system", SYSTEMS, "own_systems", "dysts", "data")]]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 OwnName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 
@@ -85,10 +108,10 @@ FigureSettings: Any = _section("FigureSettings", {name: product.settings for nam
 
 
 class Checkpoint(Section):
-    id: Annotated[str, Field(min_length=1)]
+    id: Annotated[PathText, Field(min_length=1)]
     revision: str | None = None
     name: Name
-    systems: Selection[Annotated[str, _named("system", SYSTEMS, "own_systems", "data")]] | None = None
+    systems: SystemsAndData | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     billions: Positive | None = None
     prompt_format: PromptFormat | None = None
@@ -110,9 +133,42 @@ class Checkpoint(Section):
 
 
 class OwnSystem(Section):
-    file: str
+    file: PathText
     parameters: dict[str, JsonValue] = {}
     horizon: States = 1000
+    control: SystemName | None = None  # the system that this one alters up to halfway
+
+
+def _file_or_id(value: Any) -> Any:
+    return {"file" if value.endswith(".py") else "id": value} if isinstance(value, str) else value
+
+
+class AddedForecaster(Section):
+    """A user's file, or a time-series model."""
+
+    file: PathText | None = None
+    id: Annotated[PathText, Field(min_length=1)] | None = None
+    revision: str | None = None
+    systems: SystemsAndData | None = None
+    published: bool = True
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.file is None) == (self.id is None) or (self.file and self.revision):
+            raise ValueError("give either a file, or a model's id and revision")
+        return self
+
+
+class Horizon(Section):
+    systems: Selection[SystemName]
+    steps: Annotated[Whole, Field(ge=1, le=1000)]
+    paths: Paths
+    origins: Annotated[Whole, Field(ge=1, le=100)]
+
+
+class Swept(Section):
+    parameter: str
+    values: Annotated[Selection[Annotated[int | float, BeforeValidator(_not_boolean)]], Field(min_length=1)]
 
 
 def _conditions(value: Any) -> Any:
@@ -128,7 +184,7 @@ def _conditions(value: Any) -> Any:
 
 
 class DataFile(Section):
-    file: str
+    file: PathText
     column: str | None = None
     time: str | None = None
     where: Annotated[dict[str, str], BeforeValidator(_conditions)] = {}
@@ -140,6 +196,8 @@ class DataFile(Section):
     digits: Digits | None = None
     window: Count | None = None
     context: Annotated[Whole, Field(ge=4)] = 1000
+    ahead: Annotated[Whole, Field(ge=0, le=1000)] = 0
+    paths: Paths = 200
 
 
 class NeuralBaseline(Section):
@@ -151,7 +209,9 @@ class NeuralBaseline(Section):
 class Baselines(Section):
     ngram_prior: Positive
     neural_systems: Selection[
-        Annotated[str, _named("continuous system", [name for name in SYSTEMS if not is_chain(name)], "own_systems")]
+        Annotated[
+            str, _named("continuous system", [name for name in SYSTEMS if not is_chain(name)], "own_systems", "dysts")
+        ]
     ]
     neural: NeuralBaseline
     authors_network: bool
@@ -162,13 +222,16 @@ class Dynamics(Section):
     systems: Selection[SystemName]
     own_systems: dict[OwnName, Annotated[OwnSystem, _from_text("file")]]
     data: dict[OwnName, Annotated[DataFile, _from_text("file")]]
+    dysts: Selection[Annotated[str, Field(pattern=r"^[A-Za-z]\w{0,39}$")]]
+    points_per_period: Annotated[Positive, Field(ge=1, le=1000)]
     parameters: Parameters
+    swept: dict[str, Swept] = {}  # the lists among the parameters
     markov_sizes: Selection[Annotated[Whole, Field(ge=2, le=10)]]
     seeds: Seeds
     states: States
     system_states: dict[SystemName, States]
     digits: Digits
-    system_digits: dict[SystemName, Digits]
+    system_digits: dict[SystemName, Annotated[Selection[Digits], BeforeValidator(_as_list), Field(min_length=1)]]
     prompt_format: PromptFormat
     refinement: Literal["mass", "neighbour"]
     tolerance: Annotated[float, Field(ge=0, lt=1)]
@@ -176,6 +239,13 @@ class Dynamics(Section):
     temperature: Positive
     temperature_form: TemperatureForm
     baselines: Baselines
+    forecasters: dict[Name, Annotated[AddedForecaster | None, BeforeValidator(_file_or_id)]]
+    ahead: Horizon
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lists_are_sweeps(cls, values: Any) -> Any:
+        return take_swept(values)
 
     def system(self, name: str) -> System:
         return getattr(self.parameters, name)
@@ -183,15 +253,29 @@ class Dynamics(Section):
     def states_of(self, system: str) -> int:
         return self.system_states.get(system, self.states)
 
+    def variants(self, name: str) -> list[System]:
+        """A built-in system at each value of its sweep, or else as it is."""
+        if not (swept := self.swept.get(name)):
+            return [self.system(name)]
+        each = ({name: asdict(self.system(name)) | {swept.parameter: value}} for value in swept.values)
+        try:
+            return [getattr(Parameters.model_validate(parameters), name) for parameters in each]
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise ValueError(f"parameters.{name}.{swept.parameter}: {problem}") from None
+
+    def all_digits_of(self, system: str) -> list[int]:
+        return [1] if is_chain(system) else self.system_digits.get(system, [self.digits])
+
     def digits_of(self, system: str) -> int:
-        return 1 if is_chain(system) else self.system_digits.get(system, self.digits)
+        return max(self.all_digits_of(system))
 
     def systems_of(self, checkpoint: Checkpoint) -> list[str]:
         return list(filter(checkpoint.reads, self.all_systems))
 
     @property
     def all_systems(self) -> list[str]:
-        return [*(name for name in SYSTEMS if name in self.systems), *sorted(self.own_systems)]
+        return [*(name for name in SYSTEMS if name in self.systems), *sorted(self.own_systems), *self.dysts]
 
     @property
     def sweeps(self) -> dict[str, list[Checkpoint]]:
@@ -204,7 +288,7 @@ class Dynamics(Section):
         for name in names:
             if names.count(name) > 1 or name.startswith("published"):
                 raise ValueError(f"the name {name} is taken; give each of checkpoints a name of its own")
-        taken = [*SYSTEMS, "markov_sizes", *self.own_systems, *self.data]
+        taken = [*SYSTEMS, "markov_sizes", *self.own_systems, *self.dysts, *self.data]
         if repeated := [name for name in taken if taken.count(name) > 1]:
             raise ValueError(f"the name {repeated[0]} is taken; give each system and data file a name of its own")
         for sweep, members in self.sweeps.items():
@@ -213,14 +297,33 @@ class Dynamics(Section):
                 raise ValueError(f"give each member of the sweep {sweep} a step of its own, or none of them a step")
             if len({member.prompt_format for member in members}) > 1:
                 raise ValueError(f"the members of the sweep {sweep} must share one prompt_format")
-        for system in self.all_systems:
-            section = "own_systems" if system in self.own_systems else "parameters"
-            if (states := self.states_of(system)) > (
-                horizon := (self.own_systems.get(system) or self.system(system)).horizon
-            ):
+        for name in map(str.lower, self.forecasters):
+            if name in (*names, *baselines(), "model", "truth", "ahead") or name.startswith("published"):
+                raise ValueError(f"the name {name} is taken; give each of forecasters a name of its own")
+            names.append(name)
+        return self
+
+    @model_validator(mode="after")
+    def _systems_can_be_run(self) -> Self:
+        for system in (system for system in self.all_systems if system not in self.dysts):
+            own, states = self.own_systems.get(system), self.states_of(system)
+            if states > (horizon := own.horizon if own else min(each.horizon for each in self.variants(system))):
                 raise ValueError(
-                    f"states is {states} for {system}, past dynamics.{section}.{system}.horizon of {horizon}. Raise "
-                    "the horizon too; that changes the series, and the model's context must be able to hold it"
+                    f"states is {states} for {system}, past dynamics.{'own_systems' if own else 'parameters'}.{system}."
+                    f"horizon of {horizon}. Raise the horizon too; that changes the series, and the model's context "
+                    "must be able to hold it"
+                )
+        if several := [
+            name for name, digits in self.system_digits.items() if len(digits) > 1 and name not in self.swept
+        ]:
+            raise ValueError(f"system_digits.{several[0]} may be a list only if one of its parameters is a list too")
+        for name, control in ((name, own.control) for name, own in self.own_systems.items() if own.control):
+            alike = all(of(name) == of(control) for of in (self.states_of, self.digits_of))
+            further = control in self.own_systems and self.own_systems[control].control
+            if not alike or further or control not in self.all_systems or control in self.swept or is_chain(control):
+                raise ValueError(
+                    f"the control of {name} must be another system that is run, with as many states and digits, and "
+                    "no chain, sweep or system with a control"
                 )
         return self
 
@@ -265,8 +368,8 @@ class Hidden(Section):
     training: HiddenTraining
 
 
-class OwnEquation(Section):
-    file: str
+class OwnFamily(Section):
+    file: PathText
 
 
 class Ode(Section):
@@ -276,8 +379,8 @@ class Ode(Section):
     hidden: Hidden
     length: Positive
     seeds: Seeds
-    equations: Selection[Annotated[str, _named("equation", [*EQUATIONS, *FAMILIES], "own_equations")]]
-    own_equations: dict[OwnName, Annotated[OwnEquation, _from_text("file")]]
+    equations: Selection[Annotated[str, _named("equation", [*EQUATIONS, *FAMILIES], "own_families")]]
+    own_families: dict[OwnName, Annotated[OwnFamily, _from_text("file")]]
     mixed_prompts: bool
     snapshots: Annotated[Whole, Field(ge=0, le=20)]
     checkpoint_seconds: Positive
@@ -286,15 +389,15 @@ class Ode(Section):
     @property
     def families(self) -> list[str]:
         """Of hidden equations."""
-        return [*(name for name in FAMILIES if name in self.equations), *sorted(self.own_equations)]
+        return [*(name for name in FAMILIES if name in self.equations), *sorted(self.own_families)]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for key, name in (("recipe", self.recipe), *(("each of control_recipes", n) for n in self.control_recipes)):
             if name not in self.recipes:
                 raise ValueError(f"{key} must be one of {', '.join(self.recipes)}, not {name!r}")
-        if taken := self.own_equations.keys() & {*EQUATIONS, *FAMILIES}:
-            raise ValueError(f"the name {min(taken)} is taken; give each of own_equations a name of its own")
+        if taken := self.own_families.keys() & {*EQUATIONS, *FAMILIES}:
+            raise ValueError(f"the name {min(taken)} is taken; give each of own_families a name of its own")
         return self
 
 
@@ -315,11 +418,11 @@ class PublishedOptions(Section):
 class Config(Section):
     preset: str
     # Snakemake would read braces in a path as a wildcard.
-    outdir: Annotated[str, Field(pattern=r"^[^{}]+$")]
+    outdir: Annotated[PathText, Field(pattern=r"^[^{}]+$")]
     figures: Selection[Annotated[str, _named("figure", [*STUDIES, *catalogue()])]] | None
     figure_settings: FigureSettings
     hardware: Hardware
-    published: Annotated[str, Field(min_length=1)] | None
+    published: Annotated[PathText, Field(min_length=1)] | None
     published_options: PublishedOptions
     dynamics: Dynamics
     ode: Ode

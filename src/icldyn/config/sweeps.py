@@ -1,4 +1,4 @@
-"""An entry of ``dynamics.checkpoints`` that holds lists stands for one checkpoint per item."""
+"""Lists in the settings that stand for a sweep: of checkpoints, or of a system's parameter."""
 
 import re
 from pathlib import PurePath
@@ -17,6 +17,23 @@ def expand(entries: Any) -> Any:
     if not isinstance(entries, list):
         return entries
     return [member for entry in entries for member in _members(entry)]
+
+
+def take_swept(dynamics: Any) -> Any:
+    """With each list among the systems' parameters moved to ``swept``, and its first value left in its place."""
+    if not isinstance(dynamics, dict) or not isinstance(dynamics.get("parameters"), dict):
+        return dynamics
+    parameters, swept = dict(dynamics["parameters"]), {}
+    for system, given in dynamics["parameters"].items():
+        lists = [name for name in given if isinstance(given[name], list)] if isinstance(given, dict) else []
+        if len(lists) > 1:
+            raise ValueError(f"parameters.{system} may sweep one parameter, not {' and '.join(lists)}")
+        for name in (name for name in lists if given[name]):
+            parameters[system], swept[system] = (
+                given | {name: given[name][0]},
+                {"parameter": name, "values": given[name]},
+            )
+    return {"swept": swept} | dynamics | {"parameters": parameters}
 
 
 def _common_words(names: list[str]) -> str:

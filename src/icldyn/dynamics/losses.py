@@ -10,10 +10,12 @@ from icldyn.arrays import Bools, Floats, Ints
 from icldyn.dynamics.laws import Gaussian, Law, on_grid
 from icldyn.dynamics.moments import mean, moments
 from icldyn.dynamics.pdfs import Bins
-from icldyn.dynamics.serialisation import cell_width, grid_edges
+from icldyn.dynamics.serialisation import cell_width, decode, grid_edges
 
 # Probabilities that underflow are raised to this, so that one wild state gives a large loss and not an infinite mean.
 SMALLEST = 1e-300
+# With more of its probability than this on other tokens than digits, a model's losses come with a warning.
+MUCH_OUTSIDE = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Target:
     bins: Bins
     truth: Law
     codes: Ints
+    observed: Floats | None = None  # the unrounded states, scaled; by default the centres of their bins
 
     @cached_property
     def mass(self) -> Floats:
@@ -65,8 +68,26 @@ def nll(mass: Floats, target: Target) -> Floats:
     return -np.log(np.maximum(mass[index], SMALLEST) / target.bins.width[index])
 
 
+def crps_in_bins(before: Floats, mass: Floats, left: Floats, width: Floats | float, observed: Floats) -> Floats:
+    """Each bin's part of ∫(F − 1[x ≥ observed])², where the CDF rises evenly from ``before`` by ``mass``."""
+    share = np.clip((observed - left) / width, 0, 1)
+    middle = before + share * mass
+    rest, end = 1 - middle, 1 - before - mass
+    return (
+        width / 3 * (share * (before**2 + before * middle + middle**2) + (1 - share) * (rest**2 + rest * end + end**2))
+    )
+
+
+def crps(mass: Floats, target: Target) -> Floats:
+    """The continuous ranked probability score of the state that came, for a density that is flat within each bin."""
+    bins, before = target.bins, mass.cumsum() - mass
+    observed = decode(target.codes, bins.digits) if target.observed is None else target.observed
+    before -= before[bins.containing(np.zeros_like(target.codes))][bins.state]
+    return bins.total(crps_in_bins(before, mass, bins.centre - bins.width / 2, bins.width, observed[bins.state]))
+
+
 LOSSES: dict[str, Callable[[Floats, Target], Floats]] = {
-    loss.__name__: loss for loss in (bhattacharyya, squared_error, absolute_error, kl, nll)
+    loss.__name__: loss for loss in (bhattacharyya, squared_error, absolute_error, kl, nll, crps)
 }
 
 

@@ -23,6 +23,10 @@ def serialise_own(values: Floats, laws: list[Any], scale: Scale, digits: int) ->
         try:
             if isinstance(law, float):
                 mean[state], mass[state] = law, np.diff((edges >= law).astype(float))
+            elif type(law).__module__.endswith("_multivariate") or np.size(law.mean()) != 1:
+                raise ValueError(
+                    "it is multivariate. Give the law of the first variable alone, which is the one observed"
+                )
             else:
                 spread = law.std() if hasattr(law, "std") else law.standard_deviation()
                 mean[state], sigma[state], mass[state] = law.mean(), spread, np.diff(law.cdf(edges))

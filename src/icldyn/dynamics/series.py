@@ -20,6 +20,10 @@ class Series:
     def __len__(self) -> int:
         return len(self.codes)
 
+    @property
+    def scaled(self) -> Floats:
+        return self.scale.apply(self.values)
+
     def head(self, states: int | None) -> "Series":
         """The first so many states, on the same scale."""
         truth = type(self.truth)(**{name: field[:states] for name, field in vars(self.truth).items()})

@@ -14,6 +14,7 @@ from icldyn.dynamics.laws import Categorical, Gaussian, Law, Uniform, point
 from icldyn.errors import InputError
 
 MAX_ATTEMPTS = 2000
+MOST_STATES = 1_000_000
 # The paper's claims are about these alone, whatever else is built in.
 PAPER_SYSTEMS = (
     "markov",
@@ -49,7 +50,7 @@ class System:
     horizon: int = 1000
 
     def __post_init__(self) -> None:
-        self._require("horizon", self.horizon >= 2, "at least 2")
+        self._require("horizon", 2 <= self.horizon <= MOST_STATES, f"2 to {MOST_STATES:,}")
         for name in ("dt", "sigma", "substeps", "theta"):
             self._require(name, getattr(self, name, 1) > 0, "above 0")
 

@@ -122,6 +122,13 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
             axis.set_major_locator(MaxNLocator("auto", integer=True))
         elif axis.get_scale() == "log":
             log_ticks(axis)
+    if ticks := panel.get("xticks"):  # an earlier release's layout has neither
+        axes.set_xticks(*zip(*ticks, strict=True), parse_math=False, rotation=20, ha="right", rotation_mode="anchor")
+    if names := panel.get("categories"):
+        axes.set_yticks(range(len(names)), names, parse_math=False, size=8)
+        axes.set_ylim(len(names) - 0.5, -0.5)
+        axes.grid(axis="y", color="0.92", linewidth=0.6)
+        axes.set_axisbelow(True)
     if entries and panel["legend"] != "none":
         place: Any = {"loc": panel["legend"]}
         if panel["legend"] == "below":

@@ -19,16 +19,9 @@ COLOURS = {
     "ou": INDIGO,
     "gaussian_noise": OLIVE,
     "uniform_noise": WINE,
-    # predictors
+    # predictors; a forecaster's colour is in its definition
     "model": BLUE,
     "truth": "#000000",
-    "oracle": "#000000",
-    "unigram": OLIVE,
-    "bigram": WINE,
-    "linear_ar1": ORANGE,
-    "neural_ar1": GREEN,
-    "authors_network": VERMILION,
-    "neighbours": PURPLE,
     # solvers
     "control": WINE,
     "euler_explicit": ORANGE,
@@ -54,12 +47,14 @@ HEAT_MAP = "magma"
 
 
 def colour(name: str | float) -> str:
-    """By name, or by place on an ordered scale.
+    """By name, by code, or by place on an ordered scale.
 
     ``model:N`` and ``own:N`` name the Nth model and user's system, and ``depth:N`` a solver of N layers.
     """
     if not isinstance(name, str):
         return to_hex(colormaps["viridis"](0.88 * name))
+    if name.startswith("#"):
+        return name
     kind, _, number = name.partition(":")
     if kind == "depth":
         return DEPTHS.get(int(number)) or FURTHER_DEPTHS[int(number) % len(FURTHER_DEPTHS)]

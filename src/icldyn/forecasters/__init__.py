@@ -1,1 +1,1 @@
-"""Predictors of known design to hold a language model against."""
+"""Predictors to hold a language model against: baselines, users' files and time-series models."""

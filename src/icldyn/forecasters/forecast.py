@@ -1,6 +1,7 @@
-"""What a baseline is given, and what it gives back."""
+"""What a forecaster is given, and what it gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,21 +9,43 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.serialisation import decode, grid_edges
 
-# The prediction before there is anything to fit: the mean and σ of a uniform law on [0, 10).
-VAGUE_MEAN, VAGUE_SIGMA = 5.0, 10 / 12**0.5
-
 
 @dataclass(frozen=True)
 class Observed:
-    """The digits that the language model saw. The prediction of state t may use ``codes[:t]`` only."""
+    """States as the language model saw them."""
 
     codes: Ints
     digits: int
     symbols: int  # codes run from 0 to symbols − 1
+    chain: bool = False
+
+    def __len__(self) -> int:
+        return len(self.codes)
 
     @property
     def centres(self) -> Floats:
         return decode(self.codes, self.digits)
+
+    def before(self, state: int) -> "Observed":
+        """A copy, since a view would still lead to the later states."""
+        return replace(self, codes=self.codes[:state].copy())
+
+
+class Normal(NamedTuple):
+    mean: float
+    sigma: float
+
+
+# Of one state: a normal law on the scaled axis, or a weight on each code.
+Prediction = Normal | Floats
+# The prediction before there is anything to fit: the mean and σ of a uniform law on [0, 10).
+VAGUE = Normal(5.0, 10 / 12**0.5)
+
+
+def weights_of(prediction: Prediction, digits: int) -> Floats:
+    if isinstance(prediction, Normal):
+        return on_grid(Gaussian(*np.array([prediction]).T), grid_edges(digits))[0]
+    return prediction / prediction.sum()
 
 
 @dataclass(frozen=True)

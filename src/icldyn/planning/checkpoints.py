@@ -57,8 +57,8 @@ class Checkpoints:
         """Of a task that runs the checkpoint."""
         fetched = f"{JOBS}/models/{checkpoint.name}.json"
         options = {"id": checkpoint.id, "name": checkpoint.name, "sweep": checkpoint.sweep, "fetched": fetched}
-        folder = local_folder(checkpoint)
-        return self.config.hardware.model_dump() | options | ({"file": str(folder)} if folder else {})
+        folder, known = local_folder(checkpoint), {"identity": self.identity(checkpoint)}
+        return self.config.hardware.model_dump() | options | known | ({"file": str(folder)} if folder else {})
 
     def billions(self, name: str) -> float:
         """Parameters: as configured, or else counted in the model. Only where it cannot be asked, from its name."""

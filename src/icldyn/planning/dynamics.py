@@ -1,174 +1,170 @@
-"""The first study's tasks: series, distributions, losses and baselines."""
+"""The first study's tasks on its series: what the models and the forecasters predict, and their losses."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from itertools import product
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from icldyn.config.schema import Checkpoint, Config
+from icldyn.dynamics.ahead import has_law_ahead
 from icldyn.dynamics.systems import SYSTEMS
-from icldyn.forecasters.oracle import has_oracle
+from icldyn.forecasters.baselines.oracle import has_oracle
+from icldyn.forecasters.registry import baselines
 from icldyn.planning.checkpoints import Checkpoints
-from icldyn.planning.departures import departure
-from icldyn.planning.own_systems import inspect_system
-from icldyn.planning.plan import Plan
-from icldyn.planning.published import Entry, published_folder
+from icldyn.planning.forecasters import Forecasters, PlannedForecaster, built_in, usual_baselines
+from icldyn.planning.plan import JobName, Plan
+from icldyn.planning.published import Entry
+from icldyn.planning.series import PlannedSeries, SeriesPlanner
 from icldyn.store.runs import Run
-
-BASELINE_MODULES = {
-    "unigram": "ngrams",
-    "bigram": "ngrams",
-    "linear_ar1": "linear",
-    "neural_ar1": "neural",
-    "authors_network": "authors_network",
-    "neighbours": "neighbours",
-    "oracle": "oracle",
-}
-
-
-@dataclass(frozen=True)
-class _Series:
-    """A planned series. Its label is ``group`` and then ``draw``, and one job takes a whole group."""
-
-    run: Run
-    group: str  # such as ou, markov4, or the stem of the authors' files
-    draw: str  # such as -seed0, or _12 for one of the authors' files
-    parameters: dict[str, Any] | None  # of its system, if the oracle may know them
-
-    def file(self, folder: str) -> str:
-        return f"{folder}/{self.group}{self.draw}.h5"
-
-    def updated(self, **fields: Any) -> "_Series":
-        return replace(self, run=replace(self.run, **fields))
 
 
 class DynamicsPlanner:
-    def __init__(self, plan: Plan, config: Config, checkpoints: Checkpoints) -> None:
+    def __init__(self, plan: Plan, config: Config, checkpoints: Checkpoints, forecasters: Forecasters) -> None:
         self._plan, self._config, self._settings, self._checkpoints = plan, config, config.dynamics, checkpoints
-        self._own_systems = {name: inspect_system(name, entry) for name, entry in self._settings.own_systems.items()}
+        self._series, self._forecasters = SeriesPlanner(plan, config), forecasters
+        self.notices = self._series.notices
 
     def runs(self, published: list[Entry]) -> list[Run]:
         """Add every task, and return the runs: the configured checkpoints' first."""
         options, runs = self._config.published_options, []
-        imported = [self._import(entry) for entry in published]
+        imported = [self._series.imported(entry) for entry in published]
         for checkpoint in self._settings.checkpoints:
             place = self._checkpoints.place(checkpoint)
             for system in self._settings.systems_of(checkpoint):
                 prompt_format, states = self._checkpoints.reading(checkpoint, system)
-                read = list(self._simulate(system, states, sizes=not place))
+                read = list(self._series.simulated(system, states, sizes=not place))
                 if options.replay and not place:
                     theirs = [series for series in imported if series.run.system == system and _is_replayed(series.run)]
-                    read += map(self._replay, theirs[: options.replay_series])
+                    read += map(self._series.replayed, theirs[: options.replay_series])
                 for series in read:
-                    runs.append(self._score(self._extract(series.updated(**place), checkpoint, prompt_format)))
-        return runs + [self._score(series) for series in sorted(imported, key=lambda series: series.run.model)]
+                    series = self._extract(series.updated(**place), checkpoint, prompt_format)
+                    runs.append(self._score(self._look_ahead(series, checkpoint, prompt_format)))
+        runs += [self._score(series) for series in sorted(imported, key=lambda series: series.run.model)]
+        return self._with_surrogates(runs)
 
-    def _simulate(self, system: str, states: int, sizes: bool) -> Iterator[_Series]:
-        settings, digits = self._settings, self._settings.digits_of(system)
-        shortened = f"-first{states}" * (states != settings.states_of(system))  # for a sweep
-        runs = {f"-seed{seed}{shortened}": Run("", system, seed, states, digits, "", None) for seed in settings.seeds}
-        if system in self._own_systems:
-            yield from (self._simulate_own(run, draw) for draw, run in runs.items())
-            return
-        main = asdict(settings.system(system))
-        others = sorted(set(settings.markov_sizes) - {main["n_states"]}) if sizes and system == "markov" else []
-        for parameters, (draw, run) in product([main, *(main | {"n_states": size} for size in others)], runs.items()):
-            n_states, params = parameters.get("n_states"), _simulation(run) | {"parameters": parameters}
-            series = _Series(run, f"{system}{n_states or ''}", draw, parameters)
-            path = self._plan.add("simulate", ("simulate", series.group), [series.file("series")], params)
-            other_size, departs = parameters is not main, departure(system, parameters)
-            yield series.updated(n_states=n_states, other_size=other_size, departs=departs, series=path)
+    def _read(self, stage: str, series: PlannedSeries, checkpoint: Checkpoint, folder: str, /, **params: Any) -> str:
+        options = self._checkpoints.options(checkpoint) | {"states": series.run.states}
+        params |= {"series": series.run.series, "checkpoint": self._checkpoints.identity(checkpoint)}
+        job, outputs = (f"extract_{checkpoint.name}",), [series.file(f"{folder}/{checkpoint.name}")]
+        return self._plan.add(stage, job, outputs, params, [series.run.series], options=options)
 
-    def _simulate_own(self, run: Run, draw: str) -> _Series:
-        inspected, like_a_chain = self._own_systems[run.system], bool(re.fullmatch(r"markov\d+", run.system))
-        series = _Series(run, run.system + "-own" * like_a_chain, draw, None)
-        params = self._settings.own_systems[run.system].model_dump(exclude={"file"}) | {"definition": inspected.version}
-        job, options = ("simulate", series.group), {"file": str(inspected.file)}
-        path = self._plan.add("simulate_own", job, [series.file("series")], params | _simulation(run), options=options)
-        return series.updated(title=inspected.title, deterministic=inspected.deterministic, series=path)
-
-    def _import_part(self, entry: Entry, series: _Series, folder: str, **params: Any) -> str:
-        params |= {name: entry[name] for name in ("file", "sha256")}
-        options = {"file": str(published_folder(self._config) / entry["file"])}
-        job = ("import_published", series.group)
-        return self._plan.add("published", job, [series.file(folder)], params, options=options)
-
-    def _import(self, entry: Entry) -> _Series:
-        stem, _, number = entry["file"].removesuffix(".pkl").rpartition("_")
-        n_states = (entry["parameters"] or {}).get("n_states")
-        run = Run(
-            **{name: entry[name] for name in ("model", "system", "seed", "states", "digits", "refinement", "repeat")},
-            tolerance=0.0 if n_states or entry["bins"] == 10 ** entry["digits"] else None,
-            n_states=n_states,
-            other_size=n_states not in (None, 4),
-            origin=entry["file"],
-            departs=departure(entry["system"], entry["parameters"]),
-        )
-        series = _Series(run, stem, f"_{number}", entry["parameters"])
-        return series.updated(
-            series=self._import_part(entry, series, "series", part="series"),
-            pdfs=self._import_part(entry, series, f"pdfs/{entry['model']}", part="pdfs"),
-        )
-
-    def _replay(self, theirs: _Series) -> _Series:
-        states = min(theirs.run.states, self._config.published_options.replay_states or theirs.run.states)
-        series, entry = replace(theirs, draw=f"{theirs.draw}-replay"), self._plan.tasks[theirs.run.series].params
-        path = self._import_part(entry, series, "series", part="series", states=states)
-        return series.updated(series=path, states=states, replayed=True)
-
-    def _extract(self, series: _Series, checkpoint: Checkpoint, prompt_format: str) -> _Series:
-        run, settings, name = series.run, self._settings, checkpoint.name
+    def _extract(self, series: PlannedSeries, checkpoint: Checkpoint, prompt_format: str) -> PlannedSeries:
+        run, settings = series.run, self._settings
         tolerance = 0.0 if run.n_states else settings.tolerance if settings.refinement == "mass" else None
         reading: dict[str, Any] = {"n_states": run.n_states}
         if not run.n_states:
             reading = {"digits": run.digits, "refinement": settings.refinement, "full_every": settings.full_every}
             reading["tolerance"] = tolerance or 0.0
-        reading["prompt_format"] = prompt_format
-        options = self._checkpoints.options(checkpoint) | {"states": run.states}
-        params = {"series": run.series, "checkpoint": self._checkpoints.identity(checkpoint), "reading": reading}
-        path = series.file(f"pdfs/{name}")
-        self._plan.add("extract", (f"extract_{name}",), [path], params, [run.series], options=options)
+        path = self._read("extract", series, checkpoint, "pdfs", reading=reading | {"prompt_format": prompt_format})
         refinement = "full" if tolerance == 0 else settings.refinement
-        return series.updated(model=name, pdfs=path, refinement=refinement, tolerance=tolerance)
+        return series.updated(model=checkpoint.name, pdfs=path, refinement=refinement, tolerance=tolerance)
 
-    def _score(self, series: _Series) -> Run:
+    def _look_ahead(self, series: PlannedSeries, checkpoint: Checkpoint, prompt_format: str) -> PlannedSeries:
+        """Only where there is something to hold the predictions against: a law, or a path with no noise."""
+        run, settings = series.run, self._settings.ahead
+        lawful = series.parameters is not None and has_law_ahead(SYSTEMS[run.system](**series.parameters))
+        judged = lawful or run.headline_loss == "absolute_error"
+        if run.system not in settings.systems or run.origin or not (judged and _is_compared(run)):
+            return series
+        steps = min(settings.steps, run.states // 2)
+        origins = np.unique(np.linspace(run.states - steps, run.states // 2, settings.origins).astype(int)).tolist()
+        params = {"series": run.series, "origins": origins, "steps": steps, "seed": run.seed}
+        reading = {"n_states": run.n_states} if run.n_states else {"digits": run.digits}
+        drawn = params | {"paths": settings.paths}
+        paths = self._read(
+            "sample", series, checkpoint, "paths", reading=reading | {"prompt_format": prompt_format}, **drawn
+        )
+        usual = [each for each in self._baselines(series) if baselines()[each.name].looks_ahead]
+        ahead = {
+            each.name: self._forecast("forecast_ahead", series, each, "ahead", **drawn)
+            for each in usual + self._added(run)
+        }
+        if lawful:
+            params |= {"system": run.system, "parameters": series.parameters}
+            job, outputs = ("baseline", series.group), [series.file("ahead/truth")]
+            ahead["truth"] = self._plan.add("law_ahead", job, outputs, params, [run.series])
+        return series.updated(paths=paths, ahead=ahead)
+
+    def _score(self, series: PlannedSeries) -> Run:
         run, settings = series.run, self._settings
         files, path = {"series": run.series, "pdfs": run.pdfs}, series.file(f"losses/{run.model}")
         params = files | settings.model_dump(include={"temperature", "temperature_form"})
         self._plan.add("score", ("score", run.model, series.group), [path], params, files.values())
         run = replace(run, temperature=settings.temperature, losses=path)
-        if run.other_size or run.repeat or run.replayed or run.sweep:
+        if not _is_compared(replace(run, swept="")):
             return run
-        baselines, path = self._baselines(series), series.file(f"baseline_losses/{run.model}")
-        job, inputs = ("score_baselines", run.model, series.group), [*files.values(), *baselines.values()]
-        self._plan.add("score_baselines", job, [path], files | {"baselines": baselines}, inputs)
-        return replace(run, baselines=baselines, baseline_losses=path)
 
-    def _baselines(self, series: _Series) -> dict[str, str]:
+        def scored(forecasts: dict[str, str], folder: str) -> str:
+            job, inputs = ("score_baselines", run.model, series.group), [*files.values(), *forecasts.values()]
+            return self._plan.add(
+                "score_baselines", job, [series.file(folder)], files | {"baselines": forecasts}, inputs
+            )
+
+        usual = [each for each in self._baselines(series) if not run.swept or each.name == "oracle"]
+        forecasts = {each.name: self._forecast("forecast", series, each, "baselines") for each in usual}
+        # Each has a file of its own, so that an edit to one leaves the others' losses, and the paper's figures, alone.
+        added = {
+            each.name: scored(
+                {each.name: self._forecast("forecast", series, each, "forecasts")},
+                f"forecast_losses/{run.model}/{each.name}",
+            )
+            for each in ([] if run.swept else self._added(run))
+        }
+        losses = scored(forecasts, f"baseline_losses/{run.model}")
+        return replace(run, baselines=forecasts, baseline_losses=losses, forecaster_losses=added)
+
+    def _forecast(
+        self, stage: str, series: PlannedSeries, forecaster: PlannedForecaster, folder: str, /, **params: Any
+    ) -> str:
+        name = forecaster.name
+        job: JobName = ("baseline", series.group) if name in baselines() else (f"forecast_{name}",)
+        params |= {"series": series.run.series, "forecaster": forecaster.described}
+        options, outputs = forecaster.options | {"states": series.run.states}, [series.file(f"{folder}/{name}")]
+        return self._plan.add(
+            stage, job, outputs, params, [series.run.series], modules=forecaster.modules, options=options
+        )
+
+    def _added(self, run: Run) -> list[PlannedForecaster]:
+        return self._forecasters.added(run.system, chain=bool(run.n_states), published=bool(run.origin))
+
+    def _baselines(self, series: PlannedSeries) -> list[PlannedForecaster]:
+        """The usual ones, and those that have settings of their own."""
         run, settings = series.run, self._settings.baselines
-        methods: dict[str, dict[str, Any]] = {"linear_ar1": {}, "neighbours": {}}
-        if run.n_states:
-            methods = {name: {"prior": settings.ngram_prior} for name in ("unigram", "bigram")}
+        set_up = [built_in(name, prior=settings.ngram_prior) for name in ("bigram", "unigram") if run.n_states]
         if run.system in settings.neural_systems:
-            methods["neural_ar1"] = settings.neural.model_dump()
+            set_up.append(built_in("neural_ar1", **settings.neural.model_dump()))
         if settings.authors_network and run.system == "noisy_logistic":
-            methods["authors_network"] = {"seed": run.seed}
+            set_up.append(built_in("authors_network", seed=run.seed))
         if series.parameters is not None and has_oracle(SYSTEMS[run.system](**series.parameters)):
-            methods["oracle"] = {}
-        paths = {}
-        for method, chosen in methods.items():
-            module = f"icldyn.forecasters.{BASELINE_MODULES[method]}"
-            params: dict[str, Any] = {"series": run.series, "method": method, "module": module, "settings": chosen}
-            if method == "oracle":
-                params |= {"system": run.system, "parameters": series.parameters}
-            job, outputs = ("baseline", series.group), [series.file(f"baselines/{method}")]
-            paths[method] = self._plan.add("baseline", job, outputs, params, [run.series], modules=[module])
-        return paths
+            set_up.append(built_in("oracle", system=run.system, parameters=series.parameters))
+        return list(
+            (usual_baselines("chains" if run.n_states else "values") | {each.name: each for each in set_up}).values()
+        )
+
+    def _with_surrogates(self, runs: list[Run]) -> list[Run]:
+        """They are fitted to some series and scored on the others, so they need two."""
+        groups, paths = defaultdict(list), {}
+        for run in filter(_is_compared, runs):
+            groups[run.model, run.system].append(run)
+        for (model, system), scored in groups.items():
+            fitted = groups.get((model, scored[0].control or system), [])
+            if len(fitted) > 1:
+                params: dict[str, Any] = {"states": min(run.states for run in scored)}
+                params |= {
+                    role: [[run.series, run.pdfs] for run in group]
+                    for role, group in (("scored", scored), ("fitted", fitted))
+                }
+                inputs = {path for run in scored + fitted for path in (run.series, run.pdfs)}
+                outputs = [f"surrogates/{model}/{system}{'-dysts' * bool(scored[0].dimension)}.h5"]
+                path = self._plan.add("fit_surrogates", ("fit_surrogates", model), outputs, params, inputs)
+                paths |= dict.fromkeys((run.pdfs for run in scored), path)
+        return [replace(run, surrogates=paths.get(run.pdfs, "")) for run in runs]
 
 
-def _simulation(run: Run) -> dict[str, Any]:
-    return {"system": run.system, "seed": run.seed, "states": run.states, "digits": run.digits}
+def _is_compared(run: Run) -> bool:
+    """Whether it is held against forecasters and surrogates."""
+    return not (run.other_size or run.repeat or run.replayed or run.sweep or run.swept)
 
 
 def _is_replayed(run: Run) -> bool:

@@ -13,7 +13,7 @@ from icldyn.cluster.site import Site
 from icldyn.ode.recipe import HiddenTraining, Training
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.store.records import Record
-from icldyn.store.task import EVALUATIONS, EXTRACTIONS, TRAININGS, Task
+from icldyn.store.task import EVALUATIONS, READINGS, TRAININGS, Task
 
 METHOD = """\
 Extraction: 2 FLOPs a parameter for each token, and half as much again for attention. A state takes its own digits
@@ -28,6 +28,8 @@ CPU_GFLOPS = 30  # of a core, low enough to set a time limit by
 LOCAL_GFLOPS = 80  # and what a recent core reaches, counting work in this way
 GPU_TFLOPS = 60
 TRAINING_SHARE = 1 / 6  # of a GPU's rate, since the solver's matrices are small
+TIME_SERIES_SECONDS = 0.3  # a state, for Chronos-2 on one slow core
+SLOW = (*EVALUATIONS, "fit_surrogates", "measure_dimension")
 LEAST_TIMED_SECONDS = 30  # shorter work is mostly start-up
 
 
@@ -45,6 +47,9 @@ def _nodes(params: dict[str, Any], states: int) -> int:
 
 
 def _tokens(params: dict[str, Any], states: int) -> int:
+    if "paths" in params:
+        drawn = len(params.get("origins", [0])) * (states + params["paths"] * params["steps"])
+        return int(drawn * (params["reading"].get("digits", 0) + 1))
     return _nodes(params, states) + states
 
 
@@ -90,7 +95,7 @@ class Estimator:
     def needs(self, tasks: list[Task]) -> Needs:
         """Of the job that runs these tasks."""
         first = tasks[0]
-        if first.stage in EXTRACTIONS:
+        if first.stage in READINGS:
             size, flops = self._checkpoints.billions(first.options["name"]), self._flops(tasks)
             weights_gb, loading = size * (4 if first.params["checkpoint"]["dtype"] == "float32" else 2), 30 + 10 * size
             # Weights stream to the GPUs, but a job that may fall back to the CPU holds them whole, in float32.
@@ -101,7 +106,13 @@ class Estimator:
             flops, steps = self._flops(tasks), first.params["training"]["steps"]
             on_gpu = max(flops / self._rates[1] / 1e12, 0.005 * steps)
             return Needs(30 + on_gpu, 30 + 2 * flops / CPU_GFLOPS / 1e9, 4000, 4)
-        slow = sum(task.stage in EVALUATIONS or task.params.get("method") == "authors_network" for task in tasks)
+        if "fetched" in first.options:
+            on_cpu = 60 + TIME_SERIES_SECONDS * sum(task.options["states"] for task in tasks)
+            return Needs(60 + on_cpu / 20, on_cpu, 5000, 4)
+        slow = sum(
+            task.stage in SLOW or task.options.get("name") == "authors_network" or "file" in task.options
+            for task in tasks
+        )
         return Needs(0, 30 + 120 * slow + 15 * (len(tasks) - slow), 3000)
 
     def _flops(self, tasks: list[Task]) -> float:
@@ -142,5 +153,5 @@ class Estimator:
             return 4 * architecture.flops_per_token(task.params["layers"]) / 6 * (len(task.outputs) - 1)
         if task.stage in EVALUATIONS:
             return 8 * 41 * task.params["suite"].get("count", config.ode.evaluation.map_points**2)
-        per_state = {"baseline": 4 * 10**config.dynamics.digits, "score_baselines": 160}.get(task.stage, 80)
+        per_state = {"forecast": 4 * 10**config.dynamics.digits, "score_baselines": 500}.get(task.stage, 80)
         return 5e5 if task.stage in ("figure", "tabulate", "report", "published") else per_state * states

@@ -34,7 +34,7 @@ def _tried(name: str, file: Path, memo: Memo) -> str:
         hashed = version(sources(file))
         memo.answer([hashed, code_version(["icldyn.ode.hidden.own_families"])], attempt)
     except InputError as error:
-        raise InputError(f"ode.own_equations.{name}: {error}") from error
+        raise InputError(f"ode.own_families.{name}: {error}") from error
     return hashed
 
 
@@ -43,7 +43,7 @@ class _FamilyPlanner:
         self._plan, self._config, self._name = plan, config, name
         self._training = config.ode.hidden.training.stretched(config.ode.length)
         self._family, self._file = {"equation": name}, {}
-        if own := config.ode.own_equations.get(name):
+        if own := config.ode.own_families.get(name):
             file = Path(own.file).expanduser()
             self._family["definition"], self._file["file"] = _tried(name, file, memo), str(file)
         sizes = config.ode.evaluation

@@ -13,7 +13,7 @@ from icldyn.planning.status import Status
 from icldyn.store import clearing
 from icldyn.store.records import MANIFEST, write_sealed
 from icldyn.store.releases import report_leftovers
-from icldyn.store.task import EXTRACTIONS, MODEL_STAGES, Task
+from icldyn.store.task import MODEL_STAGES, READINGS, Task
 
 # Takes the device's name, and whether the check may wait for a job in a queue.
 DeviceCheck = Callable[[str, bool], None]
@@ -60,7 +60,8 @@ def launch(status: Status, needed: list[Task], manifest: dict[str, Any], check_d
     """After ``refuse_overwrites``. The models are checked before any change. Returns the seals of what is forced."""
     folder, cache, pending = status.folder, status.cache, status.pending(needed)
     models = [task for task in status.to_compute(pending) if task.stage in MODEL_STAGES]
-    if any(task.stage in EXTRACTIONS for task in models):
+    models += [task for task in status.may_compute(pending) if "fetched" in task.options and task.stage not in READINGS]
+    if any("fetched" in task.options for task in models):
         gc.disable()  # collecting while torch and transformers are imported would double that wait
         from icldyn.planning.preflight import preflight
 

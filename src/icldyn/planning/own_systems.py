@@ -20,20 +20,23 @@ class Inspected:
     version: str
     title: str
     deterministic: bool
+    notices: list[str]
 
 
 def inspect_system(name: str, system: OwnSystem) -> Inspected:
     file = Path(system.file).expanduser()
     try:
         hashed, definition = version(sources(file)), Definition(file, system.parameters)
-        values, again = (definition.trajectory(0, TRIAL_STATES) for _ in range(2))
+        values, again = (definition.trajectory(0, system.horizon) for _ in range(2))
         if (values != again).any():
             raise InputError(f"simulate in {file} gave two trajectories for one seed; draw from its rng alone")
-        laws = definition.laws(values)
+        alike = (values == definition.trajectory(1, system.horizon)).all()
+        laws = definition.laws(values := values[:TRIAL_STATES])
         serialise_own(values.reshape(len(values), -1)[:, 0], laws, Scale(0, 1), 1)
         title = name if definition.title is None else definition.title
         if not isinstance(title, str) or not re.fullmatch(r"\w.{0,59}", title):
             raise InputError(f"TITLE in {file} must be a line of up to 60 characters that starts with a letter")
     except InputError as error:
         raise InputError(f"dynamics.own_systems.{name}: {error}") from error
-    return Inspected(file, hashed, title, all(isinstance(law, float) for law in laws))
+    notices = [f"warning: simulate in {file} ignores its rng, so the seeds of {name} are all alike"] if alike else []
+    return Inspected(file, hashed, title, all(isinstance(law, float) for law in laws), notices)

@@ -12,28 +12,39 @@ from icldyn.config.schema import Config
 from icldyn.dynamics.systems import PAPER_SYSTEMS
 from icldyn.errors import InputError
 from icldyn.locations import PACKAGE
+from icldyn.planning.forecasters import usual_baselines
 from icldyn.planning.plan import Plan
 from icldyn.report.manuscript import NUMBERS, TABLES, tex_path
 from icldyn.report.page import PAGE, data_path, is_traced
 from icldyn.store.hashes import hash_file
 from icldyn.store.runs import Run, SuiteResult, UserSeriesRun
 
+Looks = dict[str, list[str]]  # each forecaster's label and colour
 Made = tuple[str, dict[str, Any], list[str]]  # an id, the evidence, and the tasks that made it
 
 
 def plan_products(
-    plan: Plan, config: Config, runs: list[Run], user_runs: list[UserSeriesRun], evaluations: list[SuiteResult]
+    plan: Plan,
+    config: Config,
+    runs: list[Run],
+    user_runs: list[UserSeriesRun],
+    evaluations: list[SuiteResult],
+    looks: Looks,
 ) -> dict[str, list[str]]:
     """Add each product that there is data for, and return the paths of its tables by its name."""
     paths: dict[str, list[str]] = {}
     for name, (_, product) in catalogue().items():
         needs, paths[name] = product.needs, []
         if isinstance(needs, RunNeeds):
-            made = _of_runs(name, needs, runs, config)
+            made = _of_runs(name, needs, runs, config, looks)
         elif isinstance(needs, SolverNeeds):
             made = _of_solvers(name, needs, evaluations)
         else:
-            made = (of_user_series(f"{name}_{run.label}", run) for run in user_runs)
+            made = (
+                of_user_series(f"{name}_{run.label}", run, looks)
+                for run in user_runs
+                if run.labels_ahead or not needs.ahead
+            )
         for instance in made:
             stem = (product.path or "figures/{id}").format(id=instance[0]).removesuffix(".csv")
             paths[name].append(plan_product(plan, config, name, instance, stem))
@@ -53,8 +64,10 @@ def plan_product(plan: Plan, config: Config, name: str, made: Made, stem: str) -
     return plan.add(stage, job, outputs, params, inputs, modules=[module, evidence_module(product)])
 
 
-def of_user_series(identifier: str, run: UserSeriesRun) -> Made:
-    return identifier, {"forecasts": asdict(run)}, [run.observations, run.pdfs, run.scores]
+def of_user_series(identifier: str, run: UserSeriesRun, looks: Looks) -> Made:
+    shown = {name: looks[name] for name in (*usual_baselines("data"), *run.forecaster_scores)}
+    inputs = [run.observations, run.pdfs, run.scores, *run.forecaster_scores.values()]
+    return identifier, {"forecasts": asdict(run), "looks": shown}, inputs
 
 
 def plan_report(plan: Plan, config: Config, tables: list[str]) -> str:
@@ -70,7 +83,7 @@ def plan_report(plan: Plan, config: Config, tables: list[str]) -> str:
     )
 
 
-def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config) -> Iterator[Made]:
+def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config, looks: Looks) -> Iterator[Made]:
     replayed = {run.origin for run in runs if run.replayed}
     suitable = [
         _only(run, needs.uses)
@@ -81,6 +94,12 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config) -> Ite
         and (needs.baseline is None or needs.baseline in run.baselines)
         and (run.origin in replayed if needs.scope == "replay" else not run.replayed)
         and (bool(run.sweep) if needs.scope == "sweep" else needs.sweeps or not run.sweep)
+        and (
+            bool(run.swept)
+            if needs.scope == "parameter"
+            else not run.swept or (needs.sweeps and needs.scope != "sweep")
+        )
+        and all(getattr(run, name) for name in needs.having)
         and (needs.scope != "own" or run.system not in PAPER_SYSTEMS)
     ]
     if needs.scope == "several" and len({run.model for run in suitable}) < 2:
@@ -90,18 +109,22 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config) -> Ite
     for run in suitable:
         model = "" if run.model == first else f"_{run.model}"
         suffixes = {"each": model, "own": f"_{run.system}{model}", "sweep": f"_{run.sweep}"}
+        suffixes |= {"parameter": f"_{run.system}{model}", "origin": "_published" * bool(run.origin)}
         groups[name + suffixes.get(needs.scope, "")].append(run)
     for identifier, group in groups.items():
-        evidence: dict[str, Any] = {"runs": [{k: v for k, v in asdict(run).items() if v != ""} for run in group]}
+        evidence: dict[str, Any] = {
+            "runs": [{k: v for k, v in asdict(run).items() if v not in ("", {})} for run in group]
+        }
         if "pdfs" in needs.uses:
             evidence["temperature_form"] = config.dynamics.temperature_form
-        files = [(run.series, run.pdfs, run.losses, run.baseline_losses, *run.baselines.values()) for run in group]
-        yield identifier, evidence, [path for paths in files for path in paths if path]
+        if named := {name for run in group for name in (*run.baselines, *run.forecaster_losses, *run.ahead)}:
+            evidence["looks"] = {name: look for name, look in looks.items() if name in named}
+        yield identifier, evidence, list({path for run in group for path in run.files})
 
 
 def _only(run: Run, uses: tuple[Stored, ...]) -> Run:
     """A run without what the product does not read, so that a change there does not redraw it."""
-    unused: dict[str, Any] = {name: "" for name in get_args(Stored) if name not in uses}
+    unused: dict[str, Any] = {name: type(getattr(run, name))() for name in get_args(Stored) if name not in uses}
     if "baselines" in unused:
         unused["baselines"] = dict.fromkeys(run.baselines, "") if "baseline_losses" in uses else {}
     if "losses" in unused:

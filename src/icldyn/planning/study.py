@@ -9,6 +9,7 @@ from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.planning.dynamics import DynamicsPlanner
+from icldyn.planning.forecasters import Forecasters
 from icldyn.planning.hidden_equations import plan_hidden_equations
 from icldyn.planning.ode import OdePlanner
 from icldyn.planning.plan import Plan
@@ -31,12 +32,15 @@ class Study:
         memo = Memo(self.outdir, in_results=online)
         published, missing = survey(config, memo) if config.published else ([], [])
         self.checkpoints = checkpoints = Checkpoints(config, memo, online)
-        self.runs = DynamicsPlanner(self.plan, config, checkpoints).runs(published)
-        user_series = UserSeriesPlanner(self.plan, config, checkpoints)
+        forecasters = Forecasters(config, checkpoints)
+        dynamics = DynamicsPlanner(self.plan, config, checkpoints, forecasters)
+        self.runs = dynamics.runs(published)
+        user_series = UserSeriesPlanner(self.plan, config, checkpoints, forecasters)
         self.user_runs = user_series.runs()
-        self.notices = [*([describe_missing(missing)] if missing else []), *checkpoints.notices, *user_series.notices]
+        self.notices = [describe_missing(missing)] if missing else []
+        self.notices += [*checkpoints.notices, *dynamics.notices, *user_series.notices]
         evaluations = OdePlanner(self.plan, config).evaluations() + plan_hidden_equations(self.plan, config, memo)
-        self._tables = plan_products(self.plan, config, self.runs, self.user_runs, evaluations)
+        self._tables = plan_products(self.plan, config, self.runs, self.user_runs, evaluations, forecasters.looks)
         self._selected = self._select()
         self.report = plan_report(self.plan, config, [path for name in self._selected for path in self._tables[name]])
 
@@ -46,7 +50,11 @@ class Study:
             if name in catalogue():
                 self._require(name)
         products = {name: product for name, (_, product) in catalogue().items() if self._tables[name]}
-        selected = [name for name, product in products.items() if wanted is None or {name, product.study} & set(wanted)]
+        selected = [
+            name
+            for name, product in products.items()
+            if wanted is None or {name, product.study, product.comes_with} & set(wanted)
+        ]
         if not selected:
             raise InputError("the configuration leaves nothing to draw; check figures, systems and checkpoints")
         return selected
@@ -56,6 +64,7 @@ class Study:
             needs = catalogue()[name][1].needs
             data = getattr(needs, "systems", None) or getattr(needs, "equations", ())
             data = ["a hidden equation, such as nonlinear"] if getattr(needs, "hidden", "") else data
+            data = [getattr(needs, "hint", "")] if getattr(needs, "hint", "") else data
             raise InputError(
                 f"{name} cannot be made with this configuration: no model is run on what it shows"
                 + (f" ({', '.join(data)})" if data else "")
@@ -72,7 +81,8 @@ class Study:
             return [
                 path for name in self._selected if catalogue()[name][1].study == target for path in self._tables[name]
             ]
-        return self._require(target)
+        further = [name for name, (_, product) in catalogue().items() if product.comes_with == target]
+        return self._require(target) + [path for name in further for path in self._tables[name]]
 
     @property
     def manifest(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from icldyn.dynamics.losses import MUCH_OUTSIDE
 from icldyn.planning.study import Study
 from icldyn.store.records import ResultsFolder
 from icldyn.store.runs import Run, UserSeriesRun
@@ -74,6 +75,11 @@ def _readings(runs: list[Run | UserSeriesRun], facts: dict[str, Facts]) -> Itera
     for model, found in by_model.items():
         outside = sum(entry["outside_digits"] for entry in found) / len(found)
         yield f"icldyn: {model} read the format {formats[model]}; {outside:.1%} of its probability was not on digits"
+        if (most := max(entry["outside_digits"] for entry in found)) > MUCH_OUTSIDE:
+            yield (
+                f"Warning: {model} put up to {most:.0%} of its probability on a series outside the digits. Its losses "
+                "describe only the rest."
+            )
     if len(set(formats.values())) > 1:
         yield "Warning: the models read different prompts. To compare them, set dynamics.prompt_format to spaced."
 

@@ -8,10 +8,12 @@ import numpy as np
 from icldyn.config.schema import Checkpoint, Config
 from icldyn.errors import InputError
 from icldyn.planning.checkpoints import Checkpoints
+from icldyn.planning.forecasters import Forecasters, usual_baselines
 from icldyn.planning.plan import Plan
 from icldyn.store.hashes import hash_file
 from icldyn.store.runs import UserSeriesRun
 from icldyn.user_series.column import read_column
+from icldyn.user_series.future import labels_ahead
 from icldyn.user_series.stretches import leading_window
 
 
@@ -21,9 +23,11 @@ class UserSeriesPlanner:
     If ``alone``, there is one series and one model, whose files need no folders.
     """
 
-    def __init__(self, plan: Plan, config: Config, checkpoints: Checkpoints, alone: bool = False) -> None:
+    def __init__(
+        self, plan: Plan, config: Config, checkpoints: Checkpoints, forecasters: Forecasters, alone: bool = False
+    ) -> None:
         self._plan, self._settings, self._checkpoints, self._alone = plan, config.dynamics, checkpoints, alone
-        self.notices: list[str] = []
+        self._forecasters, self.notices = forecasters, list[str]()
 
     def runs(self) -> list[UserSeriesRun]:
         found = []
@@ -36,11 +40,18 @@ class UserSeriesPlanner:
     def _path(self, folder: str, kind: str) -> str:
         return f"{kind}.h5" if self._alone else f"data/{folder}/{kind}.h5"
 
-    def _read(self, name: str) -> tuple[str, int, int]:
-        """The task, the number of states and the leading window."""
+    def _read(self, name: str) -> tuple[str, int, int, list[str]]:
+        """The task, the number of states, the leading window, and the labels of the steps ahead."""
         data = self._settings.data[name]
-        path, reading = Path(data.file).expanduser(), data.model_dump(exclude={"file", "digits", "window", "context"})
-        reading = {key: value for key, value in reading.items() if value or key not in ("time", "where")}
+        path, reading = (
+            Path(data.file).expanduser(),
+            data.model_dump(exclude={"file", "digits", "window", "context", "ahead", "paths"}),
+        )
+        reading = {
+            key: value
+            for key, value in reading.items()
+            if value or key not in ("time", "where", "header_line", "sheet")
+        }
         column = read_column(path, **reading)
         try:
             window = leading_window(column.values, data.window)
@@ -55,10 +66,18 @@ class UserSeriesPlanner:
         self.notices += [f"{path.name}: {notice}" for notice in notices + column.notices]
         params = {"file": path.name, "sha256": hash_file(path), "reading": reading}
         outputs, job = [self._path(name, "observations")], ("read_user_series", name)
-        return self._plan.add("read_user_series", job, outputs, params, options={"file": str(path)}), states, window
+        task = self._plan.add("read_user_series", job, outputs, params, options={"file": str(path)})
+        return task, states, window, labels_ahead(column.times, column.time_unit, column.labels[-1], data.ahead)
 
     def _extract_and_score(
-        self, name: str, observations: str, states: int, window: int, checkpoint: Checkpoint, first: bool
+        self,
+        name: str,
+        observations: str,
+        states: int,
+        window: int,
+        labels: list[str],
+        checkpoint: Checkpoint,
+        first: bool,
     ) -> UserSeriesRun:
         settings, data, model = self._settings, self._settings.data[name], checkpoint.name
         pdfs, stretches, scores = (self._path(f"{name}/{model}", kind) for kind in ("pdfs", "stretches", "scores"))
@@ -72,7 +91,39 @@ class UserSeriesPlanner:
         }
         job, options = (f"extract_{model}",), self._checkpoints.options(checkpoint) | {"states": states}
         self._plan.add("extract_user_series", job, [pdfs, stretches], params, [observations], options=options)
-        params = {"observations": observations, "pdfs": pdfs, "stretches": stretches}
-        params |= settings.model_dump(include={"temperature", "temperature_form"})
-        self._plan.add("score_user_series", ("score_user_series", name, model), [scores], params, [observations, pdfs])
-        return UserSeriesRun(name if first else f"{name}_{model}", model, scores=scores, **params)
+        shared = {"observations": observations, "stretches": stretches, "digits": reading["digits"]}
+        inputs, paths = [observations, pdfs], self._path(f"{name}/{model}", "paths")
+        if data.ahead:
+            del params["window"], params["reading"]["tolerance"]
+            params |= {"steps": data.ahead, "paths": data.paths, "temperature": settings.temperature}
+            options = options | {"states": min(states, data.context)}
+            inputs.append(self._plan.add("sample_user_series", job, [paths], params, [observations], options=options))
+            shared["paths"] = paths
+
+        usual, added = usual_baselines("data").values(), {}
+        own = {"pdfs": pdfs} | settings.model_dump(include={"temperature", "temperature_form"})
+        params = shared | own | {"forecasters": {each.name: each.described for each in usual}}
+        modules = sorted({module for each in usual for module in each.modules})
+        self._plan.add(
+            "score_user_series", ("score_user_series", name, model), [scores], params, inputs, modules=modules
+        )
+        for each in self._forecasters.added(name):
+            outputs, params = (
+                [self._path(f"{name}/{model}", f"scores-{each.name}")],
+                shared | {"forecasters": {each.name: each.described}},
+            )
+            how: dict[str, Any] = {"modules": each.modules, "options": each.options | {"states": states}}
+            added[each.name] = self._plan.add(
+                "score_user_series", (f"forecast_{each.name}",), outputs, params, inputs, **how
+            )
+        label = name if first else f"{name}_{model}"
+        return UserSeriesRun(
+            label,
+            model,
+            observations,
+            stretches=stretches,
+            scores=scores,
+            **own,
+            forecaster_scores=added,
+            labels_ahead=labels,
+        )

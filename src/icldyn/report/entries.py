@@ -53,7 +53,9 @@ class Entry:
             return f"{forecasts['label']}, read by {forecasts['model']}"
         if getattr(self.product.needs, "hidden", "") == "each":
             return str(evidence["evaluations"][0]["solver"]["equation"])
-        if scope not in ("each", "own", "sweep"):
+        if scope == "origin":
+            return "The authors' series" if evidence["runs"][0].get("origin") else "Our series"
+        if scope not in ("each", "own", "sweep", "parameter"):
             return ""
         run = evidence["runs"][0]
         if scope == "sweep":

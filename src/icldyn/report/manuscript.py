@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from icldyn.analysis.digits import digits_beside
+from icldyn.store.formats.frames import NAMES
 from icldyn.store.formats.tables import Row, number
 from icldyn.store.records import Record
 from icldyn.store.runs import Run
@@ -13,6 +14,8 @@ _VERDICT = ("measured", "lo", "hi", "verdict", "reading")
 # A table's macros: their prefix, the columns that name a row, and the columns that get one.
 MACROS = {
     "fits.csv": ("alpha", ("model", "system", "loss", "method"), ("alpha", "lo", "hi")),
+    "leaderboard.csv": ("late", ("series", "system", "forecaster", "loss"), ("late", "lo", "hi")),
+    "surrogates.csv": ("surrogate", ("model", "system", "surrogate"), ("distance", "lo", "hi")),
     "claims/dynamics.csv": ("dynamicsClaim", ("claim", "model"), _VERDICT),
     "claims/dynamics_extended.csv": ("extendedClaim", ("claim", "model"), _VERDICT),
     "claims/ode.csv": ("odeClaim", ("claim", "model"), _VERDICT),
@@ -25,13 +28,15 @@ _CLAIM = ("claim", "model", "measured", "lo", "hi", "reading")
 # A table's columns in print.
 TABLES = {
     "fits.csv": ("model", "system", "loss", "method", "alpha", "lo", "hi"),
+    "leaderboard.csv": ("series", "system", "forecaster", "late", "lo", "hi", "alpha"),
+    "surrogates.csv": ("model", "system", "surrogate", "distance", "lo", "hi"),
     "claims/dynamics.csv": _CLAIM,
     "claims/dynamics_extended.csv": _CLAIM,
     "claims/ode.csv": _CLAIM,
     "claims/ode_controls.csv": _CLAIM,
     "claims/ode_model_free.csv": _CLAIM,
     "claims/ode_hidden.csv": _CLAIM,
-    "ode_hidden_errors.csv": ("equation", "method", "context", "examples", "median_mse"),
+    "ode_hidden.csv": ("family", "method", "context", "examples", "median_mse"),
     "ode_errors.csv": ("equation", "method", "steps", "median_mse", "mean_mse"),
     "ode_table1.csv": ("method", "order", "exponential_misfit", "median_mse_45", "stable_share_outside"),
 }
@@ -46,6 +51,10 @@ def tex_path(table: str) -> str:
     return f"manuscript/{table.removesuffix('.csv').replace('/', '_')}.tex"
 
 
+def _escaped(text: str) -> str:
+    return "".join(_ESCAPES.get(character, character) for character in text) or "--"
+
+
 def tex(text: str, required: str = "") -> str:
     """A cell in LaTeX: a number to three significant digits, text escaped, and a dash for nothing.
 
@@ -53,7 +62,7 @@ def tex(text: str, required: str = "") -> str:
     """
     value = number(text)
     if value is None:
-        return "".join(_ESCAPES.get(character, character) for character in text) or "--"
+        return _escaped(text)
     if math.isinf(value):
         return rf"\ensuremath{{{'-' * (value < 0)}\infty}}"
     rounded = f"{value:#.{digits_beside(value, required)}g}"
@@ -67,13 +76,20 @@ def _letters(text: str) -> str:
     return "".join(_DIGITS[int(word)] if word.isdigit() else word[0].upper() + word[1:] for word in words)
 
 
+def _swept(row: Row) -> str:
+    """What tells the members of a parameter's sweep apart."""
+    if not row.get("swept"):
+        return ""
+    return f"{row['swept']} {row['swept_value'].replace('-', 'minus').replace('.', 'point')} digits {row['digits']}"
+
+
 def numbers(tables: dict[str, list[Row]]) -> str:
     lines, used = ["% Made by icldyn. To trace a number: icldyn why TABLE --row N"], Counter[str]()
     for table, (prefix, naming, columns) in MACROS.items():
         for row in tables.get(table, []):
             for column in columns:
                 suffix = "" if column == columns[0] else column.rpartition("_")[2]
-                name = prefix + _letters(" ".join([*(row[part] for part in naming), suffix]))
+                name = prefix + _letters(" ".join([*(row[part] for part in naming), _swept(row), suffix]))
                 used[name] += 1
                 name += "Again" * (used[name] - 1)  # two models' names may differ only in punctuation
                 shown = tex(row[column], row.get("required", ""))
@@ -82,19 +98,30 @@ def numbers(tables: dict[str, list[Row]]) -> str:
 
 
 def printed_rows(table: str, rows: list[Row], record: Record) -> list[Row]:
-    if table == "fits.csv":
+    if table in ("fits.csv", "leaderboard.csv"):
         losses = {run["system"]: Run(**run).headline_loss for run in record["params"]["evidence"]["runs"]}
-        return [row for row in rows if row["method"] in ("authors", "loglog") and row["loss"] == losses[row["system"]]]
-    if table == "ode_hidden_errors.csv":
+        rows = [row for row in rows if row.get("method", "loglog") in ("authors", "loglog")]
         return [
-            row for row in rows if row["suite"] == "held_out" and row["examples"] in ("0", "1", "2", "4", "8", "16")
+            row
+            | (
+                {"system": f"{row['system']}, {row['swept']} {row['swept_value']}, {row['digits']} digits"}
+                if row.get("swept")
+                else {}
+            )
+            for row in rows
+            if row["loss"] == losses[row["system"]]
         ]
+    if table == "ode_hidden.csv":
+        return [row for row in rows if row["examples"] in ("0", "1", "2", "4", "8", "16")]
     return [row for row in rows if table != "ode_errors.csv" or row["steps"] in ("5", "10", "20", "45")]
 
 
 def booktabs(table: str, rows: list[Row]) -> str:
     columns = TABLES[table]
-    alignment = "".join("r" if all(number(row[name] or "0") is not None for row in rows) else "l" for name in columns)
+    alignment = "".join(
+        "r" if name not in NAMES and all(number(row[name] or "0") is not None for row in rows) else "l"
+        for name in columns
+    )
     lines = [
         f"% Made by icldyn from {table}. Needs the package booktabs.",
         rf"\begin{{tabular}}{{{alignment}}}",
@@ -102,7 +129,10 @@ def booktabs(table: str, rows: list[Row]) -> str:
         " & ".join(name.replace("_", " ") for name in columns) + r" \\",
         r"\midrule",
         *(
-            " & ".join(tex(row[name], row.get("required", "")) for name in columns) + rf" \\ % row {row['row']}"
+            " & ".join(
+                _escaped(row[name]) if name in NAMES else tex(row[name], row.get("required", "")) for name in columns
+            )
+            + rf" \\ % row {row['row']}"
             for row in rows
         ),
         r"\bottomrule",

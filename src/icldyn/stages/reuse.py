@@ -42,7 +42,7 @@ def same_settings(task: Task, earlier: list[Stored]) -> Iterator[Stored]:
     mark = _seed_or_label(task.path)
     for stored in earlier:
         record = stored.record
-        labelled = task.stage != "extract" or _seed_or_label(plain_path(record)) == mark
+        labelled = task.stage not in ("extract", "sample") or _seed_or_label(plain_path(record)) == mark
         if stage_of(record) == task.stage and labelled and settings_of(record["params"]) == settings_of(task.params):
             yield stored
 

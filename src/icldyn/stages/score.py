@@ -15,7 +15,7 @@ def run(task: Task, outdir: Path) -> Facts:
     params = task.params
     series, pdfs = read_series(outdir / params["series"]), read_pdfs(outdir / params["pdfs"])
     mass = pdfs.mass(params["temperature"], params["temperature_form"])
-    arrays: dict[str, np.ndarray] = score(mass, Target(pdfs.bins, series.truth, series.codes))
+    arrays: dict[str, np.ndarray] = score(mass, Target(pdfs.bins, series.truth, series.codes, series.scaled))
     narrow = unresolved(series.truth, series.digits) & (series.transition_matrix is None)
     coarse = pdfs.bins.total(mass * (pdfs.bins.size > 1))
     outside = np.full(len(series), np.nan) if pdfs.outside is None else pdfs.outside

@@ -1,4 +1,4 @@
-"""Baselines' predictions → their losses, by the same code and on the same bins as a model's."""
+"""Forecasters' predictions → their losses, by the same code and on the same bins as a model's."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from icldyn.store.task import Facts, Task
 
 def run(task: Task, outdir: Path) -> Facts:
     series, bins = read_series(outdir / task.params["series"]), read_pdfs(outdir / task.params["pdfs"]).bins
-    truth, target = series.truth, Target(bins, series.truth, series.codes)
+    truth, target = series.truth, Target(bins, series.truth, series.codes, series.scaled)
     arrays: dict[str, Floats] = {}
     for method, path in task.params["baselines"].items():
         forecast = read_forecast(outdir / path)

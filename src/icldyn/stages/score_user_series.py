@@ -1,4 +1,7 @@
-"""A user's series and a model's distributions → its summaries and scores, and the baselines', in the user's units."""
+"""A user's series → each predictor's summaries and scores, in the user's units.
+
+The predictors are the task's forecasters and, if it names ``pdfs``, the language model. All see the same digits.
+"""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,39 +9,71 @@ from pathlib import Path
 import numpy as np
 
 from icldyn.arrays import Floats
+from icldyn.dynamics.serialisation import Scale
 from icldyn.forecasters.forecast import Observed
-from icldyn.forecasters.linear import linear_ar1
-from icldyn.forecasters.neighbours import neighbours
-from icldyn.forecasters.ngrams import unigram
+from icldyn.forecasters.forecaster import Forecaster
+from icldyn.stages.forecasters import build, named
 from icldyn.store.formats import hdf5
+from icldyn.store.formats.ahead import read_ahead
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.stretches import read_stretches
 from icldyn.store.task import Facts, Task
-from icldyn.user_series.scores import assess
+from icldyn.user_series.scores import QUANTILES, assess
+from icldyn.user_series.stretches import Stretch
 
 
 def run(task: Task, outdir: Path) -> Facts:
-    params = task.params
+    params, digits = task.params, task.params["digits"]
     values = hdf5.read(outdir / params["observations"], "observations")[0]["values"]
-    pdfs, stretches = read_pdfs(outdir / params["pdfs"]), read_stretches(outdir / params["stretches"])
-    bins, digits, window = pdfs.bins, pdfs.digits, stretches[0].first
-    per_cell = pdfs.mass(params["temperature"], params["temperature_form"]) / bins.size
+    stretches, built = read_stretches(outdir / params["stretches"]), params["forecasters"].items()
+    forecasters, facts = dict[str, Forecaster](), dict[str, object]()
+    for name, described in built:
+        forecasters[name], facts = build(described, task, outdir)
     arrays: dict[str, Floats] = defaultdict(lambda: np.full(len(values), np.nan))
-    for stretch in stretches:
-        states, seen = slice(stretch.first, stretch.stop), Observed(stretch.codes(values, digits), digits, 10**digits)
-        inside = (bins.state >= stretch.first - window) & (bins.state < stretch.stop - window)
-        predictions: dict[str, Floats] = {
-            "model": np.repeat(per_cell[inside], bins.size[inside]).reshape(-1, 10**digits)
-        }
-        for baseline in (linear_ar1, neighbours, unigram):
-            predictions[baseline.__name__] = baseline(seen).probabilities(digits)[stretch.first - stretch.start :]
-        for predictor, probabilities in predictions.items():
-            for name, column in assess(probabilities, digits, stretch.scale, values[states]).items():
-                arrays[f"{predictor}/{name}"][states] = column
-        arrays["out_of_range"][states] = (values[states] < stretch.scale.smallest) | (
-            values[states] > stretch.scale.largest
-        )
-    arrays["off_scale"][window:] = (np.isnan(arrays["model/nll"]) & ~np.isnan(values))[window:]
-    arrays["outside_digits"][window:] = pdfs.outside
-    hdf5.write(outdir / task.path, "scores", arrays, {"window": window, "prompt_format": pdfs.prompt_format})
-    return {name: int(np.nansum(arrays[name])) for name in ("out_of_range", "off_scale")}
+
+    def enter(predictor: str, stretch: Stretch, probabilities: Floats) -> None:
+        states, earlier = slice(stretch.first, stretch.stop), values[stretch.start : stretch.first]
+        for name, column in assess(probabilities, digits, stretch.scale, values[states], earlier).items():
+            arrays[f"{predictor}/{name}"][states] = column
+
+    for name, forecaster in forecasters.items():
+        for stretch in stretches:
+            seen = Observed(stretch.codes(values, digits), digits, 10**digits)
+            with named(name, _place(params["observations"], stretch)):
+                enter(name, stretch, forecaster.each_state(seen, stretch.first - stretch.start).probabilities(digits))
+    metadata: dict[str, object] = {"window": (window := stretches[0].first)}
+    if "pdfs" in params:
+        bins = (pdfs := read_pdfs(outdir / params["pdfs"])).bins
+        per_cell = pdfs.mass(params["temperature"], params["temperature_form"]) / bins.size
+        for stretch in stretches:
+            inside = (bins.state >= stretch.first - window) & (bins.state < stretch.stop - window)
+            enter("model", stretch, np.repeat(per_cell[inside], bins.size[inside]).reshape(-1, 10**digits))
+            came, scale = values[stretch.first : stretch.stop], stretch.scale
+            arrays["out_of_range"][stretch.first : stretch.stop] = (came < scale.smallest) | (came > scale.largest)
+        arrays["off_scale"][window:] = (np.isnan(arrays["model/nll"]) & ~np.isnan(values))[window:]
+        arrays["outside_digits"][window:] = pdfs.outside
+        metadata["prompt_format"] = pdfs.prompt_format
+        facts = {name: int(np.nansum(arrays[name])) for name in ("out_of_range", "off_scale")}
+    ahead = _ahead(task, outdir, values, forecasters) if "paths" in params else {}
+    hdf5.write(outdir / task.path, "scores", arrays | ahead, metadata)
+    return facts
+
+
+def _place(observations: str, stretch: Stretch) -> str:
+    return observations + f", counting from its state {stretch.start}" * bool(stretch.start)
+
+
+def _ahead(task: Task, outdir: Path, values: Floats, forecasters: dict[str, Forecaster]) -> dict[str, Floats]:
+    """Each forecaster goes on from the digits that the language model went on from, by as many paths."""
+    (by_origin, about), digits = read_ahead(outdir / task.params["paths"]), task.params["digits"]
+    model, stretch = by_origin[len(values)], Stretch(about["start"], len(values), len(values), Scale(**about["scale"]))
+    found, steps = {"model": model} if "pdfs" in task.params else {}, len(model.weights)
+    for name, forecaster in forecasters.items():
+        with named(name, _place(task.params["observations"], stretch)):
+            past = Observed(stretch.codes(values, digits), digits, 10**digits)
+            found[name] = forecaster.ahead(past, steps, model.paths, np.random.default_rng(0))
+    arrays = {}
+    for name, ahead in found.items():
+        summary = assess(ahead.weights, digits, stretch.scale, np.full(steps, np.nan), values[stretch.start :])
+        arrays |= {f"ahead/{name}/{column}": summary[column] for column in ("mean", *QUANTILES)}
+    return arrays

@@ -55,13 +55,17 @@ def seeds(results: ResultsFolder, record: Record) -> dict[str, int | None]:
     listed = {
         path: run["seed"]
         for run in record["params"]["evidence"].get("runs", ())
-        for path in (*run.values(), *run.get("baselines", {}).values())
-        if isinstance(path, str)
+        for path in (
+            *run.values(),
+            *(path for files in run.values() if isinstance(files, dict) for path in files.values()),
+        )
+        if isinstance(path, str) and path != run.get("surrogates")  # which all seeds share
     }
 
     def seed(path: str) -> int | None:
         above = (task["params"] for task in ancestry(results, [path]).values())
-        return next((params["seed"] for params in above if "seed" in params), None)
+        found = {params["seed"] for params in above if "seed" in params}
+        return found.pop() if len(found) == 1 else None
 
     return {path: listed[path] if path in listed else seed(path) for path in record["inputs"]}
 

@@ -34,6 +34,30 @@ class Run:
     losses: str = ""
     baselines: dict[str, str] = field(default_factory=dict)
     baseline_losses: str = ""
+    forecaster_losses: dict[str, str] = field(default_factory=dict)  # of those that the configuration adds
+    swept: str = ""  # the parameter, in a sweep of one
+    swept_value: float | None = None
+    control: str = ""  # the system that this one alters up to halfway; its own name, if it is such a control
+    paths: str = ""  # that the model drew
+    ahead: dict[str, str] = field(
+        default_factory=dict
+    )  # the forecasters' predictions of the same states, and the truth
+    surrogates: str = ""
+    dimension: str = ""  # of a flow of dysts
+
+    @property
+    def files(self) -> list[str]:
+        single = (
+            self.series,
+            self.pdfs,
+            self.losses,
+            self.baseline_losses,
+            self.paths,
+            self.surrogates,
+            self.dimension,
+        )
+        several = (*self.baselines.values(), *self.forecaster_losses.values(), *self.ahead.values())
+        return [path for path in (*single, *several) if path]
 
     @property
     def headline_loss(self) -> str:
@@ -59,6 +83,8 @@ class UserSeriesRun:
     scores: str
     temperature: float
     temperature_form: TemperatureForm
+    forecaster_scores: dict[str, str] = field(default_factory=dict)  # of those that the configuration adds
+    labels_ahead: list[str] = field(default_factory=list)  # of the steps past its end, if it looks ahead
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 EXTRACTIONS = ("extract", "extract_user_series")
+SAMPLINGS = ("sample", "sample_user_series")
+READINGS = (*EXTRACTIONS, *SAMPLINGS)  # by a language model
 TRAININGS = ("train", "train_hidden")
 EVALUATIONS = ("evaluate", "evaluate_hidden")
-# The stages that run a model. All others take seconds.
-MODEL_STAGES = (*EXTRACTIONS, *TRAININGS)
+# The stages whose work can be kept across a change of code.
+MODEL_STAGES = (*READINGS, *TRAININGS)
 TABLE_STAGES = ("figure", "tabulate")
 CHECKPOINTS = "ode/checkpoints"
 

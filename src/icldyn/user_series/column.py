@@ -28,6 +28,8 @@ class Column:
     lines: list[int]
     labels: list[str]  # each row's time, or else its first cell unless that is the value
     notices: list[str]
+    times: Floats  # NaN where unknown
+    time_unit: str
 
 
 def read_column(
@@ -70,9 +72,9 @@ def read_column(
     if grid.skipped:
         notices.append(f"comments or notes were skipped at line {', '.join(map(str, grid.skipped[:10]))}")
     labels = [" ".join(cell(row, part) for part in (times.columns if times else [0][:index])) for row in rows]
-    if times:
-        notices += irregularities(rows, when[-len(rows) :], labels)
-    return Column(grid.name(index), values, [row.line for row in rows], labels, notices)
+    when, unit = (when[-len(rows) :], times.unit) if times else (np.full(len(rows), np.nan), "number")
+    notices += irregularities(rows, when, labels)
+    return Column(grid.name(index), values, [row.line for row in rows], labels, notices, when, unit)
 
 
 def _wrong_length(rows: int) -> InputError:

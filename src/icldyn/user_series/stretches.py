@@ -1,19 +1,21 @@
 """Cutting a series into prompts so that no prediction depends on a later value.
 
 Each stretch of states is scaled by the range of the context before it. It ends where the model's context is full, and
-the next keeps the later half; or after a value near or past the end of the scale, and the next is scaled anew.
+the next keeps the later half; or after a value near the end of the scale, or heading past it, and the next is
+scaled anew.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from icldyn.arrays import Floats, Ints
+from icldyn.arrays import Bools, Floats, Ints
 from icldyn.dynamics.serialisation import Scale, encode
 from icldyn.errors import InputError
 
 LONGEST_WINDOW = 200  # by default
 ROOMY = (0.5, 9.5)  # on the scaled axis: a value in here leaves room for the next one
+FASTEST_GROWTH = 4  # of one step over the one before, that is made room for
 FLAT_REACH = 1e-3  # a constant context is scaled as if it strayed this far: relatively, or absolutely at 0
 
 
@@ -58,21 +60,48 @@ def leading_window(values: Floats, asked: int | None) -> int:
 def cut(values: Floats, window: int, context: int) -> list[Stretch]:
     """``context`` is the most states in a prompt."""
     values, stretches = filled(values), []
-    start, first = int(np.argmin(np.isnan(values))), window
+    start, first, headings = int(np.argmin(np.isnan(values))), window, _headings(values)
     while first < len(values):
         if first - start >= context:
             start = first - context // 2
-        scale, limit = _scale_of(values[start:first]), min(start + context, len(values))
-        ahead = scaled(scale, values[first:limit])
-        cramped = np.flatnonzero((ahead < ROOMY[0]) | (ahead > ROOMY[1]))
+        scale, limit = _scale_of(values[start:first], headings[first - 1]), min(start + context, len(values))
+        cramped = np.flatnonzero(_is_cramped(scale, values[first:limit]) | _is_cramped(scale, headings[first:limit]))
         stretches.append(Stretch(start, first, first + int(cramped[0]) + 1 if len(cramped) else limit, scale))
         first = stretches[-1].stop
     return stretches
 
 
-def _scale_of(context: Floats) -> Scale:
+def last_stretch(values: Floats, context: int, steps: int) -> Stretch:
+    """The end of the series, with room on its scale for so many more steps like the latest ones."""
+    values = filled(values)
+    start = max(int(np.argmin(np.isnan(values))), len(values) - context)
+    known = values[start:]
+    back = min(steps, len(known) - 1)
+    heading = known[-1] + (known[-1] - known[-1 - back]) * steps / max(back, 1)
+    return Stretch(start, len(values), len(values), _scale_of(known, heading))
+
+
+def _headings(values: Floats) -> Floats:
+    """Where the state after each is bound, if three steps in a row went one way; and otherwise the state itself.
+
+    A model that goes on past the top of the axis writes 100, which is read as 10: the bottom.
+    """
+    steps = np.diff(values, prepend=np.full(3, np.nan))
+    earlier, before, last = steps[:-2], steps[1:-1], steps[2:]
+    running = (np.sign(earlier) == np.sign(last)) & (np.sign(before) == np.sign(last)) & (last != 0)
+    with np.errstate(all="ignore"):
+        growth = np.minimum(last / before, before / earlier).clip(1, FASTEST_GROWTH)
+        return np.where(running, values + growth * last, values)
+
+
+def _is_cramped(scale: Scale, values: Floats) -> Bools:
+    return (scaled(scale, values) < ROOMY[0]) | (scaled(scale, values) > ROOMY[1])
+
+
+def _scale_of(context: Floats, heading: float) -> Scale:
     if np.ptp(context) > 1e-300:
-        return Scale.of(context)
+        cramped = _is_cramped(Scale.of(context), np.array(heading))
+        return Scale.of(np.r_[context, heading] if cramped else context)
     value = float(context[0])
     reach = FLAT_REACH * (abs(value) if abs(value) > 1e-290 else 1)
     return Scale(value - reach, value + reach)

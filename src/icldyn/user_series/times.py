@@ -37,6 +37,7 @@ class Times(NamedTuple):
     columns: list[int]
     readings: list[Floats]
     absolute: bool
+    unit: str  # number; or date or clock, which are both in seconds
 
 
 def _bare(name: str) -> str:
@@ -59,11 +60,16 @@ def readings(texts: list[str]) -> list[Floats]:
         return []
     present = sum(not is_missing(text) for text in texts)
     numeric = 2 * sum(map(is_number, texts)) > present
-    if numeric and all(re.fullmatch(r"(1[89]|20)\d\d[01]\d[0-3]\d", text) for text in texts):
+    if numeric and _are_compact(texts):
         texts, numeric = [f"{text[:4]}-{text[4:6]}-{text[6:]}" for text in texts], False
     found = [np.array([parse(text, mark) for text in texts], float) for mark in ".,"] if numeric else [*_dates(texts)]
     counts = [np.isfinite(times).sum() for times in found]
     return [times for times, count in zip(found, counts, strict=True) if count >= max(*counts, 0.9 * present, 1)]
+
+
+def _are_compact(texts: list[str]) -> bool:
+    """Dates such as 20210331."""
+    return all(re.fullmatch(r"(1[89]|20)\d\d[01]\d[0-3]\d", text) for text in texts)
 
 
 def _seconds(dates: pd.Series) -> Floats:
@@ -95,8 +101,9 @@ def find_times(grid: Grid, rows: list[Row], value: int, named: int | None) -> Ti
         year = bool(re.fullmatch("years?|yr|yyyy", name, re.I))
         dated |= name.lower() == "date" and len(texts[column][0]) == len("20210331")
         if named is not None or column not in grid.numeric or names_time(name) or year:
-            ways = readings(texts[column])
-            times = Times([column], ways, dated or year or named is not None or bool(_ABSOLUTE.fullmatch(name)))
+            ways, counted = readings(texts[column]), column in grid.numeric and not _are_compact(texts[column])
+            unit = "clock" if column in clocks else "number" if counted else "date"
+            times = Times([column], ways, dated or year or named is not None or bool(_ABSOLUTE.fullmatch(name)), unit)
             if (dated or year) and any((np.diff(np.sort(way)) == 0).any() for way in ways):
                 times = _refined(times, grid, texts, clocks, in_years=not dated)
             if any(np.nanmin(way) < np.nanmax(way) for way in times.readings):
@@ -121,7 +128,7 @@ def _refined(times: Times, grid: Grid, texts: dict[int, list[str]], clocks: list
         month = (way - 1970) * 12 + months
         return np.nan_to_num(month).astype("datetime64[M]").astype("datetime64[s]").astype(float) + 0 * month
 
-    return Times(columns, [(start(way) if in_years else way) + seconds for way in times.readings], True)
+    return Times(columns, [(start(way) if in_years else way) + seconds for way in times.readings], True, "date")
 
 
 def _counts(texts: list[str]) -> Floats | None:

@@ -14,13 +14,14 @@ LOSS_LABELS = {
     "bhattacharyya": "Bhattacharyya distance",
     "squared_error": "Squared error of the mean",
     "absolute_error": "Absolute error of the mean",
+    "crps": "CRPS",
 }
 LOSS_NAMES = {"squared_error": "squared error", "absolute_error": "absolute error"}
 EITHER_LOSS = "Bhattacharyya distance (solid) or absolute error (dashed)"
 CONTEXT = "Context length (states)"
 INTERVAL = "95% interval over seeds"
 FEWEST_FOR_A_BAND = 3  # with two seeds, the interval is 12.7 standard errors to each side
-FLOOR = Style("oracle", ":", 0.9)
+FLOOR = Style("truth", ":", 0.9)
 
 
 def grid(panels: int, width: float, height: float) -> tuple[Figure, list[dict[str, int]]]:
@@ -64,7 +65,7 @@ def seed_curves(panel: Panel, runs: list[Run], curves: Curves, colour: str) -> N
 
 
 def with_baseline(runs: list[Run], method: str) -> list[Run]:
-    return [run for run in runs if method in run.baselines]
+    return [run for run in runs if method in run.baselines or method in run.forecaster_losses]
 
 
 def floor(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str, start: int = 1) -> None:
@@ -76,6 +77,16 @@ def floor(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str, 
             panel.figure.remark(
                 "The oracle knows the law but sees only the digits, so its loss is what rounding costs."
             )
+
+
+def late_mean(curves: Curves, whose: str) -> tuple[Estimate, Trace]:
+    """Over the second half of the states, and over seeds."""
+    start = curves.states // 2
+    parts = curves.values[:, start:].mean(axis=1)
+    trace = Trace(
+        f"mean {curves.quantity} of {whose} over these states and seeds", curves.sources(start, curves.states), parts
+    )
+    return positive_mean_interval(parts), trace
 
 
 def exponent(curves: Curves, fit: Fit, runs: list[Run]) -> tuple[Estimate, Trace]:

@@ -1,5 +1,7 @@
 """The runs that a figure or table of the first study may read."""
 
+from collections.abc import Callable, Hashable
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,12 +12,15 @@ from icldyn.analysis.dynamics.scale import note_scale
 from icldyn.analysis.run_data import RunData
 from icldyn.analysis.table import Figure, Trace, source
 from icldyn.arrays import Floats
+from icldyn.dynamics.ahead import Ahead
+from icldyn.dynamics.losses import MUCH_OUTSIDE
 from icldyn.dynamics.pdfs import HierarchyPDF, TemperatureForm
 from icldyn.dynamics.prompts import FORMATS
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.store.formats import hdf5
+from icldyn.store.formats.ahead import read_ahead
 from icldyn.store.runs import Run
 
 
@@ -37,8 +42,14 @@ class Curves:
 
 
 class DynamicsEvidence:
-    def __init__(self, outdir: Path, runs: list[dict[str, Any]], temperature_form: TemperatureForm = "digits") -> None:
-        self._outdir, self.temperature_form = outdir, temperature_form
+    def __init__(
+        self,
+        outdir: Path,
+        runs: list[dict[str, Any]],
+        temperature_form: TemperatureForm = "digits",
+        looks: dict[str, list[str]] | None = None,
+    ) -> None:
+        self._outdir, self.temperature_form, self._looks = outdir, temperature_form, looks or {}
         self.all = [Run(**run) for run in runs]
         self._own_systems = {run.system: run for run in self.all if run.system not in SYSTEMS}
         self._files: dict[str, dict[str, Any]] = {}
@@ -59,6 +70,25 @@ class DynamicsEvidence:
 
     def colour(self, system: str) -> str:
         return f"own:{list(self._own_systems).index(system)}" if system in self._own_systems else system
+
+    def look(self, forecaster: str) -> tuple[str, str]:
+        """The label and colour of a forecaster or a language model."""
+        if forecaster in self.models:
+            return forecaster, f"model:{self.models.index(forecaster)}" if self.models.index(forecaster) else "model"
+        label, colour = self._looks.get(forecaster, (forecaster, forecaster))
+        return label, colour
+
+    def forecasters(self, runs: list[Run]) -> list[str]:
+        """Those that were scored on any of these runs' series, with the oracle last."""
+        names = dict.fromkeys(name for run in runs for name in (*run.baselines, *run.forecaster_losses))
+        return sorted(names, key=lambda name: name == "oracle")
+
+    def split(self, key: Callable[[Run], Hashable]) -> dict[Any, "DynamicsEvidence"]:
+        """Into parts whose runs must not be pooled."""
+        parts = {key(run): copy(self) for run in self.all}
+        for value, part in parts.items():
+            part.all = [run for run in self.all if key(run) == value]
+        return parts
 
     def runs(self, system: str, model: str | None = None, repeats: bool = False) -> list[Run]:
         """Independent series at one resolution; with ``repeats``, also the authors' other files of the same length."""
@@ -102,6 +132,12 @@ class DynamicsEvidence:
             self._files[path] = hdf5.read(self._outdir / path, kind)[0]
         return self._files[path]
 
+    def metadata(self, path: str, kind: str) -> dict[str, Any]:
+        return hdf5.read(self._outdir / path, kind)[1]
+
+    def ahead(self, path: str) -> dict[int, Ahead]:
+        return read_ahead(self._outdir / path)[0]
+
     def prompt_format(self, run: Run) -> str:
         """Files that name none are the authors', or from before there was a choice."""
         data = self.data(run)
@@ -109,8 +145,8 @@ class DynamicsEvidence:
         return named or "paper"
 
     def curves(self, runs: list[Run], loss: str, baseline: str | None = None) -> Curves:
-        """The model's stored losses, or a baseline's, over the states that all these runs have."""
-        files = [run.baseline_losses if baseline else run.losses for run in runs]
+        """The model's stored losses, or a forecaster's, over the states that all these runs have."""
+        files = [run.forecaster_losses.get(baseline, run.baseline_losses) if baseline else run.losses for run in runs]
         dataset, states = f"{baseline}/{loss}" if baseline else loss, min(run.states for run in runs)
         return Curves(np.array([self.arrays(path)[dataset][:states] for path in files]), files, dataset, loss)
 
@@ -131,7 +167,17 @@ class DynamicsEvidence:
                 filter(None, (run.departs, "partly refined" * (modelled and run.tolerance is None)))
             ):
                 figure.note(f"{self.title(system)}: {unlike}", None, Trace("how these runs were made"))
+        for model in dict.fromkeys(run.model for run in runs if run.losses):
+            self._note_outside(figure, [run for run in runs if run.model == model])
         return figure
+
+    def _note_outside(self, figure: Figure, runs: list[Run]) -> None:
+        for system in dict.fromkeys(run.system for run in runs if "outside_digits" in self.arrays(run.losses)):
+            curves = self.curves([run for run in runs if run.system == system], "outside_digits")
+            if (share := float(curves.values.mean())) > MUCH_OUTSIDE:
+                words = f"{runs[0].model} on {self.title(system)}".replace("{", "{{").replace("}", "}}")
+                trace = Trace("mean probability outside the digits, in percent", curves.sources(0, curves.states))
+                figure.note(f"{words}: {{:.0f}}% outside the digits", 100 * share, trace)
 
     def _names(self, runs: list[Run]) -> str:
         examples = {(run.model, run.system): run for run in runs}

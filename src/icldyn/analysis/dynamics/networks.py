@@ -14,7 +14,7 @@ def networks(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     shown = {"language model on bins": (evidence.curves(runs, "bhattacharyya"), Style("model", weight=1.3))}
     for network in (network for network in NETWORKS if network in runs[0].baselines):
         for scoring, words in SCORINGS.items():
-            style = Style(network, "--" if scoring == "closed_form" else "-", 0.9)
+            style = Style(evidence.look(network)[1], "--" if scoring == "closed_form" else "-", 0.9)
             shown[f"{NETWORKS[network]} {words}"] = evidence.curves(runs, scoring, network), style
     start, stop = late(runs)
     for name, (curves, style) in shown.items():

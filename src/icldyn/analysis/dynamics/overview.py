@@ -10,7 +10,7 @@ from icldyn.analysis.table import Figure
 
 
 def overview(evidence: DynamicsEvidence, example: Example) -> Figure:
-    (system,), figure = evidence.systems(), Figure((9.6, 7.2))
+    (system,), figure = evidence.systems(), Figure((9.6, 8.0))
     shown = Shown(evidence, system, example)
     shown.history(figure, range(shown.state, shown.state + 1), 2, 1000)
     panel = figure.panel(f"Step {shown.state}", AXIS, "Probability density", row=1, legend="below")
@@ -27,7 +27,7 @@ PRODUCTS = [
         "In-context learning of a user's system",
         "Above, one series. Below, the model's density at the marked step beside the true law, and each predictor's "
         "mean loss. α is the log-log slope from a context of 10 on.",
-        RunNeeds(("series", "pdfs", "losses", "baseline_losses"), scope="own"),
+        RunNeeds(("series", "pdfs", "losses", "baseline_losses", "forecaster_losses"), scope="own"),
         overview,
         Example(),
     )

@@ -1,5 +1,6 @@
 """The model against the baselines: Figures 19 and 20, and the same for every system."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,27 +12,29 @@ from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.dynamics.serialisation import decode
 
-METHODS = {
-    "unigram": "unigram",
-    "bigram": "bigram",
-    "linear_ar1": "linear AR1",
-    "neural_ar1": "neural AR1",
-    "neighbours": "nearest neighbours",
-}
+# The paper's own, and the one that is most like what a language model may do.
+IN_FIGURE_19 = ("unigram", "bigram", "linear_ar1", "neural_ar1", "neighbours")
+MOST_WITH_BANDS = 5
 SNAPSHOTS = 5
 TWO_SIGMA = "range of 2σ about the mean"
 FIRST_FAIR = 10  # before it, a network that has fitted a few points exactly has a loss off any scale
 
 
-def against_baselines(panel: Panel, evidence: DynamicsEvidence, system: str, exponents: bool) -> None:
+def against_baselines(
+    panel: Panel, evidence: DynamicsEvidence, system: str, exponents: bool, methods: Sequence[str] = ()
+) -> None:
+    """By default, against every forecaster that sees only the digits."""
     runs, loss = evidence.runs(system), evidence.loss(system)
-    for method, name in {"model": "language model", **METHODS}.items():
-        if method_runs := runs if method == "model" else with_baseline(runs, method):
-            curves = evidence.curves(method_runs, loss, None if method == "model" else method)
-            label = f"our {name}" if method == "neural_ar1" else name
-            mean_curve(panel, name, curves, Style(method, weight=1.3 if method == "model" else 0.9, legend=label))
+    methods = methods or [name for name in evidence.forecasters(runs) if name not in ("oracle", "authors_network")]
+    for method in (None, *methods):
+        if method_runs := with_baseline(runs, method) if method else runs:
+            curves, (name, colour) = evidence.curves(method_runs, loss, method), evidence.look(method or runs[0].model)
+            name, banded = name if method else "language model", not method or len(methods) <= MOST_WITH_BANDS
+            mean_curve(panel, name, curves, Style(colour, weight=0.9 if method else 1.6), band=banded)
             if exponents:
                 fitted(panel, name, curves, method_runs)
+    if len(methods) > MOST_WITH_BANDS:
+        panel.figure.remark("Where there are many forecasters, only the language model has a band.")
     floor(panel, evidence, runs, loss)
 
 
@@ -39,10 +42,11 @@ def paper_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     figure = Figure((1.2 + 4.2 * len(evidence.systems()), 5.2))
     for column, system in enumerate(evidence.systems()):
         panel = loss_panel(figure, evidence.title(system), "bhattacharyya", column=column, legend="below")
-        against_baselines(panel, evidence, system, exponents=True)
+        against_baselines(panel, evidence, system, exponents=True, methods=IN_FIGURE_19)
         if runs := with_baseline(evidence.runs(system), "authors_network"):
-            name, curves = "the authors' neural AR1", evidence.curves(runs, "closed_form", "authors_network")
-            mean_curve(panel, name, curves, Style("authors_network", "--", 0.9), start=FIRST_FAIR)
+            name, colour = evidence.look("authors_network")
+            curves = evidence.curves(runs, "closed_form", "authors_network")
+            mean_curve(panel, name, curves, Style(colour, "--", 0.9), start=FIRST_FAIR)
             fitted(panel, name, curves, runs)
             figure.remark(
                 "The exception is the authors' neural AR1, which as in the paper sees unrounded values and is scored "
@@ -53,7 +57,7 @@ def paper_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
 
 def all_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     systems = evidence.systems()
-    figure, places = grid(len(systems), 3.4, 3.7)
+    figure, places = grid(len(systems), 4.0, 4.0)
     for system, place in zip(systems, places, strict=True):
         panel = loss_panel(figure, evidence.title(system), evidence.loss(system), legend="below", **place)
         against_baselines(panel, evidence, system, exponents=False)
@@ -97,7 +101,8 @@ def learned_rules(evidence: DynamicsEvidence, settings: RuleSettings) -> Figure:
             for c in codes
         ]
         estimates = bands(rule["rule/mean"][copy, codes], rule["rule/sigma"][copy, codes])
-        snapshot.band("neural AR1", decode(codes, run.digits), estimates, traces, Style("neural_ar1"), TWO_SIGMA)
+        style = Style(evidence.look("neural_ar1")[1])
+        snapshot.band("neural AR1", decode(codes, run.digits), estimates, traces, style, TWO_SIGMA)
     states = 1 + np.unique(series.codes[:-1], return_index=True)[1]
     traces = [Trace("the true mean", [source(run.series, f"truth/{n}", t) for n in ("mean", "sigma")]) for t in states]
     estimates = bands(series.truth.mean[states], series.truth.sigma[states])
@@ -123,5 +128,11 @@ PRODUCTS = [
         learned_rules,
         RuleSettings(),
     ),
-    Product("baselines", "Baselines on every system", _CAPTION, RunNeeds(("losses", "baseline_losses")), all_baselines),
+    Product(
+        "baselines",
+        "Every forecaster on every system",
+        _CAPTION,
+        RunNeeds(("losses", "baseline_losses", "forecaster_losses")),
+        all_baselines,
+    ),
 ]

@@ -16,9 +16,9 @@ def note_scale(figure: Figure, runs: list[Run], title: Callable[[str], str], fil
         name = f"{run.n_states} symbols" if run.other_size else title(run.system)
         curves[f"{run.model} on {name}" if several else name].append(run)
     counts = {
-        "seed": {name: len(group) for name, group in curves.items()},
+        "seed": {name: len({(run.seed, run.origin) for run in group}) for name, group in curves.items()},
         "state": {name: min(run.states for run in group) for name, group in curves.items()},
-        "digit": {name: group[0].digits for name, group in curves.items() if not group[0].n_states},
+        "digit": {name: group[0].digits for name, group in curves.items() if not (group[0].n_states or group[0].swept)},
     }
     for unit, by_curve in counts.items():
         _note(figure, unit, by_curve, files, 0 if several else MOST_EXCEPTIONS)

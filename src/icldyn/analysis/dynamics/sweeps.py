@@ -1,10 +1,9 @@
 """One figure for a whole sweep: how in-context learning changes with training or with size."""
 
-from icldyn.analysis.dynamics.curves import EITHER_LOSS, INTERVAL, exponent, over_seeds
+from icldyn.analysis.dynamics.curves import EITHER_LOSS, INTERVAL, exponent, late_mean, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.intervals import positive_mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Figure, Style, Trace
+from icldyn.analysis.table import Figure, Style
 from icldyn.dynamics.fits import LogLogFit
 
 
@@ -21,10 +20,7 @@ def sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         for model in models:
             runs = evidence.runs(system, model)
             curves = evidence.curves(runs, evidence.loss(system))
-            parts = curves.values[:, curves.states // 2 :].mean(axis=1)
-            sources = curves.sources(curves.states // 2, curves.states)
-            trace = Trace(f"mean {curves.quantity} of {model} over these states and seeds", sources, parts)
-            late.append((positive_mean_interval(parts), trace))
+            late.append(late_mean(curves, model))
             fits.append(exponent(curves, LogLogFit(), runs))
         name, x = evidence.title(system), [places[model] for model in models]
         style = Style(evidence.colour(system), "-" if evidence.loss(system) == "bhattacharyya" else "--")

@@ -12,8 +12,8 @@ from icldyn.dynamics.fits import fit_methods
 from icldyn.dynamics.systems import is_chain
 from icldyn.store.runs import Run
 
-# Stored beside the losses, but not distances that a power law could describe. NLL can be negative.
-NOT_FITTED = ("nll", "mean", "sigma", "kurtosis", "unresolved", "coarse_mass", "outside_digits")
+# Stored beside the losses, but not distances that a power law could describe. NLL and CRPS do not tend to 0.
+NOT_FITTED = ("nll", "crps", "mean", "sigma", "kurtosis", "unresolved", "coarse_mass", "outside_digits")
 
 
 def _distinct(values: list[object]) -> str:
@@ -28,8 +28,24 @@ def _outside(evidence: DynamicsEvidence, runs: list[Run]) -> float | None:
 def fits(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     columns = "model system loss method alpha lo hi window_start window_stop seeds digits tolerance temperature"
     table = Table(
-        [*columns.split(), "series", "refinement", "unresolved_share", "prompt_format", "outside_digits"], "alpha"
+        [
+            *columns.split(),
+            "series",
+            "refinement",
+            "unresolved_share",
+            "prompt_format",
+            "outside_digits",
+            "swept",
+            "swept_value",
+        ],
+        "alpha",
     )
+    for part in evidence.split(lambda run: run.swept and (run.system, run.swept_value, run.digits)).values():
+        _add_fits(table, part)
+    return table
+
+
+def _add_fits(table: Table, evidence: DynamicsEvidence) -> None:
     for model in evidence.models:
         for system in evidence.systems(model):
             chain, stored = is_chain(system), evidence.arrays(evidence.runs(system, model)[0].losses)
@@ -52,8 +68,9 @@ def fits(evidence: DynamicsEvidence, _: NoSettings) -> Table:
                         unresolved_share=np.mean(evidence.curves(runs, "unresolved").values),
                         prompt_format=evidence.prompt_format(runs[0]),
                         outside_digits=_outside(evidence, runs),
+                        swept=runs[0].swept,
+                        swept_value=runs[0].swept_value,
                     )
-    return table
 
 
 def losses(evidence: DynamicsEvidence, _: NoSettings) -> Table:
@@ -62,6 +79,7 @@ def losses(evidence: DynamicsEvidence, _: NoSettings) -> Table:
         stored = evidence.data(run).losses.drop(columns=["unresolved", "coarse_mass"])
         before = {"model": run.model, "system": run.system_and_size, "n_states": run.n_states, "seed": run.seed}
         after = {"digits": run.digits, "origin": run.origin, "repeat": int(run.repeat)}
+        after |= {"swept": run.swept, "swept_value": run.swept_value}
         sources = [source(run.losses, "*", state) for state in stored.state]
         frames.append(pd.DataFrame(before, stored.index, dtype=object).join(stored).assign(**after, sources=sources))
     return FrameTable(pd.concat(frames, ignore_index=True), "bhattacharyya")

@@ -1,6 +1,7 @@
 """Hidden equations: error against examples, and one equation's predictions as they arrive."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ SUITES = {
     "wide_parameters": "Parameters drawn more widely",
     "outer_initial": "Initial values beyond their range",
 }
+OUTSIDE = tuple(SUITES)[1:]
 FEWEST_EQUATIONS = 16
 SHOWN_COUNTS = (0, 1, 4, 8, 16)
 EXAMPLES = "Examples in the context"
@@ -112,17 +114,17 @@ def sharpening(evidence: OdeEvidence, _: NoSettings) -> Figure:
     return _annotated(figure, evidence, family)
 
 
-def errors_table(evidence: OdeEvidence, _: NoSettings) -> Table:
-    columns = "equation suite method context examples median_mse lower_quartile upper_quartile equations training_steps"
+def errors_table(evidence: OdeEvidence, _: NoSettings, suites: tuple[str, ...]) -> Table:
+    columns = "family suite method context examples median_mse lower_quartile upper_quartile equations training_steps"
     table = Table(columns.split(), "median_mse")
     for family in evidence.equations:
-        for suite in SUITES:
+        for suite in suites:
             for method, context, errors in _curves(evidence, family, suite):
                 for count in np.flatnonzero(~np.isnan(errors.pooled[0])).tolist():
                     (median, lower, upper), trace = quartiles(errors, count)
                     table.add(
                         trace,
-                        **{"equation": family, "suite": suite, "method": method, "context": context, "examples": count},
+                        **{"family": family, "suite": suite, "method": method, "context": context, "examples": count},
                         **{"median_mse": median, "lower_quartile": lower, "upper_quartile": upper},
                         equations=len(errors.pooled),
                         training_steps=evidence.solvers(family)[method].training_steps or None,
@@ -161,8 +163,18 @@ PRODUCTS = [
         "Errors on hidden equations",
         "MSE against the noiseless solution, over all variables and points. The context is the equation's own "
         "examples, or another's.",
-        SolverNeeds(tuple(SUITES), hidden="all"),
-        errors_table,
-        path="ode_hidden_errors.csv",
+        SolverNeeds(("held_out",), hidden="all"),
+        partial(errors_table, suites=("held_out",)),
+        path="ode_hidden.csv",
+        comes_with="ode_hidden",
+    ),
+    Product(
+        "ode_hidden_outside",
+        "Errors on hidden equations, outside the training ranges",
+        "As ode_hidden.csv, for parameters drawn more widely and for initial values beyond their range.",
+        SolverNeeds(OUTSIDE, hidden="all"),
+        partial(errors_table, suites=OUTSIDE),
+        path="ode_hidden_outside.csv",
+        comes_with="ode_hidden",
     ),
 ]

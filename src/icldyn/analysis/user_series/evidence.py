@@ -13,16 +13,9 @@ from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.stretches import read_stretches
 from icldyn.store.runs import UserSeriesRun
 
-PREDICTORS = {
-    "model": "language model",
-    "linear_ar1": "linear AR1",
-    "neighbours": "nearest neighbours",
-    "unigram": "unigram",
-}
-
 
 class UserSeriesEvidence:
-    def __init__(self, outdir: Path, forecasts: dict[str, Any]) -> None:
+    def __init__(self, outdir: Path, forecasts: dict[str, Any], looks: dict[str, list[str]] | None = None) -> None:
         self._outdir, self.files = outdir, UserSeriesRun(**forecasts)
         self.observations, self._origin = hdf5.read(outdir / self.files.observations, "observations")
         self.scores, self._scoring = hdf5.read(outdir / self.files.scores, "scores")
@@ -31,6 +24,14 @@ class UserSeriesEvidence:
             self._origin["column"],
             self._scoring["window"],
         )
+        usual = dict.fromkeys(name.partition("/")[0] for name in self.scores if name.endswith("/crps"))
+        names = [*(name for name in usual if name != "model"), *self.files.forecaster_scores]
+        # Each one's label and colour, the language model's first.
+        self.predictors = {"model": ["language model", "model"]} | {
+            name: (looks or {}).get(name, [name, name]) for name in names
+        }
+        for path in self.files.forecaster_scores.values():
+            self.scores |= hdf5.read(outdir / path, "scores")[0]
         self.stretches = read_stretches(outdir / self.files.stretches)
 
     @cached_property
@@ -39,7 +40,8 @@ class UserSeriesEvidence:
 
     def source(self, dataset: str, index: object | None = None) -> str:
         """Of a score: at some states, or at all that were predicted."""
-        return source(self.files.scores, dataset, f"{self.window}:" if index is None else index)
+        path = self.files.forecaster_scores.get(dataset.removeprefix("ahead/").partition("/")[0], self.files.scores)
+        return source(path, dataset, f"{self.window}:" if index is None else index)
 
     def annotate(self, figure: Figure) -> Figure:
         """Name the file, the model and the scale behind a figure."""

@@ -5,13 +5,13 @@ import numpy as np
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, UserSeriesNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
-from icldyn.analysis.user_series.evidence import PREDICTORS, UserSeriesEvidence
+from icldyn.analysis.user_series.evidence import UserSeriesEvidence
 
 MOST_SHOWN, CLOSE_UP, MOST_POINTS = 2500, 60, 200
 LEVELS = np.linspace(0, 1, 21)
 
 
-def _offset(evidence: UserSeriesEvidence) -> tuple[float, str]:
+def offset_of(evidence: UserSeriesEvidence) -> tuple[float, str]:
     """What to take from a series that varies only in its late digits, and the axis' label."""
     lowest, spread = float(np.nanmin(evidence.values)), np.nanmax(evidence.values) - np.nanmin(evidence.values)
     if not 0 < 1e4 * spread < abs(lowest):
@@ -39,7 +39,7 @@ def _series(panel: Panel, evidence: UserSeriesEvidence, shown: int, offset: floa
 
 
 def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
-    figure, (offset, label), last = Figure((9.6, 6.4)), _offset(evidence), len(evidence.values) - 1
+    figure, (offset, label), last = Figure((9.6, 6.4)), offset_of(evidence), len(evidence.values) - 1
     name = "The series" if last < MOST_SHOWN else "The latest part of the series"
     _series(figure.panel(name, "Time step", label, span=2, integer_ticks="x"), evidence, MOST_SHOWN, offset, 0.45)
     close = figure.panel("Its end", "Time step", label, row=1, legend="none", integer_ticks="x")
@@ -64,19 +64,25 @@ def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
 
 
 def calibration(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
-    figure, stored = Figure((10.4, 4.2)), evidence.scores
-    panel = figure.panel("Calibration", "Predicted quantile", "Share of values below it")
+    figure, stored = Figure((11.4, 5.4)), evidence.scores
+    panel = figure.panel("Calibration", "Predicted quantile", "Share of values below it", legend="below")
     panel.line("calibrated", [0, 1], [0, 1], Trace("the diagonal"), Style("truth", ":", 0.8))
-    for predictor, name in PREDICTORS.items():
+    for predictor, (name, colour) in evidence.predictors.items():
         pit = np.sort(stored[f"{predictor}/pit"][np.isfinite(stored[f"{predictor}/pit"])])
         trace = Trace("the share of states whose PIT is at most this", [evidence.source(f"{predictor}/pit")])
-        panel.line(name, LEVELS, np.searchsorted(pit, LEVELS, side="right") / len(pit), trace, Style(predictor))
+        panel.line(
+            name,
+            LEVELS,
+            np.searchsorted(pit, LEVELS, side="right") / len(pit),
+            trace,
+            Style(colour, weight=1.4 if predictor == "model" else 0.8),
+        )
     for column, (score, unit) in enumerate({"crps": evidence.column, "nll": "nats"}.items(), 1):
         options = {"column": column, "legend": "none", "integer_ticks": "x", "ylog": score == "crps"}
         panel = figure.panel(f"Mean {score.upper()} so far", "Time step", f"{score.upper()} ({unit})", **options)
         states = np.flatnonzero(np.isfinite(stored[f"model/{score}"]))
         kept = np.unique(np.linspace(len(states) // 20, len(states) - 1, MOST_POINTS).astype(int))[: len(states)]
-        for predictor, name in PREDICTORS.items():
+        for predictor, (name, colour) in evidence.predictors.items():
             means = stored[f"{predictor}/{score}"][states].cumsum() / np.arange(1, len(states) + 1)
             traces = [
                 Trace(
@@ -85,7 +91,9 @@ def calibration(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
                 )
                 for end in states[kept]
             ]
-            panel.line(name, states[kept], means[kept], traces, Style(predictor))
+            panel.line(
+                name, states[kept], means[kept], traces, Style(colour, weight=1.4 if predictor == "model" else 0.8)
+            )
     return evidence.annotate(figure)
 
 

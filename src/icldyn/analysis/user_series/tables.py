@@ -4,13 +4,13 @@ import numpy as np
 
 from icldyn.analysis.product import NoSettings, Product, UserSeriesNeeds
 from icldyn.analysis.table import Table, Trace, source
-from icldyn.analysis.user_series.evidence import PREDICTORS, UserSeriesEvidence
+from icldyn.analysis.user_series.evidence import UserSeriesEvidence
 from icldyn.user_series.scores import QUANTILES
 
 INTERVALS = {"coverage_50": ("q25", "q75"), "coverage_90": ("q05", "q95")}
 
 
-def _exact(value: float) -> str | None:
+def exact(value: float) -> str | None:
     """With all its digits: a series near 1e9 may vary only in the tenth."""
     return None if np.isnan(value) else repr(float(value))
 
@@ -20,18 +20,21 @@ def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
     others = {name: f"model/{name}" for name in ("nll", "crps", "pit")}
     others |= {name: name for name in ("out_of_range", "off_scale", "outside_digits")}
     others |= {
-        f"{baseline}_{name}": f"{baseline}/{name}" for baseline in list(PREDICTORS)[1:] for name in ("nll", "crps")
+        f"{baseline}_{name}": f"{baseline}/{name}"
+        for baseline in list(evidence.predictors)[1:]
+        for name in ("nll", "crps")
     }
     table, stored = Table(["state", "line", "label", "observed", *places, *others, "missing"], "mean"), evidence.scores
     for state, value in enumerate(evidence.values):
         sources = [source(evidence.files.observations, "values", state), evidence.source("*", state)]
+        sources += [evidence.source(f"{name}/*", state) for name in evidence.files.forecaster_scores]
         table.add(
             Trace("as stored", sources),
             state=state,
             line=evidence.observations["lines"][state],
             label=evidence.observations["labels"][state].decode(),
-            observed=_exact(value),
-            **{name: _exact(stored[dataset][state]) for name, dataset in places.items()},
+            observed=exact(value),
+            **{name: exact(stored[dataset][state]) for name, dataset in places.items()},
             **{name: stored[dataset][state] for name, dataset in others.items()},
             missing=int(np.isnan(value)),
         )
@@ -42,7 +45,7 @@ def scores(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
     table = Table(["predictor", "model", "nll", "crps", *INTERVALS, "states", "off_scale", "outside_digits"], "crps")
     stored, scored = evidence.scores, np.isfinite(evidence.scores["model/crps"])
     on_scale, observed = np.isfinite(stored["model/nll"]), evidence.values[scored]
-    for predictor in PREDICTORS:
+    for predictor in evidence.predictors:
         covered = {
             name: np.mean(
                 (stored[f"{predictor}/{lo}"][scored] <= observed) & (observed <= stored[f"{predictor}/{hi}"][scored])

@@ -6,8 +6,9 @@ import pandas as pd
 
 from icldyn.store.formats.tables import cell
 
-# Columns of names, where a checkpoint called 1000 or NA is still text.
-TEXT = ("model", "system", "label", "origin", "panel", "text", "method", "note", "reduction", "sources", "parts")
+# Columns where a checkpoint called 1000 or NA is still text.
+NAMES = ("model", "system", "forecaster", "predictor", "against", "family", "swept", "label", "origin", "method")
+TEXT = (*NAMES, "panel", "text", "note", "reduction", "sources", "parts")
 
 
 def cells(frame: pd.DataFrame) -> pd.DataFrame:

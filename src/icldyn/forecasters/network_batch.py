@@ -1,7 +1,6 @@
-"""The paper's neural AR1: a 64-32-16 network from a state to the mean and σ of the next, trained by Gaussian NLL.
+"""Copies of the neural AR1, each on a longer past, trained as one batch.
 
-A fresh copy is trained at each of a log-spaced set of context lengths, and predicts the states up to the next. All
-copies train as one batch. Inputs are codes, so a copy's data reduces exactly to three numbers per distinct code.
+Inputs are codes, so a copy's data reduces exactly to three numbers per distinct code.
 """
 
 from itertools import pairwise
@@ -12,13 +11,11 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from icldyn.arrays import Ints
-from icldyn.dynamics.laws import Gaussian
+from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.serialisation import cell_width, decode
-from icldyn.forecasters.forecast import VAGUE_MEAN, VAGUE_SIGMA, Forecast, Observed
+from icldyn.forecasters.forecast import VAGUE, Observed
 
 WIDTHS = (1, 64, 32, 16, 2)
-FIRST_CONTEXT = 10  # with fewer than two pairs to stop by, σ collapses
 HELD_OUT_EVERY = 5
 LEARNING_RATE = 0.01
 ADAM: dict[str, Any] = {"lr": LEARNING_RATE, "beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0}
@@ -38,11 +35,6 @@ class Problem(NamedTuple):
     training: Pairs
     validation: Pairs
     least_sigma: float
-
-
-def context_lengths(states: int, per_decade: int) -> Ints:
-    lengths = np.unique(np.rint(10 ** (np.arange(4 * per_decade + 1) / per_decade)).astype(int))
-    return lengths[(lengths >= FIRST_CONTEXT) & (lengths < states)]
 
 
 def pose(observed: Observed, lengths: Ints) -> Problem:
@@ -79,10 +71,10 @@ def initial_weights(lengths: Ints) -> list[Tensor]:
 
 def predict(weights: list[Tensor], x: Tensor, least_sigma: float) -> tuple[Tensor, Tensor]:
     """Mean and σ, (copies, len(x))."""
-    hidden = ((x - VAGUE_MEAN) / 2)[None, :, None].expand(len(weights[0]), -1, -1)
+    hidden = ((x - VAGUE.mean) / 2)[None, :, None].expand(len(weights[0]), -1, -1)
     for layer in range(0, len(weights), 2):
         hidden = torch.baddbmm(weights[layer + 1], hidden.relu_() if layer else hidden, weights[layer])
-    return VAGUE_MEAN + 2 * hidden[..., 0], least_sigma + 2 * hidden[..., 1].clamp(max=3).exp()
+    return VAGUE.mean + 2 * hidden[..., 0], least_sigma + 2 * hidden[..., 1].clamp(max=3).exp()
 
 
 def _nll(mean: Tensor, sigma: Tensor, pairs: Pairs) -> Tensor:
@@ -126,18 +118,10 @@ def train(problem: Problem, weights: list[Tensor], steps: int, patience: int) ->
     return unpack(best), best_loss
 
 
-def neural_ar1(observed: Observed, per_decade: int = 64, steps: int = 2000, patience: int = 200) -> Forecast:
-    """The extras hold each copy's mean and σ after every code."""
-    states = len(observed.codes)
-    lengths = context_lengths(states, per_decade)
-    mean, sigma = np.full(states, VAGUE_MEAN), np.full(states, VAGUE_SIGMA)
-    if not len(lengths):
-        return Forecast(Gaussian(mean, sigma))
+def fit_rules(observed: Observed, lengths: Ints, steps: int, patience: int) -> tuple[Floats, Floats]:
+    """The mean and σ after every code, (copies, symbols)."""
     problem = pose(observed, lengths)
     weights, _ = train(problem, initial_weights(lengths), steps, patience)
     every_code = torch.from_numpy(decode(np.arange(observed.symbols), observed.digits)).float()
-    means, sigmas = (rule.double().numpy() for rule in predict(weights, every_code, problem.least_sigma))
-    later = np.arange(lengths[0], states)
-    entry = np.searchsorted(lengths, later, side="right") - 1, observed.codes[later - 1]
-    mean[later], sigma[later] = means[entry], sigmas[entry]
-    return Forecast(Gaussian(mean, sigma), {"rule/context": lengths, "rule/mean": means, "rule/sigma": sigmas})
+    means, sigmas = predict(weights, every_code, problem.least_sigma)
+    return means.double().numpy(), sigmas.double().numpy()

@@ -14,7 +14,7 @@ TRAINING = {"architecture": {"width": 16, "heads": 1, "hidden": 16}, "prompts": 
 @pytest.fixture
 def lab(project):
     shutil.copy(ROOT / "examples/pendulum.py", project.folder)
-    ode = {"equations": ["linear"], "own_equations": {"swing": "pendulum.py"}}
+    ode = {"equations": ["linear"], "own_families": {"swing": "pendulum.py"}}
     ode["hidden"] = {"depths": [1], "training": TRAINING}
     project.config = merge(project.config, {"ode": ode, "figures": ["ode02", "ode_hidden", "ode_hidden_sharpening"]})
     return project
@@ -49,4 +49,4 @@ def test_it_is_trained_drawn_audited_and_used_and_an_edit_reruns_it_alone(lab):
 
 def test_a_mistake_in_its_file_stops_the_run_before_any_job(lab):
     lab.edit("pendulum.py", "torch.sin(angle)", "sin(angle)")
-    assert "ode.own_equations.swing: pendulum.py, line" in lab.refused()
+    assert "ode.own_families.swing: pendulum.py, line" in lab.refused()

@@ -5,14 +5,16 @@ starts a new Adam and keeps its last weights, not its best. A series takes some 
 times faster written out in NumPy than through torch.
 """
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Gaussian
-from icldyn.dynamics.serialisation import Scale
-from icldyn.forecasters.forecast import VAGUE_MEAN, VAGUE_SIGMA, Forecast, Observed
+from icldyn.dynamics.series import Series
+from icldyn.forecasters.forecast import VAGUE, Forecast, Observed
+from icldyn.forecasters.forecaster import Baseline
 
 WIDTHS = (1, 64, 32, 16, 2)
 LEAK = np.float32(0.01)
@@ -82,12 +84,20 @@ class Network:
         return step
 
 
-def authors_network(observed: Observed, values: Floats, scale: Scale, seed: int) -> Forecast:
-    """``values`` are the unrounded states. The extras hold the number of steps in each round."""
-    network, states = Network(seed), len(observed.codes)
-    mean, sigma, steps = np.full(states, VAGUE_MEAN), np.full(states, VAGUE_SIGMA), np.zeros(states, int)
-    for state in range(2, states):
-        steps[state] = network.train_further(values[:state])
-        centre, log_sigma = network.predict(values[state - 1])
-        mean[state], sigma[state] = scale.apply(centre), np.exp(log_sigma) * scale.slope
-    return Forecast(Gaussian(mean, sigma), {"steps": steps})
+@dataclass
+class AuthorsNetwork(Baseline):
+    name, label, colour = "authors_network", "the authors' neural AR1", "#D55E00"
+    runs_on, privileged, looks_ahead = (), True, False
+
+    series: Series
+    seed: int
+
+    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+        """The extras hold the number of steps in each round."""
+        network, states, values, scale = Network(self.seed), len(observed), self.series.values, self.series.scale
+        mean, sigma, steps = np.full(states, VAGUE.mean), np.full(states, VAGUE.sigma), np.zeros(states, int)
+        for state in range(2, states):
+            steps[state] = network.train_further(values[:state])
+            centre, log_sigma = network.predict(values[state - 1])
+            mean[state], sigma[state] = scale.apply(centre), np.exp(log_sigma) * scale.slope
+        return Forecast(Gaussian(mean[first:], sigma[first:]), {"steps": steps})

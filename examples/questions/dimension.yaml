@@ -1,0 +1,16 @@
+# What sets the exponent? It needs the extra dysts. See docs/questions.md.
+outdir: results/dimension
+figures: [dimension]
+dynamics:
+  checkpoints:
+    - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2 }
+  systems: []
+  # Chosen to span the dimensions that dysts lists.
+  dysts:
+    [
+      ItikBanksTumor, SprottJerk, ChenLee, Rossler, Chua, Lorenz, Halvorsen, Hadley,
+      HyperLorenz, HyperCai, LorenzCoupled, Lorenz96, NuclearQuadrupole,
+    ]
+  seeds: [0, 1, 2]
+  states: 600
+  full_every: null

@@ -1,0 +1,20 @@
+# Does the model use the rule? See docs/questions.md.
+outdir: results/interventions
+figures: [interventions, surrogates]
+dynamics:
+  checkpoints:
+    - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2 }
+  systems: []
+  states: 600
+  own_systems:
+    intact:
+      file: examples/questions/altered_logistic.py
+      parameters: { first_half: intact, half: 300 }
+    shuffled:
+      file: examples/questions/altered_logistic.py
+      parameters: { first_half: shuffled, half: 300 }
+      control: intact
+    switched:
+      file: examples/questions/altered_logistic.py
+      parameters: { first_half: switched, half: 300 }
+      control: intact

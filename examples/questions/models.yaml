@@ -1,0 +1,15 @@
+# Does the law hold for other models? Add published=DIR for LLaMA's curves. See docs/questions.md.
+outdir: results/models
+figures: [checkpoints, fits]
+dynamics:
+  checkpoints:
+    - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2 }
+    - { id: HuggingFaceTB/SmolLM2-360M, revision: f8027fd0eaeea54caa13c31d31b9fdc459c38b49 }
+    - { id: HuggingFaceTB/SmolLM2-1.7B, revision: effd688a12921b4cc83e3312b6feb579f70f9c71 }
+    - { id: EleutherAI/pythia-160m, revision: 50f5173d932e8e61f858120bcb800b97af589f46 }
+  prompt_format: spaced # the one that suits Pythia's tokenizer too
+  systems: [markov, noisy_logistic]
+  markov_sizes: []
+  states: 200
+  system_states: { markov: 500 }
+  full_every: null

@@ -1,0 +1,155 @@
+"""Error against the number of steps ahead."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from icldyn.analysis.dynamics.curves import INTERVAL, grid, over_seeds
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.intervals import Estimate, mean_interval
+from icldyn.analysis.product import NoSettings, Product, RunNeeds
+from icldyn.analysis.table import Figure, Style, Table, Trace, source
+from icldyn.arrays import Floats
+from icldyn.dynamics.ahead import VALID_SMAPE, cumulative_smape, divergence, valid_steps
+from icldyn.store.runs import Run
+
+AXES = {
+    "cramer": "Cramér distance from the true law",
+    "brier": "Squared distance from the true law",
+    "smape": "Cumulative sMAPE",
+}
+
+
+@dataclass(frozen=True)
+class Errors:
+    """One forecaster's on one system: (series, origins, steps)."""
+
+    name: str
+    measure: str
+    values: Floats
+    files: list[str]
+    against: list[str]  # the sources of the truth
+
+    def at(self, step: int) -> tuple[Estimate, Trace]:
+        parts, sources = (
+            self.values[:, :, step].mean(axis=1),
+            [source(path, "weights", f":,{step}") for path in self.files],
+        )
+        return mean_interval(parts), Trace(
+            f"mean over series and origins of the {AXES[self.measure]}", sources + self.against, parts
+        )
+
+    def valid_time(self) -> tuple[Estimate, Trace]:
+        parts = np.apply_along_axis(valid_steps, 2, self.values).mean(axis=1)
+        words = (
+            f"mean over series and origins of the steps before the cumulative sMAPE of the median passes {VALID_SMAPE}"
+        )
+        return mean_interval(parts), Trace(
+            words, [source(path, "weights") for path in self.files] + self.against, parts
+        )
+
+
+def _errors_in(evidence: DynamicsEvidence, run: Run, path: str) -> list[Floats]:
+    predicted = evidence.ahead(path)
+    if "truth" in run.ahead:
+        truth = evidence.ahead(run.ahead["truth"])
+        return [divergence(ahead, truth[origin], run.digits, bool(run.n_states)) for origin, ahead in predicted.items()]
+    actual = evidence.series(run).scaled
+    centre = actual.mean()  # sMAPE takes no notice of the unit, so centring is all that standardising does
+    return [
+        cumulative_smape(ahead.medians(run.digits) - centre, actual[origin : origin + len(ahead.weights)] - centre)
+        for origin, ahead in predicted.items()
+    ]
+
+
+def _errors(evidence: DynamicsEvidence, system: str) -> Iterator[Errors]:
+    models = [runs for model in evidence.models if (runs := evidence.runs(system, model))]
+    first, paths = models[0], {runs[0].model: [run.paths for run in runs] for runs in models}
+    paths |= {name: [run.ahead[name] for run in first] for name in sorted(first[0].ahead, key="oracle".__eq__)}
+    measure = "smape" if "truth" not in paths else "brier" if first[0].n_states else "cramer"
+    against = [
+        source(run.ahead["truth"], "weights") if "truth" in paths else source(run.series, "values") for run in first
+    ]
+    for name, files in paths.items():
+        if name != "truth":
+            values = np.array([_errors_in(evidence, run, path) for run, path in zip(first, files, strict=True)])
+            yield Errors(name, measure, values, files, against)
+
+
+def horizon(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    figure, places = grid(len(evidence.systems()), 4.0, 4.9)
+    for system, place in zip(evidence.systems(), places, strict=True):
+        found = list(_errors(evidence, system))
+        measure, (_series, origins, steps) = found[0].measure, found[0].values.shape
+        options = {"legend": "below", "integer_ticks": "x", **place}
+        panel = figure.panel(evidence.title(system), "Steps ahead", AXES[measure], **options)
+        for errors in found:
+            (label, colour), modelled = evidence.look(errors.name), errors.name in evidence.models
+            estimates, traces = zip(*map(errors.at, range(steps)), strict=True)
+            shown = [
+                over_seeds(estimate, len(errors.files) * (modelled and measure == "smape")) for estimate in estimates
+            ]
+            style = Style(colour, ":" if errors.name == "oracle" else "-", 1.6 if modelled else 0.8)
+            panel.band(label, range(1, steps + 1), shown, traces, style, INTERVAL)
+            if measure == "smape":
+                valid, trace = errors.valid_time()
+                panel.legend(label, ": valid for {:.1f} steps", valid.value, trace)
+        if measure == "smape":
+            panel.rule(
+                "threshold",
+                Trace("the end of valid prediction"),
+                Style("context", "--", 0.5, legend=False),
+                y=VALID_SMAPE,
+            )
+    evidence.annotate(figure, evidence.all)
+    first = evidence.all[0].paths
+    figure.note("origins in a series: {:g}", origins, Trace("the number of origins", [source(first, "origins")]))
+    figure.note(
+        "{:g} paths", next(iter(evidence.ahead(first).values())).paths, Trace("as drawn", [source(first, "paths")])
+    )
+    return figure
+
+
+def horizon_table(evidence: DynamicsEvidence, _: NoSettings) -> Table:
+    table = Table(["system", "forecaster", "measure", "step", "value", "lo", "hi", "seeds", "origins"], "value")
+    for system in evidence.systems():
+        for errors in _errors(evidence, system):
+            seeds, origins, steps = errors.values.shape
+            rows = [(errors.measure, step + 1, *errors.at(step)) for step in range(steps)]
+            for measure, step, (value, lo, hi), trace in rows + [("valid_steps", steps, *errors.valid_time())] * (
+                errors.measure == "smape"
+            ):
+                about = {"system": system, "forecaster": errors.name, "measure": measure, "step": step}
+                table.add(trace, **about, value=value, lo=lo, hi=hi, seeds=seeds, origins=origins)
+    return table
+
+
+_NEEDS = RunNeeds(
+    ("series", "pdfs", "paths", "ahead"),
+    scope="all",
+    having=("paths",),
+    summarises=True,
+    hint="a system in dynamics.ahead.systems",
+)
+
+PRODUCTS = [
+    Product(
+        "horizon",
+        "Error against the number of steps ahead",
+        "On a noisy system, each prediction is held against the true law so many steps ahead. The bias of drawing few "
+        "paths is taken off, which can leave a value below zero. On a chaotic system its median is held against what "
+        f"came, and is valid until the cumulative sMAPE (0 to 200) passes {VALID_SMAPE} or the steps end.",
+        _NEEDS,
+        horizon,
+    ),
+    Product(
+        "horizon_errors",
+        "Errors several steps ahead",
+        "The numbers of the figure horizon, with 95% intervals over seeds. valid_steps is at most its row's step.",
+        _NEEDS,
+        horizon_table,
+        path="horizon.csv",
+        comes_with="horizon",
+    ),
+]

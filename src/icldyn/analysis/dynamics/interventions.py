@@ -1,0 +1,152 @@
+"""Systems that alter the first half of a control's series: what that costs the model, and its surrogate, afterwards."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from icldyn.analysis.dynamics.curves import INTERVAL, LOSS_LABELS, grid, over_seeds
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.dynamics.surrogates import names_in
+from icldyn.analysis.intervals import jackknife, positive_mean_interval
+from icldyn.analysis.product import NoSettings, Product, RunNeeds
+from icldyn.analysis.table import Figure, Style, Table, Trace, source
+from icldyn.arrays import Floats
+from icldyn.dynamics.fits import bin_context, context_bins
+
+JUST_AFTER = 30  # states
+PREDICTORS = {"model": "language model", "surrogate": "surrogate"}
+
+
+@dataclass(frozen=True)
+class After:
+    """A predictor's losses from halfway on, (series, states)."""
+
+    values: Floats
+    path: str
+    dataset: str
+    half: int
+
+    def sources(self, start: int, stop: int) -> list[str]:
+        return [
+            source(self.path, self.dataset, f"{row},{self.half + start}:{self.half + stop}")
+            for row in range(len(self.values))
+        ]
+
+
+def _after(evidence: DynamicsEvidence, system: str, predictor: str) -> After:
+    path = evidence.runs(system)[0].surrogates
+    dataset = f"loss/{predictor if predictor == 'model' else names_in(evidence, path)[-1]}"
+    values = evidence.arrays(path, "surrogates")[dataset]
+    return After(values[:, values.shape[1] // 2 :], path, dataset, values.shape[1] // 2)
+
+
+def _altered(evidence: DynamicsEvidence) -> Iterator[tuple[str, str]]:
+    return (
+        (system, control) for system in evidence.systems() if (control := evidence.runs(system)[0].control) != system
+    )
+
+
+def first_cost(losses: Floats) -> float:
+    """``losses`` is (series, altered and control, states). The log of their ratio just after halfway."""
+    altered, control = losses[:, :, :JUST_AFTER].mean(axis=(0, 2))
+    return float(np.log(altered / control))
+
+
+def last_cost(losses: Floats) -> float:
+    return first_cost(losses[:, :, ::-1])
+
+
+def time_to_adapt(losses: Floats) -> float:
+    """The log of the number of states in which half of all the extra loss is paid."""
+    paid = np.r_[0, (losses[:, 0] - losses[:, 1]).mean(axis=0).cumsum()]
+    if not paid[-1] > 0:
+        return np.nan
+    state = int((paid >= paid[-1] / 2).argmax())
+    return float(np.log(state - (paid[state] - paid[-1] / 2) / (paid[state] - paid[state - 1])))
+
+
+QUANTITIES = {
+    "first_cost": (first_cost, f"the mean loss over the first {JUST_AFTER} states after halfway, over the control's"),
+    "last_cost": (last_cost, f"the mean loss over the last {JUST_AFTER} states, over the control's"),
+    "time_to_adapt": (time_to_adapt, "the states in which half of all the loss above the control's is paid"),
+}
+
+
+def costs(evidence: DynamicsEvidence, _: NoSettings) -> Table:
+    table = Table(["model", "system", "control", "quantity", "predictor", "value", "lo", "hi", "seeds"], "value")
+    for model, part in evidence.split(lambda run: run.model).items():
+        for system, control in _altered(part):
+            read = [[_after(part, name, predictor) for name in (system, control)] for predictor in PREDICTORS]
+            losses = np.array([[after.values for after in pair] for pair in read]).transpose(2, 0, 1, 3)
+            sources = [[entry for after in pair for entry in after.sources(0, losses.shape[-1])] for pair in read]
+            for quantity, (statistic, words) in QUANTITIES.items():
+                for predictor, signs in {"model": (1, 0), "surrogate": (0, 1), "surrogate_over_model": (-1, 1)}.items():
+                    used = np.flatnonzero(signs)
+                    value, lo, hi = jackknife(
+                        lambda kept: sum(signs[index] * statistic(kept[:, index]) for index in used),  # noqa: B023
+                        losses,
+                    ).exp()
+                    trace = Trace(
+                        words + ": the surrogate's over the model's" * (len(used) > 1),
+                        [e for i in used for e in sources[i]],
+                    )
+                    about = {"model": model, "system": system, "control": control, "quantity": quantity}
+                    table.add(trace, **about, predictor=predictor, value=value, lo=lo, hi=hi, seeds=len(losses))
+    return table
+
+
+def recovery(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    altered = list(_altered(evidence))
+    figure, places = grid(len(altered), 4.6, 4.6)
+    for (system, control), place in zip(altered, places, strict=True):
+        options = {"xlog": True, "ylog": True, "legend": "below", "share": "loss", **place}
+        name = f"{system}, against {control}"
+        panel = figure.panel(name, "States after halfway", LOSS_LABELS["bhattacharyya"], **options)
+        for predictor, label in PREDICTORS.items():
+            for shown, dash in ((system, "-"), (control, ":")):
+                after = _after(evidence, shown, predictor)
+                ranges = context_bins(1, after.values.shape[1] + 1)
+                ranges = [
+                    (start, stop)
+                    for (start, _), (_, stop) in zip(ranges[::2], [*ranges[1::2], ranges[-1]], strict=False)
+                ]
+                parts = [after.values[:, start - 1 : stop - 1].mean(axis=1) for start, stop in ranges]
+                traces = [
+                    Trace("mean bhattacharyya over these states and seeds", after.sources(start - 1, stop - 1), part)
+                    for (start, stop), part in zip(ranges, parts, strict=True)
+                ]
+                estimates = [over_seeds(positive_mean_interval(part), len(part) * (shown == system)) for part in parts]
+                style = Style("model" if predictor == "model" else "highlight", dash)
+                panel.band(
+                    f"{label}, {shown}", [bin_context(*pair) for pair in ranges], estimates, traces, style, INTERVAL
+                )
+    return evidence.annotate(figure, evidence.all)
+
+
+_NEEDS = RunNeeds(
+    ("pdfs", "surrogates"),
+    having=("surrogates", "control"),
+    summarises=True,
+    hint="a system with a control, and two seeds",
+)
+
+PRODUCTS = [
+    Product(
+        "interventions",
+        "The loss after the first half of the prompt was altered",
+        "Solid lines follow an altered first half, and dotted ones the control's. The surrogate is the fullest one, "
+        "fitted only to the model's predictions of other series of the control.",
+        _NEEDS,
+        recovery,
+    ),
+    Product(
+        "intervention_costs",
+        "What an altered first half costs",
+        "; ".join(f"{name} is {words}" for name, (_, words) in QUANTITIES.items()) + ". Intervals are 95%, over seeds.",
+        replace(_NEEDS, scope="all"),
+        costs,
+        path="interventions.csv",
+        comes_with="interventions",
+    ),
+]

@@ -1,0 +1,145 @@
+"""Language models, baselines and other forecasters side by side, on the same series."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from icldyn.analysis.dynamics.curves import LOSS_LABELS, exponent, grid, late_mean, with_baseline
+from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
+from icldyn.analysis.dynamics.measures import Measured, loss_ratio
+from icldyn.analysis.intervals import Estimate
+from icldyn.analysis.product import NoSettings, Product, RunNeeds, Stored
+from icldyn.analysis.run_data import ORDERED
+from icldyn.analysis.table import Figure, Style, Table, Trace
+from icldyn.dynamics.fits import LogLogFit
+from icldyn.dynamics.losses import LOSSES
+from icldyn.store.runs import Run
+
+NOTHING = 1e-9  # a loss below this is the rounding of floats
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    runs: list[Run]
+    curves: Curves
+    rival: Curves | None  # the first language model's on the same series, if it read them
+
+    @property
+    def late(self) -> Measured:
+        estimate, trace = late_mean(self.curves, self.name)
+        return estimate if estimate.value > NOTHING else Estimate(0.0, 0.0, 0.0), trace
+
+    @property
+    def alpha(self) -> Measured:
+        estimate, trace = exponent(self.curves, LogLogFit(), self.runs)
+        return estimate if self.late[0].value else Estimate(np.nan), trace
+
+    @property
+    def ratio(self) -> Estimate:
+        if not (self.rival and self.late[0].value):
+            return Estimate(np.nan)
+        return loss_ratio(self.curves, self.rival, self.curves.states // 2, self.curves.states)[0]
+
+
+def _standings(evidence: DynamicsEvidence, system: str, loss: str) -> Iterator[Standing]:
+    """The first language model comes first, and the other forecasters are scored on its bins."""
+    models = [runs for model in evidence.models if (runs := evidence.runs(system, model))]
+    first = models[0]
+    for runs in models:
+        paired = [_label(run) for run in runs] == [_label(run) for run in first]
+        yield Standing(
+            runs[0].model, runs, evidence.curves(runs, loss), evidence.curves(first, loss) if paired else None
+        )
+    for name in evidence.forecasters(first):
+        runs = with_baseline(first, name)
+        yield Standing(name, runs, evidence.curves(runs, loss, name), evidence.curves(runs, loss))
+
+
+def _label(run: Run) -> tuple[int, str]:
+    return run.seed, run.origin
+
+
+def leaderboard(evidence: DynamicsEvidence, _: NoSettings) -> Table:
+    columns = "system forecaster series loss late lo hi alpha alpha_lo alpha_hi against ratio ratio_lo ratio_hi"
+    table = Table([*columns.split(), "seeds", "states", "digits"], "late")
+    for published, part in evidence.split(lambda run: bool(run.origin)).items():
+        for system in part.systems():
+            first = part.runs(system)[0]
+            for loss in (loss for loss in LOSSES if loss != "nll" and not (first.n_states and loss in ORDERED)):
+                for standing in sorted(_standings(part, system, loss), key=lambda each: each.late[0].value):
+                    late, trace = standing.late
+                    numbers = zip(
+                        columns.replace(" against", "").split()[4:],
+                        (*late, *standing.alpha[0], *standing.ratio),
+                        strict=True,
+                    )
+                    table.add(
+                        trace,
+                        **{
+                            "system": system,
+                            "forecaster": standing.name,
+                            "series": "published" if published else "ours",
+                        },
+                        **{"loss": loss, "against": first.model if standing.rival else None, **dict(numbers)},
+                        **{
+                            "seeds": len(standing.runs),
+                            "states": standing.curves.states,
+                            "digits": standing.runs[0].digits,
+                        },
+                    )
+    return table
+
+
+def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figure:
+    figure, places = grid(len(evidence.systems()), 4.2, 2.9)
+    for system, place in zip(evidence.systems(), places, strict=True):
+        loss = evidence.loss(system)
+        standings = sorted(_standings(evidence, system, loss), key=lambda each: each.late[0].value)
+        if not standings[0].late[0].value:
+            figure.remark(
+                "In chains and white noise the digits hide nothing, so the oracle's loss is zero, and is not drawn."
+            )
+        standings = [standing for standing in standings if standing.late[0].value]
+        looks, axis = [evidence.look(standing.name) for standing in standings], LOSS_LABELS[loss]
+        options = {"xlog": not exponents, "legend": "none", "categories": [label for label, _ in looks], **place}
+        panel = figure.panel(evidence.title(system), f"Exponent α: {axis}" if exponents else axis, "", **options)
+        for rank, (standing, (label, colour)) in enumerate(zip(standings, looks, strict=True)):
+            style = Style(colour, weight=1.9 if standing.name in evidence.models else 1.3)
+            panel.whiskers(label, rank, *standing.alpha if exponents else standing.late, style)
+    evidence.annotate(figure, evidence.all).note("lines: 95% interval over seeds", None, Trace("what the lines are"))
+    return figure
+
+
+_USES: tuple[Stored, ...] = ("losses", "baseline_losses", "forecaster_losses")
+_SAME = "All read the same series, and all but the authors' network see only the digits. "
+
+PRODUCTS = [
+    Product(
+        "leaderboard",
+        "Leaderboard",
+        _SAME + "late is the mean loss over the second half of the states, and ratio is that over the first language "
+        "model's, paired by series. Intervals are 95%, over seeds.",
+        RunNeeds(_USES, scope="all"),
+        leaderboard,
+        path="leaderboard.csv",
+    ),
+    Product(
+        "leaderboard_losses",
+        "Leaderboard: mean loss over the second half of each series",
+        _SAME + "The best is at the top, and language models have the larger dots.",
+        RunNeeds(_USES, scope="origin"),
+        partial(ranking, exponents=False),
+        comes_with="leaderboard",
+    ),
+    Product(
+        "leaderboard_exponents",
+        "Leaderboard: how fast each loss falls with context",
+        "α is the log-log slope from a context of 10 on. The forecasters are in the order of their late loss.",
+        RunNeeds(_USES, scope="origin"),
+        partial(ranking, exponents=True),
+        comes_with="leaderboard",
+    ),
+]

@@ -1,0 +1,64 @@
+"""A sweep of one of a system's parameters: the loss and its exponents against the value."""
+
+from icldyn.analysis.dynamics.curves import FLOOR, INTERVAL, LOSS_LABELS, exponent, late_mean, over_seeds, with_baseline
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.dynamics.measures import Measured
+from icldyn.analysis.product import NoSettings, Product, RunNeeds
+from icldyn.analysis.table import Figure, Panel, Style
+from icldyn.dynamics.fits import LogLogFit
+
+FITS = {"Exponent": LogLogFit(), "Late slope": LogLogFit(100)}
+
+
+def _curve(panel: Panel, name: str, found: dict[float, Measured], seeds: int, style: Style) -> None:
+    estimates, traces = zip(*found.values(), strict=True)
+    panel.band(name, list(found), [over_seeds(estimate, seeds) for estimate in estimates], traces, style, INTERVAL)
+    panel.points(name, list(found), [estimate.value for estimate in estimates], traces, style)
+
+
+def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    first, values = evidence.all[0], [run.swept_value or 0 for run in evidence.all]
+    fits = {name: fit for name, fit in FITS.items() if name == "Exponent" or first.states >= 2 * fit.start}
+    figure, loss = Figure((1.0 + 3.7 * (1 + len(fits)), 4.8)), first.headline_loss
+    axis, options = (
+        f"{first.swept} of {evidence.title(first.system)}",
+        {"xlog": max(values) >= 10 * min(values) > 0, "legend": "below"},
+    )
+    late = figure.panel("Late loss", axis, LOSS_LABELS[loss], ylog=True, **options)
+    slopes = {
+        name: figure.panel(name, axis, f"Log-log slope from a context of {fit.start} on", column=column, **options)
+        for column, (name, fit) in enumerate(fits.items(), 1)
+    }
+    for index, (digits, part) in enumerate(evidence.split(lambda run: run.digits).items()):
+        by_value = {value: each.all for value, each in sorted(part.split(lambda run: run.swept_value).items())}
+        name, colour = "language model" if first.n_states else f"{digits} digits", f"model:{index}"
+        curves, seeds = (
+            {value: evidence.curves(runs, loss) for value, runs in by_value.items()},
+            len(part.all) // len(by_value),
+        )
+        _curve(
+            late, name, {value: late_mean(each, first.model) for value, each in curves.items()}, seeds, Style(colour)
+        )
+        for title, fit in fits.items():
+            found = {value: exponent(curves[value], fit, runs) for value, runs in by_value.items()}
+            _curve(slopes[title], name, found, seeds, Style(colour))
+        if with_baseline(part.all, "oracle"):
+            floors = {
+                value: late_mean(evidence.curves(runs, loss, "oracle"), "the oracle")
+                for value, runs in by_value.items()
+            }
+            if max(estimate.value for estimate, _ in floors.values()) > 1e-6:
+                _curve(late, f"oracle, {name}", floors, 1, Style(colour, FLOOR.dash, FLOOR.weight))
+    return evidence.annotate(figure, evidence.all)
+
+
+PRODUCTS = [
+    Product(
+        "parameter_sweep",
+        "In-context learning across a sweep of one parameter",
+        "The late loss is the mean over the second half of each series. A seed has the same noise at every value. The "
+        "oracle knows the law but sees only the digits, so its loss is what rounding costs.",
+        RunNeeds(("losses", "baseline_losses"), scope="parameter", hint="a list of values in dynamics.parameters"),
+        parameter_sweep,
+    )
+]

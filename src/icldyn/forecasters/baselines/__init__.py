@@ -1,0 +1,1 @@
+"""The built-in forecasters. Every ``Baseline`` that a module here defines is in the registry."""

@@ -1,0 +1,83 @@
+"""A user's forecaster: calling its file, with errors that point into it."""
+
+import re
+import runpy
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from icldyn.arrays import Floats
+from icldyn.dynamics.serialisation import grid_edges
+from icldyn.errors import InputError
+from icldyn.forecasters.forecast import Observed, Prediction
+from icldyn.forecasters.forecaster import Forecaster
+from icldyn.user_python import running
+
+FAR = 1e4  # a prediction off the axis falls in the nearest bin, but one so far off is a mistake
+
+
+class OwnForecaster(Forecaster):
+    """``predict(past)`` and, if it has them, ``LABEL`` and ``COLOUR``."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        with running(file):
+            names = runpy.run_path(str(file.resolve()))
+        self._predict: Any = names.get("predict")
+        self.label, self.colour = names.get("LABEL"), names.get("COLOUR")
+        if not callable(self._predict):
+            raise InputError(f"{file} must define predict(past); see docs/forecasters.md")
+        if self.label is not None and not (isinstance(self.label, str) and re.fullmatch(r"\w.{0,39}", self.label)):
+            raise InputError(f"LABEL in {file} must be a line of up to 40 characters that starts with a letter")
+        if self.colour is not None and not re.fullmatch("#[0-9a-fA-F]{6}", str(self.colour)):
+            raise InputError(f"COLOUR in {file} must be written like #117733, not {self.colour!r}")
+
+    def predict(self, past: Observed) -> Prediction:
+        np.random.seed(len(past))  # noqa: NPY002 (so that samples from NumPy's or SciPy's default stream repeat)
+        edges = np.arange(past.symbols + 1) - 0.5 if past.chain else np.nextafter(grid_edges(past.digits), -1)
+        try:
+            with running(self.file):
+                answer = self._predict(past.codes if past.chain else past.centres)
+            return _on_bins(answer, edges)
+        except InputError as error:
+            raise InputError(f"state {len(past)}: {error}") from error
+
+
+def _on_bins(answer: Any, edges: Floats) -> Floats:
+    """What lies off the axis is left out, as it is of the true law."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            below, weights = (_by_cdf if hasattr(answer, "cdf") else _by_counting)(answer, np.r_[-FAR, edges, FAR])
+    except (TypeError, ValueError) as error:
+        shown = " ".join(repr(answer).split())[:60]
+        raise InputError(
+            f"predict must give a SciPy distribution or samples of one number, not {shown}: {error}"
+        ) from None
+    if not weights.any():
+        raise InputError(f"its prediction lies far off the axis, which runs from {edges[0]:.0f} to {edges[-1]:.0f}")
+    if not (inside := weights[1:-1]).any():
+        inside[0 if below[1] > 0.5 else -1] = 1
+    return inside
+
+
+def _by_cdf(law: Any, edges: Floats) -> tuple[Floats, Floats]:
+    if not np.size(law.cdf(edges[1])) == 1:
+        raise ValueError("it is of several numbers")
+    below = np.asarray(law.cdf(edges), float)
+    if below.shape != edges.shape or not ((np.diff(below) >= -1e-9).all() and below[0] >= 0 and below[-1] <= 1 + 1e-9):
+        raise ValueError("its CDF is not valid; is its scale 0, negative or NaN?")
+    upper = getattr(law, "sf", None) or getattr(law, "ccdf", None)  # which keeps its precision where the CDF is 1
+    above = upper(edges) if upper else 1 - below
+    return below, np.maximum(np.where(below[:-1] < 0.5, np.diff(below), -np.diff(above)), 0)
+
+
+def _by_counting(answer: Any, edges: Floats) -> tuple[Floats, Floats]:
+    samples = np.atleast_1d(np.squeeze(answer))
+    if samples.dtype.kind not in "iuf":
+        raise TypeError("these are not numbers")
+    if samples.ndim > 1 or not len(samples) or not np.isfinite(samples).all():
+        raise ValueError("they must be one row of finite numbers, with at least one in it")
+    below = np.searchsorted(np.sort(samples), edges, side="right") / len(samples)
+    return below, np.diff(below)

@@ -1,0 +1,88 @@
+"""Every forecaster as the plan sees it: the baselines, and the files and models that the configuration adds."""
+
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+from icldyn.config.schema import AddedForecaster, Checkpoint, Config
+from icldyn.errors import InputError
+from icldyn.forecasters.own import OwnForecaster
+from icldyn.forecasters.registry import FURTHER_COLOURS, baselines
+from icldyn.planning.checkpoints import Checkpoints
+from icldyn.store.user_code import sources, version
+
+# The revisions that have been run here, for a configuration that names none.
+REVISIONS = {
+    "amazon/chronos-bolt-tiny": "b2a474ce261ca45f27a2113e01fc731cf34f9095",
+    "amazon/chronos-2": "915ec4364a8c2ad819c5cbfaf17fb092943969b0",
+}
+
+
+@dataclass(frozen=True)
+class PlannedForecaster:
+    """``described`` is what ``stages.forecasters.build`` takes, and so what a key covers."""
+
+    name: str
+    described: dict[str, Any]
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def modules(self) -> list[str]:
+        return [self.described["module"]]
+
+
+def built_in(name: str, **settings: Any) -> PlannedForecaster:
+    kind = baselines()[name]
+    return PlannedForecaster(
+        name, {"module": kind.__module__, "class": kind.__name__, "settings": settings}, {"name": name}
+    )
+
+
+def usual_baselines(kind_of_series: str) -> dict[str, PlannedForecaster]:
+    return {name: built_in(name) for name, kind in baselines().items() if kind_of_series in kind.runs_on}
+
+
+class Forecasters:
+    """A user's file is loaded as the plan is made, so that a mistake in it stops the run before any job."""
+
+    def __init__(self, config: Config, checkpoints: Checkpoints) -> None:
+        self._entries = {name: entry for name, entry in sorted(config.dynamics.forecasters.items()) if entry}
+        self._checkpoints, self._added = checkpoints, dict[str, PlannedForecaster]()
+        self.looks = {name: [kind.label, kind.colour] for name, kind in baselines().items()}
+        for (name, entry), colour in zip(self._entries.items(), cycle(FURTHER_COLOURS)):
+            self.looks[name] = [name, colour]
+            try:
+                self._added[name] = (
+                    self._file(name, Path(entry.file).expanduser()) if entry.file else self._model(name, entry)
+                )
+            except InputError as error:
+                raise InputError(f"dynamics.forecasters.{name}: {error}") from error
+        labels = [label for label, _ in self.looks.values()]
+        if repeated := [label for label in labels if labels.count(label) > 1]:
+            raise InputError(f"dynamics.forecasters: two forecasters have the label {repeated[0]}; change a LABEL")
+
+    def added(self, system: str, chain: bool = False, published: bool = False) -> list[PlannedForecaster]:
+        """Those that run on this system or data file. A time-series model takes numbers, and so no chain."""
+        return [
+            self._added[name]
+            for name, entry in self._entries.items()
+            if (entry.systems is None or system in entry.systems)
+            and (entry.published or not published)
+            and not (chain and entry.id)
+        ]
+
+    def _file(self, name: str, file: Path) -> PlannedForecaster:
+        hashed, own = version(sources(file)), OwnForecaster(file)
+        self.looks[name] = [own.label or name, own.colour or self.looks[name][1]]
+        described = {"module": OwnForecaster.__module__, "class": OwnForecaster.__name__, "definition": hashed}
+        return PlannedForecaster(name, described, {"name": name, "file": str(file)})
+
+    def _model(self, name: str, entry: AddedForecaster) -> PlannedForecaster:
+        if not find_spec("chronos"):
+            raise InputError("it needs chronos-forecasting; install icldyn's extra: pip install 'icldyn[chronos]'")
+        checkpoint = Checkpoint(id=str(entry.id), revision=entry.revision or REVISIONS.get(str(entry.id)), name=name)
+        described = {"module": "icldyn.forecasters.time_series", "class": "Chronos"}
+        identity = self._checkpoints.identity(checkpoint)
+        return PlannedForecaster(name, described | {"checkpoint": identity}, self._checkpoints.options(checkpoint))

@@ -1,0 +1,71 @@
+"""A model's predictions of one system's series → simple estimators fitted to them, and how near each comes."""
+
+from collections import defaultdict
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from icldyn.arrays import Floats
+from icldyn.dynamics.fits import context_bins
+from icldyn.dynamics.inpca import around_the_truth
+from icldyn.dynamics.laws import on_grid
+from icldyn.dynamics.serialisation import grid_edges
+from icldyn.forecasters.imitation import Predictions, imitate, predictions_of
+from icldyn.forecasters.surrogates import surrogates
+from icldyn.stages.forecasters import observed_in
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.pdfs import read_pdfs
+from icldyn.store.formats.series import read_series
+from icldyn.store.task import Facts, Task
+
+ROWS, ROWS_PER_WINDOW, WINDOWS = 150, 24, 5  # states that a fit sees; and windows of context
+
+
+def _read(files: list[list[str]], outdir: Path, states: int) -> tuple[list[Predictions], list[Floats]]:
+    """The model's predictions, and the true laws on the finest bins."""
+    models, truths = [], []
+    for series_path, pdfs_path in files:
+        series, pdfs = read_series(outdir / series_path).head(states), read_pdfs(outdir / pdfs_path)
+        models.append(Predictions(observed_in(series), pdfs.bins, pdfs.mass()).at(np.arange(states)))
+        truths.append(on_grid(series.truth, grid_edges(series.digits))[:, : models[-1].observed.symbols])
+    return models, truths
+
+
+def run(task: Task, outdir: Path) -> Facts:
+    """Every other series is scored by a fit to the late states of the rest, or of the rest's controls."""
+    params, states = task.params, task.params["states"]
+    models, truths = _read(params["scored"], outdir, states)
+    teachers = models if params["fitted"] == params["scored"] else _read(params["fitted"], outdir, states)[0]
+    kinds, late = surrogates(chain := models[0].observed.chain), (states // 2, states)
+    fitted = [
+        {name: imitate(kind, teachers[1 - half :: 2], late, ROWS) for name, kind in kinds.items()} for half in (0, 1)
+    ]
+    ranges, found = context_bins(1, states), defaultdict(list)
+    for index, (model, truth) in enumerate(zip(models, truths, strict=True)):
+        bins, symbols = model.bins, model.observed.symbols
+        predicted = {name: predictions_of(kinds[name], fitted[index % 2][name], model.observed) for name in kinds}
+        exact = Predictions(model.observed, bins, bins.gather(np.pad(truth, ((0, 0), (0, 10**bins.digits - symbols)))))
+        for name, weights in (predicted | {"truth": truth}).items():
+            found[f"distance/{name}"].append(model.distance(weights))
+        predicted["model"] = np.repeat(model.mass / bins.size, bins.size).reshape(states, -1)[:, :symbols]
+        for name, weights in predicted.items():
+            found[f"loss/{name}"].append(exact.distance(weights))
+        for name, weights in (predicted | {"truth": truth, "uniform": np.full_like(truth, 1 / symbols)}).items():
+            moved = around_the_truth(weights, truth, chain)
+            found[f"profile/{name}"].append(np.array([moved[start:stop].mean(axis=0) for start, stop in ranges]))
+    arrays = {
+        name: np.mean(rows, axis=0) if name.startswith("profile") else np.array(rows) for name, rows in found.items()
+    }
+
+    fullest = list(kinds)[-1]
+    windows = list(pairwise(np.unique(np.geomspace(min(10, states // 2), states, WINDOWS + 1).round().astype(int))))
+    by_context = [
+        [imitate(kinds[fullest], [model], window, ROWS_PER_WINDOW, fitted[0][fullest]) for window in windows]
+        for model in models
+    ]
+    for name in kinds[fullest].settings:
+        arrays[f"by_context/{name}"] = np.array([[settings[name] for settings in row] for row in by_context])
+    arrays |= {"windows": np.array(windows), "profile_ranges": np.array(ranges)}
+    hdf5.write(outdir / task.path, "surrogates", arrays, {"surrogates": list(kinds), "settings": fitted})
+    return {"settings": {name: float(f"{value:.3g}") for name, value in fitted[0][fullest].items()}}

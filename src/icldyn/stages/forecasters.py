@@ -1,0 +1,55 @@
+"""From what a task says of a forecaster to the forecaster. Its module is imported by name, so a key covers no other."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from icldyn.dynamics.series import Series
+from icldyn.errors import InputError
+from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecaster import Forecaster
+from icldyn.store.task import Facts, Task
+from icldyn.store.user_code import sources, version
+
+
+def observed_in(series: Series) -> Observed:
+    if series.transition_matrix is None:
+        return Observed(series.codes, series.digits, 10**series.digits)
+    return Observed(series.codes, series.digits, len(series.transition_matrix), chain=True)
+
+
+@lru_cache(maxsize=1)
+def _loaded(kind: Any, folder: str, device: str) -> Any:
+    """A job belongs to one checkpoint, and loads it once."""
+    return kind(folder, device)
+
+
+def build(
+    described: dict[str, Any], task: Task, outdir: Path, series: Series | None = None
+) -> tuple[Forecaster, Facts]:
+    """The forecaster, and what a record says of it."""
+    kind = getattr(import_module(described["module"]), described["class"])
+    if "definition" in described:
+        if version(texts := sources(file := Path(task.options["file"]))) != described["definition"]:
+            raise InputError(f"{file} changed after the run began; run the workflow again")
+        return kind(file), {"file": file.name, "sources": texts}
+    if "checkpoint" in described:
+        from icldyn.hardware import describe
+
+        fetched = json.loads((outdir / task.options["fetched"]).read_bytes())
+        model = _loaded(kind, fetched["folder"], task.options["device"])
+        facts = {"model": task.options["id"], "commit": fetched["commit"], "weights_sha256": fetched["weights_sha256"]}
+        return model, facts | {"dtype": "float32", "device": describe(model.device)}
+    return kind(**described["settings"], **({"series": series} if kind.privileged else {})), {}
+
+
+@contextmanager
+def named(forecaster: str, series: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"the forecaster {forecaster} failed on {series}, {error}") from error
