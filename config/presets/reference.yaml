@@ -13,7 +13,8 @@ dynamics:
   baselines: { authors_network: true }
   forecasters:
     Chronos-Bolt-tiny: { id: amazon/chronos-bolt-tiny }
-    Chronos-2: { id: amazon/chronos-2, published: false }
+    # It takes twice as long as the language model.
+    Chronos-2: { id: amazon/chronos-2, systems: [gbm, noisy_logistic, lorenz, ou], published: false }
   ahead: { steps: 30, origins: 2 }
 ode:
   seeds: [0, 1, 2]

@@ -12,5 +12,6 @@ dynamics:
       HyperLorenz, HyperCai, LorenzCoupled, Lorenz96, NuclearQuadrupole,
     ]
   seeds: [0, 1, 2]
-  states: 600
+  states: 500
+  tolerance: 0.01
   full_every: null

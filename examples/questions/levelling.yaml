@@ -7,6 +7,7 @@ dynamics:
   systems: [ou]
   parameters: { ou: { theta: [2, 0.2, 0.02, 0.002] } }
   system_digits: { ou: [2, 3] }
+  seeds: [0, 1, 2, 3]
   states: 400
   tolerance: 0.01
   full_every: null

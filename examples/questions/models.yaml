@@ -10,6 +10,8 @@ dynamics:
   prompt_format: spaced # the one that suits Pythia's tokenizer too
   systems: [markov, noisy_logistic]
   markov_sizes: []
+  seeds: [0, 1, 2, 3]
   states: 200
   system_states: { markov: 500 }
+  tolerance: 0.01
   full_every: null

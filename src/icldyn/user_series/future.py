@@ -27,6 +27,8 @@ def labels_ahead(times: Floats, unit: str, last_label: str, steps: int) -> list[
     if unit == "clock":
         return [date.time().isoformat() for date in later]
     whole_days = not offset and all(date == date.normalize() for date in later)
+    if re.fullmatch(r"\d{8}", last_label):
+        return [f"{date:%Y%m%d}" for date in later]
     return [date.date().isoformat() if whole_days else date.isoformat(" ") for date in later]
 
 

@@ -172,12 +172,12 @@ class DynamicsEvidence:
         return figure
 
     def _note_outside(self, figure: Figure, runs: list[Run]) -> None:
-        for system in dict.fromkeys(run.system for run in runs if "outside_digits" in self.arrays(run.losses)):
-            curves = self.curves([run for run in runs if run.system == system], "outside_digits")
-            if (share := float(curves.values.mean())) > MUCH_OUTSIDE:
-                words = f"{runs[0].model} on {self.title(system)}".replace("{", "{{").replace("}", "}}")
-                trace = Trace("mean probability outside the digits, in percent", curves.sources(0, curves.states))
-                figure.note(f"{words}: {{:.0f}}% outside the digits", 100 * share, trace)
+        """For one model, on the system where it is most."""
+        systems = dict.fromkeys(run.system for run in runs if "outside_digits" in self.arrays(run.losses))
+        found = [self.curves([run for run in runs if run.system == system], "outside_digits") for system in systems]
+        if found and (most := max(found, key=lambda curves: curves.values.mean())).values.mean() > MUCH_OUTSIDE:
+            trace = Trace("mean probability outside the digits, in percent", most.sources(0, most.states))
+            figure.note(f"{runs[0].model}: up to {{:.0f}}% outside the digits", 100 * float(most.values.mean()), trace)
 
     def _names(self, runs: list[Run]) -> str:
         examples = {(run.model, run.system): run for run in runs}

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import LOSS_LABELS, exponent, grid, late_mean, with_baseline
+from icldyn.analysis.dynamics.curves import LOSS_LABELS, exponent, grid, late_mean, over_seeds, with_baseline
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, loss_ratio
 from icldyn.analysis.intervals import Estimate
@@ -108,7 +108,8 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
         panel = figure.panel(evidence.title(system), f"Exponent α: {axis}" if exponents else axis, "", **options)
         for rank, (standing, (label, colour)) in enumerate(zip(standings, looks, strict=True)):
             style = Style(colour, weight=1.9 if standing.name in evidence.models else 1.3)
-            panel.whiskers(label, rank, *standing.alpha if exponents else standing.late, style)
+            estimate, trace = standing.alpha if exponents else standing.late
+            panel.whiskers(label, rank, over_seeds(estimate, len(standing.runs)), trace, style)
     evidence.annotate(figure, evidence.all).note("lines: 95% interval over seeds", None, Trace("what the lines are"))
     return figure
 

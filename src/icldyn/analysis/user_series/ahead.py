@@ -10,7 +10,7 @@ from icldyn.analysis.user_series.plots import offset_of
 from icldyn.analysis.user_series.tables import exact
 from icldyn.user_series.scores import QUANTILES
 
-FEWEST_SHOWN, LONGEST_LABEL = 30, 19
+FEWEST_SHOWN, LONGEST_LABEL = 20, 19
 
 
 def ahead_table(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
@@ -31,6 +31,8 @@ def _ticks(evidence: UserSeriesEvidence, shown: np.ndarray) -> list[tuple[float,
     """The user's own times, if there are any."""
     later, last = evidence.files.labels_ahead, len(evidence.values) - 1
     labels = {state - last: evidence.observations["labels"][state].decode() for state in (shown[0], last)}
+    if 4 * len(later) < len(shown):  # two would overlap
+        del labels[0]
     return [(float(x), label[:LONGEST_LABEL]) for x, label in (labels | {len(later): later[-1]}).items() if later[-1]]
 
 

@@ -45,6 +45,7 @@ class LevelAR1(Baseline):
         # A rounding error's worth of spread pulls the slope to 1 where the states hardly differ.
         slope = (leaning @ x[1:] + rounding) / ((leaning * centred[:, :-1]).sum(axis=1) + rounding)
         fitted = level[:, None] + slope[:, None] * centred
-        factor = (weights * ((x[1:] - fitted[:, :-1]) ** 2 + rounding)).sum(axis=1) / (len(x) - 3)
+        least = rounding / 10  # a series that keeps to one bin has no residuals, and is surer than rounding suggests
+        factor = (weights * ((x[1:] - fitted[:, :-1]) ** 2 + least)).sum(axis=1) / (len(x) - 3)
         best = np.argmin(np.log(factor) - np.log(weights).mean(axis=1))
-        return Normal(fitted[best, -1], np.sqrt(max(factor[best] * shapes[best, -1] ** 2, rounding)))
+        return Normal(fitted[best, -1], np.sqrt(max(factor[best] * shapes[best, -1] ** 2, least)))
