@@ -5,11 +5,12 @@ import argparse
 import numpy as np
 import torch
 from common import report, timed
-from icldyn.forecasters.neural import context_lengths, initial_weights, pose, train
 
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import NoisyLogisticMap
+from icldyn.forecasters.baselines.neural import context_lengths
 from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.network_batch import initial_weights, pose, train
 from icldyn.hardware import describe
 
 CPU = torch.device("cpu")

@@ -3,9 +3,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
-from icldyn.forecasters.authors_network import WIDTHS, Network, authors_network
 
+from icldyn.dynamics.laws import point
 from icldyn.dynamics.serialisation import Scale
+from icldyn.dynamics.series import Series
+from icldyn.forecasters.baselines.authors_network import WIDTHS, Network
 from icldyn.forecasters.forecast import Observed
 
 VALUES = np.random.default_rng(0).uniform(0.1, 0.9, 30)
@@ -35,7 +37,8 @@ def test_a_round_ends_thirty_steps_after_its_best(monkeypatch):
 
 def test_it_sees_only_the_past_and_answers_on_the_scaled_axis():
     def forecast(values):
-        return authors_network(Observed(np.zeros(6, int), 2, 100), values, Scale(0, 1), seed=0).distribution
+        series = Series(values, np.zeros(6, int), 2, Scale(0, 1), point(values))
+        return AuthorsNetwork(series, seed=0).each_state(Observed(series.codes, 2, 100)).distribution
 
     values = np.array([0.2, 0.8, 0.2, 0.8, 0.2, 0.8])
     whole, changed = forecast(values), forecast(np.r_[values[:4], 0.5, 0.5])

@@ -1,28 +1,31 @@
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from icldyn.forecasters.linear import linear_ar1
-from icldyn.forecasters.neighbours import neighbours
-from icldyn.forecasters.ngrams import bigram, unigram
-from icldyn.forecasters.oracle import has_oracle, oracle
 
 from icldyn.dynamics.losses import Target, score
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.series import serialise
-from icldyn.dynamics.systems import SYSTEMS, WhiteNoise, is_chain
-from icldyn.forecasters import neural
+from icldyn.dynamics.systems import SYSTEMS, WhiteNoise
+from icldyn.forecasters import network_batch as neural
+from icldyn.forecasters.baselines.oracle import has_oracle
 from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.registry import baselines
+from icldyn.stages.forecasters import observed_in
 
-QUICK_NEURAL = partial(neural.neural_ar1, per_decade=4, steps=60, patience=20)
+SETTINGS = {"neural_ar1": {"per_decade": 4, "steps": 60, "patience": 20}}
+FAIR = [name for name, kind in baselines().items() if not kind.privileged]
 
 
-def case(name, states):
-    system = SYSTEMS[name](horizon=max(states, 200))
-    series = serialise(system.simulate(0), 2, states)
-    knowing = partial(oracle, system=system, scale=series.scale, transition_matrix=series.transition_matrix)
-    return series, Observed(series.codes, series.digits, system.n_states if is_chain(name) else 100), knowing
+def made(name, **settings):
+    return baselines()[name](**settings or SETTINGS.get(name, {}))
+
+
+def case(name, states, digits=2):
+    parameters = {"horizon": max(states, 200)}
+    series = serialise(SYSTEMS[name](**parameters).simulate(0), digits, states)
+    return series, observed_in(series), made("oracle", series=series, system=name, parameters=parameters).each_state
 
 
 def losses(forecast, series):
@@ -33,41 +36,83 @@ def losses(forecast, series):
 
 @pytest.mark.parametrize(
     ("name", "method"),
-    [
-        ("markov", unigram),
-        ("markov", bigram),
-        *(("noisy_logistic", method) for method in (linear_ar1, neighbours, QUICK_NEURAL)),
-    ]
+    [("markov" if "chains" in baselines()[method].runs_on else "noisy_logistic", method) for method in FAIR]
     + [(name, None) for name, kind in SYSTEMS.items() if has_oracle(kind())],
 )
-@pytest.mark.parametrize("state", [18, 25])  # a neural copy is trained on exactly 18 states
+@pytest.mark.parametrize("state", [18, 25])  # at 18 a neural copy is trained, and settings are chosen
 def test_a_prediction_sees_only_the_digits_before_its_state(name, method, state):
     series, observed, knowing = case(name, 40)
     changed = observed.codes.copy()
     changed[state:] = (changed[state:] + observed.symbols // 2) % observed.symbols
+    predictor = made(method).each_state if method else knowing  # one for both, so that its memory is tested too
     before, after = (
-        (method or knowing)(Observed(codes, observed.digits, observed.symbols)).probabilities(series.digits)
-        for codes in (observed.codes, changed)
+        predictor(replace(observed, codes=codes)).probabilities(series.digits) for codes in (observed.codes, changed)
     )
-    assert after[: state + 1] == pytest.approx(before[: state + 1], abs=1e-4 if method is QUICK_NEURAL else 1e-12)
+    assert after[: state + 1] == pytest.approx(before[: state + 1], abs=1e-4 if method == "neural_ar1" else 1e-12)
     assert issubclass(SYSTEMS[name], WhiteNoise) or np.abs(after - before)[state + 1 :].max() > 1e-3
+
+
+@pytest.mark.parametrize("method", FAIR)
+@pytest.mark.parametrize("codes", [[50] * 30, [0, 99] * 15, [*[15] * 29, 99], list(range(70, 100))])
+def test_any_series_gets_a_distribution_at_every_state_and_step(method, codes):
+    observed, forecaster = Observed(np.array(codes), 2, 100), made(method)
+    whole = forecaster.each_state(observed).probabilities(2)
+    ahead = forecaster.ahead(observed, 3, 4, np.random.default_rng(0)).weights
+    assert np.r_[whole, ahead].min() >= 0
+    assert np.r_[whole, ahead].sum(axis=1) == pytest.approx(np.ones(33))
+    assert forecaster.each_state(observed, first=12).probabilities(2) == pytest.approx(whole[12:])
+
+
+def test_each_baseline_has_a_look_of_its_own():
+    kinds = baselines().values()
+    assert len({kind.label for kind in kinds}) == len(kinds)
+    for series in ("chains", "values", "data"):
+        together = [kind for kind in kinds if series in kind.runs_on or not kind.runs_on]
+        assert len({kind.colour for kind in together}) == len(together)
 
 
 def test_ngrams_by_hand():
     observed = Observed(np.array([0, 1, 0, 1, 1]), 1, 3)
-    assert unigram(observed).probabilities(1)[3, :4] == pytest.approx([3 / 6, 2 / 6, 1 / 6, 0])
-    assert bigram(observed, prior=0.5).probabilities(1)[3, :3] == pytest.approx([0.2, 0.6, 0.2])
+    assert made("unigram").each_state(observed).probabilities(1)[3, :4] == pytest.approx([3 / 6, 2 / 6, 1 / 6, 0])
+    assert made("bigram", prior=0.5).each_state(observed).probabilities(1)[3, :3] == pytest.approx([0.2, 0.6, 0.2])
+
+
+def test_the_level_ar1_finds_how_sigma_grows_on_gbm():
+    series, observed, _ = case("gbm", 200, digits=4)
+    found = made("level_ar1").each_state(observed, 100).distribution
+    assert np.median(np.abs(np.log(found.sigma / series.truth.sigma[100:]))) < 0.15
+
+
+def test_increments_find_the_law_of_brownian_motion():
+    series, observed, _ = case("brownian", 400)
+    assert losses(made("increments").each_state(observed), series)["bhattacharyya"][200:].mean() < 0.02
+
+
+def test_several_lags_see_what_one_state_hides():
+    series, observed, _ = case("lorenz", 400)
+    methods = ("local_linear", "lagged_neighbours", "parroting", "neighbours")
+    *several, one = (losses(made(name).each_state(observed), series)["squared_error"][200:].mean() for name in methods)
+    assert max(several) < one / 4
+    assert several[0] == min(several)
+
+
+def test_parroting_repeats_the_sequel_of_a_match_that_one_state_cannot_tell():
+    cycle = [20, 50, 80, 50, 30, 60]
+    ahead = made("parroting").ahead(Observed(np.array(cycle * 6 + cycle[:2]), 2, 100), 8, 5, np.random.default_rng(0))
+    assert ahead.weights.argmax(axis=1).tolist() == (cycle * 2)[2:10]
 
 
 def test_linear_ar1_learns_a_linear_system():
     series, observed, _ = case("ou", 600)
-    found = linear_ar1(observed).distribution
+    found = made("linear_ar1").each_state(observed).distribution
     assert found.mean[-50:] == pytest.approx(series.truth.mean[-50:], abs=0.2)
     assert found.sigma[-1] == pytest.approx(series.truth.sigma[-1], rel=0.1)
 
 
 def test_neighbours_predict_what_followed_before():
-    assert neighbours(Observed(np.tile([20, 50, 80], 30), 2, 100)).probabilities(2)[-3:].argmax(axis=1).tolist() == [
+    assert made("neighbours").each_state(Observed(np.tile([20, 50, 80], 30), 2, 100)).probabilities(2)[-3:].argmax(
+        axis=1
+    ).tolist() == [
         20,
         50,
         80,
@@ -76,7 +121,10 @@ def test_neighbours_predict_what_followed_before():
 
 def test_the_neural_ar1_learns_the_map_and_the_oracle_stays_below_everything():
     series, observed, knowing = case("noisy_logistic", 500)
-    methods = (knowing, partial(neural.neural_ar1, per_decade=2), neighbours, linear_ar1)
+    methods = (
+        knowing,
+        *(each.each_state for each in (made("neural_ar1", per_decade=2), made("neighbours"), made("linear_ar1"))),
+    )
     late = [losses(method(observed), series)["bhattacharyya"][320:].mean() for method in methods]
     assert late == sorted(late)
     assert late[1] < 0.1

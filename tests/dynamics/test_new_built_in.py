@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from icldyn.forecasters.oracle import has_oracle, oracle
 from scipy import stats
 
 from icldyn import InputError
@@ -18,6 +17,7 @@ from icldyn.dynamics.laws import Gaussian, point
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS, Iterated, MarkovChain, System, Trajectory, built_in
 from icldyn.figures.palette import COLOURS, OWN_SYSTEMS, colour
+from icldyn.forecasters.baselines.oracle import Oracle, has_oracle
 from icldyn.forecasters.forecast import Observed
 from icldyn.store.formats.series import write_series
 
@@ -69,7 +69,7 @@ def test_a_system_of_an_unknown_kind_has_no_oracle():
     series = serialise(system.simulate(0), 2, 20)
     assert not has_oracle(system)
     with pytest.raises(InputError, match="no filter for Sine"):
-        oracle(Observed(series.codes, 2, 100), system, series.scale)
+        Oracle(series, "test_sine", {})
 
 
 def test_each_of_the_papers_systems_has_an_oracle():
@@ -80,15 +80,18 @@ def test_an_iterated_system_gets_its_law_as_its_oracle():
     system = SYSTEMS["test_ramp"](horizon=30)
     series = serialise(system.simulate(0), 3)
     assert has_oracle(system)
-    found = oracle(Observed(series.codes, 3, 1000), system, series.scale).probabilities(3)[1:]
+    found = (
+        Oracle(series, "test_ramp", {"horizon": 30}).each_state(Observed(series.codes, 3, 1000)).probabilities(3)[1:]
+    )
     edges = series.scale.invert(np.linspace(0, 10, 1001))
     exact = np.diff(stats.norm.cdf(edges, loc=series.values[:-1, None] + 0.5))
     # Rounding hides half a bin of the last state, and σ is some 50 bins.
     assert np.abs(found - exact).sum(axis=1).max() < 0.02
 
 
-def test_asking_for_an_oracle_loads_no_learning_library():
-    script = "import sys, icldyn.forecasters.oracle; sys.exit(bool({'torch', 'sklearn'} & set(sys.modules)))"
+def test_asking_for_the_baselines_loads_no_learning_library():
+    script = "import sys, icldyn.forecasters.registry as r; r.baselines(); "
+    script += "sys.exit(bool({'torch', 'sklearn'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

@@ -18,8 +18,8 @@ def around_the_truth(weights: Floats, truth: Floats, chain: bool) -> Floats:
     return moved
 
 
-def embed(distributions: Floats) -> tuple[Floats, Floats]:
-    """Coordinates, (points, components), and each component's share: U·√|λ| of −P·D²·P, by falling |λ|.
+def embed(distributions: Floats) -> Floats:
+    """Coordinates, (points, components): U·√|λ| of −P·D²·P, by falling |λ|.
 
     D is the Hellinger distance √(2 − 2Σ√pq), and P centres. No coordinate of the first point is positive.
     """
@@ -28,4 +28,4 @@ def embed(distributions: Floats) -> tuple[Floats, Floats]:
     values, vectors = np.linalg.eigh(-centring @ (2 - 2 * roots @ roots.T) @ centring)
     order = np.argsort(-np.abs(values))
     coordinates = vectors[:, order] * np.sqrt(np.abs(values[order]))
-    return coordinates * np.where(coordinates[0] > 0, -1, 1), np.abs(values[order]) / np.abs(values).sum()
+    return coordinates * np.where(coordinates[0] > 0, -1, 1)

@@ -63,7 +63,7 @@ def _on_bins(answer: Any, edges: Floats) -> Floats:
 
 
 def _by_cdf(law: Any, edges: Floats) -> tuple[Floats, Floats]:
-    if not np.size(law.cdf(edges[1])) == 1:
+    if type(law).__module__.endswith("_multivariate") or np.size(law.cdf(edges[1])) != 1:
         raise ValueError("it is of several numbers")
     below = np.asarray(law.cdf(edges), float)
     if below.shape != edges.shape or not ((np.diff(below) >= -1e-9).all() and below[0] >= 0 and below[-1] <= 1 + 1e-9):

@@ -56,9 +56,8 @@ class Pasts:
 
     def count(self, weights: Floats) -> Floats:
         """(rows, symbols): the earlier states, each with its weight."""
-        return np.bincount(self._cells, (weights * self.known).ravel(), len(self.last) * self.symbols).reshape(
-            -1, self.symbols
-        )
+        counts = np.bincount(self._cells, (weights * self.known).ravel(), len(self.last) * self.symbols)
+        return counts.astype(float).reshape(-1, self.symbols)
 
 
 def _shares(weights: Floats) -> Floats:

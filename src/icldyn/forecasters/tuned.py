@@ -43,7 +43,7 @@ class Tuned(Baseline):
         known = past.before(int(FIRST_CHOICE * GROWTH ** int(math.log(len(past) / FIRST_CHOICE, GROWTH))))
         if (key := known.codes.tobytes()) not in self._chosen:
             states = np.unique(np.linspace(len(known) // 2, len(known) - 1, MOST_TRIALS).astype(int))
-            trials = [(known.before(state), known.codes[state]) for state in states]
+            trials = [(known.before(state), int(known.codes[state])) for state in states]
             self._chosen[key] = min(
                 self.settings,
                 key=lambda setting: sum(

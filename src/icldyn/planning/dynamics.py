@@ -144,7 +144,7 @@ class DynamicsPlanner:
 
     def _with_surrogates(self, runs: list[Run]) -> list[Run]:
         """They are fitted to some series and scored on the others, so they need two."""
-        groups, paths = defaultdict(list), {}
+        groups, paths = defaultdict(list), dict[str, str]()
         for run in filter(_is_compared, runs):
             groups[run.model, run.system].append(run)
         for (model, system), scored in groups.items():

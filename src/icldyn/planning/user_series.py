@@ -101,7 +101,7 @@ class UserSeriesPlanner:
             shared["paths"] = paths
 
         usual, added = usual_baselines("data").values(), {}
-        own = {"pdfs": pdfs} | settings.model_dump(include={"temperature", "temperature_form"})
+        own: dict[str, Any] = {"pdfs": pdfs} | settings.model_dump(include={"temperature", "temperature_form"})
         params = shared | own | {"forecasters": {each.name: each.described for each in usual}}
         modules = sorted({module for each in usual for module in each.modules})
         self._plan.add(

@@ -72,7 +72,7 @@ def _ahead(task: Task, outdir: Path, values: Floats, forecasters: dict[str, Fore
         with named(name, _place(task.params["observations"], stretch)):
             past = Observed(stretch.codes(values, digits), digits, 10**digits)
             found[name] = forecaster.ahead(past, steps, model.paths, np.random.default_rng(0))
-    arrays = {}
+    arrays: dict[str, Floats] = {}
     for name, ahead in found.items():
         summary = assess(ahead.weights, digits, stretch.scale, np.full(steps, np.nan), values[stretch.start :])
         arrays |= {f"ahead/{name}/{column}": summary[column] for column in ("mean", *QUANTILES)}

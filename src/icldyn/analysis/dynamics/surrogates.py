@@ -118,7 +118,7 @@ def learning_paths(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         rows = {
             name: range(len(arrays["profile_ranges"]))[-1 if name in ("uniform", "truth") else 0 :] for name in looks
         }
-        coordinates, _shares = embed(np.concatenate([arrays[f"profile/{name}"][rows[name]] for name in looks]))
+        coordinates = embed(np.concatenate([arrays[f"profile/{name}"][rows[name]] for name in looks]))
         panel = figure.panel(evidence.title(system), "First component", "Second component", legend="below", **place)
         parts = np.split(coordinates[:, :2], np.cumsum([len(each) for each in rows.values()])[:-1])
         for (name, (label, style)), part in zip(looks.items(), parts, strict=True):

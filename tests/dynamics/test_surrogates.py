@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+from icldyn.analysis.dynamics.interventions import first_cost, last_cost, time_to_adapt
+from icldyn.dynamics.inpca import around_the_truth, embed
+from icldyn.dynamics.pdfs import Bins
+from icldyn.dynamics.series import serialise
+from icldyn.dynamics.systems import SYSTEMS
+from icldyn.forecasters.imitation import Predictions, imitate, predictions_of
+from icldyn.forecasters.surrogates import surrogates
+from icldyn.stages.forecasters import observed_in
+
+STATES = 160
+KERNELS = {"bandwidth": 0.12, "shape": 1.2, "floor": 0.03, "closeness": 0.3, "lag_weight": 0.4, "memory": 40}
+KERNELS |= {"persistence": 0.15, "reach": 0.6}
+NGRAMS = {"prior": 0.5, "bigram": 3, "trigram": 0.7, "fourgram": 0.4, "memory": 60}
+
+
+def by_kernels(codes, k=KERNELS):
+    """The fullest surrogate of a series of values, written out plainly."""
+    x, axis = np.r_[[codes[0]] * 3, codes] / 10, np.arange(100) / 10
+
+    def kernel(centre, width):
+        heights = np.exp(-(np.abs((axis - centre) / width) ** k["shape"]))
+        return heights / heights.sum()
+
+    total = np.zeros(100)
+    for j in range(3, len(x)):
+        distance = np.sqrt(sum(k["lag_weight"] ** (lag - 1) * (x[j - lag] - x[-lag]) ** 2 for lag in (1, 2, 3)))
+        total += np.exp(-distance / k["closeness"] - (len(x) - j) / k["memory"]) * kernel(x[j], k["bandwidth"])
+    mixed = (total / total.sum() + k["persistence"] * kernel(x[-1], k["reach"])) / (1 + k["persistence"])
+    return (mixed + k["floor"] / 100) / (1 + k["floor"])
+
+
+def by_ngrams(codes, k=NGRAMS):
+    x, total = [*[codes[0]] * 3, *codes], np.zeros(10)
+    for order, odds in enumerate((1, k["bigram"], k["trigram"], k["fourgram"])):
+        counts = np.full(4, k["prior"], float)
+        for j in range(3, len(x)):
+            counts[x[j]] += np.exp(-(len(x) - j) / k["memory"]) * (x[j - order : j] == x[len(x) - order :])
+        total[:4] += odds * counts / counts.sum()
+    return total / total.sum()
+
+
+def model_of(system, seed, estimator):
+    observed = observed_in(serialise(SYSTEMS[system]().simulate(seed), 2, STATES))
+    mass = np.array([estimator(observed.codes[: max(state, 1)]) for state in range(STATES)])
+    return Predictions(observed, Bins(np.arange(mass.size), np.ones(mass.size, int), observed.digits), mass.ravel())
+
+
+@pytest.mark.parametrize(("system", "estimator", "known"), [("ou", by_kernels, KERNELS), ("markov", by_ngrams, NGRAMS)])
+def test_the_fit_recovers_a_known_estimator(system, estimator, known):
+    taught, unseen = (model_of(system, seed, estimator) for seed in (0, 1))
+    *simpler, fullest = surrogates(system == "markov").values()
+    assert unseen.distance(predictions_of(fullest, known, unseen.observed))[1:].max() < 1e-9
+
+    def held_out(kind):
+        settings = imitate(kind, [taught], (STATES // 2, STATES), 80)
+        return settings, unseen.distance(predictions_of(kind, settings, unseen.observed))[STATES // 2 :].mean()
+
+    settings, distance = held_out(fullest)
+    assert settings == pytest.approx(known, rel=0.1)
+    assert all(held_out(kind)[1] > 10 * distance for kind in simpler)
+
+
+def test_inpca_keeps_hellinger_distances():
+    distributions = np.random.default_rng(0).dirichlet(np.ones(3), 7)
+    assert pdist(embed(distributions)) == pytest.approx(2**0.5 * pdist(np.sqrt(distributions)), abs=1e-6)
+
+
+def test_predictions_are_averaged_around_their_truths():
+    truth, predicted = np.eye(10)[[2, 7]], np.eye(10)[[3, 8]]
+    assert around_the_truth(predicted, truth, chain=False).argmax(axis=1).tolist() == [11, 11]
+    assert around_the_truth(np.array([[0.5, 0.2, 0.3]]), np.array([[0.6, 0.3, 0.1]]), True).tolist() == [
+        [0.3, 0.2, 0.5]
+    ]
+
+
+def test_the_time_to_adapt_is_the_half_life_of_an_extra_loss_that_decays():
+    control = np.ones((3, 400))
+    losses = np.stack([control + 4 * 0.5 ** (np.arange(400) / 25), control], axis=1)
+    assert np.exp(time_to_adapt(losses)) == pytest.approx(25, rel=0.01)
+    assert np.exp([first_cost(losses), last_cost(losses)]) == pytest.approx([3.75, 1], rel=0.01)
+    assert np.isnan(time_to_adapt(losses[:, ::-1]))
