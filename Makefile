@@ -23,6 +23,7 @@ test-gpu:
 	$(PYTHON) -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'no CUDA device')"
 	PYTHONPATH=src $(PYTHON) -m pytest -m cuda tests/llm tests/ode tests/test_check.py
 	PYTHONPATH=src $(PYTHON) benchmarks/extraction.py --random-13b
+	PYTHONPATH=src $(PYTHON) benchmarks/sampling.py --random-13b
 	PYTHONPATH=src $(PYTHON) benchmarks/ode.py
 
 lint: .venv
@@ -34,7 +35,7 @@ lint: .venv
 	.venv/bin/snakemake --lint
 
 benchmark: .venv
-	for name in extraction neural_ar1 ode; do .venv/bin/python benchmarks/$$name.py || exit; done
+	for name in extraction sampling neural_ar1 ode; do .venv/bin/python benchmarks/$$name.py || exit; done
 
 # The stamp is written last, so an interrupted installation is finished next time.
 .venv: .venv/installed

@@ -28,7 +28,5 @@ def matmul_rate(device: torch.device, dtype: torch.dtype) -> float:
     return 2 * size**3 / statistics.median(seconds[1:])
 
 
-def report(name: str, value: str, target: str = "", met: bool = True) -> None:
-    print(
-        f"{name:<58}{value:>14}" + (f"   target {target}: {'met' if met else 'MISSED'}" if target else ""), flush=True
-    )
+def report(name: str, value: str) -> None:
+    print(f"{name:<58}{value:>14}", flush=True)

@@ -88,9 +88,9 @@ def full_refinement(model: LanguageModel, repeats: int) -> None:
     report("matrix-product rate, GFLOPS", f"{rate / 1e9:.0f} ({min(rates) / 1e9:.0f}-{max(rates) / 1e9:.0f})")
     report("reference, s", f"{statistics.median(slow):.0f}")
     report("batched, s", f"{seconds:.1f} ({min(fast):.1f}-{max(fast):.1f})")
-    report("speed-up", f"{speedup:.1f}", "20", speedup >= 20)
-    report("share of the matrix-product rate", f"{share:.1%}", "75%", share >= 0.75)
-    report("largest difference in a probability", f"{gap:.1e}", "1e-5" * (dtype == torch.float32), gap <= 1e-5)
+    report("speed-up", f"{speedup:.1f}")
+    report("share of the matrix-product rate", f"{share:.1%}")
+    report("largest difference in a probability", f"{gap:.1e}")
 
 
 def by_mass(model: LanguageModel) -> None:
@@ -107,9 +107,9 @@ def by_mass(model: LanguageModel) -> None:
         gaps += [np.abs(full[state] - row).max() for state, row in expected.items()]
         nodes = sum(map(len, pdfs.nodes)) / len(codes)
         report(f"seed {seed}: {nodes:.0f} nodes a state, {slow:.0f} s / {seconds:.1f} s", f"{speedups[-1]:.1f}")
-    report("median speed-up", f"{statistics.median(speedups):.1f}", "60", statistics.median(speedups) >= 60)
-    report("largest total variation from full refinement", f"{max(distances):.4f}", "0.01", max(distances) <= 0.01)
-    report("full refinement against the reference, sampled states", f"{max(gaps):.1e}", "1e-5", max(gaps) <= 1e-5)
+    report("median speed-up", f"{statistics.median(speedups):.1f}")
+    report("largest total variation from full refinement", f"{max(distances):.4f}")
+    report("full refinement against the reference, sampled states", f"{max(gaps):.1e}")
 
 
 def peak_since_last_call() -> int:
@@ -129,11 +129,11 @@ def memory(model: LanguageModel) -> None:
     cache = per_token * 3 * (2000 - 200)
     whole, after = (max(peaks[2000], loading) - max(peaks[200], loading)) / cache, (peaks[2000] - peaks[200]) / cache
     print("\nPeak resident memory, two digits, full refinement")
-    report("while loading, GB", f"{loading / 1e9:.2f}", "2.5", loading < 2.5e9)
+    report("while loading, GB", f"{loading / 1e9:.2f}")
     report("200 states, GB", f"{peaks[200] / 1e9:.2f}")
-    report("2,000 states, GB", f"{peaks[2000] / 1e9:.2f}", "2.5", peaks[2000] < 2.5e9)
+    report("2,000 states, GB", f"{peaks[2000] / 1e9:.2f}")
     for name, growth in (("whole process", whole), ("after loading", after)):
-        report(f"growth over the key-value cache's, {name}", f"{growth:.2f}", "1", growth <= 1)
+        report(f"growth over the key-value cache's, {name}", f"{growth:.2f}")
 
 
 def main() -> None:

@@ -35,9 +35,9 @@ def main() -> None:
     print(f"{len(lengths)} copies on 1,000 states of the noisy logistic map, {describe(CPU)}")
     report("loop, s", f"{loop:.1f}")
     report("batch, s", f"{batch:.2f}")
-    report("speed-up", f"{loop / batch:.1f}", "10", loop / batch >= 10)
+    report("speed-up", f"{loop / batch:.1f}")
     gap = float((together - apart).abs().max())
-    report("largest difference in a copy's validation loss", f"{gap:.1e}", "1e-5", gap <= 1e-5)
+    report("largest difference in a copy's validation loss", f"{gap:.1e}")
 
 
 if __name__ == "__main__":

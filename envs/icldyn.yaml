@@ -15,6 +15,7 @@ dependencies:
       - black==26.12.0
       - certifi==2026.10.19.post1
       - charset-normalizer==3.5.3
+      - chronos-forecasting==3.0.0
       - click==8.5.1
       - cloudpickle==3.1.3
       - conda-inject==1.3.2
@@ -24,6 +25,9 @@ dependencies:
       - cycler==0.12.1
       - docutils==0.22.4
       - dpath==2.2.0
+      - dysts==0.96
+      - einops==0.8.2
+      - et_xmlfile==2.0.0
       - execnet==2.1.2
       - fastjsonschema==2.22.3
       - filelock==4.7.0
@@ -31,6 +35,7 @@ dependencies:
       - fsspec==2026.9.0
       - gitdb==4.0.12
       - GitPython==3.2.1
+      - gluonts==0.17.0
       - greenlet==3.5.6
       - grimp==3.21
       - h11==0.16.0
@@ -63,8 +68,9 @@ dependencies:
       - nbformat==5.11.1
       - networkx==3.6.1
       - numpy==2.4.6
+      - openpyxl==3.1.5
       - packaging==25.0
-      - pandas==3.1.2
+      - pandas==2.3.3
       - pathspec==1.1.1
       - pillow==13.0.0
       - platformdirs==4.16.0
@@ -72,6 +78,7 @@ dependencies:
       - pluggy==1.7.0
       - psutil==7.2.2
       - PuLP==3.3.2
+      - pyarrow==27.0.0
       - pydantic==2.14.4
       - pydantic_core==2.50.5
       - Pygments==2.21.1
@@ -80,6 +87,7 @@ dependencies:
       - pytest-xdist==3.9.0
       - python-dateutil==4.0.0
       - pytokens==0.4.1
+      - pytz==2026.6
       - PyYAML==6.0.5
       - referencing==0.37.0
       - regex==2026.12.23
@@ -90,6 +98,7 @@ dependencies:
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
+      - scoringrules==0.10.0
       - shellingham==1.5.4
       - shfmt-py==4.2.0
       - smart_open==7.7.1
@@ -113,6 +122,7 @@ dependencies:
       - throttler==1.2.3
       - tokenizers==0.23.3
       - tomlkit==0.15.3
+      - toolz==0.12.1
       - torch==2.13.0
       - tqdm==4.70.2
       - traitlets==5.16.1
@@ -126,4 +136,5 @@ dependencies:
       - tzdata==2026.6
       - urllib3==2.8.1
       - wrapt==2.5.2
+      - xlrd==2.0.2
       - yte==1.9.4

@@ -7,7 +7,7 @@ import torch
 from icldyn.dynamics.laws import point
 from icldyn.dynamics.serialisation import Scale
 from icldyn.dynamics.series import Series
-from icldyn.forecasters.baselines.authors_network import WIDTHS, Network
+from icldyn.forecasters.baselines.authors_network import WIDTHS, AuthorsNetwork, Network
 from icldyn.forecasters.forecast import Observed
 
 VALUES = np.random.default_rng(0).uniform(0.1, 0.9, 30)

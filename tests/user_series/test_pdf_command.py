@@ -6,7 +6,7 @@ from artists import untabled
 from support import family_tokenizer, icldyn, records, save_tiny_model, table
 from typer.testing import CliRunner
 
-from icldyn import InputError, extract_pdfs, load_model
+from icldyn import InputError, extract_pdfs, load_model, sample_paths
 from icldyn.audit.check import Audit
 from icldyn.cli import app
 from icldyn.figures import draw
@@ -127,6 +127,30 @@ def test_the_default_model_learns_a_cycle(pdf):
     found = pdf(np.tile([1.0, 5, 3, 9], 9), model=None)
     assert found["q50"][-8:] == pytest.approx(found["observed"][-8:], abs=0.2)
     assert "SmolLM2-135M" in pdf.said
+
+
+def test_the_default_model_follows_growth_near_the_top_of_the_axis(pdf):
+    found = pdf(100 * 1.1 ** np.arange(24), model=None)
+    assert found["q50"][8:] == pytest.approx(found["observed"][8:], rel=0.3)
+
+
+def test_steps_ahead_are_the_models_paths_in_the_series_units_beside_a_users_forecaster(pdf, tiny_folder, tmp_path):
+    values, out = 50 + 20 * np.r_[-1, 1, WAVE[2:26] / 2], tmp_path / "out"
+    (tmp_path / "still.py").write_text("def predict(past):\n    return past[-1]\n")
+    found = pdf(values, "--ahead", 3, "--paths", 50, "--forecaster", tmp_path / "still.py", label="19{:02d}-06-30")
+    rows = table(out / "ahead.csv")
+    assert list(rows[0])[:8] == ["step", "label", "mean", "q05", "q25", "q50", "q75", "q95"]
+    assert [(row["step"], row["label"]) for row in rows] == [(str(step), f"19{25 + step}-06-30") for step in (1, 2, 3)]
+    paths = sample_paths(load_model(tiny_folder), np.floor(15 + 70 * (values - 30) / 40).astype(int), 2, 3, 50)
+    assert [float(row["mean"]) for row in rows] == pytest.approx((30 + (paths - 14.5) * 40 / 70).mean(axis=0))
+    assert [float(row["still_q50"]) for row in rows] == pytest.approx([values[-1]] * 3, abs=0.3)
+    assert found["still_crps"][8:] == pytest.approx(np.abs(np.diff(values))[7:], abs=0.4)
+    with draw.style():
+        layout, drawn = records(out)["fan_chart.csv"]["facts"]["layout"], table(out / "fan_chart.csv")
+        assert not untabled(draw.draw("", drawn, layout), drawn)
+    assert not Audit(out).run().problems
+    pdf(values, label="19{:02d}-06-30")
+    assert not (out / "ahead.csv").exists()
 
 
 def test_nothing_of_the_users_is_overwritten(pdf, tmp_path):

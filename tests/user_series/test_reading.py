@@ -1,15 +1,18 @@
 """Files as people save them: each gives the clean file's values, or a message with the cause and the line."""
 
 import csv
+import gzip
+import io
 import itertools
 import random
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from icldyn import InputError
-from icldyn.user_series import cells
+from icldyn.user_series import files
 from icldyn.user_series.column import MOST_STATES, read_column
 
 REAL = {"co2.csv": "co2", "sunspots.csv": "SUNACTIVITY", "seattle-weather.csv": "temp_min"}
@@ -139,6 +142,18 @@ def test_neither_prose_nor_a_row_of_tickers_names_the_columns(read):
         ("a,b\n7,1\n,\n" + lines("{v},2"), "name the column .* a, b", {"column": "A", "blank_lines": "missing"}, 7),
         ("t,x\n" + lines("{i},{v}") + "7,gap\n", "line 8: 'gap' in x", {"missing": ["gap"]}, 1.5),
         ("x,x\n" + lines("{v},7"), "name the column", {"column": "2"}, 7),
+        (
+            "Rig\t2\n***End***\t\nt\tx\ty\tComment\n" + lines("{i}\t{v}\t9"),
+            "line 3 names 4 columns, .* header line to 3",
+            {"header_line": 3, "column": "x"},
+            1.5,
+        ),
+        (
+            "yyyy  mm  x\n" + lines("2021  {i}  {v}") + "2021  7  8.5  Provisional\n",
+            "line 8 has 4 cells, .* 'Provisional', .* header line",
+            {"header_line": 1, "column": "x"},
+            1.5,
+        ),
     ],
 )
 def test_what_is_ambiguous_is_refused_until_an_option_settles_it(read, content, message, options, expected):
@@ -151,7 +166,9 @@ def test_what_is_ambiguous_is_refused_until_an_option_settles_it(read, content, 
     ("content", "message"),
     [
         ("", "no column of numbers"),
-        (b"PK\x03\x04\x14\x00\x06\x00", "not text"),
+        (b"PK\x03\x04\x14\x00\x06\x00", "cannot be read as one"),
+        (gzip.compress(lines("{v}").encode(), mtime=0), "not text"),
+        ("t,x\n" + lines("2021-03-0{i},${v}"), r"Take the \$ off"),
         (lines('{{"t": {i}, "y": {v}}}'), "it is JSON"),
         ("1,2,3,4,5,6,7\n", "name the column"),
         ("12.5\n,1\n", "line 2 has 2 cells"),
@@ -184,6 +201,63 @@ def test_the_size_limits(read, monkeypatch):
         with pytest.raises(InputError, match="the limit is 20,000"):
             read(content)
     assert read(content, last=7).lines == list(range(rows - 6, rows + 1))
-    monkeypatch.setattr(cells, "MOST_BYTES", 1000)
+    monkeypatch.setattr(files, "MOST_BYTES", 1000)
     with pytest.raises(InputError, match="MB, and the limit"):
         read(content, last=7)
+
+
+def test_a_named_header_passes_over_no_number_and_must_fit(read):
+    with pytest.raises(InputError, match="line 5 has 3 cells"):
+        read("t,x\n" + lines("{i},{v}").replace("1234.5", "1,234.5"), header_line=1)
+    with pytest.raises(InputError, match="line 1 names 2 columns, but the rows below it have 3"):
+        read("# monthly days\n" + lines("2021 {i} {v}"), "monthly", header_line=1)
+    with pytest.raises(InputError, match="line 90 is empty or past the end"):
+        read(lines("{v}"), header_line=90)
+
+
+@pytest.mark.parametrize("name", ["x", "Température °C", "µg/m³", "Größe"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_names_keep_their_letters_in_every_encoding(read, name, encoding, end):
+    found = read((f"t;{name}\n" + lines("{i};{c}") + end).encode(encoding))
+    assert (found.name, found.values.tolist()) == (name, VALUES)
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Teplota ť", "cp1250"), ("気温、度", "shift_jis"), ("Цена", "cp1251")])
+def test_another_code_page_loses_no_number(read, name, encoding):
+    assert read((f"t,{name}\n" + lines("{i},{v}")).encode(encoding)).values.tolist() == VALUES
+
+
+FRAME = pd.DataFrame({"day": pd.date_range("2021-03-01", periods=7), "x": [0.1 + 0.7, 1.234, np.nan, 1e-9, 5, 6, 7]})
+
+
+def saved(write):
+    write(content := io.BytesIO())
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        FRAME.to_parquet,
+        FRAME.set_index("day").to_parquet,
+        FRAME[::-1].to_parquet,
+        lambda file: FRAME[::-1].to_excel(file, index=False),
+        lambda file: FRAME.to_excel(file, index=False, startrow=3, startcol=1),
+    ],
+)
+def test_excel_and_parquet_give_the_values_and_dates_that_they_hold(read, write):
+    found = read(saved(write))
+    np.testing.assert_allclose(found.values, FRAME.x, rtol=1e-15)
+    assert (found.name, found.labels[0], found.labels[-1]) == ("x", "2021-03-01", "2021-03-07")
+
+
+def test_of_several_sheets_one_must_be_named_and_its_rows_are_the_lines(read):
+    with pd.ExcelWriter(content := io.BytesIO()) as book:
+        FRAME.assign(x=0).to_excel(book, sheet_name="draft", index=False)
+        FRAME[["x"]].to_excel(book, sheet_name="2021", index=False, startrow=2)
+    with pytest.raises(InputError, match=r"option sheet.*draft, 2021"):
+        read(content.getvalue())
+    found = read(content.getvalue(), sheet="2021")
+    assert found.lines == list(range(4, 11))
+    np.testing.assert_allclose(found.values, FRAME.x, rtol=1e-15)

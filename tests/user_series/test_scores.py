@@ -63,3 +63,23 @@ def test_the_leading_window():
         leading_window(np.r_[np.full(5, np.nan), np.ones(4)], None)
     with pytest.raises(InputError, match="nothing to score"):
         leading_window(np.ones(9), 9)
+
+
+@pytest.mark.parametrize("growth", [1.1, 1.5, 3])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_growing_series_always_has_room_for_its_next_value(growth, sign):
+    values = sign * growth ** np.arange(60.0)
+    for stretch in cut(values, 20, 1000):
+        came = stretch.scale.apply(values[stretch.first : stretch.stop])
+        assert 0.49 < came.min() <= came.max() < 9.51
+
+
+@pytest.mark.parametrize("repeated", [100.0, 133.3, 170.0])
+def test_a_value_that_keeps_coming_lies_inside_its_intervals_once_it_has_been_seen(repeated):
+    probabilities = np.full((6, 100), 0.001)
+    probabilities[:, int(10 * SCALE.apply(repeated))] += 0.9
+    found = assess(probabilities, 2, SCALE, np.full(6, repeated), earlier=np.array([repeated, 110, np.nan]))
+    assert (found["q25"][2:] == repeated).all()
+    assert (found["q75"][2:] == repeated).all()
+    assert found["q25"][1] < found["q75"][1]  # twice proves nothing, and later values play no part
+    assert 0.4 < found["pit"][-1] < 0.6

@@ -4,7 +4,7 @@ import pytest
 from support import ROOT, icldyn
 
 from icldyn import InputError
-from icldyn.config.load import load_config
+from icldyn.config.load import load_config, read_yaml
 from icldyn.planning.study import Study
 
 
@@ -25,6 +25,8 @@ def nested(key, value):
         ("dynamics.seeds", []),
         ("dynamics.seeds", [1, 1]),
         ("dynamics.seeds", [-1]),
+        ("dynamics.seeds", list(range(10**6))),
+        ("outdir", "~nobody_here/x"),
         ("dynamics.states", True),
         ("dynamics.digits", 5),
         ("dynamics.tolerance", 1),
@@ -57,6 +59,14 @@ def test_a_bad_key_or_value_is_named(key, value):
         ("dynamics.parameters.markov.n_states", 11, "n_states must be 2 to 10"),
         ("dynamics.checkpoints", ["a/model", "b/model"], "name of its own"),
         ("figure_settings.dyn24.temperatures", [2], "dyn24: temperatures must be at most 1"),
+        ("dynamics.parameters.ou.horizon", 10**9, "horizon must be 2 to 1,000,000"),
+        ("dynamics.parameters.ou.theta", [1, -1], "parameters.ou.theta: theta must be above 0"),
+        ("dynamics.parameters.ou.theta", [1, 1], "1 is listed twice"),
+        ("dynamics.parameters.ou", {"theta": [1, 2], "sigma": [1, 2]}, "may sweep one parameter"),
+        ("dynamics.system_digits.ou", [2, 3], "may be a list only if"),
+        ("dynamics.forecasters.oracle", "mine.py", "the name oracle is taken"),
+        ("dynamics.forecasters.mine", {"file": "mine.py", "id": "a/b"}, "either a file, or"),
+        ("dynamics.own_systems.mine", {"file": "mine.py", "control": "gbm"}, "the control of mine must"),
         ("ode.recipe", "slow", "recipe must be one of"),
         ("ode.control_recipes", ["slow"], "each of control_recipes must be one of"),
         ("ode.equations", ["lotka"], "choose from simple, linear, nonlinear"),
@@ -137,3 +147,47 @@ def test_the_conda_environment_has_the_locks_pins():
     pins = [line for line in (ROOT / "envs/requirements.lock").read_text().splitlines() if not line.startswith("#")]
     assert re.findall(r"^      - (.+)$", (ROOT / "envs/icldyn.yaml").read_text(), re.MULTILINE) == pins
     assert "torch==2.13.0" in pins
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("dynamics:\n  states: 50\ndynamics:\n  seeds: [0]\n", "line 3: dynamics is given twice, first on line 1"),
+        ("dynamics:\n  checkpoints:\n  - {id: a/b, id: a/c}\n", "line 3: dynamics.checkpoints.id is given twice"),
+        ("dynamics:\n  checkpoints: [{id: a/b, revision: 1.10}]\n", "line 2: revision 1.10 would be read as 1.1"),
+        ("dynamics:\n  checkpoints: [{id: a/b, revision: [1, 0123456]}]\n", "0123456 would be read as 42798"),
+        ("dynamics:\n  data: {a: {file: a.csv, where: {shop: 007}}}\n", "shop 007 would be read as 7"),
+    ],
+)
+def test_what_yaml_would_change_silently_is_refused(tmp_path, text, message):
+    (tmp_path / "my.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_yaml(tmp_path / "my.yaml")
+
+
+def test_snakemake_refuses_a_repeated_key_and_run_and_plan_take_dotted_ones(tmp_path):
+    (tmp_path / "my.yaml").write_text("preset: smoke\npreset: quick\n")
+    assert "preset is given twice" in icldyn("run", "-n", "--configfile", "my.yaml", cwd=tmp_path, check=False).stdout
+    for words in (["plan"], ["run", "-n"]):
+        settings = ["dynamics.seeds=[0,1]", "dynamics.parameters.ou.theta=[1,2,3]", "dynamics.systems=[ou]"]
+        assert "extract × 6" in icldyn(*words, "parameter_sweep", "--config", *settings, cwd=tmp_path).stdout
+
+
+def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_no_other_figure(tmp_path):
+    dynamics = {"parameters": {"ou": {"theta": [0.05, 2]}}, "system_digits": {"ou": [2, 3]}, "seeds": [0]}
+    tasks = Study(load_config({"outdir": str(tmp_path), "dynamics": dynamics})).plan.tasks
+    series = {path: task.params for path, task in tasks.items() if path.startswith("series/ou")}
+    assert {path: (params["parameters"]["theta"], params["digits"]) for path, params in series.items()} == {
+        f"series/ou-theta{theta}-{digits}digits-seed0.h5": (theta, digits) for theta in (0.05, 2.0) for digits in (2, 3)
+    }
+    showing = {path for path, task in tasks.items() if path.endswith(".csv") and "/ou-" in "".join(task.inputs)}
+    assert showing == {"fits.csv", "losses.csv", "figures/parameter_sweep_ou.csv"}
+
+
+@pytest.mark.parametrize("name", ["interventions", "levelling", "dimension", "models"])
+def test_each_questions_file_plans_its_figure(name, monkeypatch, tmp_path):
+    monkeypatch.chdir(ROOT)
+    study = Study(load_config(read_yaml(ROOT / f"examples/questions/{name}.yaml") | {"outdir": str(tmp_path)}))
+    needed = study.plan.needed(study.outputs("figures"))
+    assert {"extract", "figure", "tabulate"} <= {task.stage for task in needed}
+    assert "train" not in {task.stage for task in needed}

@@ -18,7 +18,7 @@ def _model(text: str, *names: str) -> Any:
 
 
 def pdf(
-    file: Annotated[Path, Argument(help="A table of text, such as CSV, with one value to a row.")],
+    file: Annotated[Path, Argument(help="A table with one value to a row: text such as CSV, Excel or Parquet.")],
     out: Annotated[Path, Option(help="The folder for predictions.csv, scores.csv, the PDFs and the plots.")],
     column: Annotated[str | None, Option(help="Its name, or its position from 1. Needed if there are several.")] = None,
     time: Annotated[
@@ -45,6 +45,8 @@ def pdf(
     device: Annotated[str, _model("auto, cpu or cuda.")] = "auto",
     dtype: Annotated[str, _model("auto, float32, bfloat16 or float16.")] = "auto",
     trust_remote_code: Annotated[bool, _model("Run the code that comes with it.", "--trust-remote-code")] = False,
+    sheet: Annotated[str | None, _file("The name of a workbook's sheet.")] = None,
+    header_line: Annotated[int | None, _file("The line, from 1, that names the columns.")] = None,
     separator: Annotated[str | None, _file("A character, tab, space, or none for a single column.")] = None,
     decimal: Annotated[str | None, _file("The decimal mark: . or ,")] = None,
     missing: Annotated[list[str] | None, _file("A text that stands for a missing value, such as -999.")] = None,
@@ -68,6 +70,7 @@ def pdf(
         "paths": paths,
     }
     data |= {"separator": separator, "decimal": decimal, "missing": missing or [], "blank_lines": blank_lines}
+    data |= {"sheet": sheet, "header_line": header_line}
     checkpoint = {"id": model, "revision": revision, "dtype": dtype, "trust_remote_code": trust_remote_code}
     refining = {"tolerance": 0.0} if temperature > 1 else {}
     for name in ("icldyn.progress", "icldyn.llm"):

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from icldyn.analysis.catalogue import catalogue
 from icldyn.config.schema import Config
+from icldyn.config.slips import check_yaml
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.locations import WORKFLOW
@@ -29,9 +30,10 @@ def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, An
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    check_yaml(path)
     try:
         content = yaml.safe_load(path.read_bytes()) or {}
-    except (OSError, yaml.YAMLError) as error:
+    except yaml.YAMLError as error:
         raise InputError(f"cannot read {path}: {error}") from error
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold keys and values, not a {type(content).__name__}")

@@ -189,6 +189,8 @@ class DataFile(Section):
     time: str | None = None
     where: Annotated[dict[str, str], BeforeValidator(_conditions)] = {}
     last: Count | None = None
+    sheet: str | None = None
+    header_line: Count | None = None
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     missing: list[str] = []

@@ -10,13 +10,14 @@ from icldyn.analysis.catalogue import catalogue
 from icldyn.cluster.resources import Request
 from icldyn.cluster.site import load_site
 from icldyn.config.load import load_config
+from icldyn.config.slips import check_yaml
 from icldyn.errors import InputError
 from icldyn.planning.driver import Driver
 from icldyn.planning.estimates import training_flops
 from icldyn.planning.job import Orders
 from icldyn.planning.launch import plain_errors
 from icldyn.planning.plan import JobName
-from icldyn.planning.snakemake_internals import moved_by_prefix
+from icldyn.planning.snakemake_internals import config_files, moved_by_prefix
 from icldyn.planning.study import TARGETS
 from icldyn.store.hashes import canonical
 from icldyn.store.task import TRAININGS
@@ -31,6 +32,8 @@ class PlannedStudy:
 
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         with plain_errors():
+            for file in config_files(workflow):
+                check_yaml(file)
             config = load_config(overrides)
             self._settings = config.model_dump(mode="json")
             if moved_by_prefix(workflow, Path(config.outdir).expanduser()):

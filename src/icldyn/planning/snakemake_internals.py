@@ -53,6 +53,12 @@ def invocation(workflow: Any) -> Invocation:
     return Invocation(not inspecting, cluster, asked.executor == "slurm")
 
 
+def config_files(workflow: Any) -> list[Path]:
+    """The YAML files that Snakemake has read by now. It keeps the last of two equal keys, and says nothing."""
+    files = map(Path, workflow.configfiles if workflow.is_main_process else ())
+    return [file for file in files if file.suffix != ".json" and file.is_file()]
+
+
 def moved_by_prefix(workflow: Any, path: Path) -> bool:
     return bool(workflow.modifier.path_modifier.replace_prefix(str(path), "output") != str(path))
 

@@ -1,18 +1,15 @@
-"""From a file's bytes to rows of cells."""
+"""From lines of text to rows of cells."""
 
 import csv
-import json
 import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
-from pathlib import Path
 from statistics import mode
 from typing import NamedTuple
 
 from icldyn.errors import InputError
 from icldyn.user_series.numbers import is_missing, is_number
 
-MOST_BYTES = 50_000_000
 SAMPLE = 400  # lines from which the layout is worked out
 # By the names that the option takes. None is a single column.
 SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " ", "none": None}
@@ -24,23 +21,6 @@ class Row(NamedTuple):
     cells: list[str]  # stripped, and without the empty ones at the end
     width: int  # with them
     comment: bool = False
-
-
-def read_lines(path: Path) -> list[str]:
-    if not path.is_file():
-        raise InputError("there is no such file")
-    if (size := path.stat().st_size) > MOST_BYTES:
-        raise InputError(f"it has {size / 1e6:.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB; cut it down")
-    content = path.read_bytes()
-    try:
-        text = content.decode(json.detect_encoding(content))  # UTF-8, 16 or 32, with or without a BOM
-    except UnicodeError:  # an older code page: they all have the digits in one place
-        text = content.decode("cp1252", errors="replace")
-    if re.search("[\x00-\x08]", text):
-        raise InputError("it is not text. Save it as CSV, if it is a spreadsheet, or unpack it")
-    if re.match(r'\ufeff?[\s\[]*\{\s*"', text):
-        raise InputError("it is JSON, and not a table; save it as CSV")
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def split(lines: list[str], separator: str | None) -> Iterator[Row]:

@@ -11,8 +11,9 @@ import numpy as np
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
 from icldyn.user_series import numbers
-from icldyn.user_series.cells import SAMPLE, SEPARATORS, Row, find_separator, read_lines, split
-from icldyn.user_series.grid import Grid, cell, find_grid
+from icldyn.user_series.cells import SAMPLE, SEPARATORS, Row, find_separator, split
+from icldyn.user_series.files import read_lines
+from icldyn.user_series.grid import Grid, cell, find_grid, grid_below
 from icldyn.user_series.order import in_order, irregularities
 from icldyn.user_series.times import direction, find_times, names_time, readings
 
@@ -42,13 +43,17 @@ def read_column(
     blank_lines: str | None = None,
     time: str | None = None,
     where: Mapping[str, str] | None = None,
+    header_line: int | None = None,
+    sheet: str | None = None,
 ) -> Column:
     """A column is given by its name, or its position from 1. ``missing`` holds further texts for a missing value.
 
     ``time`` is the column to order by, or ``none``. ``where`` keeps the rows with these texts in these columns.
     """
     try:
-        grid, between = read_grid(read_lines(path), bool(where or (last and last <= MOST_STATES)), separator, decimal)
+        grid, between = read_grid(
+            path, bool(where or (last and last <= MOST_STATES)), separator, decimal, header_line, sheet
+        )
         for name, text in (where or {}).items():
             grid = _where(grid, _find(grid, name), text)
         clock, notices = None if time in (None, "none") else _find(grid, str(time)), list[str]()
@@ -83,13 +88,26 @@ def _wrong_length(rows: int) -> InputError:
     return InputError(f"it has about {rows:,} rows, and the limit is {MOST_STATES:,}; keep fewer with the option last")
 
 
-def read_grid(lines: list[str], cut: bool, separator: str | None, decimal: str | None) -> tuple[Grid, str | None]:
+def read_grid(
+    path: Path,
+    cut: bool,
+    separator: str | None,
+    decimal: str | None,
+    header_line: int | None = None,
+    sheet: str | None = None,
+) -> tuple[Grid, str | None]:
+    lines, settled = read_lines(path, sheet)
+    if header_line and not "".join(lines[header_line - 1 : header_line]).strip():
+        raise InputError(f"line {header_line} is empty or past the end, so it cannot be the header")
+    separator = settled or separator
     if separator is not None and separator not in SEPARATORS and len(separator) != 1:
         raise InputError(f"the separator must be one character, tab, space or none, not {separator!r}")
     if (filled := len(lines) - lines.count("")) > 3 * MOST_STATES and not cut:
         raise _wrong_length(filled)  # before the slow part
-    between = find_separator(lines, decimal) if separator is None else SEPARATORS.get(separator, separator)
-    return find_grid(list(split(lines, between)), between == " "), between
+    top = (header_line or 1) - 1
+    between = find_separator(lines[top:], decimal) if separator is None else SEPARATORS.get(separator, separator)
+    rows = list(split([""] * top + lines[top:], between))[top:]
+    return (grid_below if header_line else find_grid)(rows, between == " "), between
 
 
 def _plain(name: str) -> str:

@@ -1,7 +1,7 @@
 """Which rows are titles, header, data and footnotes. No row between the first and last data row is passed over."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from statistics import mode
 
@@ -41,7 +41,10 @@ class _Body:
         sample = [row for row in filled[:: max(len(filled) // SAMPLE, 1)] if any(map(is_number, row.cells))]
         if not sample:
             where = f"; line {filled[-1].line} reads {' '.join(filled[-1].cells)[:60]!r}" if filled else ""
-            raise InputError(f"it holds no column of numbers{where}")
+            sign = re.search(r"[$€£¥%]", where)
+            raise InputError(
+                f"it holds no column of numbers{where}" + (f". Take the {sign[0]} off them" if sign else "")
+            )
         rows = sample[len(sample) // 4 :]  # clear of any preamble
         self.width, self._spaced = mode(row.width for row in rows), spaced
         self.numeric = [column for column in range(self.width) if _mostly_numbers([cell(row, column) for row in rows])]
@@ -102,6 +105,19 @@ def find_grid(rows: list[Row], spaced: bool) -> Grid:
     return Grid(headers, data, body.numeric, width, skipped)
 
 
+def grid_below(rows: list[Row], spaced: bool) -> Grid:
+    """The first row is the header. Words past its last name are remarks, and names past the last cell are unused."""
+    header, *below = rows
+    named = len(header.cells)
+    remarked = [row for row in below if len(row.cells) > named and not any(map(is_number, row.cells[named:]))]
+    trimmed = {row.line: row._replace(cells=row.cells[:named], width=named) for row in remarked}
+    grid = find_grid([trimmed.get(row.line, row) for row in below], spaced)
+    used = max(len(row.cells) for row in grid.data)
+    if used > named or (spaced and used < named):  # between spaces, any of the names could be the unused one
+        raise InputError(f"line {header.line} names {named} columns, but the rows below it have {used}")
+    return replace(grid, headers=[header], skipped=sorted([*grid.skipped, *trimmed]))
+
+
 def _mostly_numbers(cells: list[str]) -> bool:
     present = [text for text in cells if not is_missing(text)]
     return 2 * sum(map(is_number, present)) > len(present)
@@ -117,8 +133,12 @@ def _headers(above: list[Row], width: int, spaced: bool) -> list[Row]:
     wide = [row for row in above if len(row.cells) == width or (row.width == width and len(row.cells) > 1)]
     if plain and not spaced and plain[-1] not in wide and len(plain[-1].cells) > 1 and not wide:
         raise InputError(
-            f"line {plain[-1].line} names {len(plain[-1].cells)} columns, but the rows below it have {width}. If "
-            "commas both separate cells and stand inside numbers, save the file with another separator"
+            f"line {plain[-1].line} names {len(plain[-1].cells)} columns, but the rows below it have {width}. "
+            + (
+                f"If its last names have no cells, set the option header line to {plain[-1].line}"
+                if len(plain[-1].cells) > width
+                else "If commas both separate cells and stand inside numbers, save the file with another separator"
+            )
         )
     # Cut at spaces, any sentence may have the right width, so there only the last words above the data can be names.
     words = [row for row in above if re.search(r"\w", "".join(row.cells))][-1:] if spaced else wide[-1:]
@@ -134,6 +154,10 @@ def _check_row(row: Row, body: _Body, named: int) -> None:
     width, first = body.width, row.cells[0]
     # A row that ends early has lost its last value only if it has no other to lose.
     if len(row.cells) > width or (row.width < named and not (named == 2 and body.resembles(row))):
-        raise InputError(f"line {row.line} has {row.width} cell{'s' * (row.width > 1)}, where the others have {width}")
+        remark = len(row.cells) > width and not any(map(is_number, row.cells[width:]))
+        raise InputError(
+            f"line {row.line} has {row.width} cell{'s' * (row.width > 1)}, where the others have {width}"
+            + f". To pass over {row.cells[-1][:40]!r}, give the header's line with the option header line" * remark
+        )
     if body.dated and width > 1 and not re.search(r"\d", first) and not is_missing(first):
         raise InputError(f"line {row.line} starts with {first[:40]!r}, unlike the other rows; remove it")

@@ -12,7 +12,6 @@ from scipy.interpolate import CubicSpline
 
 from icldyn.arrays import Floats, Ints
 from icldyn.errors import InputError
-from icldyn.user_series.cells import read_lines
 from icldyn.user_series.column import column_values, read_grid
 from icldyn.user_series.grid import Grid, cell
 from icldyn.user_series.numbers import is_number
@@ -41,7 +40,7 @@ def read_trajectories(
     """
     notices: list[str] = []
     try:
-        grid, separator = read_grid(read_lines(path), False, None, decimal)
+        grid, separator = read_grid(path, False, None, decimal)
         table = _Table(grid, separator, decimal, missing, notices)
         found = {name: _on_times(name, *example, times, notices) for name, example in table.examples(variables).items()}
     except InputError as error:
