@@ -1,4 +1,4 @@
-"""Many steps ahead: `sample_paths` against transformers' `generate`, each drawing 32 paths of 20 steps from 300 states."""
+"""`sample_paths` against transformers' `generate`: each draws 32 paths of 20 steps from 300 states."""
 
 import argparse
 import statistics

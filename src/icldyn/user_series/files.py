@@ -1,6 +1,7 @@
 """From a file to lines of text. A workbook or a Parquet file gives the lines of its CSV."""
 
 import io
+import math
 import re
 import warnings
 from pathlib import Path
@@ -29,12 +30,18 @@ def read_lines(path: Path, sheet: str | None = None) -> tuple[list[str], str | N
         text = _table(content, sheet).to_csv(index=False, header=False, lineterminator="\n")
         timed = re.search(r" (?!00:00:00)\d\d:\d\d", text)  # or else dates need no midnight after them
         return (text if timed else text.replace(" 00:00:00", "")).split("\n"), ","
-    text = str(from_bytes(content, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best() or "")
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    text = max(map(str, readings), key=_share_of_digits, default="")
     if re.search("[\x00-\x08]", text) or (content and not text):
         raise InputError("it is not text, a workbook or a Parquet file; unpack it, or save it as CSV")
     if re.match(r'\ufeff?[\s\[]*\{\s*"', text):
         raise InputError("it is JSON, and not a table; save it as CSV")
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n"), None
+
+
+def _share_of_digits(text: str) -> float:
+    """The library ranks readings as prose, and so takes UTF-8 with many a − for a code page."""
+    return sum(map(text.count, "0123456789")) / max(len(text), 1)
 
 
 def _table(content: bytes, sheet: str | None) -> pd.DataFrame:
