@@ -10,7 +10,11 @@ figures: .venv
 
 reference: .venv
 	.venv/bin/snakemake figures $(ARGS) --config preset=reference "published=$(PUBLISHED)"
-	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference
+	for name in interventions levelling dimension; do \
+	  .venv/bin/snakemake figures $(ARGS) --configfile examples/questions/$$name.yaml || exit; done
+	.venv/bin/snakemake figures $(ARGS) --configfile examples/questions/models.yaml --config "published=$(PUBLISHED)"
+	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference \
+	  results/interventions results/levelling results/dimension results/models
 
 test: .venv
 	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest --ignore tests/cluster --numprocesses 2 --dist loadgroup $(ARGS)

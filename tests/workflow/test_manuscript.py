@@ -36,6 +36,11 @@ def test_a_printed_number_stays_on_its_side_of_the_bound():
         assert re.findall(r"ensuremath\{(\d\.\d+)", text) == ["4.003", "3.9996", "4.50"]
 
 
+def test_a_name_that_looks_like_a_number_stays_a_name():
+    row = {"row": "0", "model": "1e3", "system": "ou", "surrogate": "truth", "distance": "1e3", "lo": "", "hi": ""}
+    assert r"1e3 & ou & truth & \ensuremath{1.00\times10^{3}}" in booktabs("surrogates.csv", [row])
+
+
 def test_cells_in_latex():
     cells = [tex(text) for text in ("-0.48171", "3.2e-06", "45", "inf", "", "a_b%")]
     assert cells == [
@@ -51,7 +56,7 @@ def test_cells_in_latex():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
 def test_the_manuscripts_files_compile(copy):
     files = sorted(path.name for path in (copy / "manuscript").iterdir())
-    assert len(files) == 11
+    assert len(files) == 14
     macros = re.findall(r"newcommand\{(\\\w+)\}", (copy / "manuscript/numbers.tex").read_text())
     body = "\n\n".join([rf"\input{{{name}}}" for name in files] + macros)
     (copy / "manuscript/paper.tex").write_text(

@@ -70,7 +70,7 @@ def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained_and_no_job_us
         changes = {
             "published": "download",
             "published_options": {"files_url": address, "replay": True, "replay_states": 50},
-            "figures": ["replay", "checkpoints", "ode_mixed", "system", "scores"],
+            "figures": ["replay", "checkpoints", "ode_mixed", "system", "scores", "surrogates"],
             "ode": {"mixed_prompts": True, "equations": ["linear"]},
             "dynamics": {
                 "own_systems": {"well": str(ROOT / "examples/double_well.py")},
@@ -107,7 +107,8 @@ def test_an_excerpt_has_their_losses_and_kurtosis_and_none_of_their_series(publi
         tiny_folder, out, figures=["dyn07", "dyn08", "dyn01", "fits", "losses"], published=str(tmp_path / "theirs")
     )
     snakemake(merge(config, {"dynamics": {"systems": ["brownian"], "seeds": [0]}}), "figures")
-    write_excerpt(out, kept)
+    write_excerpt(out, kept, [out])
+    assert (kept / "out/fits.csv").read_bytes() == (kept / "fits.csv").read_bytes()
     (kept / "figures/earlier.png").touch()
     write_excerpt(out, kept)
     assert (out / "figures/dyn08_published-llama2-13b.png").exists()

@@ -53,7 +53,7 @@ def test_the_tables_have_the_promised_rows(results):
     assert {
         (e, m, s) for e in ("simple", "linear") for m in ("gpt2-2l", "euler_implicit") for s in range(5, 46)
     } <= errors
-    hidden = table(results / "ode_hidden_errors.csv")
+    hidden = table(results / "ode_hidden.csv")
     assert {(row["method"], row["context"]) for row in hidden} == {
         *((method, "own") for method in ("gpt2-4l", "interpolation", "spline", "least_squares")),
         ("gpt2-4l", "other"),
@@ -61,6 +61,29 @@ def test_the_tables_have_the_promised_rows(results):
     assert {row["verdict"] for row in table(results / "claims/ode_model_free.csv")} <= {"holds", "inconclusive"}
     orders = {row["method"]: float(row["order"]) for row in table(results / "ode_table1.csv")}
     assert [orders[name] for name in ("euler_explicit", "euler_implicit", "rk4")] == pytest.approx([1, 1, 4], abs=0.2)
+
+
+def test_the_leaderboard_ranks_every_forecaster_by_the_losses_that_it_names(results):
+    rows = [row for row in table(results / "leaderboard.csv") if (row["system"], row["loss"]) == ("brownian", "crps")]
+    late = {row["forecaster"]: float(row["late"]) for row in rows}
+    assert {"SmolLM2-135M", "oracle", "level_ar1", "increments", "local_linear", "parroting"} <= late.keys()
+    assert list(late.values()) == sorted(late.values())
+    for row in rows:
+        values = []
+        for file, dataset in re.findall(r"([^;#]+)#([\w/]+)", row["sources"]):
+            with h5py.File(results / file) as stored:
+                values.append(stored[dataset][20:])
+        assert float(row["late"]) == pytest.approx(np.mean(values))
+        assert float(row["ratio"]) == pytest.approx(float(row["late"]) / late["SmolLM2-135M"], rel=1e-6)
+
+
+def test_horizons_surrogates_and_hidden_equations_have_their_tables(results):
+    rows = table(results / "horizon.csv")
+    measures = {("markov", "brier"), ("brownian", "cramer"), ("lorenz", "smape"), ("lorenz", "valid_steps")}
+    assert {(row["system"], row["measure"]) for row in rows} == measures
+    assert {row["value"] for row in rows if (row["system"], row["forecaster"]) == ("markov", "oracle")} == {"0"}
+    assert {row["over_truth"] for row in table(results / "surrogates.csv") if row["surrogate"] == "truth"} == {"1"}
+    assert {row["family"] for row in table(results / "ode_hidden.csv")} == {"nonlinear"}
 
 
 def test_records_name_the_model_and_hold_no_absolute_path(results):

@@ -1,7 +1,7 @@
 """The part of a results folder that is small, and free, enough to keep in a repository."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -18,20 +18,21 @@ from icldyn.report.page import PAGE, is_traced
 from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.frames import cells, frame_csv, read_frame
 from icldyn.store.lineage import ancestry, code_that_ran
-from icldyn.store.records import Record, ResultsFolder
+from icldyn.store.records import Record
 
 MOST_BYTES = 15_000_000
 ORIGIN = "origin.csv"
 
 
-def write_excerpt(outdir: Path, target: Path) -> int:
-    """Replace an earlier excerpt in ``target``, if the results pass the audit. Returns its size in bytes."""
+def write_excerpt(outdir: Path, target: Path, further: Sequence[Path] = ()) -> int:
+    """Replace an earlier excerpt in ``target``, if the results pass the audit. Returns its size in bytes.
+
+    Each of the ``further`` results folders gets a folder of its own name there.
+    """
     if target.exists() and any(target.iterdir()) and not (target / ORIGIN).exists():
         raise InputError(f"{target} holds something other than an excerpt")
-    audit = Audit(outdir)
-    if problems := audit.run().problems:
-        raise InputError(f"{outdir} fails its audit: {next(iter(problems))}")
-    files = dict(_files(audit.results))
+    files = dict(_files(outdir))
+    files |= {f"{folder.name}/{name}": content for folder in further for name, content in _files(folder)}
     if (size := sum(map(len, files.values()))) > MOST_BYTES:
         raise InputError(f"the excerpt would take {size / 1e6:.1f} MB, and the limit is {MOST_BYTES / 1e6:.0f}")
     for name, content in files.items():
@@ -42,11 +43,15 @@ def write_excerpt(outdir: Path, target: Path) -> int:
     return size
 
 
-def _files(results: ResultsFolder) -> Iterator[tuple[str, bytes]]:
+def _files(outdir: Path) -> Iterator[tuple[str, bytes]]:
+    audit = Audit(outdir)
+    if problems := audit.run().problems:
+        raise InputError(f"{outdir} fails its audit: {next(iter(problems))}")
+    results = audit.results
     tables = list(filter(is_traced, results.record(PAGE)["params"]["tables"]))
     yield ORIGIN, _origin(ancestry(results, tables)).encode()
     for table in tables:
-        record, path = results.record(table), results.outdir / table
+        record, path = results.record(table), outdir / table
         if record["stage"] != "figure":
             yield table, path.read_bytes()
         elif not (_shows_published_data(record) or _is_minor_copy(table, record)):

@@ -97,20 +97,16 @@ def numbers(tables: dict[str, list[Row]]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _member(row: Row) -> str:
+    swept = f", {row['swept']} {row['swept_value']}, {row['digits']} digits" if row.get("swept") else ""
+    return row["system"] + swept
+
+
 def printed_rows(table: str, rows: list[Row], record: Record) -> list[Row]:
     if table in ("fits.csv", "leaderboard.csv"):
         losses = {run["system"]: Run(**run).headline_loss for run in record["params"]["evidence"]["runs"]}
         rows = [row for row in rows if row.get("method", "loglog") in ("authors", "loglog")]
-        return [
-            row
-            | (
-                {"system": f"{row['system']}, {row['swept']} {row['swept_value']}, {row['digits']} digits"}
-                if row.get("swept")
-                else {}
-            )
-            for row in rows
-            if row["loss"] == losses[row["system"]]
-        ]
+        return [row | {"system": _member(row)} for row in rows if row["loss"] == losses[row["system"]]]
     if table == "ode_hidden.csv":
         return [row for row in rows if row["examples"] in ("0", "1", "2", "4", "8", "16")]
     return [row for row in rows if table != "ode_errors.csv" or row["steps"] in ("5", "10", "20", "45")]

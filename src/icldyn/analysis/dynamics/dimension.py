@@ -84,14 +84,8 @@ def against_dimension(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     flows = figure.panel("The flows", "Correlation dimension d", "", column=1, legend="none", categories=order)
     for rank, system in enumerate(order):
         flows.whiskers(system, rank, *measured[system], Style("truth"))
-    ends = measured[order[0]][0].value * 0.95, measured[order[-1]][0].value * 1.05
-    panel.line(
-        "−1/d",
-        np.linspace(*ends, 40),
-        -1 / np.linspace(*ends, 40),
-        Trace("what parroting predicts"),
-        Style("truth", "--", 0.8),
-    )
+    span = np.linspace(measured[order[0]][0].value * 0.95, measured[order[-1]][0].value * 1.05, 40)
+    panel.line("−1/d", span, -1 / span, Trace("what parroting predicts"), Style("truth", "--", 0.8))
     for name, exponents in found.items():
         (label, colour), x = evidence.look(name), [measured[system][0].value for system in exponents]
         estimates, traces = zip(*exponents.values(), strict=True)

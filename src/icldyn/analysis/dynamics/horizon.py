@@ -7,7 +7,8 @@ import numpy as np
 
 from icldyn.analysis.dynamics.curves import INTERVAL, grid, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.intervals import Estimate, mean_interval
+from icldyn.analysis.dynamics.measures import Measured
+from icldyn.analysis.intervals import mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Table, Trace, source
 from icldyn.arrays import Floats
@@ -31,23 +32,16 @@ class Errors:
     files: list[str]
     against: list[str]  # the sources of the truth
 
-    def at(self, step: int) -> tuple[Estimate, Trace]:
-        parts, sources = (
-            self.values[:, :, step].mean(axis=1),
-            [source(path, "weights", f":,{step}") for path in self.files],
-        )
-        return mean_interval(parts), Trace(
-            f"mean over series and origins of the {AXES[self.measure]}", sources + self.against, parts
-        )
+    def at(self, step: int) -> Measured:
+        parts = self.values[:, :, step].mean(axis=1)
+        sources = [source(path, "weights", f":,{step}") for path in self.files] + self.against
+        return mean_interval(parts), Trace(f"mean over series and origins of the {AXES[self.measure]}", sources, parts)
 
-    def valid_time(self) -> tuple[Estimate, Trace]:
+    def valid_time(self) -> Measured:
         parts = np.apply_along_axis(valid_steps, 2, self.values).mean(axis=1)
-        words = (
-            f"mean over series and origins of the steps before the cumulative sMAPE of the median passes {VALID_SMAPE}"
-        )
-        return mean_interval(parts), Trace(
-            words, [source(path, "weights") for path in self.files] + self.against, parts
-        )
+        words = f"mean over series and origins of the steps before the median's cumulative sMAPE passes {VALID_SMAPE}"
+        sources = [source(path, "weights") for path in self.files] + self.against
+        return mean_interval(parts), Trace(words, sources, parts)
 
 
 def _errors_in(evidence: DynamicsEvidence, run: Run, path: str) -> list[Floats]:
@@ -96,18 +90,13 @@ def horizon(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
                 valid, trace = errors.valid_time()
                 panel.legend(label, ": valid for {:.1f} steps", valid.value, trace)
         if measure == "smape":
-            panel.rule(
-                "threshold",
-                Trace("the end of valid prediction"),
-                Style("context", "--", 0.5, legend=False),
-                y=VALID_SMAPE,
-            )
+            style = Style("context", "--", 0.5, legend=False)
+            panel.rule("threshold", Trace("the end of valid prediction"), style, y=VALID_SMAPE)
     evidence.annotate(figure, evidence.all)
     first = evidence.all[0].paths
     figure.note("origins in a series: {:g}", origins, Trace("the number of origins", [source(first, "origins")]))
-    figure.note(
-        "{:g} paths", next(iter(evidence.ahead(first).values())).paths, Trace("as drawn", [source(first, "paths")])
-    )
+    paths = next(iter(evidence.ahead(first).values())).paths
+    figure.note("{:g} paths", paths, Trace("as drawn", [source(first, "paths")]))
     return figure
 
 
@@ -117,9 +106,9 @@ def horizon_table(evidence: DynamicsEvidence, _: NoSettings) -> Table:
         for errors in _errors(evidence, system):
             seeds, origins, steps = errors.values.shape
             rows = [(errors.measure, step + 1, *errors.at(step)) for step in range(steps)]
-            for measure, step, (value, lo, hi), trace in rows + [("valid_steps", steps, *errors.valid_time())] * (
-                errors.measure == "smape"
-            ):
+            if errors.measure == "smape":
+                rows.append(("valid_steps", steps, *errors.valid_time()))
+            for measure, step, (value, lo, hi), trace in rows:
                 about = {"system": system, "forecaster": errors.name, "measure": measure, "step": step}
                 table.add(trace, **about, value=value, lo=lo, hi=hi, seeds=seeds, origins=origins)
     return table

@@ -7,6 +7,7 @@ import numpy as np
 
 from icldyn.analysis.dynamics.curves import INTERVAL, LOSS_LABELS, grid, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.dynamics.measures import Measured
 from icldyn.analysis.dynamics.surrogates import names_in
 from icldyn.analysis.intervals import jackknife, positive_mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
@@ -73,26 +74,30 @@ QUANTITIES = {
 }
 
 
+def _measure(quantity: str, read: dict[str, list[After]]) -> dict[str, Measured]:
+    """``read`` has each predictor's losses on the altered system and on its control."""
+    statistic, words = QUANTITIES[quantity]
+    losses = {name: np.stack([after.values for after in pair], axis=1) for name, pair in read.items()}
+    sources = {
+        name: [entry for after in pair for entry in after.sources(0, after.values.shape[1])]
+        for name, pair in read.items()
+    }
+    both = np.stack([losses["surrogate"], losses["model"]], axis=1)
+    ratio = jackknife(lambda kept: statistic(kept[:, 0]) - statistic(kept[:, 1]), both).exp()
+    trace = Trace(f"{words}: the surrogate's over the model's", sources["model"] + sources["surrogate"])
+    found = {name: (jackknife(statistic, losses[name]).exp(), Trace(words, sources[name])) for name in read}
+    return found | {"surrogate_over_model": (ratio, trace)}
+
+
 def costs(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     table = Table(["model", "system", "control", "quantity", "predictor", "value", "lo", "hi", "seeds"], "value")
     for model, part in evidence.split(lambda run: run.model).items():
         for system, control in _altered(part):
-            read = [[_after(part, name, predictor) for name in (system, control)] for predictor in PREDICTORS]
-            losses = np.array([[after.values for after in pair] for pair in read]).transpose(2, 0, 1, 3)
-            sources = [[entry for after in pair for entry in after.sources(0, losses.shape[-1])] for pair in read]
-            for quantity, (statistic, words) in QUANTITIES.items():
-                for predictor, signs in {"model": (1, 0), "surrogate": (0, 1), "surrogate_over_model": (-1, 1)}.items():
-                    used = np.flatnonzero(signs)
-                    value, lo, hi = jackknife(
-                        lambda kept: sum(signs[index] * statistic(kept[:, index]) for index in used),  # noqa: B023
-                        losses,
-                    ).exp()
-                    trace = Trace(
-                        words + ": the surrogate's over the model's" * (len(used) > 1),
-                        [e for i in used for e in sources[i]],
-                    )
-                    about = {"model": model, "system": system, "control": control, "quantity": quantity}
-                    table.add(trace, **about, predictor=predictor, value=value, lo=lo, hi=hi, seeds=len(losses))
+            read = {name: [_after(part, system, name), _after(part, control, name)] for name in PREDICTORS}
+            about = {"model": model, "system": system, "control": control, "seeds": len(part.runs(system))}
+            for quantity in QUANTITIES:
+                for predictor, ((value, lo, hi), trace) in _measure(quantity, read).items():
+                    table.add(trace, **about, quantity=quantity, predictor=predictor, value=value, lo=lo, hi=hi)
     return table
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from icldyn.dynamics.losses import LOSSES
 from icldyn.store.runs import Run
 
 NOTHING = 1e-9  # a loss below this is the rounding of floats
+COLUMNS = ["system", "forecaster", "series", "loss", "late", "lo", "hi", "alpha", "alpha_lo", "alpha_hi"]
+COLUMNS += ["against", "ratio", "ratio_lo", "ratio_hi", "seeds", "states", "digits"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Standing:
     curves: Curves
     rival: Curves | None  # the first language model's on the same series, if it read them
 
-    @property
+    @cached_property
     def late(self) -> Measured:
         estimate, trace = late_mean(self.curves, self.name)
         return estimate if estimate.value > NOTHING else Estimate(0.0, 0.0, 0.0), trace
@@ -58,38 +60,26 @@ def _standings(evidence: DynamicsEvidence, system: str, loss: str) -> Iterator[S
         yield Standing(name, runs, evidence.curves(runs, loss, name), evidence.curves(runs, loss))
 
 
+def _ranked(evidence: DynamicsEvidence, system: str, loss: str) -> list[Standing]:
+    return sorted(_standings(evidence, system, loss), key=lambda standing: standing.late[0].value)
+
+
 def _label(run: Run) -> tuple[int, str]:
     return run.seed, run.origin
 
 
 def leaderboard(evidence: DynamicsEvidence, _: NoSettings) -> Table:
-    columns = "system forecaster series loss late lo hi alpha alpha_lo alpha_hi against ratio ratio_lo ratio_hi"
-    table = Table([*columns.split(), "seeds", "states", "digits"], "late")
+    table = Table(COLUMNS, "late")
     for published, part in evidence.split(lambda run: bool(run.origin)).items():
         for system in part.systems():
             first = part.runs(system)[0]
             for loss in (loss for loss in LOSSES if loss != "nll" and not (first.n_states and loss in ORDERED)):
-                for standing in sorted(_standings(part, system, loss), key=lambda each: each.late[0].value):
-                    late, trace = standing.late
-                    numbers = zip(
-                        columns.replace(" against", "").split()[4:],
-                        (*late, *standing.alpha[0], *standing.ratio),
-                        strict=True,
-                    )
-                    table.add(
-                        trace,
-                        **{
-                            "system": system,
-                            "forecaster": standing.name,
-                            "series": "published" if published else "ours",
-                        },
-                        **{"loss": loss, "against": first.model if standing.rival else None, **dict(numbers)},
-                        **{
-                            "seeds": len(standing.runs),
-                            "states": standing.curves.states,
-                            "digits": standing.runs[0].digits,
-                        },
-                    )
+                for standing in _ranked(part, system, loss):
+                    (late, trace), against = standing.late, first.model if standing.rival else None
+                    cells: list[object] = [system, standing.name, "published" if published else "ours", loss]
+                    cells += [*late, *standing.alpha[0], against, *standing.ratio]
+                    cells += [len(standing.runs), standing.curves.states, standing.runs[0].digits]
+                    table.add(trace, **dict(zip(COLUMNS, cells, strict=True)))
     return table
 
 
@@ -97,11 +87,9 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
     figure, places = grid(len(evidence.systems()), 4.2, 2.9)
     for system, place in zip(evidence.systems(), places, strict=True):
         loss = evidence.loss(system)
-        standings = sorted(_standings(evidence, system, loss), key=lambda each: each.late[0].value)
+        standings = _ranked(evidence, system, loss)
         if not standings[0].late[0].value:
-            figure.remark(
-                "In chains and white noise the digits hide nothing, so the oracle's loss is zero, and is not drawn."
-            )
+            figure.remark("Where the digits hide nothing, the oracle's loss is zero, and is not drawn.")
         standings = [standing for standing in standings if standing.late[0].value]
         looks, axis = [evidence.look(standing.name) for standing in standings], LOSS_LABELS[loss]
         options = {"xlog": not exponents, "legend": "none", "categories": [label for label, _ in looks], **place}

@@ -20,10 +20,8 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     first, values = evidence.all[0], [run.swept_value or 0 for run in evidence.all]
     fits = {name: fit for name, fit in FITS.items() if name == "Exponent" or first.states >= 2 * fit.start}
     figure, loss = Figure((1.0 + 3.7 * (1 + len(fits)), 4.8)), first.headline_loss
-    axis, options = (
-        f"{first.swept} of {evidence.title(first.system)}",
-        {"xlog": max(values) >= 10 * min(values) > 0, "legend": "below"},
-    )
+    axis = f"{first.swept} of {evidence.title(first.system)}"
+    options = {"xlog": max(values) >= 10 * min(values) > 0, "legend": "below"}
     late = figure.panel("Late loss", axis, LOSS_LABELS[loss], ylog=True, **options)
     slopes = {
         name: figure.panel(name, axis, f"Log-log slope from a context of {fit.start} on", column=column, **options)
@@ -32,13 +30,10 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     for index, (digits, part) in enumerate(evidence.split(lambda run: run.digits).items()):
         by_value = {value: each.all for value, each in sorted(part.split(lambda run: run.swept_value).items())}
         name, colour = "language model" if first.n_states else f"{digits} digits", f"model:{index}"
-        curves, seeds = (
-            {value: evidence.curves(runs, loss) for value, runs in by_value.items()},
-            len(part.all) // len(by_value),
-        )
-        _curve(
-            late, name, {value: late_mean(each, first.model) for value, each in curves.items()}, seeds, Style(colour)
-        )
+        curves = {value: evidence.curves(runs, loss) for value, runs in by_value.items()}
+        losses = {value: late_mean(each, first.model) for value, each in curves.items()}
+        seeds = len(part.all) // len(by_value)
+        _curve(late, name, losses, seeds, Style(colour))
         for title, fit in fits.items():
             found = {value: exponent(curves[value], fit, runs) for value, runs in by_value.items()}
             _curve(slopes[title], name, found, seeds, Style(colour))

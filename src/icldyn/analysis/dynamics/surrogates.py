@@ -1,5 +1,6 @@
 """Which simple estimator a model's predictions are nearest to, and how its settings and the model move with context."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, geometric_mean
 from icldyn.analysis.intervals import jackknife, positive_mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Figure, Style, Table, Trace, source
+from icldyn.analysis.table import Figure, Panel, Style, Table, Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.fits import bin_context
 from icldyn.dynamics.inpca import embed
@@ -34,11 +35,10 @@ def names_in(evidence: DynamicsEvidence, path: str) -> list[str]:
 
 def _late(evidence: DynamicsEvidence, path: str, name: str) -> tuple[Floats, Trace]:
     values = evidence.arrays(path, "surrogates")[f"distance/{name}"]
-    (count, states), words = values.shape, "mean Bhattacharyya distance from the model's predictions of these states"
-    parts = values[:, states // 2 :].mean(axis=1)
-    return parts, Trace(
-        words, [source(path, f"distance/{name}", f"{row},{states // 2}:") for row in range(count)], parts
-    )
+    half = values.shape[1] // 2
+    parts = values[:, half:].mean(axis=1)
+    sources = [source(path, f"distance/{name}", f"{row},{half}:") for row in range(len(values))]
+    return parts, Trace("mean Bhattacharyya distance from the model's predictions of these states", sources, parts)
 
 
 def distances(evidence: DynamicsEvidence, _: NoSettings) -> Table:
@@ -73,32 +73,27 @@ def nearness(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     return figure
 
 
+def _by_context(values: Floats, path: str, name: str) -> Iterator[Measured]:
+    """``values`` is (series, windows)."""
+    for window, parts in enumerate(values.T):
+        sources = [source(path, f"by_context/{name}", f"{row},{window}") for row in range(len(parts))]
+        estimate, trace = geometric_mean(parts, f"the {name} fitted to this range of context", sources)
+        yield over_seeds(estimate, len(parts)), trace
+
+
 def settings_by_context(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure = Figure((9.6, 5.6))
-    axes = {"bandwidth": "Bandwidth (scaled axis)", "memory": "Memory (states)"}
-    fitted = {system: evidence.runs(system)[0].surrogates for system in evidence.systems()}
-    shown = [
-        name
-        for name in axes
-        if any(f"by_context/{name}" in evidence.arrays(path, "surrogates") for path in fitted.values())
-    ]
-    for column, name in enumerate(shown):
-        panel = figure.panel(
-            name.capitalize(), CONTEXT, axes[name], column=column, xlog=True, ylog=True, legend="below"
-        )
-        for system, path in fitted.items():
-            if (dataset := f"by_context/{name}") in (arrays := evidence.arrays(path, "surrogates")):
-                found: list[Measured] = [
-                    geometric_mean(
-                        parts,
-                        f"the {name} fitted to this range of context",
-                        [source(path, dataset, f"{row},{window}") for row in range(len(parts))],
-                    )
-                    for window, parts in enumerate(arrays[dataset].T)
-                ]
-                estimates = [over_seeds(estimate, len(arrays[dataset])) for estimate, _ in found]
-                x, style = [bin_context(*pair) for pair in arrays["windows"]], Style(evidence.colour(system))
-                panel.band(evidence.title(system), x, estimates, [trace for _, trace in found], style, INTERVAL)
+    figure, panels = Figure((9.6, 5.6)), dict[str, Panel]()
+    for name, axis in {"bandwidth": "Bandwidth (scaled axis)", "memory": "Memory (states)"}.items():
+        for system in evidence.systems():
+            arrays = evidence.arrays(path := evidence.runs(system)[0].surrogates, "surrogates")
+            if f"by_context/{name}" not in arrays:  # a chain has no bandwidth
+                continue
+            if name not in panels:
+                options = {"column": len(panels), "xlog": True, "ylog": True, "legend": "below"}
+                panels[name] = figure.panel(name.capitalize(), CONTEXT, axis, **options)
+            estimates, traces = zip(*_by_context(arrays[f"by_context/{name}"], path, name), strict=True)
+            x, style = [bin_context(*pair) for pair in arrays["windows"]], Style(evidence.colour(system))
+            panels[name].band(evidence.title(system), x, estimates, traces, style, INTERVAL)
     return evidence.annotate(figure, evidence.all)
 
 
@@ -126,13 +121,7 @@ def learning_paths(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             traces = [Trace(words, [source(path, f"profile/{name}", row)]) for row in rows[name]]
             if len(part) > 1:
                 panel.line(label, part[:, 0], part[:, 1], traces, style)
-            panel.points(
-                label,
-                part[-1:, 0],
-                part[-1:, 1],
-                traces[-1:],
-                Style(style.colour, weight=max(style.weight, 1.2)) if len(part) == 1 else style,
-            )
+            panel.points(label, part[-1:, 0], part[-1:, 1], traces[-1:], style)
     return evidence.annotate(figure, evidence.all)
 
 

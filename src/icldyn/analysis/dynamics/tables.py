@@ -27,19 +27,8 @@ def _outside(evidence: DynamicsEvidence, runs: list[Run]) -> float | None:
 
 def fits(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     columns = "model system loss method alpha lo hi window_start window_stop seeds digits tolerance temperature"
-    table = Table(
-        [
-            *columns.split(),
-            "series",
-            "refinement",
-            "unresolved_share",
-            "prompt_format",
-            "outside_digits",
-            "swept",
-            "swept_value",
-        ],
-        "alpha",
-    )
+    columns += " series refinement unresolved_share prompt_format outside_digits swept swept_value"
+    table = Table(columns.split(), "alpha")
     for part in evidence.split(lambda run: run.swept and (run.system, run.swept_value, run.digits)).values():
         _add_fits(table, part)
     return table

@@ -67,33 +67,26 @@ def calibration(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
     figure, stored = Figure((11.4, 5.4)), evidence.scores
     panel = figure.panel("Calibration", "Predicted quantile", "Share of values below it", legend="below")
     panel.line("calibrated", [0, 1], [0, 1], Trace("the diagonal"), Style("truth", ":", 0.8))
-    for predictor, (name, colour) in evidence.predictors.items():
+    styles = {
+        predictor: Style(colour, weight=1.4 if predictor == "model" else 0.8)
+        for predictor, (_name, colour) in evidence.predictors.items()
+    }
+    for predictor, (name, _colour) in evidence.predictors.items():
         pit = np.sort(stored[f"{predictor}/pit"][np.isfinite(stored[f"{predictor}/pit"])])
         trace = Trace("the share of states whose PIT is at most this", [evidence.source(f"{predictor}/pit")])
-        panel.line(
-            name,
-            LEVELS,
-            np.searchsorted(pit, LEVELS, side="right") / len(pit),
-            trace,
-            Style(colour, weight=1.4 if predictor == "model" else 0.8),
-        )
+        shares = np.searchsorted(pit, LEVELS, side="right") / len(pit)
+        panel.line(name, LEVELS, shares, trace, styles[predictor])
     for column, (score, unit) in enumerate({"crps": evidence.column, "nll": "nats"}.items(), 1):
         options = {"column": column, "legend": "none", "integer_ticks": "x", "ylog": score == "crps"}
         panel = figure.panel(f"Mean {score.upper()} so far", "Time step", f"{score.upper()} ({unit})", **options)
         states = np.flatnonzero(np.isfinite(stored[f"model/{score}"]))
         kept = np.unique(np.linspace(len(states) // 20, len(states) - 1, MOST_POINTS).astype(int))[: len(states)]
-        for predictor, (name, colour) in evidence.predictors.items():
-            means = stored[f"{predictor}/{score}"][states].cumsum() / np.arange(1, len(states) + 1)
-            traces = [
-                Trace(
-                    f"mean {score} of these states",
-                    [evidence.source(f"{predictor}/{score}", f"{evidence.window}:{end + 1}")],
-                )
-                for end in states[kept]
-            ]
-            panel.line(
-                name, states[kept], means[kept], traces, Style(colour, weight=1.4 if predictor == "model" else 0.8)
-            )
+        for predictor, (name, _colour) in evidence.predictors.items():
+            dataset = f"{predictor}/{score}"
+            means = stored[dataset][states].cumsum() / np.arange(1, len(states) + 1)
+            sources = [evidence.source(dataset, f"{evidence.window}:{end + 1}") for end in states[kept]]
+            traces = [Trace(f"mean {score} of these states", [entry]) for entry in sources]
+            panel.line(name, states[kept], means[kept], traces, styles[predictor])
     return evidence.annotate(figure)
 
 
