@@ -15,6 +15,7 @@ reference: .venv
 	.venv/bin/snakemake figures $(ARGS) --configfile examples/questions/models.yaml --config "published=$(PUBLISHED)"
 	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference \
 	  results/interventions results/levelling results/dimension results/models
+	.venv/bin/python docs/tables.py
 
 test: .venv
 	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest --ignore tests/cluster --numprocesses 2 --dist loadgroup $(ARGS)

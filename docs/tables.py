@@ -1,0 +1,196 @@
+"""Write the manual's tables of results from ``results/reference``. ``make reference`` calls it.
+
+A page asks for one with the lines ``<!-- table: NAME -->`` and ``<!-- end -->``, where NAME is a key of ``TABLES``.
+"""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from icldyn.analysis.digits import rounded
+from icldyn.analysis.dynamics.surrogates import LABELS
+from icldyn.forecasters.registry import baselines
+from icldyn.published.paper import EXPONENTS
+from icldyn.store.atomic import write_bytes
+
+DOCS = Path(__file__).parent
+SMALL, LLAMA = "SmolLM2-135M", "published-llama2-13b"
+NAMES = {name: kind.label for name, kind in baselines().items()} | {
+    LLAMA: "LLaMA-13b",
+    "published-llama2-70b": "LLaMA-70b",
+    **{"markov": "Markov chain", "brownian": "Brownian", "gbm": "GBM", "noisy_logistic": "noisy logistic"},
+    **{"logistic": "logistic", "lorenz": "Lorenz", "ou": "Ornstein-Uhlenbeck"},
+    **{"gaussian_noise": "Gaussian noise", "uniform_noise": "uniform noise"},
+    **{"gpt2-2l": "GPT-2, 2 layers", "gpt2-4l": "GPT-2, 4 layers", "gpt2-4l-fast": "the control `fast`"},
+    **{"euler_explicit": "explicit Euler", "euler_implicit": "implicit Euler", "rk4": "RK4"},
+    **{"interpolation": "linear interpolation", "spline": "smoothing spline", "least_squares": "least squares"},
+}
+
+
+def read(name: str) -> pd.DataFrame:
+    return pd.read_csv(DOCS.parent / "results/reference" / f"{name}.csv")
+
+
+def headline(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each system's headline loss."""
+    deterministic = rows.system.isin(["logistic", "lorenz"])
+    return rows[rows.loss == deterministic.map({True: "absolute_error", False: "bhattacharyya"})]
+
+
+def shown(rows: pd.DataFrame, form: str, value: str, *ends: str) -> pd.DataFrame:
+    """With the column ``cell``: a value, and its interval if there is one."""
+
+    def cell(row: pd.Series) -> str:
+        texts = [format(row[name], form).rstrip(".") if row[name] else "0" for name in (value, *ends)]
+        interval = f" [{texts[1]}, {texts[2]}]" if ends and pd.notna(row[ends[0]]) else ""
+        return texts[0] + interval if pd.notna(row[value]) else ""
+
+    return rows.assign(cell=rows.apply(cell, axis=1))
+
+
+def spread(rows: pd.DataFrame, down: list[str], across: str) -> pd.DataFrame:
+    """The cells as a grid, in the order in which the rows come."""
+    grid = rows.pivot(index=down, columns=across, values="cell")[rows[across].unique()].reset_index()
+    return rows[down].drop_duplicates().merge(grid)
+
+
+def exponents() -> pd.DataFrame:
+    fits = (
+        headline(read("fits")).query("model in (@LLAMA, @SMALL)").sort_values("model", ascending=False, kind="stable")
+    )
+    fits = fits[fits.system.isin([system for system, _ in EXPONENTS])]
+    published = pd.DataFrame([(system, f"{alpha:.5f}") for (system, _), alpha in EXPONENTS.items()])
+    refit = shown(fits.query("model == @LLAMA and method == 'authors'"), ".5f", "alpha")
+    ours = shown(fits.query("method == 'loglog'"), ".2f", "alpha", "lo", "hi")
+    columns = [published.set_axis(["system", "cell"], axis=1).assign(fit="in the paper")]
+    columns += [refit.assign(fit="LLaMA-13b, their fit"), ours.assign(fit=ours.model.replace(NAMES) + ", our fit")]
+    return spread(pd.concat(columns), ["system"], "fit")
+
+
+def verdicts(table: str, *models: str) -> pd.DataFrame:
+    """The first model's verdict comes with the part of the claim that came nearest to failing, or failed worst."""
+    rows = read(f"claims/{table}")
+    first, word = rows[rows.model == models[0]].fillna(""), "reading" if "dynamics" in table else "verdict"
+    found = pd.DataFrame({"claim": first.claim.astype(str) + ". " + first.statement})
+    for model in models:
+        found[model.removesuffix("-gpt2-4l")] = rows.loc[rows.model == model, word].to_numpy()
+
+    def deciding(row: pd.Series) -> str:
+        value, lo, hi = (rounded(str(row[name]), row.required) for name in ("measured", "lo", "hi"))
+        return f"{row.quantity} is {value}{f' [{lo}, {hi}]' * bool(lo)}, and must be {row.required}"
+
+    return found.assign(
+        **{"deciding part" + ", in the first column" * (len(models) > 1): first.apply(deciding, axis=1)}
+    )
+
+
+def networks() -> pd.DataFrame:
+    rows = shown(read(f"figures/neural_ar1_{LLAMA}").query("kind == 'legend'"), ".3f", "value")
+    return rows[["series", "cell"]].set_axis(["predictor", "late loss"], axis=1)
+
+
+def leaderboard(series: str) -> pd.DataFrame:
+    rows = shown(headline(read("leaderboard")).query("series == @series and seeds > 1"), "#.2g", "late")
+    rows = rows[rows.system.isin([*(system for system, _ in EXPONENTS), "ou"])]
+    rivals = rows[rows.forecaster != "oracle"]
+    rows.loc[rivals.groupby("system").late.idxmin(), "cell"] = "**" + rows.cell + "**"
+    order = rows.forecaster.map(lambda name: (name in baselines(), name == "oracle", "Chronos" in name, name))
+    return spread(rows.loc[order.sort_values().index], ["forecaster"], "system")[["forecaster", *rows.system.unique()]]
+
+
+def horizon() -> pd.DataFrame:
+    rows = read("horizon")
+    valid = shown(rows.query("measure == 'valid_steps'"), ".1f", "value", "lo", "hi")
+    noisy = shown(rows.query("measure == 'cramer' and step == 5"), ".3f", "value")
+    return spread(pd.concat([noisy, valid]), ["forecaster"], "system")
+
+
+def surrogates() -> pd.DataFrame:
+    rows = read("surrogates").query("model in (@LLAMA, @SMALL) and seeds > 2")
+    truth = shown(rows.query("surrogate == 'truth'"), ".3f", "distance").assign(column=LABELS["truth"])
+    fullest = rows.groupby(["model", "system"], sort=False).tail(1)
+    columns = [truth, shown(fullest, ".3f", "distance").assign(column="fullest surrogate")]
+    columns += [shown(fullest, ".2f", "over_truth", "over_truth_lo", "over_truth_hi").assign(column="their ratio")]
+    return spread(pd.concat(columns), ["model", "system"], "column")
+
+
+def interventions() -> pd.DataFrame:
+    rows = shown(read("interventions/interventions"), "#.3g", "value", "lo", "hi")
+    return spread(rows, ["system", "quantity"], "predictor")
+
+
+def levelling() -> pd.DataFrame:
+    fits = headline(read("levelling/fits")).query("method == 'loglog_late'").sort_values(["digits", "swept_value"])
+    slopes = shown(fits, ".2f", "alpha", "lo", "hi").assign(θ=fits.swept_value)
+    slopes["column"] = "late slope, " + fits.digits.astype(str) + " digits"
+    late = read("levelling/figures/parameter_sweep_ou").query("panel == 'Late loss' and kind == 'points'")
+    losses = shown(late, "#.2g", "y").assign(θ=late.x, column="late loss, " + late.series)
+    return spread(pd.concat([slopes, losses]), ["θ"], "column").astype({"θ": str})
+
+
+def dimension() -> pd.DataFrame:
+    rows = shown(read("dimension/dimensions").query("system.isna()"), ".2f", "value", "lo", "hi")
+    words = {"trend": "slope of α on −1/d", "product": "mean of α × d"}
+    return spread(rows.replace(words), ["forecaster"], "quantity")
+
+
+def models() -> pd.DataFrame:
+    fits = headline(read("models/fits")).query("method == 'loglog' and system in ('markov', 'noisy_logistic')")
+    outside = shown(fits, ".1%", "outside_digits").assign(system="outside the digits, " + fits.system.replace(NAMES))
+    return spread(pd.concat([shown(fits, ".2f", "alpha", "lo", "hi"), outside]), ["model"], "system")
+
+
+def ode_errors() -> pd.DataFrame:
+    rows = shown(read("ode_errors").query("equation == 'linear' and steps in (5, 10, 20, 45)"), ".1e", "median_mse")
+    return spread(rows.assign(steps=rows.steps.astype(str) + " steps"), ["method"], "steps")
+
+
+def ode_controls() -> pd.DataFrame:
+    rows = shown(read("figures/ode_controls").query("kind == 'line' and x == 45"), ".1e", "y")
+    return spread(rows.rename(columns={"series": "context"}), ["context"], "panel")
+
+
+def ode_hidden() -> pd.DataFrame:
+    rows = shown(read("ode_hidden").query("examples in (0, 1, 2, 4, 8, 16, 23)"), ".1e", "median_mse")
+    rows["method"] = rows.method.where(rows.context == "own", "the same, given another equation's examples")
+    return spread(rows.astype({"examples": str}), ["family", "method"], "examples")
+
+
+TABLES: dict[str, Callable[[], pd.DataFrame]] = {
+    **{table.__name__: table for table in (exponents, networks, horizon, surrogates, interventions, levelling)},
+    **{table.__name__: table for table in (dimension, models, ode_errors, ode_controls, ode_hidden)},
+    "leaderboard": partial(leaderboard, "ours"),
+    "leaderboard_published": partial(leaderboard, "published"),
+    "claims": partial(verdicts, "dynamics", LLAMA, SMALL),
+    "extended_claims": partial(verdicts, "dynamics_extended", LLAMA, SMALL),
+    "ode_claims": partial(verdicts, "ode", "gpt2-4l", "gpt2-2l"),
+    "ode_model_free_claims": partial(verdicts, "ode_model_free", "no model"),
+    "ode_control_claims": partial(verdicts, "ode_controls", "gpt2-4l", "gpt2-2l", "gpt2-4l-fast"),
+    "ode_hidden_claims": partial(
+        verdicts, "ode_hidden", *(f"{family}-gpt2-4l" for family in ("nonlinear", "noisy_linear", "lotka_volterra"))
+    ),
+}
+
+
+def markdown(table: pd.DataFrame) -> str:
+    heads = [NAMES.get(name, name.replace("_over_", " over ")) for name in table.columns]
+    rows = [
+        [head if head.startswith(("θ", "α")) else head[0].upper() + head[1:] for head in heads],
+        ["---"] * len(heads),
+    ]
+    rows += table.fillna("").replace(NAMES).to_numpy().tolist()
+    text = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return re.sub(r"(?<=[ \[])-(?=\d)", "−", re.sub(r"(?<=\de[+-])0(?=\d)", "", text))
+
+
+def filled(page: str) -> str:
+    pattern = r"(<!-- table: (\w+) -->\n).*?(?=<!-- end -->)"
+    return re.sub(pattern, lambda found: f"{found[1]}\n{markdown(TABLES[found[2]]())}\n", page, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for path in DOCS.glob("*.md"):
+        write_bytes(path, filled(path.read_text(encoding="utf-8")).encode())

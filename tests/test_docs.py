@@ -1,0 +1,31 @@
+"""The manual against the reference results and itself."""
+
+import re
+import runpy
+
+import pytest
+from support import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def test_every_table_of_results_is_what_the_reference_results_give():
+    script = runpy.run_path(str(ROOT / "docs/tables.py"))
+    asked = [name for page in PAGES for name in re.findall(r"<!-- table: (\w+) -->", text_of(page))]
+    assert sorted(asked) == sorted(script["TABLES"])
+    for page in PAGES:
+        assert text_of(page) == script["filled"](text_of(page)), f"run python docs/tables.py for {page.name}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", text_of(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
