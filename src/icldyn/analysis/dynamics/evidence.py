@@ -176,8 +176,8 @@ class DynamicsEvidence:
         systems = dict.fromkeys(run.system for run in runs if "outside_digits" in self.arrays(run.losses))
         found = [self.curves([run for run in runs if run.system == system], "outside_digits") for system in systems]
         if found and (most := max(found, key=lambda curves: curves.values.mean())).values.mean() > MUCH_OUTSIDE:
-            trace = Trace("mean probability outside the digits, in percent", most.sources(0, most.states))
-            figure.note(f"{runs[0].model}: up to {{:.0f}}% outside the digits", 100 * float(most.values.mean()), trace)
+            trace = Trace("mean probability outside the digits", most.sources(0, most.states))
+            figure.note(f"{runs[0].model}: up to {{:.0%}} outside the digits", float(most.values.mean()), trace)
 
     def _names(self, runs: list[Run]) -> str:
         examples = {(run.model, run.system): run for run in runs}
