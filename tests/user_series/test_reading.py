@@ -252,6 +252,11 @@ def test_excel_and_parquet_give_the_values_and_dates_that_they_hold(read, write)
     assert (found.name, found.labels[0], found.labels[-1]) == ("x", "2021-03-01", "2021-03-07")
 
 
+def test_a_parquet_files_unnamed_index_of_falling_years_orders_it(read):
+    found = read(saved(pd.DataFrame({"x": VALUES[::-1]}, [2020 - back for back in range(len(VALUES))]).to_parquet))
+    assert (found.values.tolist(), found.labels[-1]) == (VALUES, "2020")
+
+
 def test_of_several_sheets_one_must_be_named_and_its_rows_are_the_lines(read):
     with pd.ExcelWriter(content := io.BytesIO()) as book:
         FRAME.assign(x=0).to_excel(book, sheet_name="draft", index=False)

@@ -56,7 +56,7 @@ def test_cells_in_latex():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
 def test_the_manuscripts_files_compile(copy):
     files = sorted(path.name for path in (copy / "manuscript").iterdir())
-    assert len(files) == 14
+    assert len(files) == 13
     macros = re.findall(r"newcommand\{(\\\w+)\}", (copy / "manuscript/numbers.tex").read_text())
     body = "\n\n".join([rf"\input{{{name}}}" for name in files] + macros)
     (copy / "manuscript/paper.tex").write_text(

@@ -50,7 +50,9 @@ def _table(content: bytes, sheet: str | None) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore"):  # of styles, which are not read
             if content.startswith(PARQUET):
                 frame = pd.read_parquet(io.BytesIO(content))
-                frame = frame.reset_index(drop=frame.index.name is None and frame.index.dtype.kind == "i")
+                frame = frame.reset_index(
+                    drop=frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
+                )
                 return pd.DataFrame([frame.columns, *frame.astype("string").fillna("").to_numpy()])
             sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=str, na_filter=False)
     except Exception as error:  # each library has its own
