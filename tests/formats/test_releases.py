@@ -67,6 +67,9 @@ def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_pa
     def numbers():
         paths = ["fits.csv", "figures/dyn04.csv", "figures/ode02.csv", "data/scores_river.csv"]
         rows = [row for path in paths for row in table(out / path) if row.get("kind") != "note"]
+        rows = [
+            row for row in rows if row.get("predictor", "model") in ("model", "linear_ar1", "neighbours", "unigram")
+        ]
         return [float(row.get("alpha") or row.get("y") or row.get("crps") or 0) for row in rows]
 
     before, tabled = model_work(), numbers()

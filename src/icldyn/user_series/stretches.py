@@ -60,12 +60,14 @@ def leading_window(values: Floats, asked: int | None) -> int:
 def cut(values: Floats, window: int, context: int) -> list[Stretch]:
     """``context`` is the most states in a prompt."""
     values, stretches = filled(values), []
-    start, first, headings = int(np.argmin(np.isnan(values))), window, _headings(values)
+    start, first = int(np.argmin(np.isnan(values))), window
     while first < len(values):
         if first - start >= context:
             start = first - context // 2
-        scale, limit = _scale_of(values[start:first], headings[first - 1]), min(start + context, len(values))
-        cramped = np.flatnonzero(_is_cramped(scale, values[first:limit]) | _is_cramped(scale, headings[first:limit]))
+        limit = min(start + context, len(values))
+        headings = _headings(values[start:limit])[first - start - 1 :]
+        scale = _scale_of(values[start:first], headings[0])
+        cramped = np.flatnonzero(_is_cramped(scale, values[first:limit]) | _is_cramped(scale, headings[1:]))
         stretches.append(Stretch(start, first, first + int(cramped[0]) + 1 if len(cramped) else limit, scale))
         first = stretches[-1].stop
     return stretches
@@ -82,13 +84,14 @@ def last_stretch(values: Floats, context: int, steps: int) -> Stretch:
 
 
 def _headings(values: Floats) -> Floats:
-    """Where the state after each is bound, if three steps in a row went one way; and otherwise the state itself.
+    """Where the state after each is bound, if three steps in a row led to a record; and otherwise the state itself.
 
     A model that goes on past the top of the axis writes 100, which is read as 10: the bottom.
     """
     steps = np.diff(values, prepend=np.full(3, np.nan))
     earlier, before, last = steps[:-2], steps[1:-1], steps[2:]
-    running = (np.sign(earlier) == np.sign(last)) & (np.sign(before) == np.sign(last)) & (last != 0)
+    record = values == np.where(last > 0, np.maximum.accumulate(values), np.minimum.accumulate(values))
+    running = record & (np.sign(earlier) == np.sign(last)) & (np.sign(before) == np.sign(last)) & (last != 0)
     with np.errstate(all="ignore"):
         growth = np.minimum(last / before, before / earlier).clip(1, FASTEST_GROWTH)
         return np.where(running, values + growth * last, values)
