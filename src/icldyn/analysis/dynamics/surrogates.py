@@ -156,7 +156,8 @@ PRODUCTS = [
         "surrogate_settings",
         "The fullest surrogate's bandwidth and memory, against context",
         "It is fitted afresh to each series in each range of context. A state's weight falls by a factor of e over "
-        "the memory, so a memory well above the context means that nothing is forgotten; 10,000 is the most allowed.",
+        "the memory, so a memory well above the context means that nothing is forgotten; 10,000 is the most allowed. "
+        "The least bandwidth allowed is 0.005.",
         _needs("each"),
         settings_by_context,
         comes_with="surrogates",
