@@ -14,8 +14,6 @@ from icldyn.dynamics.serialisation import cell_width, decode, grid_edges
 
 # Probabilities that underflow are raised to this, so that one wild state gives a large loss and not an infinite mean.
 SMALLEST = 1e-300
-# With more of its probability than this on other tokens than digits, a model's losses come with a warning.
-MUCH_OUTSIDE = 0.1
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from icldyn.dynamics.losses import MUCH_OUTSIDE
+from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
 from icldyn.planning.study import Study
 from icldyn.store.records import ResultsFolder
 from icldyn.store.runs import Run, UserSeriesRun

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from icldyn.analysis.dynamics.scale import note_scale
+from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE, note_scale
 from icldyn.analysis.run_data import RunData
 from icldyn.analysis.table import Figure, Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import Ahead
-from icldyn.dynamics.losses import MUCH_OUTSIDE
 from icldyn.dynamics.pdfs import HierarchyPDF, TemperatureForm
 from icldyn.dynamics.prompts import FORMATS
 from icldyn.dynamics.series import Series

@@ -8,6 +8,9 @@ from icldyn.store.runs import Run
 
 MOST_EXCEPTIONS = 4
 
+# With more of its probability than this on other tokens than digits, a model's losses come with a warning.
+MUCH_OUTSIDE = 0.1
+
 
 def note_scale(figure: Figure, runs: list[Run], title: Callable[[str], str], files: list[str]) -> None:
     several = len({run.model for run in runs}) > 1
