@@ -134,7 +134,7 @@ def levelling() -> pd.DataFrame:
 def dimension() -> pd.DataFrame:
     rows = shown(read("dimension/dimensions").query("system.isna()"), ".2f", "value", "lo", "hi")
     words = {"trend": "slope of α on −1/d", "product": "mean of α × d"}
-    return spread(rows.replace(words), ["forecaster"], "quantity")
+    return spread(rows.replace({"quantity": words}), ["forecaster"], "quantity")
 
 
 def models() -> pd.DataFrame:
