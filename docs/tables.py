@@ -26,6 +26,7 @@ NAMES = {name: kind.label for name, kind in baselines().items()} | {
     **{"gaussian_noise": "Gaussian noise", "uniform_noise": "uniform noise"},
     **{"gpt2-2l": "GPT-2, 2 layers", "gpt2-4l": "GPT-2, 4 layers", "gpt2-4l-fast": "the control `fast`"},
     **{"euler_explicit": "explicit Euler", "euler_implicit": "implicit Euler", "rk4": "RK4"},
+    **{family: f"`{family}`" for family in ("nonlinear", "noisy_linear", "lotka_volterra")},
     **{"interpolation": "linear interpolation", "spline": "smoothing spline", "least_squares": "least squares"},
 }
 
