@@ -17,7 +17,7 @@ rule baseline:
     resources:
         **planned.resources,
     params:
-        config=study.config("dynamics.baselines", "dynamics.parameters", "dynamics.ahead"),
+        config=study.config("dynamics.baselines", "dynamics.parameters", "dynamics.ahead", "dynamics.states", "dynamics.system_states"),
         orders=planned.orders,
     script:
         "../workflow/scripts/forecast.py"
@@ -45,7 +45,7 @@ for forecaster, planned in study.rules("forecast_").items():
         resources:
             **planned.resources,
         params:
-            config=study.config("dynamics.forecasters", "dynamics.ahead"),
+            config=study.config("dynamics.forecasters", "dynamics.ahead", "dynamics.states", "dynamics.system_states"),
             orders=planned.orders,
         script:
             "../workflow/scripts/forecast.py"
@@ -97,7 +97,7 @@ rule fit_surrogates:
     resources:
         **planned.resources,
     params:
-        config=study.config("dynamics.seeds", "dynamics.own_systems"),
+        config=study.config("dynamics.seeds", "dynamics.own_systems", "dynamics.states", "dynamics.system_states"),
         orders=planned.orders,
     script:
         "../workflow/scripts/fit_surrogates.py"

@@ -34,6 +34,8 @@ for model, planned in study.rules("extract_").items():
                 "dynamics.system_digits",
                 "dynamics.data",
                 "dynamics.ahead",
+                "dynamics.states",
+                "dynamics.system_states",
             ),
             orders=planned.orders,
         script:
