@@ -17,7 +17,9 @@ rule baseline:
     resources:
         **planned.resources,
     params:
-        config=study.config("dynamics.baselines", "dynamics.parameters", "dynamics.ahead", "dynamics.states", "dynamics.system_states"),
+        config=study.config(
+            "dynamics.baselines", "dynamics.parameters", "dynamics.ahead", "dynamics.states", "dynamics.system_states"
+        ),
         orders=planned.orders,
     script:
         "../workflow/scripts/forecast.py"
