@@ -58,6 +58,12 @@ def spread(rows: pd.DataFrame, down: list[str], across: str) -> pd.DataFrame:
     return rows[down].drop_duplicates().merge(grid)
 
 
+def by_forecaster(rows: pd.DataFrame) -> pd.DataFrame:
+    """Language models first, then Chronos, the baselines and the oracle."""
+    order = rows.forecaster.map(lambda name: (name in baselines(), name == "oracle", "Chronos" in name, name))
+    return spread(rows.loc[order.sort_values().index], ["forecaster"], "system")[["forecaster", *rows.system.unique()]]
+
+
 def exponents() -> pd.DataFrame:
     fits = (
         headline(read("fits")).query("model in (@LLAMA, @SMALL)").sort_values("model", ascending=False, kind="stable")
@@ -95,18 +101,17 @@ def networks() -> pd.DataFrame:
 
 def leaderboard(series: str) -> pd.DataFrame:
     rows = shown(headline(read("leaderboard")).query("series == @series and seeds > 1"), "#.2g", "late")
-    rows = rows[rows.system.isin([*(system for system, _ in EXPONENTS), "ou"])]
+    rows = rows[rows.system.isin([*(system for system, _ in EXPONENTS), "ou"]) & rows.departs.isna()]
     rivals = rows[rows.forecaster != "oracle"]
     rows.loc[rivals.groupby("system").late.idxmin(), "cell"] = "**" + rows.cell + "**"
-    order = rows.forecaster.map(lambda name: (name in baselines(), name == "oracle", "Chronos" in name, name))
-    return spread(rows.loc[order.sort_values().index], ["forecaster"], "system")[["forecaster", *rows.system.unique()]]
+    return by_forecaster(rows)
 
 
 def horizon() -> pd.DataFrame:
     rows = read("horizon")
     valid = shown(rows.query("measure == 'valid_steps'"), ".1f", "value", "lo", "hi")
     noisy = shown(rows.query("measure == 'cramer' and step == 5"), ".3f", "value")
-    return spread(pd.concat([noisy, valid]), ["forecaster"], "system")
+    return by_forecaster(pd.concat([noisy, valid]))
 
 
 def surrogates() -> pd.DataFrame:

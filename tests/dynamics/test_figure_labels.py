@@ -6,6 +6,7 @@ from made_up import MadeUp, any_loss, made_up_runs, same_pdf
 from scipy import stats
 
 from icldyn.analysis.catalogue import catalogue
+from icldyn.analysis.dynamics.horizon import Errors
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.figures import draw
@@ -44,6 +45,28 @@ def test_unlike_runs_never_share_a_panel_unmarked():
         ou: ["m, 3 seeds", "large (partly refined), 3 seeds"],
     }
     assert "not comparable" in figure.layout()["remarks"][0]
+
+
+def test_unlike_runs_are_ranked_apart():
+    runs = [*made_up_runs(3, systems=["lorenz"])]
+    runs += made_up_runs(3, systems=["lorenz"], model="large", departs="dt 0.334", tolerance=None)
+    panels = {panel["name"]: panel["categories"] for panel in build("leaderboard_losses", runs).layout()["panels"]}
+    assert panels == {"Lorenz system": ["m"], "Lorenz system, dt 0.334": ["large (partly refined)"]}
+
+
+def test_models_are_compared_on_the_systems_that_were_simulated():
+    runs = [*made_up_runs(3, systems=["ou"])]
+    for model in ("large", "larger"):
+        runs += made_up_runs(3, systems=["ou", "lorenz"], model=model, origin="theirs.pkl")
+    assert list(texts(build("checkpoints", runs))[1]) == [SYSTEMS["ou"].title]
+
+
+def test_an_interval_of_valid_steps_holds_only_possible_numbers():
+    smape = np.full((4, 1, 10), 150.0)
+    smape[0] = 0  # so 10, 0, 0 and 0 steps are valid, and Student's interval is 2.5 ± 8.0
+    errors = Errors("m", "smape", smape, list("abcd"), [])
+    assert errors.valid_time()[0] == (2.5, 0, 10)
+    assert errors.at(0)[0] == (112.5, 0, 200)
 
 
 @pytest.mark.parametrize(("seeds", "bands"), [(2, ""), (3, " · bands: 95% interval over seeds")])

@@ -30,13 +30,14 @@ def scored(predicted, truth, code=500):
 def test_two_gaussians_against_closed_forms(seed):
     rng = np.random.default_rng(seed)
     (m, n), (s, t) = rng.uniform(4.7, 5.3, 2), rng.uniform(0.2, 0.35, 2)
-    found = scored(gaussian(m, s), gaussian(n, t))
+    found, z = scored(gaussian(m, s), gaussian(n, t)), (5.005 - m) / s
     expected = {
         "bhattacharyya": (m - n) ** 2 / (4 * (s**2 + t**2)) + np.log((s**2 + t**2) / (2 * s * t)) / 2,
         "kl": np.log(s / t) + (t**2 + (m - n) ** 2) / (2 * s**2) - 0.5,
         "squared_error": (m - n) ** 2,
         "absolute_error": abs(m - n),
         "nll": -stats.norm(m, s).logpdf(5.005),
+        "crps": s * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5),
         "mean": m,
         "sigma": s,
         "kurtosis": 3,

@@ -1,5 +1,6 @@
 """What earlier releases stored opens whole. Each archive holds a tiny model, and that release's results for it."""
 
+import random
 import re
 import tarfile
 from pathlib import Path
@@ -10,6 +11,7 @@ from support import icldyn, records, table
 
 from icldyn import open_results
 from icldyn.audit.check import Audit
+from icldyn.audit.deep import rerun_samples
 from icldyn.audit.why import why
 
 ARCHIVES = sorted(Path(__file__).parent.glob("version*.tar.xz"))
@@ -46,6 +48,16 @@ def test_every_number_is_recomputed_and_traced_and_the_solver_runs(stored, reque
     assert answer["value"] == float(table(stored / "fits.csv")[0]["alpha"])
     linear = ["--alpha1", 0, "--alpha2", 1, "--beta1", 0, "--beta2", 0, "--y0", 1, "--t-end", 1]
     assert "sliced MSE" in icldyn("solve", *linear, "--model", stored, "--out", stored.parent / "solved").stdout
+
+
+def test_a_users_series_is_rerun_in_the_stretches_that_its_release_cut(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    out, faults = unpack(ARCHIVES[1], tmp_path), []
+    ((path, record),) = ((path, found) for path, found in records(out).items() if found["stage"] == "predict")
+    for seed in range(10):
+        random.seed(seed)
+        rerun_samples(out, {path: record}, lambda _, fault: faults.append(fault))
+    assert not faults
 
 
 def test_it_opens_as_it_is(stored):

@@ -22,11 +22,11 @@ from icldyn.stages.fetch import fetch
 from icldyn.store.atomic import write_text
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
+from icldyn.store.formats.stretches import read_stretches
 from icldyn.store.model_files import folder_hash
 from icldyn.store.records import Record
 from icldyn.store.releases import stage_of
 from icldyn.store.task import EVALUATIONS, EXTRACTIONS, Task
-from icldyn.user_series.stretches import cut
 
 SERIES_PER_MODEL = 3
 # The most that a digit's probability may differ, by the number format of the run that stored it.
@@ -144,5 +144,6 @@ def _sample_prompt(outdir: Path, record: Record, digits: int) -> tuple[Ints, int
     if record["stage"] == "extract":
         return hdf5.read(outdir / params["series"], "series")[0]["codes"], 0, 0
     values = hdf5.read(outdir / params["observations"], "observations")[0]["values"]
-    stretch = random.choice(cut(values, params["window"], record["facts"]["longest_context"]))
+    _, stretches = record["outputs"]  # as stored, since an earlier release cut a series in other places
+    stretch = random.choice(read_stretches(outdir / stretches))
     return stretch.codes(values, digits), stretch.first - stretch.start, stretch.first - params["window"]

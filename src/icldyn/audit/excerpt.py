@@ -64,7 +64,9 @@ def _in_fewer_colours(png: Path) -> bytes:
     """A third of the size, with the same stamp."""
     picture, text, saved = Image.open(png), PngInfo(), io.BytesIO()
     text.add_text("Description", picture.info["Description"])
-    picture.convert("RGB").quantize(dither=Image.Dither.NONE).save(saved, "png", optimize=True, pnginfo=text)
+    # The default method would merge a rare colour, such as one small dot's, into a common one.
+    fewer = picture.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    fewer.save(saved, "png", optimize=True, pnginfo=text)
     return saved.getvalue()
 
 

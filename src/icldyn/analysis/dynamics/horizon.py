@@ -8,13 +8,14 @@ import numpy as np
 from icldyn.analysis.dynamics.curves import INTERVAL, grid, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured
-from icldyn.analysis.intervals import mean_interval
+from icldyn.analysis.intervals import Estimate, mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Table, Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import VALID_SMAPE, cumulative_smape, divergence, valid_steps
 from icldyn.store.runs import Run
 
+MOST_SMAPE = 200
 AXES = {
     "cramer": "Cramér distance from the true law",
     "brier": "Squared distance from the true law",
@@ -35,13 +36,19 @@ class Errors:
     def at(self, step: int) -> Measured:
         parts = self.values[:, :, step].mean(axis=1)
         sources = [source(path, "weights", f":,{step}") for path in self.files] + self.against
-        return mean_interval(parts), Trace(f"mean over series and origins of the {AXES[self.measure]}", sources, parts)
+        estimate = _within(parts, MOST_SMAPE) if self.measure == "smape" else mean_interval(parts)
+        return estimate, Trace(f"mean over series and origins of the {AXES[self.measure]}", sources, parts)
 
     def valid_time(self) -> Measured:
         parts = np.apply_along_axis(valid_steps, 2, self.values).mean(axis=1)
         words = f"mean over series and origins of the steps before the median's cumulative sMAPE passes {VALID_SMAPE}"
         sources = [source(path, "weights") for path in self.files] + self.against
-        return mean_interval(parts), Trace(words, sources, parts)
+        return _within(parts, self.values.shape[2]), Trace(words, sources, parts)
+
+
+def _within(parts: Floats, most: float) -> Estimate:
+    """The mean, with its interval cut to the values that are possible, which leaves its coverage as it was."""
+    return Estimate(*np.clip(mean_interval(parts), 0, most))
 
 
 def _errors_in(evidence: DynamicsEvidence, run: Run, path: str) -> list[Floats]:
@@ -128,7 +135,7 @@ PRODUCTS = [
         "Error against the number of steps ahead",
         "On a noisy system, each prediction is held against the true law so many steps ahead. The bias of drawing few "
         "paths is taken off, which can leave a value below zero. On a chaotic system its median is held against what "
-        f"came, and is valid until the cumulative sMAPE (0 to 200) passes {VALID_SMAPE} or the steps end.",
+        f"came, and is valid until the cumulative sMAPE (0 to {MOST_SMAPE}) passes {VALID_SMAPE} or the steps end.",
         _NEEDS,
         horizon,
     ),

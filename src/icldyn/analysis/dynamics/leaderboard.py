@@ -9,6 +9,7 @@ import numpy as np
 from icldyn.analysis.dynamics.curves import LOSS_LABELS, exponent, grid, late_mean, over_seeds, with_baseline
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, loss_ratio
+from icldyn.analysis.dynamics.models import NOT_COMPARABLE, comparable
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, RunNeeds, Stored
 from icldyn.analysis.run_data import ORDERED
@@ -19,7 +20,7 @@ from icldyn.store.runs import Run
 
 NOTHING = 1e-9  # a loss below this is the rounding of floats
 COLUMNS = ["system", "forecaster", "series", "loss", "late", "lo", "hi", "alpha", "alpha_lo", "alpha_hi"]
-COLUMNS += ["against", "ratio", "ratio_lo", "ratio_hi", "seeds", "states", "digits"]
+COLUMNS += ["against", "ratio", "ratio_lo", "ratio_hi", "seeds", "states", "digits", "departs"]
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,8 @@ class Standing:
         return loss_ratio(self.curves, self.rival, self.curves.states // 2, self.curves.states)[0]
 
 
-def _standings(evidence: DynamicsEvidence, system: str, loss: str) -> Iterator[Standing]:
+def _standings(evidence: DynamicsEvidence, models: list[list[Run]], loss: str) -> Iterator[Standing]:
     """The first language model comes first, and the other forecasters are scored on its bins."""
-    models = [runs for model in evidence.models if (runs := evidence.runs(system, model))]
     first = models[0]
     for runs in models:
         paired = [_label(run) for run in runs] == [_label(run) for run in first]
@@ -60,8 +60,13 @@ def _standings(evidence: DynamicsEvidence, system: str, loss: str) -> Iterator[S
         yield Standing(name, runs, evidence.curves(runs, loss, name), evidence.curves(runs, loss))
 
 
-def _ranked(evidence: DynamicsEvidence, system: str, loss: str) -> list[Standing]:
-    return sorted(_standings(evidence, system, loss), key=lambda standing: standing.late[0].value)
+def _ranked(evidence: DynamicsEvidence, models: list[list[Run]], loss: str) -> list[Standing]:
+    return sorted(_standings(evidence, models, loss), key=lambda standing: standing.late[0].value)
+
+
+def _contests(evidence: DynamicsEvidence) -> dict[str, list[list[Run]]]:
+    """The language models' runs that can be ranked together, by title."""
+    return {name: models for system in evidence.systems() for name, models in comparable(evidence, system).items()}
 
 
 def _label(run: Run) -> tuple[int, str]:
@@ -71,34 +76,40 @@ def _label(run: Run) -> tuple[int, str]:
 def leaderboard(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     table = Table(COLUMNS, "late")
     for published, part in evidence.split(lambda run: bool(run.origin)).items():
-        for system in part.systems():
-            first = part.runs(system)[0]
+        for models in _contests(part).values():
+            first = models[0][0]
             for loss in (loss for loss in LOSSES if loss != "nll" and not (first.n_states and loss in ORDERED)):
-                for standing in _ranked(part, system, loss):
+                for standing in _ranked(part, models, loss):
                     (late, trace), against = standing.late, first.model if standing.rival else None
-                    cells: list[object] = [system, standing.name, "published" if published else "ours", loss]
+                    cells: list[object] = [first.system, standing.name, "published" if published else "ours", loss]
                     cells += [*late, *standing.alpha[0], against, *standing.ratio]
-                    cells += [len(standing.runs), standing.curves.states, standing.runs[0].digits]
+                    cells += [len(standing.runs), standing.curves.states, first.digits, first.departs]
                     table.add(trace, **dict(zip(COLUMNS, cells, strict=True)))
     return table
 
 
 def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figure:
-    figure, places = grid(len(evidence.systems()), 4.2, 2.9)
-    for system, place in zip(evidence.systems(), places, strict=True):
-        loss = evidence.loss(system)
-        standings = _ranked(evidence, system, loss)
+    contests = _contests(evidence)
+    figure, places = grid(len(contests), 4.2, 2.9)
+    for (name, models), place in zip(contests.items(), places, strict=True):
+        loss = models[0][0].headline_loss
+        standings = _ranked(evidence, models, loss)
         if not standings[0].late[0].value:
             figure.remark("Where the digits hide nothing, the oracle's loss is zero, and is not drawn.")
         standings = [standing for standing in standings if standing.late[0].value]
         looks, axis = [evidence.look(standing.name) for standing in standings], LOSS_LABELS[loss]
-        options = {"xlog": not exponents, "legend": "none", "categories": [label for label, _ in looks], **place}
-        panel = figure.panel(evidence.title(system), f"Exponent α: {axis}" if exponents else axis, "", **options)
+        coarse = {runs[0].model for runs in models if runs[0].tolerance is None}
+        labels = [label + " (partly refined)" * (label in coarse) for label, _ in looks]
+        options = {"xlog": not exponents, "legend": "none", "categories": labels, **place}
+        panel = figure.panel(name, f"Exponent α: {axis}" if exponents else axis, "", **options)
         for rank, (standing, (label, colour)) in enumerate(zip(standings, looks, strict=True)):
             style = Style(colour, weight=1.9 if standing.name in evidence.models else 1.3)
             estimate, trace = standing.alpha if exponents else standing.late
             panel.whiskers(label, rank, over_seeds(estimate, len(standing.runs)), trace, style)
-    evidence.annotate(figure, evidence.all).note("lines: 95% interval over seeds", None, Trace("what the lines are"))
+    if len(contests) > len(evidence.systems()):
+        figure.remark(NOT_COMPARABLE)
+    evidence.annotate(figure, evidence.all, departures=False)
+    figure.note("lines: 95% interval over seeds", None, Trace("what the lines are"))
     return figure
 
 

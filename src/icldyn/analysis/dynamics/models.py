@@ -9,8 +9,10 @@ from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style
 from icldyn.store.runs import Run
 
+NOT_COMPARABLE = "Runs with other digits or parameters are not comparable, and have panels of their own."
 
-def _comparable(evidence: DynamicsEvidence, system: str) -> dict[str, list[list[Run]]]:
+
+def comparable(evidence: DynamicsEvidence, system: str) -> dict[str, list[list[Run]]]:
     """Each model's runs, by the title of their panel. Losses at other digits or parameters measure something else."""
     found = [runs for model in evidence.models if (runs := evidence.runs(system, model))]
     mixed, panels = len({runs[0].digits for runs in found}) > 1, defaultdict(list)
@@ -21,10 +23,11 @@ def _comparable(evidence: DynamicsEvidence, system: str) -> dict[str, list[list[
 
 
 def compare(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    """Systems that two models or more have run; or all, if no two models share one."""
-    counts = {system: len({run.model for run in evidence.runs(system)}) for system in evidence.systems()}
+    """Of the systems simulated here, those that two models or more have run; or all, if no two models share one."""
+    ours = [system for system in evidence.systems() if not all(run.origin for run in evidence.runs(system))]
+    counts = {system: len({run.model for run in evidence.runs(system)}) for system in ours or evidence.systems()}
     systems = [system for system, count in counts.items() if count >= min(max(counts.values()), 2)]
-    panels = {name: group for system in systems for name, group in _comparable(evidence, system).items()}
+    panels = {name: group for system in systems for name, group in comparable(evidence, system).items()}
     figure, places = grid(len(panels), 3.5, 3.5)
     for (name, group), place in zip(panels.items(), places, strict=True):
         loss = group[0][0].headline_loss
@@ -35,7 +38,7 @@ def compare(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             mean_curve(panel, model, curves, Style(f"model:{evidence.models.index(model)}", legend=label))
             count_seeds(panel, model, curves)
     if len(panels) > len(systems):
-        figure.remark("Runs with other digits or parameters are not comparable, and have panels of their own.")
+        figure.remark(NOT_COMPARABLE)
     shown = [run for group in panels.values() for runs in group for run in runs]
     if len({bool(run.origin) for run in shown}) > 1:
         figure.remark("The published models read the authors' series, and the others read series simulated here.")

@@ -70,7 +70,8 @@ def losses(evidence: DynamicsEvidence, _: NoSettings) -> Table:
         after = {"digits": run.digits, "origin": run.origin, "repeat": int(run.repeat)}
         after |= {"swept": run.swept, "swept_value": run.swept_value}
         sources = [source(run.losses, "*", state) for state in stored.state]
-        frames.append(pd.DataFrame(before, stored.index, dtype=object).join(stored).assign(**after, sources=sources))
+        left, right = (pd.DataFrame(cells, stored.index, dtype=object) for cells in (before, after))
+        frames.append(pd.concat([left, stored, right], axis=1).assign(sources=sources))
     return FrameTable(pd.concat(frames, ignore_index=True), "bhattacharyya")
 
 
