@@ -1,14 +1,19 @@
 """Tiny random models, and running the workflow as a user would."""
 
+import atexit
 import csv
 import json
 import os
+import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import threading
 from contextlib import contextmanager
+from functools import cache
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
@@ -119,10 +124,33 @@ def tiny_config(model, outdir, **changes):
     return merge(config, changes)
 
 
-def command(*words, cwd=ROOT, check=True, environment=None):
-    """Run a module of this environment, with stdout and stderr together."""
+@cache
+def warm_python():
+    """A program that stands in for Python, and has the large libraries imported already. See ``warm/server.py``."""
+    folder, scripts = Path(tempfile.mkdtemp()), ROOT / "tests/warm"
+    program, address = folder / "python", folder / "socket"
+    client = shlex.join([sys.executable, "-IS", str(scripts / "client.py"), str(address)])
+    program.write_text(f'#!/bin/sh\nexec {client} "$@"\n')
+    program.chmod(0o755)
+    with socket.create_server(str(address), family=socket.AF_UNIX) as listener:
+        server = subprocess.Popen(
+            [sys.executable, "-E", "-u", scripts / "server.py", str(listener.fileno()), program],
+            env=os.environ | {"OMP_NUM_THREADS": "1"},  # threads do not survive a fork
+            pass_fds=[listener.fileno()],
+        )
+    atexit.register(shutil.rmtree, folder)
+    atexit.register(server.terminate)
+    return program
+
+
+def command(*words, cwd=ROOT, check=True, environment=None, warm=None):
+    """Run a module of this environment, with stdout and stderr together.
+
+    With an ``environment`` it starts a new Python unless ``warm``, since some variables are read only at the start.
+    """
+    warm = environment is None if warm is None else warm
     done = subprocess.run(
-        [sys.executable, "-m", *map(str, words)],
+        [warm_python() if warm else sys.executable, "-m", *map(str, words)],
         cwd=cwd,
         env=os.environ | (environment or {}),
         stdout=subprocess.PIPE,
@@ -187,9 +215,10 @@ def install(environment, scratch, kind):
             subprocess.run(["git", *words.split()], cwd=source, check=True)
         package = f"git+{source.as_uri()}"
     else:
-        command("pip", "wheel", "--no-deps", "--wheel-dir", scratch, source)
+        command("pip", "wheel", "--no-deps", "--wheel-dir", scratch, source, warm=False)
         (package,) = scratch.glob("*.whl")
-    command("pip", "--python", environment / "bin/python", "install", "--no-deps", "--ignore-installed", package)
+    python = environment / "bin/python"
+    command("pip", "--python", python, "install", "--no-deps", "--ignore-installed", package, warm=False)
     shutil.rmtree(scratch)
     return environment
 

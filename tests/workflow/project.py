@@ -21,7 +21,7 @@ def contents(folder):
 
 class Project:
     def __init__(self, folder):
-        self.folder, self.outdir = folder, folder / "out"
+        self.folder, self.outdir, self.warm = folder, folder / "out", True
         self.config = tiny_config("", self.outdir, dynamics={"checkpoints": [LOCAL, HUB], "seeds": [0]})
         self.config["figures"] = ["dyn02", "dyn08", "dyn13", "dyn09", "fits", "ode02"]
         self.config["dynamics"]["systems"] = ["markov", "brownian", "logistic"]
@@ -38,12 +38,13 @@ class Project:
 
     def snakemake(self, *words, check=True, cwd=None, **changes):
         config, place = merge(self.config, changes), cwd or self.folder
-        done = snakemake(config, *words, cwd=place, environment=self.environment, check=check)
+        done = snakemake(config, *words, cwd=place, environment=self.environment, check=check, warm=self.warm)
         self.said = done.stdout
         return done
 
     def icldyn(self, *words, check=True):
-        return command("icldyn", *words, cwd=self.folder, environment=self.environment, check=check).stdout
+        options = {"cwd": self.folder, "environment": self.environment, "check": check, "warm": self.warm}
+        return command("icldyn", *words, **options).stdout
 
     def plan(self, **changes):
         return self.icldyn("plan", "--configfile", config_file(merge(self.config, changes)))

@@ -18,6 +18,7 @@ def reversed_keys(value):
 
 
 def test_a_copy_a_touch_a_comment_and_reordered_keys_rerun_nothing(project):
+    project.warm = False  # a new Python orders sets differently, which no key may depend on
     assert project.does_nothing()
     for path in project.folder.rglob("*"):
         os.utime(path)
