@@ -73,7 +73,10 @@ def exponents() -> pd.DataFrame:
     refit = shown(fits.query("model == @LLAMA and method == 'authors'"), ".5f", "alpha")
     ours = shown(fits.query("method == 'loglog'"), ".2f", "alpha", "lo", "hi")
     columns = [published.set_axis(["system", "cell"], axis=1).assign(fit="in the paper")]
-    columns += [refit.assign(fit="LLaMA-13b, their fit"), ours.assign(fit=ours.model.replace(NAMES) + ", our fit")]
+    columns += [
+        refit.assign(fit="LLaMA-13b, refit by the paper's method"),
+        ours.assign(fit=ours.model.replace(NAMES) + ", log-log fit"),
+    ]
     return spread(pd.concat(columns), ["system"], "fit")
 
 
@@ -90,7 +93,7 @@ def verdicts(table: str, *models: str) -> pd.DataFrame:
         return f"{row.quantity} is {value}{f' [{lo}, {hi}]' * bool(lo)}, and must be {row.required}"
 
     return found.assign(
-        **{"deciding part" + ", in the first column" * (len(models) > 1): first.apply(deciding, axis=1)}
+        **{"deciding part" + ", for the first model" * (len(models) > 1): first.apply(deciding, axis=1)}
     )
 
 
