@@ -104,7 +104,7 @@ def networks() -> pd.DataFrame:
 
 def leaderboard(series: str) -> pd.DataFrame:
     rows = shown(headline(read("leaderboard")).query("series == @series and seeds > 1"), "#.2g", "late")
-    rows = rows[rows.system.isin([*(system for system, _ in EXPONENTS), "ou"]) & rows.departs.isna()]
+    rows = rows[rows.system.isin([*(system for system, _ in EXPONENTS), "ou"])]
     rivals = rows[rows.forecaster != "oracle"]
     rows.loc[rivals.groupby("system").late.idxmin(), "cell"] = "**" + rows.cell + "**"
     return by_forecaster(rows)
