@@ -71,4 +71,4 @@ def test_it_imports_neither_torch_nor_the_workflow(results, tmp_path):
         "opened.table('fits'), run.truth, run.losses, run.pdfs.probabilities()\n"
         "print({'torch', 'transformers', 'snakemake', 'pydantic', 'matplotlib'} & set(sys.modules))"
     )
-    assert command("script", results, cwd=tmp_path).stdout == "set()\n"
+    assert command("script", results, cwd=tmp_path, warm=False).stdout == "set()\n"
