@@ -48,6 +48,15 @@ SPELLINGS = [
     ("year,quarter,y", "%Y,Q{q},{}", "QS"),
     ("month,day,year,y", "%m,%d,%Y,{}", "D"),
     ("year,y", "%Y,{}", "YS"),
+    ("year,quarter,month,y", "%Y,{q},%m,{}", "MS"),
+    ("year,quarter,month,week,day,y", "%Y,{q},%m,%W,%d,{}", "3D"),
+    ("year,month,week,y", "%Y,%m,%W,{}", "2W"),
+    ("year,week,day,y", "%G,%V,%u,{}", "5W"),
+    ("year,month,day,y", "%Y,%m,%j,{}", "3D"),
+    ("year,month,day,hour,minute,y", "%Y,%m,%d,%H,%M,{}", "700min"),
+    ("date,hour,time,y", "%Y-%m-%d,%H,%H:%M,{}", "5h"),
+    *(("date,y", f"{date},{{}}", "D") for date in ("%d%m%Y", "%-m%d%Y", "%-d%m%y", "%m%d%y", "%Y%m%d%H%M")),
+    ("date,y", "%Y%m,{}", "MS"),
 ]
 
 
@@ -60,7 +69,8 @@ def test_any_order_of_rows_gives_the_oldest_first_and_says_so(read, header, patt
     assert read(header, rows[::-1], "y", last=6).values.tolist() == VALUES[-6:]
     assert "from the last line up" in found[1].notices[0]
     assert not found[0].notices
-    if (pattern, step) not in (("%d/%m/%Y,{}", "MS"), ("%b-%y,{}", "MS")):  # these could as well be days
+    # Shuffled, these could as well be other dates.
+    if (pattern, step) not in (("%d/%m/%Y,{}", "MS"), ("%b-%y,{}", "MS"), ("%-d%m%y,{}", "D")):
         mixed = read(header, shuffled, "y")
         assert (mixed.values.tolist(), "sorted" in mixed.notices[0]) == (VALUES, True)
 
@@ -71,6 +81,20 @@ def test_repeats_and_gaps_are_reported_and_do_not_hide_the_order(read):
     assert found.values.tolist() == [*VALUES[:5], VALUES[4], *VALUES[20:]]
     assert "repeated in 1 of its rows, first 2020-12-24" in found.notices[1]
     assert "gaps in its times: 1, the longest from 2020-12-24 to 2021-01-09" in found.notices[2]
+
+
+@pytest.mark.parametrize(("header", "pattern"), [("hour", "%H"), ("clock", "%H:%M")])
+def test_an_hour_beside_a_whole_timestamp_is_not_counted_twice(read, header, pattern):
+    rows = spelled(f"%Y-%m-%d %H:%M,{pattern},{{}}", "h")
+    found = read(f"datetime,{header},y", [*rows[:3], *rows[2:]], "y")  # as when the clocks go back
+    assert found.values.tolist() == [*VALUES[:3], *VALUES[2:]]
+    assert ["repeated in 1 of" in notice for notice in found.notices] == [True]
+
+
+def test_a_blank_among_dates_with_no_separators_leaves_them_dates(read):
+    rows = spelled("%Y%m%d,{}")
+    found = read("date,y", [*rows[:-1], f"NA,{VALUES[-1]}"])
+    assert (found.values.tolist(), found.time_unit, found.notices) == (VALUES, "date", [])
 
 
 def test_a_number_that_may_not_be_a_time_is_sorted_by_only_when_named(read):

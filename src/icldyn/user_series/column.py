@@ -74,8 +74,7 @@ def read_column(
         values = column_values(grid, rows, index, between, decimal, missing, notices)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if grid.skipped:
-        notices.append(f"comments or notes were skipped at line {', '.join(map(str, grid.skipped[:10]))}")
+    notices += grid.notices()
     labels = [" ".join(cell(row, part) for part in (times.columns if times else [0][:index])) for row in rows]
     when, unit = (when[-len(rows) :], times.unit) if times else (np.full(len(rows), np.nan), "number")
     notices += irregularities(rows, when, labels)

@@ -24,6 +24,10 @@ class Grid:
     def name(self, column: int) -> str:
         return (cell(self.headers[-1], column) if self.headers else "") or f"column {column + 1}"
 
+    def notices(self) -> list[str]:
+        lines = ", ".join(map(str, self.skipped[:10]))
+        return [f"comments or notes were skipped at line {lines}"] if lines else []
+
 
 def cell(row: Row, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""

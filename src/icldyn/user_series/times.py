@@ -20,14 +20,17 @@ _CLOCK = re.compile(r"\d\d?:\d\d[\d:.]*( ?[ap]m)?", re.I)
 # pandas would also take 2nd or 10-20 for a date.
 _DATE_LIKE = re.compile(r"\d{4}|\d[/.-]\d+[/.-]\d|\d:\d\d|[a-z]{3}\W+\d|\d\W?[a-z]{3}", re.I)
 _THREE_NUMBERS = r"^(\d\d?)[/.-]\d\d?[/.-]\d\d"
-# The names of columns that refine a year or a date, and their units: in months if negative, or else in seconds.
+# Dates with no separators. One of a group is tried only if none of an earlier group fits.
+_PACKED = ["%Y%m %Y%m%d %Y%m%d%H %Y%m%d%H%M %Y%m%d%H%M%S", "%d%m%Y %m%d%Y %d%m%y %m%d%y %y%m%d"]
+HOUR, DAY, MONTH = 3600, 86400, 31 * 86400
+# The names of columns that refine a year or a date, from the finest up, and the most seconds in one of each.
 _PARTS = {
-    "quarter|qtr": -3,
-    "month|mon|mo|mm": -1,
-    "week": 604800,
-    "day|dy|dd": 86400,
-    "hour|hr|hh": 3600,
     "minute": 60,
+    "hour|hr|hh": HOUR,
+    "day|dy|dd": DAY,
+    "week": 7 * DAY,
+    "month|mon|mo|mm": MONTH,
+    "quarter|qtr": 3 * MONTH,
 }
 
 
@@ -40,12 +43,13 @@ class Times(NamedTuple):
     unit: str  # number; or date or clock, which are both in seconds
 
 
-def _bare(name: str) -> str:
+def bare(name: str) -> str:
+    """Without its unit."""
     return re.sub(r"\s*[(\[].*", "", name)
 
 
 def names_time(name: str) -> bool:
-    return bool(_TIME.fullmatch(_bare(name)))
+    return bool(_TIME.fullmatch(bare(name)))
 
 
 def direction(times: Floats) -> int:
@@ -60,16 +64,23 @@ def readings(texts: list[str]) -> list[Floats]:
         return []
     present = sum(not is_missing(text) for text in texts)
     numeric = 2 * sum(map(is_number, texts)) > present
-    if numeric and _are_compact(texts):
-        texts, numeric = [f"{text[:4]}-{text[4:6]}-{text[6:]}" for text in texts], False
+    if numeric and (dates := _packed_dates(texts)):
+        return dates
     found = [np.array([parse(text, mark) for text in texts], float) for mark in ".,"] if numeric else [*_dates(texts)]
     counts = [np.isfinite(times).sum() for times in found]
     return [times for times, count in zip(found, counts, strict=True) if count >= max(*counts, 0.9 * present, 1)]
 
 
-def _are_compact(texts: list[str]) -> bool:
-    """Dates such as 20210331."""
-    return all(re.fullmatch(r"(1[89]|20)\d\d[01]\d[0-3]\d", text) for text in texts)
+def _packed_dates(texts: list[str]) -> list[Floats]:
+    """Such as 20210331, or 1042021 where a spreadsheet has dropped the leading zero. Every cell must fit."""
+    cells = pd.Series([None if is_missing(text) else text for text in texts], dtype="string")
+    width = cells.str.len().max()
+    for group in _PACKED:
+        spellings = [spelling for spelling in group.split() if len(pd.Timestamp(0).strftime(spelling)) == width]
+        found = [pd.to_datetime(cells.str.zfill(width), format=each, errors="coerce", utc=True) for each in spellings]
+        if fitting := [dates for dates in found if (dates.dt.year.between(1800, 2099) | cells.isna()).all()]:
+            return list(map(_seconds, fitting))
+    return []
 
 
 def _seconds(dates: pd.Series) -> Floats:
@@ -97,11 +108,11 @@ def find_times(grid: Grid, rows: list[Row], value: int, named: int | None) -> Ti
     clocks = [column for column, cells in texts.items() if _CLOCK.fullmatch(cells[len(cells) // 2])]
     found = []
     for column in texts if named is None else [named]:
-        name, dated = _bare(grid.name(column)), column not in grid.numeric and column not in clocks
+        name, dated = bare(grid.name(column)), column not in grid.numeric and column not in clocks
         year = bool(re.fullmatch("years?|yr|yyyy", name, re.I))
-        dated |= name.lower() == "date" and len(texts[column][0]) == len("20210331")
         if named is not None or column not in grid.numeric or names_time(name) or year:
-            ways, counted = readings(texts[column]), column in grid.numeric and not _are_compact(texts[column])
+            ways, counted = readings(texts[column]), column in grid.numeric and not _packed_dates(texts[column])
+            dated |= name.lower() == "date" and column in grid.numeric and not counted
             unit = "clock" if column in clocks else "number" if counted else "date"
             times = Times([column], ways, dated or year or named is not None or bool(_ABSOLUTE.fullmatch(name)), unit)
             if (dated or year) and any((np.diff(np.sort(way)) == 0).any() for way in ways):
@@ -112,15 +123,24 @@ def find_times(grid: Grid, rows: list[Row], value: int, named: int | None) -> Ti
 
 
 def _refined(times: Times, grid: Grid, texts: dict[int, list[str]], clocks: list[int], in_years: bool) -> Times:
-    """With the columns that hold its month, day, hour and so on."""
-    months, seconds, columns = np.zeros(1), np.zeros(1), list(times.columns)
-    for names, unit in _PARTS.items():
-        column = next((c for c in texts if re.fullmatch(names, _bare(grid.name(c)), re.I)), None)
-        if column is not None and (in_years or 0 < unit < 86400) and (counts := _counts(texts[column])) is not None:
-            months, seconds = months - min(unit, 0) * (counts - 1), seconds + max(unit, 0) * counts
-            columns.append(column)
+    """With the columns that hold its month, day, hour and so on, unless it has its time of day already.
+
+    A part that a finer one does not fit into is left out, as a quarter is beside the month of the year.
+    """
+    if not in_years and any((np.diff(np.unique(way)) < DAY - HOUR).any() for way in times.readings):
+        return times
+    months, seconds, columns, filled = np.zeros(1), np.zeros(1), list(times.columns), 0.0
     if clocks and (clock := readings(texts[clocks[0]])):
-        seconds, columns = seconds + clock[0] % 86400, [*columns, clocks[0]]
+        seconds, columns, filled = clock[0] % DAY, [*columns, clocks[0]], np.nanmax(clock[0] % DAY)
+    for names, unit in _PARTS.items():
+        column = next((c for c in texts if re.fullmatch(names, bare(grid.name(c)), re.I)), None)
+        if column is None or unit <= filled or not (in_years or unit < DAY):
+            continue
+        if (counts := _counts(texts[column])) is not None:
+            past = counts - (unit >= DAY)  # days and all above them are counted from 1
+            months, seconds = months + past * (unit // MONTH), seconds + past * (unit % MONTH)
+            filled = (np.nanmax(counts) - 1) * unit
+            columns.insert(1, column)
     if len(columns) == 1:
         return times
 

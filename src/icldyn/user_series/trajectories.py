@@ -1,6 +1,5 @@
 """Example solutions from a user's table, on the times that a model of hidden equations reads."""
 
-import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from icldyn.errors import InputError
 from icldyn.user_series.column import column_values, read_grid
 from icldyn.user_series.grid import Grid, cell
 from icldyn.user_series.numbers import is_number
+from icldyn.user_series.times import bare
 
 TIME, EXAMPLE = ("t", "time"), ("example", "trajectory", "run", "id")
 ROW_NUMBER = ("index", "unnamed: 0", "step", "row")
@@ -45,14 +45,12 @@ def read_trajectories(
         found = {name: _on_times(name, *example, times, notices) for name, example in table.examples(variables).items()}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if grid.skipped:
-        notices.append(f"comments or notes were skipped at line {', '.join(map(str, grid.skipped[:10]))}")
+    notices += grid.notices()
     return Trajectories(list(found), np.array(list(found.values())), list(dict.fromkeys(notices)))
 
 
 def _plain(name: str) -> str:
-    """Without its unit or its case."""
-    return re.sub(r"\s*[(\[].*", "", name).casefold()
+    return bare(name).casefold()
 
 
 class _Table:
