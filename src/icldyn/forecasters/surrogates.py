@@ -5,7 +5,7 @@ Each predicts a state from the states before it, and gives (rows, symbols) for a
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -64,12 +64,15 @@ def _shares(weights: Floats) -> Floats:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _kernels(pasts: Pasts, bandwidth: float, shape: float) -> Floats:
-    """(symbols, symbols): a kernel at each code."""
-    profile = np.exp(
-        -(((np.arange(1 - pasts.symbols, pasts.symbols) * cell_width(pasts.digits) / bandwidth) ** 2) ** (shape / 2))
-    )
-    return _shares(np.lib.stride_tricks.sliding_window_view(profile, pasts.symbols)[::-1])
+def _kernels(digits: int, symbols: int, bandwidth: float, shape: float) -> Floats:
+    """(symbols, symbols): a kernel at each code, of height 1."""
+    profile = np.exp(-(((np.arange(1 - symbols, symbols) * cell_width(digits) / bandwidth) ** 2) ** (shape / 2)))
+    return np.lib.stride_tricks.sliding_window_view(profile, symbols)[::-1]
+
+
+@lru_cache(maxsize=3)  # most steps of a fit change neither setting
+def _smoothing(digits: int, symbols: int, bandwidth: float, shape: float) -> Floats:
+    return _shares(_kernels(digits, symbols, bandwidth, shape))
 
 
 def kernel_density(pasts: Pasts, settings: Settings) -> Floats:
@@ -79,9 +82,10 @@ def kernel_density(pasts: Pasts, settings: Settings) -> Floats:
         ratio, (first, second, third) = settings.get("lag_weight"), pasts.gaps
         penalty += np.sqrt(first + ratio * (second + ratio * third) if ratio else first) / settings["closeness"]
     counts = pasts.count(np.exp(penalty.min(axis=1, keepdims=True) - penalty))
-    density = _shares(counts) @ _kernels(pasts, settings["bandwidth"], settings["shape"])
+    density = _shares(counts) @ _smoothing(pasts.digits, pasts.symbols, settings["bandwidth"], settings["shape"])
     if "persistence" in settings:
-        density = density + settings["persistence"] * _kernels(pasts, settings["reach"], settings["shape"])[pasts.last]
+        at_last = _kernels(pasts.digits, pasts.symbols, settings["reach"], settings["shape"])[pasts.last]
+        density = density + settings["persistence"] * _shares(at_last)
     return _shares(_shares(density) + settings["floor"] / pasts.symbols)
 
 
