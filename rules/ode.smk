@@ -52,7 +52,7 @@ planned = study.jobs("evaluate_classical")
 
 
 rule evaluate_classical:
-    """The errors of Euler's methods and RK4 on the same suites."""
+    """The errors of Euler's methods, RK4 and linear interpolation on the same suites."""
     output:
         errors=planned.writes("ode/errors/{method}/{suite}.h5"),
     log:

@@ -1,4 +1,4 @@
-"""The work is in ``icldyn.stages.train``."""
+"""The work is in the modules of ``icldyn.stages`` that are named below."""
 
 from icldyn.planning.job import run_job
 

@@ -51,3 +51,8 @@ def median_interval(values: Floats) -> Estimate:
     if outside == 0:
         return Estimate(float(np.median(values)))
     return Estimate(float(np.median(values)), float(ordered[outside - 1]), float(ordered[n - outside]))
+
+
+def ratio_of_means(pairs: Floats) -> Estimate:
+    """Of the first column's mean to the second's. A row is a seed."""
+    return jackknife(lambda kept: float(np.log(kept[:, 0].mean() / kept[:, 1].mean())), pairs).exp()

@@ -61,7 +61,7 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
 
 
 def _means_fast(ode: Any) -> bool:
-    """``fast`` was once the default, so a file that changes it and names no recipe expects it."""
+    """Settings that change ``fast`` alone and name no recipe expect ``fast``."""
     recipes = ode.get("recipes") if isinstance(ode, Mapping) and "recipe" not in ode else None
     return isinstance(recipes, Mapping) and "fast" in recipes and "small" not in recipes
 

@@ -122,9 +122,9 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
             axis.set_major_locator(MaxNLocator("auto", integer=True))
         elif axis.get_scale() == "log":
             log_ticks(axis)
-    if ticks := panel.get("xticks"):  # an earlier release's layout has neither
+    if ticks := panel["xticks"]:
         axes.set_xticks(*zip(*ticks, strict=True), parse_math=False, rotation=20, ha="right", rotation_mode="anchor")
-    if names := panel.get("categories"):
+    if names := panel["categories"]:
         axes.set_yticks(range(len(names)), names, parse_math=False, size=8)
         axes.set_ylim(len(names) - 0.5, -0.5)
         axes.grid(axis="y", color="0.92", linewidth=0.6)
@@ -194,7 +194,7 @@ def _heat_maps(figure: Figure, group: list[tuple[Axes, Spec, list[Row]]]) -> Non
     first = group[0][1]
     values = _numbers([row for _, _, rows in group for row in rows if row["kind"] == "cell"], "value")
     values = values[np.isfinite(values) & ((values > 0) | (not first["colour_log"]))]
-    trim = first.get("colour_trim", 0)  # an earlier release's layout has none
+    trim = first["colour_trim"]
     ends = np.quantile(values, (trim, 1 - trim), method="nearest") if len(values) else (1, 2)
     norm = (LogNorm if first["colour_log"] else Normalize)(*ends)
     colours = mpl.colormaps[HEAT_MAP].with_extremes(bad="0.6")

@@ -52,10 +52,10 @@ class InContextSolver(nn.Module):
         return self.read_out(read_pairs(self.body, self.read_x(self._x(parameters, steps)), self.read_y(encoded), half))
 
     @torch.inference_mode()
-    def solve(self, prompts: Prompts, half: bool = False) -> Tensor:
+    def solve(self, prompts: Prompts) -> Tensor:
         """Each example's predicted solution, given the examples before it."""
         parts = zip(*(tensor.split(PROMPTS_PER_PASS) for tensor in prompts), strict=True)
-        output = torch.cat([self(parameters, steps, self.encode(y), half) for parameters, steps, y in parts]).double()
+        output = torch.cat([self(parameters, steps, self.encode(y)) for parameters, steps, y in parts]).double()
         return torch.where(
             on_grid(prompts.steps, output.shape[-1]), output.sinh() if self.architecture.standardised else output, 0
         )

@@ -3,13 +3,13 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from icldyn.analysis.ode.control_claims import CONTROL_SUITES
 from icldyn.config.schema import Config, Evaluation
 from icldyn.ode.equations import EQUATIONS
 from icldyn.planning.plan import Plan
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
 
 CLASSICAL = ("euler_explicit", "euler_implicit", "rk4")
-CONTROL_SUITES = ("held_out", "controls", "outside", "stiff", "long")  # on which a control recipe is evaluated
 # The ranges of the paper's maps.
 WIDE = {"alpha1": (-2, 2), "alpha2": (-3, 3), "beta1": (-3, 3), "beta2": (-5, 5)}
 

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from icldyn.errors import InputError
 from icldyn.ode.hidden.families import FAMILIES, Family
 from icldyn.ode.hidden.own_families import load_family
 from icldyn.store.task import Facts, Task
-from icldyn.store.user_code import sources, version
+from icldyn.store.user_code import recorded
 
 
 def family_of(task: Task) -> tuple[Family, Facts]:
@@ -14,6 +13,5 @@ def family_of(task: Task) -> tuple[Family, Facts]:
     if "definition" not in task.params:
         return FAMILIES[task.params["equation"]], {}
     file = Path(task.options["file"])
-    if version(texts := sources(file)) != task.params["definition"]:
-        raise InputError(f"{file} changed after the run began; run the workflow again")
-    return load_family(file), {"file": file.name, "sources": texts}
+    facts = recorded(file, task.params["definition"])
+    return load_family(file), facts

@@ -13,7 +13,7 @@ from icldyn.errors import InputError
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.store.task import Facts, Task
-from icldyn.store.user_code import sources, version
+from icldyn.store.user_code import recorded
 
 
 def observed_in(series: Series) -> Observed:
@@ -34,9 +34,8 @@ def build(
     """The forecaster, and what a record says of it."""
     kind = getattr(import_module(described["module"]), described["class"])
     if "definition" in described:
-        if version(texts := sources(file := Path(task.options["file"]))) != described["definition"]:
-            raise InputError(f"{file} changed after the run began; run the workflow again")
-        return kind(file), {"file": file.name, "sources": texts}
+        facts = recorded(file := Path(task.options["file"]), described["definition"])
+        return kind(file), facts
     if "checkpoint" in described:
         from icldyn.hardware import describe
 

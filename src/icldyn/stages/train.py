@@ -15,7 +15,7 @@ def run(task: Task, outdir: Path) -> Facts:
     params, training = task.params, Training.from_dict(task.params["training"])
     final, _, *earlier = (outdir / name for name in task.outputs)
     device, checkpoint = choose_device(task.options["device"]), outdir / checkpoint_path(task)
-    compiling = task.options.get("compile", "auto")
+    compiling = task.options["compile"]
     trainer = Trainer(
         params["equation"], params["layers"], training, params["seed"], device, params["mixed"], compiling
     )

@@ -21,7 +21,7 @@ class Run:
     other_size: bool = False  # a chain that is there only to compare numbers of states
     repeat: bool = False  # one of the authors' files that repeats a series, or has another resolution
     replayed: bool = False  # our checkpoint on one of the authors' series
-    title: str = ""  # of a user's system
+    title: str = ""  # of a user's system or a flow
     deterministic: bool = False  # likewise
     sweep: str = ""
     step: int | None = None  # of training, in a sweep by steps

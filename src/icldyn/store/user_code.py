@@ -2,6 +2,7 @@
 
 import ast
 from pathlib import Path
+from typing import Any
 
 from icldyn.errors import InputError
 from icldyn.store.code import scan
@@ -31,3 +32,10 @@ def version(texts: dict[str, str]) -> str:
     """It ignores comments, docstrings, layout and where the file lies."""
     (_, main), *helpers = texts.items()
     return hash_value([scan(ast.parse(main))[0], {name: scan(ast.parse(text))[0] for name, text in helpers}])
+
+
+def recorded(file: Path, planned: str) -> dict[str, Any]:
+    """What a record says of the file, which must still have the version that its task was planned with."""
+    if version(texts := sources(file)) != planned:
+        raise InputError(f"{file} changed after the run began; run the workflow again")
+    return {"file": file.name, "sources": texts}

@@ -138,7 +138,7 @@ class DynamicsEvidence:
         return read_ahead(self._outdir / path)[0]
 
     def prompt_format(self, run: Run) -> str:
-        """Files that name none are the authors', or from before there was a choice."""
+        """The authors' files, and those of version 1, name none."""
         data = self.data(run)
         named = data.stored_losses[1].get("prompt_format") if run.losses else run.pdfs and data.pdfs.prompt_format
         return named or "paper"

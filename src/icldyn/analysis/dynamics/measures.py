@@ -6,7 +6,7 @@ import numpy as np
 
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.settings import FORM_NAMES, SMOOTHING
-from icldyn.analysis.intervals import Estimate, jackknife, mean_interval
+from icldyn.analysis.intervals import Estimate, jackknife, mean_interval, ratio_of_means
 from icldyn.analysis.table import Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.fits import LogLogFit, moving_average
@@ -86,7 +86,7 @@ def sigma_errors(evidence: DynamicsEvidence, runs: list[Run], form: TemperatureF
 def loss_ratio(top: Curves, bottom: Curves, start: int, stop: int) -> Measured:
     """Of the means over seeds, as the paper plots them. A mean of ratios would hide a network's rare large losses."""
     means = np.stack([curves.values[:, start:stop].mean(axis=1) for curves in (top, bottom)], axis=1)
-    estimate = jackknife(lambda kept: float(np.log(kept[:, 0].mean() / kept[:, 1].mean())), means).exp()
+    estimate = ratio_of_means(means)
     words = f"the mean of {top.dataset} over these states and seeds, over that of {bottom.dataset}"
     return estimate, Trace(words, top.sources(start, stop) + bottom.sources(start, stop), means.T.ravel())
 

@@ -77,8 +77,8 @@ class Subject:
     def straightness(self, **rule: Any) -> Test:
         return self.of_curves("typical factor from its power law", measures.straightness, below=STRAIGHT, **rule)
 
-    def levels_off(self, expected: bool, **rule: Any) -> Test:
-        return self.slope("slope past 100 states", 100, **{"above" if expected else "below": LEVEL}, **rule)
+    def levels_off(self, expected: bool) -> Test:
+        return self.slope("slope past 100 states", 100, **{"above" if expected else "below": LEVEL})
 
     def kurtosis(self, temperature: float, form: TemperatureForm, **rule: Any) -> Test:
         return self.test(

@@ -34,7 +34,7 @@ class Shown:
         """The series up to some states, which are marked."""
         name = "The series, with dots on what is predicted below"
         panel = figure.panel(name, "Time step", "Value (scaled)", span=span, legend="none", integer_ticks="x")
-        values = self.series.scale.apply(self.series.values)
+        values = self.series.scaled
         for name, shown, mark, style in (
             ("series", range(max(states.stop - length, 0), states.stop), panel.line, Style("context", weight=0.6)),
             ("to be predicted", states, panel.points, Style("highlight", weight=1.3)),

@@ -85,7 +85,7 @@ def learned_rules(evidence: DynamicsEvidence, settings: RuleSettings) -> Figure:
     def bands(mean: np.ndarray, sigma: np.ndarray) -> list[Estimate]:
         return [Estimate(m, m - 2 * s, m + 2 * s) for m, s in zip(mean, sigma, strict=True)]
 
-    scaled = series.scale.apply(series.values)
+    scaled = series.scaled
     for index, copy in enumerate(copies):
         snapshot = panel(f"Context {contexts[copy]}", index)
         seen = range(1, contexts[copy])

@@ -80,7 +80,7 @@ def low_variance(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     series = [evidence.series(run) for run in runs]
     path = figure.panel("The first series", "Time step", "Value (scaled)", legend="none")
     traces = [Trace("the state, scaled", [source(runs[0].series, "values", t)]) for t in range(runs[0].states)]
-    path.line("series", range(len(traces)), series[0].scale.apply(series[0].values), traces, Style("gbm", weight=0.6))
+    path.line("series", range(len(traces)), series[0].scaled, traces, Style("gbm", weight=0.6))
     options = {"column": 1, "xlog": True, "legend": "below"}
     panel = figure.panel("All series", "True σ (scaled)", "Share of states with a smaller σ", **options)
     sigmas = [trajectory.truth.sigma[1:] for trajectory in series]

@@ -8,7 +8,7 @@ import numpy as np
 from icldyn.analysis.dynamics.curves import CONTEXT, INTERVAL, grid, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, geometric_mean
-from icldyn.analysis.intervals import jackknife, positive_mean_interval
+from icldyn.analysis.intervals import positive_mean_interval, ratio_of_means
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Table, Trace, source
 from icldyn.arrays import Floats
@@ -50,7 +50,7 @@ def distances(evidence: DynamicsEvidence, _: NoSettings) -> Table:
             truth = _late(evidence, run.surrogates, "truth")[0]
             for name in ("truth", *names_in(evidence, run.surrogates)):
                 parts, trace = _late(evidence, run.surrogates, name)
-                ratio = jackknife(lambda kept: np.log(kept[:, 0].mean() / kept[:, 1].mean()), np.c_[parts, truth]).exp()
+                ratio = ratio_of_means(np.c_[parts, truth])
                 numbers = dict(zip(columns.split()[3:9], (*positive_mean_interval(parts), *ratio), strict=True))
                 fitted_to = None if name == "truth" else run.control or system
                 table.add(
