@@ -56,7 +56,7 @@ SPELLINGS = [
     ("year,month,day,hour,minute,y", "%Y,%m,%d,%H,%M,{}", "700min"),
     ("date,hour,time,y", "%Y-%m-%d,%H,%H:%M,{}", "5h"),
     *(("date,y", f"{date},{{}}", "D") for date in ("%d%m%Y", "%-m%d%Y", "%-d%m%y", "%m%d%y", "%Y%m%d%H%M")),
-    ("date,y", "%Y%m,{}", "MS"),
+    *(("date,y", f"{month},{{}}", "MS") for month in ("%Y%m", "%m.%Y", "%YM%m")),
 ]
 
 
@@ -89,6 +89,36 @@ def test_an_hour_beside_a_whole_timestamp_is_not_counted_twice(read, header, pat
     found = read(f"datetime,{header},y", [*rows[:3], *rows[2:]], "y")  # as when the clocks go back
     assert found.values.tolist() == [*VALUES[:3], *VALUES[2:]]
     assert ["repeated in 1 of" in notice for notice in found.notices] == [True]
+
+
+@pytest.mark.parametrize(
+    ("header", "pattern"),
+    [("date", "%m/%d/%y"), ("date", "%d-%b-%y"), ("date", "%b-%y"), ("date", "%m%d%y"), ("yr", "%y")],
+)
+def test_years_of_two_digits_run_on_through_the_century(read, header, pattern):
+    rows = spelled(pattern + ",{}", "18MS", "1958-03-01")
+    assert [read(f"{header},y", order, "y").values.tolist() for order in (rows, rows[::-1])] == [VALUES, VALUES]
+    with pytest.raises(InputError, match="several series"):
+        read(f"{header},y,shop", [f"{row},{shop}" for shop in "ab" for row in rows], "y")
+
+
+@pytest.mark.parametrize(
+    ("header", "pattern", "step"),
+    [
+        ("YY,MM,DD,hh,mm", "%Y,%m,%d,%H,%M", "10min"),
+        ("date,time", "%Y%m%d,%H%M", "6h"),
+        ("year,month,date", "%Y,%m,%d", "W"),
+    ],
+)
+def test_a_finer_time_is_not_taken_for_the_name_of_a_series(read, header, pattern, step):
+    rows = spelled(pattern + ",{}", step)
+    assert [read(f"{header},y", order, "y").values.tolist() for order in (rows, rows[::-1])] == [VALUES, VALUES]
+
+
+@pytest.mark.parametrize("pattern", ["%d", "%d.%m"])
+def test_a_day_of_the_month_is_not_sorted_by(read, pattern):
+    found = read("date,y", spelled(pattern + ",{}"))
+    assert (found.values.tolist(), "left as they stand" in found.notices[0]) == (VALUES, True)
 
 
 def test_a_blank_among_dates_with_no_separators_leaves_them_dates(read):

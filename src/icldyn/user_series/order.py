@@ -6,7 +6,7 @@ from icldyn.arrays import Floats
 from icldyn.errors import InputError
 from icldyn.user_series.cells import Row
 from icldyn.user_series.grid import Grid, cell
-from icldyn.user_series.times import Times, direction
+from icldyn.user_series.times import Times, direction, names_finer_time
 
 GAP = 1.5  # times the usual step; months differ by less
 AS_IT_STANDS = "set the option time to none to take the rows as they stand"
@@ -57,6 +57,7 @@ def _refuse_several(grid: Grid, rows: list[Row], times: Floats, taken: list[int]
     known = [(time, row) for time, row in zip(times, rows, strict=True) if not np.isnan(time)]
     repeats = len(known) - len({time for time, _ in known})
     free = [column for column in range(grid.width) if column not in taken and (absolute or column not in grid.numeric)]
+    free = [column for column in free if not names_finer_time(grid.name(column))]
     few = [column for column in free if 1 < len({cell(row, column) for row in rows}) <= len(rows) / 2]
     few.sort(key=lambda column: column in grid.numeric)
     for columns in [*([column] for column in few), [column for column in few if column not in grid.numeric], few]:

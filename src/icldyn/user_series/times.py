@@ -16,12 +16,14 @@ from icldyn.user_series.numbers import is_missing, is_number, parse
 _TIME = re.compile(r"(date|datetime|ds|time|timestamp|year|month|week|day|hour|t|step|index|id|unnamed: ?0)s?", re.I)
 # A number under any other name, such as t or month, may be a measurement or go round, and is never sorted by.
 _ABSOLUTE = re.compile(r"(date|datetime|ds|timestamp|year)s?", re.I)
+# A column with such a name tells apart the rows of one day or year, and not several series.
+_FINER = re.compile(r"(date|da|doy|time|hhmm|min|mm|sec|second)s?", re.I)
 _CLOCK = re.compile(r"\d\d?:\d\d[\d:.]*( ?[ap]m)?", re.I)
 # pandas would also take 2nd or 10-20 for a date.
 _DATE_LIKE = re.compile(r"\d{4}|\d[/.-]\d+[/.-]\d|\d:\d\d|[a-z]{3}\W+\d|\d\W?[a-z]{3}", re.I)
 _THREE_NUMBERS = r"^(\d\d?)[/.-]\d\d?[/.-]\d\d"
 # Dates with no separators. One of a group is tried only if none of an earlier group fits.
-_PACKED = ["%Y%m %Y%m%d %Y%m%d%H %Y%m%d%H%M %Y%m%d%H%M%S", "%d%m%Y %m%d%Y %d%m%y %m%d%y %y%m%d"]
+_PACKED = ["%Y%m %Y%m%d %Y%m%d%H %Y%m%d%H%M %Y%m%d%H%M%S", "%m.%Y %d%m%Y %m%d%Y %d%m%y %m%d%y %y%m%d"]
 HOUR, DAY, MONTH = 3600, 86400, 31 * 86400
 # The names of columns that refine a year or a date, from the finest up, and the most seconds in one of each.
 _PARTS = {
@@ -52,6 +54,10 @@ def names_time(name: str) -> bool:
     return bool(_TIME.fullmatch(bare(name)))
 
 
+def names_finer_time(name: str) -> bool:
+    return bool(_FINER.fullmatch(bare(name)))
+
+
 def direction(times: Floats) -> int:
     """1 if they never fall, −1 if they never rise, and otherwise 0."""
     signs = set(np.sign(np.diff(times[~np.isnan(times)]))) - {0}
@@ -65,10 +71,21 @@ def readings(texts: list[str]) -> list[Floats]:
     present = sum(not is_missing(text) for text in texts)
     numeric = 2 * sum(map(is_number, texts)) > present
     if numeric and (dates := _packed_dates(texts)):
-        return dates
+        return dates if max(map(len, texts)) > len("310321") else list(map(_in_their_centuries, dates))
     found = [np.array([parse(text, mark) for text in texts], float) for mark in ".,"] if numeric else [*_dates(texts)]
+    if not numeric and not any(re.search(r"\d{4}", text) for text in texts):
+        found = list(map(_in_their_centuries, found))
     counts = [np.isfinite(times).sum() for times in found]
     return [times for times, count in zip(found, counts, strict=True) if count >= max(*counts, 0.9 * present, 1)]
+
+
+def _in_their_centuries(times: Floats, century: float = 36525 * DAY) -> Floats:
+    """Years of two digits run on past 99, if that leaves them in order within a century. The latest stays as it is."""
+    turned = times.copy()
+    turned[~np.isnan(times)] = np.unwrap(times[~np.isnan(times)], period=century)
+    if not direction(turned) or np.nanmax(turned) - np.nanmin(turned) >= century:  # that may be several series
+        return times
+    return turned + (times - turned)[np.nanargmax(turned)]
 
 
 def _packed_dates(texts: list[str]) -> list[Floats]:
@@ -98,7 +115,8 @@ def _dates(texts: list[str]) -> Iterator[Floats]:
         times = _seconds(dates.where(leading.isna() | (leading == getattr(dates.dt, first) % 100)))
         if first != "year" or direction(times) or "-" in cells.iloc[0]:  # 21.03.01 is seldom in 2021
             yield times
-    for suffix, spelling in (("", "%b-%y"), ("", "%m/%Y"), ("-1", "%G-W%V-%u")):  # which pandas would not guess
+    # pandas would not guess these.
+    for suffix, spelling in (("", "%b-%y"), ("", "%m/%Y"), ("", "%YM%m"), ("-1", "%G-W%V-%u")):
         yield _seconds(pd.to_datetime(cells + suffix, format=spelling, errors="coerce", utc=True))
 
 
@@ -109,12 +127,15 @@ def find_times(grid: Grid, rows: list[Row], value: int, named: int | None) -> Ti
     found = []
     for column in texts if named is None else [named]:
         name, dated = bare(grid.name(column)), column not in grid.numeric and column not in clocks
-        year = bool(re.fullmatch("years?|yr|yyyy", name, re.I))
+        year = bool(re.fullmatch("years?|yr|yy|yyyy", name, re.I))
         if named is not None or column not in grid.numeric or names_time(name) or year:
             ways, counted = readings(texts[column]), column in grid.numeric and not _packed_dates(texts[column])
             dated |= name.lower() == "date" and column in grid.numeric and not counted
             unit = "clock" if column in clocks else "number" if counted else "date"
-            times = Times([column], ways, dated or year or named is not None or bool(_ABSOLUTE.fullmatch(name)), unit)
+            ways = [_in_their_centuries(way, 100) if year and np.nanmax(way) < 100 else way for way in ways]
+            # Up to 31, a number may be a day of the month, which goes round.
+            by_name = bool(_ABSOLUTE.fullmatch(name)) and any(np.nanmax(way) >= 32 for way in ways)
+            times = Times([column], ways, dated or year or named is not None or by_name, unit)
             if (dated or year) and any((np.diff(np.sort(way)) == 0).any() for way in ways):
                 times = _refined(times, grid, texts, clocks, in_years=not dated)
             if any(np.nanmin(way) < np.nanmax(way) for way in times.readings):
@@ -145,7 +166,8 @@ def _refined(times: Times, grid: Grid, texts: dict[int, list[str]], clocks: list
         return times
 
     def start(way: Floats) -> Floats:
-        month = (way - 1970) * 12 + months
+        century = 0 if (latest := np.nanmax(way)) >= 100 else 1900 if latest >= 69 else 2000  # as strptime has it
+        month = (century + way - 1970) * 12 + months
         return np.nan_to_num(month).astype("datetime64[M]").astype("datetime64[s]").astype(float) + 0 * month
 
     return Times(columns, [(start(way) if in_years else way) + seconds for way in times.readings], True, "date")
