@@ -150,9 +150,10 @@ def _refined(times: Times, grid: Grid, texts: dict[int, list[str]], clocks: list
     """
     if not in_years and any((np.diff(np.unique(way)) < DAY - HOUR).any() for way in times.readings):
         return times
-    months, seconds, columns, filled = np.zeros(1), np.zeros(1), list(times.columns), 0.0
+    months: Floats = np.zeros(1)
+    seconds, columns, filled = months, list(times.columns), 0.0
     if clocks and (clock := readings(texts[clocks[0]])):
-        seconds, columns, filled = clock[0] % DAY, [*columns, clocks[0]], np.nanmax(clock[0] % DAY)
+        seconds, columns, filled = clock[0] % DAY, [*columns, clocks[0]], float(np.nanmax(clock[0] % DAY))
     for names, unit in _PARTS.items():
         column = next((c for c in texts if re.fullmatch(names, bare(grid.name(c)), re.I)), None)
         if column is None or unit <= filled or not (in_years or unit < DAY):
@@ -160,7 +161,7 @@ def _refined(times: Times, grid: Grid, texts: dict[int, list[str]], clocks: list
         if (counts := _counts(texts[column])) is not None:
             past = counts - (unit >= DAY)  # days and all above them are counted from 1
             months, seconds = months + past * (unit // MONTH), seconds + past * (unit % MONTH)
-            filled = (np.nanmax(counts) - 1) * unit
+            filled = float(np.nanmax(counts) - 1) * unit
             columns.insert(1, column)
     if len(columns) == 1:
         return times
