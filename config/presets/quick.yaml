@@ -6,4 +6,3 @@ dynamics:
     - id: HuggingFaceTB/SmolLM2-360M
       revision: f8027fd0eaeea54caa13c31d31b9fdc459c38b49
       systems: [markov]
-  ahead: { paths: 16 }
