@@ -66,6 +66,7 @@ def losses(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     frames = []
     for run in evidence.all:
         stored = evidence.data(run).losses.drop(columns=["unresolved", "coarse_mass"])
+        stored = stored.astype(dict.fromkeys(stored.select_dtypes("float32"), float))  # as the authors' blanks are
         before = {"model": run.model, "system": run.system_and_size, "n_states": run.n_states, "seed": run.seed}
         after = {"digits": run.digits, "origin": run.origin, "repeat": int(run.repeat)}
         after |= {"swept": run.swept, "swept_value": run.swept_value}
