@@ -36,8 +36,10 @@ SPELLINGS = [
     ),
     *(("Month,y", f"{month},{{}}", "MS") for month in ("%b %Y", "%Y-%m", "%b-%y", "%m/%Y", "%B %Y", "%d/%m/%Y")),
     *(("at,y", f"{time},{{}}", "11h") for time in ("%m/%d/%Y %I:%M %p", "%Y-%m-%dT%H:%M:%S+01:00", "%d/%m/%y %H:%M")),
-    ("period,y", "%YQ{q},{}", "QS"),
-    ("period,y", "%G-W%V,{}", "W"),
+    *(("period,y", f"{quarter},{{}}", "QS") for quarter in ("%YQ{q}", "%Y Q{q}", "Q{q} %Y", "Q{q}-%y", "{q}Q%y")),
+    *(("period,y", f"{week},{{}}", "W") for week in ("%G-W%V", "%G W%V")),
+    *(("date,y", f"{date},{{}}", "D") for date in ("%Y年%-m月%-d日", "%Y년 %m월 %d일")),
+    ("date,y", "%Y年%m月,{}", "MS"),
     ("timestamp,y", "%s,{}", "h"),
     ("unique_id,ds,y", "a,%Y-%m-%d,{}", "D"),
     ("y,made,day", "{},2024-01-01,%Y-%m-%d", "D"),
@@ -73,6 +75,44 @@ def test_any_order_of_rows_gives_the_oldest_first_and_says_so(read, header, patt
     if (pattern, step) not in (("%d/%m/%Y,{}", "MS"), ("%b-%y,{}", "MS"), ("%-d%m%y,{}", "D")):
         mixed = read(header, shuffled, "y")
         assert (mixed.values.tolist(), "sorted" in mixed.notices[0]) == (VALUES, True)
+
+
+SHORT = [
+    *((month, "MS") for month in ("%m/%y", "%-m/%y", "%m-%y", "%b%y", "%b %y", "%b", "%B")),
+    *((day, "D") for day in ("%m/%d", "%-m/%-d", "%d/%m", "%m-%d", "%d.%m.", "%b %d", "%b-%d", "%-d-%b", "%d %B")),
+    *((time, "41h") for time in ("%m/%d %H:%M", "%b %d %H:%M:%S")),
+    ("FY%Y", "YS"),
+]
+
+
+@pytest.mark.parametrize("start", ["1999-12-10", "2021-02-10", "2024-02-10"])
+@pytest.mark.parametrize(("pattern", "step"), SHORT)
+def test_short_dates_give_the_oldest_first_through_a_new_year_or_a_leap_day(read, pattern, step, start):
+    rows = spelled(pattern + ",{}", step, start)
+    found = [read("date,y", order, "y") for order in (rows, rows[::-1])]
+    assert [column.values.tolist() for column in found] == [VALUES, VALUES]
+    assert (found[0].notices, "from the last line up" in found[1].notices[0]) == ([], True)
+
+
+@pytest.mark.parametrize("pattern", ["%m/%d", "%m/%y", "%b"])
+def test_short_dates_are_never_sorted_by(read, pattern):
+    rows = spelled(pattern + ",{}", "D" if "%d" in pattern else "MS")
+    rows[3], rows[5] = rows[5], rows[3]
+    found = read("date,y", rows)
+    assert found.values.tolist() == [float(row.split(",")[1]) for row in rows]
+    assert "first row is taken as the oldest" in found.notices[0]
+
+
+def test_a_fiscal_year_is_one_series_beside_its_quarters(read):
+    rows = [f"{2010 + i // 4}/{11 + i // 4},Q{i % 4 + 1},{value}" for i, value in enumerate(VALUES)]
+    assert [read("fy,quarter,y", order).values.tolist() for order in (rows, rows[::-1])] == [VALUES, VALUES]
+
+
+@pytest.mark.parametrize(("header", "pattern"), [("month", "%b"), ("when", "%m/%y"), ("Monat", "Monat %m (%Y)")])
+def test_series_one_after_another_are_refused_though_their_dates_are_short_or_unknown(read, header, pattern):
+    rows = [f"{row},{shop}" for shop in "ab" for row in spelled(pattern + ",{}", "MS")[:12]]
+    with pytest.raises(InputError, match="several series, told apart by shop"):
+        read(f"{header},y,shop", rows)
 
 
 def test_repeats_and_gaps_are_reported_and_do_not_hide_the_order(read):

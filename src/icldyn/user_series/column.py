@@ -12,10 +12,11 @@ from icldyn.arrays import Floats
 from icldyn.errors import InputError
 from icldyn.user_series import numbers
 from icldyn.user_series.cells import SAMPLE, SEPARATORS, Row, find_separator, split
+from icldyn.user_series.dates import direction, readings
 from icldyn.user_series.files import read_lines
 from icldyn.user_series.grid import Grid, cell, find_grid, grid_below
-from icldyn.user_series.order import in_order, irregularities
-from icldyn.user_series.times import direction, find_times, names_time, readings
+from icldyn.user_series.order import in_order, irregularities, without_times
+from icldyn.user_series.times import find_times, names_time
 
 FEWEST_STATES, MOST_STATES = 6, 20_000
 LARGEST = 1e300  # so that the range of a series is a finite number
@@ -67,7 +68,7 @@ def read_column(
         elif clock is not None:
             raise InputError(f"{grid.name(clock)} holds no times that differ; write them as numbers or as 2021-03-31")
         elif index and time is None and 0 not in grid.numeric:
-            notices.append("no times were found in it, so its first row is taken as the oldest")
+            without_times(grid, rows, index, notices)
         rows = rows[-last:] if last else rows
         if not FEWEST_STATES <= len(rows) <= MOST_STATES:
             raise _wrong_length(len(rows))

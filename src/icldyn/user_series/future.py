@@ -14,7 +14,7 @@ DAY, MONTH = 86400, 86400 * 365.25 / 12
 def labels_ahead(times: Floats, unit: str, last_label: str, steps: int) -> list[str]:
     """``unit`` is that of ``Times``. The labels are blank if the series has no times to go on from."""
     known = np.unique(times[np.isfinite(times)])[-LATEST:]
-    if not steps or len(known) < 2 or not np.isfinite(times[-1]):
+    if not steps or unit == "short" or len(known) < 2 or not np.isfinite(times[-1]):
         return [""] * steps
     if unit == "number":
         return [f"{time:.12g}" for time in known[-1] + np.median(np.diff(known)) * np.arange(1, steps + 1)]

@@ -1,12 +1,15 @@
 """Putting one series' rows in order of time, and saying what is odd about that order."""
 
+import re
+
 import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
 from icldyn.user_series.cells import Row
+from icldyn.user_series.dates import direction
 from icldyn.user_series.grid import Grid, cell
-from icldyn.user_series.times import Times, direction, names_finer_time
+from icldyn.user_series.times import Times, names_finer_time, names_time
 
 GAP = 1.5  # times the usual step; months differ by less
 AS_IT_STANDS = "set the option time to none to take the rows as they stand"
@@ -17,7 +20,9 @@ def in_order(grid: Grid, rows: list[Row], times: Times, value: int, notices: lis
     name = " and ".join(map(grid.name, times.columns))
     ways = [way for way in times.readings if direction(way)] or times.readings
     when = min(ways, key=lambda way: len(_gaps(np.sort(way))))
-    _refuse_several(grid, rows, when, [*times.columns, value], times.absolute)
+    # With no year, a second series would pass for the next year of the first.
+    repeating = _as_written(rows, times.columns[0]) if times.unit == "short" else when
+    _refuse_several(grid, rows, repeating, [*times.columns, value], times.absolute)
     if not (direction(when) or times.absolute):
         notices.append(f"{name} is not in order, and the rows are left as they stand; the option time sorts by it")
         return rows, np.full(len(rows), np.nan)
@@ -35,6 +40,18 @@ def in_order(grid: Grid, rows: list[Row], times: Times, value: int, notices: lis
     elif not direction(when):
         notices.append(f"its times in {name} are out of order, so the rows are sorted by them")
     return [rows[index] for index in order], when[order]
+
+
+def without_times(grid: Grid, rows: list[Row], value: int, notices: list[str]) -> None:
+    """The first column is text. If it may be times in an unknown spelling, its repeats still show several series."""
+    if names_time(grid.name(0)) or all(re.search(r"\d{4}|\d[/.-]\d", cell(row, 0)) for row in rows):
+        _refuse_several(grid, rows, _as_written(rows, 0), [0, value], absolute=False)
+    notices.append("no times were found in it, so its first row is taken as the oldest")
+
+
+def _as_written(rows: list[Row], column: int) -> Floats:
+    """The same number for the same text."""
+    return np.unique([cell(row, column) for row in rows], return_inverse=True)[1].astype(float)
 
 
 def _order(times: Floats) -> np.ndarray:

@@ -1,30 +1,31 @@
-"""Which columns tell the time, and what time they tell."""
+"""Which columns tell the time, and what time they tell together."""
 
 import re
-import warnings
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from icldyn.arrays import Floats
-from icldyn.user_series.cells import SAMPLE, Row
+from icldyn.user_series.cells import Row
+from icldyn.user_series.dates import (
+    DAY,
+    HOUR,
+    MONTH,
+    direction,
+    in_their_centuries,
+    packed_dates,
+    readings,
+    short_readings,
+)
 from icldyn.user_series.grid import Grid, cell
-from icldyn.user_series.numbers import is_missing, is_number, parse
 
 _TIME = re.compile(r"(date|datetime|ds|time|timestamp|year|month|week|day|hour|t|step|index|id|unnamed: ?0)s?", re.I)
 # A number under any other name, such as t or month, may be a measurement or go round, and is never sorted by.
 _ABSOLUTE = re.compile(r"(date|datetime|ds|timestamp|year)s?", re.I)
-# A column with such a name tells apart the rows of one day or year, and not several series.
-_FINER = re.compile(r"(date|da|doy|time|hhmm|min|mm|sec|second)s?", re.I)
+# A column with such a name, or one of _PARTS, tells apart the rows of one day or year, and not several series.
+_FINER = "(date|da|doy|time|hhmm|min|sec|second)s?"
 _CLOCK = re.compile(r"\d\d?:\d\d[\d:.]*( ?[ap]m)?", re.I)
-# pandas would also take 2nd or 10-20 for a date.
-_DATE_LIKE = re.compile(r"\d{4}|\d[/.-]\d+[/.-]\d|\d:\d\d|[a-z]{3}\W+\d|\d\W?[a-z]{3}", re.I)
-_THREE_NUMBERS = r"^(\d\d?)[/.-]\d\d?[/.-]\d\d"
-# Dates with no separators. One of a group is tried only if none of an earlier group fits.
-_PACKED = ["%Y%m %Y%m%d %Y%m%d%H %Y%m%d%H%M %Y%m%d%H%M%S", "%m.%Y %d%m%Y %m%d%Y %d%m%y %m%d%y %y%m%d"]
-HOUR, DAY, MONTH = 3600, 86400, 31 * 86400
 # The names of columns that refine a year or a date, from the finest up, and the most seconds in one of each.
 _PARTS = {
     "minute": 60,
@@ -42,7 +43,7 @@ class Times(NamedTuple):
     columns: list[int]
     readings: list[Floats]
     absolute: bool
-    unit: str  # number; or date or clock, which are both in seconds
+    unit: str  # number; or, all in seconds, date, clock or short (a date that may lack its year)
 
 
 def bare(name: str) -> str:
@@ -55,73 +56,11 @@ def names_time(name: str) -> bool:
 
 
 def names_finer_time(name: str) -> bool:
-    return bool(_FINER.fullmatch(bare(name)))
-
-
-def direction(times: Floats) -> int:
-    """1 if they never fall, −1 if they never rise, and otherwise 0."""
-    signs = set(np.sign(np.diff(times[~np.isnan(times)]))) - {0}
-    return int(signs.pop()) if len(signs) == 1 else 0
-
-
-def readings(texts: list[str]) -> list[Floats]:
-    """As numbers, or as dates in seconds. A reading must fit nine in ten of the cells, and as many as any other."""
-    if not texts or (len(texts) > 2 * SAMPLE and not readings(texts[:: len(texts) // SAMPLE])):
-        return []
-    present = sum(not is_missing(text) for text in texts)
-    numeric = 2 * sum(map(is_number, texts)) > present
-    if numeric and (dates := _packed_dates(texts)):
-        return dates if max(map(len, texts)) > len("310321") else list(map(_in_their_centuries, dates))
-    found = [np.array([parse(text, mark) for text in texts], float) for mark in ".,"] if numeric else [*_dates(texts)]
-    if not numeric and not any(re.search(r"\d{4}", text) for text in texts):
-        found = list(map(_in_their_centuries, found))
-    counts = [np.isfinite(times).sum() for times in found]
-    return [times for times, count in zip(found, counts, strict=True) if count >= max(*counts, 0.9 * present, 1)]
-
-
-def _in_their_centuries(times: Floats, century: float = 36525 * DAY) -> Floats:
-    """Years of two digits run on past 99, if that leaves them in order within a century. The latest stays as it is."""
-    turned = times.copy()
-    turned[~np.isnan(times)] = np.unwrap(times[~np.isnan(times)], period=century)
-    if not direction(turned) or np.nanmax(turned) - np.nanmin(turned) >= century:  # that may be several series
-        return times
-    return turned + (times - turned)[np.nanargmax(turned)]
-
-
-def _packed_dates(texts: list[str]) -> list[Floats]:
-    """Such as 20210331, or 1042021 where a spreadsheet has dropped the leading zero. Every cell must fit."""
-    cells = pd.Series([None if is_missing(text) else text for text in texts], dtype="string")
-    width = cells.str.len().max()
-    for group in _PACKED:
-        spellings = [spelling for spelling in group.split() if len(pd.Timestamp(0).strftime(spelling)) == width]
-        found = [pd.to_datetime(cells.str.zfill(width), format=each, errors="coerce", utc=True) for each in spellings]
-        if fitting := [dates for dates in found if (dates.dt.year.between(1800, 2099) | cells.isna()).all()]:
-            return list(map(_seconds, fitting))
-    return []
-
-
-def _seconds(dates: pd.Series) -> Floats:
-    return (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy()
-
-
-def _dates(texts: list[str]) -> Iterator[Floats]:
-    """pandas reads each cell by itself, and takes 13/01 as day first even if told otherwise, so that is checked."""
-    cells = pd.Series([text if _DATE_LIKE.search(text) and not is_number(text) else "" for text in texts])
-    leading = cells.str.extract(_THREE_NUMBERS)[0].astype(float)
-    for first in ("month", "day", "year") if leading.notna().any() else ("month",):
-        with warnings.catch_warnings(action="ignore"):
-            order = {"dayfirst": first == "day", "yearfirst": first == "year"}
-            dates = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True, **order)
-        times = _seconds(dates.where(leading.isna() | (leading == getattr(dates.dt, first) % 100)))
-        if first != "year" or direction(times) or "-" in cells.iloc[0]:  # 21.03.01 is seldom in 2021
-            yield times
-    # pandas would not guess these.
-    for suffix, spelling in (("", "%b-%y"), ("", "%m/%Y"), ("", "%YM%m"), ("-1", "%G-W%V-%u")):
-        yield _seconds(pd.to_datetime(cells + suffix, format=spelling, errors="coerce", utc=True))
+    return any(re.fullmatch(names, bare(name), re.I) for names in (_FINER, *_PARTS))
 
 
 def find_times(grid: Grid, rows: list[Row], value: int, named: int | None) -> Times | None:
-    """The ``named`` column; or else a column of dates, a year, or a count with a time's name, in that order."""
+    """The ``named`` column; or else the first there is of dates, a year, short dates and a count with a time's name."""
     texts = {column: [cell(row, column) for row in rows] for column in range(grid.width) if column != value}
     clocks = [column for column, cells in texts.items() if _CLOCK.fullmatch(cells[len(cells) // 2])]
     found = []
@@ -129,17 +68,20 @@ def find_times(grid: Grid, rows: list[Row], value: int, named: int | None) -> Ti
         name, dated = bare(grid.name(column)), column not in grid.numeric and column not in clocks
         year = bool(re.fullmatch("years?|yr|yy|yyyy", name, re.I))
         if named is not None or column not in grid.numeric or names_time(name) or year:
-            ways, counted = readings(texts[column]), column in grid.numeric and not _packed_dates(texts[column])
+            ways, counted = readings(texts[column]), column in grid.numeric and not packed_dates(texts[column])
             dated |= name.lower() == "date" and column in grid.numeric and not counted
             unit = "clock" if column in clocks else "number" if counted else "date"
-            ways = [_in_their_centuries(way, 100) if year and np.nanmax(way) < 100 else way for way in ways]
+            ways = [in_their_centuries(way, 100) if year and np.nanmax(way) < 100 else way for way in ways]
             # Up to 31, a number may be a day of the month, which goes round.
             by_name = bool(_ABSOLUTE.fullmatch(name)) and any(np.nanmax(way) >= 32 for way in ways)
             times = Times([column], ways, dated or year or named is not None or by_name, unit)
             if (dated or year) and any((np.diff(np.sort(way)) == 0).any() for way in ways):
                 times = _refined(times, grid, texts, clocks, in_years=not dated)
+            if dated and not any(map(direction, ways)) and (short := short_readings(texts[column])):
+                times, dated = Times([column], short, False, "short"), False
             if any(np.nanmin(way) < np.nanmax(way) for way in times.readings):
-                found.append(((not dated, not times.absolute, not any(map(direction, times.readings))), times))
+                ordered = any(map(direction, times.readings))
+                found.append(((not dated, not times.absolute, times.unit != "short", not ordered), times))
     return min(found, key=lambda entry: entry[0])[1] if found else None
 
 
