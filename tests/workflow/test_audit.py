@@ -2,12 +2,14 @@ import json
 import re
 
 import h5py
+import numpy as np
 import pytest
 from support import copy_checkout, icldyn, records
 
 from icldyn import InputError
 from icldyn.audit import deep
 from icldyn.audit.check import Audit
+from icldyn.llm.model import load_model
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.series import read_series
 from icldyn.store.hashes import hash_file
@@ -119,6 +121,16 @@ def test_a_forged_array_is_caught_by_running_its_stage_again(copy, pattern, data
     deep.rerun_samples(copy, {path: records(copy)[path]}, lambda _, message: faults.append(message))
     assert len(faults) == 1
     assert re.match(f"{path} could not be reproduced.*differs", faults[0])
+    assert "rounding" not in faults[0]
+
+
+def test_rounding_is_named_only_for_a_small_gap_of_a_model_with_large_logits(tiny_folder):
+    model = load_model(tiny_folder, "cpu")
+    prompt = model.tokens.prompt(np.array([84, 20, 36]), 2, "paper")
+    assert not deep.rounding_doubt(model, prompt, 4e-4)
+    model.network.lm_head.weight += 100  # the same for every token, so that no probability changes
+    assert "may be rounding" in deep.rounding_doubt(model, prompt, 4e-4)
+    assert not deep.rounding_doubt(model, prompt, 0.01)
 
 
 def test_other_installed_code_is_pointed_out(copy, tmp_path):

@@ -16,6 +16,8 @@ from icldyn.dynamics.pdfs import log_softmax
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
 from icldyn.llm.extract import reference_refiner
+from icldyn.llm.model import LanguageModel
+from icldyn.llm.tokens import Prompt
 from icldyn.stages import evaluate, evaluate_hidden, simulate, simulate_flow, simulate_own
 from icldyn.stages.extract import loaded
 from icldyn.stages.fetch import fetch
@@ -135,7 +137,18 @@ def _predictions(outdir: Path, path: str, record: Record) -> None:
             found = np.exp(log_softmax(log_probs[ours, :n_states]))
             gap = np.abs(found - np.exp(stored.log_probs[depth][theirs, :n_states])).max(initial=0)
             if not gap <= PROBABILITY[facts["dtype"]]:
-                raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}")
+                doubt = rounding_doubt(model, prompt, gap)
+                raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}{doubt}")
+
+
+def rounding_doubt(model: LanguageModel, prompt: Prompt, gap: float) -> str:
+    """Words for a gap that is within ten roundings of the model's logits. It is a failure all the same."""
+    ids = torch.as_tensor(prompt.tokens[:16], device=model.device)[None]
+    largest = float(model.network(input_ids=ids, use_cache=False).logits[0][:, prompt.spelling.words].abs().max())
+    error = largest * torch.finfo(torch.float32).eps
+    if model.network.dtype != torch.float32 or not gap <= 10 * error:
+        return ""
+    return f". That may be rounding: the model's logits reach {largest:.0f}, where float32 is good only to {error:.1g}"
 
 
 def _sample_prompt(outdir: Path, record: Record, digits: int) -> tuple[Ints, int, int]:
