@@ -103,6 +103,26 @@ def test_short_dates_are_never_sorted_by(read, pattern):
     assert "first row is taken as the oldest" in found.notices[0]
 
 
+@pytest.mark.parametrize(
+    ("header", "pattern", "step"),
+    [("month,season", "%b,%Y/%y", "MS"), ("day,week no", "%a,W%V", "D"), ("date,at", "%m/%d,%H:%M", "6h")],
+)
+def test_the_rest_of_a_short_date_is_not_taken_for_the_name_of_a_series(read, header, pattern, step):
+    assert read(f"{header},y", spelled(pattern + ",{}", step)).values.tolist() == VALUES
+
+
+def test_one_odd_label_does_not_hide_the_order_of_short_dates(read):
+    rows = spelled("%b\u00a0%d,{}")
+    rows[7] = rows[7].replace(",", " (est.),")
+    assert read("date,y", rows[::-1]).values.tolist() == VALUES
+
+
+def test_a_first_row_with_a_word_for_its_date_is_not_dropped_in_silence(read):
+    found = read("date,y", ["Today,99", *spelled("%Y-%m-%d,{}")[::-1]], "y")
+    assert found.values.tolist() == VALUES
+    assert "line 2 holds numbers, but is taken as a header" in found.notices[-1]
+
+
 def test_a_fiscal_year_is_one_series_beside_its_quarters(read):
     rows = [f"{2010 + i // 4}/{11 + i // 4},Q{i % 4 + 1},{value}" for i, value in enumerate(VALUES)]
     assert [read("fy,quarter,y", order).values.tolist() for order in (rows, rows[::-1])] == [VALUES, VALUES]

@@ -57,9 +57,9 @@ def readings(texts: list[str]) -> list[Floats]:
 
 def short_readings(texts: list[str]) -> list[Floats]:
     """Of such as 11/90, Mar 3 or 2020/21. These could be other things, so only readings that are in order count."""
-    cells, found = pd.Series(texts), []
+    cells, found = pd.Series([" ".join(text.split()) for text in texts]), []
     for pattern, whole in _COMPLETED.items():
-        if not cells[cells.ne("")].str.match(pattern).all():
+        if (~cells.str.match(pattern) & ~cells.map(is_missing)).mean() > 0.1:
             continue
         for year, days in ((2001, 365), (2004, 366)) if "{year}" in whole else ((None, None),):
             ways = readings(cells.str.replace(pattern, whole.format(year=year), regex=True).tolist())

@@ -26,7 +26,10 @@ class Grid:
 
     def notices(self) -> list[str]:
         lines = ", ".join(map(str, self.skipped[:10]))
-        return [f"comments or notes were skipped at line {lines}"] if lines else []
+        notices = [f"comments or notes were skipped at line {lines}"] if lines else []
+        if len(self.headers) > 1 and any(is_number(cell(self.headers[-1], column)) for column in self.numeric):
+            notices.append(f"line {self.headers[-1].line} holds numbers, but is taken as a header and not as data")
+        return notices
 
 
 def cell(row: Row, column: int) -> str:

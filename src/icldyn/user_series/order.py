@@ -9,7 +9,7 @@ from icldyn.errors import InputError
 from icldyn.user_series.cells import Row
 from icldyn.user_series.dates import direction
 from icldyn.user_series.grid import Grid, cell
-from icldyn.user_series.times import Times, names_finer_time, names_time
+from icldyn.user_series.times import Times, names_finer_time
 
 GAP = 1.5  # times the usual step; months differ by less
 AS_IT_STANDS = "set the option time to none to take the rows as they stand"
@@ -44,7 +44,7 @@ def in_order(grid: Grid, rows: list[Row], times: Times, value: int, notices: lis
 
 def without_times(grid: Grid, rows: list[Row], value: int, notices: list[str]) -> None:
     """The first column is text. If it may be times in an unknown spelling, its repeats still show several series."""
-    if names_time(grid.name(0)) or all(re.search(r"\d{4}|\d[/.-]\d", cell(row, 0)) for row in rows):
+    if all(re.search(r"\d{4}|\d[/.-]\d", cell(row, 0)) for row in rows):
         _refuse_several(grid, rows, _as_written(rows, 0), [0, value], absolute=False)
     notices.append("no times were found in it, so its first row is taken as the oldest")
 
@@ -75,6 +75,8 @@ def _refuse_several(grid: Grid, rows: list[Row], times: Floats, taken: list[int]
     repeats = len(known) - len({time for time, _ in known})
     free = [column for column in range(grid.width) if column not in taken and (absolute or column not in grid.numeric)]
     free = [column for column in free if not names_finer_time(grid.name(column))]
+    if not absolute:  # the rest of the time, such as its year, may stand beside it
+        free = [column for column in free if not re.search(r"\b(19|20)\d\d\b|\d:\d\d", cell(rows[0], column))]
     few = [column for column in free if 1 < len({cell(row, column) for row in rows}) <= len(rows) / 2]
     few.sort(key=lambda column: column in grid.numeric)
     for columns in [*([column] for column in few), [column for column in few if column not in grid.numeric], few]:
