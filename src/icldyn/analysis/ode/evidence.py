@@ -96,8 +96,8 @@ class OdeEvidence:
             return Style(method, "--", 0.9)
         return Style("control" if solver.control else f"depth:{solver.layers}", ":" if solver.mixed else "-")
 
-    def annotate(self, figure: Figure, equation: str = "linear") -> Figure:
-        """Name each recipe and scale behind a figure."""
+    def annotate(self, figure: Figure, equation: str = "linear", drawn: str = "median") -> Figure:
+        """Name each recipe and scale behind a figure. ``drawn`` says what it shows of several training seeds."""
         trained = [entry.solver for entry in self.all if entry.solver.layers and entry.solver.equation == equation]
         record = Trace("as the training's record gives it")
         for recipe in dict.fromkeys(solver.recipe for solver in trained):
@@ -107,7 +107,7 @@ class OdeEvidence:
             figure.note("width {:g}", first.width, record)
             figure.note("{:,.0f} training steps", first.training_steps, record)
             seeds = len({solver.seed for solver in alike})
-            figure.note("{:g} training seed" + "s (median)" * (seeds > 1), seeds, record)
+            figure.note("{:g} training seed" + f"s ({drawn})" * (seeds > 1), seeds, record)
         return figure
 
 

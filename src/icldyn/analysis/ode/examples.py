@@ -11,11 +11,12 @@ from icldyn.analysis.ode.curves import (
     solution,
 )
 from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
-from icldyn.analysis.ode.heat import parameter_map
+from icldyn.analysis.ode.heat import explain_contours, parameter_map
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Style, Trace
 
 FINEST, COARSE = int(STEPS[-1]), 10
+_SEEDS = "errors are their median, and solutions the first one's"
 _SLOPES = " Slopes are of the MSE as drawn, leaving out the coarsest grids, where implicit Euler is nearly singular."
 
 
@@ -35,7 +36,8 @@ def overview(evidence: OdeEvidence, _: NoSettings) -> Figure:
     for method in (*EULER, best):
         solution(beside, evidence, method, "pair", 0, COARSE, "linear")
     parameter_map(figure, evidence, best, "alpha_map", False, evidence.title(best), row=1, column=1, legend="below")
-    return evidence.annotate(figure)
+    explain_contours(figure)
+    return evidence.annotate(figure, drawn=_SEEDS)
 
 
 def _count(evidence: OdeEvidence, suite: str, equation: str = "linear") -> int:
@@ -67,7 +69,7 @@ def _solved(name: str, title: str, caption: str, equation: str, suite: str) -> P
             errors = error_panel(figure, f"({'abcd'[index]}) error", row=index, column=1)
             equation_curves(errors, evidence, [*trained, *EULER], suite, index, equation)
         explain_slopes(figure)
-        return evidence.annotate(figure, equation)
+        return evidence.annotate(figure, equation, _SEEDS)
 
     return Product(name, title, caption + _SLOPES, SolverNeeds((suite,), (equation,)), build)
 

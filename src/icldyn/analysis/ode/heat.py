@@ -33,6 +33,11 @@ def contours(panel: Panel, values: Floats, log: bool, sources: list[str]) -> Non
             panel.contour(f"{share:.0%} of range", height, trace, Style(colour))
 
 
+def explain_contours(figure: Figure) -> None:
+    text = "contours: shares of the way from a panel's own least value to its greatest"
+    figure.note(text, None, Trace("what the contours are"))
+
+
 def explain_grey(panel: Panel, name: str, values: Floats, log: bool, sources: list[str]) -> None:
     if grey := int((~np.isfinite(values) | (log & (values <= 0))).sum()):
         text = f"grey in “{name}”: {{:g}} cell{'s' * (grey > 1)} where a step is singular or the error is zero"

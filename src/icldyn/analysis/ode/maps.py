@@ -4,7 +4,7 @@ import numpy as np
 
 from icldyn.analysis.ode.curves import CONTEXT, ERROR
 from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
-from icldyn.analysis.ode.heat import BOX, RANGES, TRIM, contours, explain_grey, parameter_map
+from icldyn.analysis.ode.heat import BOX, RANGES, TRIM, contours, explain_contours, explain_grey, parameter_map
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Trace
 
@@ -38,6 +38,7 @@ def by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
         explain_grey(panel, evidence.title(method), errors.pooled, True, errors.sources())
         for edge in RANGES["alpha1"]:
             panel.rule("training range", Trace("an end of the training range"), BOX, x=edge)
+    explain_contours(figure)
     return evidence.annotate(figure)
 
 
@@ -50,6 +51,7 @@ def _maps(name: str, title: str, suite: str, *slope_rows: bool) -> Product:
                 legend = "below" if (row, column) == (len(slope_rows) - 1, 0) else "none"
                 panel = f"{evidence.title(method)}: {'slope' if slope else 'error'}"
                 parameter_map(figure, evidence, method, suite, slope, panel, row=row, column=column, legend=legend)
+        explain_contours(figure)
         return evidence.annotate(figure)
 
     caption = "The other parameters are those of ode.evaluation.map_base. A first-order method has a slope near −2."

@@ -32,7 +32,7 @@ def schedule(evidence: OdeEvidence, _: NoSettings) -> Figure:
         panel.line(
             evidence.title(method), steps[1:], [loss[a:b].mean() for a, b in spans], traces, evidence.style(method)
         )
-    return evidence.annotate(figure)
+    return evidence.annotate(figure, drawn="the first is drawn")
 
 
 def snapshots(evidence: OdeEvidence, _: NoSettings) -> Figure:
