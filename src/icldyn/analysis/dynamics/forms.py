@@ -49,6 +49,7 @@ def forms(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
                 miss,
                 Trace(words, curves.sources(start, stop)),
             )
+    figure.note("one fit of each form is drawn, but its miss is over fits of every length", None, Trace("in words"))
     return evidence.annotate(figure, evidence.all)
 
 

@@ -90,7 +90,7 @@ def leaderboard(evidence: DynamicsEvidence, _: NoSettings) -> Table:
 
 def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figure:
     contests = _contests(evidence)
-    figure, places = grid(len(contests), 4.2, 2.9)
+    figure, places = grid(len(contests), 4.7 if exponents else 4.2, 2.9)
     for (name, models), place in zip(contests.items(), places, strict=True):
         loss = models[0][0].headline_loss
         standings = _ranked(evidence, models, loss)

@@ -48,6 +48,8 @@ def paper_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             curves = evidence.curves(runs, "closed_form", "authors_network")
             mean_curve(panel, name, curves, Style(colour, "--", 0.9), start=FIRST_FAIR)
             fitted(panel, name, curves, runs)
+            text = f"{name} is scored by the closed form for two Gaussians, and the others on bins"
+            figure.note(text, None, Trace("how the losses are scored"))
             figure.remark(
                 "The exception is the authors' neural AR1, which as in the paper sees unrounded values and is scored "
                 "by the closed form for two Gaussians."

@@ -50,6 +50,8 @@ def stationarity(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         axis, ticks = ("Symbol", "x") if is_chain(system) else ("Value (scaled)", "")
         panel = figure.panel(name, axis, "Share of time steps", integer_ticks=ticks, legend="below", **place)
         _halves(panel, evidence, evidence.runs(system))
+    text = "bars: the first series · distance: total variation between the halves, over all seeds"
+    figure.note(text, None, Trace("what the bars and distances are"))
     return evidence.annotate(figure, evidence.all)
 
 
