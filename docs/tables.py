@@ -20,7 +20,6 @@ DOCS = Path(__file__).parent
 SMALL, LLAMA = "SmolLM2-135M", "published-llama2-13b"
 NAMES = {name: kind.label for name, kind in baselines().items()} | {
     LLAMA: "LLaMA-13b",
-    "published-llama2-70b": "LLaMA-70b",
     **{"markov": "Markov chain", "brownian": "Brownian", "gbm": "GBM", "noisy_logistic": "noisy logistic"},
     **{"logistic": "logistic", "lorenz": "Lorenz", "ou": "Ornstein-Uhlenbeck"},
     **{"gaussian_noise": "Gaussian noise", "uniform_noise": "uniform noise"},
@@ -103,7 +102,9 @@ def networks() -> pd.DataFrame:
 
 
 def leaderboard(series: str) -> pd.DataFrame:
-    rows = shown(headline(read("leaderboard")).query("series == @series and seeds > 1"), "#.2g", "late")
+    rows = shown(
+        headline(read("leaderboard")).query("series == @series and seeds > 1 and departs.isna()"), "#.2g", "late"
+    )
     rows = rows[rows.system.isin([*(system for system, _ in EXPONENTS), "ou"])]
     rivals = rows[rows.forecaster != "oracle"]
     rows.loc[rivals.groupby("system").late.idxmin(), "cell"] = "**" + rows.cell + "**"
