@@ -1,16 +1,12 @@
 """What each setting may be. The defaults are in ``config/defaults.yaml``."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     JsonValue,
     ValidationError,
@@ -20,50 +16,28 @@ from pydantic import (
 )
 
 from icldyn.analysis.catalogue import STUDIES, catalogue
+from icldyn.config.data_files import DataFile
+from icldyn.config.fields import (
+    Count,
+    Digits,
+    Paths,
+    PathText,
+    Positive,
+    Section,
+    Seeds,
+    Selection,
+    States,
+    Whole,
+    not_boolean,
+)
 from icldyn.config.sweeps import expand, safe_name, take_swept
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.prompts import PromptFormat
-from icldyn.dynamics.systems import MOST_STATES, SYSTEMS, System, is_chain
+from icldyn.dynamics.systems import SYSTEMS, System, is_chain
 from icldyn.forecasters.registry import baselines
 from icldyn.ode.equations import EQUATIONS
 from icldyn.ode.hidden.families import FAMILIES
 from icldyn.ode.recipe import HiddenTraining, Training
-
-T = TypeVar("T")
-MOST_SEEDS = 1000
-
-
-def _distinct(values: list[T]) -> list[T]:
-    if repeated := [value for value, count in Counter(values).items() if count > 1]:
-        raise ValueError(f"{repeated[0]} is listed twice")
-    return values
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("must be a number")
-    return value
-
-
-def _has_a_home(path: str) -> str:
-    try:
-        Path(path).expanduser()
-    except RuntimeError:
-        raise ValueError("it starts with the home folder of a user that does not exist") from None
-    return path
-
-
-PathText = Annotated[str, AfterValidator(_has_a_home)]
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
-Count = Annotated[Whole, Field(ge=1)]
-Positive = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0)]
-Digits = Annotated[Whole, Field(ge=1, le=4)]
-States = Annotated[Whole, Field(ge=5, le=MOST_STATES)]
-Paths = Annotated[Whole, Field(ge=2, le=10_000)]
-Selection = Annotated[list[T], AfterValidator(_distinct)]
-Seeds = Annotated[
-    Selection[Annotated[Whole, Field(ge=0)]], Field(min_length=1, max_length=MOST_SEEDS), AfterValidator(sorted)
-]
 
 
 def _named(kind: str, fixed: Iterable[str], *sections: str) -> AfterValidator:
@@ -91,10 +65,6 @@ SystemName = Annotated[str, _named("system", SYSTEMS, "own_systems", "dysts")]
 SystemsAndData = Selection[Annotated[str, _named("system", SYSTEMS, "own_systems", "dysts", "data")]]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 OwnName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 def _section(name: str, defaults: dict[str, Any]) -> Any:
@@ -168,38 +138,7 @@ class Horizon(Section):
 
 class Swept(Section):
     parameter: str
-    values: Annotated[Selection[Annotated[int | float, BeforeValidator(_not_boolean)]], Field(min_length=1)]
-
-
-def _conditions(value: Any) -> Any:
-    """``shop=north``, or a list of such, stands for a mapping."""
-    texts = [value] if isinstance(value, str) else value
-    if not isinstance(texts, list):
-        return value
-    if not all(isinstance(text, str) and "=" in text for text in texts):
-        raise ValueError("must be a column and its text, such as shop=north")
-    pairs = [text.split("=", 1) for text in texts]
-    _distinct([name for name, _ in pairs])
-    return dict(pairs)
-
-
-class DataFile(Section):
-    file: PathText
-    column: str | None = None
-    time: str | None = None
-    where: Annotated[dict[str, str], BeforeValidator(_conditions)] = {}
-    last: Count | None = None
-    sheet: str | None = None
-    header_line: Count | None = None
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    missing: list[str] = []
-    blank_lines: Literal["skip", "missing"] | None = None
-    digits: Digits | None = None
-    window: Count | None = None
-    context: Annotated[Whole, Field(ge=4)] = 1000
-    ahead: Annotated[Whole, Field(ge=0, le=1000)] = 0
-    paths: Paths = 200
+    values: Annotated[Selection[Annotated[int | float, BeforeValidator(not_boolean)]], Field(min_length=1)]
 
 
 class NeuralBaseline(Section):
