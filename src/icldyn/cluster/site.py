@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, ValidationError
 
 from icldyn.cluster import slurm
+from icldyn.config.fields import Count, Positive, Section
 from icldyn.config.load import read_yaml
-from icldyn.config.schema import Count, Positive, Section
 from icldyn.errors import InputError
 from icldyn.locations import WORKFLOW
 
