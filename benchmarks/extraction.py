@@ -25,7 +25,8 @@ from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import BrownianMotion
 from icldyn.hardware import choose_device, describe
 from icldyn.llm.extract import extract_pdfs
-from icldyn.llm.model import LanguageModel, choose_dtype, load_model
+from icldyn.llm.model import LanguageModel, load_model
+from icldyn.llm.precision import half_precisions
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.tokens import DigitTokens
 
@@ -39,7 +40,7 @@ def random_13b(device: torch.device) -> LanguageModel:
     shape = {"hidden_size": 5120, "intermediate_size": 13824, "num_hidden_layers": 40, "num_attention_heads": 40}
     with device:
         config = LlamaConfig(**shape, max_position_embeddings=4096, initializer_range=0.005)
-        network = AutoModelForCausalLM.from_config(config, dtype=choose_dtype("auto", device))
+        network = AutoModelForCausalLM.from_config(config, dtype=[*half_precisions(device), torch.float32][0])
     tokens = DigitTokens(PreTrainedTokenizerFast(tokenizer_object=vocabulary, bos_token="<s>"), "random-13b")
     return LanguageModel("random-13b", network.eval().requires_grad_(False), tokens)
 

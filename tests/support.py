@@ -115,6 +115,7 @@ def tiny_config(model, outdir, **changes):
             "states": 30,
         },
         "ode": {
+            "recipe": "fast",
             "length": 0.001,
             "snapshots": 0,
             "recipes": {"fast": {"linear": {"depths": [1], "training": training}}},

@@ -10,7 +10,6 @@ from icldyn.dynamics.own_laws import agreement, serialise_own
 from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.serialisation import Scale, grid_edges
 from icldyn.planning.own_systems import inspect_system
-from icldyn.store.user_code import sources, version
 
 WALK = """
 import numpy as np
@@ -25,6 +24,10 @@ def law(past, sigma=1):
 def define(folder, text, **parameters):
     (folder / "system.py").write_text(text)
     return Definition(folder / "system.py", parameters)
+
+
+def inspected(folder):
+    return inspect_system("mine", OwnSystem(file=str(folder / "system.py")))
 
 
 def test_the_examples_law_is_the_closed_form_and_fits_its_trajectories():
@@ -70,7 +73,7 @@ def test_a_helper_beside_the_file_is_part_of_its_code(tmp_path):
     found = []
     for size in ("1", "1  # metres", "2"):
         (tmp_path / "constants.py").write_text(f"SIZE = {size}")
-        found.append((define(tmp_path, text).trajectory(0, 5)[0], version(sources(tmp_path / "system.py"))))
+        found.append((define(tmp_path, text).trajectory(0, 5)[0], inspected(tmp_path).dependencies.version))
     assert found[0] == found[1]
     assert (found[2][0], found[2][1] == found[0][1]) == (2 * found[0][0], False)
 
@@ -83,6 +86,11 @@ def test_a_helper_beside_the_file_is_part_of_its_code(tmp_path):
         ("past[-1]", "past[1]", "line 7: IndexError"),
         ("import numpy", "import no_such_module", "line 2: ModuleNotFoundError"),
         ("rng.standard", "np.random.standard", "two trajectories for one seed"),
+        ("sigma=1):\n    return (sigma", "sigma=1, a=np.random.rand()):\n    return (a", "two trajectories"),
+        ("past[-1], sigma", "past[-1], 1 + np.random.rand()", "two laws for one past"),
+        ("(sigma * rng.standard_normal(states)).cumsum()", "rng.integers(3, size=states)", "OBSERVED = 1.*SYMBOLS"),
+        ("import numpy as np", "import numpy as np; SYMBOLS = 3", "sets SYMBOLS"),
+        ("import numpy as np", "import numpy as np; OBSERVED = 2", "only one variable"),
         ("normal(states)", "normal(3)", "must give 1,?000 numbers"),
         ("sigma * rng", "np.inf * rng", "gave inf at state 0"),
         ("stats.norm(past[-1], sigma)", "(past[-1], sigma)", "a number or a SciPy distribution"),
@@ -99,3 +107,9 @@ def test_a_mistake_is_named_before_any_job(tmp_path, old, new, message):
     (tmp_path / "walk.py").write_text(WALK.replace(old, new))
     with pytest.raises(InputError, match=f"own_systems.walk: .*{message}"):
         inspect_system("walk", OwnSystem(file=str(tmp_path / "walk.py"), parameters={"sigma": 2}))
+
+
+def test_counts_are_read_as_amounts_once_the_file_says_so(tmp_path):
+    counts = WALK.replace("(sigma * rng.standard_normal(states)).cumsum()", "rng.poisson(3, states)")
+    define(tmp_path, "OBSERVED = 1" + counts.replace("stats.norm(past[-1], sigma)", "stats.poisson(3)"))
+    assert not inspected(tmp_path).deterministic

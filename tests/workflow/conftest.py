@@ -2,8 +2,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from local_hub import LocalHub
 from project import REVISIONS, Project
-from support import copy_checkout, save_tiny_model, snakemake
+from support import copy_checkout, save_tiny_model, serving, snakemake
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +41,17 @@ def project(built, tmp_path):
     """A new clone, with the results copied in."""
     ignore = shutil.ignore_patterns(".snakemake")
     return Project(shutil.copytree(built, tmp_path / "clone", symlinks=True, ignore=ignore, copy_function=shutil.copy))
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A hub on loopback, with an empty cache."""
+    served = LocalHub()
+    with serving(served.handler()) as address:
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", address)
+        template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", address)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        yield served

@@ -1,14 +1,22 @@
 """A clone with two tiny models and a small study, and what a run in it computes."""
 
 import json
+import os
 import re
+import sys
+from pathlib import Path
 
 from support import command, config_file, records, snakemake, tiny_config
 
 from icldyn.audit.check import Audit
-from icldyn.config.load import merge
+from icldyn.config.load import load_config, merge
+from icldyn.planning.job import Orders, run_tasks
+from icldyn.planning.launch import launch
+from icldyn.planning.status import Status
+from icldyn.planning.study import Study
 from icldyn.store.hashes import hash_file
 
+TESTS = Path(__file__).parents[:2]
 REVISIONS = ("a" * 40, "b" * 40)
 LOCAL = {"id": "./tiny", "name": "tiny"}
 HUB = {"id": "local/hub", "revision": REVISIONS[0], "systems": ["markov"]}
@@ -17,6 +25,15 @@ HUB = {"id": "local/hub", "revision": REVISIONS[0], "systems": ["markov"]}
 def contents(folder):
     """Every file, hidden ones too, with its time and content."""
     return {path: (path.stat().st_mtime_ns, hash_file(path)) for path in folder.rglob("*") if path.is_file()}
+
+
+def run(study, target="dynamics", paths=()):
+    """The target's tasks in this process, with no Snakemake. Returns the paths of those that were computed."""
+    status, needed = Status(study.plan, study.outdir), study.plan.needed(paths or study.outputs(target))
+    computed = {task.path for task in status.to_compute(needed)}
+    launch(status, needed, study.manifest, lambda *_: None)
+    run_tasks(Orders(study.outdir, status.pending(needed), []))
+    return computed
 
 
 class Project:
@@ -46,6 +63,12 @@ class Project:
         options = {"cwd": self.folder, "environment": self.environment, "check": check, "warm": self.warm}
         return command("icldyn", *words, **options).stdout
 
+    def in_process(self, outdir, *paths):
+        """With the clone's code, and no Snakemake."""
+        config = config_file(self.config | {"outdir": str(self.folder / outdir)})
+        search = self.environment | {"PYTHONPATH": os.pathsep.join(map(str, [self.folder / "src", *TESTS]))}
+        command("project", config, *paths, cwd=self.folder, environment=search, warm=True)
+
     def plan(self, **changes):
         return self.icldyn("plan", "--configfile", config_file(merge(self.config, changes)))
 
@@ -72,3 +95,7 @@ class Project:
 
     def problems(self):
         return list(Audit(self.outdir).run().problems)
+
+
+if __name__ == "__main__":
+    run(Study(load_config(json.loads(Path(sys.argv[1]).read_bytes())), online=True), paths=sys.argv[2:])

@@ -1,15 +1,16 @@
 import json
+import random
 import re
+from unittest.mock import patch
 
 import h5py
-import numpy as np
 import pytest
-from support import copy_checkout, icldyn, records
+from scipy.special import log_softmax
+from support import copy_checkout, icldyn, records, save_tiny_model, snakemake, tiny_config, tiny_network
 
 from icldyn import InputError
 from icldyn.audit import deep
 from icldyn.audit.check import Audit
-from icldyn.llm.model import load_model
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.series import read_series
 from icldyn.store.hashes import hash_file
@@ -121,16 +122,28 @@ def test_a_forged_array_is_caught_by_running_its_stage_again(copy, pattern, data
     deep.rerun_samples(copy, {path: records(copy)[path]}, lambda _, message: faults.append(message))
     assert len(faults) == 1
     assert re.match(f"{path} could not be reproduced.*differs", faults[0])
-    assert "rounding" not in faults[0]
 
 
-def test_rounding_is_named_only_for_a_small_gap_of_a_model_with_large_logits(tiny_folder):
-    model = load_model(tiny_folder, "cpu")
-    prompt = model.tokens.prompt(np.array([84, 20, 36]), 2, "paper")
-    assert not deep.rounding_doubt(model, prompt, 4e-4)
-    model.network.lm_head.weight += 100  # the same for every token, so that no probability changes
-    assert "may be rounding" in deep.rounding_doubt(model, prompt, 4e-4)
-    assert not deep.rounding_doubt(model, prompt, 0.01)
+def test_a_model_with_large_logits_passes_by_its_own_rounding_and_a_changed_prediction_does_not(tmp_path):
+    network = tiny_network()
+    network.lm_head.weight.data += 3000  # the same for every token, so that only the rounding changes
+    network.save_pretrained(folder := save_tiny_model(tmp_path / "large"))
+    out, path = tmp_path / "out", "pdfs/tiny/brownian-seed0.h5"
+    snakemake(tiny_config(folder, out), out / path)
+
+    def faults():
+        found = []
+        for seed in range(5):
+            random.seed(seed)
+            deep.rerun_samples(out, {path: records(out)[path]}, lambda _, message: found.append(message))
+        return found
+
+    assert not faults()
+    with patch.object(deep, "ROUNDINGS", 0):
+        assert faults()
+    with h5py.File(out / path, "r+") as file:
+        file["log_probs/0"][...] = log_softmax(1.2 * file["log_probs/0"][...], axis=1)
+    assert len(faults()) == 5
 
 
 def test_other_installed_code_is_pointed_out(copy, tmp_path):

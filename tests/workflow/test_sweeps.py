@@ -21,6 +21,11 @@ def members(entry):
         ),
         ({"id": "a/py", "revision": ["f" * 40], "step": [7], "name": "x"}, [("x", f"x-{'f' * 12}", 7)]),
         ({"id": ["a/py-14m", "a/py-160m"], "revision": "step9"}, [("py", "py-14m", None), ("py", "py-160m", None)]),
+        (
+            {"id": "a/o", "revision": ["stage1-step9", "stage2-step1"], "step": [9, 10]},
+            [("o", "o-stage1-step9", 9), ("o", "o-stage2-step1", 10)],
+        ),
+        ({"id": "a/o", "revision": ["step1.5k", "step2M"]}, [("o", "o-step1.5k", 1500), ("o", "o-step2M", 2_000_000)]),
         ({"id": ["a/gpt2", "a/big"]}, [("models", "models-gpt2", None), ("models", "models-big", None)]),
     ],
 )
@@ -35,11 +40,26 @@ def test_lists_become_members(entry, expected):
         ({"id": ["a/b", "a/c"], "step": [1]}, "equally long"),
         ({"id": ["a/b", "a/c"], "step": 1}, "a step of its own"),
         ({"id": []}, "not empty"),
+        (
+            {"id": "a/olmo", "revision": ["stage1-step9000", "stage2-ingredient3-step1000"]},
+            "add step",
+        ),
+        ({"id": ["pretraining/checkpoint-9000", "annealing/checkpoint-100"]}, "add step"),
+        ({"id": "no/such/checkpoint-*"}, "no folder matches"),
     ],
 )
 def test_a_sweep_that_has_no_axis_is_refused(entry, message):
     with pytest.raises(InputError, match=message):
         members(entry)
+
+
+@pytest.mark.parametrize("entry", ["run/checkpoint-*", {"id": "run/checkpoint-*"}, {"id": ["run/checkpoint-?*"]}])
+def test_a_pattern_is_a_sweep_of_the_folders_that_it_matches(tmp_path, monkeypatch, entry):
+    monkeypatch.chdir(tmp_path)
+    for step in (1000, 500):
+        (tmp_path / f"run/checkpoint-{step}").mkdir(parents=True)
+    (tmp_path / "run/checkpoint-notes.txt").touch()
+    assert members(entry) == [("checkpoint", "checkpoint-500", 500), ("checkpoint", "checkpoint-1000", 1000)]
 
 
 def study(tmp_path, entry):

@@ -1,19 +1,24 @@
 """Finding, fetching and sizing checkpoints."""
 
 import hashlib
+import json
 import shutil
+from contextlib import nullcontext
 
 import pytest
 import torch
-from huggingface_hub.utils import filter_repo_objects
-from support import save_tiny_model, tiny_config, tiny_network, tiny_tokenizer
+from huggingface_hub.utils import filter_repo_objects, httpx
+from project import run
+from support import records, save_tiny_model, tiny_config, tiny_network, tiny_tokenizer
 
-from icldyn import load_model
+from icldyn import InputError, load_model
+from icldyn.audit.check import Audit
 from icldyn.config.load import load_config
 from icldyn.planning.preflight import preflight
 from icldyn.planning.study import Study
-from icldyn.stages import fetch
+from icldyn.stages import extract, fetch
 from icldyn.store import model_files
+from icldyn.store.hashes import hash_file
 
 
 def test_a_blob_that_links_on_to_a_shared_one_is_not_read(tmp_path, monkeypatch):
@@ -64,19 +69,116 @@ def test_only_the_weights_that_are_loaded_are_fetched(tmp_path, monkeypatch, kin
     assert fetch.fetch("a/b", {"revision": None}) == fetched
 
 
-def study(tmp_path, *checkpoints, online=False):
-    config = tiny_config("", tmp_path / "out", figures=None, dynamics={"checkpoints": list(checkpoints)})
+def study(tmp_path, *checkpoints, online=False, **dynamics):
+    dynamics["checkpoints"] = list(checkpoints)
+    config = tiny_config("", tmp_path / "out", figures=None, dynamics=dynamics)
     return Study(load_config(config), online)
 
 
-def test_members_with_the_same_weights_are_named_and_no_file_is_read_twice(tmp_path, monkeypatch, capsys):
-    folders = [save_tiny_model(tmp_path / f"step{step}", seed=step // 2) for step in range(3)]
-    (folders[1] / "generation_config.json").write_text("{}")
-    tasks = list(study(tmp_path, {"id": list(map(str, folders)), "name": "run"}, online=True).plan.tasks.values())
+def test_members_with_the_same_weights_are_refused_and_no_file_is_read_twice(tmp_path, monkeypatch):
+    folders = [str(save_tiny_model(tmp_path / f"step{step}", seed=step // 2)) for step in range(3)]
+    (tmp_path / "step1/generation_config.json").write_text("{}")
+    with pytest.raises(InputError, match="run-step0 and run-step1, of the sweep run, have the same weights"):
+        study(tmp_path, {"id": folders, "name": "run"}, online=True)
     monkeypatch.setattr(model_files, "hash_file", None)
+    tasks = study(tmp_path, {"id": folders[1:], "name": "run"}, online=True).plan.tasks.values()
     preflight([task for task in tasks if task.stage == "extract"], tmp_path / "out", lambda *_: None)
-    warnings = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Warning")]
-    assert warnings == ["Warning: run-step0 and run-step1, of the sweep run, have the same weights."]
+
+
+def test_copies_on_the_hub_are_refused_once_they_are_fetched(tmp_path, hub):
+    for step in (0, 1):
+        hub.publish("a/b", f"step{step}", save_tiny_model(tmp_path / f"step{step}"))
+    with pytest.raises(InputError, match="b-step0 and b-step1, of the sweep b, have the same weights"):
+        run(study(tmp_path, {"id": "a/b", "revision": ["step0", "step1"]}, online=True))
+    assert not (tmp_path / "out/manifest.json").exists()
+
+
+def test_a_branch_that_moves_is_followed_and_no_result_pools_two_commits(tmp_path, hub):
+    def commits(seeds):
+        run(study(tmp_path, {"id": "a/b", "systems": ["markov"]}, online=True, seeds=seeds), "fits")
+        return {
+            record["facts"]["commit"] for record in records(tmp_path / "out").values() if "commit" in record["facts"]
+        }
+
+    first = hub.publish("a/b", "main", save_tiny_model(tmp_path / "first"))
+    assert commits([0]) == {first}
+    second = hub.publish("a/b", "main", save_tiny_model(tmp_path / "second", seed=1))
+    assert commits([0, 1]) == {second}
+    hub.requests.clear()
+    dry = study(tmp_path, {"id": "a/b"})
+    assert (dry.plan.tasks["pdfs/b/markov4-seed0.h5"].params["checkpoint"]["revision"], hub.requests) == (second, [])
+
+
+@pytest.mark.parametrize("when", ["before it is loaded", "and restored while it runs"])
+def test_weights_that_are_overwritten_after_planning_stop_the_job(tmp_path, monkeypatch, when):
+    weights = save_tiny_model(tmp_path / "model") / "model.safetensors"
+    own, other = weights.read_bytes(), (save_tiny_model(tmp_path / "other", seed=1) / weights.name).read_bytes()
+    planned, load = study(tmp_path, str(weights.parent), online=True), extract.load_model
+
+    def load_other(*arguments, **options):
+        weights.write_bytes(other)
+        model = load(*arguments, **options)
+        weights.write_bytes(own)
+        return model
+
+    with monkeypatch.context() as patched:
+        if when == "before it is loaded":
+            weights.write_bytes(other)
+        else:
+            patched.setattr(extract, "load_model", load_other)
+        with pytest.raises(InputError, match="model's files in .* changed after the run began"):
+            run(planned, "dyn04")
+    assert not list((tmp_path / "out").glob(".icldyn-cache/extract/*/record.json"))
+
+
+def test_the_weights_that_are_loaded_are_in_the_key_whatever_lies_beside_them(tmp_path):
+    folder = save_tiny_model(tmp_path / "model")
+    (folder / "model.safetensors").rename(folder / "adapter.safetensors")
+    hashes = set()
+    for seed in (0, 1):
+        torch.save(tiny_network(seed=seed).state_dict(), folder / "pytorch_model.bin")
+        hashes.add(model_files.folder_hash(folder))
+    assert len(hashes) == 2
+
+
+@pytest.mark.parametrize(("timeouts", "message"), [(2, None), (3, "did not answer in 3 attempts .ReadTimeout")])
+def test_a_hub_that_times_out_is_asked_again(tmp_path, monkeypatch, timeouts, message):
+    folder, failures = save_tiny_model(tmp_path / ("c" * 40)), [httpx.ReadTimeout("timed out")] * timeouts
+
+    def download(*_, **__):
+        if failures:
+            raise failures.pop()
+        return folder
+
+    monkeypatch.setattr(fetch, "snapshot_download", download)
+    monkeypatch.setattr("icldyn.hub.PAUSES", (0, 0))
+    with pytest.raises(InputError, match=message) if message else nullcontext():
+        assert fetch.fetch("a/b", {"revision": folder.name})["commit"] == folder.name
+
+
+def test_a_quantised_checkpoint_is_refused_before_its_weights_are_fetched(tmp_path, hub):
+    config = save_tiny_model(tmp_path / "model") / "config.json"
+    quantised = {"quantization_config": {"quant_method": "bitsandbytes", "load_in_4bit": True}}
+    config.write_text(json.dumps(json.loads(config.read_text()) | quantised))
+    hub.publish("a/b", "main", config.parent)
+    with pytest.raises(InputError, match="a/b is quantised"):
+        run(study(tmp_path, "a/b", online=True))
+    assert not [path for path in hub.requests if path.endswith("safetensors")]
+
+
+@pytest.mark.parametrize("place", ["folder", "hub"])
+def test_a_checkpoint_with_no_tokenizer_says_so_and_can_take_anothers(tmp_path, tiny_folder, hub, place):
+    tiny_network().save_pretrained(bare := tmp_path / "bare")
+    with pytest.raises(InputError, match=r"has no tokenizer.*set this checkpoint's tokenizer") as refusal:
+        run(study(tmp_path, str(bare), online=True))
+    assert "login" not in str(refusal.value)
+    hub.publish("a/b", "main", tiny_folder)
+    tokenizer = "a/b" if place == "hub" else str(tiny_folder)
+    checkpoints = {"id": str(bare), "tokenizer": tokenizer}, {"id": str(tiny_folder)}
+    run(study(tmp_path, *checkpoints, online=True), "fits")
+    found, expected = (hash_file(tmp_path / f"out/pdfs/{name}/brownian-seed0.h5") for name in ("bare", "tiny"))
+    assert found == expected
+    assert not Audit(tmp_path / "out").run(deep=True).problems
 
 
 def test_a_size_is_counted_in_the_model_whatever_its_name_says(tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ from icldyn.analysis.rebuild import build_table
 from icldyn.audit.inventory import unrecorded
 from icldyn.errors import InputError
 from icldyn.store.code import changed_modules
+from icldyn.store.environment import other_versions
 from icldyn.store.formats.frames import read_frame
 from icldyn.store.formats.tables import VERSION, number
 from icldyn.store.hashes import has_crlf, hash_file, hash_value, task_key
@@ -120,6 +121,7 @@ class Audit:
         else:
             changed = {name for record in self.records.values() for name in changed_modules(record["code"]["modules"])}
             self._notice("The installed code differs from the code that made these results", changed)
+        self.findings.notices += filter(None, [other_versions(self.records.values())])
         kept = [path for path, record in self.records.items() if "kept" in record]
         folders = {path.rpartition("/")[0] for path in kept}
         self._notice(f"{len(kept)} extractions and trainings were kept across a change of code, in", folders)

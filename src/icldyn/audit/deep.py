@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,11 +17,11 @@ from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
 from icldyn.llm.extract import reference_refiner
 from icldyn.llm.model import LanguageModel
+from icldyn.llm.precision import word_probabilities
 from icldyn.llm.tokens import Prompt
 from icldyn.stages import evaluate, evaluate_hidden, simulate, simulate_flow, simulate_own
 from icldyn.stages.extract import loaded
 from icldyn.stages.fetch import fetch
-from icldyn.store.atomic import write_text
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.stretches import read_stretches
@@ -29,10 +29,12 @@ from icldyn.store.model_files import folder_hash
 from icldyn.store.records import Record
 from icldyn.store.releases import stage_of
 from icldyn.store.task import EVALUATIONS, EXTRACTIONS, Task
+from icldyn.store.user_code import replaying
 
 SERIES_PER_MODEL = 3
 # The most that a digit's probability may differ, by the number format of the run that stored it.
 PROBABILITY = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
+ROUNDINGS = 4  # two runs may each be off, on branches that the prompt does not show
 
 Stage = Callable[[Task, Path], object]
 
@@ -69,7 +71,7 @@ def rerun_samples(
     return [
         f"{len(series)} series, regenerated from their seeds (codes exactly, values to 1e-9)",
         f"{len(predictions)} series' predictions, rerun at two states each by the reference algorithm (probabilities "
-        f"to {PROBABILITY['float32']:g} in float32)",
+        f"to {PROBABILITY['float32']:g} in float32, or to the model's own rounding)",
         f"{len(evaluations)} evaluations of trained solvers, rerun (errors to 2%)",
     ]
 
@@ -100,13 +102,10 @@ def _series(outdir: Path, path: str, record: Record) -> None:
 
 
 def _on_recorded_file(stage: Stage, facts: Record, task: Task, outdir: Path) -> None:
-    """A user's system or equation, from the text that its record keeps."""
-    with TemporaryDirectory() as scratch:
-        for name, text in facts["sources"].items():
-            if Path(name).is_absolute() or ".." in Path(name).parts:
-                raise InputError(f"its record names a file outside its own folder, {name}")
-            write_text(Path(scratch) / name, text)
-        stage(replace(task, options={"file": str(Path(scratch) / facts["file"])}), outdir)
+    """A user's system or equation, from the files that its record keeps."""
+    outdir = outdir.resolve()
+    with replaying(facts) as file:
+        stage(replace(task, options={"file": str(file)}), outdir)
 
 
 def _evaluation(outdir: Path, path: str, record: Record) -> None:
@@ -123,32 +122,36 @@ def _predictions(outdir: Path, path: str, record: Record) -> None:
     facts, n_states = record["facts"], record["params"]["reading"].get("n_states")
     identity = record["params"]["checkpoint"] | ({"revision": facts["commit"]} if facts["commit"] else {})
     with_code = identity.get("trust_remote_code", False)
-    folder = fetch(facts["model"], identity)["folder"]
-    if facts["weights_sha256"] not in (folder_hash(Path(folder), with_code, loaded=only) for only in (True, False)):
+    fetched = fetch(facts["model"], identity, tokenizer=facts.get("tokenizer"))
+    hashes = (folder_hash(Path(fetched["folder"]), with_code, weights=which) for which in ("loaded", "all"))
+    if facts["weights_sha256"] not in hashes:
         raise InputError(f"the weights of {facts['model']} are not the ones that made it")
-    model, stored = loaded(folder, "auto", facts["dtype"], with_code), read_pdfs(outdir / path)
+    model, stored = loaded(fetched, "auto", facts["dtype"], with_code), read_pdfs(outdir / path)
     codes, first, row = _sample_prompt(outdir, record, stored.digits)
     prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", chain=bool(n_states))
     refiner = reference_refiner(model, prompt, Refinement("neighbour"))
+    allowed = cache(partial(rounding_allowance, model, prompt))
     for state in sorted(random.sample(range(first, len(codes)), min(len(codes) - first, 2))):
         for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
             nodes = nodes + (row - first) * 10**depth
             _, ours, theirs = np.intersect1d(nodes, stored.nodes[depth], return_indices=True)
             found = np.exp(log_softmax(log_probs[ours, :n_states]))
             gap = np.abs(found - np.exp(stored.log_probs[depth][theirs, :n_states])).max(initial=0)
-            if not gap <= PROBABILITY[facts["dtype"]]:
-                doubt = rounding_doubt(model, prompt, gap)
-                raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}{doubt}")
+            if not (gap <= PROBABILITY[facts["dtype"]] or gap <= allowed()):
+                raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}")
 
 
-def rounding_doubt(model: LanguageModel, prompt: Prompt, gap: float) -> str:
-    """Words for a gap that is within ten roundings of the model's logits. It is a failure all the same."""
-    ids = torch.as_tensor(prompt.tokens[:16], device=model.device)[None]
-    largest = float(model.network(input_ids=ids, use_cache=False).logits[0][:, prompt.spelling.words].abs().max())
-    error = largest * torch.finfo(torch.float32).eps
-    if model.network.dtype != torch.float32 or not gap <= 10 * error:
-        return ""
-    return f". That may be rounding: the model's logits reach {largest:.0f}, where float32 is good only to {error:.1g}"
+def rounding_allowance(model: LanguageModel, prompt: Prompt) -> float:
+    """How far two honest runs in float32 may differ, from how far float32 is from float64 on this prompt.
+
+    That is much for a model with large logits, such as Pythia. It is measured on the model, so no record can widen it.
+    """
+    if model.network.dtype != torch.float32:
+        return 0.0
+    rounded, exact = (
+        word_probabilities(model.network, [prompt], dtype, model.device) for dtype in (torch.float32, torch.float64)
+    )
+    return min(ROUNDINGS * float(np.abs(rounded - exact).max()), PROBABILITY["float16"])
 
 
 def _sample_prompt(outdir: Path, record: Record, digits: int) -> tuple[Ints, int, int]:

@@ -9,7 +9,7 @@ from icldyn.store.cache import RECORD, Cache, Stored
 from icldyn.store.code import changed_modules, stage_code
 from icldyn.store.lock import locked
 from icldyn.store.records import VERSION, ResultsFolder, path_of, write_sealed
-from icldyn.store.releases import plain_path, stage_of
+from icldyn.store.releases import has_untried_precision, plain_path, stage_of
 
 
 @dataclass
@@ -61,6 +61,8 @@ def _accept(folder: ResultsFolder) -> Kept:
 def _fault(folder: ResultsFolder, stored: Stored, in_place: bool) -> str | None:
     if not stored.is_intact():
         return "it is missing, or was changed after it was made"
+    if has_untried_precision(stored.record):
+        return f"dtype auto took {stored.record['facts']['dtype']} without trying whether the model bears it"
     for name, entry in stored.record["inputs"].items() if in_place else ():
         if (folder.outdir / name).exists() and not folder.matches(name, entry["sha256"]):
             return f"its input {name} has changed"

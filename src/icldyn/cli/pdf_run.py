@@ -26,8 +26,8 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
         default = load_config({}).dynamics.checkpoints[0]
         checkpoint = checkpoint | {"id": default.id, "revision": checkpoint["revision"] or default.revision}
     dynamics |= {"checkpoints": [checkpoint], "data": {"series": data}}
-    config, plan = load_config({"hardware": {"device": device}, "dynamics": dynamics}), Plan()
-    checkpoints = Checkpoints(config, Memo(out, in_results=True), online=False)
+    config, plan = load_config({"hardware": {"device": device}, "dynamics": dynamics | {"systems": []}}), Plan()
+    checkpoints = Checkpoints(config, Memo(out, in_results=True), online=True)
     forecasters = Forecasters(config, checkpoints)
     planner = UserSeriesPlanner(plan, config, checkpoints, forecasters, alone=True)
     (run,) = planner.runs()
@@ -39,5 +39,6 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
         status, tasks = Status(plan, out), list(plan.tasks.values())
         manifest = {"config": {"command": COMMAND, **dynamics}, "runs": []}
         refuse_overwrites(status, status.pending(tasks), manifest)
+        say(*status.other_versions(tasks))
         launch(status, tasks, manifest, check_local_device)
         run_tasks(Orders(out, status.pending(tasks), []))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from icldyn.cluster.resources import Request
 from icldyn.cluster.site import Site
 from icldyn.planning.estimates import Estimator
+from icldyn.planning.launch import check_local_models
 from icldyn.planning.outlook import Outlook
 from icldyn.planning.status import Status
 from icldyn.planning.study import Study
@@ -22,7 +23,8 @@ SUBMITTED = (
 def preview(study: Study, site: Site, target: str) -> str:
     config, status = study.config, Status(study.plan, study.outdir)
     here, estimator = (Estimator(study.checkpoints, site, remote) for remote in (False, True))
-    pending = status.pending(study.plan.needed(study.outputs(target)))
+    pending = status.pending(needed := study.plan.needed(study.outputs(target)))
+    check_local_models(status.to_compute(pending), study.checkpoints.memo)
     paths = {task.path for task in pending}
     jobs = {job: [task for task in tasks if task.path in paths] for job, tasks in study.plan.jobs.items()}
     jobs = {job: tasks for job, tasks in jobs.items() if tasks}
@@ -64,4 +66,4 @@ def preview(study: Study, site: Site, target: str) -> str:
             for name in sorted(study.checkpoints.guessed)
         ),
     ]
-    return "\n".join([*study.notices, *lines])
+    return "\n".join([*study.notices, *status.other_versions(needed), *lines])

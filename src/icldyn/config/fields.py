@@ -10,6 +10,7 @@ from icldyn.dynamics.systems import MOST_STATES
 
 T = TypeVar("T")
 MOST_SEEDS = 1000
+SNAKEMAKE_MARKS = "[{}<]"  # of its wildcards and path variables
 
 
 def distinct(values: list[T]) -> list[T]:

@@ -49,8 +49,6 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
         raise InputError(f"preset must be one of {', '.join(presets)}, not {preset!r}")
     chosen = merge(read_yaml(FOLDER / "presets" / f"{preset}.yaml"), _nulls_read(overrides))
     values = merge(defaults, chosen)
-    if _means_fast(chosen.get("ode")) and "control_recipes" not in overrides["ode"]:
-        values["ode"]["recipe"] = "fast"
     if values["outdir"] is None:
         values["outdir"] = f"results/{preset}"
     try:
@@ -58,12 +56,6 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
     except ValidationError as error:
         problems = [_explain(dict(problem), defaults) for problem in error.errors()]
         raise InputError("the configuration is not valid:\n  " + "\n  ".join(problems)) from None
-
-
-def _means_fast(ode: Any) -> bool:
-    """Settings that change ``fast`` alone and name no recipe expect ``fast``."""
-    recipes = ode.get("recipes") if isinstance(ode, Mapping) and "recipe" not in ode else None
-    return isinstance(recipes, Mapping) and "fast" in recipes and "small" not in recipes
 
 
 def _defined(study: Any) -> dict[str, list[str]]:

@@ -1,5 +1,6 @@
 """What each setting may be. The defaults are in ``config/defaults.yaml``."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
@@ -18,6 +19,7 @@ from pydantic import (
 from icldyn.analysis.catalogue import STUDIES, catalogue
 from icldyn.config.data_files import DataFile
 from icldyn.config.fields import (
+    SNAKEMAKE_MARKS,
     Count,
     Digits,
     Paths,
@@ -84,6 +86,7 @@ class Checkpoint(Section):
     systems: SystemsAndData | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     billions: Positive | None = None
+    tokenizer: Annotated[PathText, Field(min_length=1)] | None = None
     prompt_format: PromptFormat | None = None
     trust_remote_code: bool = False
     sweep: Name | None = None
@@ -356,10 +359,15 @@ class PublishedOptions(Section):
     files_url: str
 
 
+def _plain_to_snakemake(path: str) -> str:
+    if found := re.search(SNAKEMAKE_MARKS, path):
+        raise ValueError(f"Snakemake would read the {found[0]} in it as the start of a variable")
+    return path
+
+
 class Config(Section):
     preset: str
-    # Snakemake would read braces in a path as a wildcard.
-    outdir: Annotated[PathText, Field(pattern=r"^[^{}]+$")]
+    outdir: Annotated[PathText, Field(min_length=1), AfterValidator(_plain_to_snakemake)]
     figures: Selection[Annotated[str, _named("figure", [*STUDIES, *catalogue()])]] | None
     figure_settings: FigureSettings
     hardware: Hardware

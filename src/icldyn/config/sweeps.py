@@ -1,11 +1,13 @@
 """Lists in the settings that stand for a sweep: of checkpoints, or of a system's parameter."""
 
+import os
 import re
-from pathlib import PurePath
+from glob import glob, has_magic
+from pathlib import Path, PurePath
 from typing import Any
 
 LISTS = ("id", "revision", "step", "billions")
-_STEP = re.compile(r"(?:step|checkpoint|ckpt)[-_]?(\d+)(k?)", re.IGNORECASE)
+_STEP = re.compile(r"(?:step|checkpoint|ckpt)[-_]?(\d+(?:\.\d+(?=[km]))?)(k|m(?![a-z]))?", re.IGNORECASE)
 
 
 def safe_name(text: str) -> str:
@@ -16,7 +18,7 @@ def safe_name(text: str) -> str:
 def expand(entries: Any) -> Any:
     if not isinstance(entries, list):
         return entries
-    return [member for entry in entries for member in _members(entry)]
+    return [member for entry in entries for member in _members(_globbed(entry))]
 
 
 def take_swept(dynamics: Any) -> Any:
@@ -34,6 +36,23 @@ def take_swept(dynamics: Any) -> Any:
                 {"parameter": name, "values": given[name]},
             )
     return {"swept": swept} | dynamics | {"parameters": parameters}
+
+
+def _globbed(entry: Any) -> Any:
+    """With the list of folders that a pattern in the id stands for."""
+    entry = {"id": entry} if isinstance(entry, str) else entry
+    ids = entry.get("id") if isinstance(entry, dict) else None
+    given = ids if isinstance(ids, list) else [ids]
+    found = [folder for name in given for folder in _folders(name)]
+    return entry if found == given else entry | {"id": found}
+
+
+def _folders(name: Any) -> list[Any]:
+    if not isinstance(name, str) or not has_magic(name) or Path(pattern := os.path.expanduser(name)).is_dir():  # noqa: PTH111
+        return [name]
+    if not (folders := [match for match in glob(pattern) if Path(match).is_dir()]):  # noqa: PTH207
+        raise ValueError(f"no folder matches {name}")
+    return sorted(folders, key=lambda folder: (_step(PurePath(folder).name) or 0, folder))
 
 
 def _common_words(names: list[str]) -> str:
@@ -60,6 +79,12 @@ def _members(entry: Any) -> list[Any]:
     if one_model and "step" not in entry and None in steps:
         raise ValueError(f"the revision {labels[steps.index(None)]} names no training step; add step: [...] to {sweep}")
     by_step = one_model or len(set(steps) - {None}) == len(steps)  # or else by size, perhaps all at one step
+    texts = labels if one_model else [str(PurePath(str(member.get("id")))) for member in members]
+    if by_step and "step" not in entry and len(counts := set(map(_count, texts))) > 1:
+        raise ValueError(
+            f"the names in {sweep} count their steps in {' and '.join(sorted(c or 'a first stage' for c in counts))}, "
+            f"each perhaps from 0; add step: [...] with each member's steps in all"
+        )
     return [
         {"step": step if by_step else None} | member | {"sweep": sweep, "name": f"{sweep}-{label}"}
         for member, label, step in zip(members, labels, steps, strict=True)
@@ -73,4 +98,10 @@ def _revision_label(member: dict[str, Any]) -> str:
 
 def _step(text: str) -> int | None:
     found = _STEP.search(text)
-    return int(found[1]) * (1000 if found[2] else 1) if found else None
+    return round(float(found[1]) * {"": 1, "k": 1e3, "m": 1e6}[(found[2] or "").lower()]) if found else None
+
+
+def _count(text: str) -> str:
+    """What stands before the last step in a name: the stage or run that counts it."""
+    starts = [found.start() for found in _STEP.finditer(text)] or [0]
+    return re.sub(r"^stage[-_]?1$", "", text[: starts[-1]].rstrip("-_./"), flags=re.IGNORECASE)

@@ -1,7 +1,6 @@
 """A user's system: calling its file, with errors that point into it."""
 
 import inspect
-import runpy
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +8,19 @@ import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
-from icldyn.user_python import running
+from icldyn.user_python.script import Script
 
 
 class Definition:
-    """``simulate(rng, states, **parameters)``, ``law(past, **parameters)`` and, if it has one, ``TITLE``."""
+    """``simulate(rng, states, **parameters)``, ``law(past, **parameters)`` and perhaps ``TITLE`` and ``OBSERVED``."""
 
     def __init__(self, file: Path, parameters: dict[str, Any]) -> None:
         self.file, self._parameters = file, parameters
-        with running(self.file):
-            self._names = runpy.run_path(str(file.resolve()))
-        self.title = self._names.get("TITLE")
+        self._script = Script(file)
+        self._names = self._script.names
+        self.title, self.on_a_scale = self._names.get("TITLE"), "OBSERVED" in self._names
+        if "SYMBOLS" in self._names or self._names.get("OBSERVED", 1) != 1:
+            raise InputError(f"{file} sets SYMBOLS, or OBSERVED other than 1, but only one variable on a scale is read")
         for name, signature in (("simulate", "simulate(rng, states)"), ("law", "law(past)")):
             if not callable(self._names.get(name)):
                 raise InputError(f"{file} must define {signature}; see docs/extending.md")
@@ -28,7 +29,7 @@ class Definition:
 
     def trajectory(self, seed: int, states: int) -> Floats:
         """(states,), or (states, variables) of which the first is observed."""
-        with running(self.file):
+        with self._script.running():
             values = np.array(self._names["simulate"](np.random.default_rng(seed), states, **self._taken("simulate")))
         if values.dtype.kind not in "biuf" or values.ndim not in (1, 2) or len(values) != states:
             raise InputError(f"simulate in {self.file} must give {states} numbers, not {values.dtype} {values.shape}")
@@ -40,7 +41,7 @@ class Definition:
     def laws(self, values: Floats) -> list[Any]:
         """Of each state after the first: a float, or a distribution. ``law`` is shown nothing but the past."""
         law, parameters = self._names["law"], self._taken("law")
-        with running(self.file):
+        with self._script.running():
             laws = [law(values[:state].copy(), **parameters) for state in range(1, len(values))]
         for state_law in laws:
             number = isinstance(state_law, int | float | np.number) and np.isfinite(state_law)

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Categorical, Gaussian, Law, Uniform, point
-from icldyn.errors import InputError
+from icldyn.errors import InputError, Wording
 
 MAX_ATTEMPTS = 2000
 MOST_STATES = 1_000_000
@@ -54,7 +54,7 @@ class System:
         for name in ("dt", "sigma", "substeps", "theta"):
             self._require(name, getattr(self, name, 1) > 0, "above 0")
 
-    def _require(self, name: str, holds: bool, rule: str) -> None:
+    def _require(self, name: str, holds: bool, rule: Wording) -> None:
         if not holds:
             raise InputError(f"{name} must be {rule}, not {getattr(self, name)}")
 

@@ -18,6 +18,8 @@ class Forecaster:
     One that is faster on a whole series defines those instead, and must itself keep to the past.
     """
 
+    rounding: ClassVar[float] = 1e-6  # the most that it may move a prediction's CDF
+
     def predict(self, past: Observed) -> Prediction:
         """The state after ``past``, which holds at least one."""
         raise NotImplementedError

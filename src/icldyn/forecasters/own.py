@@ -1,7 +1,6 @@
 """A user's forecaster: calling its file, with errors that point into it."""
 
 import re
-import runpy
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,18 +12,20 @@ from icldyn.dynamics.serialisation import grid_edges
 from icldyn.errors import InputError
 from icldyn.forecasters.forecast import Observed, Prediction
 from icldyn.forecasters.forecaster import Forecaster
-from icldyn.user_python import running
+from icldyn.forecasters.trial import EARLIER_CALL, STATES
+from icldyn.user_python.script import Script
 
 FAR = 1e4  # a prediction off the axis falls in the nearest bin, but one so far off is a mistake
+ASKED_AGAIN_EVERY = 20  # calls
 
 
 class OwnForecaster(Forecaster):
     """``predict(past)`` and, if it has them, ``LABEL`` and ``COLOUR``."""
 
     def __init__(self, file: Path) -> None:
-        self.file = file
-        with running(file):
-            names = runpy.run_path(str(file.resolve()))
+        self._script, self._calls = Script(file), 0
+        self._earlier: tuple[Observed, Floats] | None = None
+        names = self._script.names
         self._predict: Any = names.get("predict")
         self.label, self.colour = names.get("LABEL"), names.get("COLOUR")
         if not callable(self._predict):
@@ -35,10 +36,22 @@ class OwnForecaster(Forecaster):
             raise InputError(f"COLOUR in {file} must be written like #117733, not {self.colour!r}")
 
     def predict(self, past: Observed) -> Prediction:
+        """Its trial was short, so on longer pasts it is now and then asked an earlier question again."""
+        weights = self._weights(past.before(len(past)))
+        if len(past) >= STATES:
+            if self._calls % ASKED_AGAIN_EVERY == 0:
+                asked, given = self._earlier or (past, weights)
+                if not np.allclose(self._weights(asked.before(len(asked))), given, rtol=0, atol=self.rounding):
+                    raise InputError(f"state {len(asked)}: {EARLIER_CALL}")
+                self._earlier = past, weights
+            self._calls += 1
+        return weights
+
+    def _weights(self, past: Observed) -> Floats:
         np.random.seed(len(past))  # noqa: NPY002 (so that samples from NumPy's or SciPy's default stream repeat)
         edges = np.arange(past.symbols + 1) - 0.5 if past.chain else np.nextafter(grid_edges(past.digits), -1)
         try:
-            with running(self.file):
+            with self._script.running():
                 answer = self._predict(past.codes if past.chain else past.centres)
             return _on_bins(answer, edges)
         except InputError as error:

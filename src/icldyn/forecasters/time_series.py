@@ -1,5 +1,6 @@
-"""Pretrained time-series models that give quantiles: Chronos-Bolt and Chronos-2."""
+"""Pretrained time-series models that give quantiles: Chronos-Bolt, and Chronos-2 and later."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,21 @@ PASTS_PER_PASS = 32  # each is padded to the longest, and none sees another
 
 
 class Chronos(Forecaster):
+    rounding = 2e-3  # in float32, a batch of another shape sums in another order
+
     def __init__(self, folder: str, device: str = "auto") -> None:
         logging.disable_progress_bar()
         self.device = choose_device(device)
         self._pipeline: Any = BaseChronosPipeline.from_pretrained(folder, device_map=self.device, dtype=torch.float32)
         self.levels = np.array(self._pipeline.quantiles)
+        # Or the pasts in one pass, which are prefixes of one series, would see each other's future.
+        joins = "cross_learning" in inspect.signature(self._pipeline.predict).parameters
+        self._apart = {"cross_learning": False} if joins else {}
 
     def quantiles(self, pasts: list[Floats], steps: int) -> Floats:
         """(pasts, steps, levels)."""
-        found = self._pipeline.predict([torch.tensor(past, dtype=torch.float32) for past in pasts], steps)
+        tensors = [torch.tensor(past, dtype=torch.float32) for past in pasts]
+        found = self._pipeline.predict(tensors, steps, **self._apart)
         quantiles = np.array([each.reshape(len(self.levels), steps).T.numpy() for each in found])
         if not (finite := np.isfinite(quantiles).all(axis=(1, 2))).all():
             raise InputError(f"state {len(pasts[finite.argmin()])}: its quantiles are not finite")

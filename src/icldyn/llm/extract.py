@@ -12,7 +12,7 @@ from icldyn.arrays import Ints
 from icldyn.dynamics.pdfs import HierarchyPDF, join, log_softmax
 from icldyn.dynamics.prompts import PromptFormat
 from icldyn.dynamics.refinement import Refinement
-from icldyn.errors import InputError
+from icldyn.errors import InputError, Wording
 from icldyn.llm.batched import BatchedRefiner, fit_chunk
 from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.limits import batching_obstacle, check_context
@@ -192,7 +192,7 @@ def can_batch(model: LanguageModel, spelling: Spelling, tokens: int) -> bool:
     return not obstacle
 
 
-def _tell(model: LanguageModel, notice: str) -> None:
+def _tell(model: LanguageModel, notice: Wording) -> None:
     """Once, however many series the model reads."""
     if notice not in model.notices:
         model.notices.append(notice)

@@ -12,7 +12,7 @@ from icldyn.errors import InputError
 
 @contextmanager
 def refusing_hub_kernels() -> Iterator[None]:
-    """For the layers that ignore ``use_kernels=False``, such as RWKV's and some quantised ones.
+    """For the layers that ignore ``use_kernels=False``, such as RWKV's.
 
     All of them fetch through one function. ``USE_HUB_KERNELS`` does not cover it, and 5.17 reads that only on import.
     """
@@ -21,7 +21,4 @@ def refusing_hub_kernels() -> Iterator[None]:
 
 
 def _refuse(repository: str, *_: Any, **__: Any) -> NoReturn:
-    raise InputError(
-        f"this model needs the kernel {repository}, which is code from the hub and is never fetched. If the "
-        "checkpoint is quantised, use one that is not."
-    )
+    raise InputError(f"this model needs the kernel {repository}, which is code from the hub and is never fetched")

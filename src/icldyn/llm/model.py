@@ -1,8 +1,8 @@
 """Loading a causal language model."""
 
+import copy
 import os
 import pickle
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,13 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from icldyn.errors import InputError
 from icldyn.hardware import choose_device
+from icldyn.hub import Source, asking, unavailable
+from icldyn.llm import precision
 from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.tokens import DigitTokens
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+TOKENIZER_FILES = ("tokenizer.json", "*.model", "vocab.*", "*.tiktoken", "tokenization*.py")
 
 
 @dataclass(eq=False, repr=False)
@@ -27,6 +30,7 @@ class LanguageModel:
     network: Any
     tokens: DigitTokens
     notices: list[str] = field(default_factory=list)  # the slow paths that it has had to take
+    precision_trial: dict[str, float | None] = field(default_factory=dict)  # how far each half format moved its loss
 
     @property
     def device(self) -> torch.device:
@@ -36,17 +40,6 @@ class LanguageModel:
         return f"LanguageModel({self.name!r}, device={self.device}, dtype={self.network.dtype})"
 
 
-def choose_dtype(name: str, device: torch.device) -> torch.dtype:
-    """``auto`` is float32 on a CPU, where half precision is often emulated and many times slower, and half on a GPU."""
-    if name in DTYPES:
-        return DTYPES[name]
-    if name != "auto":
-        raise InputError(f"dtype must be auto, {', '.join(DTYPES)}, not {name!r}")
-    if device.type == "cpu":
-        return torch.float32
-    return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-
-
 def load_model(
     model: str | Path,
     device: str = "auto",
@@ -54,69 +47,86 @@ def load_model(
     *,
     revision: str | None = None,
     trust_remote_code: bool = False,
+    tokenizer: str | Path | None = None,
 ) -> LanguageModel:
-    """Load a checkpoint by hub id or from a folder.
+    """Load a checkpoint by hub id or from a folder. ``tokenizer`` names another to take the tokenizer from.
 
     Code that comes with a checkpoint is run only if ``trust_remote_code``. Weights are read from safetensors files
     or, failing those, by torch's restricted unpickler, which builds nothing but tensors. No kernel is
     fetched from the hub.
 
     ``device`` is ``auto``, ``cpu``, ``cuda`` (spread over all visible GPUs if there are several) or ``cuda:N``.
-    ``dtype`` is ``auto``, ``float32``, ``bfloat16`` or ``float16``.
+    ``dtype`` is ``auto``, ``float32``, ``bfloat16`` or ``float16``. On a GPU, ``auto`` tries the model on short series,
+    and takes half precision if that keeps its loss within 2% of float32's. Otherwise it is float32.
     """
-    name, target = str(model), choose_device(device)
-    options: dict[str, Any] = {"dtype": choose_dtype(dtype, target), "weights_only": True, "use_kernels": False}
+    if dtype not in ("auto", *DTYPES):
+        raise InputError(f"dtype must be auto, {', '.join(DTYPES)}, not {dtype!r}")
+    source = Source(str(model), revision, trust_remote_code, str(tokenizer) if tokenizer else None)
+    target, (config, tokens) = choose_device(device), load_description(source)
+    chosen, trial = DTYPES.get(dtype, torch.float32), dict[str, float | None]()
+    try:
+        if dtype == "auto" and (halves := precision.half_precisions(target)):
+            stored = _network(source, config, None, torch.device("cpu"))
+            with refusing_hub_kernels():
+                chosen, trial = precision.try_precisions(stored, tokens, target, halves)
+            del stored
+        network = _network(source, config, chosen, target)
+    except torch.OutOfMemoryError as error:
+        needed = " Half precision moves its loss too far; with dtype float32, a cluster job is sized for that."
+        raise InputError(
+            f"{source.name} does not fit the memory of {target} in {chosen}. Use a larger GPU, or several."
+            + needed * (bool(trial) and chosen == torch.float32)
+        ) from error
+    return LanguageModel(source.name, network, tokens, precision_trial=trial)
+
+
+def _network(source: Source, config: Any, dtype: torch.dtype | None, target: torch.device) -> Any:
+    """With no ``dtype``, the weights are as they are stored: mapped from their files, with no memory of their own."""
+    name, options = source.name, dict[str, Any](dtype=dtype or "auto", weights_only=True, use_kernels=False)
+    options |= {"revision": source.revision, "trust_remote_code": source.trust_remote_code}
+    if dtype is None:  # the configuration's word on it may be wrong
+        options["config"] = copy.deepcopy(config)
+        options["config"].dtype = None
     # Or transformers would ask a public service to convert a checkpoint that has no safetensors files.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     if target.type == "cuda":
         options["device_map"] = "auto" if target.index is None and torch.cuda.device_count() > 1 else target
-    config, tokens = load_description(name, revision, trust_remote_code)
     if getattr(config.get_text_config(), "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"  # the default kernel leaves the cap out
     elif config._attn_implementation not in (None, "eager", "sdpa"):
         options["attn_implementation"] = None  # the checkpoint's choice would come from the hub, or need a compiler
+
+    def load() -> Any:
+        return AutoModelForCausalLM.from_pretrained(name, output_loading_info=True, **options)
+
     try:
         with refusing_hub_kernels():
-            loaded: Any = AutoModelForCausalLM.from_pretrained(
-                name, revision=revision, trust_remote_code=trust_remote_code, output_loading_info=True, **options
-            )
-    except torch.OutOfMemoryError as error:
-        raise InputError(f"{name} does not fit the memory of {target}. Use a larger GPU, or several.") from error
+            network, loading = asking(name, source.revision, load)
     except pickle.UnpicklingError as error:
         raise InputError(f"the weights of {name} are a pickle of more than tensors, so they are not loaded") from error
-    except (OSError, ValueError, SafetensorError) as error:
-        raise unavailable(name, revision, error) from error
-    network, loading = loaded
+    except SafetensorError as error:
+        raise unavailable(name, source.revision, error) from error
     if loading["missing_keys"]:
         raise InputError(f"{name} lacks weights, which would be left random: {sorted(loading['missing_keys'])[:5]}")
     if target.type == "cuda" and {"cpu", "disk"} & set(getattr(network, "hf_device_map", {}).values()):
-        raise InputError(f"{name} does not fit the memory of the {torch.cuda.device_count()} visible GPUs")
-    return LanguageModel(name, network.eval().requires_grad_(False), tokens)
+        raise torch.OutOfMemoryError
+    return network.eval().requires_grad_(False)
 
 
-def load_description(
-    name: str, revision: str | None = None, trust_remote_code: bool = False
-) -> tuple[Any, DigitTokens]:
+def load_description(source: Source) -> tuple[Any, DigitTokens]:
     """A model's configuration and tokenizer, without its weights."""
-    try:
-        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=trust_remote_code)
-        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=trust_remote_code)
-    except (OSError, ValueError) as error:
-        raise unavailable(name, revision, error) from error
-    return config, DigitTokens(tokenizer, name)
 
+    def load(kind: Any, name: str, revision: str | None) -> Any:
+        options = {"revision": revision, "trust_remote_code": source.trust_remote_code}
+        return asking(name, revision, lambda: kind.from_pretrained(name, **options))
 
-def unavailable(name: str, revision: str | None, error: Exception) -> InputError:
-    if isinstance(error, InputError):
-        return InputError(f"cannot load the model {name}: {error}")
-    # Other failures, such as a kernel's, also suggest trust_remote_code, which would not help with them.
-    if re.search(r"(contains|references) custom code.*trust_remote_code", str(error), re.DOTALL):
-        return InputError(
-            f"{name} comes with code of its own, which was not run. If you trust it, set trust_remote_code for this "
-            "checkpoint, or pass --trust-remote-code."
+    config = load(AutoConfig, source.name, source.revision)
+    if any(getattr(part, "quantization_config", None) for part in (config, config.get_text_config())):
+        raise InputError(f"{source.name} is quantised, which moves its predictions; use the model that it came from")
+    name, revision = (source.tokenizer, source.tokenizer_revision) if source.tokenizer else source[:2]
+    if Path(name).is_dir() and not any(file for pattern in TOKENIZER_FILES for file in Path(name).glob(pattern)):
+        raise InputError(
+            f"the folder {name} has no tokenizer. Save one there, or set this checkpoint's tokenizer to the id or "
+            "folder of a model that has it."
         )
-    return InputError(
-        f"cannot load the model {name}{f' at revision {revision}' if revision else ''}. Check the id or folder and the "
-        "revision. If the model is gated, accept its licence on huggingface.co and run `hf auth login` or set "
-        f"HF_TOKEN. The cause: {str(error).strip().splitlines()[0]}"
-    )
+    return config, DigitTokens(load(AutoTokenizer, name, revision), source.name)

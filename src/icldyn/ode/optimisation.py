@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
-from icldyn.errors import InputError
+from icldyn.errors import InputError, Wording
 from icldyn.ode.muon import Muon
 from icldyn.ode.recipe import HiddenTraining, Training
 
@@ -128,7 +128,7 @@ class Optimisation(ABC, Generic[Model, Recipe]):
             "It needs a C compiler and Python's headers on the node; hardware.compile: false skips the attempt."
         )
 
-    def _tell(self, notice: str) -> None:
+    def _tell(self, notice: Wording) -> None:
         self.notices.append(notice)
         log.warning("%s", notice)
 

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,20 @@ from typing import Any
 from icldyn.config.schema import Checkpoint, Config
 from icldyn.dynamics.systems import is_chain
 from icldyn.errors import InputError
+from icldyn.hub import Source, commit_of
 from icldyn.store.code import code_version
 from icldyn.store.memo import Memo
-from icldyn.store.model_files import content_hash, folder_hash, stored_parameters
+from icldyn.store.model_files import folder_hash, stored_parameters
 from icldyn.store.records import JOBS
 
 SURVEY = "icldyn.llm.survey"  # imported only when an answer is not on file, since it needs torch
 UNKNOWN_BILLIONS = 7.0
 
 
-def local_folder(checkpoint: Checkpoint) -> Path | None:
-    folder = Path(checkpoint.id).expanduser()
-    if not folder.is_dir() and checkpoint.id.startswith(("/", ".", "~")):
-        raise InputError(f"there is no model folder {checkpoint.id}")
+def local_folder(name: str) -> Path | None:
+    folder = Path(name).expanduser()
+    if not folder.is_dir() and name.startswith(("/", ".", "~")):
+        raise InputError(f"there is no model folder {name}")
     return folder if folder.is_dir() else None
 
 
@@ -34,31 +34,54 @@ def _billions_in_name(name: str) -> float:
 
 
 class Checkpoints:
-    """Unless ``online``, a hub model is not asked anything: a dry run needs no network."""
+    """Unless ``online``, the hub is not asked anything: a dry run needs no network."""
 
     def __init__(self, config: Config, memo: Memo, online: bool) -> None:
-        self.config, self._memo, self._online = config, memo, online
+        self.config, self.memo, self._online = config, memo, online
+        self._sources: dict[str, Source] = {}
         self._identities: dict[str, dict[str, Any]] = {}
         self._billions: dict[str, float] = {}
         self.guessed: set[str] = set()  # those whose size came from their name
         self.notices: dict[str, None] = {}  # in order, each once
 
+    def source(self, checkpoint: Checkpoint) -> Source:
+        """With each branch or tag replaced by the commit that it points to."""
+        if checkpoint.name not in self._sources:
+            model = self._pinned(checkpoint.id, checkpoint.revision, "config.json")
+            other = self._pinned(checkpoint.tokenizer, None, "tokenizer_config.json") if checkpoint.tokenizer else ()
+            self._sources[checkpoint.name] = Source(*model, checkpoint.trust_remote_code, *other)
+        return self._sources[checkpoint.name]
+
+    def _pinned(self, name: str, revision: str | None, file: str) -> tuple[str, str | None]:
+        if folder := local_folder(name):
+            return str(folder), None
+        with suppress(InputError):  # if the model is needed, the preflight says why it cannot be had
+            revision = commit_of(name, revision, self._online, file)
+        return name, revision
+
     def identity(self, checkpoint: Checkpoint) -> dict[str, Any]:
-        """A local model is known by its content, wherever it lies."""
+        """A local model is known by its content, wherever it lies, and one on the hub by its commit."""
         if checkpoint.name not in self._identities:
-            known: dict[str, Any] = {"id": checkpoint.id, "revision": checkpoint.revision}
-            if folder := local_folder(checkpoint):
-                hasher = partial(self._memo.about_file, version="sha256", compute=content_hash)
-                known = {"weights_sha256": folder_hash(folder, checkpoint.trust_remote_code, hasher)}
-            self._identities[checkpoint.name] = known | checkpoint.model_dump(include={"dtype", "trust_remote_code"})
+            source = self.source(checkpoint)
+
+            def known(name: str, revision: str | None, key: str, weights: str) -> dict[str, Any]:
+                if folder := local_folder(name):
+                    return {key: folder_hash(folder, source.trust_remote_code, self.memo.file_hash, weights)}
+                return {"id": name, "revision": revision}
+
+            identity = known(source.name, source.revision, "weights_sha256", "all")
+            if source.tokenizer:
+                identity["tokenizer"] = known(source.tokenizer, source.tokenizer_revision, "sha256", "none")
+            self._identities[checkpoint.name] = identity | checkpoint.model_dump(include={"dtype", "trust_remote_code"})
         return self._identities[checkpoint.name]
 
     def options(self, checkpoint: Checkpoint) -> dict[str, Any]:
         """Of a task that runs the checkpoint."""
         fetched = f"{JOBS}/models/{checkpoint.name}.json"
         options = {"id": checkpoint.id, "name": checkpoint.name, "sweep": checkpoint.sweep, "fetched": fetched}
-        folder, known = local_folder(checkpoint), {"identity": self.identity(checkpoint)}
-        return self.config.hardware.model_dump() | options | known | ({"file": str(folder)} if folder else {})
+        known = {"identity": (identity := self.identity(checkpoint)), "source": (source := self.source(checkpoint))}
+        local = {"file": source.name} if "weights_sha256" in identity else {}
+        return self.config.hardware.model_dump() | options | known | local
 
     def billions(self, name: str) -> float:
         """Parameters: as configured, or else counted in the model. Only where it cannot be asked, from its name."""
@@ -66,7 +89,7 @@ class Checkpoints:
         if name not in self._billions:
             if checkpoint.billions:
                 self._billions[name] = checkpoint.billions
-            elif folder := local_folder(checkpoint):
+            elif folder := local_folder(checkpoint.id):
                 self._billions[name] = stored_parameters(folder) / 1e9
             else:
                 counted = None
@@ -117,12 +140,10 @@ class Checkpoints:
         """The answer is noted, so that a cluster job with no network arrives at the same plan."""
 
         def find() -> Any:
-            folder = local_folder(checkpoint)
-            if not folder and not self._online:
+            if not local_folder(checkpoint.id) and not self._online:
                 notice = f"a real run first asks the members of {checkpoint.sweep} for their sizes and contexts"
                 self.notices |= {notice: None} if checkpoint.sweep else {}
                 return None
-            source = (str(folder or checkpoint.id), checkpoint.revision, checkpoint.trust_remote_code)
-            return getattr(import_module(SURVEY), question)(source, *details)
+            return getattr(import_module(SURVEY), question)(self.source(checkpoint), *details)
 
-        return self._memo.answer([self.identity(checkpoint), code_version([SURVEY]), question, details], find)
+        return self.memo.answer([self.identity(checkpoint), code_version([SURVEY]), question, details], find)

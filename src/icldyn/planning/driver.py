@@ -17,7 +17,15 @@ from icldyn.planning import snakemake_internals as internals
 from icldyn.planning.demand import Demand
 from icldyn.planning.estimates import Estimator
 from icldyn.planning.job import Orders
-from icldyn.planning.launch import check_local_device, launch, plain_errors, refuse_overwrites, say, show_log
+from icldyn.planning.launch import (
+    check_local_device,
+    check_local_models,
+    launch,
+    plain_errors,
+    refuse_overwrites,
+    say,
+    show_log,
+)
 from icldyn.planning.outlook import Outlook
 from icldyn.planning.plan import JobName
 from icldyn.planning.published import published_folder
@@ -40,7 +48,7 @@ class Driver:
         self.outdir = Path(config.outdir).expanduser()
         self.cluster, self.slurm = self._asked.cluster, self._asked.slurm
         if self.slurm:
-            internals.count_preemption_as_failure()
+            internals.count_cancelled_jobs_as_failed()
         if workflow.is_main_process:
             say(f"icldyn: preset {config.preset}, results in {self.outdir}")
             self._download(config)
@@ -169,6 +177,9 @@ class Driver:
         chosen = {task.path for name in running.values() for task in self._chosen[name]}
         needed = [task for task in self._needed if task.path in chosen or status.of(task.path).current]
         refuse_overwrites(status, status.pending(needed), self.study.manifest)
+        if not graph.real:
+            check_local_models(status.to_compute(needed), self.study.checkpoints.memo)
+        say(*status.other_versions(needed), prefix="icldyn: ")
         say(*self._outlook.lines(status.pending(needed)))
         submitted = {job.rule.name for job, name in running.items() if status.may_compute(self._chosen[name])}
         self._workflow.localrules(*{job.rule.name for job in running} - submitted)  # linking needs no GPU or queue

@@ -1,18 +1,24 @@
 """Every forecaster as the plan sees it: the baselines, and the files and models that the configuration adds."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 from icldyn.config.schema import AddedForecaster, Checkpoint, Config
+from icldyn.dynamics.systems import is_chain
 from icldyn.errors import InputError
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.registry import FURTHER_COLOURS, baselines
+from icldyn.forecasters.trial import made_up, try_forecaster
 from icldyn.planning.checkpoints import Checkpoints
-from icldyn.store.user_code import sources, version
+from icldyn.store.code import code_version
+from icldyn.store.user_code import Dependencies
+from icldyn.user_python.opened import watching
 
+FIRST_STATES = 4
 # The revisions that have been run here, for a configuration that names none.
 REVISIONS = {
     "amazon/chronos-bolt-tiny": "b2a474ce261ca45f27a2113e01fc731cf34f9095",
@@ -45,7 +51,7 @@ def usual_baselines(kind_of_series: str) -> dict[str, PlannedForecaster]:
 
 
 class Forecasters:
-    """A user's file is loaded as the plan is made, so that a mistake in it stops the run before any job."""
+    """A user's file is tried as the plan is made, so that a mistake in it stops the run before any job."""
 
     def __init__(self, config: Config, checkpoints: Checkpoints) -> None:
         self._entries = {name: entry for name, entry in sorted(config.dynamics.forecasters.items()) if entry}
@@ -54,9 +60,7 @@ class Forecasters:
         for (name, entry), colour in zip(self._entries.items(), cycle(FURTHER_COLOURS)):
             self.looks[name] = [name, colour]
             try:
-                self._added[name] = (
-                    self._file(name, Path(entry.file).expanduser()) if entry.file else self._model(name, entry)
-                )
+                self._added[name] = self._file(name, entry) if entry.file else self._model(name, entry)
             except InputError as error:
                 raise InputError(f"dynamics.forecasters.{name}: {error}") from error
         labels = [label for label, _ in self.looks.values()]
@@ -73,11 +77,23 @@ class Forecasters:
             and not (chain and entry.id)
         ]
 
-    def _file(self, name: str, file: Path) -> PlannedForecaster:
-        hashed, own = version(sources(file)), OwnForecaster(file)
+    def _file(self, name: str, entry: AddedForecaster) -> PlannedForecaster:
+        """Each plan sees what a few predictions read. The whole trial is made once for each version."""
+        file, settings = Path(str(entry.file)).expanduser(), self._checkpoints.config.dynamics
+        read = entry.systems if entry.systems is not None else [*settings.all_systems, *settings.data]
+        kinds = sorted({is_chain(system) for system in read})
+        with watching() as opened:
+            own = OwnForecaster(file)
+            for chain in kinds:
+                own.each_state(made_up(chain, FIRST_STATES))
+        dependencies, code = Dependencies.of(file, opened), code_version([OwnForecaster.__module__])
+        for chain in kinds:
+            trial = partial(try_forecaster, partial(OwnForecaster, file), chain)
+            self._checkpoints.memo.passes([dependencies.version, code, chain], trial)
         self.looks[name] = [own.label or name, own.colour or self.looks[name][1]]
-        described = {"module": OwnForecaster.__module__, "class": OwnForecaster.__name__, "definition": hashed}
-        return PlannedForecaster(name, described, {"name": name, "file": str(file)})
+        described = {"module": OwnForecaster.__module__, "class": OwnForecaster.__name__}
+        options = {"name": name} | dependencies.options
+        return PlannedForecaster(name, described | {"definition": dependencies.version}, options)
 
     def _model(self, name: str, entry: AddedForecaster) -> PlannedForecaster:
         if not find_spec("chronos"):

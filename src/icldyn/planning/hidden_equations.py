@@ -8,44 +8,38 @@ from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.planning.ode import training_options
 from icldyn.planning.plan import Plan
-from icldyn.store.code import code_version
-from icldyn.store.memo import Memo
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
-from icldyn.store.user_code import sources, version
+from icldyn.store.user_code import Dependencies
+from icldyn.user_python.opened import watching
 
 RIVALS = ("interpolation", "spline", "least_squares")
 
 
-def plan_hidden_equations(plan: Plan, config: Config, memo: Memo) -> list[SuiteResult]:
+def plan_hidden_equations(plan: Plan, config: Config) -> list[SuiteResult]:
     """Add every task, and return what was evaluated."""
-    return [result for name in config.ode.families for result in _FamilyPlanner(plan, config, name, memo).evaluations()]
+    return [result for name in config.ode.families for result in _FamilyPlanner(plan, config, name).evaluations()]
 
 
-def _tried(name: str, file: Path, memo: Memo) -> str:
-    """The version of a user's file. It is tried once, so that a mistake in it stops the run before any job."""
-
-    def attempt() -> bool:
-        from icldyn.ode.hidden.own_families import try_family  # a plan otherwise needs no torch
-
-        try_family(file)
-        return True
+def _tried(name: str, file: Path) -> Dependencies:
+    """So that a mistake in a user's file stops the run before any job."""
+    from icldyn.ode.hidden.own_families import try_family  # a plan otherwise needs no torch
 
     try:
-        hashed = version(sources(file))
-        memo.answer([hashed, code_version(["icldyn.ode.hidden.own_families"])], attempt)
+        with watching() as opened:
+            try_family(file)
     except InputError as error:
         raise InputError(f"ode.own_families.{name}: {error}") from error
-    return hashed
+    return Dependencies.of(file, opened)
 
 
 class _FamilyPlanner:
-    def __init__(self, plan: Plan, config: Config, name: str, memo: Memo) -> None:
+    def __init__(self, plan: Plan, config: Config, name: str) -> None:
         self._plan, self._config, self._name = plan, config, name
         self._training = config.ode.hidden.training.stretched(config.ode.length)
-        self._family, self._file = {"equation": name}, {}
+        self._family, self._file = {"equation": name}, dict[str, Any]()
         if own := config.ode.own_families.get(name):
-            file = Path(own.file).expanduser()
-            self._family["definition"], self._file["file"] = _tried(name, file, memo), str(file)
+            dependencies = _tried(name, Path(own.file).expanduser())
+            self._family["definition"], self._file = dependencies.version, dependencies.options
         sizes = config.ode.evaluation
         self._suites = {"held_out": sizes.held_out, "wide_parameters": sizes.probes, "outer_initial": sizes.probes}
 

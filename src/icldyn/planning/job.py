@@ -15,12 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from icldyn.errors import InputError
+from icldyn.planning.status import holds
+from icldyn.planning.watch import watched
 from icldyn.store.cache import UNCACHED, Cache, Stored
 from icldyn.store.code import code_version
 from icldyn.store.environment import describe_run
 from icldyn.store.hashes import hash_file
 from icldyn.store.lock import Identity, is_alive, registered_job
-from icldyn.store.records import ResultsFolder, hash_of, made_from, new_record
+from icldyn.store.records import ResultsFolder, hash_of, new_record
 from icldyn.store.task import MODEL_STAGES, Task
 
 log = logging.getLogger("icldyn")
@@ -39,7 +41,7 @@ def run_tasks(orders: Orders) -> None:
     cache = Cache(orders.outdir)
     for number, task in enumerate(orders.tasks, 1):
         inputs, entry = _input_hashes(task, orders.outdir), cache.find(task.stage, task.key)
-        if not entry or not made_from(entry.record, inputs) or entry.record["seal"] in orders.disregarded:
+        if not entry or not holds(entry.record, task, inputs) or entry.record["seal"] in orders.disregarded:
             if task.stage in MODEL_STAGES:
                 log.info("%s %d/%d: %s", task.stage, number, len(orders.tasks), task.path)
             entry = _compute(task, inputs, cache)
@@ -60,9 +62,10 @@ def _compute(task: Task, inputs: dict[str, str], cache: Cache) -> Stored:
         raise InputError(f"the code of the stage {task.stage} changed after the run began; run the workflow again")
     files = [cache.workspace(task).absolute() / name for name in task.outputs]
     stage, started = import_module(f"icldyn.stages.{task.stage}"), time.monotonic()
-    facts: dict[str, Any] = stage.run(replace(task, outputs=list(map(str, files))), cache.outdir)
+    with watched(task, cache.outdir) as read:
+        facts: dict[str, Any] = stage.run(replace(task, outputs=list(map(str, files))), cache.outdir)
     run = describe_run(time.monotonic() - started, facts.pop("device", "cpu"))
-    made = Stored(new_record(task, inputs, map(hash_file, files), facts, run), files)
+    made = Stored(new_record(task, inputs, map(hash_file, files), facts | read, run), files)
     return made if task.stage in UNCACHED else cache.add(made)
 
 

@@ -5,12 +5,15 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from icldyn.errors import InputError
+from icldyn.planning.copies import refuse_copies
 from icldyn.planning.status import Status
 from icldyn.store import clearing
+from icldyn.store.memo import Memo
 from icldyn.store.records import MANIFEST, write_sealed
 from icldyn.store.releases import report_leftovers
 from icldyn.store.task import MODEL_STAGES, READINGS, Task
@@ -56,6 +59,28 @@ def check_local_device(name: str, may_queue: bool) -> None:
         choose_device(name)
 
 
+def by_model(tasks: list[Task]) -> list[list[Task]]:
+    """Those that run a pretrained model."""
+    groups: dict[str, list[Task]] = {}
+    for task in (task for task in tasks if "fetched" in task.options):
+        groups.setdefault(task.options["name"], []).append(task)
+    return list(groups.values())
+
+
+def check_local_models(tasks: list[Task], memo: Memo) -> None:
+    """For a dry run: what the preflight would refuse of the models that need no network."""
+
+    def check(group: list[Task]) -> None:
+        from icldyn.planning.preflight import check_lengths  # which needs torch
+
+        check_lengths(group)
+
+    for group in by_model([task for task in tasks if task.stage in READINGS]):
+        identity = group[0].options["identity"]
+        if "revision" not in identity and "revision" not in identity.get("tokenizer", {}):
+            memo.passes([task.key for task in group], partial(check, group))
+
+
 def launch(status: Status, needed: list[Task], manifest: dict[str, Any], check_device: DeviceCheck) -> list[str]:
     """After ``refuse_overwrites``. The models are checked before any change. Returns the seals of what is forced."""
     folder, cache, pending = status.folder, status.cache, status.pending(needed)
@@ -68,6 +93,7 @@ def launch(status: Status, needed: list[Task], manifest: dict[str, Any], check_d
         gc.freeze()
         gc.enable()
         preflight(models, folder.outdir, check_device)
+        refuse_copies(status.plan.tasks.values(), Memo(folder.outdir, in_results=True))
     elif models:
         check_device(models[0].options["device"], True)
 

@@ -1,18 +1,21 @@
 """What a run is about to do, in words: what is stale, why, and how long the models will take."""
 
+import os
 import shlex
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from icldyn.locations import PACKAGE
 from icldyn.planning.estimates import Estimator
 from icldyn.planning.status import Status
 from icldyn.stages.reuse import same_settings
-from icldyn.store.code import changed_modules
+from icldyn.store.code import changed_modules, module_file
 from icldyn.store.records import VERSION, Record, path_of
 from icldyn.store.releases import plain_path
 from icldyn.store.task import MODEL_STAGES, Task
+from icldyn.store.user_code import outdated_by
 
 CACHED, NEW = "in the cache", "not made yet"
 RELEASE = "the code changed with a new release"
@@ -72,6 +75,8 @@ class Outlook:
             return RELEASE if status.folder.manifest and status.folder.manifest["version"] < VERSION else NEW
         if before["key"] == task.key and not status.folder.is_intact(before):
             return "its file is missing or was changed"
+        if file := outdated_by(before, task.options):
+            return f"{os.path.relpath(file)} changed"
         files = ("definition", "sha256", "weights_sha256")
         changes = _differences(before["params"], task.params, skipped=("evidence", "tables", "module", *_paths(task)))
         if "file" in task.options and any(change.partition(" ")[0].endswith(files) for change in changes):
@@ -79,10 +84,8 @@ class Outlook:
         if changes:
             return _listed(changes)
         if before["code"]["version"] != task.code:
-            names = [
-                f"{name.removeprefix('icldyn.').replace('.', '/')}.py"
-                for name in changed_modules(before["code"]["modules"])
-            ]
+            modules = changed_modules(before["code"]["modules"])
+            names = [module_file(name).relative_to(PACKAGE).as_posix() for name in modules]
             earlier = before["version"] < VERSION or plain_path(before) != path_of(before) or not names
             return RELEASE if earlier else f"the code changed in {_listed(names)}"
         above = [self.cause(name) for name in task.inputs if not status.of(name).current]

@@ -9,6 +9,7 @@ from typing import Any
 from icldyn.analysis.catalogue import catalogue
 from icldyn.cluster.resources import Request
 from icldyn.cluster.site import load_site
+from icldyn.config.fields import SNAKEMAKE_MARKS
 from icldyn.config.load import load_config
 from icldyn.config.slips import check_yaml
 from icldyn.errors import InputError
@@ -116,9 +117,9 @@ class PlannedJobs:
         return files
 
     def users_files(self, wildcards: Any) -> list[str]:
-        """Those that the configuration names. Snakemake would take braces in one for a wildcard."""
+        """Those that the configuration names. Keys cover them, so one that Snakemake would misread is left out."""
         files = {task.options.get("file") for task in self._jobs.get(self.job(wildcards), ())}
-        return sorted(file for file in files if file and "{" not in file)
+        return sorted(file for file in files if file and not re.search(SNAKEMAKE_MARKS, file))
 
     def orders(self, wildcards: Any) -> Orders:
         return self.driver.orders(self.job(wildcards))

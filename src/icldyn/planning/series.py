@@ -83,8 +83,8 @@ class SeriesPlanner:
         inspected, like_a_chain = self._own_systems[run.system], bool(re.fullmatch(r"markov\d+", run.system))
         series = PlannedSeries(run, run.system + "-own" * like_a_chain, draw, None)
         params = self._settings.own_systems[run.system].model_dump(exclude={"file", "control"})
-        params |= {"definition": inspected.version} | _simulation(run)
-        job, options = ("simulate", series.group), {"file": str(inspected.file)}
+        params |= {"definition": inspected.dependencies.version} | _simulation(run)
+        job, options = ("simulate", series.group), inspected.dependencies.options
         path = self._plan.add("simulate_own", job, [series.file("series")], params, options=options)
         return series.updated(title=inspected.title, deterministic=inspected.deterministic, series=path)
 

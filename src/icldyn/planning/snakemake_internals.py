@@ -69,15 +69,16 @@ def slurm_job_name(workflow: Any) -> str | None:
 
 
 @cache
-def count_preemption_as_failure() -> None:
-    """The SLURM plugin would wait for ever for a job that was preempted and not requeued."""
+def count_cancelled_jobs_as_failed() -> None:
+    """The SLURM plugin would wait for ever for a job that is PREEMPTED and not requeued, or CANCELLED by 1000."""
     import snakemake_executor_plugin_slurm as plugin
 
     query = plugin.query_job_status
 
     async def query_job_status(*arguments: Any) -> Any:
         states, seconds = await query(*arguments)
-        return states and {job: state.replace("PREEMPTED", "CANCELLED") for job, state in states.items()}, seconds
+        ended = ("PREEMPTED", "CANCELLED")
+        return states and {job: "CANCELLED" if s.startswith(ended) else s for job, s in states.items()}, seconds
 
     plugin.query_job_status = query_job_status
 

@@ -8,8 +8,15 @@ from pathlib import Path
 from icldyn.planning.plan import Plan
 from icldyn.stages import reuse
 from icldyn.store.cache import UNCACHED, Cache, Stored
-from icldyn.store.records import ResultsFolder, hash_of, made_from
+from icldyn.store.environment import other_versions
+from icldyn.store.records import Record, ResultsFolder, hash_of, made_from
 from icldyn.store.task import MODEL_STAGES, Task
+from icldyn.store.user_code import outdated_by
+
+
+def holds(record: Record, task: Task, inputs: dict[str, str]) -> bool:
+    """Whether a record with the task's key read what the task would: ``inputs`` are hashes."""
+    return made_from(record, inputs) and not outdated_by(record, task.options)
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,11 @@ class Status:
     def may_compute(self, tasks: list[Task]) -> list[Task]:
         return [task for task in tasks if not self.of(task.path).stored or not self.of(task.path).certain]
 
+    def other_versions(self, tasks: list[Task]) -> list[str]:
+        """A notice, if any result that stands for these tasks was made with other packages than are installed."""
+        found = other_versions(stored.record for task in tasks if (stored := self.of(task.path).stored))
+        return [f"{found}. They are used as they are; --forceall makes them again"] if found else []
+
     @cached_property
     def model_work(self) -> list[Stored]:
         return reuse.model_work(self.folder)
@@ -52,10 +64,10 @@ class Status:
         certain = len(known) == len(above)
         if certain or task.stage not in (*MODEL_STAGES, *UNCACHED):
             record = folder.find(path)
-            if record and record["key"] == task.key and made_from(record, known) and folder.is_intact(record):
+            if record and record["key"] == task.key and holds(record, task, known) and folder.is_intact(record):
                 current = certain and path not in self._unfinished and not folder.replaced_input(record)
                 return Standing(Stored.in_place(folder.outdir, record), current, certain)
-            if (entry := self.cache.find(task.stage, task.key)) and made_from(entry.record, known):
+            if (entry := self.cache.find(task.stage, task.key)) and holds(entry.record, task, known):
                 return Standing(entry, certain=certain)
         # Whether a model must run is never left open, since it is fetched and its job is sized beforehand.
         for stored in reuse.same_settings(task, self.model_work) if task.stage in MODEL_STAGES else ():
@@ -64,6 +76,8 @@ class Status:
         return Standing()
 
     def stand_in(self, task: Task, stored: Stored) -> Stored | None:
+        if outdated_by(stored.record, task.options):
+            return None
         return reuse.stand_in(task, stored, next(map(self._input, task.inputs), None))
 
     def _read_input(self, path: str) -> reuse.Input | None:

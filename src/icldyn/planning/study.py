@@ -8,6 +8,7 @@ from icldyn.analysis.catalogue import STUDIES, catalogue
 from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.planning.checkpoints import Checkpoints
+from icldyn.planning.copies import refuse_copies
 from icldyn.planning.dynamics import DynamicsPlanner
 from icldyn.planning.forecasters import Forecasters
 from icldyn.planning.hidden_equations import plan_hidden_equations
@@ -18,7 +19,7 @@ from icldyn.planning.published import describe_missing, survey
 from icldyn.planning.user_series import UserSeriesPlanner
 from icldyn.store.memo import Memo
 
-EVERYTHING = ("figures", "report")
+EVERYTHING = ("figures", "report", "manuscript")
 TARGETS = (*EVERYTHING, *STUDIES, *catalogue())
 
 
@@ -35,11 +36,12 @@ class Study:
         forecasters = Forecasters(config, checkpoints)
         dynamics = DynamicsPlanner(self.plan, config, checkpoints, forecasters)
         self.runs = dynamics.runs(published)
+        refuse_copies(self.plan.tasks.values(), memo)
         user_series = UserSeriesPlanner(self.plan, config, checkpoints, forecasters)
         self.user_runs = user_series.runs()
         self.notices = [describe_missing(missing)] if missing else []
         self.notices += [*checkpoints.notices, *dynamics.notices, *user_series.notices]
-        evaluations = OdePlanner(self.plan, config).evaluations() + plan_hidden_equations(self.plan, config, memo)
+        evaluations = OdePlanner(self.plan, config).evaluations() + plan_hidden_equations(self.plan, config)
         self._tables = plan_products(self.plan, config, self.runs, self.user_runs, evaluations, forecasters.looks)
         self._selected = self._select()
         self.report = plan_report(self.plan, config, [path for name in self._selected for path in self._tables[name]])

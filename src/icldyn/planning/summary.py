@@ -34,9 +34,6 @@ def remarks(study: Study, facts: dict[str, Facts]) -> list[str]:
     wrong = {run.system for run in study.runs if facts.get(run.series, {}).get("law_p_value", 1) < UNLIKELY}
     return [
         *_readings([*study.runs, *study.user_runs], facts),
-        *same_weights(
-            {run.model: (run.sweep, facts[run.pdfs].get("weights_sha256")) for run in study.runs if run.pdfs in facts}
-        ),
         *_notices(facts),
         *_resolution(study.runs, facts),
         *(
@@ -44,16 +41,6 @@ def remarks(study: Study, facts: dict[str, Facts]) -> list[str]:
             for name in sorted(wrong)
         ),
     ]
-
-
-def same_weights(models: dict[str, tuple[str | None, str | None]]) -> Iterator[str]:
-    """``models`` has each one's sweep and hash. Some published revisions are copies, and draw a false flat curve."""
-    alike = defaultdict(list)
-    for name, (sweep, sha256) in models.items():
-        alike[sweep, sha256].append(name)
-    for (sweep, _), names in alike.items():
-        if sweep and len(names) > 1:
-            yield f"Warning: {' and '.join(names)}, of the sweep {sweep}, have the same weights."
 
 
 def _notices(facts: dict[str, Facts]) -> list[str]:

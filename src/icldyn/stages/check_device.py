@@ -23,7 +23,8 @@ from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerF
 from icldyn.errors import InputError
 from icldyn.hardware import choose_device, describe, fallback_notice
 from icldyn.llm.extract import extract_pdfs
-from icldyn.llm.model import LanguageModel, choose_dtype, load_model
+from icldyn.llm.model import LanguageModel, load_model
+from icldyn.llm.precision import half_precisions
 from icldyn.llm.tokens import DigitTokens
 from icldyn.ode.prompts import Prompts, draw_prompts
 from icldyn.ode.recipe import MOST_EXAMPLES, Architecture, Curriculum, Schedule, Training
@@ -62,7 +63,7 @@ def check_device(name: str, compiling: bool) -> dict[str, Any]:
     verdicts = {
         "device": ("slow", notice) if notice else ("ok", "CUDA" if on_gpu else "the CPU, so CUDA is not checked")
     }
-    dtypes = dict.fromkeys([choose_dtype("auto", device), *[torch.float16] * on_gpu])
+    dtypes = [*half_precisions(device), torch.float32]
     trials = {
         f"extraction in {str(dtype).removeprefix('torch.')}": partial(_extraction, device, dtype) for dtype in dtypes
     }
@@ -165,7 +166,7 @@ def _extraction_rate(device: torch.device) -> float:
     """Counted as ``icldyn plan`` counts: 3 FLOPs a parameter for each of a state's 12 tokens."""
     width, layers, states = (4096, 4, 1000) if device.type == "cuda" else (512, 4, 100)
     with device:
-        network = _network(width, layers, dtype=choose_dtype("auto", device))
+        network = _network(width, layers, dtype=[*half_precisions(device), torch.float32][0])
     model = LanguageModel("a random model", network, DigitTokens(_tokenizer(), "a tokenizer of digits"))
     seconds = _seconds(lambda: extract_pdfs(model, CODES[:states], tolerance=0), device, 1)
     return float(3 * network.num_parameters() * 12 * states / seconds / 1e12)

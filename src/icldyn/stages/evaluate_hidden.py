@@ -9,7 +9,7 @@ from icldyn.store.task import Facts, Task
 
 
 def run(task: Task, outdir: Path) -> Facts:
-    params, suite, (family, facts) = task.params, task.params["suite"], family_of(task)
+    params, suite, family = task.params, task.params["suite"], family_of(task)
     if "solver" in params:
         arrays = evaluate(params["solver"], family, suite["name"], suite["count"], params["examples"])
     else:
@@ -22,4 +22,4 @@ def run(task: Task, outdir: Path) -> Facts:
             arrays = evaluate(model, family, suite["name"], suite["count"], model.examples)
     about = {"title": family.title, "variables": list(family.initial), "noise": family.noise}
     hdf5.write(outdir / task.path, "errors", arrays, about)
-    return facts
+    return {}

@@ -1,8 +1,8 @@
 """A series and a checkpoint → the model's distribution of each state."""
 
 import json
-from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from transformers.utils import logging as transformers_logging
 
@@ -15,25 +15,29 @@ from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import write_pdfs
 from icldyn.store.task import Facts, Task
 
+_loaded: dict[str, LanguageModel] = {}  # a job belongs to one checkpoint, and loads it once
 
-@lru_cache(maxsize=1)
-def loaded(folder: str, device: str, dtype: str, trust_remote_code: bool) -> LanguageModel:
-    """A job belongs to one checkpoint, and loads it once."""
-    transformers_logging.disable_progress_bar()
-    model = load_model(folder, device, dtype, trust_remote_code=trust_remote_code)
-    if notice := fallback_notice(device):
-        model.notices.append(notice)
-    return model
+
+def loaded(fetched: dict[str, Any], device: str, dtype: str, trust_remote_code: bool) -> LanguageModel:
+    if (key := json.dumps([fetched, device, dtype, trust_remote_code])) not in _loaded:
+        _loaded.clear()
+        transformers_logging.disable_progress_bar()
+        options = {"trust_remote_code": trust_remote_code, "tokenizer": fetched["tokenizer"]}
+        _loaded[key] = load_model(fetched["folder"], device, dtype, **options)
+        if notice := fallback_notice(device):
+            _loaded[key].notices.append(notice)
+    return _loaded[key]
 
 
 def model_of(task: Task, outdir: Path) -> tuple[LanguageModel, Facts]:
     """The task's checkpoint, and what a record says of it."""
     fetched, checkpoint = json.loads((outdir / task.options["fetched"]).read_bytes()), task.params["checkpoint"]
-    trusted = checkpoint.get("trust_remote_code", False)
-    model = loaded(fetched["folder"], task.options["device"], checkpoint["dtype"], trusted)
+    model = loaded(fetched, task.options["device"], checkpoint["dtype"], checkpoint["trust_remote_code"])
     facts = {"model": task.options["id"], "commit": fetched["commit"], "weights_sha256": fetched["weights_sha256"]}
     return model, facts | {
+        "tokenizer": task.options["source"].tokenizer,
         "dtype": str(model.network.dtype).removeprefix("torch."),
+        "precision_trial": model.precision_trial,
         "device": describe(model.device),
         "token_layout": model.tokens.layout,
         "notices": model.notices,

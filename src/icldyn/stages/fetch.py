@@ -7,37 +7,54 @@ from typing import Any
 from huggingface_hub import snapshot_download
 
 from icldyn.errors import InputError
+from icldyn.hub import Source, asking
 from icldyn.llm import survey
-from icldyn.llm.model import unavailable
 from icldyn.store import model_files
-from icldyn.store.model_files import WEIGHTS, Hasher, content_hash, files_hash, folder_hash, loaded_weights
+from icldyn.store.model_files import WEIGHTS, Hasher, content_hash, folder_hash, loaded_weights
 
 
-def fetch(name: str, identity: dict[str, Any], hasher: Hasher = content_hash) -> dict[str, Any]:
-    """Downloaded if need be, so that jobs can work offline. Only the weights that will be loaded are fetched."""
-    with_code, commit = identity.get("trust_remote_code", False), None
-    if "weights_sha256" in identity:
-        folder = Path(name).expanduser().resolve()
-    else:
-        folder = _snapshot(name, identity["revision"], model_files.description_patterns(with_code), ["*/*"])
-        for whole in WEIGHTS:
-            if not loaded_weights(folder) or whole == WEIGHTS[0]:
-                _snapshot(name, folder.name, [*map(escape, model_files.weight_names(folder, whole))], None)
-        commit = folder.name
-    if not (weights := loaded_weights(folder)):
+def fetch(
+    name: str, identity: dict[str, Any], hasher: Hasher = content_hash, tokenizer: str | None = None
+) -> dict[str, Any]:
+    """Downloaded if need be, so that jobs can work offline. Only the weights that will be loaded are fetched.
+
+    Its ``parts`` are the folders that a job reads, each with the hash that it must have.
+    """
+    with_code, local = identity.get("trust_remote_code", False), "weights_sha256" in identity
+
+    def part(folder: Path, weights: str, planned: str | None) -> dict[str, Any]:
+        sha256 = planned or folder_hash(folder, with_code, hasher, weights)
+        return {"folder": str(folder), "with_code": with_code, "weights": weights, "sha256": sha256}
+
+    folder = _described(name, identity, with_code)
+    for whole in () if local else WEIGHTS:
+        if not loaded_weights(folder) or whole == WEIGHTS[0]:
+            _snapshot(name, folder.name, [*map(escape, model_files.weight_names(folder, whole))], None)
+    if not loaded_weights(folder):
         raise InputError(f"{name} has no weights: neither {' nor '.join(WEIGHTS)}, whole or with all its shards")
+    parts = [part(folder, "all" if local else "loaded", identity.get("weights_sha256"))]
+    if tokenizer:
+        other = identity["tokenizer"]
+        parts.append(part(_described(tokenizer, other, with_code), "none", other.get("sha256")))
+    other_folder = parts[1]["folder"] if tokenizer else None
     if with_code:  # its class may lie in another repository, which building the model fetches
-        survey.parameters((str(folder), None, True))
+        survey.parameters(Source(str(folder), None, True, other_folder))
     return {
         "folder": str(folder),
-        "commit": commit,
-        "weights_sha256": identity.get("weights_sha256") or folder_hash(folder, with_code, hasher, loaded=True),
-        "tensors_sha256": files_hash(weights, hasher),
+        "tokenizer": other_folder,
+        "commit": None if local else folder.name,
+        "weights_sha256": parts[0]["sha256"],
+        "parts": parts,
     }
 
 
+def _described(name: str, identity: dict[str, Any], with_code: bool) -> Path:
+    """The folder, with all but the weights in it."""
+    if "revision" not in identity:
+        return Path(name).expanduser().resolve()
+    return _snapshot(name, identity["revision"], model_files.description_patterns(with_code), ["*/*"])
+
+
 def _snapshot(name: str, revision: str | None, files: list[str], skipped: list[str] | None) -> Path:
-    try:
-        return Path(str(snapshot_download(name, revision=revision, allow_patterns=files, ignore_patterns=skipped)))
-    except (OSError, ValueError) as error:
-        raise unavailable(name, revision, error) from error
+    patterns: dict[str, Any] = {"allow_patterns": files, "ignore_patterns": skipped}
+    return Path(str(asking(name, revision, lambda: snapshot_download(name, revision=revision, **patterns))))

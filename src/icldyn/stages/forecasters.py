@@ -13,7 +13,6 @@ from icldyn.errors import InputError
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.store.task import Facts, Task
-from icldyn.store.user_code import recorded
 
 
 def observed_in(series: Series) -> Observed:
@@ -23,7 +22,7 @@ def observed_in(series: Series) -> Observed:
 
 
 @lru_cache(maxsize=1)
-def _loaded(kind: Any, folder: str, device: str) -> Any:
+def _loaded(kind: Any, folder: str, device: str, weights_sha256: str) -> Any:
     """A job belongs to one checkpoint, and loads it once."""
     return kind(folder, device)
 
@@ -34,13 +33,12 @@ def build(
     """The forecaster, and what a record says of it."""
     kind = getattr(import_module(described["module"]), described["class"])
     if "definition" in described:
-        facts = recorded(file := Path(task.options["file"]), described["definition"])
-        return kind(file), facts
+        return kind(Path(task.options["file"])), {}
     if "checkpoint" in described:
         from icldyn.hardware import describe
 
         fetched = json.loads((outdir / task.options["fetched"]).read_bytes())
-        model = _loaded(kind, fetched["folder"], task.options["device"])
+        model = _loaded(kind, fetched["folder"], task.options["device"], fetched["weights_sha256"])
         facts = {"model": task.options["id"], "commit": fetched["commit"], "weights_sha256": fetched["weights_sha256"]}
         return model, facts | {"dtype": "float32", "device": describe(model.device)}
     return kind(**described["settings"], **({"series": series} if kind.privileged else {})), {}

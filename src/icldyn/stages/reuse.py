@@ -18,7 +18,7 @@ from icldyn.store.cache import Cache, Stored
 from icldyn.store.formats import hdf5
 from icldyn.store.hashes import hash_file
 from icldyn.store.records import Record, ResultsFolder, new_record, path_of, sealed
-from icldyn.store.releases import STAGES, plain_path, stage_of
+from icldyn.store.releases import STAGES, params_of, plain_path, stage_of
 from icldyn.store.task import MODEL_STAGES, Task
 
 Input = tuple[str, Any]  # a file's hash, and its codes if it is a series
@@ -43,7 +43,7 @@ def same_settings(task: Task, earlier: list[Stored]) -> Iterator[Stored]:
     for stored in earlier:
         record = stored.record
         labelled = task.stage not in ("extract", "sample") or _seed_or_label(plain_path(record)) == mark
-        if stage_of(record) == task.stage and labelled and settings_of(record["params"]) == settings_of(task.params):
+        if stage_of(record) == task.stage and labelled and settings_of(params_of(record)) == settings_of(task.params):
             yield stored
 
 

@@ -8,12 +8,10 @@ from icldyn.dynamics.serialisation import Scale
 from icldyn.errors import InputError
 from icldyn.store.formats.series import write_series
 from icldyn.store.task import Facts, Task
-from icldyn.store.user_code import recorded
 
 
 def run(task: Task, outdir: Path) -> Facts:
     params, file = task.params, Path(task.options["file"])
-    facts = recorded(file, params["definition"])
     definition = Definition(file, params["parameters"])
     whole = definition.trajectory(params["seed"], params["horizon"])
     laws, observed = definition.laws(whole[: params["states"]]), whole.reshape(len(whole), -1)[:, 0]
@@ -23,4 +21,4 @@ def run(task: Task, outdir: Path) -> Facts:
     except InputError as error:
         raise InputError(f"{file}, seed {params['seed']}: {error}") from error
     write_series(outdir / task.path, series)
-    return facts | {"law_p_value": agreement(values, laws)}
+    return {"law_p_value": agreement(values, laws)}

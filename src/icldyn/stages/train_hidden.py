@@ -13,10 +13,10 @@ from icldyn.store.task import Facts, Task, checkpoint_path
 
 
 def run(task: Task, outdir: Path) -> Facts:
-    params, training, (family, facts) = task.params, HiddenTraining.from_dict(task.params["training"]), family_of(task)
+    params, training, family = task.params, HiddenTraining.from_dict(task.params["training"]), family_of(task)
     device = choose_device(task.options["device"])
     trainer = HiddenTrainer(family, params["layers"], training, params["seed"], device, task.options["compile"])
     resume(trainer, outdir / checkpoint_path(task), task.key)
     about = {"equation": params["equation"], "seed": params["seed"], "step": training.steps}
     save = partial(save_hidden_solver, outdir / task.path, trainer.model, family, **about)
-    return facts | finish(trainer, task, outdir, {training.steps: save})
+    return finish(trainer, task, outdir, {training.steps: save})

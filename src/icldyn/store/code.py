@@ -3,27 +3,27 @@
 import ast
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
 from icldyn.locations import PACKAGE
 from icldyn.store.hashes import hash_value
 
-# These report, or store without loss, so no key covers them.
+# No number passes through these but as a file's bytes or a hash, so no key covers them.
 PLUMBING = frozenset(
     f"icldyn.{module}"
     for module in (
-        *("arrays", "cuda_faults", "errors", "hardware", "locations", "progress"),
-        *("store.atomic", "store.code", "store.hashes", "store.records", "store.task", "store.user_code"),
-        *("store.formats.hdf5", "store.formats.weights"),
+        *("cuda_faults", "errors", "hub", "locations", "progress"),
+        *("store.atomic", "store.code", "store.hashes", "store.records", "store.task"),
     )
 )
-# What is passed to these is only ever shown to a user.
-MESSENGERS = ("InputError", "Progress", "TrainingStopped", "_require", "_tell", "progress")
+_MESSENGERS = ("icldyn.errors", "icldyn.progress")  # what is passed to their classes is only ever shown
+_LOG_LEVELS = ("debug", "info", "warning", "error", "exception")
 
 
 def code_hashes(modules: Iterable[str]) -> dict[str, str]:
-    """A hash of each of these modules and of every module of this package that they import, at any depth."""
+    """A hash of each of these modules and of every module of this package that importing them runs."""
     found: dict[str, str] = {}
     waiting = list(modules)
     while waiting:
@@ -45,49 +45,94 @@ def stage_code(stage: str) -> str:
 def changed_modules(recorded: dict[str, str]) -> list[str]:
     """Those that are installed with other code than a record names, or not at all."""
     keyed = {module: hashed for module, hashed in recorded.items() if module not in PLUMBING}
-    return [module for module, hashed in keyed.items() if not _path(module).exists() or _scan(module)[0] != hashed]
+    return [
+        module for module, hashed in keyed.items() if not module_file(module).exists() or _scan(module)[0] != hashed
+    ]
 
 
-def _path(module: str) -> Path:
-    return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+def module_file(module: str) -> Path:
+    stem = PACKAGE.joinpath(*module.split(".")[1:])
+    return stem / "__init__.py" if (stem / "__init__.py").exists() else stem.with_suffix(".py")
+
+
+def tree_hash(tree: ast.AST) -> str:
+    """It ignores comments, docstrings and layout."""
+    return hash_value(_plain(tree))[:16]
 
 
 @cache
 def _scan(module: str) -> tuple[str, list[str]]:
-    hashed, imports = scan(_Silenced().visit(ast.parse(_path(module).read_bytes())))
-    ours = [name for name in imports if name.startswith("icldyn.") and name not in PLUMBING]
-    return hashed, [name for name in ours if _path(name).exists()]
-
-
-def scan(tree: ast.AST) -> tuple[str, list[str]]:
-    """A hash that ignores comments, docstrings and layout, and every name that could be an imported module."""
-    return hash_value(_plain(tree))[:16], list(_imported(tree))
+    """The module's hash, and the modules that importing it runs: its package too."""
+    file, parent = module_file(module), module.rpartition(".")[0]
+    tree = ast.parse(file.read_bytes())
+    tree = _Silenced(tree).visit(tree)
+    names = [parent, *_imported(tree, module if file.name == "__init__.py" else parent)]
+    ours = [name for name in names if name.partition(".")[0] == "icldyn" and name not in PLUMBING]
+    return tree_hash(tree), [name for name in ours if module_file(name).exists()]
 
 
 class _Silenced(ast.NodeTransformer):
-    """Takes out logging, progress and the wording of errors."""
+    """Takes out what never runs, and wording: of errors, logs, progress, and parameters of the type ``Wording``.
+
+    A call inside such wording stays, since it may do more than give a word.
+    """
+
+    def __init__(self, module: ast.Module) -> None:
+        self._loggers, self._messengers, self._wording = set[str](), set[str](), dict[str, list[bool]]()
+        for node in ast.walk(module):
+            match node:
+                case ast.Assign([ast.Name(name)], ast.Call(ast.Attribute(ast.Name("logging"), "getLogger"))):
+                    self._loggers.add(name)
+                case ast.ImportFrom(source, names) if source in _MESSENGERS:
+                    self._messengers |= {alias.asname or alias.name for alias in names}
+                case ast.FunctionDef(name, ast.arguments(args=parameters)):
+                    kinds = [getattr(each.annotation, "id", "") == "Wording" for each in parameters]
+                    if parameters and parameters[0].arg == "self":
+                        name, kinds = f"self.{name}", kinds[1:]
+                    self._wording[name] = [] if name in self._wording else kinds  # of two, either may be meant
+
+    def visit_If(self, node: ast.If) -> Any:
+        unrun = isinstance(node.test, ast.Name) and node.test.id == "TYPE_CHECKING" and not node.orelse
+        return None if unrun else self.generic_visit(node)
 
     def visit_Import(self, node: ast.Import) -> ast.AST | None:
         return None if ast.unparse(node) == "import logging" else node
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
-        return None if node.module in PLUMBING else node
+        return None if node.module in _MESSENGERS else node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
         return None if _callee(node.value) == "logging.getLogger" else self.generic_visit(node)
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        return None if _callee(node.value).startswith("log.") else self.generic_visit(node)
+        owner, _, level = _callee(node.value).partition(".")
+        if owner in self._loggers and level in _LOG_LEVELS:
+            calls = _effects(*ast.iter_child_nodes(node.value))
+            return ast.Expr(calls) if calls.elts else None
+        return self.generic_visit(node)
 
     def visit_Raise(self, node: ast.Raise) -> ast.AST:
-        return ast.Raise(node.exc.func if isinstance(node.exc, ast.Call) else node.exc, None)
+        return ast.Raise(_unworded(node.exc) if isinstance(node.exc, ast.Call) else node.exc, None)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        return node.func if _callee(node).rpartition(".")[2] in MESSENGERS else self.generic_visit(node)
+        if (callee := _callee(node)) in self._messengers:
+            return _unworded(node)
+        if not any(isinstance(argument, ast.Starred) for argument in node.args):
+            for place, is_wording in enumerate(self._wording.get(callee, [])[: len(node.args)]):
+                node.args[place] = _effects(node.args[place]) if is_wording else node.args[place]
+        return self.generic_visit(node)
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST | None:
-        words_an_error = isinstance(node.returns, ast.Name) and node.returns.id in MESSENGERS
-        return None if words_an_error else self.generic_visit(node)
+
+def _unworded(call: ast.Call) -> ast.Call:
+    return ast.Call(call.func, [_effects(*call.args, *call.keywords)], [])
+
+
+def _effects(*nodes: ast.AST) -> ast.Tuple:
+    """The calls and assignments in these expressions."""
+    found: list[ast.expr] = []
+    for node in nodes:
+        found += [node] if isinstance(node, ast.Call | ast.NamedExpr) else _effects(*ast.iter_child_nodes(node)).elts
+    return ast.Tuple(found, ast.Load())
 
 
 def _callee(node: ast.AST) -> str:
@@ -100,15 +145,17 @@ def _callee(node: ast.AST) -> str:
     return ""
 
 
-def _imported(tree: ast.AST) -> Iterator[str]:
+def _imported(tree: ast.AST, package: str) -> Iterator[str]:
+    """Every name that could be a module."""
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (alias.name for alias in node.names)
+        match node:
+            case ast.Import(names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(module, names, level):
+                yield (source := resolve_name("." * level + (module or ""), package))
+                yield from (f"{source}.{alias.name}" for alias in names)
+            case ast.Call(function, [ast.Constant(str(name)), *_]) if ast.unparse(function).endswith("import_module"):
+                yield resolve_name(name, package)
 
 
 def _plain(node: Any) -> Any:

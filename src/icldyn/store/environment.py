@@ -3,6 +3,7 @@
 import os
 import platform
 import subprocess
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
@@ -21,6 +22,8 @@ PACKAGES = (
     "torch",
     "transformers",
     "tokenizers",
+    "chronos-forecasting",
+    "dysts",
 )
 
 
@@ -33,6 +36,18 @@ def describe_run(seconds: float, device: str) -> dict[str, Any]:
         "slurm_node": os.environ.get("SLURMD_NODENAME"),
         **_constant(),
     }
+
+
+def other_versions(records: Iterable[dict[str, Any]]) -> str:
+    """In words, the packages behind these records that are installed in another version. A build, as +cpu, is none."""
+    installed = {name: version for name in PACKAGES[1:] if (version := _version(name))}
+    others = {
+        f"{name} {then} (now {installed[name]})"
+        for record in records
+        for name, then in record["run"]["packages"].items()
+        if then and name in installed and then.partition("+")[0] != installed[name].partition("+")[0]
+    }
+    return f"Some results were made with other versions of packages: {', '.join(sorted(others))}" if others else ""
 
 
 @cache

@@ -79,6 +79,7 @@ def describe(record: Record) -> dict[str, str]:
     """What a reader wants to know of one task, as labelled phrases."""
     hidden = ("evidence", "module", "layout", "geometry", "table_version", "value_column", "tables", "sources")
     known = {name: value for name, value in (record["params"] | record["facts"]).items() if name not in hidden}
+    known |= {"replay": None, "opened": ", ".join(list(known.get("opened", ()))[1:]) or None}
     if len(known.get("prompt", "")) > PROMPT_SHOWN:
         known["prompt"] = known["prompt"][:PROMPT_SHOWN] + "…"
     run, packages, kept = record["run"], record["run"]["packages"], record.get("kept")

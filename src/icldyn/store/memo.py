@@ -8,6 +8,7 @@ from typing import Any
 
 from icldyn.store.atomic import write_text
 from icldyn.store.hashes import hash_value
+from icldyn.store.model_files import content_hash
 from icldyn.store.records import JOBS
 
 SCRATCH = Path(".snakemake/icldyn")
@@ -36,8 +37,20 @@ class Memo:
                 write_text(self._written / name, json.dumps(found))
         return found
 
+    def passes(self, question: Any, check: Callable[[], None]) -> None:
+        """Make a check that raises, unless it has passed before."""
+
+        def passed() -> bool:
+            check()
+            return True
+
+        self.answer(question, passed)
+
     def about_file(self, path: Path, version: str, compute: Callable[[Path], Any]) -> Any:
         """``compute(path)``, until the file changes. The change time is part of the match: it cannot be set back."""
         status = path.stat()
         state = [str(path.resolve()), version, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         return self.answer(state, lambda: compute(path))
+
+    def file_hash(self, path: Path) -> str:
+        return str(self.about_file(path, "sha256", content_hash))

@@ -66,8 +66,13 @@ def files_hash(files: list[Path], hasher: Hasher = content_hash) -> str:
     return hash_value({path.name: hasher(path) for path in files})
 
 
-def folder_hash(folder: Path, with_code: bool = False, hasher: Hasher = content_hash, loaded: bool = False) -> str:
-    """One hash for the configuration, the tokenizer and the weights: all of one kind, or only the ``loaded`` ones."""
-    weights = loaded_weights(folder) if loaded else [*folder.glob(SAFETENSORS)] or [*folder.glob(PICKLED)]
-    described = [path for pattern in description_patterns(with_code) for path in folder.glob(pattern)]
-    return files_hash([*weights, *described], hasher)
+def model_files(folder: Path, with_code: bool, weights: str) -> list[Path]:
+    """The configuration, the tokenizer and the ``weights``: none, the loaded ones, or all of their kind too."""
+    found = [path for pattern in description_patterns(with_code) for path in folder.glob(pattern)]
+    if weights == "all":
+        found += [*folder.glob(SAFETENSORS)] or [*folder.glob(PICKLED)]
+    return found if weights == "none" else found + loaded_weights(folder)
+
+
+def folder_hash(folder: Path, with_code: bool = False, hasher: Hasher = content_hash, weights: str = "all") -> str:
+    return files_hash(model_files(folder, with_code, weights), hasher)

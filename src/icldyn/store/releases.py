@@ -1,4 +1,4 @@
-"""Reading a folder of version 1, whose files carry their keys in their names."""
+"""Reading the records of earlier releases. In version 1, files carry their keys in their names."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,18 @@ STAGES = {"observe": "read_user_series", "predict": "extract_user_series", "asse
 
 def stage_of(record: Record) -> str:
     return str(STAGES.get(record["stage"], record["stage"]))
+
+
+def params_of(record: Record) -> dict[str, Any]:
+    """With the commit that was read, where an earlier release has a branch or nothing."""
+    params, commit = record["params"], record["facts"].get("commit")
+    return dict(params | ({"checkpoint": params["checkpoint"] | {"revision": commit}} if commit else {}))
+
+
+def has_untried_precision(record: Record) -> bool:
+    """Earlier releases took half precision on a GPU for any model."""
+    facts, asked = record["facts"], record["params"].get("checkpoint", {}).get("dtype")
+    return asked == "auto" and facts["dtype"] != "float32" and "precision_trial" not in facts
 
 
 def plain_path(record: Record) -> str:

@@ -1,41 +1,159 @@
-"""The text of a user's Python file and its helpers, and their hash."""
+"""A user's Python file and all that it reads: their hashes for a key, and their content for a record.
+
+A key covers what the file read when it was tried. A job may read more, such as a file for one seed. Its record lists
+that too, and holds only while those files are unchanged.
+"""
 
 import ast
+import base64
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import chdir, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import decode_source
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from icldyn.errors import InputError
-from icldyn.store.code import scan
+from icldyn.store.atomic import write_bytes
+from icldyn.store.code import tree_hash
 from icldyn.store.hashes import hash_value
+from icldyn.store.model_files import content_hash
+from icldyn.store.records import Record
+from icldyn.store.task import Facts
+from icldyn.user_python.opened import Opened, Signature, signature, watching
+from icldyn.user_python.places import is_users
+
+MOST_KEPT_BYTES = 256_000  # of data files, in one record
 
 
-def sources(file: Path) -> dict[str, str]:
-    """The text of the file and then of every module in its folder that it imports, at any depth, by relative path."""
-    if not file.is_file():
-        raise InputError(f"there is no file {file}")
-    found: dict[str, str] = {}
-    waiting = [file.name]
-    while waiting:
-        if (name := waiting.pop()) not in found and (file.parent / name).is_file():
-            try:
-                found[name] = (file.parent / name).read_text(encoding="utf-8-sig")
-                imports = scan(ast.parse(found[name]))[1]
-            except (SyntaxError, ValueError) as error:
-                raise InputError(f"{file.parent / name} is not valid Python in UTF-8: {error}") from error
-            package = "".join(f"{part}/" for part in Path(name).parent.parts)  # for relative imports
-            stems = [start + module.replace(".", "/") for module in imports for start in {"", package}]
-            waiting += [stem + end for stem in stems for end in (".py", "/__init__.py")]
-    return found
+@dataclass(frozen=True)
+class Dependencies:
+    """``hashes`` has the file first. A name is relative to the file's folder, unless it lies outside the project."""
+
+    file: Path
+    hashes: dict[str, str]
+
+    @classmethod
+    def of(cls, file: Path, opened: Opened, settings: Iterable[Any] = ()) -> "Dependencies":
+        """With any file that the code or its ``settings`` spell out, which a compiled reader may open unseen."""
+        folder, read = file.resolve().parent, [file.resolve(), *opened.read]
+        texts = [*settings, *(text for source in read if (tree := _tree(source)) for text in _constants(tree))]
+        named = [_absolute(start / text) for text in texts if isinstance(text, str) for start in (folder, Path.cwd())]
+        files = [*read, *(path for path in named if _is_file(path) and is_users(path, folder))]
+        inputs = (path for path in dict.fromkeys(files) if path not in opened.written and path.is_file())
+        return cls(file, {_name(path, folder): _hash(path) for path in inputs})
+
+    @property
+    def version(self) -> str:
+        """It ignores comments, docstrings, layout and where the project lies."""
+        (_, main), *others = self.hashes.items()
+        return hash_value([main, dict(others)])
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Of a task that runs the file."""
+        return {"file": str(self.file), "opened": self.hashes}
 
 
-def version(texts: dict[str, str]) -> str:
-    """It ignores comments, docstrings, layout and where the file lies."""
-    (_, main), *helpers = texts.items()
-    return hash_value([scan(ast.parse(main))[0], {name: scan(ast.parse(text))[0] for name, text in helpers}])
+@contextmanager
+def recording(options: dict[str, Any], facts: Facts, with_data: bool) -> Iterator[None]:
+    """Add to ``facts`` what the block read. It must be what the task was planned with, from start to end."""
+    file, planned = Path(options["file"]), options["opened"]
+    folder = file.resolve().parent
+    before = {(path := _absolute(folder / name)): signature(path) for name in planned}
+    if changed := changed_file(planned, file):
+        raise InputError(f"{changed} changed after the run began; run the workflow again")
+    with watching() as opened:
+        yield
+    for path, known in (opened.read | before).items():
+        if path not in opened.written and signature(path) != known and (path in before or path.exists()):
+            raise InputError(f"{path} changed while {file} was running; run the workflow again")
+    hashes = planned | Dependencies.of(file, opened).hashes
+    sources = {name: decode_source((folder / name).read_bytes()) for name in hashes if _tree(folder / name)}
+    facts |= {"file": file.resolve().name, "opened": hashes, "sources": sources}
+    if with_data:
+        data = _small_files(folder, [name for name in hashes if name not in sources])
+        facts["replay"] = {"folder": str(folder), "cwd": str(Path.cwd()), "data": data}
 
 
-def recorded(file: Path, planned: str) -> dict[str, Any]:
-    """What a record says of the file, which must still have the version that its task was planned with."""
-    if version(texts := sources(file)) != planned:
-        raise InputError(f"{file} changed after the run began; run the workflow again")
-    return {"file": file.name, "sources": texts}
+def changed_file(hashes: dict[str, str], file: Path) -> Path | None:
+    """The first of a user's file's dependencies that is not as it was. The file itself may have been renamed."""
+    paths = [file, *(_absolute(file.resolve().parent / name) for name in list(hashes)[1:])]
+    return next((path for path, known in zip(paths, hashes.values(), strict=False) if _hash(path) != known), None)
+
+
+def outdated_by(record: Record, options: dict[str, Any]) -> Path | None:
+    """A file that the recorded task read, and that has changed."""
+    return changed_file(record["facts"].get("opened", {}), Path(options["file"])) if "opened" in options else None
+
+
+@contextmanager
+def replaying(facts: Facts) -> Iterator[Path]:
+    """The recorded file, in a copy of its project, which is the working folder meanwhile."""
+    replay = {"folder": "/", "cwd": "/", "data": {}} | facts.get("replay", {})
+    contents = {name: text.encode() for name, text in facts["sources"].items()}
+    contents |= {name: base64.b64decode(data) for name, data in replay["data"].items()}
+    with TemporaryDirectory() as scratch:
+
+        def copy_of(*parts: str) -> Path:
+            return Path(scratch, *_absolute(Path("/", *parts)).parts[1:])  # no name leads out of it
+
+        for name, content in contents.items():
+            write_bytes(copy_of(replay["folder"], name), content)
+        for name in facts.get("opened", {}).keys() - contents.keys():
+            if _hash(original := _absolute(Path(replay["folder"], name))) != facts["opened"][name]:
+                raise InputError(f"it read {original}, which its record does not hold, and which is missing or changed")
+            (link := copy_of(replay["folder"], name)).parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(original)
+        (cwd := copy_of(replay["cwd"])).mkdir(parents=True, exist_ok=True)
+        with chdir(cwd):
+            yield copy_of(replay["folder"], facts["file"])
+
+
+def _small_files(folder: Path, names: list[str]) -> dict[str, str]:
+    """Results are passed on, so nothing hidden, or from outside the project, goes into them."""
+    kept, room = {}, MOST_KEPT_BYTES
+    for name in names:
+        private = Path(name).is_absolute() or any(part.startswith(".") and part != ".." for part in Path(name).parts)
+        if not private and (size := (folder / name).stat().st_size) <= room:
+            kept[name], room = base64.b64encode((folder / name).read_bytes()).decode(), room - size
+    return kept
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (a link is known by its own name)
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (Path's raises on text that is too long for a name)
+
+
+def _name(path: Path, folder: Path) -> str:
+    inside = path.is_relative_to(folder) or path.is_relative_to(Path.cwd())
+    return os.path.relpath(path, folder) if inside else str(path)
+
+
+def _hash(path: Path) -> str:
+    return _hash_of(path.absolute(), signature(path)) if path.is_file() else ""
+
+
+@cache
+def _hash_of(path: Path, _: Signature) -> str:
+    return tree_hash(tree) if (tree := _tree(path)) else content_hash(path)
+
+
+def _tree(path: Path) -> ast.Module | None:
+    with suppress(SyntaxError, ValueError, OSError):
+        return ast.parse(path.read_bytes()) if path.suffix == ".py" else None
+    return None
+
+
+def _constants(node: ast.AST) -> Iterator[Any]:
+    if isinstance(node, ast.Constant):
+        yield node.value
+    elif not (isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)):
+        for child in ast.iter_child_nodes(node):
+            yield from _constants(child)

@@ -2,7 +2,7 @@
 
 import math
 import re
-import runpy
+from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,14 @@ from icldyn.ode.hidden.families import Distribution, Family, uniform
 from icldyn.ode.hidden.prompts import draw_problems, training_prompts
 from icldyn.ode.hidden.truth import vector_field
 from icldyn.ode.streams import CPU, stream
-from icldyn.user_python import blamed, running
+from icldyn.user_python.script import Script
 
 REQUIRED, OPTIONAL = ("field", "PARAMETERS", "INITIAL", "T_END"), ("TITLE", "POINTS", "NOISE")
 FEWEST_POINTS, MOST_POINTS, MOST_VARIABLES = 4, 256, 8
 
 
 def load_family(file: Path) -> Family:
-    with running(file):
-        names = runpy.run_path(str(file.resolve()))
+    names = (script := Script(file)).names
     for name in (*REQUIRED, *OPTIONAL):
         if name not in names and (name in REQUIRED or name.lower() in names):
             raise InputError(f"{file} must define {name}, spelt so; see docs/hidden-equations.md")
@@ -47,7 +46,7 @@ def load_family(file: Path) -> Family:
             raise InputError(f"{file}: {words}")
 
     def field(t: Tensor, y: Tensor, **values: Tensor) -> Any:
-        with blamed(file):
+        with script.running():
             slopes = names["field"](t, y, **values)
         several = isinstance(slopes, tuple | list) or getattr(slopes, "ndim", 0) == y.ndim
         if slopes is None or (len(slopes) if several else 1) != len(y):
@@ -91,6 +90,11 @@ def try_family(file: Path) -> None:
         raise InputError(f"field in {file} gave slopes of the wrong shape or kind. {advice}") from error
     if not torch.equal(changed, y):
         raise InputError(f"field in {file} changes y in place; write y = y + …, and not y += …")
+    twin = load_family(file)
+    drawn = draw_problems(twin, count, 1, stream(CPU, "trial"))
+    again = (*drawn, vector_field(twin, parameters)(t, y.clone()))
+    if not all(map(partial(torch.allclose, equal_nan=True), (parameters, initial, together), again)):
+        raise InputError(f"{file} gave other equations when it was loaded again; it must draw no random numbers")
     if not torch.allclose(together, alone, rtol=1e-9, atol=1e-12, equal_nan=True):
         raise InputError(f"field in {file} mixes up its problems. {advice}")
     training_prompts(family, 256, 4, generator)

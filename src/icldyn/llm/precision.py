@@ -1,0 +1,140 @@
+"""Which number format a model bears, found by trying it on short series whose laws are known."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
+
+from icldyn.arrays import Floats, Ints
+from icldyn.llm import readout
+from icldyn.llm.limits import most_states
+from icldyn.llm.tokens import DigitTokens, Prompt
+
+ALLOWED = 0.02  # the most that half precision may move a late loss
+SERIES, STATES = 4, 200  # of each kind
+SYMBOLS, DIGITS = 4, 2
+
+
+def half_precisions(device: torch.device) -> list[torch.dtype]:
+    """Those that are worth trying, the more exact first. A CPU often emulates them, many times slower."""
+    if device.type == "cpu":
+        return []
+    return [torch.float16, *[torch.bfloat16] * torch.cuda.is_bf16_supported(including_emulation=False)]
+
+
+class _Converting(TorchFunctionMode):
+    """Gives each operation a copy of the weights that it uses, in another format and on another device."""
+
+    def __init__(self, network: Any, dtype: torch.dtype, device: torch.device) -> None:
+        super().__init__()
+        self._dtype, self._device = dtype, device
+        self._weights, self._buffers = set(map(id, network.parameters())), set(map(id, network.buffers()))
+
+    def __torch_function__(self, function: Callable[..., Any], _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        args, kwargs = tree_map_only(Tensor, self._converted, (args, kwargs or {}))
+        return function(*args, **kwargs)
+
+    def _converted(self, tensor: Tensor) -> Tensor:
+        if id(tensor) in self._weights:
+            return tensor.to(self._device).to(self._dtype)
+        return tensor.to(self._device) if id(tensor) in self._buffers else tensor
+
+
+@contextmanager
+def _read_in_float32(network: Any, words: Ints, found: list[Tensor]) -> Iterator[None]:
+    """The words' logits, from the last hidden states, unrounded as extraction takes them."""
+
+    def read(head: Any, inputs: tuple[Tensor, ...]) -> tuple[Tensor]:
+        exact = torch.promote_types(inputs[0].dtype, torch.float32)
+        bias = None if getattr(head, "bias", None) is None else head.bias[words].to(exact)
+        found.append(torch.nn.functional.linear(inputs[0].to(exact), head.weight[words].to(exact), bias))
+        return (inputs[0][:, :1],)  # no more of the whole vocabulary's logits are needed
+
+    with network.get_output_embeddings().register_forward_pre_hook(read):
+        yield
+
+
+@torch.inference_mode()
+def word_probabilities(network: Any, prompts: list[Prompt], dtype: torch.dtype, device: torch.device) -> Floats:
+    """(prompts, states, words, choices), by one plain pass, as if the network had been loaded so.
+
+    Only one weight is converted at a time, so a model that fills the device in half precision can be run in float32.
+    """
+    ids, found = torch.as_tensor(np.array([prompt.tokens for prompt in prompts]), device=device), list[Tensor]()
+    with _Converting(network, dtype, device), _read_in_float32(network, prompts[0].spelling.words, found):
+        network(input_ids=ids, use_cache=False)
+    logits = readout.capped(found[-1], network.config.get_text_config()).cpu().double()
+    return logits[:, prompts[0].readouts].softmax(-1).numpy()
+
+
+def try_precisions(
+    network: Any, tokens: DigitTokens, device: torch.device, dtypes: list[torch.dtype]
+) -> tuple[torch.dtype, dict[str, float | None]]:
+    """The first that keeps the late losses to ``ALLOWED``, or else float32; and how far each that was tried moved them.
+
+    ``network`` has its weights as they are stored. A shift is None if the format overflowed.
+    """
+    trials, shifts = [_trial(network, tokens, chain) for chain in (True, False)], dict[str, float | None]()
+
+    def losses(dtype: torch.dtype) -> list[Floats]:
+        found = ((word_probabilities(network, prompts, dtype, device), laws) for prompts, laws in trials)
+        return [_late_losses(predicted, laws) for predicted, laws in found]
+
+    exact = losses(torch.float32)
+    for dtype in dtypes:
+        shift = float(np.max(list(map(_shift, losses(dtype), exact))))
+        shifts[str(dtype).removeprefix("torch.")] = shift if np.isfinite(shift) else None
+        if shift <= ALLOWED:
+            return dtype, shifts
+    return torch.float32, shifts
+
+
+def _shift(rounded: Floats, exact: Floats) -> float:
+    """Of the mean, as a share of it: the far end of its 95% interval, so that no format passes by luck."""
+    gaps = rounded - exact
+    return float((abs(gaps.mean()) + 2 * gaps.std() / np.sqrt(gaps.size)) / exact.mean())
+
+
+def _late_losses(predicted: Floats, laws: Floats) -> Floats:
+    """The Bhattacharyya distances of each state's words, summed, over the second half of each series."""
+    predicted = predicted * (laws > 0)  # as a chain's predictions are kept to its symbols
+    overlap = np.sqrt(predicted / predicted.sum(axis=-1, keepdims=True) * laws).sum(axis=-1)
+    return -np.log(overlap).sum(axis=-1)[:, laws.shape[1] // 2 :]
+
+
+def _trial(network: Any, tokens: DigitTokens, chain: bool) -> tuple[list[Prompt], Floats]:
+    """Prompts, and the true law of each of their words given those before it."""
+    digits, rng = 1 if chain else DIGITS, np.random.default_rng(0)
+    spelling = tokens.spelling(digits, "auto", chain)
+    states = min(STATES, most_states(network.config, spelling) or STATES)
+    drawn = [_drawn(_chain(rng) if chain else _reverting_walk(), states, rng) for _ in range(SERIES)]
+    codes, laws = (np.array(part) for part in zip(*drawn, strict=True))
+    if spelling.length == 1:
+        by_word = laws[:, :, None]
+    else:
+        by_tens = laws.reshape(SERIES, states, 10, 10)
+        units = np.take_along_axis(by_tens, codes[..., None, None] // 10, axis=2)[:, :, 0]
+        by_word = np.stack([by_tens.sum(axis=-1), units / units.sum(axis=-1, keepdims=True)], axis=2)
+    return [tokens.prompt(series, digits, spelling.format, chain) for series in codes], by_word
+
+
+def _chain(rng: np.random.Generator) -> Floats:
+    return np.pad(rng.uniform(size=(10, SYMBOLS)), ((0, 0), (0, 10 - SYMBOLS)))
+
+
+def _reverting_walk() -> Floats:
+    codes = np.arange(10**DIGITS)
+    return np.exp(-0.5 * ((codes - (50 + 0.9 * (codes[:, None] - 50))) / 5) ** 2)
+
+
+def _drawn(weights: Floats, states: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """A series whose next state has the weights in the row of its last, and the law of each state."""
+    matrix, codes = weights / weights.sum(axis=1, keepdims=True), [len(weights) // 2]
+    for _ in range(states):
+        codes.append(int(rng.choice(len(matrix), p=matrix[codes[-1]])))
+    return np.array(codes[1:]), matrix[codes[:-1]]

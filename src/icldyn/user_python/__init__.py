@@ -1,0 +1,1 @@
+"""Running a user's Python file, and seeing what it reads."""
