@@ -93,7 +93,7 @@ def test_chronos_3_is_kept_from_learning_across_the_prefixes_of_a_batch(tmp_path
 
     forecasting = {"context_length": 64, "input_patch_size": 4, "output_patch_size": 4, "input_patch_stride": 4}
     config = Chronos3Config(d_model=16, d_kv=8, d_ff=16, num_layers=1, num_heads=2)
-    config.chronos_config = forecasting | {"quantiles": [0.1, 0.5, 0.9], "use_reg_token": True}
+    config.chronos_config = forecasting | {"quantiles": [level / 10 for level in range(1, 10)], "use_reg_token": True}
     config.chronos_pipeline_class = "Chronos3Pipeline"
     torch.manual_seed(0)
     network = Chronos3Model(config)

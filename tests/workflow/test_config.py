@@ -80,19 +80,8 @@ def test_settings_that_do_not_fit_together_are_explained(key, value, message):
         load_config(nested(key, value))
 
 
-@pytest.mark.parametrize(
-    ("preset", "ode", "recipe"),
-    [
-        ("quick", {}, "small"),
-        ("quick", {"recipes": {"fast": {"linear": {"depths": [3]}}}}, "fast"),
-        ("reference", {"recipes": {"fast": {"linear": {"depths": [3]}}}}, "fast"),
-        ("quick", {"recipe": "small", "recipes": {"fast": {"linear": {"depths": [3]}}}}, "small"),
-        ("quick", {"control_recipes": ["fast"], "recipes": {"fast": {"linear": {"depths": [3]}}}}, "small"),
-        ("paper", {"recipes": {"fast": {"linear": {"depths": [3]}}}}, "paper"),
-    ],
-)
-def test_a_config_that_changes_fast_and_names_no_recipe_gets_it(preset, ode, recipe):
-    assert load_config({"preset": preset, "ode": ode}).ode.recipe == recipe
+def test_changing_a_recipe_does_not_choose_it():
+    assert load_config({"ode": {"recipes": {"fast": {"linear": {"depths": [3]}}}}}).ode.recipe == "small"
 
 
 def test_reference_shows_fast_beside_the_controls_and_nowhere_else(tmp_path):

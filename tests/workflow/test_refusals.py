@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 import torch
-from support import serving, snakemake, tiny_config
+from support import config_file, icldyn, serving, snakemake, tiny_config
 
 from icldyn.store import lock
 
@@ -45,6 +45,20 @@ def test_a_series_longer_than_the_context_a_gated_or_gone_model_and_the_paper_on
     assert "cannot load the model local/gone" in said
     assert "hf auth login" in said
     assert "device 'cuda' was asked for" in said
+
+
+def test_a_dry_run_and_a_plan_refuse_a_series_that_a_local_model_cannot_hold(tiny_folder, tmp_path):
+    config = tiny_config(tiny_folder, tmp_path / "out", dynamics={"states": 1000})
+    for done in (
+        snakemake(config, "--dry-run", check=False),
+        icldyn("plan", "--configfile", config_file(config), check=False),
+    ):
+        assert (done.returncode, "holds 512" in done.stdout, "Traceback" in done.stdout) == (1, True, False)
+    snakemake(config, "ode", "--dry-run")
+
+
+def test_a_results_folder_whose_name_snakemake_would_misread(tmp_path):
+    assert "outdir: Snakemake would read the < in it" in refused({"outdir": str(tmp_path / "a<b>")})
 
 
 def test_a_failed_job_is_named_at_the_end_with_its_cause(tiny_folder, tmp_path):

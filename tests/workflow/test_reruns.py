@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from project import HUB, LOCAL, REVISIONS
-from support import ROOT, records, save_tiny_model
+from support import ROOT, config_file, records, save_tiny_model
 
 from icldyn.store.hashes import hash_file
 from icldyn.store.records import ResultsFolder
@@ -212,3 +212,36 @@ def test_a_change_to_the_models_code_is_announced_and_can_be_kept(project):
 
     project.edit("src/icldyn/llm/batched.py", "HELD_CHUNKS = 5", "HELD_CHUNKS = 6")  # accepted once is not for ever
     assert "extract × 4: the code changed" in project.plan(dynamics={"parameters": {"logistic": {"r": 3.8}}})
+
+
+def test_a_model_and_a_data_file_may_have_any_path(project):
+    shutil.copytree(project.folder / "tiny", project.folder / "a<b>/tiny")
+    (project.folder / "a<b>/{c}<d>.csv").write_text("level\n" + "\n".join(str(row % 7) for row in range(30)))
+    dynamics = {"checkpoints": [LOCAL | {"id": "./a<b>/tiny"}], "data": {"river": "a<b>/{c}<d>.csv"}}
+    assert "extract_user_series" in project.run("scores", dynamics=dynamics)
+
+
+def test_the_target_manuscript_writes_its_folder(project):
+    shutil.rmtree(project.outdir / "manuscript")
+    project.icldyn("run", "manuscript", "--configfile", config_file(project.config))
+    assert (project.outdir / "manuscript/numbers.tex").exists()
+
+
+def test_results_made_with_other_versions_of_packages_are_pointed_out(project):
+    assert "other versions" not in project.snakemake().stdout + project.icldyn("audit", project.outdir)
+    record = (folder := ResultsFolder(project.outdir)).record("pdfs/tiny/brownian-seed0.h5")
+    record["run"]["packages"] |= {"torch": "2.0.0+cu118", "scipy": record["run"]["packages"]["scipy"] + "+mine"}
+    ResultsFolder(folder.outdir).write_record(record)
+    for said in (project.snakemake().stdout, project.plan(), project.icldyn("audit", project.outdir)):
+        assert re.search(r"made with other versions of packages: torch 2.0.0\+cu118 \(now [^,]+\)\.", said)
+
+
+def test_keep_refuses_half_precision_that_was_never_tried(project):
+    project.edit("src/icldyn/llm/batched.py", "HELD_CHUNKS = 4", "HELD_CHUNKS = 5")
+    shutil.rmtree(project.outdir / ".icldyn-cache")
+    record = ResultsFolder(project.outdir).record("pdfs/tiny/brownian-seed0.h5")
+    assert record["facts"].pop("precision_trial") == {}
+    ResultsFolder(project.outdir).write_record(record | {"facts": record["facts"] | {"dtype": "bfloat16"}})
+    said = project.icldyn("keep", project.outdir)
+    assert "Not kept: pdfs/tiny/brownian-seed0.h5: dtype auto took bfloat16" in said
+    assert "Kept 3 extractions" in said

@@ -14,7 +14,7 @@ from icldyn.cluster import checks, leftovers, site, slurm
 from icldyn.cluster.resources import Request
 from icldyn.config.load import load_config
 from icldyn.planning.estimates import Estimator
-from icldyn.planning.snakemake_internals import count_preemption_as_failure
+from icldyn.planning.snakemake_internals import count_cancelled_jobs_as_failed
 from icldyn.planning.study import Study
 
 PARTITIONS = """\
@@ -141,10 +141,10 @@ def test_a_failed_squeue_is_not_an_empty_queue(programs, tmp_path, monkeypatch):
     assert programs.read_text().split()[::3] == ["squeue"] * 3
 
 
-def test_the_plugin_is_told_that_a_preempted_job_has_ended():
-    count_preemption_as_failure()
-    states, _ = asyncio.run(plugin.query_job_status("printf '7|PREEMPTED\\n8|RUNNING'", None))
-    assert states == {"7": "CANCELLED", "8": "RUNNING"}
+def test_the_plugin_is_told_that_a_preempted_or_cancelled_job_has_ended():
+    count_cancelled_jobs_as_failed()
+    states, _ = asyncio.run(plugin.query_job_status("printf '7|PREEMPTED\\n8|RUNNING\\n9|CANCELLED by 1000'", None))
+    assert states == {"7": "CANCELLED", "8": "RUNNING", "9": "CANCELLED"}
 
 
 def test_another_executor_gets_generic_resources_and_slurm_is_not_called(programs, tiny_folder, tmp_path):
@@ -178,3 +178,13 @@ def test_a_mistake_in_the_site_file_is_named(tmp_path, monkeypatch, text, messag
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=message):
         site.load_site()
+
+
+def test_one_speed_of_core_explains_the_measured_times_of_the_four_trainings(tmp_path, monkeypatch):
+    minutes = {"linear-gpt2-4l": 4.8, "linear-gpt2-2l": 2.9, "simple-gpt2-2l": 1.4, "nonlinear-gpt2-4l": 6.7}
+    monkeypatch.setattr("icldyn.planning.estimates.slowness", lambda: 1.85)  # docs/benchmarks.md's slow machine
+    study = Study(load_config({"outdir": str(tmp_path), "hardware": {"device": "cpu"}}))
+    estimator = Estimator(study.checkpoints, site_with(), remote=False)
+    for name, measured in minutes.items():
+        seconds, _ = estimator.seconds(study.plan.jobs[f"train_{name}-seed0",], [])
+        assert seconds / 60 == pytest.approx(measured, rel=0.2)

@@ -4,6 +4,7 @@ import py_compile
 import shutil
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -12,11 +13,12 @@ from project import run
 from safetensors.numpy import save_file
 from support import records, tiny_config
 
-from icldyn import InputError, open_results
+from icldyn import InputError
 from icldyn.audit.check import Audit
 from icldyn.config.load import load_config
 from icldyn.planning.study import Study
 from icldyn.store import user_code
+from icldyn.store.formats.series import read_series
 from icldyn.user_python.script import Script
 
 WALK = """
@@ -74,7 +76,7 @@ def study(model, seeds=(0,), **systems):
 
 
 def values(seed=0, system="walk"):
-    return open_results("out").run("tiny", system, seed).values
+    return read_series(Path(f"out/series/{system}-seed{seed}.h5")).values
 
 
 @pytest.mark.parametrize("kind", READS)

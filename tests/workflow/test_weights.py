@@ -126,7 +126,7 @@ def test_weights_that_are_overwritten_after_planning_stop_the_job(tmp_path, monk
             weights.write_bytes(other)
         else:
             patched.setattr(extract, "load_model", load_other)
-        with pytest.raises(InputError, match="model's files in .* changed after the run began"):
+        with pytest.raises(InputError, match=r"model's files in .* changed after the run began"):
             run(planned, "dyn04")
     assert not list((tmp_path / "out").glob(".icldyn-cache/extract/*/record.json"))
 

@@ -11,6 +11,8 @@ from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.laws import Gaussian
 from icldyn.forecasters.forecast import VAGUE, Forecast, Normal, Observed, Prediction, weights_of
 
+ROUNDING = 1e-6  # the most that it may move a prediction's CDF
+
 
 class Forecaster:
     """Define ``predict``. The other two methods call it with nothing but the past.
@@ -18,7 +20,7 @@ class Forecaster:
     One that is faster on a whole series defines those instead, and must itself keep to the past.
     """
 
-    rounding: ClassVar[float] = 1e-6  # the most that it may move a prediction's CDF
+    rounding: ClassVar[float] = ROUNDING  # if it is asked for other states at the same time
 
     def predict(self, past: Observed) -> Prediction:
         """The state after ``past``, which holds at least one."""

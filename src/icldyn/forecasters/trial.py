@@ -8,7 +8,7 @@ import numpy as np
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
 from icldyn.forecasters.forecast import Observed
-from icldyn.forecasters.forecaster import Forecaster
+from icldyn.forecasters.forecaster import ROUNDING, Forecaster
 
 STATES = 40
 UNSEEDED = (
@@ -51,15 +51,15 @@ def _fault(make: Callable[[], Forecaster], series: Observed, other: Observed) ->
     used, middle, last = fresh(), len(series) // 2, len(series) - 1
     expected = cdfs(used, series)
 
-    def differs(found: Floats, rows: slice = slice(None)) -> bool:
-        return not np.allclose(found, expected[rows], rtol=0, atol=used.rounding)
+    def differs(found: Floats, rows: slice = slice(None), allowed: float = ROUNDING) -> bool:
+        return not np.allclose(found, expected[rows], rtol=0, atol=allowed)
 
     if differs(cdfs(fresh(), series)):
         return UNSEEDED
     turned = replace(series, codes=np.r_[series.codes[:middle], series.symbols - 1 - series.codes[middle:]])
     if differs(cdfs(fresh(), turned)[: middle + 1], slice(middle + 1)):
         return LATER_STATE
-    if differs(cdfs(fresh(), series, last), slice(last, None)) or differs(cdfs(used, series)):
+    if differs(cdfs(fresh(), series, last), slice(last, None), used.rounding) or differs(cdfs(used, series)):
         return EARLIER_CALL
     cdfs(second := fresh(), other)
     return OTHER_SERIES if differs(cdfs(second, series)) else None

@@ -10,21 +10,23 @@ import psutil
 
 from icldyn.cluster.checks import stored_check
 from icldyn.cluster.site import Site
-from icldyn.ode.recipe import HiddenTraining, Training
 from icldyn.planning.checkpoints import Checkpoints
+from icldyn.planning.training_time import reference_seconds, slowness, training_flops, training_of
 from icldyn.store.records import Record
 from icldyn.store.task import EVALUATIONS, READINGS, TRAININGS, Task
 
 METHOD = """\
 Extraction: 2 FLOPs a parameter for each token, and half as much again for attention. A state takes its own digits
   and comma and, at most, every branch; refining by mass takes fewer. Loading reads 2 bytes a parameter at 200 MB/s.
-Training: 6 FLOPs a parameter for each token, and at least 5 ms a step.
+Training: 6 FLOPs a parameter for each token, and at least 5 ms a step. A CPU also pays for each step, layer and
+  activation.
 Rates: {rates}. A CPU core is assumed to reach {cpu} GFLOPS.
 GPUs: 2 bytes a parameter (4 in float32), a tenth more, and 4 GB, over {memory:g} GB a GPU.
 Disk: 48 bytes a refined node, 4 a baseline's weight, 80 a state of losses, 4 a parameter of each snapshot, 0.5 MB a
   figure. Downloaded models take 2 bytes a parameter more, in the Hugging Face cache.\
 """
 CPU_GFLOPS = 30  # of a core, low enough to set a time limit by
+SLOW_CORE = 3  # its time for a training, over that of the core that the costs were fitted on
 LOCAL_GFLOPS = 80  # and what a recent core reaches, counting work in this way
 GPU_TFLOPS = 60
 TRAINING_SHARE = 1 / 6  # of a GPU's rate, since the solver's matrices are small
@@ -55,16 +57,6 @@ def _tokens(params: dict[str, Any], states: int) -> int:
 
 def _prompt_states(record: Record) -> int:
     return int(sum(map(str.isdigit, record["facts"]["prompt"])) // record["params"]["reading"].get("digits", 1))
-
-
-def _training(params: dict[str, Any]) -> Training | HiddenTraining:
-    return (Training if "curriculum" in params["training"] else HiddenTraining).from_dict(params["training"])
-
-
-def training_flops(params: dict[str, Any]) -> float:
-    training = _training(params)
-    prompts, examples = training.batch(training.steps)
-    return training.steps * 2 * prompts * examples * training.architecture.flops_per_token(params["layers"])
 
 
 class Estimator:
@@ -105,7 +97,7 @@ class Estimator:
         if first.stage in TRAININGS:
             flops, steps = self._flops(tasks), first.params["training"]["steps"]
             on_gpu = max(flops / self._rates[1] / 1e12, 0.005 * steps)
-            return Needs(30 + on_gpu, 30 + 2 * flops / CPU_GFLOPS / 1e9, 4000, 4)
+            return Needs(30 + on_gpu, 30 + SLOW_CORE * reference_seconds(first.params), 4000, 4)
         if "fetched" in first.options:
             on_cpu = 60 + TIME_SERIES_SECONDS * sum(task.options["states"] for task in tasks)
             return Needs(60 + on_cpu / 20, on_cpu, 5000, 4)
@@ -127,7 +119,7 @@ class Estimator:
         timed = [record for record in earlier if record["run"]["host"] == platform.node() and not self.remote]
         if first.stage in TRAININGS:
             timed = [record for record in timed if record["stage"] in TRAININGS and not record["facts"]["resumed_at"]]
-            work, done = training_flops(first.params), sum(training_flops(record["params"]) for record in timed)
+            work, done = reference_seconds(first.params), sum(reference_seconds(record["params"]) for record in timed)
         else:
             timed = [
                 r for r in timed if r["stage"] == "extract" and r["params"]["checkpoint"] == first.params["checkpoint"]
@@ -138,9 +130,9 @@ class Estimator:
             return seconds * work / done, "as timed on this machine"
         if device == "cuda" or (device == "auto" and (self.remote or shutil.which("nvidia-smi"))):
             return self.needs(tasks).gpu_seconds, f"on a GPU of {self.rates}"
-        # A training has one core, and reaches half its rate.
-        cores = 0.5 if first.stage in TRAININGS else self.site.cpus if self.remote else psutil.cpu_count() or 1
-        rate = cores * LOCAL_GFLOPS
+        if first.stage in TRAININGS:
+            return 2 + work * slowness(), "from the speed of one of this machine's cores"
+        rate = LOCAL_GFLOPS * (self.site.cpus if self.remote else psutil.cpu_count() or 1)
         return 5 + self._flops(tasks) / rate / 1e9, f"assuming {rate:g} GFLOPS on the CPU"
 
     def disk_bytes(self, task: Task) -> float:
@@ -149,7 +141,7 @@ class Estimator:
         if "checkpoint" in task.params:
             return 48 * _nodes(task.params, task.options["states"])
         if task.stage in TRAININGS:
-            architecture = _training(task.params).architecture
+            architecture = training_of(task.params).architecture
             return 4 * architecture.flops_per_token(task.params["layers"]) / 6 * (len(task.outputs) - 1)
         if task.stage in EVALUATIONS:
             return 8 * 41 * task.params["suite"].get("count", config.ode.evaluation.map_points**2)

@@ -14,12 +14,12 @@ from icldyn.config.load import load_config
 from icldyn.config.slips import check_yaml
 from icldyn.errors import InputError
 from icldyn.planning.driver import Driver
-from icldyn.planning.estimates import training_flops
 from icldyn.planning.job import Orders
 from icldyn.planning.launch import plain_errors
 from icldyn.planning.plan import JobName
 from icldyn.planning.snakemake_internals import config_files, moved_by_prefix
 from icldyn.planning.study import TARGETS
+from icldyn.planning.training_time import training_flops
 from icldyn.store.hashes import canonical
 from icldyn.store.task import TRAININGS
 
