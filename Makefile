@@ -2,8 +2,9 @@ PYTHON ?= python3
 PUBLISHED ?= download
 # With the environment first on PATH, a target runs as it would once the environment is activated.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+BOUNDS_TESTS = tests/test_commands.py tests/user_series/test_reading.py tests/user_series/test_time.py
 
-.PHONY: figures reference test test-slurm test-gpu lint benchmark lock
+.PHONY: figures reference test test-slurm test-bounds test-gpu lint benchmark lock
 
 figures: .venv
 	.venv/bin/snakemake figures $(ARGS)
@@ -22,6 +23,13 @@ test: .venv
 
 test-slurm: .venv
 	.venv/bin/pytest tests/cluster $(ARGS)
+
+# The lowest versions that pyproject.toml allows, and then pandas 3, which the lock file lacks.
+test-bounds: .venv
+	.venv/bin/python envs/overlay.py .venv/lowest
+	OMP_NUM_THREADS=1 .venv/lowest/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
+	.venv/bin/python envs/overlay.py .venv/pandas3 'pandas>=3'
+	OMP_NUM_THREADS=1 .venv/pandas3/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
 
 # Uses the Python at hand, which needs only the science's packages and pytest: no Snakemake, pydantic or network.
 test-gpu:

@@ -19,6 +19,7 @@ from icldyn.planning.study import Study
 from icldyn.stages import extract, fetch
 from icldyn.store import model_files
 from icldyn.store.hashes import hash_file
+from icldyn.store.records import ResultsFolder
 
 
 def test_a_blob_that_links_on_to_a_shared_one_is_not_read(tmp_path, monkeypatch):
@@ -107,6 +108,18 @@ def test_a_branch_that_moves_is_followed_and_no_result_pools_two_commits(tmp_pat
     hub.requests.clear()
     dry = study(tmp_path, {"id": "a/b"})
     assert (dry.plan.tasks["pdfs/b/markov4-seed0.h5"].params["checkpoint"]["revision"], hub.requests) == (second, [])
+
+
+def test_an_earlier_releases_extraction_of_a_branch_stands_for_the_commit_that_it_read(tmp_path, hub):
+    hub.publish("a/b", "main", save_tiny_model(tmp_path / "first"))
+    run(study(tmp_path, "a/b", online=True), paths=[path := "pdfs/b/markov4-seed0.h5"])
+    shutil.rmtree(tmp_path / "out/.icldyn-cache")
+    record = ResultsFolder(tmp_path / "out").record(path)
+    record["params"]["checkpoint"]["revision"] = None
+    ResultsFolder(tmp_path / "out").write_record(record | {"key": "0" * 64})
+    assert not run(study(tmp_path, "a/b", online=True), paths=[path])
+    hub.publish("a/b", "main", save_tiny_model(tmp_path / "second", seed=1))
+    assert run(study(tmp_path, "a/b", online=True), paths=[path]) == {path}
 
 
 @pytest.mark.parametrize("when", ["before it is loaded", "and restored while it runs"])
