@@ -25,11 +25,13 @@ test-slurm: .venv
 	.venv/bin/pytest tests/cluster $(ARGS)
 
 # The lowest versions that pyproject.toml allows, and then pandas 3, which the lock file lacks.
+test-bounds: export OMP_NUM_THREADS = 1
+test-bounds: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
 test-bounds: .venv
 	.venv/bin/python envs/overlay.py .venv/lowest
-	OMP_NUM_THREADS=1 .venv/lowest/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
+	.venv/lowest/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
 	.venv/bin/python envs/overlay.py .venv/pandas3 'pandas>=3'
-	OMP_NUM_THREADS=1 .venv/pandas3/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
+	.venv/pandas3/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
 
 # Uses the Python at hand, which needs only the science's packages and pytest: no Snakemake, pydantic or network.
 test-gpu:

@@ -20,7 +20,7 @@ REBUILT_SINCE = {
     "version1.tar.xz": ["claims/dynamics.csv", "figures/dyn04.csv", "figures/dyn08.csv"],
     "version2.tar.xz": ["figures/dyn04.csv", "figures/ode02.csv", "figures/system_well.csv", "losses.csv"],
 }
-MODEL_STAGES = ("extract", "predict", "extract_user_series", "train")
+MODEL_STAGES = ("extract", "predict", "extract_user_series", "sample", "train", "train_hidden")
 
 
 def unpack(archive, folder):
@@ -69,12 +69,29 @@ def test_it_opens_as_it_is(stored):
     assert -np.log(np.sqrt(run.pdfs.probabilities() * run.truth).sum(axis=1)) == pytest.approx(tabled)
 
 
-def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_path):
-    out, words = unpack(ARCHIVES[1], tmp_path), ["run", "figures", "--configfile", "config.json"]
+def model_work(out):
+    done = [record for record in records(out).values() if record["stage"] in MODEL_STAGES]
+    return sorted((list(record["outputs"].values()), record["run"]["finished"]) for record in done)
 
-    def model_work():
-        done = [record for record in records(out).values() if record["stage"] in MODEL_STAGES]
-        return sorted((list(record["outputs"].values()), record["run"]["finished"]) for record in done)
+
+def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_path):
+    out = unpack(ARCHIVES[-1], tmp_path)
+
+    def exponents():
+        return [float(row["alpha"] or 0) for row in table(out / "fits.csv")]
+
+    before, fitted = model_work(out), exponents()
+    assert "Kept 6 extractions and 2 trainings" in icldyn("keep", out).stdout
+    assert "no model will run" in icldyn("run", "figures", "--configfile", "config.json", cwd=tmp_path).stdout
+    assert model_work(out) == before
+    assert exponents() == pytest.approx(fitted, abs=1e-6)
+    icldyn("tidy", out, "--delete")
+    icldyn("audit", out, "--deep", "--trust-code", cwd=tmp_path)
+
+
+def test_so_is_a_folder_whose_files_have_keys_in_their_names(tmp_path):
+    out = unpack(ARCHIVES[1], tmp_path)
+    words = ["run", "figures", "--configfile", "config.json", "--config", "ode.recipe=fast"]
 
     def numbers():
         paths = ["fits.csv", "figures/dyn04.csv", "figures/ode02.csv", "data/scores_river.csv"]
@@ -84,7 +101,7 @@ def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_pa
         ]
         return [float(row.get("alpha") or row.get("y") or row.get("crps") or 0) for row in rows]
 
-    before, tabled = model_work(), numbers()
+    before, tabled = model_work(out), numbers()
     (out / "manuscript/ode_errors.tex").write_text("% Made by icldyn from ode_errors.csv")
     notices = "\n".join(Audit(out).run().notices)
     assert re.search("Stale.*losses/tiny/markov4-seed0-", notices)
@@ -94,7 +111,7 @@ def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_pa
     assert not Audit(out).run().problems
 
     assert "no model will run" in icldyn(*words, cwd=tmp_path).stdout
-    assert model_work() == before
+    assert model_work(out) == before
     assert numbers() == pytest.approx(tabled, rel=1e-3)
     assert not [path for path in out.glob("[!.]*/**/*") if re.search("-[0-9a-f]{12}", path.name)]
     assert not (out / "manuscript/ode_errors.tex").exists()
@@ -103,8 +120,9 @@ def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_pa
     assert "6 extractions and trainings were kept across a change of code" in said
 
 
-def test_a_folder_of_the_pdf_command_is_kept_too(tmp_path):
-    out = unpack(ARCHIVES[1], tmp_path).with_name("river")
+@pytest.mark.parametrize("archive", ARCHIVES[1:], ids=lambda path: path.name)
+def test_a_folder_of_the_pdf_command_is_kept_too(tmp_path, archive):
+    out = unpack(archive, tmp_path).with_name("river")
     before = records(out)["pdfs.h5"]
     assert not Audit(out).run().problems
     assert len(open_results(out).table("predictions")) == 30
