@@ -90,3 +90,16 @@ def test_on_cuda_the_weights_go_from_the_host_as_they_are_used(tiny_folder):
     model = load_model(tiny_folder, "cuda")
     assert model.network.dtype == torch.float16
     assert late_loss(model) == pytest.approx(late_loss(load_model(tiny_folder, "cpu")), rel=0.02)
+
+
+def test_a_format_that_cannot_be_tried_is_not_taken(tiny_folder, as_on_a_gpu, monkeypatch):
+    silu = torch.nn.functional.silu
+
+    def lacking_half(values, **_):
+        if values.dtype != torch.float32:
+            raise RuntimeError("not implemented for Half")
+        return silu(values)
+
+    monkeypatch.setattr(torch.nn.functional, "silu", lacking_half)
+    model = load_model(tiny_folder, "cpu")
+    assert (model.network.dtype, model.precision_trial) == (torch.float32, {"float16": None, "bfloat16": None})

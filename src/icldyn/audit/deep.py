@@ -148,9 +148,7 @@ def rounding_allowance(model: LanguageModel, prompt: Prompt) -> float:
     """
     if model.network.dtype != torch.float32:
         return 0.0
-    rounded, exact = (
-        word_probabilities(model.network, [prompt], dtype, model.device) for dtype in (torch.float32, torch.float64)
-    )
+    rounded, exact = (word_probabilities(model.network, [prompt], dtype) for dtype in (torch.float32, torch.float64))
     return min(ROUNDINGS * float(np.abs(rounded - exact).max()), PROBABILITY["float16"])
 
 

@@ -30,7 +30,7 @@ def half_precisions(device: torch.device) -> list[torch.dtype]:
 class _Converting(TorchFunctionMode):
     """Gives each operation a copy of the weights that it uses, in another format and on another device."""
 
-    def __init__(self, network: Any, dtype: torch.dtype, device: torch.device) -> None:
+    def __init__(self, network: Any, dtype: torch.dtype, device: torch.device | None) -> None:
         super().__init__()
         self._dtype, self._device = dtype, device
         self._weights, self._buffers = set(map(id, network.parameters())), set(map(id, network.buffers()))
@@ -41,8 +41,8 @@ class _Converting(TorchFunctionMode):
 
     def _converted(self, tensor: Tensor) -> Tensor:
         if id(tensor) in self._weights:
-            return tensor.to(self._device).to(self._dtype)
-        return tensor.to(self._device) if id(tensor) in self._buffers else tensor
+            return tensor.to(device=self._device).to(self._dtype)
+        return tensor.to(device=self._device) if id(tensor) in self._buffers else tensor
 
 
 @contextmanager
@@ -60,12 +60,15 @@ def _read_in_float32(network: Any, words: Ints, found: list[Tensor]) -> Iterator
 
 
 @torch.inference_mode()
-def word_probabilities(network: Any, prompts: list[Prompt], dtype: torch.dtype, device: torch.device) -> Floats:
+def word_probabilities(
+    network: Any, prompts: list[Prompt], dtype: torch.dtype, device: torch.device | None = None
+) -> Floats:
     """(prompts, states, words, choices), by one plain pass, as if the network had been loaded so.
 
     Only one weight is converted at a time, so a model that fills the device in half precision can be run in float32.
     """
-    ids, found = torch.as_tensor(np.array([prompt.tokens for prompt in prompts]), device=device), list[Tensor]()
+    ids = torch.as_tensor(np.array([prompt.tokens for prompt in prompts]), device=device or network.device)
+    found: list[Tensor] = []
     with _Converting(network, dtype, device), _read_in_float32(network, prompts[0].spelling.words, found):
         network(input_ids=ids, use_cache=False)
     logits = readout.capped(found[-1], network.config.get_text_config()).cpu().double()
@@ -77,13 +80,17 @@ def try_precisions(
 ) -> tuple[torch.dtype, dict[str, float | None]]:
     """The first that keeps the late losses to ``ALLOWED``, or else float32; and how far each that was tried moved them.
 
-    ``network`` has its weights as they are stored. A shift is None if the format overflowed.
+    ``network`` has its weights as they are stored. A shift is None if the format overflowed or failed.
     """
     trials, shifts = [_trial(network, tokens, chain) for chain in (True, False)], dict[str, float | None]()
 
     def losses(dtype: torch.dtype) -> list[Floats]:
-        found = ((word_probabilities(network, prompts, dtype, device), laws) for prompts, laws in trials)
-        return [_late_losses(predicted, laws) for predicted, laws in found]
+        try:
+            return [_late_losses(word_probabilities(network, prompts, dtype, device), laws) for prompts, laws in trials]
+        except torch.OutOfMemoryError:
+            raise
+        except RuntimeError:  # such as an operation that lacks this format; what is untried is not taken
+            return [np.array([np.nan])] * len(trials)
 
     exact = losses(torch.float32)
     for dtype in dtypes:

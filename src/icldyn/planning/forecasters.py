@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from icldyn.config.schema import AddedForecaster, Checkpoint, Config
-from icldyn.dynamics.systems import is_chain
+from icldyn.dynamics.systems import SYSTEMS, is_chain
 from icldyn.errors import InputError
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.registry import FURTHER_COLOURS, baselines
@@ -80,7 +80,8 @@ class Forecasters:
     def _file(self, name: str, entry: AddedForecaster) -> PlannedForecaster:
         """Each plan sees what a few predictions read. The whole trial is made once for each version."""
         file, settings = Path(str(entry.file)).expanduser(), self._checkpoints.config.dynamics
-        read = entry.systems if entry.systems is not None else [*settings.all_systems, *settings.data]
+        theirs = SYSTEMS if self._checkpoints.config.published and entry.published else ()
+        read = entry.systems if entry.systems is not None else [*settings.all_systems, *settings.data, *theirs]
         kinds = sorted({is_chain(system) for system in read})
         with watching() as opened:
             own = OwnForecaster(file)
