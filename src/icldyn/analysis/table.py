@@ -22,15 +22,24 @@ def source(path: str, dataset: str, index: object = ":") -> str:
 
 @dataclass(frozen=True)
 class Trace:
-    """Where a number came from. ``parts`` holds, for each source, what that source gives by itself."""
+    """Where a number came from. ``parts`` holds, for each source, what that source gives by itself.
+
+    The ends of an interval over the sources follow from the same parts. Other bounds need ``ends`` of their own.
+    """
 
     reduction: str
     sources: Sequence[str] = ()
     parts: Iterable[float] = ()
+    ends: Sequence["Trace"] = ()
 
     def about(self, quantity: str) -> "Trace":
         """The trace of a quantity derived from the same sources."""
-        return Trace(f"{quantity}: {self.reduction}", self.sources, self.parts)
+        ends = [end.about(quantity) for end in self.ends]
+        return Trace(f"{quantity}: {self.reduction}", self.sources, self.parts, ends)
+
+    def bounds(self, interval: str) -> Sequence["Trace"]:
+        """The traces of its lower and upper bound."""
+        return self.ends or [self.about(f"{end} end of the {interval}") for end in ("lower", "upper")]
 
 
 Traces = Trace | Sequence[Trace]
@@ -169,9 +178,9 @@ class Panel:
         shown = np.array([self._fits(None, a) and self._fits(None, b) for a, b in zip(lo, hi, strict=True)], bool)
         if shown.any():
             self.figure.define_band(name)
-        for kind, edge, words in (("band_lo", lo, "lower"), ("band_hi", hi, "upper")):
-            about = [trace.about(f"{words} end of the {name}") for trace in traces]
-            self._marks(kind, series, x, np.where(shown, edge, np.nan), about, style)
+        bounds = [trace.bounds(name) for trace in traces]
+        for end, (kind, edge) in enumerate({"band_lo": lo, "band_hi": hi}.items()):
+            self._marks(kind, series, x, np.where(shown, edge, np.nan), [pair[end] for pair in bounds], style)
 
     def whiskers(self, series: str, y: float, estimate: Estimate, trace: Trace, style: Style) -> None:
         """A dot at an estimate along x, on a line through its interval."""

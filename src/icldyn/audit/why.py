@@ -10,7 +10,8 @@ from icldyn.errors import InputError
 from icldyn.store.cache import Cache
 from icldyn.store.formats.tables import Row, number, read_table
 from icldyn.store.hashes import hash_file, hash_with_lf
-from icldyn.store.lineage import ancestry, describe, makers, seeds, sources_of, value_of
+from icldyn.store.lineage import ancestry, describe, makers, seeds, sources_of
+from icldyn.store.naming import named, unquoted
 from icldyn.store.records import ResultsFolder, hash_of, path_of
 from icldyn.store.stamp import read_stamp
 from icldyn.store.task import TABLE_STAGES
@@ -97,7 +98,7 @@ def explain(results: ResultsFolder, table: str, rows: list[Row], row: Row | None
         cells = {
             name: text if number(text) is None else number(text) for name, text in row.items() if name not in _TRACE
         }
-        answer |= {"row": int(row["row"]), "value": value_of(row, record), "reduction": row["reduction"]}
+        answer |= {"row": int(row["row"]), **named(row, record)._asdict(), "reduction": row["reduction"]}
         answer |= {"cells": {name: value for name, value in cells.items() if value != ""}, "sources": sources}
     else:
         answer["series"] = _extents(rows)
@@ -125,10 +126,10 @@ def finite(value: Any) -> Any:
 
 def as_text(answer: dict[str, Any]) -> str:
     if "row" in answer:
-        title = f"{answer['table']}, row {answer['row']}: {_shown(answer['value'])}"
+        title = f"{answer['table']}, row {answer['row']}: {answer['quantity']}: {_shown(answer['value'])}"
         cells = ", ".join(f"{name}={_shown(value)}" for name, value in answer["cells"].items())
         branches: list[Tree] = [
-            (cells, []),
+            (answer["context"], [(cells, [])]) if answer["context"] else (cells, []),
             (answer["reduction"], [(_source(source), []) for source in answer["sources"]]),
         ]
     else:
@@ -173,5 +174,5 @@ def why(
     file: Path, folder: Path | None, row: int | None, series: str | None, x: float | None, panel: str | None
 ) -> dict[str, Any]:
     results, table = locate(file, folder)
-    rows = read_table(results.outdir / table)
+    rows = [*map(unquoted, read_table(results.outdir / table))]
     return explain(results, table, rows, select(rows, row, series, x, panel))

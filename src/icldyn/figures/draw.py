@@ -21,6 +21,7 @@ from icldyn.arrays import Floats
 from icldyn.figures.palette import HEAT_MAP, colour
 from icldyn.figures.ticks import log_ticks
 from icldyn.store.formats.tables import Row, words_of
+from icldyn.store.naming import unquoted
 
 DPI = 150
 BAND_REACH = 20  # how far past its line a band may stretch a log axis, as a factor
@@ -44,7 +45,7 @@ def draw(title: str, rows: list[Row], layout: Spec) -> Figure:
     """Call it, and ``render``, inside ``style()``."""
     figure = Figure(figsize=layout["size"], dpi=DPI, layout="constrained")
     FigureCanvasAgg(figure)
-    panels = layout["panels"]
+    panels, rows = layout["panels"], [*map(unquoted, rows)]
     grid = figure.add_gridspec(max(p["row"] for p in panels) + 1, max(p["column"] + p["span"] for p in panels))
     by_panel, shared = _group(rows, "panel"), defaultdict(list)
     for panel in panels:
@@ -150,7 +151,7 @@ def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:
     if lower := kinds["band_lo"]:
         edges = _numbers(lower, "x"), _numbers(lower, "y"), _numbers(kinds["band_hi"], "y")
         shown = axes.dataLim.frozen()
-        axes.fill_between(*edges, color=paint, alpha=0.16, linewidth=0)
+        axes.fill_between(*edges, color=paint, alpha=0.16, linewidth=0 if len(lower) > 1 else 5)  # or it has no width
         if axes.get_yscale() == "log":  # an interval over few seeds can span decades, and must not flatten the curves
             line = _numbers(kinds["line"], "y")
             axes.dataLim.set(shown)

@@ -1,25 +1,22 @@
 """From a table's row back to the seeds."""
 
 import json
+import re
 from typing import Any
 
-from icldyn.store.formats.tables import Row, number
+from icldyn.store.formats.tables import Row
 from icldyn.store.records import Record, ResultsFolder
 
 PROMPT_SHOWN = 36
-# The column that a figure's row is about, by its kind. Any other column of it only says where it is drawn.
-ABOUT = {"vline": "x"} | dict.fromkeys(("cell", "contour", "label", "legend", "note"), "value")
-
-
-def value_of(row: Row, record: Record) -> float | None:
-    """The number that a row is about."""
-    return number(row[record["facts"].get("value_column") or ABOUT.get(row["kind"], "y")])
+# Earlier releases stored, under these reductions, the parts of a median that is not the row's number.
+OTHERS_PARTS = re.compile("(lower|upper) end of the interquartile range: |logarithm: median")
 
 
 def sources_of(row: Row) -> list[dict[str, Any]]:
     """Each source, with what it gives by itself and, in a mean, its share of the sum."""
     entries = [entry for entry in row["sources"].split(";") if entry]
     parts = [float(part) for part in row["parts"].strip("[]").split(";") if part]
+    parts = [] if OTHERS_PARTS.match(row["reduction"]) else parts
     total = sum(parts) if row["reduction"].startswith("mean") and all(part >= 0 for part in parts) else 0
     sources = []
     for index, entry in enumerate(entries):

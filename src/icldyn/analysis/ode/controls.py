@@ -59,7 +59,7 @@ def contexts(evidence: OdeEvidence, _: NoSettings) -> Figure:
     figure.note(
         "not drawn: a cubic spline, whose MSE on the finest grid is ten to the {:.0f}",
         np.log10(spline.value),
-        trace.about("logarithm"),
+        Trace(f"log₁₀ of the {trace.reduction}", trace.sources, np.log10(list(trace.parts))),
     )
     return _count(figure, evidence, "controls", "own")
 

@@ -7,6 +7,7 @@ import numpy as np
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.ode.evidence import SLOPE, SLOPES_FROM, STEPS, Errors, OdeEvidence, slopes
 from icldyn.analysis.table import Figure, Panel, Style, Trace
+from icldyn.arrays import Floats
 
 ERROR = "Sliced MSE"
 CONTEXT = "Steps (context length + 5)"
@@ -18,10 +19,16 @@ def error_panel(figure: Figure, name: str, ylabel: str = ERROR, **options: objec
 
 def quartiles(errors: Errors, column: int) -> tuple[Estimate, Trace]:
     """The median over equations, between its quartiles."""
-    lo, hi = np.quantile(errors.pooled[:, column], (0.25, 0.75), method="inverted_cdf")
-    parts = np.median(errors.values[:, :, column], axis=1)
-    trace = Trace("median over equations of the sliced MSE", errors.sources(f":,{column}"), parts)
-    return Estimate(float(np.median(errors.pooled[:, column])), lo, hi), trace
+
+    def levels(mse: Floats) -> Floats:
+        return np.array([np.median(mse, axis=-1), *np.quantile(mse, (0.25, 0.75), axis=-1, method="inverted_cdf")])
+
+    names, each_seeds = ("median", "lower quartile", "upper quartile"), levels(errors.values[:, :, column])
+    median, *ends = (
+        errors.trace(f"{name} over equations of the sliced MSE", f":,{column}", parts)
+        for name, parts in zip(names, each_seeds, strict=True)
+    )
+    return Estimate(*levels(errors.pooled[:, column]).tolist()), replace(median, ends=ends)
 
 
 def median_curve(panel: Panel, series: str, errors: Errors, style: Style, x: np.ndarray = STEPS) -> None:
@@ -36,9 +43,9 @@ def equation_curves(
     for method in methods:
         errors, series = evidence.errors(method, suite, equation=equation), evidence.title(method, equation)
         pooled, values = errors.pooled[index], errors.values[:, index]
-        traces = [Trace("the sliced MSE", errors.sources(f"{index},{i}"), values[:, i]) for i in range(len(STEPS))]
+        traces = [errors.trace("the sliced MSE", f"{index},{i}", values[:, i]) for i in range(len(STEPS))]
         panel.line(series, STEPS, pooled, traces, evidence.style(method, equation))
-        trace = Trace(SLOPE, errors.sources(index), slopes(values))
+        trace = errors.trace(SLOPE, index, slopes(values))
         panel.legend(series, ", slope {:.2f}", float(slopes(pooled)), trace)
         if zeros := int((pooled == 0).sum()):
             panel.legend(series, ": error is zero on {:g} grids", zeros, Trace("a count of zeros", trace.sources))

@@ -45,6 +45,11 @@ class Errors:
     def sources(self, index: object = ":") -> list[str]:
         return [source(path, self.dataset, index) for path in self.files]
 
+    def trace(self, words: str, index: object, parts: Floats) -> Trace:
+        """Of a number that is computed from ``pooled``."""
+        pooling = ", with each error the median over training seeds" * (len(self.files) > 1)
+        return Trace(words + pooling, self.sources(index), parts)
+
 
 class OdeEvidence:
     def __init__(self, outdir: Path, evaluations: list[dict[str, Any]]) -> None:

@@ -22,12 +22,14 @@ _SLOPES = " Slopes are of the MSE as drawn, leaving out the coarsest grids, wher
 
 def overview(evidence: OdeEvidence, _: NoSettings) -> Figure:
     figure, best = Figure((9.6, 8.0)), evidence.trained()[-1]
-    prompt = figure.panel("A prompt: one equation on finer and finer grids", "t", "Example", legend="below")
-    exact, t_end = evidence.errors(best, "pair", "exact"), evidence.errors(best, "pair", "parameters").values[0, 0, -1]
+    options = {"legend": "below", "categories": [str(number) for number in range(1, 9)]}
+    prompt = figure.panel("A prompt: one equation on finer and finer grids", "t", "Example", **options)
+    parameters = evidence.errors(best, "pair", "parameters")
     for example, steps in enumerate(STEPS[:8]):
-        trace = Trace("a point of this example's grid", exact.sources(f"0,{example}")[:1])
+        trace = Trace(f"one of {steps} evenly spaced times from 0 to this", parameters.sources("0,-1")[:1])
         style = Style("context", legend="context") if example < 7 else Style("model", legend="query")
-        prompt.points(f"example {example + 1}", np.linspace(0, t_end, steps), [example + 1] * steps, trace, style)
+        times = np.linspace(0, parameters.values[0, 0, -1], steps)
+        prompt.points(f"example {example + 1}", times, [example] * steps, trace, style)
     errors = error_panel(figure, "Held-out equations: median and quartiles", column=1, legend="below")
     for method in (*evidence.trained(), *EULER):
         median_curve(errors, evidence.title(method), evidence.errors(method, "held_out"), evidence.style(method))

@@ -58,7 +58,7 @@ def parameter_map(
     words = SLOPE if slope else "the sliced MSE"
     x, y = (evidence.parameter(suite, axis) for axis in (across, up))
     for index, value in enumerate(values):
-        trace = Trace(words, errors.sources(index if slope else f"{index},{len(STEPS) - 1}"), parts[:, index])
+        trace = errors.trace(words, index if slope else f"{index},{len(STEPS) - 1}", parts[:, index])
         panel.cell(x[index], y[index], value, trace)
     contours(panel, values, not slope, errors.sources())
     explain_grey(panel, name, values, not slope, errors.sources())

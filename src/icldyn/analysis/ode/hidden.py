@@ -31,12 +31,12 @@ def _curves(evidence: OdeEvidence, family: str, suite: str) -> Iterator[tuple[st
                 yield method, "other", evidence.errors(method, suite, "other", family)
 
 
-def _annotated(figure: Figure, evidence: OdeEvidence, family: str) -> Figure:
+def _annotated(figure: Figure, evidence: OdeEvidence, family: str, drawn: str = "median") -> Figure:
     about, trace = evidence.about(family), Trace("as the family defines it")
     figure.note(about["title"], None, trace)
     if about["noise"]:
         figure.note(", examples with noise of σ = {:g}", about["noise"], trace)
-    return evidence.annotate(figure, family)
+    return evidence.annotate(figure, family, drawn)
 
 
 def by_examples(evidence: OdeEvidence, _: NoSettings) -> Figure:
@@ -107,11 +107,11 @@ def sharpening(evidence: OdeEvidence, _: NoSettings) -> Figure:
             for kind, stored, place in shown:
                 values, index = stored.values[0][place], ",".join(map(str, place))
                 traces = [
-                    Trace("the solution at this time", stored.sources(f"{index},{i}")) for i in range(len(values))
+                    Trace("the solution at this time", stored.sources(f"{index},{i}")[:1]) for i in range(len(values))
                 ]
                 mark = panel.points if kind == "predicted" else panel.line
                 mark(f"{kind} {place[-2] + 1}", times.values[0], values, traces, looks[kind])
-    return _annotated(figure, evidence, family)
+    return _annotated(figure, evidence, family, "the first is drawn")
 
 
 def errors_table(evidence: OdeEvidence, _: NoSettings, suites: tuple[str, ...]) -> Table:

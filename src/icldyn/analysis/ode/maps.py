@@ -28,12 +28,8 @@ def by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
         )
         errors, alpha1 = evidence.errors(method, "alpha1_line"), evidence.parameter("alpha1_line", "alpha1")
         for (i, j), value in np.ndenumerate(errors.pooled):
-            panel.cell(
-                float(alpha1[i]),
-                STEPS[j],
-                float(value),
-                Trace("the sliced MSE", errors.sources(f"{i},{j}"), errors.values[:, i, j]),
-            )
+            trace = errors.trace("the sliced MSE", f"{i},{j}", errors.values[:, i, j])
+            panel.cell(float(alpha1[i]), STEPS[j], float(value), trace)
         contours(panel, errors.pooled, True, errors.sources())
         explain_grey(panel, evidence.title(method), errors.pooled, True, errors.sources())
         for edge in RANGES["alpha1"]:

@@ -31,36 +31,12 @@ function load(home) {
   return tables.get(table).promise;
 }
 
-function shown(value) {
-  return value === null || Number.isNaN(+value) ? "no number" : String(+(+value).toPrecision(6));
+function shown(value, digits = 6) {
+  return value === null || Number.isNaN(+value) ? "no number" : String(+(+value).toPrecision(digits));
 }
 
-// What a row is about in its figure's or table's own words: {quantity, value, context}.
+// What a row is about, as `icldyn why` names it. A plain table's number keeps all its digits.
 function naming(data, index) {
-  const row = data.rows[index];
-  if (!data.panels) {
-    const context = row.claim ? `Claim ${row.claim}, ${row.model}` : "";
-    return { quantity: row.quantity ?? data.valueColumn, value: row[data.valueColumn] || "no number", context };
-  }
-  const panel = data.panels[row.panel];
-  const value = shown(data.values[index]);
-  if (!panel) return { quantity: `Note “${data.words[index]}”`, value, context: "" };
-  const at = (...axes) => axes.map((axis) => `${panel[`${axis}label`]} = ${shown(row[axis])}`);
-  const named = (quantity, ...context) => ({
-    quantity,
-    value,
-    context: [...(panel.titled ? [row.panel] : []), ...context].join(" · "),
-  });
-  const sentence = row.reduction.charAt(0).toUpperCase() + row.reduction.slice(1);
-  switch (row.kind) {
-    case "cell": return named(panel.colourbar, ...at("x", "y"));
-    case "label": return named(panel.colourbar || sentence, ...at("x", "y"));
-    case "contour": return named(panel.colourbar, `contour at ${row.series}`);
-    case "legend": return named(sentence, row.series, "in the legend");
-    case "vline": return named(panel.xlabel, row.series);
-    case "hline": return named(panel.ylabel, row.series);
-    case "band_lo": return named(panel.ylabel, `${row.series}, lower edge of its band`, ...at("x"));
-    case "band_hi": return named(panel.ylabel, `${row.series}, upper edge of its band`, ...at("x"));
-    default: return named(panel.ylabel, row.series, ...at("x"));
-  }
+  const [quantity, value, context] = data.named[index];
+  return { quantity, value: shown(value, data.panels ? 6 : 9), context };
 }
