@@ -33,6 +33,7 @@ class RunNeeds:
     uses: tuple[Stored, ...]
     systems: tuple[str, ...] = ()  # none named: all
     scope: Literal["each", "all", "several", "replay", "own", "sweep", "parameter", "origin"] = "each"
+    paper_shows: tuple[str, ...] = ()  # where a model has run all of these, the paper's other systems are left out
     sizes: bool = False  # also the Markov chains with other numbers of states
     repeats: bool = False  # also the authors' repeated seeds and resolutions, which their own fit pools
     sweeps: bool = False  # also the members of sweeps, of either kind
@@ -72,6 +73,7 @@ class NoSettings:
 class Product:
     """``build(evidence, settings)`` gives the rows. A product with a ``path`` is a plain table, not a figure.
 
+    The ``caption`` holds what is true of every run. A figure's marks add the rest, by ``Figure.remark``.
     Where there are several of one product, ``{id}`` in the path stands for each one's id.
     """
 

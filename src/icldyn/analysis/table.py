@@ -13,6 +13,7 @@ from icldyn.store.formats.tables import cell
 
 TRACE_COLUMNS = ("reduction", "sources", "parts")
 FIGURE_COLUMNS = ("row", "panel", "series", "x", "y", "value", "kind", "width", "text")
+CONFIDENCE = "95% interval"
 
 
 def source(path: str, dataset: str, index: object = ":") -> str:
@@ -115,7 +116,7 @@ class Axes:
     downward: bool = False  # a map's rows run down the page, as a matrix's do
     integer_ticks: str = ""  # "x", "y" or "xy"
     xticks: Sequence[tuple[float, str]] = ()  # places and their names, instead of numbers
-    categories: Sequence[str] = ()  # the names of y = 0, 1 and so on, from the top
+    categories: Sequence[str] = ()  # the names of y = 0, 1 and so on, from the top; marks are then about x
     styles: dict[str, Style] = field(default_factory=dict)
 
 
@@ -127,7 +128,7 @@ class Figure(Table):
         self.size = size
         self._axes: list[Axes] = []
         self._remarks: list[str] = []
-        self._bands: set[str] = set()
+        self._defined: set[str] = set()
 
     def panel(self, name: str, xlabel: str, ylabel: str, **options: Any) -> "Panel":
         self._axes.append(Axes(name, xlabel, ylabel, **options))
@@ -140,14 +141,19 @@ class Figure(Table):
         """
         self.add(trace, kind="note", text=text, value=value)
 
-    def define_band(self, name: str) -> None:
-        if name not in self._bands:
-            self._bands.add(name)
-            self.add(Trace("what the bands are"), kind="note", series="bands", text=f"bands: {name}")
+    def shows(self, **mark: str) -> bool:
+        """Whether a row so far has these cells, such as ``kind="contour"``."""
+        return any(mark.items() <= row.items() for row in reversed(self.rows))
 
-    def remark(self, sentence: str) -> None:
-        """Add to the caption something that is true of this run, and not of every run."""
-        if sentence not in self._remarks:
+    def define(self, marks: str, meaning: str) -> None:
+        """Say once, at the end of the notes, what some marks are. For the code that has just drawn one."""
+        if (text := f"{marks}: {meaning}") not in self._defined:
+            self._defined.add(text)
+            self.add(Trace(f"what the {marks} are"), kind="note", series=marks, text=text)
+
+    def remark(self, sentence: str, **mark: str) -> None:
+        """Add to the caption what is not true of every run, if the figure ``shows`` the mark that it is about."""
+        if sentence not in self._remarks and self.shows(**mark):
             self._remarks.append(sentence)
 
     def layout(self) -> dict[str, Any]:
@@ -177,22 +183,24 @@ class Panel:
         self.line(series, x, value, traces, style)
         shown = np.array([self._fits(None, a) and self._fits(None, b) for a, b in zip(lo, hi, strict=True)], bool)
         if shown.any():
-            self.figure.define_band(name)
+            self.figure.define("bands", name)
         bounds = [trace.bounds(name) for trace in traces]
         for end, (kind, edge) in enumerate({"band_lo": lo, "band_hi": hi}.items()):
             self._marks(kind, series, x, np.where(shown, edge, np.nan), [pair[end] for pair in bounds], style)
 
-    def whiskers(self, series: str, y: float, estimate: Estimate, trace: Trace, style: Style) -> None:
-        """A dot at an estimate along x, on a line through its interval."""
-        self.points(series, [estimate.value], [y], trace, style)
-        self.interval(f"{series}: interval", estimate, y, trace, style, along_x=True)
+    def whiskers(self, series: str, category: int, estimate: Estimate, trace: Trace, style: Style) -> None:
+        """In a panel of categories: a dot at an estimate, on a line through its interval."""
+        self.points(series, [estimate.value], [category], trace, style)
+        self.interval(f"{series}: interval", estimate, category, trace, style)
 
-    def interval(self, series: str, estimate: Estimate, at: float, trace: Trace, style: Style, along_x: bool) -> None:
+    def interval(self, series: str, estimate: Estimate, at: float, trace: Trace, style: Style) -> None:
+        """Along the axis that the panel's numbers lie on."""
         ends = [estimate.lo, estimate.hi]
-        x, y = (ends, [at, at]) if along_x else ([at, at], ends)
+        x, y = (ends, [at, at]) if self._axes.categories else ([at, at], ends)
         if all(map(self._fits, x, y)):
-            traces = [trace.about(f"{end} end of the 95% interval") for end in ("lower", "upper")]
-            self.line(series, x, y, traces, Style(style.colour, weight=0.7, opacity=style.opacity, legend=False))
+            thin = Style(style.colour, weight=0.7, opacity=style.opacity, legend=False)
+            self.line(series, x, y, trace.bounds(CONFIDENCE), thin)
+            self.figure.define("lines through dots", CONFIDENCE)
 
     def rule(self, series: str, trace: Trace, style: Style, *, x: float | None = None, y: float | None = None) -> None:
         """A vertical line at ``x``, or a horizontal one at ``y``."""
@@ -219,8 +227,11 @@ class Panel:
 
     def legend_estimate(self, series: str, symbol: str, estimate: Estimate, trace: Trace) -> None:
         self.legend(series, f", {symbol} = {{:.2f}}", estimate.value, trace)
-        self.legend(series, " [{:.2f}", estimate.lo, trace.about("lower end of the 95% interval"))
-        self.legend(series, ", {:.2f}]", estimate.hi, trace.about("upper end of the 95% interval"))
+        if np.isfinite(estimate).all():
+            lower, upper = trace.bounds(CONFIDENCE)
+            self.legend(series, " [{:.2f}", estimate.lo, lower)
+            self.legend(series, ", {:.2f}]", estimate.hi, upper)
+            self.figure.define("brackets", CONFIDENCE)
 
     def _fits(self, x: float | None, y: float | None) -> bool:
         pairs = ((x, self._axes.xlog), (y, self._axes.ylog))

@@ -99,7 +99,7 @@ def _numbers(rows: list[Row], column: str) -> Floats:
 
 
 def _notes(rows: list[Row]) -> str:
-    phrases = [words_of(row) for row in sorted(rows, key=lambda row: row["series"] == "bands")]
+    phrases = [words_of(row) for row in sorted(rows, key=lambda row: bool(row["series"]))]  # definitions last
     return "".join(phrase if phrase[0] in " ," else f" · {phrase}" for phrase in phrases).removeprefix(" · ")
 
 

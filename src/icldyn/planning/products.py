@@ -112,6 +112,8 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config, looks:
         suffixes |= {"parameter": f"_{run.system}{model}", "origin": "_published" * bool(run.origin)}
         groups[name + suffixes.get(needs.scope, "")].append(run)
     for identifier, group in groups.items():
+        if needs.paper_shows and set(needs.paper_shows) <= {run.system for run in group}:
+            group = [run for run in group if run.system in needs.paper_shows or run.system not in PAPER_SYSTEMS]
         evidence: dict[str, Any] = {
             "runs": [{k: v for k, v in asdict(run).items() if v not in ("", {})} for run in group]
         }

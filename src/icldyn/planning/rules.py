@@ -20,6 +20,7 @@ from icldyn.planning.plan import JobName
 from icldyn.planning.snakemake_internals import config_files, moved_by_prefix
 from icldyn.planning.study import TARGETS
 from icldyn.store.hashes import canonical
+from icldyn.store.records import ResultsFolder
 from icldyn.store.task import TRAININGS
 
 NAME = re.compile(r"\{(\w+)\}")
@@ -70,8 +71,11 @@ class PlannedStudy:
         return int(self._workflow.cores if local else load_site().cpus)
 
     def caption(self, wildcards: Any) -> dict[str, str]:
-        product = catalogue()[self._driver.plan.jobs["draw", wildcards.figure][0].params["product"]][1]
-        return {"study": product.study, "title": product.title, "text": product.caption}
+        """For Snakemake's own report, which is made once the figure's record has its remarks."""
+        (task,) = self._driver.plan.jobs["draw", wildcards.figure]
+        product, record = catalogue()[task.params["product"]][1], ResultsFolder(self.outdir).find(task.path)
+        remarks = record["facts"]["layout"]["remarks"] if record and record["key"] == task.key else []
+        return {"study": product.study, "title": product.title, "text": " ".join([product.caption, *remarks])}
 
 
 class PlannedJobs:

@@ -23,8 +23,8 @@ def named(row: Row, record: Record) -> Named:
     """The number that a row is about. Any other number of a mark only says where it is drawn."""
     row = unquoted(row)
     if column := record["facts"].get("value_column"):
-        context = f"Claim {row['claim']}, {row['model']}" if "claim" in row else ""
-        return Named(row.get("quantity", column), number(row[column]), context)
+        claim = f"Claim {row['claim']}, {row['model']}" if "claim" in row else ""
+        return Named(row.get("quantity", column), number(row[column]), claim)
     if row["kind"] == "note":
         return Named(f"Note “{words_of(row)}”", number(row["value"]))
     panels = record["facts"]["layout"]["panels"]

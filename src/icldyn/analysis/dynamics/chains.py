@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import FEWEST_FOR_A_BAND, count_seeds, loss_panel, mean_curve
+from icldyn.analysis.dynamics.curves import count_seeds, loss_panel, mean_curve
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.settings import Example
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
@@ -53,8 +53,8 @@ def sizes(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             curves, style = evidence.curves(runs, "bhattacharyya"), Style(max(size - 4, 0) / 6)
             mean_curve(panel, f"{size} symbols", curves, style, band=size in (min(chains), max(chains)))
             count_seeds(panel, f"{size} symbols", curves)
-            if len(runs) >= FEWEST_FOR_A_BAND and len(chains) > 2:
-                figure.remark("Only the fewest and the most symbols are given a band.")
+        if len(chains) > 2:
+            figure.remark("Only the fewest and the most symbols are given a band.", panel=model, kind="band_lo")
     return evidence.annotate(figure, evidence.all)
 
 

@@ -17,11 +17,12 @@ LOSS_LABELS = {
     "crps": "CRPS",
 }
 LOSS_NAMES = {"squared_error": "squared error", "absolute_error": "absolute error"}
-EITHER_LOSS = "Bhattacharyya distance (solid) or absolute error (dashed)"
 CONTEXT = "Context length (states)"
 INTERVAL = "95% interval over seeds"
 FEWEST_FOR_A_BAND = 3  # with two seeds, the interval is 12.7 standard errors to each side
 FLOOR = Style("truth", ":", 0.9)
+ALPHA = "α is the log-log slope from a context of 10 on."
+ORACLE = "The oracle knows the law but sees only the digits, so its loss is what rounding costs."
 
 
 def grid(panels: int, width: float, height: float) -> tuple[Figure, list[dict[str, int]]]:
@@ -37,6 +38,17 @@ def over_seeds(estimate: Estimate, seeds: int) -> Estimate:
 
 def loss_panel(figure: Figure, name: str, loss: str, **options: object) -> Panel:
     return figure.panel(name, CONTEXT, LOSS_LABELS.get(loss, loss), xlog=True, ylog=True, **options)
+
+
+def either_loss(evidence: DynamicsEvidence) -> tuple[str, dict[str, Style]]:
+    """The label of an axis that all systems share, and their styles, which tell the losses apart if there are two."""
+    losses = {system: evidence.loss(system) for system in evidence.systems()}
+    first, *others = set(losses.values())
+    styles = {
+        system: Style(evidence.colour(system), "--" if others and loss == "absolute_error" else "-")
+        for system, loss in losses.items()
+    }
+    return "Bhattacharyya distance (solid) or absolute error (dashed)" if others else LOSS_LABELS[first], styles
 
 
 def mean_curve(panel: Panel, series: str, curves: Curves, style: Style, band: bool = True, start: int = 1) -> None:
@@ -73,10 +85,8 @@ def floor(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str, 
     if known := with_baseline(runs, "oracle"):
         curves = evidence.curves(known, loss, "oracle")
         if curves.values[:, 1:].mean() > 1e-6:
-            mean_curve(panel, "oracle (rounding floor)", curves, FLOOR, band=False, start=start)
-            panel.figure.remark(
-                "The oracle knows the law but sees only the digits, so its loss is what rounding costs."
-            )
+            mean_curve(panel, name := "oracle (rounding floor)", curves, FLOOR, band=False, start=start)
+            panel.figure.remark(ORACLE, series=name)
 
 
 def late_mean(curves: Curves, whose: str) -> tuple[Estimate, Trace]:
@@ -103,8 +113,10 @@ def fitted(panel: Panel, series: str, curves: Curves, runs: list[Run], colour: s
     fit = LogLogFit()
     estimate, trace = exponent(curves, fit, runs)
     panel.legend_estimate(series, "α", estimate, trace)
+    panel.figure.remark(ALPHA, series=series, kind="legend")
     if colour and np.isfinite(estimate.value):
         law, (start, stop) = fit(curves.values), fit.window(curves.states)
         ends = np.array([start, stop - 1], dtype=float)
         line = Trace("the fitted power law at this context", trace.sources)
         panel.line(f"{series} fit", ends, law.amplitude * ends**law.alpha, line, Style(colour, "--", 0.7, legend=False))
+        panel.figure.define("dashed lines", "fits of slope α")

@@ -92,11 +92,11 @@ def against_dimension(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         panel.points(label, x, [estimate.value for estimate in estimates], traces, Style(colour, weight=1.4))
         for at, (system, (estimate, trace)) in zip(x, exponents.items(), strict=True):
             shown = over_seeds(estimate, len({run.seed for run in evidence.runs(system)}))
-            panel.interval(f"{label}: {system}", shown, at, trace, Style(colour, opacity=0.5), along_x=False)
+            panel.interval(f"{label}: {system}", shown, at, trace, Style(colour, opacity=0.5))
         if summary := _summaries(evidence, exponents):
             panel.legend_estimate(label, "slope on −1/d", *summary["trend"])
-    evidence.annotate(figure, evidence.all).note("lines: 95% intervals", None, Trace("what the lines are"))
-    return figure
+    figure.remark("If α were −1/d, its slope on −1/d would be 1.", kind="legend")
+    return evidence.annotate(figure, evidence.all)
 
 
 _NEEDS = RunNeeds(
@@ -108,7 +108,7 @@ PRODUCTS = [
         "dimension",
         "The exponent against the attractor's dimension",
         "Each dot is a flow of dysts, of which only the first variable is seen. α is the log-log slope from a context "
-        "of 10 on. If α were −1/d, its slope on −1/d would be 1.",
+        "of 10 on.",
         _NEEDS,
         against_dimension,
     ),

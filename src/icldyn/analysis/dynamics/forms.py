@@ -12,6 +12,10 @@ from icldyn.published.paper import SIX
 
 DASHES = ("-", "--", "-.", ":")
 REACH = 5  # how far outside the measured losses a form is drawn, as a factor
+_FITS = (
+    "Each form is fitted to the mean loss at short contexts, and predicts the longer ones. One fit of each is drawn. "
+    "The legend gives the typical factor by which a form misses, over fits of every length; 1 is perfect."
+)
 
 
 def forms(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
@@ -49,17 +53,17 @@ def forms(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
                 miss,
                 Trace(words, curves.sources(start, stop)),
             )
-    figure.note("one fit of each form is drawn, but its miss is over fits of every length", None, Trace("in words"))
+        figure.define("misses", "over fits of every length, though only one fit of each form is drawn")
+        figure.remark(_FITS)
     return evidence.annotate(figure, evidence.all)
 
 
 PRODUCTS = [
     Product(
         "forms",
-        "Is it a power law? Four forms, extended past their fits",
-        "Each form is fitted to the mean loss at short contexts, and predicts the longer ones. One fit of each is "
-        "drawn. The legend gives the typical factor by which a form misses, over fits of every length; 1 is perfect.",
-        RunNeeds(("losses",), SIX),
+        "Is the loss a power law?",
+        "Mean loss in log-spaced bins of context, from 10 on.",
+        RunNeeds(("losses",), paper_shows=SIX),
         forms,
     )
 ]

@@ -21,6 +21,14 @@ AXES = {
     "brier": "Squared distance from the true law",
     "smape": "Cumulative sMAPE",
 }
+_NOISY = (
+    "On a noisy system, each prediction is held against the true law so many steps ahead. The bias of drawing few "
+    "paths is taken off, which can leave a value below zero."
+)
+_CHAOTIC = (
+    "On a chaotic system, each prediction's median is held against what came, and is valid until the cumulative sMAPE "
+    f"(0 to {MOST_SMAPE}) passes {VALID_SMAPE} or the steps end."
+)
 
 
 @dataclass(frozen=True)
@@ -99,6 +107,7 @@ def horizon(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         if measure == "smape":
             style = Style("context", "--", 0.5, legend=False)
             panel.rule("threshold", Trace("the end of valid prediction"), style, y=VALID_SMAPE)
+        figure.remark(_CHAOTIC if measure == "smape" else _NOISY)
     evidence.annotate(figure, evidence.all)
     first = evidence.all[0].paths
     figure.note("origins in a series: {:g}", origins, Trace("the number of origins", [source(first, "origins")]))
@@ -133,9 +142,7 @@ PRODUCTS = [
     Product(
         "horizon",
         "Error against the number of steps ahead",
-        "On a noisy system, each prediction is held against the true law so many steps ahead. The bias of drawing few "
-        "paths is taken off, which can leave a value below zero. On a chaotic system its median is held against what "
-        f"came, and is valid until the cumulative sMAPE (0 to {MOST_SMAPE}) passes {VALID_SMAPE} or the steps end.",
+        "Each forecaster's error, as a mean over series and over the origins that it looks ahead from.",
         _NEEDS,
         horizon,
     ),

@@ -6,14 +6,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import LOSS_LABELS, exponent, grid, late_mean, over_seeds, with_baseline
+from icldyn.analysis.dynamics.curves import ALPHA, LOSS_LABELS, exponent, grid, late_mean, over_seeds, with_baseline
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, loss_ratio
 from icldyn.analysis.dynamics.models import NOT_COMPARABLE, comparable
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, RunNeeds, Stored
 from icldyn.analysis.run_data import ORDERED
-from icldyn.analysis.table import Figure, Style, Table, Trace
+from icldyn.analysis.table import Figure, Style, Table
 from icldyn.dynamics.fits import LogLogFit
 from icldyn.dynamics.losses import LOSSES
 from icldyn.store.runs import Run
@@ -94,8 +94,7 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
     for (name, models), place in zip(contests.items(), places, strict=True):
         loss = models[0][0].headline_loss
         standings = _ranked(evidence, models, loss)
-        if not standings[0].late[0].value:
-            figure.remark("Where the digits hide nothing, the oracle's loss is zero, and is not drawn.")
+        perfect = [standing.name for standing in standings if not standing.late[0].value]
         standings = [standing for standing in standings if standing.late[0].value]
         looks, axis = [evidence.look(standing.name) for standing in standings], LOSS_LABELS[loss]
         coarse = {runs[0].model for runs in models if runs[0].tolerance is None}
@@ -106,15 +105,18 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
             style = Style(colour, weight=1.9 if standing.name in evidence.models else 1.3)
             estimate, trace = standing.alpha if exponents else standing.late
             panel.whiskers(label, rank, over_seeds(estimate, len(standing.runs)), trace, style)
+        if "oracle" in perfect:
+            figure.remark("Where the digits hide nothing, the oracle's loss is zero, and is not drawn.")
+    if exponents:
+        figure.remark(ALPHA, kind="points")
+    figure.remark("The authors' neural AR1 alone sees unrounded values.", series=evidence.look("authors_network")[0])
     if len(contests) > len(evidence.systems()):
         figure.remark(NOT_COMPARABLE)
-    evidence.annotate(figure, evidence.all, departures=False)
-    figure.note("lines: 95% interval over seeds", None, Trace("what the lines are"))
-    return figure
+    return evidence.annotate(figure, evidence.all, departures=False)
 
 
 _USES: tuple[Stored, ...] = ("losses", "baseline_losses", "forecaster_losses")
-_SAME = "All read the same series, and all but the authors' network see only the digits. "
+_SAME = "In each system, all read the same series. "
 
 PRODUCTS = [
     Product(
@@ -137,7 +139,7 @@ PRODUCTS = [
     Product(
         "leaderboard_exponents",
         "Leaderboard: how fast each loss falls with context",
-        "α is the log-log slope from a context of 10 on. The forecasters are in the order of their late loss.",
+        "The forecasters are in the order of their late loss.",
         RunNeeds(_USES, scope="origin"),
         partial(ranking, exponents=True),
         comes_with="leaderboard",

@@ -23,11 +23,11 @@ def networks(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         trace = Trace(f"mean {curves.quantity} over these states and seeds", curves.sources(start, stop), parts)
         panel.legend(name, ": {:.3f} in the second half", float(parts.mean()), trace)
     floor(panel, evidence, runs, "bhattacharyya", start=10)
-    if "authors_network" in runs[0].baselines:
-        figure.remark(
-            "The authors' network is one network, trained further after each state on unrounded values. The paper "
-            "scores it by the closed form."
-        )
+    figure.remark(
+        "The authors' network is one network, trained further after each state on unrounded values. The paper scores "
+        "it by the closed form.",
+        series=f"{NETWORKS['authors_network']} {SCORINGS['closed_form']}",
+    )
     return evidence.annotate(figure, runs)
 
 

@@ -26,7 +26,7 @@ PRODUCTS = [
         "system",
         "In-context learning of a user's system",
         "Above, one series. Below, the model's density at the marked step beside the true law, and each predictor's "
-        "mean loss. α is the log-log slope from a context of 10 on.",
+        "mean loss.",
         RunNeeds(("series", "pdfs", "losses", "baseline_losses", "forecaster_losses"), scope="own"),
         overview,
         Example(),

@@ -1,6 +1,15 @@
 """A sweep of one of a system's parameters: the loss and its exponents against the value."""
 
-from icldyn.analysis.dynamics.curves import FLOOR, INTERVAL, LOSS_LABELS, exponent, late_mean, over_seeds, with_baseline
+from icldyn.analysis.dynamics.curves import (
+    FLOOR,
+    INTERVAL,
+    LOSS_LABELS,
+    ORACLE,
+    exponent,
+    late_mean,
+    over_seeds,
+    with_baseline,
+)
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
@@ -44,6 +53,7 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             }
             if max(estimate.value for estimate, _ in floors.values()) > 1e-6:
                 _curve(late, f"oracle, {name}", floors, 1, Style(colour, FLOOR.dash, FLOOR.weight))
+                figure.remark(ORACLE)
     return evidence.annotate(figure, evidence.all)
 
 
@@ -51,8 +61,7 @@ PRODUCTS = [
     Product(
         "parameter_sweep",
         "In-context learning across a sweep of one parameter",
-        "The late loss is the mean over the second half of each series. A seed has the same noise at every value. The "
-        "oracle knows the law but sees only the digits, so its loss is what rounding costs.",
+        "The late loss is the mean over the second half of each series. A seed has the same noise at every value.",
         RunNeeds(("losses", "baseline_losses"), scope="parameter", hint="a list of values in dynamics.parameters"),
         parameter_sweep,
     )

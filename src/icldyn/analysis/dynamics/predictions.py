@@ -14,7 +14,8 @@ from icldyn.dynamics.serialisation import grid_edges
 from icldyn.errors import InputError
 
 AXIS = "Next value (scaled)"
-TRUTH = Style("truth", weight=0.8)
+# Thin, since a bar can be under three pixels wide, and the tallest often lies right under the truth.
+TRUTH, TRUE_STATE = Style("truth", weight=0.45), Style("truth", ":", 0.6)
 WHOLE = (0.0, 10.0)
 CURVE_POINTS = 100
 
@@ -73,7 +74,7 @@ class Shown:
         truth = self.series.truth
         sources = [source(self.run.series, f"truth/{name}", state) for name in ("mean", "sigma")]
         if truth.sigma[state] == 0:
-            panel.rule("truth", Trace("the true next state", sources[:1]), TRUTH, x=truth.mean[state])
+            panel.rule("truth", Trace("the true next state", sources[:1]), TRUE_STATE, x=truth.mean[state])
             return
         if isinstance(truth, Binned):  # known only on the finest bins
             edges = grid_edges(self.series.digits)

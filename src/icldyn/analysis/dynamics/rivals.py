@@ -34,7 +34,7 @@ def against_baselines(
             if exponents:
                 fitted(panel, name, curves, method_runs)
     if len(methods) > MOST_WITH_BANDS:
-        panel.figure.remark("Where there are many forecasters, only the language model has a band.")
+        panel.figure.remark("Where there are many forecasters, only the language model has a band.", kind="band_lo")
     floor(panel, evidence, runs, loss)
 
 
@@ -48,12 +48,13 @@ def paper_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             curves = evidence.curves(runs, "closed_form", "authors_network")
             mean_curve(panel, name, curves, Style(colour, "--", 0.9), start=FIRST_FAIR)
             fitted(panel, name, curves, runs)
-            text = f"{name} is scored by the closed form for two Gaussians, and the others on bins"
-            figure.note(text, None, Trace("how the losses are scored"))
-            figure.remark(
-                "The exception is the authors' neural AR1, which as in the paper sees unrounded values and is scored "
-                "by the closed form for two Gaussians."
-            )
+    if figure.shows(series=(name := evidence.look("authors_network")[0])):
+        text = f"{name} is scored by the closed form for two Gaussians, and the others on bins"
+        figure.note(text, None, Trace("how the losses are scored"))
+        figure.remark(
+            "The exception is the authors' neural AR1, which as in the paper sees unrounded values and is scored by "
+            "the closed form for two Gaussians."
+        )
     return evidence.annotate(figure, evidence.all)
 
 
@@ -118,7 +119,7 @@ PRODUCTS = [
     Product(
         "dyn19",
         "The language model against baselines",
-        "α is the log-log slope from a context of 10 on. " + _CAPTION,
+        _CAPTION,
         RunNeeds(("losses", "baseline_losses"), ("markov", "noisy_logistic")),
         paper_baselines,
     ),

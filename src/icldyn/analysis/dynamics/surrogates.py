@@ -69,8 +69,7 @@ def nearness(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             parts, trace = _late(evidence, path, name)
             style = Style("truth" if name == "truth" else "highlight", weight=1.3)
             panel.whiskers(name, rank, over_seeds(positive_mean_interval(parts), len(parts)), trace, style)
-    evidence.annotate(figure, evidence.all).note(f"lines: {INTERVAL}", None, Trace("what the lines are"))
-    return figure
+    return evidence.annotate(figure, evidence.all)
 
 
 def _by_context(values: Floats, path: str, name: str) -> Iterator[Measured]:
@@ -94,6 +93,7 @@ def settings_by_context(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             estimates, traces = zip(*_by_context(arrays[f"by_context/{name}"], path, name), strict=True)
             x, style = [bin_context(*pair) for pair in arrays["windows"]], Style(evidence.colour(system))
             panels[name].band(evidence.title(system), x, estimates, traces, style, INTERVAL)
+    figure.remark("The least bandwidth allowed is 0.005.", panel="Bandwidth")
     return evidence.annotate(figure, evidence.all)
 
 
@@ -154,10 +154,9 @@ PRODUCTS = [
     ),
     Product(
         "surrogate_settings",
-        "The fullest surrogate's bandwidth and memory, against context",
+        "The fullest surrogate's settings, against context",
         "It is fitted afresh to each series in each range of context. A state's weight falls by a factor of e over "
-        "the memory, so a memory well above the context means that nothing is forgotten; 10,000 is the most allowed. "
-        "The least bandwidth allowed is 0.005.",
+        "the memory, so a memory well above the context means that nothing is forgotten; 10,000 is the most allowed.",
         _needs("each"),
         settings_by_context,
         comes_with="surrogates",

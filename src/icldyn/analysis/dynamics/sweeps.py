@@ -1,9 +1,9 @@
 """One figure for a whole sweep: how in-context learning changes with training or with size."""
 
-from icldyn.analysis.dynamics.curves import EITHER_LOSS, INTERVAL, exponent, late_mean, over_seeds
+from icldyn.analysis.dynamics.curves import INTERVAL, either_loss, exponent, late_mean, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Figure, Style
+from icldyn.analysis.table import Figure
 from icldyn.dynamics.fits import LogLogFit
 
 
@@ -12,9 +12,10 @@ def sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     places = {run.model: (run.step if by_step else run.size) or 0 for run in evidence.all}
     axis = "Training step" if by_step else "Parameters"
     options = {"xlog": min(places.values()) > 0, "legend": "below"}
-    loss = figure.panel("Late loss", axis, EITHER_LOSS, ylog=True, **options)
+    label, styles = either_loss(evidence)
+    loss = figure.panel("Late loss", axis, label, ylog=True, **options)
     slope = figure.panel("Exponent", axis, "α, on log-log axes from a context of 10 on", column=1, **options)
-    for system in evidence.systems():
+    for system, style in styles.items():
         models = sorted((model for model in places if evidence.runs(system, model)), key=places.__getitem__)
         late, fits = [], []
         for model in models:
@@ -23,7 +24,6 @@ def sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             late.append(late_mean(curves, model))
             fits.append(exponent(curves, LogLogFit(), runs))
         name, x = evidence.title(system), [places[model] for model in models]
-        style = Style(evidence.colour(system), "-" if evidence.loss(system) == "bhattacharyya" else "--")
         for panel, found in ((loss, late), (slope, fits)):
             estimates, traces = zip(*found, strict=True)
             panel.band(name, x, [over_seeds(estimate, len(runs)) for estimate in estimates], traces, style, INTERVAL)

@@ -49,6 +49,7 @@ def equation_curves(
         panel.legend(series, ", slope {:.2f}", float(slopes(pooled)), trace)
         if zeros := int((pooled == 0).sum()):
             panel.legend(series, ": error is zero on {:g} grids", zeros, Trace("a count of zeros", trace.sources))
+            panel.figure.remark("A log axis cannot show an error of zero, so the legend counts those.")
 
 
 def explain_slopes(figure: Figure) -> None:

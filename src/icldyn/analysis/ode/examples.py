@@ -11,7 +11,7 @@ from icldyn.analysis.ode.curves import (
     solution,
 )
 from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
-from icldyn.analysis.ode.heat import explain_contours, parameter_map
+from icldyn.analysis.ode.heat import parameter_map
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Style, Trace
 
@@ -38,7 +38,6 @@ def overview(evidence: OdeEvidence, _: NoSettings) -> Figure:
     for method in (*EULER, best):
         solution(beside, evidence, method, "pair", 0, COARSE, "linear")
     parameter_map(figure, evidence, best, "alpha_map", False, evidence.title(best), row=1, column=1, legend="below")
-    explain_contours(figure)
     return evidence.annotate(figure, drawn=_SEEDS)
 
 
@@ -101,8 +100,7 @@ PRODUCTS = [
     _solved(
         "ode08",
         "Easy equations",
-        "The solution after 40 examples, and the error. Where y is constant Euler's error is zero, "
-        "which a log axis cannot show; the legend says so.",
+        "The solution after 40 examples, and the error.",
         "linear",
         "easy_pair",
     ),

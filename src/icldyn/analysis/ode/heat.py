@@ -25,17 +25,11 @@ def level(values: Floats, share: float, log: bool) -> float:
 
 def contours(panel: Panel, values: Floats, log: bool, sources: list[str]) -> None:
     """The paper's level lines, at 50% and 70% of the panel's own range."""
+    way = "of the way from a panel's least value to its greatest" + ", in logs" * log
     for share, colour in ((0.5, "cyan"), (0.7, "white")):
-        trace = Trace(
-            f"{share:.0%} of the way from the panel's least value to its greatest{', in logs' * log}", sources
-        )
         if np.isfinite(height := level(values, share, log)):
-            panel.contour(f"{share:.0%} of range", height, trace, Style(colour))
-
-
-def explain_contours(figure: Figure) -> None:
-    text = "contours: shares of the way from a panel's own least value to its greatest"
-    figure.note(text, None, Trace("what the contours are"))
+            panel.contour(f"{share:.0%} of range", height, Trace(f"{share:.0%} {way}", sources), Style(colour))
+            panel.figure.define(f"contours of {'error' if log else 'slope'}", f"shares {way}")
 
 
 def explain_grey(panel: Panel, name: str, values: Floats, log: bool, sources: list[str]) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from icldyn.analysis.ode.curves import median_curve, quartiles
-from icldyn.analysis.ode.evidence import Errors, OdeEvidence
+from icldyn.analysis.ode.evidence import TITLES, Errors, OdeEvidence
 from icldyn.analysis.ode.measures import line
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Style, Table, Trace
@@ -53,6 +53,9 @@ def by_examples(evidence: OdeEvidence, _: NoSettings) -> Figure:
             median_curve(panel, title, errors, style, np.arange(errors.pooled.shape[1]))
         count = Trace("the number of equations", errors.sources())
         figure.note(", {:,.0f}" if column else "equations in each panel: {:,.0f}", len(errors.pooled), count)
+    figure.remark("Least squares is told the equation's form.", series=TITLES["least_squares"])
+    for suite in OUTSIDE:
+        figure.remark("Outside the training ranges, distributions are 1.5 times as wide.", panel=SUITES[suite])
     for suite in (suite for suite in SUITES if suite not in suites):
         figure.remark(f"There is no panel “{SUITES[suite]}”: too few of its equations have solutions.")
     return _annotated(figure, evidence, family)
@@ -136,9 +139,8 @@ PRODUCTS = [
     Product(
         "ode_hidden",
         "A hidden equation: error against examples",
-        "The model sees an initial value and solutions from other initial values, and never the equation. Least "
-        "squares is told its form. Outside the training ranges, distributions are 1.5 times as wide. Lines are medians "
-        "over equations, and bands their quartiles.",
+        "The model sees an initial value and solutions from other initial values, and never the equation. Lines are "
+        "medians over equations, and bands their quartiles.",
         SolverNeeds(tuple(SUITES), hidden="each"),
         by_examples,
     ),

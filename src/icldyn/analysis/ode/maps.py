@@ -4,14 +4,16 @@ import numpy as np
 
 from icldyn.analysis.ode.curves import CONTEXT, ERROR
 from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
-from icldyn.analysis.ode.heat import BOX, RANGES, TRIM, contours, explain_contours, explain_grey, parameter_map
+from icldyn.analysis.ode.heat import BOX, RANGES, TRIM, contours, explain_grey, parameter_map
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Trace
 
 _MARKS = (
-    " Dashed lines mark the training range, and contours lie at 50% and 70% of each panel's range. The colour scale "
-    "leaves out the most extreme 2% of cells at each end, which take its end colours."
+    " Dashed lines mark the training range. The colour scale leaves out the most extreme 2% of cells at each end, "
+    "which take its end colours."
 )
+# An implicit step that divides by zero, but for rounding, gives an error of about 1e32 in place of infinity.
+SINGULAR = 1e24
 
 
 def _methods(evidence: OdeEvidence) -> list[str]:
@@ -30,11 +32,13 @@ def by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
         for (i, j), value in np.ndenumerate(errors.pooled):
             trace = errors.trace("the sliced MSE", f"{i},{j}", errors.values[:, i, j])
             panel.cell(float(alpha1[i]), STEPS[j], float(value), trace)
-        contours(panel, errors.pooled, True, errors.sources())
+        singular = errors.pooled > SINGULAR
+        contours(panel, errors.pooled[~singular], True, errors.sources())
+        if singular.any():
+            figure.remark("The contours' range leaves out any cell where a step is singular.", kind="contour")
         explain_grey(panel, evidence.title(method), errors.pooled, True, errors.sources())
         for edge in RANGES["alpha1"]:
             panel.rule("training range", Trace("an end of the training range"), BOX, x=edge)
-    explain_contours(figure)
     return evidence.annotate(figure)
 
 
@@ -47,10 +51,10 @@ def _maps(name: str, title: str, suite: str, *slope_rows: bool) -> Product:
                 legend = "below" if (row, column) == (len(slope_rows) - 1, 0) else "none"
                 panel = f"{evidence.title(method)}: {'slope' if slope else 'error'}"
                 parameter_map(figure, evidence, method, suite, slope, panel, row=row, column=column, legend=legend)
-        explain_contours(figure)
         return evidence.annotate(figure)
 
-    caption = "The other parameters are those of ode.evaluation.map_base. A first-order method has a slope near −2."
+    caption = "The other parameters are those of ode.evaluation.map_base."
+    caption += " A first-order method has a slope near −2." * any(slope_rows)
     return Product(name, title, caption + _MARKS, SolverNeeds((suite,)), build)
 
 
