@@ -6,6 +6,8 @@ import numpy as np
 from matplotlib.collections import PolyCollection, QuadMesh
 from matplotlib.contour import ContourSet
 
+from icldyn.store.naming import unquoted
+
 NUMBER = re.compile(r"(?<![\w.])[−-]?\d+(?:,\d{3})*(?:\.\d+)?%?")
 
 
@@ -71,3 +73,10 @@ def untabled(figure, rows):
             found += untabled_marks(axes, panel_rows)
             found += untabled_words([axes.title, *axes.texts, *(legend.get_texts() if legend else [])], panel_rows)
     return found
+
+
+def undrawn(figure, rows):
+    """The series with a line or dots in the table that the picture lacks."""
+    drawn = {(axes.get_label(), *point) for axes in figure.axes for line in axes.lines for point in line.get_xydata()}
+    marks = (unquoted(row) for row in rows if row["kind"] in ("line", "points"))
+    return sorted({row["series"] for row in marks if (row["panel"], float(row["x"]), float(row["y"])) not in drawn})

@@ -1,22 +1,38 @@
 import pytest
-from artists import untabled
-from support import records, table
+from artists import column, undrawn, untabled
+from captions import unfounded_in
+from support import ROOT, snakemake, table, tiny_config
 
 from icldyn.analysis.table import Table, Trace
 from icldyn.figures import draw
 from icldyn.store.formats.tables import from_csv
+from icldyn.store.records import ResultsFolder
 
 
 def drawn(results, path):
     rows = table(results / path)
     with draw.style():
-        return draw.draw("", rows, records(results)[path]["facts"]["layout"]), rows
+        return draw.draw("", rows, ResultsFolder(results).record(path)["facts"]["layout"]), rows
 
 
-def test_every_number_of_every_figure_is_in_its_table(results):
+def test_every_figure_shows_its_table_and_nothing_else(results):
     paths = sorted(f"figures/{path.name}" for path in results.glob("figures/*.csv"))
     assert len(paths) >= 34
-    assert {path: found for path in paths if (found := untabled(*drawn(results, path)))} == {}
+    figures = ((path, drawn(results, path)) for path in paths)
+    assert {path: found for path, figure in figures if (found := untabled(*figure) + undrawn(*figure))} == {}
+
+
+def test_every_figures_words_are_about_what_it_shows(results):
+    found = unfounded_in(results)
+    assert len(found) >= 50
+    assert {path: words for path, words in found.items() if words} == {}
+
+
+def test_a_singular_cell_does_not_take_the_contours_off_a_map(results):
+    rows = [row for row in table(results / "figures/ode03.csv") if row["panel"] == "implicit Euler"]
+    cells, levels = (column([row for row in rows if row["kind"] == kind], "value") for kind in ("cell", "contour"))
+    assert cells.max() > 1e24
+    assert (cells > levels.max()).sum() > 10
 
 
 SMUGGLED = {
@@ -44,3 +60,15 @@ def test_text_stays_text_in_a_spreadsheet():
     sheet = Table(["name", "number"], "number")
     sheet.add(Trace(""), name="=1+1", number=-2.0)
     assert [from_csv(sheet.csv())[0][name] for name in ("name", "number")] == ["'=1+1", "-2"]
+
+
+def test_a_system_of_ones_own_has_the_scaling_figures_with_their_whole_captions(tiny_folder, tmp_path):
+    dynamics = {"systems": [], "own_systems": {"well": str(ROOT / "examples/double_well.py")}}
+    config = tiny_config(tiny_folder, out := tmp_path / "out", dynamics=dynamics, figures=["dyn01", "dyn18", "fits"])
+    snakemake(config)
+    (fit,) = (row for row in table(out / "fits.csv") if (row["loss"], row["method"]) == ("bhattacharyya", "loglog"))
+    shown = next(row for row in table(out / "figures/dyn18.csv") if row["kind"] == "legend")
+    assert shown["value"] == fit["alpha"]
+    assert {row["series"] for row in table(out / "figures/dyn01.csv") if row["panel"]} == {shown["series"]}
+    snakemake(config, "--report", tmp_path / "report.html")
+    assert "The refit is ours" in (tmp_path / "report.html").read_text()

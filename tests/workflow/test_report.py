@@ -234,6 +234,7 @@ def test_a_run_of_one_study_and_few_figures_has_no_dead_link_or_empty_heading(vi
         ("dyn09", "line", "mean", "extract", "ylabel"),
         ("dyn02", "bars", "learned", "simulate", "ylabel"),
         ("ode04", "cell", "map", "train", "colourbar"),
+        ("leaderboard_losses", "points", "linear AR1", "score_baselines", "xlabel"),
     ],
 )
 def test_a_mark_is_named_on_hover_and_traced_on_a_click(page, sent, name, kind, series, stage, label):
@@ -246,7 +247,7 @@ def test_a_mark_is_named_on_hover_and_traced_on_a_click(page, sent, name, kind, 
     drawing.point_at(page, place)
     expect(page.locator("#tip")).to_contain_text(f"{quantity}: ")
     promised = page.locator("#tip").inner_text().splitlines()[-1]
-    assert float(promised.rpartition(": ")[2]) == pytest.approx(float(row["value"] or row["y"]), rel=1e-5)
+    assert float(promised.rpartition(": ")[2]) == pytest.approx(float(row["value"] or row[label[0]]), rel=1e-5)
     drawing.click(page, place)
     expect_row(page, f"figures/{name}.csv", row["row"])
     expect(page.locator("#lineage h3")).to_have_text(promised)

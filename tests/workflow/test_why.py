@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 from support import SMOLLM_REVISION, icldyn, table
+from traces import untraced_in
 
-from icldyn.store.lineage import value_of
+from icldyn.store.lineage import sources_of
 
 
 def test_a_point_is_traced_back_to_its_seeds(copy):
@@ -52,22 +53,28 @@ def test_tables_are_traced_too(results, path, column, stage):
 def test_an_empty_cell_has_no_number(results):
     empty = next(row for row in table(results / "figures/ode09.csv") if row["kind"] == "cell" and not row["value"])
     said = icldyn("why", results / "figures/ode09.png", "--row", empty["row"]).stdout
-    assert said.startswith(f"figures/ode09.csv, row {empty['row']}: no number\n")
+    assert said.startswith(f"figures/ode09.csv, row {empty['row']}: Slope of the MSE, from 15 steps on: no number\n")
 
 
-@pytest.mark.parametrize(
-    ("kind", "cells", "value"),
-    [
-        ("cell", ("1", "2", "0"), 0),
-        ("cell", ("1", "2", ""), None),
-        ("label", ("1", "2", ""), None),
-        ("band_lo", ("1", "2", ""), 2),
-        ("hline", ("", "2", ""), 2),
-        ("vline", ("1", "", ""), 1),
-    ],
-)
-def test_a_marks_kind_says_which_of_its_numbers_it_is_about(kind, cells, value):
-    assert value_of(dict(zip(("x", "y", "value"), cells, strict=True), kind=kind), {"facts": {}}) == value
+def test_every_row_of_every_figure_gives_the_audits_number_by_its_axis_and_agrees_with_its_sources(results):
+    found = untraced_in(results)
+    assert len(found) >= 50
+    assert {path: faults for path, faults in found.items() if faults} == {}
+
+
+def test_a_dot_in_a_ranking_is_its_loss(results):
+    row = table(results / "figures/leaderboard_losses.csv")[4]
+    said = icldyn("why", results / "figures/leaderboard_losses.csv", "--row", 4).stdout.splitlines()
+    assert said[:2] == [
+        f"figures/leaderboard_losses.csv, row 4: Bhattacharyya distance: {row['x']}",
+        f"├─ {row['panel']} · {row['series']}",
+    ]
+
+
+def test_a_quartile_of_an_earlier_release_is_not_shown_over_a_median():
+    row = {"sources": "errors.h5#mse[:,0]", "parts": "[1.66]", "reduction": "median over equations of the sliced MSE"}
+    edge = row | {"reduction": f"lower end of the interquartile range: {row['reduction']}"}
+    assert [sources_of(each)[0]["value"] for each in (row, edge)] == [1.66, None]
 
 
 @pytest.mark.parametrize("suffix", ["png", "pdf"])
