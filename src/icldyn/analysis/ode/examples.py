@@ -11,7 +11,7 @@ from icldyn.analysis.ode.curves import (
     solution,
 )
 from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
-from icldyn.analysis.ode.heat import explain_contours, parameter_map
+from icldyn.analysis.ode.heat import parameter_map
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Style, Trace
 
@@ -22,12 +22,14 @@ _SLOPES = " Slopes are of the MSE as drawn, leaving out the coarsest grids, wher
 
 def overview(evidence: OdeEvidence, _: NoSettings) -> Figure:
     figure, best = Figure((9.6, 8.0)), evidence.trained()[-1]
-    prompt = figure.panel("A prompt: one equation on finer and finer grids", "t", "Example", legend="below")
-    exact, t_end = evidence.errors(best, "pair", "exact"), evidence.errors(best, "pair", "parameters").values[0, 0, -1]
+    options = {"legend": "below", "categories": [str(number) for number in range(1, 9)]}
+    prompt = figure.panel("A prompt: one equation on finer and finer grids", "t", "Example", **options)
+    parameters = evidence.errors(best, "pair", "parameters")
     for example, steps in enumerate(STEPS[:8]):
-        trace = Trace("a point of this example's grid", exact.sources(f"0,{example}")[:1])
+        trace = Trace(f"one of {steps} evenly spaced times from 0 to this", parameters.sources("0,-1")[:1])
         style = Style("context", legend="context") if example < 7 else Style("model", legend="query")
-        prompt.points(f"example {example + 1}", np.linspace(0, t_end, steps), [example + 1] * steps, trace, style)
+        times = np.linspace(0, parameters.values[0, 0, -1], steps)
+        prompt.points(f"example {example + 1}", times, [example] * steps, trace, style)
     errors = error_panel(figure, "Held-out equations: median and quartiles", column=1, legend="below")
     for method in (*evidence.trained(), *EULER):
         median_curve(errors, evidence.title(method), evidence.errors(method, "held_out"), evidence.style(method))
@@ -36,7 +38,6 @@ def overview(evidence: OdeEvidence, _: NoSettings) -> Figure:
     for method in (*EULER, best):
         solution(beside, evidence, method, "pair", 0, COARSE, "linear")
     parameter_map(figure, evidence, best, "alpha_map", False, evidence.title(best), row=1, column=1, legend="below")
-    explain_contours(figure)
     return evidence.annotate(figure, drawn=_SEEDS)
 
 
@@ -99,8 +100,7 @@ PRODUCTS = [
     _solved(
         "ode08",
         "Easy equations",
-        "The solution after 40 examples, and the error. Where y is constant Euler's error is zero, "
-        "which a log axis cannot show; the legend says so.",
+        "The solution after 40 examples, and the error.",
         "linear",
         "easy_pair",
     ),

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from icldyn.analysis.ode.curves import median_curve, quartiles
-from icldyn.analysis.ode.evidence import Errors, OdeEvidence
+from icldyn.analysis.ode.evidence import TITLES, Errors, OdeEvidence
 from icldyn.analysis.ode.measures import line
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Style, Table, Trace
@@ -31,12 +31,12 @@ def _curves(evidence: OdeEvidence, family: str, suite: str) -> Iterator[tuple[st
                 yield method, "other", evidence.errors(method, suite, "other", family)
 
 
-def _annotated(figure: Figure, evidence: OdeEvidence, family: str) -> Figure:
+def _annotated(figure: Figure, evidence: OdeEvidence, family: str, drawn: str = "median") -> Figure:
     about, trace = evidence.about(family), Trace("as the family defines it")
     figure.note(about["title"], None, trace)
     if about["noise"]:
         figure.note(", examples with noise of σ = {:g}", about["noise"], trace)
-    return evidence.annotate(figure, family)
+    return evidence.annotate(figure, family, drawn)
 
 
 def by_examples(evidence: OdeEvidence, _: NoSettings) -> Figure:
@@ -53,6 +53,9 @@ def by_examples(evidence: OdeEvidence, _: NoSettings) -> Figure:
             median_curve(panel, title, errors, style, np.arange(errors.pooled.shape[1]))
         count = Trace("the number of equations", errors.sources())
         figure.note(", {:,.0f}" if column else "equations in each panel: {:,.0f}", len(errors.pooled), count)
+    figure.remark("Least squares is told the equation's form.", series=TITLES["least_squares"])
+    for suite in OUTSIDE:
+        figure.remark("Outside the training ranges, distributions are 1.5 times as wide.", panel=SUITES[suite])
     for suite in (suite for suite in SUITES if suite not in suites):
         figure.remark(f"There is no panel “{SUITES[suite]}”: too few of its equations have solutions.")
     return _annotated(figure, evidence, family)
@@ -107,11 +110,11 @@ def sharpening(evidence: OdeEvidence, _: NoSettings) -> Figure:
             for kind, stored, place in shown:
                 values, index = stored.values[0][place], ",".join(map(str, place))
                 traces = [
-                    Trace("the solution at this time", stored.sources(f"{index},{i}")) for i in range(len(values))
+                    Trace("the solution at this time", stored.sources(f"{index},{i}")[:1]) for i in range(len(values))
                 ]
                 mark = panel.points if kind == "predicted" else panel.line
                 mark(f"{kind} {place[-2] + 1}", times.values[0], values, traces, looks[kind])
-    return _annotated(figure, evidence, family)
+    return _annotated(figure, evidence, family, "the first is drawn")
 
 
 def errors_table(evidence: OdeEvidence, _: NoSettings, suites: tuple[str, ...]) -> Table:
@@ -136,9 +139,8 @@ PRODUCTS = [
     Product(
         "ode_hidden",
         "A hidden equation: error against examples",
-        "The model sees an initial value and solutions from other initial values, and never the equation. Least "
-        "squares is told its form. Outside the training ranges, distributions are 1.5 times as wide. Lines are medians "
-        "over equations, and bands their quartiles.",
+        "The model sees an initial value and solutions from other initial values, and never the equation. Lines are "
+        "medians over equations, and bands their quartiles.",
         SolverNeeds(tuple(SUITES), hidden="each"),
         by_examples,
     ),
