@@ -6,7 +6,9 @@ import h5py
 import numpy as np
 import pytest
 from artists import untabled
+from captions import unfounded_in
 from support import ROOT, records, snakemake, table, tiny_config
+from traces import untraced_in
 
 from icldyn.audit.check import Audit
 from icldyn.figures import draw
@@ -82,3 +84,5 @@ def test_chronos_a_sweep_a_flow_and_an_intervention(tiny_folder, tmp_path):
         with draw.style():
             assert not untabled(draw.draw("", rows, layout), rows)
     assert not Audit(out).run(deep=True, trust_code=True).problems
+    assert not any(untraced_in(out).values())
+    assert not any(unfounded_in(out).values())

@@ -114,12 +114,6 @@ def test_grey_cells_are_counted_and_explained_under_their_map(results):
     assert len(empty) == int(note["value"]) == 7
 
 
-def test_every_figure_with_contours_says_what_they_are(results):
-    for name in ("ode01", "ode03", "ode04", "ode05", "ode09"):
-        notes = [row["text"] for row in table(results / f"figures/{name}.csv") if row["kind"] == "note"]
-        assert sum(note.startswith("contours:") for note in notes) == 1
-
-
 def test_a_depth_keeps_its_colour_when_it_is_alone(results):
     linear, simple = records(results)["figures/ode_held_out.csv"]["facts"]["layout"]["panels"]
     assert simple["styles"]["GPT-2, 2 layers"] == linear["styles"]["GPT-2, 2 layers"]
