@@ -35,6 +35,7 @@ def plan(file, model):
         ("SEEN = []", "SEEN.append(past[-1]); return stats.norm(np.mean(SEEN), 1)", "earlier calls"),
         ("", "from lib.memory import SEEN; SEEN.append(past[-1]); return SEEN", "earlier calls"),
         ("RNG = np.random.default_rng(0)", "return RNG.normal(past[-1], 1, 1000)", "earlier calls"),
+        ("H = []", "H.append(past[-1]); return np.average(H, weights=np.ones(len(past)))", "earlier calls"),
         ("FITS = {}", "return stats.norm(FITS.setdefault(len(past), past.mean()), 1)", "another series"),
         ("", "return np.random.default_rng().normal(past[-1], 1, 100_000)", "two predictions from one past"),
         ("", "return stats.norm(past[-1] + random.random(), 1)", "two predictions from one past"),
@@ -61,11 +62,12 @@ def test_an_honest_one_passes(tmp_path, tiny_folder, setup, body):
     assert "forecasts/mine/brownian-seed0.h5" in plan(written(tmp_path, setup, body), tiny_folder).plan.tasks
 
 
-def test_state_that_only_a_long_series_shows_stops_the_job(tmp_path):
-    body = "FIT[:] = [past.mean()] if len(past) % 50 == 0 else FIT; return stats.norm(FIT[0], 1)"
+@pytest.mark.parametrize("when", ["len(past) % 50 == 0", "len(past) > 50 and FIT == [5]"])
+def test_state_that_only_a_long_series_shows_stops_the_job(tmp_path, when):
+    body = f"FIT[:] = [past.mean()] if {when} else FIT; return stats.norm(FIT[0], 1)"
     file = written(tmp_path, "FIT = [5]", body)
     try_forecaster(lambda: OwnForecaster(file), chain=False)
-    with pytest.raises(InputError, match="state 40: a prediction depends on earlier calls"):
+    with pytest.raises(InputError, match="state 99: a prediction depends on earlier calls"):
         OwnForecaster(file).each_state(made_up(False, 100))
 
 

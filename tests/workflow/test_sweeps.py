@@ -60,6 +60,9 @@ def test_a_pattern_is_a_sweep_of_the_folders_that_it_matches(tmp_path, monkeypat
         (tmp_path / f"run/checkpoint-{step}").mkdir(parents=True)
     (tmp_path / "run/checkpoint-notes.txt").touch()
     assert members(entry) == [("checkpoint", "checkpoint-500", 500), ("checkpoint", "checkpoint-1000", 1000)]
+    assert members("run/checkpoint-5*") == [("checkpoint", "checkpoint-500", 500)]
+    with pytest.raises(InputError, match="a pattern has no order for step"):
+        members({"id": "run/checkpoint-*", "step": [1, 2]})
 
 
 def study(tmp_path, entry):

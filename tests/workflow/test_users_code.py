@@ -1,5 +1,6 @@
 """All that a user's code reads is in its key or its record, and each file runs apart from every other."""
 
+import _random
 import py_compile
 import shutil
 import sys
@@ -22,7 +23,8 @@ from icldyn.store.formats.series import read_series
 from icldyn.user_python.script import Script
 
 WALK = """
-import importlib, sqlite3, sys
+import importlib, logging, subprocess, sys
+from logging import FileHandler
 from pathlib import Path
 import h5py, numpy as np, pandas as pd
 from safetensors.numpy import load_file
@@ -123,11 +125,55 @@ def test_a_file_that_changes_after_planning_stops_the_job(folder, tiny_folder):
         run(planned)
 
 
-def test_what_it_writes_and_a_comment_rerun_nothing(folder, tiny_folder):
-    (folder / "code/walk.py").write_text(WALK.format(read="print(1, file=open('calls.log', 'a')); return 1.0"))
-    run(study(tiny_folder))
+@pytest.mark.parametrize(
+    "write",
+    [
+        "print(1, file=open('calls.log', 'a'))",
+        "h5py.File('last.h5', 'w').close()",
+        "np.save('new.npy', 1); Path('new.npy').replace('last.npy')",
+        "subprocess.run('echo 1 > out.txt', shell=True); np.loadtxt('out.txt')",
+        "(log := logging.getLogger(str(HERE))).handlers or log.addHandler(FileHandler('a.log')); log.error('called')",
+        "np.load('cache.npy') if Path('cache.npy').exists() else np.save('cache.npy', 1)",
+    ],
+    ids=["open", "HDF5", "rename", "another program", "logging", "a cache"],
+)
+def test_what_it_writes_and_a_comment_rerun_nothing(folder, tiny_folder, write):
+    (folder / "code/walk.py").write_text(WALK.format(read=f"{write}; return 1.0"))
+    run(study(tiny_folder, [0, 1]))
     (folder / "code/walk.py").write_text((folder / "code/walk.py").read_text() + "# A comment.")
-    assert not run(study(tiny_folder))
+    assert not run(study(tiny_folder, [0, 1]))
+
+
+def test_a_module_may_be_edited_once_the_job_has_loaded_it(folder):
+    (file := folder / "code/mine.py").write_text("SIZE = 1")
+    (_, read), facts = user_code.tried(file, lambda: Script(file)), {}
+    with user_code.recording(read.options, facts, with_data=False):
+        Script(file)
+        file.write_text("SIZE = 2")
+    assert facts["sources"] == {"mine.py": "SIZE = 1"}
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("len(list(Path('all').iterdir()))", "all/new.txt"),
+        ("with contextlib.suppress(OSError): open('optional' + '.txt')", "optional.txt"),
+        ("Path('.cache', 'lab', 'a' + '.txt').read_text()", ".cache/lab/a.txt"),
+        ("import _random", "code/" + Path(_random.__file__).name),
+    ],
+    ids=["a listing", "a missing file", "a hidden folder", "a compiled module"],
+)
+def test_more_that_is_in_the_key(folder, monkeypatch, line, name):
+    (file := folder / "code/mine.py").write_text(f"import contextlib; from pathlib import Path\n{line}")
+    for made in ("all", ".cache/lab"):
+        (folder / made).mkdir(parents=True)
+    (folder / ".cache/lab/a.txt").touch()
+    shutil.copy(_random.__file__, folder / "code")
+    monkeypatch.delitem(sys.modules, "_random")
+    before = user_code.tried(file, lambda: Script(file))[1].version
+    with (folder / name).open("ab") as stream:
+        stream.write(b"\0")
+    assert user_code.tried(file, lambda: Script(file))[1].version != before
 
 
 @pytest.mark.parametrize(("name", "room"), [("size.txt", 0), (".env", 100)])

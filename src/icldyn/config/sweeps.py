@@ -44,7 +44,11 @@ def _globbed(entry: Any) -> Any:
     ids = entry.get("id") if isinstance(entry, dict) else None
     given = ids if isinstance(ids, list) else [ids]
     found = [folder for name in given for folder in _folders(name)]
-    return entry if found == given else entry | {"id": found}
+    if found == given:
+        return entry
+    if paired := [key for key in LISTS[1:] if isinstance(entry.get(key), list)]:
+        raise ValueError(f"a pattern has no order for {paired[0]} to follow; list its folders in id: {found}")
+    return entry | {"id": found}
 
 
 def _folders(name: Any) -> list[Any]:
@@ -69,7 +73,7 @@ def _members(entry: Any) -> list[Any]:
         raise ValueError(f"the lists of a sweep must be equally long and not empty: {lists}")
     members = [entry | dict(zip(lists, items, strict=True)) for items in zip(*lists.values(), strict=True)]
     names = [safe_name(str(member.get("id", ""))) for member in members]
-    if one_model := len({str(member.get("id")) for member in members}) == 1:
+    if one_model := len({str(member.get("id")) for member in members}) == 1 and lists.keys() != {"id"}:
         common, labels = names[0], [_revision_label(member) for member in members]
     else:
         common = _common_words(names)

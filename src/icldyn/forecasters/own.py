@@ -6,25 +6,25 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from icldyn.arrays import Floats
+from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.errors import InputError
-from icldyn.forecasters.forecast import Observed, Prediction
+from icldyn.forecasters.forecast import Forecast, Observed
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.trial import EARLIER_CALL, STATES
 from icldyn.user_python.script import Script
 
 FAR = 1e4  # a prediction off the axis falls in the nearest bin, but one so far off is a mistake
-ASKED_AGAIN_EVERY = 20  # calls
 
 
 class OwnForecaster(Forecaster):
     """``predict(past)`` and, if it has them, ``LABEL`` and ``COLOUR``."""
 
     def __init__(self, file: Path) -> None:
-        self._script, self._calls = Script(file), 0
-        self._earlier: tuple[Observed, Floats] | None = None
+        self._script = Script(file)
         names = self._script.names
         self._predict: Any = names.get("predict")
         self.label, self.colour = names.get("LABEL"), names.get("COLOUR")
@@ -35,19 +35,24 @@ class OwnForecaster(Forecaster):
         if self.colour is not None and not re.fullmatch("#[0-9a-fA-F]{6}", str(self.colour)):
             raise InputError(f"COLOUR in {file} must be written like #117733, not {self.colour!r}")
 
-    def predict(self, past: Observed) -> Prediction:
-        """Its trial was short, so on longer pasts it is now and then asked an earlier question again."""
-        weights = self._weights(past.before(len(past)))
-        if len(past) >= STATES:
-            if self._calls % ASKED_AGAIN_EVERY == 0:
-                asked, given = self._earlier or (past, weights)
-                if not np.allclose(self._weights(asked.before(len(asked))), given, rtol=0, atol=self.rounding):
-                    raise InputError(f"state {len(asked)}: {EARLIER_CALL}")
-                self._earlier = past, weights
-            self._calls += 1
-        return weights
+    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+        forecast = super().each_state(observed, first)
+        self._ask_again(observed.before(len(observed) - 1))
+        return forecast
 
-    def _weights(self, past: Observed) -> Floats:
+    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+        found = super().ahead(past, steps, paths, rng)
+        self._ask_again(past.before(len(past)))
+        return found
+
+    def _ask_again(self, past: Observed) -> None:
+        """Its trial was short. After a longer series, it must still answer as it does when it is loaded anew."""
+        if len(past) >= STATES:
+            answers = [own.predict(past.before(len(past))) for own in (self, OwnForecaster(self._script.file))]
+            if not np.allclose(answers[0], answers[1], rtol=0, atol=self.rounding):
+                raise InputError(f"state {len(past)}: {EARLIER_CALL}")
+
+    def predict(self, past: Observed) -> Floats:
         np.random.seed(len(past))  # noqa: NPY002 (so that samples from NumPy's or SciPy's default stream repeat)
         edges = np.arange(past.symbols + 1) - 0.5 if past.chain else np.nextafter(grid_edges(past.digits), -1)
         try:

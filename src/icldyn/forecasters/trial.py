@@ -59,7 +59,10 @@ def _fault(make: Callable[[], Forecaster], series: Observed, other: Observed) ->
     turned = replace(series, codes=np.r_[series.codes[:middle], series.symbols - 1 - series.codes[middle:]])
     if differs(cdfs(fresh(), turned)[: middle + 1], slice(middle + 1)):
         return LATER_STATE
-    if differs(cdfs(fresh(), series, last), slice(last, None), used.rounding) or differs(cdfs(used, series)):
-        return EARLIER_CALL
     cdfs(second := fresh(), other)
-    return OTHER_SERIES if differs(cdfs(second, series)) else None
+    try:  # these states were predicted once, so an error now comes of the calls before
+        if differs(cdfs(fresh(), series, last), slice(last, None), used.rounding) or differs(cdfs(used, series)):
+            return EARLIER_CALL
+        return OTHER_SERIES if differs(cdfs(second, series)) else None
+    except InputError:
+        return EARLIER_CALL

@@ -15,8 +15,7 @@ from icldyn.forecasters.registry import FURTHER_COLOURS, baselines
 from icldyn.forecasters.trial import made_up, try_forecaster
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.store.code import code_version
-from icldyn.store.user_code import Dependencies
-from icldyn.user_python.opened import watching
+from icldyn.store.user_code import tried
 
 FIRST_STATES = 4
 # The revisions that have been run here, for a configuration that names none.
@@ -83,11 +82,13 @@ class Forecasters:
         theirs = SYSTEMS if self._checkpoints.config.published and entry.published else ()
         read = entry.systems if entry.systems is not None else [*settings.all_systems, *settings.data, *theirs]
         kinds = sorted({is_chain(system) for system in read})
-        with watching() as opened:
-            own = OwnForecaster(file)
-            for chain in kinds:
-                own.each_state(made_up(chain, FIRST_STATES))
-        dependencies, code = Dependencies.of(file, opened), code_version([OwnForecaster.__module__])
+
+        def first_predictions() -> OwnForecaster:
+            for chain in kinds or [False]:
+                (own := OwnForecaster(file)).each_state(made_up(chain, FIRST_STATES if kinds else 1))
+            return own
+
+        (own, dependencies), code = tried(file, first_predictions), code_version([OwnForecaster.__module__])
         for chain in kinds:
             trial = partial(try_forecaster, partial(OwnForecaster, file), chain)
             self._checkpoints.memo.passes([dependencies.version, code, chain], trial)

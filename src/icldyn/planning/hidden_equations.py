@@ -1,6 +1,7 @@
 """The tasks on hidden equations: training, and evaluating each model and rival."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,7 @@ from icldyn.errors import InputError
 from icldyn.planning.ode import training_options
 from icldyn.planning.plan import Plan
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
-from icldyn.store.user_code import Dependencies
-from icldyn.user_python.opened import watching
+from icldyn.store.user_code import Dependencies, tried
 
 RIVALS = ("interpolation", "spline", "least_squares")
 
@@ -25,11 +25,9 @@ def _tried(name: str, file: Path) -> Dependencies:
     from icldyn.ode.hidden.own_families import try_family  # a plan otherwise needs no torch
 
     try:
-        with watching() as opened:
-            try_family(file)
+        return tried(file, partial(try_family, file))[1]
     except InputError as error:
         raise InputError(f"ode.own_families.{name}: {error}") from error
-    return Dependencies.of(file, opened)
 
 
 class _FamilyPlanner:

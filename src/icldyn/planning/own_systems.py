@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,7 @@ from icldyn.dynamics.own_laws import serialise_own
 from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.serialisation import Scale
 from icldyn.errors import InputError
-from icldyn.store.user_code import Dependencies
-from icldyn.user_python.opened import watching
+from icldyn.store.user_code import Dependencies, tried
 
 TRIAL_STATES = 20
 MOST_SYMBOLS = 32  # more different whole numbers than this are taken to lie on a scale
@@ -30,24 +30,27 @@ class Inspected:
 def inspect_system(name: str, system: OwnSystem) -> Inspected:
     file = Path(system.file).expanduser()
     try:
-        with watching() as opened:
-            used, fresh = (Definition(file, system.parameters) for _ in range(2))
-            other, values = used.trajectory(1, system.horizon), fresh.trajectory(0, system.horizon)
-            if not np.array_equal(values, used.trajectory(0, system.horizon)):
-                raise InputError(f"simulate in {file} gave two trajectories for one seed; draw from its rng alone")
-            _refuse_symbols(used, np.r_[_observed(values), _observed(other)])
-            _true_laws(used, other)
-            (laws, deterministic), (again, _) = _true_laws(fresh, values), _true_laws(used, values)
-        if not np.array_equal(laws, again, equal_nan=True):
-            raise InputError(f"law in {file} gave two laws for one past; keep nothing between calls, and draw nothing")
-        title = name if used.title is None else used.title
+        (title, deterministic, alike), read = tried(file, partial(_trial, file, system), system.parameters.values())
+        title = name if title is None else title
         if not isinstance(title, str) or not re.fullmatch(r"\w.{0,59}", title):
             raise InputError(f"TITLE in {file} must be a line of up to 60 characters that starts with a letter")
     except InputError as error:
         raise InputError(f"dynamics.own_systems.{name}: {error}") from error
-    alike = np.array_equal(values, other)
     notices = [f"warning: simulate in {file} ignores its rng, so the seeds of {name} are all alike"] if alike else []
-    return Inspected(Dependencies.of(file, opened, system.parameters.values()), title, deterministic, notices)
+    return Inspected(read, title, deterministic, notices)
+
+
+def _trial(file: Path, system: OwnSystem) -> tuple[object, bool, bool]:
+    """Its title, whether it has no noise, and whether two seeds are alike."""
+    used, fresh = (Definition(file, system.parameters) for _ in range(2))
+    other, values = used.trajectory(1, system.horizon), fresh.trajectory(0, system.horizon)
+    if not np.array_equal(values, used.trajectory(0, system.horizon)):
+        raise InputError(f"simulate in {file} gave two trajectories for one seed; draw from its rng alone")
+    _refuse_symbols(used, np.r_[_observed(values), _observed(other)])
+    (laws, deterministic), (again, _) = _true_laws(fresh, values), _true_laws(used, values)
+    if not np.array_equal(laws, again, equal_nan=True):
+        raise InputError(f"law in {file} gave two laws for one past; keep nothing between calls, and draw nothing")
+    return used.title, deterministic, np.array_equal(values, other)
 
 
 def _observed(values: Floats) -> Floats:

@@ -7,14 +7,14 @@ that too, and holds only while those files are unchanged.
 import ast
 import base64
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import decode_source
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 from icldyn.errors import InputError
 from icldyn.store.atomic import write_bytes
@@ -26,7 +26,9 @@ from icldyn.store.task import Facts
 from icldyn.user_python.opened import Opened, Signature, signature, watching
 from icldyn.user_python.places import is_users
 
+T = TypeVar("T")
 MOST_KEPT_BYTES = 256_000  # of data files, in one record
+UNKNOWN = "changed as it was read"  # no file has this hash, so the task is computed again
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,7 @@ class Dependencies:
 
     file: Path
     hashes: dict[str, str]
-
-    @classmethod
-    def of(cls, file: Path, opened: Opened, settings: Iterable[Any] = ()) -> "Dependencies":
-        """With any file that the code or its ``settings`` spell out, which a compiled reader may open unseen."""
-        folder, read = file.resolve().parent, [file.resolve(), *opened.read]
-        texts = [*settings, *(text for source in read if (tree := _tree(source)) for text in _constants(tree))]
-        named = [_absolute(start / text) for text in texts if isinstance(text, str) for start in (folder, Path.cwd())]
-        files = [*read, *(path for path in named if _is_file(path) and is_users(path, folder))]
-        inputs = (path for path in dict.fromkeys(files) if path not in opened.written and path.is_file())
-        return cls(file, {_name(path, folder): _hash(path) for path in inputs})
+    outputs: frozenset[Path]  # what the code writes
 
     @property
     def version(self) -> str:
@@ -55,28 +48,72 @@ class Dependencies:
     @property
     def options(self) -> dict[str, Any]:
         """Of a task that runs the file."""
-        return {"file": str(self.file), "opened": self.hashes}
+        return {"file": str(self.file), "opened": self.hashes, "written": self.outputs}
+
+
+def tried(file: Path, trial: Callable[[], T], settings: Iterable[Any] = ()) -> tuple[T, Dependencies]:
+    """The answer of a trial that runs the file, and what it read.
+
+    If it touches more than Python's sources, it is made twice. What changes meanwhile is the code's own output,
+    whichever program wrote it, and a cache that the first trial filled is an input, as in every later run.
+    """
+    with watching() as opened:
+        answer = trial()
+    inputs, outputs = _inputs(file, opened, settings), set[Path]()
+    if opened.written or any(path.suffix != ".py" for path in inputs):
+        first, before = opened, {path: signature(path) for path in inputs}
+        with watching() as opened:
+            answer = trial()
+        inputs = _inputs(file, opened, settings)
+        changed = {path for path in inputs if path.suffix != ".py" and not _held_still(path, opened, before)}
+        outputs = changed | opened.written | (first.written - opened.read.keys())
+    folder = file.resolve().parent
+    hashes = {_name(path, folder): _hash(path) for path in inputs if path not in outputs}
+    return answer, Dependencies(file, hashes, frozenset(outputs))
+
+
+def _inputs(file: Path, opened: Opened, settings: Iterable[Any] = ()) -> list[Path]:
+    """With any file that the code or its ``settings`` spell out, which a compiled reader may open unseen."""
+    folder, read = file.resolve().parent, [file.resolve(), *filter(Path.exists, opened.read), *sorted(opened.missing)]
+    texts = [*settings, *(text for source in read if (tree := _tree(source)) for text in _constants(tree))]
+    named = [_absolute(start / text) for text in texts if isinstance(text, str) for start in (folder, Path.cwd())]
+    return list(dict.fromkeys([*read, *(path for path in named if _is_file(path) and is_users(path))]))
+
+
+def _held_still(path: Path, opened: Opened, before: dict[Path, Signature]) -> bool:
+    return len({signature(path), *opened.read.get(path, ()), *([before[path]] if path in before else ())}) == 1
 
 
 @contextmanager
 def recording(options: dict[str, Any], facts: Facts, with_data: bool) -> Iterator[None]:
-    """Add to ``facts`` what the block read. It must be what the task was planned with, from start to end."""
-    file, planned = Path(options["file"]), options["opened"]
+    """Add to ``facts`` what the block read, which must be what the task was planned with.
+
+    A module may be edited once it is loaded, as it may well be in a long training.
+    """
+    file, hashes = Path(options["file"]), dict(options["opened"])
     folder = file.resolve().parent
-    before = {(path := _absolute(folder / name)): signature(path) for name in planned}
-    if changed := changed_file(planned, file):
+    planned = {_absolute(folder / name): known for name, known in hashes.items()}
+    before, sources = {path: signature(path) for path in planned}, _sources(folder, hashes)
+    if changed := changed_file(hashes, file):
         raise InputError(f"{changed} changed after the run began; run the workflow again")
     with watching() as opened:
         yield
-    for path, known in (opened.read | before).items():
-        if path not in opened.written and signature(path) != known and (path in before or path.exists()):
+    outputs = opened.written | options["written"]
+    for path in planned.keys() - outputs:
+        as_planned = path.is_dir() or opened.read.get(path, [before[path]]) == [before[path]]
+        if not as_planned or (path.suffix != ".py" and _hash(path) != planned[path]):
             raise InputError(f"{path} changed while {file} was running; run the workflow again")
-    hashes = planned | Dependencies.of(file, opened).hashes
-    sources = {name: decode_source((folder / name).read_bytes()) for name in hashes if _tree(folder / name)}
+    further = (path for path in _inputs(file, opened) if path not in planned and path not in outputs)
+    hashes |= {_name(path, folder): _hash(path) if _held_still(path, opened, {}) else UNKNOWN for path in further}
+    sources |= _sources(folder, hashes.keys() - options["opened"].keys())
     facts |= {"file": file.resolve().name, "opened": hashes, "sources": sources}
     if with_data:
-        data = _small_files(folder, [name for name in hashes if name not in sources])
+        data = _small_files(folder, [name for name in hashes if name not in sources and (folder / name).is_file()])
         facts["replay"] = {"folder": str(folder), "cwd": str(Path.cwd()), "data": data}
+
+
+def _sources(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    return {name: decode_source((folder / name).read_bytes()) for name in sorted(names) if _tree(folder / name)}
 
 
 def changed_file(hashes: dict[str, str], file: Path) -> Path | None:
@@ -103,11 +140,16 @@ def replaying(facts: Facts) -> Iterator[Path]:
 
         for name, content in contents.items():
             write_bytes(copy_of(replay["folder"], name), content)
-        for name in facts.get("opened", {}).keys() - contents.keys():
-            if _hash(original := _absolute(Path(replay["folder"], name))) != facts["opened"][name]:
+        for name, known in sorted(facts.get("opened", {}).items(), reverse=True):  # a folder after its files
+            original, copy = _absolute(Path(replay["folder"], name)), copy_of(replay["folder"], name)
+            if name in contents or _hash(copy) == known:
+                continue
+            if _hash(original) != known:
                 raise InputError(f"it read {original}, which its record does not hold, and which is missing or changed")
-            (link := copy_of(replay["folder"], name)).parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(original)
+            for source in original.iterdir() if original.is_dir() else [original]:
+                if not (link := copy_of(str(source))).exists():
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(source)
         (cwd := copy_of(replay["cwd"])).mkdir(parents=True, exist_ok=True)
         with chdir(cwd):
             yield copy_of(replay["folder"], facts["file"])
@@ -137,6 +179,9 @@ def _name(path: Path, folder: Path) -> str:
 
 
 def _hash(path: Path) -> str:
+    """Of a folder, that of the names in it. Nothing, for what is not there."""
+    if path.is_dir():
+        return hash_value(sorted(entry.name for entry in path.iterdir() if not entry.name.startswith((".", "__py"))))
     return _hash_of(path.absolute(), signature(path)) if path.is_file() else ""
 
 

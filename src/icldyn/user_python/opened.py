@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from icldyn.user_python.places import is_installed, is_users
 
@@ -34,7 +34,10 @@ def signature(file: Path) -> Signature:
 
 @dataclass
 class Opened:
-    read: dict[Path, Signature] = field(default_factory=dict)  # as each was when it was first read
+    """Files, and folders that were listed."""
+
+    read: dict[Path, list[Signature]] = field(default_factory=dict)  # with each state that it was found in
+    missing: set[Path] = field(default_factory=set)  # that the code tried to read
     written: set[Path] = field(default_factory=set)
 
 
@@ -77,45 +80,55 @@ def _heard(event: str, details: tuple[Any, ...]) -> None:
     if event == "open":
         if ".cpython-" in (name := str(details[0])) and name.endswith(".pyc") and not is_installed(name):
             raise FileNotFoundError(name)  # so Python reads the source, and misses no edit made within a second
-        _note(details[0], writing=bool(details[2] & _WRITING))
+        note(details[0], "write" if details[2] & _WRITING else "read")
+    elif event == "os.rename":
+        note(details[1], "write")
+    elif event in ("os.listdir", "os.scandir"):
+        note(details[0], "list")
     elif event in ("sqlite3.connect", "ctypes.dlopen"):
-        _note(details[0])
+        note(details[0])
     elif event == "subprocess.Popen":
         for word in details[1]:
-            _note(word)
+            note(word)
 
 
 def _reporting_fspath(path: Any) -> Any:
     plain = _fspath(path)
     if _folders and isinstance(plain, str) and not plain.endswith((".py", ".pyc")):
-        _note(plain)
+        note(plain)
     return plain
 
 
-def _note(path: Any, writing: bool = False) -> None:
+def note(path: Any, use: Literal["read", "write", "list", "name"] = "name") -> None:
+    """A path that the running code only names counts as read, if it is a file's."""
     if not _watchers or getattr(_busy, "noting", False) or not isinstance(path, str | bytes | os.PathLike):
         return
     _busy.noting = True
     try:
         with suppress(OSError, ValueError):
             file = Path(os.path.abspath(os.fsdecode(path)))  # noqa: PTH100 (a link is known by its own name)
-            if (writing or file.is_file()) and is_users(file, _folders[-1]) and not _for_a_library():
+            # Where a user works, unrelated files come and go.
+            there = file.is_dir() and file not in (_folders[-1], Path.cwd()) if use == "list" else file.is_file()
+            if (there or use in ("read", "write")) and is_users(file) and not _for_a_library(use):
                 for opened in _watchers:
-                    if writing:
+                    if use == "write":
                         opened.written.add(file)
-                    else:
-                        opened.read.setdefault(file, signature(file))
+                    elif not there:
+                        opened.missing.add(file)
+                    elif (state := signature(file)) not in opened.read.setdefault(file, []):
+                        opened.read[file].append(state)
     finally:
         _busy.noting = False
 
 
-def _for_a_library() -> bool:
-    """Whether a library reads the file as it is imported, or to quote a line. That differs from process to process."""
-    frame = inspect.currentframe()
+def _for_a_library(use: str) -> bool:
+    """Whether a library does this as it is imported, to find a module or to quote a line. Processes differ in that."""
+    frame, searchers = inspect.currentframe(), ("linecache", "inspect", *["importlib"] * (use == "list"))
     while frame and ((name := frame.f_code.co_filename).startswith("<") or is_installed(name)):
-        if frame.f_globals.get("__name__") == "icldyn.user_python.script":
+        module = str(frame.f_globals.get("__name__"))
+        if module == "icldyn.user_python.script":
             return False
-        if frame.f_globals.get("__name__") in ("linecache", "inspect") or frame.f_code.co_name == "<module>":
+        if module.partition(".")[0] in searchers or frame.f_code.co_name == "<module>":
             return True
         frame = frame.f_back
     return False

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from icldyn.locations import PACKAGE
 
-_SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/share", "/System")
+_SYSTEM = ("/etc", "/proc", "/sys", "/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/share", "/System")
+_LIBRARIES = {".snakemake", ".git", ".netrc", ".matplotlib", ".triton", "huggingface", "matplotlib", "fontconfig"}
 
 
 @cache
@@ -25,11 +26,7 @@ def is_installed(path: str) -> bool:
     return "site-packages" in file.parts or any(map(file.is_relative_to, _installations()))
 
 
-def is_users(file: Path, folder: Path) -> bool:
-    """For the code in ``folder``. Hidden folders at home hold libraries' caches and keys, but also the hub's models."""
-    if is_installed(str(file)) or ".snakemake" in file.parts:
-        return False
-    if file.is_relative_to(home := Path.home()) and file != home and "snapshots" not in file.parts:
-        top = file.relative_to(home).parts[0]
-        return not top.startswith(".") or any(place.is_relative_to(home / top) for place in (folder, Path.cwd()))
-    return True
+def is_users(file: Path) -> bool:
+    """Of a hidden folder of a library's, only the hub's models are."""
+    hidden = next((file.parts[place:] for place, part in enumerate(file.parts) if part.startswith(".")), ())
+    return not is_installed(str(file)) and (_LIBRARIES.isdisjoint(hidden[:2]) or "snapshots" in hidden)

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from icldyn.errors import InputError
-from icldyn.user_python.opened import reporting
+from icldyn.user_python.opened import note, reporting
 from icldyn.user_python.places import is_installed
 
 
@@ -41,6 +41,9 @@ class Script:
         try:
             with reporting(self._resolved.parent):
                 yield
+                if len(sys.modules) != before + len(self._modules):
+                    for name in _users_modules(sys.modules):  # Python does not report opening a compiled one
+                        note(getattr(sys.modules[name], "__dict__", {}).get("__file__"))
         except (Exception, SystemExit) as error:  # sys.exit() would end the run as if it had succeeded
             raise self._blamed(error) from error
         finally:
