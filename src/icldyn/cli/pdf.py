@@ -22,7 +22,7 @@ def pdf(
     out: Annotated[Path, Option(help="The folder for predictions.csv, scores.csv, the PDFs and the plots.")],
     column: Annotated[str | None, Option(help="Its name, or its position from 1. Needed if there are several.")] = None,
     time: Annotated[
-        str | None, Option(help="The column to order the rows by, or none. By default it is looked for.")
+        str | None, Option(help="The column to order the rows by; or none, or reversed. By default it is looked for.")
     ] = None,
     where: Annotated[
         list[str] | None, Option(help="Keep one series of several, such as shop=north. It can be repeated.")
@@ -45,6 +45,8 @@ def pdf(
     device: Annotated[str, _model("auto, cpu or cuda.")] = "auto",
     dtype: Annotated[str, _model("auto, float32, bfloat16 or float16.")] = "auto",
     trust_remote_code: Annotated[bool, _model("Run the code that comes with it.", "--trust-remote-code")] = False,
+    time_format: Annotated[str | None, _file("How its times are spelled, such as %d/%m/%Y.")] = None,
+    period: Annotated[str | None, _file("The rows to keep of mixed ones: year, quarter, month, week or day.")] = None,
     sheet: Annotated[str | None, _file("The name of a workbook's sheet.")] = None,
     header_line: Annotated[int | None, _file("The line, from 1, that names the columns.")] = None,
     separator: Annotated[str | None, _file("A character, tab, space, or none for a single column.")] = None,
@@ -70,7 +72,7 @@ def pdf(
         "paths": paths,
     }
     data |= {"separator": separator, "decimal": decimal, "missing": missing or [], "blank_lines": blank_lines}
-    data |= {"sheet": sheet, "header_line": header_line}
+    data |= {"sheet": sheet, "header_line": header_line, "time_format": time_format, "period": period}
     checkpoint = {"id": model, "revision": revision, "dtype": dtype, "trust_remote_code": trust_remote_code}
     refining = {"tolerance": 0.0} if temperature > 1 else {}
     for name in ("icldyn.progress", "icldyn.llm"):

@@ -23,13 +23,15 @@ class DataFile(Section):
     file: PathText
     column: str | None = None
     time: str | None = None
-    where: Annotated[dict[str, str], BeforeValidator(_conditions)] = {}
+    time_format: str | None = None
+    period: Literal["year", "quarter", "month", "week", "day"] | None = None
+    where: Annotated[dict[str, str], BeforeValidator(_conditions)] = Field(default_factory=dict)
     last: Count | None = None
     sheet: str | None = None
     header_line: Count | None = None
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
-    missing: list[str] = []
+    missing: list[str] = Field(default_factory=list)
     blank_lines: Literal["skip", "missing"] | None = None
     digits: Digits | None = None
     window: Count | None = None

@@ -1,6 +1,6 @@
 """Paths that go on from a series, drawn digit by digit from the distributions that extraction reads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,6 +33,7 @@ def sample_paths(
     prompt_format: PromptFormat = "auto",
     n_states: int | None = None,
     method: Method = "auto",
+    bounds: Callable[[Ints], tuple[Ints, Ints]] | None = None,
 ) -> Ints:
     """Codes, (paths, steps): independent continuations of the series. Each state is drawn given all before it.
 
@@ -45,6 +46,8 @@ def sample_paths(
         n_states: for a Markov chain, its number of symbols. ``digits`` is then not used.
         method: ``auto`` draws all paths together, over one copy of the prompt's cache, wherever that is right for
             the model. ``reference`` draws each by the model's own forward pass.
+        bounds: from the paths' last codes, the lowest and highest that each may take next. Each softmax is then over
+            the digits that can lead between them.
     """
     for name, value, least in (("steps", steps, 1), ("paths", paths, 1), ("seed", seed, 0)):
         if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
@@ -65,7 +68,8 @@ def sample_paths(
         with torch.inference_mode(), refusing_hub_kernels():
             reader = _reader(model, prompt, steps, method)
             groups = np.array_split(uniforms, -(-paths // reader.most_paths))
-            return np.concatenate([_draw(reader, group, temperature, n_states) for group in groups])
+            drawn = [_draw(reader, group, temperature, n_states, prompt.codes[-1:], bounds) for group in groups]
+            return np.concatenate(drawn)
     except torch.OutOfMemoryError as error:
         raise InputError(f"{model.name} ran out of memory on {model.device}; draw fewer paths or steps") from error
 
@@ -81,12 +85,26 @@ def _reader(model: LanguageModel, prompt: Prompt, steps: int, method: Method) ->
     return Apart(model, prompt, cached=not faults.cache)
 
 
-def _draw(reader: Together | Apart, uniforms: Floats, temperature: float, n_states: int | None) -> Ints:
-    """``uniforms`` is (paths, steps, words to a state)."""
+def _draw(
+    reader: Together | Apart,
+    uniforms: Floats,
+    temperature: float,
+    n_states: int | None,
+    last: Ints,
+    bounds: Callable[[Ints], tuple[Ints, Ints]] | None,
+) -> Ints:
+    """``uniforms`` is (paths, steps, words to a state), and ``last`` holds the prompt's last code."""
     spelling, (paths, steps, length) = reader.spelling, uniforms.shape
     codes, log_probs = np.zeros((paths, steps), int), reader.start(paths)
     for step, place in np.ndindex(steps, length):
-        words = _choose(log_probs[:, :n_states].astype(float), uniforms[:, step, place], temperature)
+        log_probs = log_probs[:, :n_states].astype(float)
+        if bounds:
+            low, high = (
+                end[:, None] // 10 ** (length - 1 - place) for end in bounds(codes[:, step - 1] if step else last)
+            )
+            prefixes = 10 * codes[:, step, None] + np.arange(log_probs.shape[1])
+            log_probs[(prefixes < low) | (prefixes > high)] = -np.inf
+        words = _choose(log_probs, uniforms[:, step, place], temperature)
         codes[:, step] = 10 * codes[:, step] + words
         if (step, place) != (steps - 1, length - 1):
             given = np.array(spelling.separator * (place == length - 1) + spelling.gap, int)

@@ -50,7 +50,7 @@ class UserSeriesPlanner:
         reading = {
             key: value
             for key, value in reading.items()
-            if value or key not in ("time", "where", "header_line", "sheet")
+            if value or key not in ("time", "where", "header_line", "sheet", "time_format", "period")
         }
         column = read_column(path, **reading)
         try:
@@ -96,6 +96,7 @@ class UserSeriesPlanner:
         if data.ahead:
             del params["window"], params["reading"]["tolerance"]
             params |= {"steps": data.ahead, "paths": data.paths, "temperature": settings.temperature}
+            params["bounded"] = True  # so that paths that could wrap round the axis never stand for these
             options = options | {"states": min(states, data.context)}
             inputs.append(self._plan.add("sample_user_series", job, [paths], params, [observations], options=options))
             shared["paths"] = paths

@@ -11,7 +11,7 @@ from icldyn.stages.extract import model_of
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.ahead import write_ahead
 from icldyn.store.task import Facts, Task
-from icldyn.user_series.stretches import last_stretch
+from icldyn.user_series.paths import draw_paths, history
 
 
 def run(task: Task, outdir: Path) -> Facts:
@@ -21,9 +21,14 @@ def run(task: Task, outdir: Path) -> Facts:
     held = most_states(model.network.config, model.tokens.spelling(reading["digits"], reading["prompt_format"]))
     if (context := params["context"] if held is None else min(params["context"], held - steps)) < 2:
         raise InputError(f"the context of {facts['model']} holds {held} states, too few to look {steps} ahead")
-    stretch = last_stretch(values, context, steps)
-    drawing = {name: params[name] for name in ("steps", "paths", "temperature")}
-    paths = sample_paths(model, stretch.codes(values, reading["digits"]), **reading, **drawing)
+    drawing = reading | {name: params[name] for name in ("steps", "paths", "temperature")}
+    stretch, paths = draw_paths(
+        history(values),
+        context,
+        steps,
+        reading["digits"],
+        lambda codes, bounds: sample_paths(model, codes, **drawing, bounds=bounds),
+    )
     found, about = (
         Ahead.of_paths(paths, 10 ** reading["digits"]),
         {"start": stretch.start, "scale": asdict(stretch.scale)},

@@ -18,7 +18,8 @@ from icldyn.store.formats.ahead import read_ahead
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.stretches import read_stretches
 from icldyn.store.task import Facts, Task
-from icldyn.user_series.scores import QUANTILES, assess
+from icldyn.user_series.paths import history, limits
+from icldyn.user_series.scores import QUANTILES, assess, signs_kept
 from icldyn.user_series.stretches import Stretch
 
 
@@ -30,10 +31,12 @@ def run(task: Task, outdir: Path) -> Facts:
     for name, described in built:
         forecasters[name], facts = build(described, task, outdir)
     arrays: dict[str, Floats] = defaultdict(lambda: np.full(len(values), np.nan))
+    low, high = signs_kept(values)
 
     def enter(predictor: str, stretch: Stretch, probabilities: Floats) -> None:
         states, earlier = slice(stretch.first, stretch.stop), values[stretch.start : stretch.first]
-        for name, column in assess(probabilities, digits, stretch.scale, values[states], earlier).items():
+        found = assess(probabilities, digits, stretch.scale, values[states], earlier, (low[states], high[states]))
+        for name, column in found.items():
             arrays[f"{predictor}/{name}"][states] = column
 
     for name, forecaster in forecasters.items():
@@ -66,14 +69,17 @@ def _place(observations: str, stretch: Stretch) -> str:
 def _ahead(task: Task, outdir: Path, values: Floats, forecasters: dict[str, Forecaster]) -> dict[str, Floats]:
     """Each forecaster goes on from the digits that the language model went on from, by as many paths."""
     (by_origin, about), digits = read_ahead(outdir / task.params["paths"]), task.params["digits"]
-    model, stretch = by_origin[len(values)], Stretch(about["start"], len(values), len(values), Scale(**about["scale"]))
+    model, known = by_origin[len(values)], history(values)
+    stretch = Stretch(about["start"], len(known), len(known), Scale(**about["scale"]))
     found, steps = {"model": model} if "pdfs" in task.params else {}, len(model.weights)
     for name, forecaster in forecasters.items():
         with named(name, _place(task.params["observations"], stretch)):
-            past = Observed(stretch.codes(values, digits), digits, 10**digits)
+            past = Observed(stretch.codes(known, digits), digits, 10**digits)
             found[name] = forecaster.ahead(past, steps, model.paths, np.random.default_rng(0))
     arrays: dict[str, Floats] = {}
     for name, ahead in found.items():
-        summary = assess(ahead.weights, digits, stretch.scale, np.full(steps, np.nan), values[stretch.start :])
+        summary = assess(
+            ahead.weights, digits, stretch.scale, np.full(steps, np.nan), known[stretch.start :], limits(known)
+        )
         arrays |= {f"ahead/{name}/{column}": summary[column] for column in ("mean", *QUANTILES)}
     return arrays

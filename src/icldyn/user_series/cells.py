@@ -77,7 +77,7 @@ def find_separator(lines: list[str], decimal: str | None) -> str | None:
     favoured = headed if headed == {","} else headed | tidy
     if len(favoured) == 1:
         return favoured.pop()
-    raise InputError(f"line {rows[None][-1].line} could be cut at its commas or at its spaces; set the separator")
+    raise InputError(f"line {rows[None][-1].line} could be cut at its commas or at its spaces; give --separator")
 
 
 def _is_tidy(rows: list[Row]) -> bool:
@@ -99,7 +99,7 @@ def _one_column_or_two(rows: list[Row], separator: str, decimal: str | None) -> 
         return None
     raise InputError(
         f"line {example.line} could be the number {separator.join(example.cells)} or {example.width} cells; add a "
-        f"header, or set the separator to none or to {'space' if separator == ' ' else repr(separator)}"
+        f"header, or give --separator none or --separator {'space' if separator == ' ' else repr(separator)}"
     )
 
 

@@ -1,115 +1,148 @@
-"""What time a cell tells, however it is spelled."""
+"""The ways to read a column's cells as dates. A way is a format of ``strptime`` for a date's words and numbers."""
 
 import re
-import warnings
-from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+from dateutil import parser
 
 from icldyn.arrays import Floats
-from icldyn.user_series.cells import SAMPLE
-from icldyn.user_series.numbers import is_missing, is_number, parse
+from icldyn.user_series.numbers import is_missing
 
-# pandas would also take 2nd or 10-20 for a date.
-_DATE_LIKE = re.compile(r"\d{4}|\d[/.-]\d+[/.-]\d|\d:\d\d|[a-z]{3}\W+\d|\d\W?[a-z]{3}|^\dQ\d\d$", re.I)
-_THREE_NUMBERS = r"^(\d\d?)[/.-]\d\d?[/.-]\d\d"
-# Dates with no separators. One of a group is tried only if none of an earlier group fits.
-_PACKED = ["%Y%m %Y%m%d %Y%m%d%H %Y%m%d%H%M %Y%m%d%H%M%S", "%m.%Y %d%m%Y %m%d%Y %d%m%y %m%d%y %y%m%d"]
-# Into spellings that pandas knows: quarters such as Q1 2021, 2021 Q1 or 1Q21; weeks; and East Asian dates.
+EPOCH, HOUR, DAY = datetime(1970, 1, 1), 3600, 86400
+YEAR = r"(?:1[6-9]|20)\d\d"
+# A cell that fits one of these can mean nothing else. q stands before a quarter's first month.
+_CERTAIN = (
+    "%Y %m %d|%Y %m %d %H|%Y %m %d %H %M|%Y %m %d %H %M %S|%Y%m%d|%Y %b %d|%d %b %Y|%b %d %Y|%d %b %y|%b %d %y|"
+    "%Y d %j|%G w %V|w %V %G|%G w %V %u|%Y %m|%m %Y|%Y %b|%b %Y|%Y m %m|%Y q %m|q %m %Y|q %m %y|%Y|%Y ann|%Y m 13"
+)
+_DOUBTFUL = "%d %m %Y|%m %d %Y|%d %m %y|%m %d %y|%y %m %d|%b %y|%m %y|%b %d|%d %b|%d %m|%m %d|%b|"
+_PERIODS = {"%[dju]": "day", "%V": "week", "q": "quarter", "%[mbB]": "month", "%[Yy]": "year", "": "day"}
+_CLOCK = re.compile(
+    r"T?(?<!\d)(?P<hour>\d{1,3})(?P<rest>(?::\d\d){1,2}(?:[.,]\d+)?(?: ?[aApP][mM])?| ?[aApP][mM])(?!\d) ?"
+    r"(?:(?:UTC|GMT)? ?(?P<offset>[+-]\d\d?(?::?\d\d)?|Z|UTC|GMT)\b)? ?(?P<zone>[A-Z]{1,4}T\b|[A-Z]\w+/[\w/]+)?"
+)
 _RESPELLED = {
-    r"^(?:Q([1-4])[ '/-]*|([1-4])Q[ '/-]*)(\d{4}|\d\d)$": r"\1\2Q\3",
-    r"^(\d{4})[ :/.]Q([1-4])$": r"\1Q\2",
-    r"^(\d{4}) ?W(\d\d?)$": r"\1-W\2",
-    r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]": r"\1-\2-\3",
-    r"^(\d{4})[年년] ?(\d\d?)[月월]$": r"\1-\2",
+    r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(at|of)\b|(?<=\d)t(?=\d)": " ",
+    rf"^(fy|cy|yr|[xyf]) ?(?={YEAR})|(?<=\d)t$": "",
+    r"(?:quarter|qtr|q) ?0?([1-4])(?!\d)|\b([1-4])q": lambda found: f" q {3 * int(found[1] or found[2]) - 2} ",
+    r"week|wk": "w",
 }
-# Short dates, and how to complete each: a fiscal year; a month and a year of two digits; and two with no year.
-_COMPLETED = {
-    r"^(?:FY ?)?((?:18|19|20)\d\d)(?:[/–-]\d\d(?:\d\d)?)?$": r"\1-01-01",
-    r"^(\d\d?(?=/)|\d\d|[A-Za-z]{3,9})[/ -]?(\d\d)$": r"\1/01/\2",
-    r"^(\d\d?(?=[/.])|\d\d)[/.-](\d\d?)\.?( \d\d?:.*)?$": r"\1/\2/{year}\3",
-    r"^((?:\d\d?[ -])?[A-Za-z]{3,9}(?:[ -]+\d\d?)?)( \d\d?:.*)?$": r"\1 {year}\2",
-}
-HOUR, DAY, MONTH = 3600, 86400, 31 * 86400
 
 
-def direction(times: Floats) -> int:
-    """1 if they never fall, −1 if they never rise, and otherwise 0."""
-    signs = set(np.sign(np.diff(times[~np.isnan(times)]))) - {0}
-    return int(signs.pop()) if len(signs) == 1 else 0
+class Reading(NamedTuple):
+    spelling: str  # the format that sets it apart from the others
+    local: Floats  # seconds by the file's own clock, or plain numbers; NaN where a cell is blank or does not fit
+    unit: str  # number, date, clock, or short: a time that lacks its year, or cannot be counted on from
+    periods: list[str]  # of each cell
+    offsets: Floats | float = 0.0
+    cycle: float = 0.0  # after which it starts again, as a date with no year does
 
 
-def readings(texts: list[str]) -> list[Floats]:
-    """As numbers, or as dates in seconds. A reading must fit nine in ten of the cells, and as many as any other."""
-    if not texts or (len(texts) > 2 * SAMPLE and not readings(texts[:: len(texts) // SAMPLE])):
-        return []
-    present = sum(not is_missing(text) for text in texts)
-    numeric = 2 * sum(map(is_number, texts)) > present
-    if numeric and (dates := packed_dates(texts)):
-        return dates if max(map(len, texts)) > len("310321") else list(map(in_their_centuries, dates))
-    found = [np.array([parse(text, mark) for text in texts], float) for mark in ".,"] if numeric else [*_dates(texts)]
-    if not numeric and not any(re.search(r"\d{4}", text) for text in texts):
-        found = list(map(in_their_centuries, found))
-    counts = [np.isfinite(times).sum() for times in found]
-    return [times for times, count in zip(found, counts, strict=True) if count >= max(*counts, 0.9 * present, 1)]
+class Cell(NamedTuple):
+    date: str  # its numbers and the start of its words, between spaces
+    seconds: float = 0.0
+    offset: float | None = None
+    zone: str = ""
 
 
-def short_readings(texts: list[str]) -> list[Floats]:
-    """Of such as 11/90, Mar 3 or 2020/21. These could be other things, so only readings that are in order count."""
-    cells, found = pd.Series([" ".join(text.split()) for text in texts]), []
-    for pattern, whole in _COMPLETED.items():
-        if (~cells.str.match(pattern) & ~cells.map(is_missing)).mean() > 0.1:
-            continue
-        for year, days in ((2001, 365), (2004, 366)) if "{year}" in whole else ((None, None),):
-            ways = readings(cells.str.replace(pattern, whole.format(year=year), regex=True).tolist())
-            found += [_unwrapped(way, days * DAY) if days else way for way in ways]
-    most = max((np.isfinite(way).sum() for way in found), default=0)
-    return [way for way in found if np.isfinite(way).sum() == most and direction(way)]
+def taken_apart(text: str) -> Cell:
+    """A remark in brackets is dropped, and a span of time stands for its start."""
+    text = re.sub(r"(?<=\S) *[(\[].*[)\]]", "", " ".join(text.split()))
+    for mark in re.finditer(r" ?(?:[/–-]|\bto\b) ?", text):
+        start, end = (re.sub(r"\d+|[A-Za-z]+", "9", part) for part in (text[: mark.start()], text[mark.end() :]))
+        if start == end and len(text) - mark.end() > 3 < mark.start():
+            text = text[: mark.start()]
+            break
+    text = re.sub(r"(?<=\d{8})T(\d\d)(\d\d)(\d\d)?", lambda found: " " + ":".join(filter(None, found.groups())), text)
+    with suppress(ValueError):
+        if clock := _CLOCK.search(text):
+            days, hour = divmod(int(clock["hour"]), 24)
+            time = parser.parse(f"{hour}{clock['rest']} {clock['offset'] or ''}", default=EPOCH)
+            seconds, offset = days * DAY + (time.replace(tzinfo=None) - EPOCH).total_seconds(), time.utcoffset()
+            date = _fields(f"{text[: clock.start()]} {text[clock.end() :]}")
+            return Cell(date, seconds, None if offset is None else offset.total_seconds(), clock["zone"] or "")
+    return Cell(_fields(text) or "?")
 
 
-def _unwrapped(times: Floats, period: float) -> Floats:
-    turned = times.copy()
-    turned[~np.isnan(times)] = np.unwrap(times[~np.isnan(times)], period=period)
-    return turned
+@lru_cache(4096)
+def _fields(text: str) -> str:
+    text = text.lower()
+    for pattern, spelling in _RESPELLED.items():
+        text = re.sub(pattern, spelling, text)  # type: ignore[call-overload]
+    return " ".join(field if field.isdecimal() else field[:3] for field in re.findall(r"\d+|[a-z]+", text))
 
 
-def in_their_centuries(times: Floats, century: float = 36525 * DAY) -> Floats:
-    """Years of two digits run on past 99, if that leaves them in order within a century. The latest stays as it is."""
-    turned = _unwrapped(times, century)
-    if not direction(turned) or np.nanmax(turned) - np.nanmin(turned) >= century:  # that may be several series
-        return times
-    return turned + (times - turned)[np.nanargmax(turned)]
+def _parsed(text: str, spelling: str) -> tuple[float, float] | None:
+    """Seconds and offset. A week starts on Monday, and a date with no year lies in a leap year."""
+    if spelling.count(" ") != text.count(" ") or (spelling == "%Y%m%d" and len(text) != len("20210331")):
+        return None
+    if "%V" in spelling and "%u" not in spelling:
+        text, spelling = f"{text} 1", f"{spelling} %u"
+    if not re.search("%[YyG]", spelling):
+        text, spelling = f"{text} 2000", f"{spelling} %Y"
+    try:
+        time = datetime.strptime(text, spelling)
+    except (ValueError, re.error):
+        return None
+    return (time.replace(tzinfo=None) - EPOCH).total_seconds(), (time.utcoffset() or EPOCH - EPOCH).total_seconds()
 
 
-def packed_dates(texts: list[str]) -> list[Floats]:
-    """Such as 20210331, or 1042021 where a spreadsheet has dropped the leading zero. Every cell must fit."""
-    cells = pd.Series([None if is_missing(text) else text for text in texts], dtype="string")
-    width = cells.str.len().max()
-    for group in _PACKED:
-        spellings = [spelling for spelling in group.split() if len(pd.Timestamp(0).strftime(spelling)) == width]
-        found = [pd.to_datetime(cells.str.zfill(width), format=each, errors="coerce", utc=True) for each in spellings]
-        if fitting := [dates for dates in found if (dates.dt.year.between(1800, 2099) | cells.isna()).all()]:
-            return list(map(_seconds, fitting))
-    return []
+def _reading(cells: list[Cell], spelling: str, known: dict[str, tuple[float, float, str]]) -> Reading:
+    rows = [known.get(cell.date, (np.nan, 0.0, "")) for cell in cells]
+    local = np.array([row[0] + cell.seconds for row, cell in zip(rows, cells, strict=True)])
+    offsets = np.array([cell.offset or row[1] for row, cell in zip(rows, cells, strict=True)])
+    periods = [row[2] for row in rows]
+    if not re.search("%[YyG]", spelling):
+        dated = bool(re.search("%[dmbBj]", spelling))
+        return Reading(spelling, local, "short" if dated else "clock", periods, offsets, DAY * (366 if dated else 1))
+    unit = "short" if "year" in periods else "date"
+    return Reading(spelling, local, unit, periods, offsets, 36525 * DAY * ("%y" in spelling))
 
 
-def _seconds(dates: pd.Series) -> Floats:
-    return (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy()
+def _fitting(cells: list[Cell], spelling: str) -> dict[str, tuple[float, float, str]]:
+    period = next(name for pattern, name in _PERIODS.items() if re.search(pattern, spelling))
+    return {date: (*time, period) for date in {cell.date for cell in cells} if (time := _parsed(date, spelling))}
 
 
-def _dates(texts: list[str]) -> Iterator[Floats]:
-    """pandas reads each cell by itself, and takes 13/01 as day first even if told otherwise, so that is checked."""
-    cells = pd.Series(texts).replace(_RESPELLED, regex=True)
-    cells = cells.map(lambda text: text if _DATE_LIKE.search(text) and not is_number(text) else "")
-    leading = cells.str.extract(_THREE_NUMBERS)[0].astype(float)
-    for first in ("month", "day", "year") if leading.notna().any() else ("month",):
-        with warnings.catch_warnings(action="ignore"):
-            order = {"dayfirst": first == "day", "yearfirst": first == "year"}
-            dates = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True, **order)
-        times = _seconds(dates.where(leading.isna() | (leading == getattr(dates.dt, first) % 100)))
-        if first != "year" or direction(times) or "-" in cells.iloc[0]:  # 21.03.01 is seldom in 2021
-            yield times
-    # pandas would not guess these.
-    for suffix, spelling in (("", "%b-%y"), ("", "%m/%Y"), ("", "%YM%m"), ("-1", "%G-W%V-%u")):
-        yield _seconds(pd.to_datetime(cells + suffix, format=spelling, errors="coerce", utc=True))
+def readings(texts: list[str], formats: list[str] | None = None) -> list[Reading]:
+    """Those that fit the most cells. Each of ``formats`` is for a whole cell, or for its date alone."""
+    if all(is_missing(text) or _spans_two_years(text) for text in texts):
+        texts = [text[:-3] for text in texts]
+    apart = {text: Cell("?") if is_missing(text) else taken_apart(text) for text in set(texts)}
+    cells, whole = [apart[text] for text in texts], [Cell(" ".join(text.split()) or "?") for text in texts]
+    if formats:
+        loose = [" ".join(re.findall(r"(?:%\w|[a-z])+", each.replace("%B", "%b"))) for each in formats]
+        tried = [*((whole, each) for each in formats), *((cells, each) for each in loose)]
+        found = [_reading(form, each, _fitting(form, each)) for form, each in tried]
+    else:
+        certain: dict[str, tuple[float, float, str]] = {}
+        for each in _CERTAIN.split("|"):
+            certain |= _fitting([cell for cell in apart.values() if cell.date not in certain], each)
+        rest, short = [cell for cell in cells if cell.date not in certain], not re.search(YEAR, " ".join(certain))
+        found = [_reading(cells, "%y" if short else "%Y", certain)]
+        for each in _DOUBTFUL.split("|"):
+            if fitting := _fitting(rest, each):
+                found.append(_reading(cells, each, fitting | (certain if "%y" in each.lower() else {})))
+    counts = [np.isfinite(way.local).sum() for way in found]
+    found = [way for way, count in zip(found, counts, strict=True) if count == max(counts)]
+    pointed = any(re.match(r"\d\d?\. ?\d\d?\b", text) for text in texts[:20])  # as in 1.3.2021, which is day first
+    return [way for way in found if pointed and way.spelling.startswith("%d")] or found
+
+
+def _spans_two_years(text: str) -> bool:
+    """Such as 2011/12, which by itself could be a month."""
+    years = re.fullmatch(r"\D*(\d{4})[/–-](\d\d)", text)
+    return bool(years and (int(years[1]) + 1) % 100 == int(years[2]))
+
+
+def number_formats(texts: list[str], called_date: bool) -> list[list[str]]:
+    """Those in which numbers such as 20210331 or 2021.03 could be dates, the likeliest group first."""
+    width = max(map(len, texts))
+    if any("." in text for text in texts):
+        return [["%Y.%m", "%m.%Y"] * any(re.search(r"\.\d\d", text) for text in texts), ["%d.%m"] * called_date]
+    groups = [["%Y%m%d%H%M%S"[: width - 2]] * (width in range(6, 15, 2)), ["%d%m%Y", "%m%d%Y"] * (width == 8)]
+    return [*groups, ["%d%m%y", "%m%d%y", "%y%m%d"] * (called_date and width == 6)]

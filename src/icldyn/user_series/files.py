@@ -4,7 +4,9 @@ import io
 import math
 import re
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from charset_normalizer import from_bytes
@@ -15,6 +17,22 @@ MOST_BYTES = 50_000_000
 # Older code pages all have the digits in one place, so the last two stand for any.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252", "latin_1"]
 WORKBOOK, PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1"  # by content: many an .xls is text
+
+
+class Options(NamedTuple):
+    """Those of ``icldyn pdf`` that say how to read a file."""
+
+    last: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    missing: Sequence[str] = ()
+    blank_lines: str | None = None
+    time: str | None = None
+    time_format: str | None = None
+    period: str | None = None
+    where: Mapping[str, str] = {}
+    header_line: int | None = None
+    sheet: str | None = None
 
 
 def read_lines(path: Path, sheet: str | None = None) -> tuple[list[str], str | None]:
@@ -28,20 +46,14 @@ def read_lines(path: Path, sheet: str | None = None) -> tuple[list[str], str | N
         raise InputError("it is not a workbook, and so has no sheets")
     if content.startswith((*WORKBOOK, PARQUET)):
         text = _table(content, sheet).to_csv(index=False, header=False, lineterminator="\n")
-        timed = re.search(r" (?!00:00:00)\d\d:\d\d", text)  # or else dates need no midnight after them
+        timed = re.search(r" (?!00:00:00[,\n])\d\d:\d\d", text)  # or else dates need no midnight after them
         return (text if timed else text.replace(" 00:00:00", "")).split("\n"), ","
-    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    text = max(map(str, readings), key=_share_of_digits, default="")
+    text = str(from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf).best() or "")
     if re.search("[\x00-\x08]", text) or (content and not text):
         raise InputError("it is not text, a workbook or a Parquet file; unpack it, or save it as CSV")
     if re.match(r'\ufeff?[\s\[]*\{\s*"', text):
         raise InputError("it is JSON, and not a table; save it as CSV")
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n"), None
-
-
-def _share_of_digits(text: str) -> float:
-    """The library ranks readings as prose, and so takes UTF-8 with many a − for a code page."""
-    return sum(map(text.count, "0123456789")) / max(len(text), 1)
 
 
 def _table(content: bytes, sheet: str | None) -> pd.DataFrame:
@@ -50,9 +62,10 @@ def _table(content: bytes, sheet: str | None) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore"):  # of styles, which are not read
             if content.startswith(PARQUET):
                 frame = pd.read_parquet(io.BytesIO(content))
-                frame = frame.reset_index(
-                    drop=frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
+                kept = frame.index.name in frame.columns or (
+                    frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
                 )
+                frame = frame.reset_index(drop=kept, allow_duplicates=True)
                 return pd.DataFrame([frame.columns, *frame.astype("string").fillna("").to_numpy()])
             sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=str, na_filter=False)
     except Exception as error:  # each library has its own
@@ -61,7 +74,5 @@ def _table(content: bytes, sheet: str | None) -> pd.DataFrame:
         ) from error
     filled = [name for name, frame in sheets.items() if not frame.empty]
     if sheet not in filled and (sheet is not None or len(filled) != 1):
-        raise InputError(
-            f"name one of its sheets with the option sheet. Those with cells are: {', '.join(filled) or 'none'}"
-        )
+        raise InputError(f"name one of its sheets with --sheet. Those with cells are: {', '.join(filled) or 'none'}")
     return sheets[sheet or filled[0]].map(lambda text: " ".join(str(text).split()))

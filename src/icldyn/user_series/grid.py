@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from pathlib import Path
 from statistics import mode
 
 from icldyn.errors import InputError
-from icldyn.user_series.cells import SAMPLE, Row
+from icldyn.user_series.cells import SAMPLE, SEPARATORS, Row, find_separator, split
+from icldyn.user_series.files import Options, read_lines
 from icldyn.user_series.numbers import is_missing, is_number
 
 # Such as 12.5*, inf or #DIV/0!: to be refused, and not to be taken for a header.
@@ -20,16 +22,30 @@ class Grid:
     numeric: list[int]  # the columns that mostly hold numbers
     width: int
     skipped: list[int]  # lines of text among or below the data
+    separator: str | None
 
     def name(self, column: int) -> str:
         return (cell(self.headers[-1], column) if self.headers else "") or f"column {column + 1}"
 
+    def find(self, wanted: str) -> int:
+        """By its name as it stands, then with no regard to case and spaces, then by its position from 1."""
+        for form in (str, lambda name: re.sub(r"[\s_]+", "", name).casefold()):
+            found = {c for row in self.headers for c, name in enumerate(row.cells) if form(name) == form(wanted)}
+            if len(found) > 1:
+                raise InputError(f"columns {min(found) + 1} and {max(found) + 1} are named {wanted}; give a number")
+            if found:
+                return found.pop()
+        if wanted.isdecimal() and 1 <= int(wanted) <= self.width:
+            return int(wanted) - 1
+        advice = self.listed() if self.headers else f"It has no header: give a number up to {self.width}"
+        raise InputError(f"it has no column {wanted}. {advice}")
+
+    def listed(self) -> str:
+        return f"It has: {', '.join(map(self.name, range(self.width)))}"
+
     def notices(self) -> list[str]:
         lines = ", ".join(map(str, self.skipped[:10]))
-        notices = [f"comments or notes were skipped at line {lines}"] if lines else []
-        if len(self.headers) > 1 and any(is_number(cell(self.headers[-1], column)) for column in self.numeric):
-            notices.append(f"line {self.headers[-1].line} holds numbers, but is taken as a header and not as data")
-        return notices
+        return [f"comments or notes were skipped at line {lines}"] if lines else []
 
 
 def cell(row: Row, column: int) -> str:
@@ -82,21 +98,44 @@ class _Body:
         top = next((index for index, row in enumerate(filled) if index >= start and self.resembles(row)), 0)
         while top and self._is_odd_data(filled[top - 1], filled[top - 2] if top > 1 else None):
             top -= 1
-        return filled[top]
+        return filled[top + (top + 1 < len(filled) and self._is_heading(filled[top], top and filled[top - 1].width))]
+
+    def _is_heading(self, row: Row, width_above: int) -> bool:
+        """Such as V1,V2,V3; or a name and then years, or 1, 2, 3; or dashes for units."""
+        cells = [cell(row, column) for column in self.numeric]
+        if width_above == self.width > 1:
+            return all(re.fullmatch("[-–—]*", text) for text in row.cells)
+        counts = [text for text in row.cells if is_number(text)]
+        years = all(re.fullmatch(r"(1[89]|20)\d\d([.\d]\d\d?)?", text) for text in counts)
+        rising = counts in (sorted(set(counts)), sorted(set(counts))[::-1])
+        if len(counts) > 5 and not re.search(r"\d", row.cells[0]):
+            return (years and rising) or counts == [str(count + 1) for count in range(len(counts))]
+        return len(cells) > 1 and all(re.fullmatch(r"[^\W\d]+[ _]?\d+", text) for text in cells)
 
     def _is_odd_data(self, row: Row, above: Row | None) -> bool:
         names = above.cells if above and above.line == row.line - 1 else []
         headed = len(names) == self.width and not any(map(is_number, " ".join(names).split()))
         if self.width == 1:  # such as "about 5"
             return headed and any(map(is_number, row.cells[0].split()))
-        return self.has_values(row) and (bool(re.search(r"\d", row.cells[0])) or (headed and is_missing(row.cells[0])))
+        return self.has_values(row) and (headed or bool(re.search(r"\d", row.cells[0])))
 
     def last(self, filled: list[Row]) -> Row:
         return next(row for row in reversed(filled) if self.width == 1 or self.resembles(row) or self.has_values(row))
 
 
-def find_grid(rows: list[Row], spaced: bool) -> Grid:
-    filled = [row for row in rows if row.cells and not row.comment]
+def read_grid(path: Path, options: Options) -> Grid:
+    (lines, settled), top = read_lines(path, options.sheet), (options.header_line or 1) - 1
+    if options.header_line and not "".join(lines[top : top + 1]).strip():
+        raise InputError(f"line {top + 1} is empty or past the end, so it cannot be the header")
+    if (named := settled or options.separator) is not None and named not in SEPARATORS and len(named) != 1:
+        raise InputError(f"the separator must be one character, tab, space or none, not {named!r}")
+    separator = find_separator(lines[top:], options.decimal) if named is None else SEPARATORS.get(named, named)
+    rows = list(split([""] * top + lines[top:], separator))[top:]
+    return (_grid_below if options.header_line else _find_grid)(rows, separator)
+
+
+def _find_grid(rows: list[Row], separator: str | None) -> Grid:
+    filled, spaced = [row for row in rows if row.cells and not row.comment], separator == " "
     body = _Body(filled, spaced)
     width, first, last = body.width, body.first(filled).line, body.last(filled).line
     headers = _headers([row for row in rows if row.line < first and row.cells], width, spaced)
@@ -109,18 +148,18 @@ def find_grid(rows: list[Row], spaced: bool) -> Grid:
         if row.cells:
             _check_row(row, body, len(headers[-1].cells) if headers else width)
     skipped = [row.line for row in rows if row.cells and row.line > first and (row.comment or row.line > last)]
-    return Grid(headers, data, body.numeric, width, skipped)
+    return Grid(headers, data, body.numeric, width, skipped, separator)
 
 
-def grid_below(rows: list[Row], spaced: bool) -> Grid:
+def _grid_below(rows: list[Row], separator: str | None) -> Grid:
     """The first row is the header. Words past its last name are remarks, and names past the last cell are unused."""
     header, *below = rows
     named = len(header.cells)
     remarked = [row for row in below if len(row.cells) > named and not any(map(is_number, row.cells[named:]))]
     trimmed = {row.line: row._replace(cells=row.cells[:named], width=named) for row in remarked}
-    grid = find_grid([trimmed.get(row.line, row) for row in below], spaced)
+    grid = _find_grid([trimmed.get(row.line, row) for row in below], separator)
     used = max(len(row.cells) for row in grid.data)
-    if used > named or (spaced and used < named):  # between spaces, any of the names could be the unused one
+    if used > named or (separator == " " and used < named):  # between spaces, any of the names could be the unused one
         raise InputError(f"line {header.line} names {named} columns, but the rows below it have {used}")
     return replace(grid, headers=[header], skipped=sorted([*grid.skipped, *trimmed]))
 
@@ -142,7 +181,7 @@ def _headers(above: list[Row], width: int, spaced: bool) -> list[Row]:
         raise InputError(
             f"line {plain[-1].line} names {len(plain[-1].cells)} columns, but the rows below it have {width}. "
             + (
-                f"If its last names have no cells, set the option header line to {plain[-1].line}"
+                f"If its last names have no cells, give --header-line {plain[-1].line}"
                 if len(plain[-1].cells) > width
                 else "If commas both separate cells and stand inside numbers, save the file with another separator"
             )
@@ -164,7 +203,7 @@ def _check_row(row: Row, body: _Body, named: int) -> None:
         remark = len(row.cells) > width and not any(map(is_number, row.cells[width:]))
         raise InputError(
             f"line {row.line} has {row.width} cell{'s' * (row.width > 1)}, where the others have {width}"
-            + f". To pass over {row.cells[-1][:40]!r}, give the header's line with the option header line" * remark
+            + f". To pass over {row.cells[-1][:40]!r}, give the header's line with --header-line" * remark
         )
     if body.dated and width > 1 and not re.search(r"\d", first) and not is_missing(first):
         raise InputError(f"line {row.line} starts with {first[:40]!r}, unlike the other rows; remove it")

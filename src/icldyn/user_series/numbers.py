@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "missing", *"-–—.?", "--"})
+MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "missing", *"-–—.?", "--", "..", "..."}
+)
 
 _SPACES = " \u00a0\u2009\u202f'’"
 

@@ -1,102 +1,132 @@
-"""Putting one series' rows in order of time, and saying what is odd about that order."""
+"""Putting one series' rows in order of time. Where that order is not known, the file is refused."""
 
 import re
+from shlex import quote
 
 import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
 from icldyn.user_series.cells import Row
-from icldyn.user_series.dates import direction
+from icldyn.user_series.dates import DAY, HOUR, Reading
+from icldyn.user_series.future import calendar
 from icldyn.user_series.grid import Grid, cell
-from icldyn.user_series.times import Times, names_finer_time
+from icldyn.user_series.times import PERIODS, Times, direction, instants
 
 GAP = 1.5  # times the usual step; months differ by less
-AS_IT_STANDS = "set the option time to none to take the rows as they stand"
+AS_IT_STANDS = "give --time none if the oldest row comes first, or --time reversed if it comes last"
 
 
-def in_order(grid: Grid, rows: list[Row], times: Times, value: int, notices: list[str]) -> tuple[list[Row], Floats]:
-    """The rows, oldest first, and their times. Rows of one time keep their order, or are reversed with the rest."""
-    name = " and ".join(map(grid.name, times.columns))
-    ways = [way for way in times.readings if direction(way)] or times.readings
-    when = min(ways, key=lambda way: len(_gaps(np.sort(way))))
-    # With no year, a second series would pass for the next year of the first.
-    repeating = _as_written(rows, times.columns[0]) if times.unit == "short" else when
-    _refuse_several(grid, rows, repeating, [*times.columns, value], times.absolute)
-    if not (direction(when) or times.absolute):
-        notices.append(f"{name} is not in order, and the rows are left as they stand; the option time sorts by it")
-        return rows, np.full(len(rows), np.nan)
-    if not direction(when) and np.isnan(when).any():
-        line = rows[int(np.isnan(when).argmax())].line
-        raise InputError(f"line {line} has no time in {name}, so the rows cannot be sorted; mend it, or {AS_IT_STANDS}")
-    order, *others = map(_order, [when, *ways])
-    if any((other != order).any() for other in others):
+def _one_reading(grid: Grid, rows: list[Row], times: Times) -> Reading:
+    """Of the ways that fit every row, those in order count if there are any, and of those the evenly spaced."""
+    name, ways = grid.name(times.columns[0]), times.ways
+    if len(periods := [period for period in PERIODS if period in ways[0].periods]) > 1:
+        mixed = " and ".join(f"{period}s" for period in periods[::-1]).replace(" and", ",", len(periods) - 2)
+        raise InputError(f"{name} mixes {mixed}. Keep one kind, such as with --period {periods[0]}")
+    if unread := times.unread():
         raise InputError(
-            f"the dates in {name}, such as {cell(rows[0], times.columns[0])}, can be read in ways that give different "
-            f"orders, such as day first and month first; write them as 2021-03-31, or {AS_IT_STANDS}"
+            f"line {rows[unread[0]].line}: {times.texts[unread[0]][:80]!r} in {name} cannot be read as a time. Give "
+            f"its spelling with --time-format, such as '%d/%m/%Y %H:%M'; or {AS_IT_STANDS}"
         )
-    if direction(when) < 0:
-        notices.append(f"its times in {name} fall, so it is read from the last line up")
-    elif not direction(when):
-        notices.append(f"its times in {name} are out of order, so the rows are sorted by them")
-    return [rows[index] for index in order], when[order]
+    for test in (_is_plausible, lambda way: direction(instants(way)), _is_even):
+        ways = list(filter(test, ways)) or ways
+    if all(np.array_equal(way.local, ways[0].local, equal_nan=True) for way in ways):
+        return ways[0]
+    short = [way for way in ways if way.unit == "short"]  # Mar 07 is in order as a day and as a month
+    if short and len({direction(instants(way)) for way in ways}) == 1:
+        return short[0]
+    mark = re.search(r"\W|$", times.texts[0])[0]  # type: ignore[index]
+    options = dict.fromkeys(f"--time-format {quote(way.spelling.replace(' ', mark))}" for way in ways)
+    raise InputError(
+        f"the dates in {name}, such as {times.texts[-1]}, can be read in more than one way, such as day first and "
+        f"month first. Give {' or '.join(options)}"
+    )
 
 
-def without_times(grid: Grid, rows: list[Row], value: int, notices: list[str]) -> None:
-    """The first column is text. If it may be times in an unknown spelling, its repeats still show several series."""
-    if all(re.search(r"\d{4}|\d[/.-]\d", cell(row, 0)) for row in rows):
-        _refuse_several(grid, rows, _as_written(rows, 0), [0, value], absolute=False)
-    notices.append("no times were found in it, so its first row is taken as the oldest")
+def _day_steps(way: Reading) -> Floats:
+    return np.diff(np.unique((instants(way) + way.offsets)[~np.isnan(way.local)] // DAY))
 
 
-def _as_written(rows: list[Row], column: int) -> Floats:
-    """The same number for the same text."""
-    return np.unique([cell(row, column) for row in rows], return_inverse=True)[1].astype(float)
+def _is_plausible(way: Reading) -> bool:
+    """Nobody dates months by their day and not their year, so Jan-21 and Feb-21 are of 2021."""
+    return way.unit != "short" or bool((_day_steps(way) < 28).any())
 
 
-def _order(times: Floats) -> np.ndarray:
-    indices = np.arange(len(times))
-    if way := direction(times):
-        return indices[::way]
-    indices = indices[:: -1 if np.nanmedian(np.diff(times)) < 0 else 1]
-    return indices[np.argsort(times[indices], kind="stable")]
+def _is_even(way: Reading) -> bool:
+    return not len(steps := _day_steps(way)) or steps.max() <= GAP * steps.min()
 
 
-def _gaps(times: Floats) -> np.ndarray:
-    """The indices after which there is one, longest first."""
-    steps = np.diff(times)
-    found = np.flatnonzero(steps > GAP * np.median(steps[steps > 0])) if (steps > 0).any() else np.array([], int)
-    return found[np.argsort(-steps[found], kind="stable")]
+def through_clock_changes(way: Reading) -> Floats:
+    """Its instants. Where the clocks go back an hour, on a night in autumn, the rows are in order as they stand."""
+    times = instants(way)
+    if way.unit != "date" or np.isnan(times).any() or not np.diff(times).any():
+        return times
+    sign = -1 if np.median(np.diff(times)) < 0 else 1
+    steps, later = np.diff(times[::sign]), times[::sign][1:]
+    usual, month = np.median(np.abs(steps[steps != 0])), later.astype("datetime64[s]").astype("datetime64[M]")
+    back = (
+        (steps >= -HOUR) & (steps <= max(usual - HOUR, -0.75 * HOUR)) & (np.r_[0, steps[:-1]] <= max(usual, HOUR - 1))
+    )
+    back &= ((later + HOUR) % DAY <= 4 * HOUR) & np.isin(month.astype(int) % 12 + 1, (2, 3, 4, 9, 10, 11))
+    mended = (times[::sign] + HOUR * np.r_[0, back.cumsum()])[::sign]
+    return mended if usual <= HOUR and direction(mended) and (np.diff(later[back]) > 300 * DAY).all() else times
 
 
-def _refuse_several(grid: Grid, rows: list[Row], times: Floats, taken: list[int], absolute: bool) -> None:
-    """If times repeat, and columns with few values tell the repeats apart. A count that goes round proves less."""
+def refuse_several(grid: Grid, rows: list[Row], way: Reading, taken: list[int]) -> None:
+    """If times repeat, and columns with few values tell the repeats apart."""
+    times = through_clock_changes(way) if way.unit == "date" else way.local
     known = [(time, row) for time, row in zip(times, rows, strict=True) if not np.isnan(time)]
-    repeats = len(known) - len({time for time, _ in known})
-    free = [column for column in range(grid.width) if column not in taken and (absolute or column not in grid.numeric)]
-    free = [column for column in free if not names_finer_time(grid.name(column))]
-    if not absolute:  # the rest of the time, such as its year, may stand beside it
-        free = [column for column in free if not re.search(r"\b(19|20)\d\d\b|\d:\d\d", cell(rows[0], column))]
-    few = [column for column in free if 1 < len({cell(row, column) for row in rows}) <= len(rows) / 2]
-    few.sort(key=lambda column: column in grid.numeric)
-    for columns in [*([column] for column in few), [column for column in few if column not in grid.numeric], few]:
-        left = len(known) - len({(time, *(cell(row, column) for column in columns)) for time, row in known})
-        if repeats >= max(3, len(known) / 20) and left <= repeats / 10:
-            names, first = " and ".join(map(grid.name, columns)), known[0][1]
-            example = " ".join(f"--where {grid.name(column)}={cell(first, column)}" for column in columns)
+    repeats, free = len(known) - len({time for time, _ in known}), set(range(grid.width)) - set(taken)
+    few = [column for column in sorted(free) if 1 < len({cell(row, column) for row in rows}) <= len(rows) / 2]
+    words = [column for column in few if column not in grid.numeric]
+    for columns in [*([column] for column in words + few), words, few] if repeats >= max(3, len(known) / 20) else []:
+        if (
+            len(known) - len({(time, *(cell(row, column) for column in columns)) for time, row in known})
+            <= repeats / 10
+        ):
             raise InputError(
-                f"it holds several series, told apart by {names}. Pick one with the option where, such as {example}. "
-                f"If it is one series, {AS_IT_STANDS}"
+                f"it holds several series, told apart by {' and '.join(map(grid.name, columns))}. Pick one, such as "
+                f"with {picking(grid, known[0][1], columns)}. If it is one series, {AS_IT_STANDS}"
             )
 
 
-def irregularities(rows: list[Row], times: Floats, labels: list[str]) -> list[str]:
-    """Notices of repeats and gaps."""
-    notices = []
-    if len(repeats := np.flatnonzero(np.diff(times) == 0) + 1):
+def picking(grid: Grid, row: Row, columns: list[int]) -> str:
+    names = [cell(grid.headers[-1], column) if grid.headers else "" for column in columns]
+    return " ".join(f"--where {quote(f'{n or c + 1}={cell(row, c)}')}" for n, c in zip(names, columns, strict=True))
+
+
+def in_order(grid: Grid, rows: list[Row], times: Times, notices: list[str]) -> tuple[list[Row], Floats, Floats, str]:
+    """The rows, oldest first; their instants; their times by the file's clock; and the unit of those."""
+    way, name = _one_reading(grid, rows, times), " and ".join(map(grid.name, times.columns))
+    sign, fault = direction(when := through_clock_changes(way)), None
+    order = np.arange(len(rows))[::sign] if sign else np.argsort(when, kind="stable")
+    if not sign and np.isnan(when).any():
+        fault = f"line {rows[order[-1]].line} has no time in {name}, so the rows cannot be sorted. Mend it"
+    elif not sign and len(twice := order[1:][np.diff(when[order]) == 0]):
+        fault = f"{name} is out of order, and line {rows[twice.min()].line} repeats a time. Mend it"
+    elif sign <= 0 and not (times.absolute or (sign and (times.named or way.cycle))):
+        way_out = "Sort the file" if way.cycle else f"Go by it with --time {quote(grid.name(times.columns[0]))}"
+        fault = f"{name} looks like a time, but does not rise. {way_out}"
+    if fault:
+        raise InputError(f"{fault}; or {AS_IT_STANDS}")
+    how = "fall, so it is read from the last line up" if sign else "are out of order, so the rows are sorted by them"
+    notices += [f"its times in {name} {how}"] * (sign <= 0)
+    return [rows[index] for index in order], when[order], (instants(way) + way.offsets)[order], way.unit
+
+
+def irregularities(rows: list[Row], when: Floats, local: Floats, unit: str, labels: list[str]) -> list[str]:
+    """Notices of repeats, and of gaps that its calendar does not explain."""
+    notices, steps = [], np.diff(when)
+    if len(repeats := np.flatnonzero(steps == 0) + 1):
         first = f"{labels[repeats[0]]} on line {rows[repeats[0]].line}"
         notices.append(f"a time is repeated in {len(repeats)} of its rows, first {first}; each row is a state")
-    if len(gaps := _gaps(times)):
-        longest = f"from {labels[gaps[0]]} to {labels[gaps[0] + 1]}"
-        notices.append(f"gaps in its times: {len(gaps)}, the longest {longest}; the rows are taken as evenly spaced")
+    gaps = np.flatnonzero(
+        steps > GAP * np.median(steps[steps > 0] if (steps > 0).any() and unit != "short" else np.inf)
+    )
+    if len(gaps) and unit == "date":
+        known = np.unique(local[~np.isnan(local)])
+        gaps = gaps[~np.isin(local[gaps], known[:-1][calendar(known)[0]])]
+    if len(gaps):
+        longest = " to ".join(labels[gaps[steps[gaps].argmax()] :][:2])
+        notices.append(f"gaps in its times: {len(gaps)}, the longest from {longest}; rows are taken as evenly spaced")
     return notices

@@ -66,21 +66,11 @@ def cut(values: Floats, window: int, context: int) -> list[Stretch]:
             start = first - context // 2
         limit = min(start + context, len(values))
         headings = _headings(values[start:limit])[first - start - 1 :]
-        scale = _scale_of(values[start:first], headings[0])
+        scale = scale_of(values[start:first], headings[0])
         cramped = np.flatnonzero(_is_cramped(scale, values[first:limit]) | _is_cramped(scale, headings[1:]))
         stretches.append(Stretch(start, first, first + int(cramped[0]) + 1 if len(cramped) else limit, scale))
         first = stretches[-1].stop
     return stretches
-
-
-def last_stretch(values: Floats, context: int, steps: int) -> Stretch:
-    """The end of the series, with room on its scale for so many more steps like the latest ones."""
-    values = filled(values)
-    start = max(int(np.argmin(np.isnan(values))), len(values) - context)
-    known = values[start:]
-    back = min(steps, len(known) - 1)
-    heading = known[-1] + (known[-1] - known[-1 - back]) * steps / max(back, 1)
-    return Stretch(start, len(values), len(values), _scale_of(known, heading))
 
 
 def _headings(values: Floats) -> Floats:
@@ -101,7 +91,8 @@ def _is_cramped(scale: Scale, values: Floats) -> Bools:
     return (scaled(scale, values) < ROOMY[0]) | (scaled(scale, values) > ROOMY[1])
 
 
-def _scale_of(context: Floats, heading: float) -> Scale:
+def scale_of(context: Floats, heading: float) -> Scale:
+    """With room for the value that the context is heading for."""
     if np.ptp(context) > 1e-300:
         cramped = _is_cramped(Scale.of(context), np.array(heading))
         return Scale.of(np.r_[context, heading] if cramped else context)

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import PchipInterpolator
 
 from icldyn.arrays import Floats, Ints
 from icldyn.errors import InputError
-from icldyn.user_series.column import column_values, read_grid
-from icldyn.user_series.grid import Grid, cell
-from icldyn.user_series.numbers import is_number
+from icldyn.user_series.files import Options
+from icldyn.user_series.grid import Grid, cell, read_grid
+from icldyn.user_series.numbers import is_missing, is_number
 from icldyn.user_series.times import bare
+from icldyn.user_series.values import column_values
 
 TIME, EXAMPLE = ("t", "time"), ("example", "trajectory", "run", "id")
 ROW_NUMBER = ("index", "unnamed: 0", "step", "row")
@@ -38,10 +39,9 @@ def read_trajectories(
     Either each variable has a column, and the examples stand below one another; or, with one variable, each example has
     a column.
     """
-    notices: list[str] = []
+    options, notices = Options(decimal=decimal, missing=missing), list[str]()
     try:
-        grid, separator = read_grid(path, False, None, decimal)
-        table = _Table(grid, separator, decimal, missing, notices)
+        table = _Table(grid := read_grid(path, options), options, notices)
         found = {name: _on_times(name, *example, times, notices) for name, example in table.examples(variables).items()}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -54,14 +54,11 @@ def _plain(name: str) -> str:
 
 
 class _Table:
-    def __init__(
-        self, grid: Grid, separator: str | None, decimal: str | None, missing: Sequence[str], notices: list[str]
-    ) -> None:
+    def __init__(self, grid: Grid, options: Options, notices: list[str]) -> None:
         if not grid.headers:
             raise InputError("it needs a header that names its columns, one of them t")
-        self._grid, self._separator, self._decimal, self._missing = grid, separator, decimal, missing
-        self._notices = notices
-        self._rows = [row for row in grid.data if row.cells]
+        self._grid, self._options, self._notices = grid, options, notices
+        self._rows = [row for row in grid.data if not all(map(is_missing, row.cells))]
         self._names = [cell(grid.headers[-1], column) for column in range(grid.width)]
         self._unclaimed = [column for column in range(grid.width) if any(self._texts(column))]
 
@@ -69,7 +66,7 @@ class _Table:
         """Each one's times, and its values as (rows, variables)."""
         exact = [self._claim([variable], str) for variable in variables]  # T may be a temperature
         if (clock := self._claim(TIME, _plain)) is None:
-            raise InputError(f"it has no column t. {self._listed()}")
+            raise InputError(f"it has no column t. {self._grid.listed()}")
         if np.isnan(t := self._numbers(clock)).any():
             raise InputError(f"line {self._rows[int(np.isnan(t).argmax())].line} has no time")
         named = [self._claim([v], _plain) if c is None else c for v, c in zip(variables, exact, strict=True)]
@@ -89,14 +86,14 @@ class _Table:
                 f"examples stand below one another, name the column of values {variables[0]}"
             )
         if len(columns) < len(variables):
-            raise InputError(f"it needs a column of values for each of {', '.join(variables)}. {self._listed()}")
+            raise InputError(f"it needs a column of values for each of {', '.join(variables)}. {self._grid.listed()}")
         if unread := sorted(unread + self._unclaimed):
             self._notices.append(f"these columns are not read: {', '.join(map(self._grid.name, unread))}")
         values = np.stack([self._numbers(column) for column in columns], 1)
         if not wide:
             return {name: (t[rows], values[rows]) for name, rows in self._groups(t, label).items()}
         if len(set(names := list(map(self._grid.name, columns)))) < len(names):
-            raise InputError(f"two of its examples have one name. {self._listed()}")
+            raise InputError(f"two of its examples have one name. {self._grid.listed()}")
         return {name: (t, values[:, [place]]) for place, name in enumerate(names)}
 
     def _groups(self, t: Floats, label: int | None) -> dict[str, Ints]:
@@ -130,12 +127,7 @@ class _Table:
         return [cell(row, column) for row in self._rows]
 
     def _numbers(self, column: int) -> Floats:
-        return column_values(
-            self._grid, self._rows, column, self._separator, self._decimal, self._missing, self._notices
-        )
-
-    def _listed(self) -> str:
-        return f"It has: {', '.join(map(self._grid.name, range(self._grid.width)))}"
+        return column_values(self._grid, self._rows, column, self._options, self._notices)
 
 
 def _on_times(name: str, t: Floats, values: Floats, times: Floats, notices: list[str]) -> Floats:
@@ -148,12 +140,15 @@ def _on_times(name: str, t: Floats, values: Floats, times: Floats, notices: list
     if len(t) < FEWEST_POINTS:
         raise InputError(f"example {name} has {len(t)} values, and needs at least {FEWEST_POINTS}")
     if abs(t[0]) > 1e-9 * step or t[-1] < times[-1] - ROUNDING * step:
-        raise InputError(f"example {name} runs from t = {t[0]:g} to {t[-1]:g}, and must run from 0 to {times[-1]:g}")
+        raise InputError(
+            f"example {name} runs from t = {t[0]:g} to {t[-1]:g}, and must run from 0 to {times[-1]:g}. Any times will "
+            f"do that start at 0, reach {times[-1]:g}, and are at most {WIDEST_GAP * step:.3g} apart"
+        )
     if t[-1] > times[-1] + ROUNDING * step:
         notices.append(f"the model reads no further than t = {times[-1]:g}")
     if len(t) >= len(times) and np.abs(t[: len(times)] - times).max() <= ROUNDING * step:
         return values[: len(times)].T
     if (gap := np.diff(t)[t[:-1] < times[-1]].max()) > WIDEST_GAP * step * (1 + ROUNDING):
         raise InputError(f"example {name} has a gap of {gap:g} in t, and may have at most {WIDEST_GAP * step:.3g}")
-    notices.append(f"values are carried to the model's {len(times)} even times by a cubic spline")
-    return np.asarray(CubicSpline(t, values)(times)).T
+    notices.append(f"values are carried to the model's {len(times)} even times by cubics that do not overshoot")
+    return np.asarray(PchipInterpolator(t, values)(times)).T

@@ -1,0 +1,71 @@
+"""Drawing paths from the end of a series, on a scale that has room for them and within the limits that it has kept."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import ndimage
+
+from icldyn.arrays import Floats, Ints
+from icldyn.dynamics.serialisation import Scale, decode, encode
+from icldyn.user_series.scores import signs_kept
+from icldyn.user_series.stretches import Stretch, filled, scale_of, scaled
+
+LONGEST_HOLD = 2  # missing values in a row that the last known one stands in for
+FEWEST_MOVES = 10  # one way and none back, that show a running total or a stock that only drains
+# The longest step of a path on the scaled axis is twice the longest so far, within these. A model that goes on from 98
+# writes 103, which would be read as 10; and from 11 it writes 8, which would be read as the start of 80.
+REACH = (3.0, 7.5)
+ENDS, TAIL = (1.2, 9.0), 0.05  # if this share of the paths passes one of these at some step, the scale is widened
+WIDENINGS = (0.5, 1.0, 2.0)  # in turn, as shares of the scale's range
+
+# From the paths' last codes, the lowest and highest that each may take next.
+Bounds = Callable[[Ints], tuple[Ints, Ints]]
+
+
+def history(values: Floats) -> Floats:
+    """What the paths go on from. A long gap is left out, since a flat stretch in its place would be continued."""
+    long_gaps = ndimage.binary_opening(np.isnan(values), np.ones(LONGEST_HOLD + 1))
+    known = filled(values)[~long_gaps]
+    return known[~np.isnan(known)]
+
+
+def limits(past: Floats) -> tuple[float, float]:
+    """The least and the most that is forecast: zero for a series of one sign; its last value if it moves one way."""
+    (low, high), steps = (float(ends[-1]) for ends in signs_kept(np.r_[past, np.nan])), np.diff(past)
+    if np.count_nonzero(steps) < FEWEST_MOVES:
+        return low, high
+    return past[-1] if steps.min() >= 0 else low, past[-1] if steps.max() <= 0 else high
+
+
+def draw_paths(
+    past: Floats, context: int, steps: int, digits: int, sample: Callable[[Ints, Bounds], Ints]
+) -> tuple[Stretch, Ints]:
+    """The prompt's stretch of ``past``, and the paths' codes on its scale, (paths, steps).
+
+    The first scale has room for so many more steps like the latest ones.
+    """
+    known, (low, high) = past[-context:], limits(past)
+    back = min(steps, len(known) - 1)
+    heading = known[-1] + (known[-1] - known[-1 - back]) * steps / max(back, 1)
+    scale = scale_of(known, float(np.clip(heading, low, high)))
+    for widening in (*WIDENINGS, 0):
+        stretch = Stretch(len(past) - len(known), len(past), len(past), scale)
+        ends = scaled(scale, np.array([low, high]))
+        reach = np.clip(2 * np.abs(np.diff(scaled(scale, known))).max(initial=0), *REACH)
+        paths = sample(stretch.codes(past, digits), partial(_bounds, ends, reach, digits))
+        tails = np.quantile(decode(paths, digits), [TAIL, 1 - TAIL], axis=0)
+        below, above = tails.min() < ENDS[0] > ends[0], tails.max() > ENDS[1] < ends[1]
+        if not (below or above):
+            break
+        room = widening * (scale.largest - scale.smallest)
+        scale = Scale(
+            max(scale.smallest - room, low) if below else scale.smallest,
+            min(scale.largest + room, high) if above else scale.largest,
+        )
+    return stretch, paths
+
+
+def _bounds(ends: Floats, reach: float, digits: int, last: Ints) -> tuple[Ints, Ints]:
+    low, high = (encode(np.clip(decode(last, digits) + step, *ends), digits) for step in (-reach, reach))
+    return low, high
