@@ -60,6 +60,16 @@ def test_at_temperature_zero_a_path_is_that_of_plain_forward_passes(tmp_path, fa
     assert bool(model.notices) == slow
 
 
+@pytest.mark.parametrize("kind", ["llama2", "llama3"])
+def test_paths_keep_to_their_bounds_with_the_models_own_odds_between_them(tmp_path, kind):
+    model = load_model(save_tiny_model(tmp_path, tokenizer=family_tokenizer(kind)), "cpu")
+    paths = sample_paths(model, CODES, 2, 4, 3000, bounds=lambda last: (np.maximum(last - 3, 11), last + 4))
+    steps = np.diff(paths, prepend=CODES[-1])
+    assert (steps.min(), steps.max(), paths.min()) == (-3, 4, 11)
+    between = extract_pdfs(model, [*CODES, 0], 2, 0.0).probabilities()[-1, 12:20]
+    assert fits(paths[:, 0] - 12, between / between.sum()) > 1e-3
+
+
 def test_a_chain_keeps_to_its_symbols(tiny):
     paths = sample_paths(tiny, [0, 2, 1, 1], steps=3, paths=3000, n_states=3)
     assert paths.max() == 2

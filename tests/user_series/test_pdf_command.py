@@ -6,10 +6,11 @@ from artists import untabled
 from support import family_tokenizer, icldyn, records, save_tiny_model, table
 from typer.testing import CliRunner
 
-from icldyn import InputError, extract_pdfs, load_model, sample_paths
+from icldyn import InputError, extract_pdfs, load_model
 from icldyn.audit.check import Audit
 from icldyn.cli import app
 from icldyn.figures import draw
+from icldyn.store.formats import hdf5
 
 WAVE = np.sin(np.arange(60.0))
 PREDICTED = ("mean", "std", "q05", "q50", "q95")
@@ -105,11 +106,11 @@ def test_a_series_that_starts_flat_and_then_climbs_is_followed(pdf):
 
 def test_a_missing_value_is_predicted_read_as_the_last_one_and_not_scored(pdf):
     gaps, repeated = WAVE.copy(), WAVE.copy()
-    gaps[[5, 30, 59]], repeated[[5, 30, 59]] = np.nan, WAVE[[4, 29, 58]]
+    gaps[[5, 30, 58]], repeated[[5, 30, 58]] = np.nan, WAVE[[4, 29, 57]]
     found, expected = pdf(gaps), pdf(repeated)
     np.testing.assert_array_equal(found["mean"], expected["mean"])
-    assert np.flatnonzero(found["missing"]).tolist() == [5, 30, 59]
-    assert (20 + np.flatnonzero(np.isnan(found["crps"][20:]))).tolist() == [30, 59]
+    assert np.flatnonzero(found["missing"]).tolist() == [5, 30, 58]
+    assert (20 + np.flatnonzero(np.isnan(found["crps"][20:]))).tolist() == [30, 58]
 
 
 @pytest.mark.parametrize("kind", ["pythia", "llama3"])
@@ -141,9 +142,11 @@ def test_steps_ahead_are_the_models_paths_in_the_series_units_beside_a_users_for
     rows = table(out / "ahead.csv")
     assert list(rows[0])[:8] == ["step", "label", "mean", "q05", "q25", "q50", "q75", "q95"]
     assert [(row["step"], row["label"]) for row in rows] == [(str(step), f"19{25 + step}-06-30") for step in (1, 2, 3)]
-    paths = sample_paths(load_model(tiny_folder), np.floor(15 + 70 * (values - 30) / 40).astype(int), 2, 3, 50)
-    assert [float(row["mean"]) for row in rows] == pytest.approx((30 + (paths - 14.5) * 40 / 70).mean(axis=0))
-    assert [float(row["still_q50"]) for row in rows] == pytest.approx([values[-1]] * 3, abs=0.3)
+    stored, about = hdf5.read(out / "paths.h5", "ahead")
+    low, high = about["scale"]["smallest"], about["scale"]["largest"]
+    centres = low + (stored["codes"][0] - 14.5) * (high - low) / 70
+    assert [float(row["mean"]) for row in rows] == pytest.approx(centres.clip(0).mean(axis=0), abs=0.05)
+    assert [float(row["still_q50"]) for row in rows] == pytest.approx([values[-1]] * 3, abs=(high - low) / 70)
     assert found["still_crps"][8:] == pytest.approx(np.abs(np.diff(values))[7:], abs=0.4)
     with draw.style():
         layout, drawn = records(out)["fan_chart.csv"]["facts"]["layout"], table(out / "fan_chart.csv")
@@ -151,6 +154,33 @@ def test_steps_ahead_are_the_models_paths_in_the_series_units_beside_a_users_for
     assert not Audit(out).run().problems
     pdf(values, label="19{:02d}-06-30")
     assert not (out / "ahead.csv").exists()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "pdf in.csv --out out --column x --column y",
+        "pdf in.csv --out=a --out b",
+        "pdf in.csv --out out --time-format %Y --last 9 --time-format=%y",
+        "solve --y0 1 --y0 2",
+        "solve --examples a.csv --examples b.csv",
+    ],
+)
+def test_an_option_that_is_given_twice_is_refused(words):
+    with pytest.raises(InputError, match=r"--[\w-]+ is given more than once"):
+        CliRunner().invoke(app, words.split(), catch_exceptions=False)
+
+
+def test_no_predictor_forecasts_a_count_below_zero_and_blank_rows_at_the_end_change_nothing(pdf, tmp_path):
+    counts, words = (
+        np.r_[np.arange(40.0, 0, -2), 1, 0, 2],
+        ["--ahead", 4, "--paths", 20, "--missing", "a", "--missing", "b"],
+    )
+    found, rows = pdf(counts, *words), table(tmp_path / "out/ahead.csv")
+    assert np.nanmin([found[name] for name in PREDICTED]) == 0
+    assert min(float(row[name]) for row in rows for name in row if name.endswith(("mean", "q05"))) >= 0
+    pdf(np.r_[counts, [np.nan] * 9], *words)
+    assert [row["mean"] for row in table(tmp_path / "out/ahead.csv")] == [row["mean"] for row in rows]
 
 
 def test_nothing_of_the_users_is_overwritten(pdf, tmp_path):

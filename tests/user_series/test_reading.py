@@ -99,6 +99,7 @@ def lines(pattern, values=VALUES):
         "when x\n" + lines("2020-01-0{i} {c}"),
         "when,x\n" + lines("{i} Jan 2020,{v}"),
         "when,x\n" + lines("Jan 202{i},{v}"),
+        ",".join(map(str, VALUES)),
         "site,x\n" + lines("north,{v}"),
         "t,x\n" + lines("{i},{v}").replace("-3", "−3"),
         "date,x\n" + "".join(reversed(lines("1{i}/01/2020,{v}").splitlines(True))),
@@ -112,16 +113,23 @@ def test_other_layouts(read, content):
 @pytest.mark.parametrize("header", ["", "a,b\n"])
 @pytest.mark.parametrize("odd", ["NA,2", "NA,NA", "2020-01,2"])
 def test_an_odd_first_or_last_row_is_kept(read, header, odd):
-    assert len(read(f"{header}{odd}\n{lines('{v},2')}{odd}\n", "2").values) == 8
-    assert len(read(f"a,b\n,2\n{lines('{v},2')},2\n", "a").values) == 8
+    assert len(read(f"{header}{odd}\n{lines('{v},2')}{odd}\n", "2").values) == 8 - (odd == "NA,NA")
+    assert len(read(f"a,b\n,2\n{lines('{v},2')},2\n", "a").values) == 7
 
 
 def test_missing_values_keep_their_rows(read):
-    found = read('x\n""\n1\nNA\n-999\n2\n""\n', missing=["-999.0"])
-    np.testing.assert_array_equal(found.values, [np.nan, 1, np.nan, np.nan, 2, np.nan])
+    found = read('x\n""\n1\nNA\n-999\n2\n3\n""\n-999\n', missing=["-999.0"])
+    np.testing.assert_array_equal(found.values, [np.nan, 1, np.nan, np.nan, 2, 3])
     assert found.lines == [2, 3, 4, 5, 6, 7]
-    assert "-999 is read as a value" in read(lines("{v}", [1, 2, -999, 4, 5, 6])).notices[0]
-    assert "9999.9 is read as a value" in read(lines("{v}", [1, 2, 9999.9, 4, 5, 6])).notices[0]
+    assert found.notices == ["the blank rows at its end, from line 8 to line 9, are left out"]
+
+
+@pytest.mark.parametrize("code", [-999, 9999.9])
+def test_a_usual_code_for_a_missing_value_is_a_value_only_among_its_like_or_when_told(read, code):
+    with pytest.raises(InputError, match=f"line 3: {code} .* --missing {code} .* --missing none"):
+        read(content := lines("{v}", [1, 2, code, 4, 5, 6]))
+    assert read(content, missing=["none"]).values[2] == code
+    assert read(lines("{v}", code * np.array([0.5, 0.7, 1, 0.8, 0.9, 0.6]).round(1)), decimal=".").values[2] == code
 
 
 def test_neither_prose_nor_a_row_of_tickers_names_the_columns(read):
@@ -144,13 +152,13 @@ def test_neither_prose_nor_a_row_of_tickers_names_the_columns(read):
         ("x,x\n" + lines("{v},7"), "name the column", {"column": "2"}, 7),
         (
             "Rig\t2\n***End***\t\nt\tx\ty\tComment\n" + lines("{i}\t{v}\t9"),
-            "line 3 names 4 columns, .* header line to 3",
+            "line 3 names 4 columns, .* --header-line 3",
             {"header_line": 3, "column": "x"},
             1.5,
         ),
         (
             "yyyy  mm  x\n" + lines("2021  {i}  {v}") + "2021  7  8.5  Provisional\n",
-            "line 8 has 4 cells, .* 'Provisional', .* header line",
+            "line 8 has 4 cells, .* 'Provisional', .* --header-line",
             {"header_line": 1, "column": "x"},
             1.5,
         ),
@@ -170,7 +178,6 @@ def test_what_is_ambiguous_is_refused_until_an_option_settles_it(read, content, 
         (gzip.compress(lines("{v}").encode(), mtime=0), "not text"),
         ("t,x\n" + lines("2021-03-0{i},${v}"), r"Take the \$ off"),
         (lines('{{"t": {i}, "y": {v}}}'), "it is JSON"),
-        ("1,2,3,4,5,6,7\n", "name the column"),
         ("12.5\n,1\n", "line 2 has 2 cells"),
         ("x\n1\n2\n", "at least 6 rows"),
         ("t,x\n" + lines("{i},{v}") + "Total,1259.75\n", "line 8 starts with 'Total'"),
@@ -261,7 +268,7 @@ def test_of_several_sheets_one_must_be_named_and_its_rows_are_the_lines(read):
     with pd.ExcelWriter(content := io.BytesIO()) as book:
         FRAME.assign(x=0).to_excel(book, sheet_name="draft", index=False)
         FRAME[["x"]].to_excel(book, sheet_name="2021", index=False, startrow=2)
-    with pytest.raises(InputError, match=r"option sheet.*draft, 2021"):
+    with pytest.raises(InputError, match=r"--sheet.*draft, 2021"):
         read(content.getvalue())
     found = read(content.getvalue(), sheet="2021")
     assert found.lines == list(range(4, 11))

@@ -4,7 +4,7 @@ from scipy import integrate, stats
 
 from icldyn import InputError
 from icldyn.dynamics.serialisation import Scale, grid_edges
-from icldyn.user_series.scores import assess
+from icldyn.user_series.scores import assess, signs_kept
 from icldyn.user_series.stretches import cut, leading_window
 
 SCALE = Scale(100.0, 170.0)  # ten units to one of the scaled axis, which runs from 85 to 185
@@ -31,6 +31,21 @@ def test_crps_is_its_integral_on_coarse_bins_and_off_the_scale(y):
 
     assert found["crps"][0] == pytest.approx(integrate.quad(squared, 0, 500, points=[*edges, y])[0])
     assert np.isnan(found["nll"][0]) == (not 85 <= y < 185)
+
+
+@pytest.mark.parametrize("y", [90.0, 123.0, 128.0, 160.0])
+def test_probability_past_a_limit_lies_on_it(y):
+    mass, edges = np.random.default_rng(0).dirichlet(np.ones(10)), SCALE.invert(grid_edges(1))
+    found = assess(mass[None], 1, SCALE, np.array([y]), limits=(123.0, 151.0))
+    draws = np.interp((np.arange(10**5) + 0.5) / 10**5, np.r_[0, mass.cumsum()], edges).clip(123, 151)
+    crps = np.abs(draws - y).mean() - (draws * np.linspace(-1, 1, len(draws))).mean()
+    expected = {"mean": draws.mean(), "std": draws.std(), "q05": 123, "q50": np.median(draws), "q95": 151, "crps": crps}
+    assert {name: found[name][0] for name in expected} == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_sign_is_kept_until_a_value_has_crossed_zero():
+    low, high = signs_kept(np.array([0, np.nan, -1, -2, 3, 4]))
+    assert (low.tolist(), high.tolist()) == ([0, 0, 0, *[-np.inf] * 3], [*[np.inf] * 3, 0, 0, np.inf])
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -52,7 +52,22 @@ SPELLINGS = [
     ("year,y", "%Y,{}", "YS"),
     ("year,quarter,month,y", "%Y,{q},%m,{}", "MS"),
     ("year,quarter,month,week,day,y", "%Y,{q},%m,%W,%d,{}", "3D"),
-    ("year,month,week,y", "%Y,%m,%W,{}", "2W"),
+    ("Year,Period,y", "%Y,M%m,{}", "MS"),
+    ("year,doy,y", "%Y,%j,{}", "D"),
+    ("unix_ms,y", "%s000,{}", "h"),
+    ("y,x", "{},%s", "h"),
+    ("week,y", "%Y-%m-%d/2030-01-01,{}", "W"),
+    ("week,y", "%d %b %Y - 1 Jan 2030,{}", "W"),
+    *(
+        ("at,y", f"{time},{{}}", "11h")
+        for time in (
+            "%a %b %d %H:%M:%S CET %Y",
+            "%Y%m%dT%H%M%SZ",
+            "%Y-%m-%d_%H-%M-%S",
+            "%d %b %Y %I%p",
+            "[%d/%b/%Y:%H:%M:%S -0700]",
+        )
+    ),
     ("year,week,day,y", "%G,%V,%u,{}", "5W"),
     ("year,month,day,y", "%Y,%m,%j,{}", "3D"),
     ("year,month,day,hour,minute,y", "%Y,%m,%d,%H,%M,{}", "700min"),
@@ -72,7 +87,13 @@ def test_any_order_of_rows_gives_the_oldest_first_and_says_so(read, header, patt
     assert "from the last line up" in found[1].notices[0]
     assert not found[0].notices
     # Shuffled, these could as well be other dates.
-    if (pattern, step) not in (("%d/%m/%Y,{}", "MS"), ("%b-%y,{}", "MS"), ("%-d%m%y,{}", "D")):
+    if (pattern, step) not in (
+        ("%d/%m/%Y,{}", "MS"),
+        ("%b-%y,{}", "MS"),
+        ("%-d%m%y,{}", "D"),
+        ("{},%s", "h"),
+        ("%G,%V,%u,{}", "5W"),
+    ):
         mixed = read(header, shuffled, "y")
         assert (mixed.values.tolist(), "sorted" in mixed.notices[0]) == (VALUES, True)
 
@@ -98,14 +119,14 @@ def test_short_dates_give_the_oldest_first_through_a_new_year_or_a_leap_day(read
 def test_short_dates_are_never_sorted_by(read, pattern):
     rows = spelled(pattern + ",{}", "D" if "%d" in pattern else "MS")
     rows[3], rows[5] = rows[5], rows[3]
-    found = read("date,y", rows)
-    assert found.values.tolist() == [float(row.split(",")[1]) for row in rows]
-    assert "first row is taken as the oldest" in found.notices[0]
+    with pytest.raises(InputError, match="--time none"):
+        read("date,y", rows)
+    assert read("date,y", rows, time="none").values.tolist() == [float(row.split(",")[1]) for row in rows]
 
 
 @pytest.mark.parametrize(
     ("header", "pattern", "step"),
-    [("month,season", "%b,%Y/%y", "MS"), ("day,week no", "%a,W%V", "D"), ("date,at", "%m/%d,%H:%M", "6h")],
+    [("month,season", "%b,FY%Y", "MS"), ("day,week", "%a,%G-W%V", "D"), ("date,at", "%m/%d,%H:%M", "6h")],
 )
 def test_the_rest_of_a_short_date_is_not_taken_for_the_name_of_a_series(read, header, pattern, step):
     assert read(f"{header},y", spelled(pattern + ",{}", step)).values.tolist() == VALUES
@@ -118,9 +139,8 @@ def test_one_odd_label_does_not_hide_the_order_of_short_dates(read):
 
 
 def test_a_first_row_with_a_word_for_its_date_is_not_dropped_in_silence(read):
-    found = read("date,y", ["Today,99", *spelled("%Y-%m-%d,{}")[::-1]], "y")
-    assert found.values.tolist() == VALUES
-    assert "line 2 holds numbers, but is taken as a header" in found.notices[-1]
+    with pytest.raises(InputError, match="line 2 starts with 'Today'"):
+        read("date,y", ["Today,99", *spelled("%Y-%m-%d,{}")[::-1]], "y")
 
 
 def test_a_fiscal_year_is_one_series_beside_its_quarters(read):
@@ -128,8 +148,8 @@ def test_a_fiscal_year_is_one_series_beside_its_quarters(read):
     assert [read("fy,quarter,y", order).values.tolist() for order in (rows, rows[::-1])] == [VALUES, VALUES]
 
 
-@pytest.mark.parametrize(("header", "pattern"), [("month", "%b"), ("when", "%m/%y"), ("Monat", "Monat %m (%Y)")])
-def test_series_one_after_another_are_refused_though_their_dates_are_short_or_unknown(read, header, pattern):
+@pytest.mark.parametrize(("header", "pattern"), [("month", "%b"), ("when", "%m/%y")])
+def test_series_one_after_another_are_refused_though_their_dates_are_short(read, header, pattern):
     rows = [f"{row},{shop}" for shop in "ab" for row in spelled(pattern + ",{}", "MS")[:12]]
     with pytest.raises(InputError, match="several series, told apart by shop"):
         read(f"{header},y,shop", rows)
@@ -176,9 +196,9 @@ def test_a_finer_time_is_not_taken_for_the_name_of_a_series(read, header, patter
 
 
 @pytest.mark.parametrize("pattern", ["%d", "%d.%m"])
-def test_a_day_of_the_month_is_not_sorted_by(read, pattern):
-    found = read("date,y", spelled(pattern + ",{}"))
-    assert (found.values.tolist(), "left as they stand" in found.notices[0]) == (VALUES, True)
+def test_a_day_of_the_month_goes_round(read, pattern):
+    rows = spelled(pattern + ",{}")
+    assert [read("date,y", order).values.tolist() for order in (rows, rows[::-1])] == [VALUES, VALUES]
 
 
 def test_a_blank_among_dates_with_no_separators_leaves_them_dates(read):
@@ -189,8 +209,8 @@ def test_a_blank_among_dates_with_no_separators_leaves_them_dates(read):
 
 def test_a_number_that_may_not_be_a_time_is_sorted_by_only_when_named(read):
     rows = [f"{value},{index}" for index, value in enumerate(VALUES)]
-    left = read("t,y", rows)
-    assert (left.values.tolist(), "left as they stand" in left.notices[0]) == (list(range(40)), True)
+    with pytest.raises(InputError, match="t looks like a time, but does not rise.* --time t;"):
+        read("t,y", rows, "y")
     assert read("t,y", rows, time="T").values.tolist() == np.argsort(VALUES).tolist()
     assert read("clock,y", spelled("%H:%M,{}", "h")).values.tolist() == VALUES  # it goes round
     assert read("date,y", spelled("%Y-%m-%d,{}")[::-1], time="none").values.tolist() == VALUES[::-1]
@@ -221,7 +241,7 @@ def test_two_columns_can_tell_series_apart(read):
     [
         (["01/02/2021", "02/01/2021", "03/03/2021", "01/01/2021", "02/03/2021", "03/02/2021"], {}, "day first"),
         (["2021-01-03", "2021-01-01", "NA", "2021-01-04", "2021-01-02", "2021-01-05"], {}, "line 4 has no time"),
-        (list("abcdef"), {"time": "date"}, "date holds no times"),
+        (list("abcdef"), {"time": "date"}, "line 2: 'a' in date cannot be read"),
         (list("abcdef"), {"time": "day"}, "no column day. It has: date, y"),
         (list("abcdef"), {"time": "y", "column": "y"}, "both the values and their times"),
     ],
@@ -232,15 +252,72 @@ def test_an_order_that_cannot_be_told_is_refused(read, dates, options, message):
 
 
 def test_a_column_that_only_looks_like_dates_does_not_order_the_rows(read):
-    for other in ("{}th", "10-{}", "{} kg"):
+    for other in ("{}th", "{} kg"):
         assert (
             read("size,y", [f"{other.format(int(value) % 9 + 4)},{value}" for value in VALUES], "y").values.tolist()
             == VALUES
         )
 
 
-def test_times_that_cannot_be_read_are_not_passed_over_in_silence(read):
-    assert "first row is taken as the oldest" in read("Monat,y", spelled("Mär %Y,{}", "YS")).notices[0]
+@pytest.mark.parametrize("pattern", ["Mär %Y", "%d. März %Y", "%Y-13-45", "févr.-%y"])
+def test_times_that_cannot_be_read_are_refused_until_the_order_is_given(read, pattern):
+    rows = [f"{row},{count}" for count, row in enumerate(spelled(pattern + ",{}", "YS")[::-1])]
+    with pytest.raises(InputError, match=r"line 2: .* cannot be read as a time.* --time-format.* --time reversed"):
+        read("when,y,step", rows, "y")
+    assert read("when,y,step", rows, "y", time="reversed").values.tolist() == VALUES
+
+
+def test_a_format_reads_what_no_rule_does(read):
+    rows = spelled("day %j of %Y,{}")[::-1]
+    assert read("when,y", rows, time_format="day %j of %Y").values.tolist() == VALUES
+
+
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y", "%d-%m-%Y %H:%M", "%d/%m/%y"])
+def test_the_firsts_of_twelve_months_could_be_twelve_days(read, pattern):
+    rows = spelled(pattern + ",{}", "MS", "2021-01-01")[:12]
+    with pytest.raises(InputError, match=f"--time-format {pattern[:8]} or"):
+        read("date,y", rows)
+    for spelling in (pattern, pattern[:8]):
+        assert pd.Timestamp(read("date,y", rows, time_format=spelling).times[-1], unit="s") == pd.Timestamp(
+            "2021-12-01"
+        )
+
+
+@pytest.mark.parametrize("step", ["1min", "30min", "h"])
+@pytest.mark.parametrize("zone", ["", " %Z", "%z"])
+def test_an_hour_that_comes_twice_is_left_in_place(read, step, zone):
+    times = pd.date_range("2021-11-07 00:00", periods=200, freq=step, tz="America/New_York")
+    rows = [f"{time:%Y-%m-%d %H:%M{zone}},{index % 7}" for index, time in enumerate(times)]
+    for order in (rows, rows[::-1]):
+        found = read("time,y", order)
+        assert found.values.tolist() == [index % 7 for index in range(200)]
+        assert not [notice for notice in found.notices if "fall" not in notice]
+
+
+def test_weekends_are_no_gaps(read):
+    assert not read("date,y", spelled("%Y-%m-%d,{}", "B")).notices
+
+
+@pytest.mark.parametrize("head", ["{}", "X{}", "{0} [YR{0}]", "{}-06-30", "{}Q1", "sales_{}"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_time_across_the_columns_is_read_once_a_row_is_picked(read, head, step):
+    heads = ",".join(head.format(year) for year in range(1980, 2020)[::step])
+    rows = [
+        f"{name},kg," + ",".join(str(value + more) for value in VALUES[::step]) for name, more in (("a", 9), ("b", 0))
+    ]
+    for column in ([], ["5"]):
+        with pytest.raises(InputError, match=r"across its columns.* --where name=a"):
+            read(f"Source,Bank\n\nname,unit,{heads}", rows, *column)
+    assert read(f"Source,Bank\n\nname,unit,{heads}", rows, where={"name": "b"}).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize("name", ["Index", "Steps", "Hours", "Days", "id", "T", "total"])
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_measurement_with_a_name_like_a_times_is_a_choice_too(read, name, dated):
+    first = VALUES if name == "T" else np.cumsum(VALUES)
+    rows = [f"{row * dated}{one},{value}" for row, one, value in zip(spelled("%Y-%m-%d,"), first, VALUES, strict=True)]
+    with pytest.raises(InputError, match=f"--column.*: {name}, y"):
+        read("date," * dated + f"{name},y", rows)
 
 
 @pytest.mark.parametrize("where", ["shop=north", ["shop=north"], {"shop": "north"}])

@@ -44,6 +44,10 @@ ONE_VARIABLE = {
     "with row numbers under any name": csv(wide().assign(X=range(1, 17), id=range(16))),
     "with numbers in brackets": csv(wide(), header=["t", "run (1)", "run (2)", "run (3)"]),
     "with remarks": csv(wide().assign(remarks="checked")),
+    **{
+        f"with units of {mark}": csv(wide()).replace("\n", f"\n{mark}\n", 1)
+        for mark in ("-,-,-,-", "s,-,-,-", "–,m,m,m", "---,---,---,---", "n/a,n/a,n/a,n/a", "[-],[-],[-],[-]", ",-,-,-")
+    },
     "long": csv(long()),
     "long, under a spreadsheet's title": "Decay,,\n,,\n" + csv(long()),
     "long, by time": csv(long().sort_values("t", kind="stable")),
@@ -59,7 +63,9 @@ ONE_VARIABLE = {
 
 @pytest.mark.parametrize("form", ONE_VARIABLE)
 def test_each_layout_gives_the_same_examples(tmp_path, form):
-    assert read(tmp_path, ONE_VARIABLE[form]).values == pytest.approx(TRUTH[:, :1], abs=1e-8)
+    assert read(tmp_path, ONE_VARIABLE[form]).values == pytest.approx(
+        TRUTH[:, :1], abs=1e-4 if "finer" in form else 1e-8
+    )
 
 
 def test_variables_go_by_name_and_not_by_place(tmp_path):
@@ -76,8 +82,18 @@ def test_a_variable_may_be_called_t_in_capitals_and_its_neighbours_are_no_exampl
 
 def test_a_missing_value_is_filled_in_and_that_is_said(tmp_path):
     found = read(tmp_path, csv(wide().assign(b=lambda frame: frame.b.mask(frame.index == 7))))
-    assert found.values == pytest.approx(TRUTH[:, :1], abs=1e-5)
-    assert "by a cubic spline" in found.notices[0]
+    assert found.values == pytest.approx(TRUTH[:, :1], abs=1e-4)
+    assert "carried to the model's 16 even times" in found.notices[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("points", "noise"), [(40, 0.01), (40, 0), (3000, 0.01)])
+def test_irregular_examples_stay_near_their_curves_however_close_two_times_are(tmp_path, seed, points, noise):
+    rng = np.random.default_rng(seed)
+    t = np.r_[0, 0.5, 0.5 + 1e-7, 1, (np.arange(points) + rng.uniform(size=points)) / points]
+    y = np.sin(6 * t) + noise * rng.normal(size=len(t)) * (t > 0)
+    found = read(tmp_path, csv(pd.DataFrame({"t": t, "y": y})))
+    assert found.values[0, 0] == pytest.approx(np.sin(6 * TIMES), abs=4 * noise + 0.005)
 
 
 @pytest.mark.parametrize(
@@ -87,8 +103,9 @@ def test_a_missing_value_is_filled_in_and_that_is_said(tmp_path):
         (csv(wide().rename(columns={"t": "when"})), "no column t. It has: when, a, b, c"),
         (csv(wide().assign(time=TIMES)), "both t and time"),
         (csv(wide()[:10]), "example a runs from t = 0 to 0.6, and must run from 0 to 1"),
-        (csv(wide()[1:]), "runs from t = 0.0666667"),
+        (csv(wide()[1:]), "runs from t = 0.0666667.* start at 0, reach 1, and are at most 0.2 apart"),
         (csv(wide().drop(range(4, 9))), "a gap of 0.4"),
+        (csv(wide().assign(b="(0.25)")), r"line 2: '.0.25.' in b is not a number"),
         (csv(wide()[::15]), "has 2 values"),
         (csv(pd.concat([wide(), wide()[-1:]])), "the time 1 is there more than once"),
         (csv(pd.concat([long(), long()[-1:]])), "example c has the time 1 twice"),

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from icldyn.cli import audit, check, pdf, solve, workflow
+from icldyn.cli.repeats import OnceEach
 from icldyn.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +15,7 @@ _PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_PASS_THROUGH, add_help_option=False)(workflow.run)
 app.command(context_settings={"allow_extra_args": True})(workflow.plan)
 for command in (pdf.pdf, audit.why, audit.audit, audit.tidy, audit.keep, solve.solve, check.check):
-    app.command()(command)
+    app.command(cls=OnceEach if command in (pdf.pdf, solve.solve) else None)(command)
 
 
 def main() -> None:

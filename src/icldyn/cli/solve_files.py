@@ -1,6 +1,7 @@
 """What ``icldyn solve`` reads and writes."""
 
 from pathlib import Path
+from shlex import join
 from typing import Any
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from icldyn.analysis.table import Figure
 from icldyn.errors import InputError
 from icldyn.figures import draw
+from icldyn.ode.hidden.families import FAMILIES
 from icldyn.store.atomic import write_bytes, write_text
 from icldyn.store.formats.frames import cells, frame_csv
 from icldyn.store.formats.tables import from_csv
@@ -19,7 +21,8 @@ def find_solver(path: Path, stage: str, equation: str | None) -> Path:
     if path.is_file():
         return path
     folder = ResultsFolder.existing(path) if (path / "records").is_dir() else ResultsFolder(path)
-    recipe = (folder.manifest or {}).get("config", {}).get("ode", {}).get("recipe")
+    config = (folder.manifest or {}).get("config", {})
+    recipe = config.get("ode", {}).get("recipe")
     trained = {
         name: record["params"]
         for name, record in sorted(folder.records.items())
@@ -31,9 +34,25 @@ def find_solver(path: Path, stage: str, equation: str | None) -> Path:
     if not (suitable := [name for name, params in trained.items() if equation in (None, params["equation"])]):
         raise InputError(
             f"{path} holds no trained solver of {equation or 'a hidden equation'}"
-            f"{', only of ' + ', '.join(held) if held else ''}. Run `snakemake ode`, or name one with --model."
+            f"{', only of ' + ', '.join(held) if held else ''}. Name one with --model, or train it, adding any "
+            f"--configfile of yours: {_training(path, config, stage, equation)}"
         )
     return path / max(suitable, key=lambda name: (trained[name].get("recipe") == recipe, trained[name]["layers"]))
+
+
+def _training(path: Path, config: dict[str, Any], stage: str, equation: str | None) -> str:
+    """The command that trains the model into this folder."""
+    settings = [f"outdir={path}", *([f"preset={config['preset']}"] if "preset" in config else [])]
+    if stage == "train":
+        return f"`{join(['snakemake', 'ode', '--config', *settings])}`"
+    ode, name = config.get("ode", {}), equation or "NAME"
+    if name in FAMILIES:
+        chosen, note = f"ode.equations=[{', '.join(dict.fromkeys([*ode.get('equations', []), name]))}]", ""
+    else:
+        file = ode.get("own_families", {}).get(name, {}).get("file", f"{name}.py")
+        chosen, note = f"ode.own_families.{name}={file}", f", where {file} defines the family"
+    note += "" if equation else ". Without that last setting it trains the built-in family nonlinear"
+    return f"`{join(['icldyn', 'run', 'ode_hidden', '--config', *settings, chosen])}`{note}"
 
 
 def print_columns(columns: dict[str, Any]) -> None:

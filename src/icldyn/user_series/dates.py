@@ -17,9 +17,10 @@ YEAR = r"(?:1[6-9]|20)\d\d"
 # A cell that fits one of these can mean nothing else. q stands before a quarter's first month.
 _CERTAIN = (
     "%Y %m %d|%Y %m %d %H|%Y %m %d %H %M|%Y %m %d %H %M %S|%Y%m%d|%Y %b %d|%d %b %Y|%b %d %Y|%d %b %y|%b %d %y|"
-    "%Y d %j|%G w %V|w %V %G|%G w %V %u|%Y %m|%m %Y|%Y %b|%b %Y|%Y m %m|%Y q %m|q %m %Y|q %m %y|%Y|%Y ann|%Y m 13"
+    "%Y d %j|%G w %V|w %V %G|%G w %V %u|%Y %m|%m %Y|%Y %b|%b %Y|%Y m %m|%Y q %m|q %m %Y|q %m %y|%Y|%Y annual|%Y m 13"
 )
 _DOUBTFUL = "%d %m %Y|%m %d %Y|%d %m %y|%m %d %y|%y %m %d|%b %y|%m %y|%b %d|%d %b|%d %m|%m %d|%b|"
+_MONTHS = " january february march april may june july august september october november december"
 _PERIODS = {"%[dju]": "day", "%V": "week", "q": "quarter", "%[mbB]": "month", "%[Yy]": "year", "": "day"}
 _CLOCK = re.compile(
     r"T?(?<!\d)(?P<hour>\d{1,3})(?P<rest>(?::\d\d){1,2}(?:[.,]\d+)?(?: ?[aApP][mM])?| ?[aApP][mM])(?!\d) ?"
@@ -43,7 +44,7 @@ class Reading(NamedTuple):
 
 
 class Cell(NamedTuple):
-    date: str  # its numbers and the start of its words, between spaces
+    date: str  # its numbers and words, between spaces
     seconds: float = 0.0
     offset: float | None = None
     zone: str = ""
@@ -73,7 +74,7 @@ def _fields(text: str) -> str:
     text = text.lower()
     for pattern, spelling in _RESPELLED.items():
         text = re.sub(pattern, spelling, text)  # type: ignore[call-overload]
-    return " ".join(field if field.isdecimal() else field[:3] for field in re.findall(r"\d+|[a-z]+", text))
+    return " ".join(field[:3] if f" {field}" in _MONTHS else field for field in re.findall(r"\d+|[a-z]+", text))
 
 
 def _parsed(text: str, spelling: str) -> tuple[float, float] | None:

@@ -48,7 +48,8 @@ def read_lines(path: Path, sheet: str | None = None) -> tuple[list[str], str | N
         text = _table(content, sheet).to_csv(index=False, header=False, lineterminator="\n")
         timed = re.search(r" (?!00:00:00[,\n])\d\d:\d\d", text)  # or else dates need no midnight after them
         return (text if timed else text.replace(" 00:00:00", "")).split("\n"), ","
-    text = str(from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf).best() or "")
+    # Judged on a longer sample, as prose, a table in UTF-8 with one − passes for a code page.
+    text = str(from_bytes(content, 1, 16, math.inf, cp_isolation=ENCODINGS).best() or "")
     if re.search("[\x00-\x08]", text) or (content and not text):
         raise InputError("it is not text, a workbook or a Parquet file; unpack it, or save it as CSV")
     if re.match(r'\ufeff?[\s\[]*\{\s*"', text):

@@ -104,9 +104,12 @@ def in_order(grid: Grid, rows: list[Row], times: Times, notices: list[str]) -> t
         fault = f"line {rows[order[-1]].line} has no time in {name}, so the rows cannot be sorted. Mend it"
     elif not sign and len(twice := order[1:][np.diff(when[order]) == 0]):
         fault = f"{name} is out of order, and line {rows[twice.min()].line} repeats a time. Mend it"
+    elif not sign and way.cycle and way.unit in ("short", "clock"):
+        fault = f"{name} is out of order, and cannot be sorted by, since it goes round. Sort the file"
     elif sign <= 0 and not (times.absolute or (sign and (times.named or way.cycle))):
-        way_out = "Sort the file" if way.cycle else f"Go by it with --time {quote(grid.name(times.columns[0]))}"
-        fault = f"{name} looks like a time, but does not rise. {way_out}"
+        fault = (
+            f"{name} looks like a time, but does not rise. Sort by it with --time {quote(grid.name(times.columns[0]))}"
+        )
     if fault:
         raise InputError(f"{fault}; or {AS_IT_STANDS}")
     how = "fall, so it is read from the last line up" if sign else "are out of order, so the rows are sorted by them"

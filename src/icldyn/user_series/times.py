@@ -89,7 +89,7 @@ def find_times(
             times = _with_parts(times, parts, texts) if column == parts.get("year") else times
             times = _with_clock(times, parts, texts)
             if len({text for text in times.texts if not is_missing(text)}) > 1:
-                found.append(times._replace(absolute=True) if named is not None and not times.ways[0].cycle else times)
+                found.append(times._replace(absolute=times.absolute or named is not None))
     return sorted(found, key=_rank)
 
 
@@ -121,7 +121,7 @@ def _of_column(grid: Grid, column: int, texts: list[str], asked: bool, spelling:
         if not asked and (len(set(sample)) < FEWEST_TIMES or not (named or 2 * dated > len(sample))):
             return None
         return Times([column], texts, readings(texts, [spelling] if spelling else None), named, dated > 0)
-    return Times([column], texts, ways, named, any("%y" in way.spelling.lower() for way in ways))
+    return Times([column], texts, ways, named, all("%y" in way.spelling.lower() for way in ways))
 
 
 def _share_read(sample: list[str], formats: list[str] | None) -> float:

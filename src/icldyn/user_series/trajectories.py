@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+from scipy.interpolate import PchipInterpolator, make_smoothing_spline
 
 from icldyn.arrays import Floats, Ints
 from icldyn.errors import InputError
@@ -22,6 +22,7 @@ ROW_NUMBER = ("index", "unnamed: 0", "step", "row")
 FEWEST_POINTS = 4
 ROUNDING = 0.08  # how far a time may be from the model's, as a share of a step: 1/15 written to two decimals
 WIDEST_GAP = 3  # of the model's steps
+CLOSEST = 0.05  # of a step: values this near in time are averaged
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,10 @@ class _Table:
         label, repeats = self._claim(EXAMPLE, str.casefold), len(set(t)) < len(t)
         wide = len(variables) == 1 and not columns and label is None and not repeats
         if wide:
-            unread += [column for column in self._unclaimed if not any(map(is_number, self._texts(column)))]
+            # Numbers such as (0.25) or 5% are to be refused, and are no remarks.
+            unread += [
+                c for c in self._unclaimed if not any(is_number(text.strip("()-%$€£ ")) for text in self._texts(c))
+            ]
             self._unclaimed = [column for column in self._unclaimed if column not in unread]
         if wide or (not columns and len(variables) == len(self._unclaimed) == 1):
             columns, self._unclaimed = self._unclaimed, []
@@ -104,7 +108,11 @@ class _Table:
                 raise InputError(f"line {row.line} has no {self._grid.name(label)}; fill it in on every line")
             groups[str(number) if label is None else cell(row, label)].append(index)
         found = {name: np.array(rows) for name, rows in groups.items()}
-        if label is None and any(len(set(np.sign(np.diff(t[rows])))) != 1 for rows in found.values()):
+        if (
+            label is None
+            and len(set(t)) < len(t)
+            and any(len(set(np.sign(np.diff(t[rows])))) != 1 for rows in found.values())
+        ):
             raise InputError("its examples are mixed together; name the column that tells them apart example")
         return found
 
@@ -150,5 +158,21 @@ def _on_times(name: str, t: Floats, values: Floats, times: Floats, notices: list
         return values[: len(times)].T
     if (gap := np.diff(t)[t[:-1] < times[-1]].max()) > WIDEST_GAP * step * (1 + ROUNDING):
         raise InputError(f"example {name} has a gap of {gap:g} in t, and may have at most {WIDEST_GAP * step:.3g}")
-    notices.append(f"values are carried to the model's {len(times)} even times by cubics that do not overshoot")
-    return np.asarray(PchipInterpolator(t, values)(times)).T
+    notices.append(f"values are smoothed, and carried to the model's {len(times)} even times")
+    return np.array([_resampled(t / step, each, len(times)) for each in values.T])
+
+
+def _resampled(steps: Floats, values: Floats, points: int) -> Floats:
+    """At steps 0, 1, 2 and so on. A value that was measured at one of them is kept.
+
+    A spline through two noisy values at nearly one time swings far out. So the noise is smoothed away first, by as much
+    as cross-validation asks, and the cubics between the smoothed values stay between their ends.
+    """
+    _, group, sizes = np.unique(np.rint(steps / CLOSEST), return_inverse=True, return_counts=True)
+    at, means = (np.bincount(group, each) / sizes for each in (steps, values))
+    if len(at) > FEWEST_POINTS:
+        means = make_smoothing_spline(at, means, sizes)(at).clip(values.min(), values.max())
+    found = PchipInterpolator(at, means)(np.arange(points).clip(at[0], at[-1]))
+    measured = (np.abs(steps - np.rint(steps)) < 1e-3) & (steps < points - 0.5)
+    found[np.rint(steps[measured]).astype(int)] = values[measured]
+    return found
