@@ -83,12 +83,24 @@ def _series(grid: Grid, index: int | None, options: Options, notices: list[str])
         found = find_times(grid, rows, index, options.time_format, clock)
     # A count that is out of order may be a measurement, such as a lap's time.
     timed = [each for each in found if (each.named or each is found[0]) and (each.direction() or each.goes_round())]
-    spent = [part for each in timed + [each for each in found[:1] if each.absolute] for part in each.columns]
-    choices = [column for column in grid.numeric if column not in spent] if index is None else [index]
-    choices = [column for column in choices if not numbers_rows(grid, rows, column)] or choices
+    dated = [part for each in found[:1] if each.absolute for part in each.columns]
+    spent = dated + [part for each in timed for part in each.columns]
+    choices = (
+        [c for c in grid.numeric if c not in spent and not numbers_rows(grid, rows, c)] if index is None else [index]
+    )
+    choices = choices or [column for column in grid.numeric if column not in dated]
     found = [] if options.time in UNTIMED else [each for each in found if each.columns != choices]
     if found:
-        refuse_several(grid, rows, found[0].ways[0], [*found[0].columns, *spent, *choices[: len(choices) == 1]])
+        refuse_several(
+            grid,
+            rows,
+            found[0].ways[0],
+            [
+                *found[0].columns,
+                *spent * (found[0].ways[0].unit != "number" or found[0].absolute),
+                *choices[: len(choices) == 1],
+            ],
+        )
     elif clock is not None or (options.time_format and not options.time):
         raise InputError(f"{'it' if clock is None else grid.name(clock)} holds no times that differ")
     if len(choices) != 1:

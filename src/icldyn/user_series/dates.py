@@ -17,18 +17,20 @@ YEAR = r"(?:1[6-9]|20)\d\d"
 # A cell that fits one of these can mean nothing else. q stands before a quarter's first month.
 _CERTAIN = (
     "%Y %m %d|%Y %m %d %H|%Y %m %d %H %M|%Y %m %d %H %M %S|%Y%m%d|%Y %b %d|%d %b %Y|%b %d %Y|%d %b %y|%b %d %y|"
-    "%Y d %j|%G w %V|w %V %G|%G w %V %u|%Y %m|%m %Y|%Y %b|%b %Y|%Y m %m|%Y q %m|q %m %Y|q %m %y|%Y|%Y annual|%Y m 13"
+    "%Y d %j|%G w %V|w %V %G|%G w %V %u|%Y %m|%m %Y|%Y %b|%b %Y|%Y m %m|%Y q %m|q %m %Y|q %m %y|%Y|"
+    "%Y annual|%Y q annual|%Y 13|%Y m 13"
 )
 _DOUBTFUL = "%d %m %Y|%m %d %Y|%d %m %y|%m %d %y|%y %m %d|%b %y|%m %y|%b %d|%d %b|%d %m|%m %d|%b|"
 _MONTHS = " january february march april may june july august september october november december"
-_PERIODS = {"%[dju]": "day", "%V": "week", "q": "quarter", "%[mbB]": "month", "%[Yy]": "year", "": "day"}
+_FIELD = re.compile(r"\d+|[A-Za-z]+")
+_PERIODS = {"%[dju]": "day", "%V": "week", "q %": "quarter", "%[mbB]": "month", "%[Yy]": "year", "": "day"}
 _CLOCK = re.compile(
-    r"T?(?<!\d)(?P<hour>\d{1,3})(?P<rest>(?::\d\d){1,2}(?:[.,]\d+)?(?: ?[aApP][mM])?| ?[aApP][mM])(?!\d) ?"
+    r"T?(?<![\d+])(?P<hour>\d{1,3})(?P<rest>(?::\d\d){1,2}(?:[.,]\d+)?(?: ?[aApP]\.?[mM])?| ?[aApP][mM])(?![\d:])[ (]*"
     r"(?:(?:UTC|GMT)? ?(?P<offset>[+-]\d\d?(?::?\d\d)?|Z|UTC|GMT)\b)? ?(?P<zone>[A-Z]{1,4}T\b|[A-Z]\w+/[\w/]+)?"
 )
 _RESPELLED = {
-    r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(at|of)\b|(?<=\d)t(?=\d)": " ",
-    rf"^(fy|cy|yr|[xyf]) ?(?={YEAR})|(?<=\d)t$": "",
+    r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bat\b|(?<!week )\bof\b|(?<=\d)t(?=\d)": " ",
+    rf"^(fy|cy|yr|[xyf]) ?(?={YEAR})|(?<=\d)([tz]|\+\d\d:\d\d)$|^week (of|ending)": "",
     r"(?:quarter|qtr|q) ?0?([1-4])(?!\d)|\b([1-4])q": lambda found: f" q {3 * int(found[1] or found[2]) - 2} ",
     r"week|wk": "w",
 }
@@ -52,13 +54,11 @@ class Cell(NamedTuple):
 
 def taken_apart(text: str) -> Cell:
     """A remark in brackets is dropped, and a span of time stands for its start."""
-    text = re.sub(r"(?<=\S) *[(\[].*[)\]]", "", " ".join(text.split()))
-    for mark in re.finditer(r" ?(?:[/–-]|\bto\b) ?", text):
-        start, end = (re.sub(r"\d+|[A-Za-z]+", "9", part) for part in (text[: mark.start()], text[mark.end() :]))
-        if start == end and len(text) - mark.end() > 3 < mark.start():
-            text = text[: mark.start()]
-            break
-    text = re.sub(r"(?<=\d{8})T(\d\d)(\d\d)(\d\d)?", lambda found: " " + ":".join(filter(None, found.groups())), text)
+    text = re.sub(r"(?<=\S) *[(\[](?!UTC|GMT).*[)\]]", "", " ".join(text.split()))
+    for mark in re.finditer(r"(?<=....) ?(?:[/–-]|\bto\b) ?(?=....)", text):
+        if _FIELD.sub("9", text[: mark.start()]) == _FIELD.sub("9", text[mark.end() :]):
+            return taken_apart(text[: mark.start()])
+    text = re.sub(r"(?<=\d{8})[T_ ](\d\d)(\d\d)(\d\d)?", lambda time: " " + ":".join(filter(None, time.groups())), text)
     with suppress(ValueError):
         if clock := _CLOCK.search(text):
             days, hour = divmod(int(clock["hour"]), 24)
@@ -74,7 +74,7 @@ def _fields(text: str) -> str:
     text = text.lower()
     for pattern, spelling in _RESPELLED.items():
         text = re.sub(pattern, spelling, text)  # type: ignore[call-overload]
-    return " ".join(field[:3] if f" {field}" in _MONTHS else field for field in re.findall(r"\d+|[a-z]+", text))
+    return " ".join(field[:3] if f" {field}" in _MONTHS else field for field in _FIELD.findall(text))
 
 
 def _parsed(text: str, spelling: str) -> tuple[float, float] | None:
@@ -101,6 +101,8 @@ def _reading(cells: list[Cell], spelling: str, known: dict[str, tuple[float, flo
         dated = bool(re.search("%[dmbBj]", spelling))
         return Reading(spelling, local, "short" if dated else "clock", periods, offsets, DAY * (366 if dated else 1))
     unit = "short" if "year" in periods else "date"
+    if len(set(offsets)) > 4:  # such as 09:00-10:00, where they are the ends of spans
+        offsets, unit = 0 * offsets, "short"
     return Reading(spelling, local, unit, periods, offsets, 36525 * DAY * ("%y" in spelling))
 
 
@@ -140,10 +142,17 @@ def _spans_two_years(text: str) -> bool:
     return bool(years and (int(years[1]) + 1) % 100 == int(years[2]))
 
 
-def number_formats(texts: list[str], called_date: bool) -> list[list[str]]:
-    """Those in which numbers such as 20210331 or 2021.03 could be dates, the likeliest group first."""
-    width = max(map(len, texts))
-    if any("." in text for text in texts):
-        return [["%Y.%m", "%m.%Y"] * any(re.search(r"\.\d\d", text) for text in texts), ["%d.%m"] * called_date]
+def packed_readings(texts: list[str], called_date: bool) -> list[Reading]:
+    """Of numbers such as 20210331 or 2021.03. Every one must fit, and a year of two digits needs a date's header."""
+    width, months = max(map(len, texts)), any(re.fullmatch(r"\d{4}\.0\d", text) for text in texts)
+    # A spreadsheet drops a leading zero, and the last of 2021.10.
+    whole = [t if is_missing(t) else t.ljust(7, "0") if months else t if "." in t else t.zfill(width) for t in texts]
     groups = [["%Y%m%d%H%M%S"[: width - 2]] * (width in range(6, 15, 2)), ["%d%m%Y", "%m%d%Y"] * (width == 8)]
-    return [*groups, ["%d%m%y", "%m%d%y", "%y%m%d"] * (called_date and width == 6)]
+    groups += [["%Y.%m", "%m.%Y"] * any(re.search(r"\.\d\d", text) for text in texts[:12])]
+    groups += [["%d%m%y", "%m%d%y", "%y%m%d"] * (width == 6) + ["%d.%m"]] * called_date
+    for formats in filter(None, groups):
+        if np.isfinite(readings(whole[:3], formats)[0].local).any():
+            years = 1970 + (ways := readings(whole, formats))[0].local / (365.25 * DAY)
+            if all(1600 < year < 2100 or is_missing(text) for year, text in zip(years, texts, strict=True)):
+                return ways
+    return []

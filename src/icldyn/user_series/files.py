@@ -49,7 +49,7 @@ def read_lines(path: Path, sheet: str | None = None) -> tuple[list[str], str | N
         timed = re.search(r" (?!00:00:00[,\n])\d\d:\d\d", text)  # or else dates need no midnight after them
         return (text if timed else text.replace(" 00:00:00", "")).split("\n"), ","
     # Judged on a longer sample, as prose, a table in UTF-8 with one − passes for a code page.
-    text = str(from_bytes(content, 1, 16, math.inf, cp_isolation=ENCODINGS).best() or "")
+    text = str(from_bytes(content, steps=2, chunk_size=16, threshold=math.inf, cp_isolation=ENCODINGS).best() or "")
     if re.search("[\x00-\x08]", text) or (content and not text):
         raise InputError("it is not text, a workbook or a Parquet file; unpack it, or save it as CSV")
     if re.match(r'\ufeff?[\s\[]*\{\s*"', text):

@@ -20,14 +20,14 @@ AS_IT_STANDS = "give --time none if the oldest row comes first, or --time revers
 def _one_reading(grid: Grid, rows: list[Row], times: Times) -> Reading:
     """Of the ways that fit every row, those in order count if there are any, and of those the evenly spaced."""
     name, ways = grid.name(times.columns[0]), times.ways
-    if len(periods := [period for period in PERIODS if period in ways[0].periods]) > 1:
-        mixed = " and ".join(f"{period}s" for period in periods[::-1]).replace(" and", ",", len(periods) - 2)
-        raise InputError(f"{name} mixes {mixed}. Keep one kind, such as with --period {periods[0]}")
     if unread := times.unread():
         raise InputError(
             f"line {rows[unread[0]].line}: {times.texts[unread[0]][:80]!r} in {name} cannot be read as a time. Give "
             f"its spelling with --time-format, such as '%d/%m/%Y %H:%M'; or {AS_IT_STANDS}"
         )
+    if len(periods := [period for period in PERIODS if period in ways[0].periods]) > 1:
+        mixed = " and ".join(f"{period}s" for period in periods[::-1]).replace(" and", ",", len(periods) - 2)
+        raise InputError(f"{name} mixes {mixed}. Keep one kind, such as with --period {periods[0]}")
     for test in (_is_plausible, lambda way: direction(instants(way)), _is_even):
         ways = list(filter(test, ways)) or ways
     if all(np.array_equal(way.local, ways[0].local, equal_nan=True) for way in ways):

@@ -1,13 +1,14 @@
 """Which columns tell the time, and what time they tell together."""
 
 import re
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.user_series.cells import SAMPLE, Row
-from icldyn.user_series.dates import DAY, YEAR, Reading, number_formats, readings
+from icldyn.user_series.dates import YEAR, Reading, packed_readings, readings
 from icldyn.user_series.grid import Grid, cell
 from icldyn.user_series.numbers import is_missing, is_number, parse
 
@@ -20,12 +21,14 @@ _PARTS = {
     "month": ("month|mon|mo|mm|monat|mois|mes", r"m[01]\d|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"),
     "week": ("week|wk", r"w\d\d?"),
     "day": ("day|dy|da|dd|doy|date|tag", "(?!)"),
-    "hour": ("hour|hr|hh|time|hhmm", r"\d\d?:\d\d.*"),
+    "hour": ("hour|hr|hh|he|hour.?ending|time|hhmm", r"\d\d?:\d\d.*"),
     "minute": ("minute|min|mm", "(?!)"),
 }
-_WITH_YEAR = "{year} {month} {day}|{year} d {day}|{year} {day}|{year} w {week}|{year} {month}|{year} q{quarter}"
-_STAMP = "date|datum|fecha|datetime|ds|timestamp|ts|unix|epochtime|unixtime"
-_TIME = rf"{_STAMP}|time|zeit|t|step|timestep|period|epoch|second|sec|" + "|".join(name for name, _ in _PARTS.values())
+_WITH_YEAR = ["{month} {day}", "w {week} {day}", "d {day}", "{day}", "w {week}", "{month}", "q {quarter}"]
+_DATE_LIKE = re.compile(rf"(?<!\d){YEAR}|\d([/.-])\d+\1\d|\d:\d\d|^[^\W\d]{{3,5}}\.?[ -]\d\d$")
+_STAMP_LIKE = re.compile(rf"({YEAR}(\d\d){{0,5}}|[12]\d{{9}}(\d{{3}}){{0,3}})([.,]\d+)?")  # or a Unix time
+_STAMP = "date|datum|fecha|date.?time|ds|time.?stamp|ts|unix|(epoch|unix).?time(stamp)?"
+_TIME = rf"{_STAMP}|time|zeit|t|(time.?)?step|period|epoch|second|sec|" + "|".join(name for name, _ in _PARTS.values())
 
 
 class Times(NamedTuple):
@@ -80,130 +83,94 @@ def find_times(
     parts: dict[str, int] = {}
     for part, (names, form) in _PARTS.items():
         for column, cells in texts.items():
-            fits = _called(names, grid.name(column)) or re.fullmatch(form, cells[len(cells) // 2], re.I)
+            fits = _called(names, grid.name(column)) or re.fullmatch(form, cells[0], re.I)
             if fits and column not in parts.values():
                 parts.setdefault(part, column)
     found = []
     for column in texts if named is None else [named]:
         if times := _of_column(grid, column, texts[column], named is not None, spelling):
-            times = _with_parts(times, parts, texts) if column == parts.get("year") else times
-            times = _with_clock(times, parts, texts)
+            times = _refined(times, parts, texts, spelling) if len(set(texts[column])) < len(rows) else times
             if len({text for text in times.texts if not is_missing(text)}) > 1:
                 found.append(times._replace(absolute=times.absolute or named is not None))
     return sorted(found, key=_rank)
 
 
 def _rank(times: Times) -> tuple[int, ...]:
+    """Beside a column of steps, two or three years or dates are the names of runs."""
     way = times.ways[0]
     period = min((PERIODS.index(period or "day") for period in set(way.periods)), default=len(PERIODS))
-    kind = (0, period) if times.absolute or way.unit == "date" else (1, way.unit == "clock")
+    dated, counts = times.absolute or way.unit == "date", times.named and way.unit == "number"
+    kind = (2 * (len(set(times.texts)) < FEWEST_TIMES), period) if dated else (1 if counts else 3, way.unit == "clock")
     return *kind, bool(times.unread()), not times.named, not times.direction()
 
 
 def _of_column(grid: Grid, column: int, texts: list[str], asked: bool, spelling: str | None) -> Times | None:
     name, present = grid.name(column), [text for text in texts if not is_missing(text)]
     named, sample = asked or _called(_TIME, name), present[:: len(present) // SAMPLE + 1]
-    if not present or (column in grid.numeric and not named and (grid.width == 1 or (column and not _stamps(sample)))):
+    leads = (column == 0 and grid.width > 1) or (column in grid.numeric[:1] and len(grid.numeric) > 1)
+    stamps = grid.width > 1 and all(map(_STAMP_LIKE.fullmatch, sample))
+    if not present or (column in grid.numeric and not (named or leads or stamps)):
         return None
-    if spelling and _share_read(sample, [spelling]) > 0.5:
-        ways = readings(texts, [spelling])
-    elif all(map(is_number, present)):
+    formats = [spelling] if spelling else ["%G-%V", "%G%V"] * ("week" in name.lower() and len(sample[0]) > 5)
+    numeric, read = all(map(is_number, present)), formats and np.isfinite(readings(sample, formats)[0].local).all()
+    if numeric and not read:
         return _of_numbers(name, column, texts, named)
-    elif _share_read(sample, None) > 0.5:
-        ways = readings(texts, [spelling] if spelling else None)
-    elif _is_count(sample, named):  # such as Week 3 or 20 s
-        counts = _of_numbers(name, column, [re.sub(r"^[^\d-]+|\D+$", "", text) for text in texts], True)
-        return counts and counts._replace(ways=[way._replace(unit="short") for way in counts.ways])
-    else:
-        dated = sum(
-            bool(re.search(rf"\b{YEAR}\b|\d([/.-])\d+\1\d|\d:\d\d|^[^\W\d]{{3,5}}\.?[ -]\d\d$", t)) for t in sample
-        )
-        if not asked and (len(set(sample)) < FEWEST_TIMES or not (named or 2 * dated > len(sample))):
-            return None
-        return Times([column], texts, readings(texts, [spelling] if spelling else None), named, dated > 0)
-    return Times([column], texts, ways, named, all("%y" in way.spelling.lower() for way in ways))
+    if read or np.isfinite(readings(sample)[0].local).mean() > 0.5:
+        ways = readings(texts, formats if read or spelling else None)
+        return Times([column], texts, ways, named, all(re.search("%[YyG]", way.spelling) for way in ways))
+    dated = 2 * sum(bool(_DATE_LIKE.search(text)) for text in sample) > len(sample)
+    if not dated and (named or leads) and len({re.sub(r"-?\d[\d.,]*", "", text, count=1) for text in present}) == 1:
+        counts = [re.sub(r"^[^\d-]+|\D+$", "", text) for text in texts]  # such as Week 3 or 20 s
+        if all(map(is_number, filter(None, counts))) and any(counts):
+            return _of_numbers(name, column, counts, named or _called(_TIME, re.sub(r"[\W\d]", "", sample[0])), "short")
+    looks_so = asked or ((named or dated) and len(set(sample)) >= FEWEST_TIMES)
+    return Times([column], texts, readings(texts, formats), named, dated) if looks_so else None
 
 
-def _share_read(sample: list[str], formats: list[str] | None) -> float:
-    return float(np.isfinite(readings(sample, formats)[0].local).mean())
-
-
-def _is_count(sample: list[str], named: bool) -> bool:
-    forms = {re.sub(r"-?\d+([.,]\d+)?", "9", text, count=1) for text in sample}
-    words = re.fullmatch(r"(\D*?)[ _]?9\D*", forms.pop()) if len(forms) == 1 else None
-    return bool(words and (named or _called(f"{_TIME}|fy", words[1])))
-
-
-def _stamps(texts: list[str]) -> bool:
-    """Whether these could be years, dates such as 20210331, or Unix times."""
-    return all(re.fullmatch(rf"({YEAR}(\d\d){{0,5}}|[12]\d{{9}}(\d{{3}}){{0,3}})([.,]\d+)?", text) for text in texts)
-
-
-def _of_numbers(name: str, column: int, texts: list[str], named: bool) -> Times | None:
-    """With no time's name, they must step evenly, or be dates. If they fall they may be a time all the same."""
-    present = [text for text in texts if not is_missing(text)]
-    width, months = max(map(len, present)), any(re.fullmatch(r"\d{4}\.0\d", text) for text in present)
-    # A spreadsheet drops a leading zero, and the last of 2021.10.
-    whole = [text.ljust(7, "0") if months else text if "." in text else text.zfill(width) for text in texts]
-    whole = ["" if is_missing(text) else filled for text, filled in zip(texts, whole, strict=True)]
-    for formats in filter(None, number_formats(present, "dat" in name.lower())):
-        if _share_read([text for text in whole[:SAMPLE] if text] or present, formats) == 1:
-            dates = Times([column], texts, readings(whole, formats), named, "y" in formats[0].lower())
-            years = 1970 + dates.ways[0].local / (365.25 * DAY)
-            if not dates.unread() and np.nanmin(years) > 1600 and np.nanmax(years) < 2100:
-                return dates if named or column == 0 or dates.direction() else None
+def _of_numbers(name: str, column: int, texts: list[str], named: bool, unit: str = "number") -> Times | None:
+    """With no time's name, they must be dates or step evenly. If they fall they may be a time all the same."""
+    counted, present = re.search(r"\b(m?s|sec\w*|step)\b", name, re.I), [t for t in texts if not is_missing(t)]
+    if ways := not counted and packed_readings(texts, "dat" in name.lower()):
+        dates = Times([column], texts, ways, named, ways[0].unit == "date")
+        return dates if named or column == 0 or dates.direction() else None
     mark = "." if all(parse(text, ".") is not None for text in present) else ","
     values, year = np.array([parse(text, mark) for text in texts], float), _called(_PARTS["year"][0], name)
-    steps, stamps = np.diff(values[~np.isnan(values)]), _stamps(present)
-    usual = np.median(steps[steps != 0]) if steps.any() else 0
-    even = (
-        len(set(present)) > 4 and np.isclose(steps[steps != 0], usual, 0.01, 0.011 * (abs(usual) > 0.03)).mean() > 0.7
-    )
+    steps, stamps = np.diff(values[~np.isnan(values)]), all(map(_STAMP_LIKE.fullmatch, present))
+    usual, moves = np.median(steps[steps != 0] if steps.any() else 0), steps[steps != 0]
+    even = len(set(present)) > 4 and np.isclose(moves, usual, 0.01, 0.011 * (abs(usual) > 0.03)).mean() > 0.7
     if not (named or (even and (usual > 0 or direction(values))) or (stamps and direction(values) < 0)):
         return None
     goes_round = _called("month|week|day|date|hour", name) and np.nanmax(values) <= 366 and not direction(values)
     cycle = 100 if year and np.nanmax(values) < 100 else (np.nanmax(values) - np.nanmin(values) + 1) * goes_round
-    way = Reading("", values, "short" if goes_round else "number", ["year"] * len(texts) * year, cycle=cycle)
+    if goes_round or (re.fullmatch(r"(19|20)\d{4,12}", present[-1]) and not counted):  # 202152 may be a last week
+        unit = "short"
     absolute = year or (stamps and (named or even)) or (_called(_STAMP, name) and not goes_round)
-    return Times([column], texts, [way], named, absolute)
+    return Times(
+        [column], texts, [Reading("", values, unit, ["year"] * len(texts) * year, 0, cycle)], named, bool(absolute)
+    )
 
 
-def _with_parts(years: Times, parts: dict[str, int], texts: dict[int, list[str]]) -> Times:
-    """A year, with the finest date that the other columns make of it. They are joined, and read as one cell is."""
-    if years.ways[0].unit != "number":
-        return years
+def _refined(times: Times, parts: dict[str, int], texts: dict[int, list[str]], spelling: str | None) -> Times:
+    """A year or a date that repeats, with the finest time that other columns make of it. They are read as one cell."""
     cells = {part: [re.sub(r"^[A-Za-z](?=\d)|\.0$", "", text) for text in texts[parts[part]]] for part in parts}
-    full = instants(years.ways[0])
-    century = 0 if (latest := np.nanmax(full)) >= 100 else 1900 if latest >= 69 else 2000  # as strptime has it
-    cells["year"] = [f"{year + century:.0f}" for year in full]
-    for recipe in _WITH_YEAR.split("|"):
+    start, recipes, hours = times.texts, [""] * (":" not in times.texts[0]), cells.get("hour", [])
+    if times.columns[0] == parts.get("year") and times.ways[0].unit == "number":
+        years, recipes = instants(times.ways[0]), _WITH_YEAR
+        century = 0 if (latest := np.nanmax(years)) >= 100 else 1900 if latest >= 69 else 2000  # as strptime has it
+        start = [f"{year + century:.0f}" for year in years]
+    if hours and all(map(str.isdecimal, hours)):  # 9, or 0930
+        pairs = zip(hours, cells.get("minute", ["0"] * len(hours)), strict=True)
+        clocks = [divmod(int(hour), 100) for hour in hours] if max(map(int, hours)) > 24 else pairs
+        cells["hour"] = [f"{hour}:{minute:0>2}" for hour, minute in clocks]
+    for recipe in map(" ".join, product(recipes, ["{hour}", ""])):
         used = re.findall(r"{(\w+)}", recipe)
-        if set(used) <= parts.keys() and (used != ["year", "day"] or len(set(cells["day"])) > 7):
-            joined = [recipe.format(**{part: cells[part][row] for part in used}) for row in range(len(full))]
-            times = Times([parts[part] for part in used], joined, readings(joined), True, "week" not in used)
-            if not times.unread() and (
-                used != ["year", "day"] or len(set(joined)) > len(joined) / 2 or "month" not in parts
-            ):
-                return times
-    return years
-
-
-def _with_clock(days: Times, parts: dict[str, int], texts: dict[int, list[str]]) -> Times:
-    """Dates that repeat and have no time of day take it from the columns that hold one."""
-    columns = [parts[part] for part in ("hour", "minute") if part in parts and parts[part] not in days.columns]
-    whole_days = days.ways[0].unit in ("date", "short") and not np.nansum(days.ways[0].local % DAY)
-    if "hour" not in parts or parts["hour"] not in columns or not whole_days or len(set(days.texts)) == len(days.texts):
-        return days
-    hours, minutes = texts[columns[0]], texts[columns[-1]] if len(columns) > 1 else ["0"] * len(days.texts)
-    if all(text.isdecimal() for text in hours):  # 9, or 0930
-        packed = max(map(int, hours)) > 24
-        pairs = [divmod(int(h), 100) if packed else (h, m) for h, m in zip(hours, minutes, strict=True)]
-        hours = [f"{hour}:{minute:0>2}" for hour, minute in pairs]
-    else:
-        columns = columns[:1]
-    clock = readings(hours)[0]
-    if clock.unit != "clock" or np.isnan(clock.local).any():
-        return days
-    seconds = clock.local - readings(["0:00"])[0].local
-    ways = [way._replace(local=way.local + seconds, offsets=clock.offsets) for way in days.ways]
-    return days._replace(columns=days.columns + columns, texts=list(map("{} {}".format, days.texts, hours)), ways=ways)
+        if used and all(part in parts and parts[part] not in times.columns for part in used):
+            joined = [f"{at} " + recipe.format_map({p: cells[p][row] for p in used}) for row, at in enumerate(start)]
+            used += ["minute"] * ("hour" in used and "minute" in parts and hours[0].isdecimal())
+            ways = readings(joined, [spelling] if spelling else None)
+            # A week at the turn of the year may stand beside either year.
+            sure = times.absolute and "week" not in used
+            whole = Times([*times.columns, *map(parts.__getitem__, used)], joined, ways, times.named, sure)
+            if not whole.unread():
+                return whole
+    return times

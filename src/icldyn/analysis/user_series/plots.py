@@ -6,6 +6,7 @@ from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, UserSeriesNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.analysis.user_series.evidence import UserSeriesEvidence
+from icldyn.user_series.scores import signs_kept
 
 MOST_SHOWN, CLOSE_UP, MOST_POINTS = 2500, 60, 200
 LEVELS = np.linspace(0, 1, 21)
@@ -49,7 +50,10 @@ def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
     centres, widths = scale.invert(bins.centre), bins.width / scale.slope
     low, high = (evidence.scores[f"model/{name}"][last] for name in ("q05", "q95"))
     near = np.abs(centres - (low + high) / 2) - widths / 2 <= 1.5 * (high - low)
-    drawn = (bins.state == last - evidence.window) & near
+    least, most = (ends[last] for ends in signs_kept(evidence.values))
+    drawn = (
+        (bins.state == last - evidence.window) & near & (centres + widths / 2 > least) & (centres - widths / 2 < most)
+    )
     density = evidence.pdfs.mass(files.temperature, files.temperature_form)[drawn] / widths[drawn]
     sources = [
         source(files.pdfs, "log_probs/*", f"state {last - evidence.window}"),
