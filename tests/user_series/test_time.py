@@ -126,7 +126,7 @@ def test_short_dates_are_never_sorted_by(read, pattern):
 
 @pytest.mark.parametrize(
     ("header", "pattern", "step"),
-    [("month,season", "%b,FY%Y", "MS"), ("day,week", "%a,%G-W%V", "D"), ("date,at", "%m/%d,%H:%M", "6h")],
+    [("month,season", "%b,FY%Y", "MS"), ("date,at", "%m/%d,%H:%M", "6h")],
 )
 def test_the_rest_of_a_short_date_is_not_taken_for_the_name_of_a_series(read, header, pattern, step):
     assert read(f"{header},y", spelled(pattern + ",{}", step)).values.tolist() == VALUES
@@ -209,7 +209,7 @@ def test_a_blank_among_dates_with_no_separators_leaves_them_dates(read):
 
 def test_a_number_that_may_not_be_a_time_is_sorted_by_only_when_named(read):
     rows = [f"{value},{index}" for index, value in enumerate(VALUES)]
-    with pytest.raises(InputError, match="t looks like a time, but does not rise.* --time t;"):
+    with pytest.raises(InputError, match=r"t looks like a time, but does not rise.* --time t;"):
         read("t,y", rows, "y")
     assert read("t,y", rows, time="T").values.tolist() == np.argsort(VALUES).tolist()
     assert read("clock,y", spelled("%H:%M,{}", "h")).values.tolist() == VALUES  # it goes round

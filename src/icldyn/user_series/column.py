@@ -42,6 +42,8 @@ def read_column(path: Path, column: str | None = None, **options: Any) -> Column
 
 def _read(path: Path, column: str | None, options: Options) -> Column:
     grid, notices = read_grid(path, options), list[str]()
+    if len(grid.data) > 3 * MOST_STATES and not (options.last or options.where or options.period):
+        raise _too_long(len(grid.data))  # before its times are read
     for name, text in options.where.items():
         grid = _where(grid, grid.find(name), text)
     grid = grid if options.time in UNTIMED else turned(grid, column is not None)
@@ -62,11 +64,15 @@ def _read(path: Path, column: str | None, options: Options) -> Column:
     if len(rows) < FEWEST_STATES:
         raise InputError(f"a series needs at least {FEWEST_STATES} rows, one value to a row, and it has {len(rows)}")
     if len(rows) > MOST_STATES:
-        raise InputError(f"it has {len(rows):,} rows, and the limit is {MOST_STATES:,}; keep fewer with --last")
+        raise _too_long(len(rows))
     values = column_values(grid, rows, index, options, notices)
     labels = [" ".join(cell(row, part) for part in (times.columns if times else [0][:index])) for row in rows]
     notices += grid.notices() + irregularities(rows, when[kept], local[kept], unit, labels)
     return Column(grid.name(index), values, [row.line for row in rows], labels, notices, local[kept], unit)
+
+
+def _too_long(rows: int) -> InputError:
+    return InputError(f"it has {rows:,} rows, and the limit is {MOST_STATES:,}; keep fewer with --last")
 
 
 def _series(grid: Grid, index: int | None, options: Options, notices: list[str]) -> tuple[list[Row], int, Times | None]:

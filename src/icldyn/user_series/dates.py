@@ -61,12 +61,19 @@ def taken_apart(text: str) -> Cell:
     text = re.sub(r"(?<=\d{8})[T_ ](\d\d)(\d\d)(\d\d)?", lambda time: " " + ":".join(filter(None, time.groups())), text)
     with suppress(ValueError):
         if clock := _CLOCK.search(text):
-            days, hour = divmod(int(clock["hour"]), 24)
-            time = parser.parse(f"{hour}{clock['rest']} {clock['offset'] or ''}", default=EPOCH)
-            seconds, offset = days * DAY + (time.replace(tzinfo=None) - EPOCH).total_seconds(), time.utcoffset()
             date = _fields(f"{text[: clock.start()]} {text[clock.end() :]}")
-            return Cell(date, seconds, None if offset is None else offset.total_seconds(), clock["zone"] or "")
+            return Cell(
+                date, *_clock(int(clock["hour"]), f"{clock['rest']} {clock['offset'] or ''}"), clock["zone"] or ""
+            )
     return Cell(_fields(text) or "?")
+
+
+@lru_cache(DAY)
+def _clock(hour: int, rest: str) -> tuple[float, float | None]:
+    """Seconds since midnight, and the offset. 24:00 is the next midnight."""
+    offset = (time := parser.parse(f"{hour % 24}{rest}", default=EPOCH)).utcoffset()
+    seconds = hour // 24 * DAY + (time.replace(tzinfo=None) - EPOCH).total_seconds()
+    return seconds, None if offset is None else offset.total_seconds()
 
 
 @lru_cache(4096)

@@ -89,9 +89,11 @@ def _rules(days: Floats) -> Iterator[rrule]:
         return
     months, last = np.diff(np.unique([12 * date.year + date.month for date in dates])), dates[-1]
     in_month = _shown(date.day if (date + timedelta(1)).day > 1 else -1 for date in dates)
-    up_to = [{"bymonthday": range(1, day + 1), "bysetpos": -1} for day in (31, max(date.day for date in dates))]
-    rules: list[dict[str, Any]] = [*up_to, {"bymonthday": [day for day in in_month if day <= 28] or 1}]
-    rules += [{"byweekday": WORKING_DAYS} | rule for rule in (*up_to, {"bysetpos": 1})]
+    up_to: list[dict[str, Any]] = [
+        {"bymonthday": range(1, day + 1), "bysetpos": -1} for day in (31, max(date.day for date in dates))
+    ]
+    rules = [*up_to, {"bymonthday": [day for day in in_month if day <= 28] or 1}]
+    rules += [{"byweekday": WORKING_DAYS, **rule} for rule in [*up_to, {"bysetpos": 1}]]
     rules += [{"byweekday": weekday(last.weekday(), nth)} for nth in (min((last.day + 6) // 7, 4), -1)]
     for rule in rules if len(months) else ():
         yield rrule(MONTHLY, dates[0], int(np.median(months)), **rule)

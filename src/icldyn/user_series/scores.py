@@ -43,7 +43,7 @@ def assess(
     mass, below = probabilities * kept / width, before + probabilities * np.clip((left - lefts) / width, 0, 1)
     # Each bin's probability lies at the lower limit, evenly over that part, and at the upper limit.
     parts = [(below - before, low, 0.0), (mass, left + kept / 2, kept), (after - below - mass, high, 0.0)]
-    mean = sum((share * centre).sum(axis=1) for share, centre, _ in parts)
+    mean = np.sum([share * centre for share, centre, _ in parts], axis=(0, 2))
     variance = sum(
         (share * ((centre - mean[:, None]) ** 2 + span**2 / 12)).sum(axis=1) for share, centre, span in parts
     )

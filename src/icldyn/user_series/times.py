@@ -39,7 +39,7 @@ class Times(NamedTuple):
     absolute: bool  # so that rows may be sorted by it. A t may be a temperature, and a month goes round
 
     def unread(self) -> list[int]:
-        return [row for row in np.flatnonzero(np.isnan(self.ways[0].local)) if not is_missing(self.texts[row])]
+        return [int(row) for row in np.flatnonzero(np.isnan(self.ways[0].local)) if not is_missing(self.texts[row])]
 
     def goes_round(self) -> bool:
         return len(set(self.texts)) <= len(self.texts) / 2
@@ -82,10 +82,9 @@ def find_times(
     texts = {column: [cell(row, column) for row in rows] for column in range(grid.width) if column != value}
     parts: dict[str, int] = {}
     for part, (names, form) in _PARTS.items():
-        for column, cells in texts.items():
-            fits = _called(names, grid.name(column)) or re.fullmatch(form, cells[0], re.I)
-            if fits and column not in parts.values():
-                parts.setdefault(part, column)
+        fitting = [column for column, cells in texts.items() if re.fullmatch(form, cells[0], re.I)]
+        fitting += [column for column in texts if _called(names, grid.name(column)) and column not in parts.values()]
+        parts |= {part: fitting[0]} if fitting else {}
     found = []
     for column in texts if named is None else [named]:
         if times := _of_column(grid, column, texts[column], named is not None, spelling):
