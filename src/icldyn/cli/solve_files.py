@@ -45,7 +45,8 @@ def _training(path: Path, config: dict[str, Any], stage: str, equation: str | No
     settings = [f"outdir={path}", *([f"preset={config['preset']}"] if "preset" in config else [])]
     if stage == "train":
         return f"`{join(['snakemake', 'ode', '--config', *settings])}`"
-    ode, name = config.get("ode", {}), equation or "NAME"
+    ode = config.get("ode", {})
+    name = equation or next(iter(ode.get("own_families", {})), "NAME")
     if name in FAMILIES:
         chosen, note = f"ode.equations=[{', '.join(dict.fromkeys([*ode.get('equations', []), name]))}]", ""
     else:
