@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from icldyn.dynamics.serialisation import decode
-from icldyn.user_series.paths import draw_paths, history, limits
+from icldyn.user_series.paths import draw_paths, history, limits, unwrapped
 
 
 def drawn(past, steps, growth):
@@ -52,6 +52,14 @@ def test_a_falling_count_stops_at_zero():
 )
 def test_the_limits_are_those_that_the_series_has_kept(past, expected):
     assert limits(np.array(past, float)) == expected
+
+
+@pytest.mark.parametrize(
+    ("codes", "written", "meant"),
+    [([20, 16, 12, 0], 83, 8), ([85, 90, 96, 0], 10, 99), ([85, 15, 15, 0], 85, 85), ([50, 45, 40, 0], 83, 83)],
+)
+def test_a_leap_across_the_axis_is_a_step_past_its_end_unless_the_series_leaps(codes, written, meant):
+    assert unwrapped(np.eye(100)[[written]], np.array(codes), 2).tolist() == np.eye(100)[[meant]].tolist()
 
 
 def test_a_short_gap_is_held_and_a_long_one_left_out():

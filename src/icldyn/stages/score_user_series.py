@@ -18,7 +18,7 @@ from icldyn.store.formats.ahead import read_ahead
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.stretches import read_stretches
 from icldyn.store.task import Facts, Task
-from icldyn.user_series.paths import history, limits
+from icldyn.user_series.paths import history, limits, unwrapped
 from icldyn.user_series.scores import QUANTILES, assess, signs_kept
 from icldyn.user_series.stretches import Stretch
 
@@ -36,6 +36,10 @@ def run(task: Task, outdir: Path) -> Facts:
     def enter(predictor: str, stretch: Stretch, probabilities: Floats) -> None:
         states, earlier = slice(stretch.first, stretch.stop), values[stretch.start : stretch.first]
         found = assess(probabilities, digits, stretch.scale, values[states], earlier, (low[states], high[states]))
+        if predictor == "model":  # its NLL stays that of the digits, so that a true leap does not make it infinite
+            meant = unwrapped(probabilities, stretch.codes(values, digits), digits)
+            summary = assess(meant, digits, stretch.scale, values[states], earlier, (low[states], high[states]))
+            found = summary | {"nll": found["nll"]}
         for name, column in found.items():
             arrays[f"{predictor}/{name}"][states] = column
 

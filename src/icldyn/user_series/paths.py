@@ -16,6 +16,7 @@ FEWEST_MOVES = 10  # one way and none back, that show a running total or a stock
 # The longest step of a path on the scaled axis is twice the longest so far, within these. A model that goes on from 98
 # writes 103, which would be read as 10; and from 11 it writes 8, which would be read as the start of 80.
 REACH = (3.0, 7.5)
+NEAR_END = 2.0
 ENDS, TAIL = (1.2, 9.0), 0.05  # if this share of the paths passes one of these at some step, the scale is widened
 WIDENINGS = (0.5, 1.0, 2.0)  # in turn, as shares of the scale's range
 
@@ -52,7 +53,7 @@ def draw_paths(
     for widening in (*WIDENINGS, 0):
         stretch = Stretch(len(past) - len(known), len(past), len(past), scale)
         ends = scaled(scale, np.array([low, high]))
-        reach = np.clip(2 * np.abs(np.diff(scaled(scale, known))).max(initial=0), *REACH)
+        reach = _reaches(scaled(scale, known))[-1]
         paths = sample(stretch.codes(past, digits), partial(_bounds, ends, reach, digits))
         tails = np.quantile(decode(paths, digits), [TAIL, 1 - TAIL], axis=0)
         below, above = tails.min() < ENDS[0] > ends[0], tails.max() > ENDS[1] < ends[1]
@@ -64,6 +65,26 @@ def draw_paths(
             min(scale.largest + room, high) if above else scale.largest,
         )
     return stretch, paths
+
+
+def unwrapped(probabilities: Floats, codes: Ints, digits: int) -> Floats:
+    """A language model's predictions of the last of these codes, with no leap from one end of the axis to the other.
+
+    Near the bottom, what lies out of reach was written with a digit fewer; near the top, with a digit more.
+    """
+    places, symbols, states = decode(codes[:-1], digits), np.arange(10**digits), len(probabilities)
+    last, reach = places[-states:, None], _reaches(places)[-states:, None]
+    short = probabilities * ((last < NEAR_END) & (decode(symbols, digits) > last + reach))
+    long = probabilities * ((last > 10 - NEAR_END) & (decode(symbols, digits) < last - reach))
+    found = probabilities - short - long
+    found[:, : len(symbols) // 10] += short.reshape(states, -1, 10).sum(axis=2)
+    found[:, -1] += long.sum(axis=1)
+    return found
+
+
+def _reaches(places: Floats) -> Floats:
+    """The longest step that may follow each."""
+    return np.clip(2 * np.maximum.accumulate(np.abs(np.diff(places, prepend=places[0]))), *REACH)
 
 
 def _bounds(ends: Floats, reach: float, digits: int, last: Ints) -> tuple[Ints, Ints]:
