@@ -252,7 +252,7 @@ def test_an_order_that_cannot_be_told_is_refused(read, dates, options, message):
 
 
 def test_a_column_that_only_looks_like_dates_does_not_order_the_rows(read):
-    for other in ("{}th", "{} kg"):
+    for other in ("{}th", "{} kg", "losses/brownian.h5#kl[1:3{}]"):
         assert (
             read("size,y", [f"{other.format(int(value) % 9 + 4)},{value}" for value in VALUES], "y").values.tolist()
             == VALUES

@@ -117,7 +117,9 @@ def _of_column(grid: Grid, column: int, texts: list[str], asked: bool, spelling:
     if read or np.isfinite(readings(sample)[0].local).mean() > 0.5:
         ways = readings(texts, formats if read or spelling else None)
         return Times([column], texts, ways, named, all(re.search("%[YyG]", way.spelling) for way in ways))
-    dated = 2 * sum(bool(_DATE_LIKE.search(text)) for text in sample) > len(sample)
+    dated = 2 * sum(bool(_DATE_LIKE.search(bare(text) or text)) and len(bare(text)) < 40 for text in sample) > len(
+        sample
+    )
     if not dated and (named or leads) and len({re.sub(r"-?\d[\d.,]*", "", text, count=1) for text in present}) == 1:
         counts = [re.sub(r"^[^\d-]+|\D+$", "", text) for text in texts]  # such as Week 3 or 20 s
         if all(map(is_number, filter(None, counts))) and any(counts):
