@@ -99,7 +99,7 @@ def test_so_is_a_folder_whose_files_have_keys_in_their_names(tmp_path):
         rows = [
             row for row in rows if row.get("predictor", "model") in ("model", "linear_ar1", "neighbours", "unigram")
         ]
-        return [float(row.get("alpha") or row.get("y") or row.get("crps") or 0) for row in rows]
+        return [float(row.get("alpha") or row.get("y") or row.get("nll") or 0) for row in rows]
 
     before, tabled = model_work(out), numbers()
     (out / "manuscript/ode_errors.tex").write_text("% Made by icldyn from ode_errors.csv")

@@ -40,6 +40,7 @@ def pdf(
     ] = None,
     model: Annotated[str | None, _model("A hub id or a folder. By default SmolLM2-135M.")] = None,
     revision: Annotated[str | None, _model("A commit, branch or tag on the hub.")] = None,
+    tokenizer: Annotated[str | None, _model("A hub id or folder to take the tokenizer from.")] = None,
     prompt_format: Annotated[str, _model("auto, paper or spaced.")] = "auto",
     temperature: Annotated[float, _model("Of the predictions. Above 1, every bin is refined.")] = 1.0,
     device: Annotated[str, _model("auto, cpu or cuda.")] = "auto",
@@ -74,6 +75,7 @@ def pdf(
     data |= {"separator": separator, "decimal": decimal, "missing": missing or [], "blank_lines": blank_lines}
     data |= {"sheet": sheet, "header_line": header_line, "time_format": time_format, "period": period}
     checkpoint = {"id": model, "revision": revision, "dtype": dtype, "trust_remote_code": trust_remote_code}
+    checkpoint["tokenizer"] = tokenizer
     refining = {"tolerance": 0.0} if temperature > 1 else {}
     for name in ("icldyn.progress", "icldyn.llm"):
         show_log(name)

@@ -7,7 +7,7 @@ import yaml
 from icldyn.errors import InputError
 
 # Keys whose values are names, though they may look like numbers.
-NAMES = ("revision", "id", "name", "sweep", "file", "column", "time", "where", "sheet")
+NAMES = ("revision", "id", "name", "sweep", "file", "column", "time", "time_format", "where", "sheet")
 
 
 def check_yaml(path: Path) -> None:
