@@ -2,7 +2,7 @@ PYTHON ?= python3
 PUBLISHED ?= download
 # With the environment first on PATH, a target runs as it would once the environment is activated.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
-BOUNDS_TESTS = tests/test_commands.py tests/user_series/test_reading.py tests/user_series/test_time.py
+BOUNDS_TESTS = tests/test_commands.py $(addprefix tests/user_series/test_,reading.py time.py files.py future.py)
 
 .PHONY: figures reference test test-slurm test-bounds test-gpu lint benchmark lock
 
