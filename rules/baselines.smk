@@ -1,105 +1,137 @@
-planned = study.jobs("baseline", "system")
-
-
-rule baseline:
-    """Each baseline's predictions of one system's series, one step ahead and many; and the true law of those."""
-    input:
-        series=planned.reads("series/{system}{draw}.h5"),
-    output:
-        forecasts=planned.writes("baselines/{method}/{system}{draw}.h5"),
-        ahead=planned.writes("ahead/{method}/{system}{draw}.h5"),
-    log:
-        OUT / ".jobs/baseline/{system}.log",
-    wildcard_constraints:
-        **planned.constraints,
-    conda:
-        "../envs/icldyn.yaml"
-    resources:
-        **planned.resources,
-    params:
-        config=study.config(
-            "dynamics.baselines", "dynamics.parameters", "dynamics.ahead", "dynamics.states", "dynamics.system_states"
-        ),
-        orders=planned.orders,
-    script:
-        "../workflow/scripts/forecast.py"
-
-
-# A rule per forecaster that the configuration adds, as for checkpoints.
-for forecaster, planned in study.rules("forecast_").items():
+# On a cluster, a system's baselines are the group baseline_<system>, and an added forecaster's jobs forecast_<name>.
+for planned in study.rules("baseline", "method", "system"):
 
     rule:
-        """The predictions of a user's file or a time-series model. The job loads it once, for all its series."""
+        """One baseline's predictions of one system's series."""
         name:
-            f"forecast_{forecaster}"
+            planned.name
         input:
-            series=planned.reads("series/{label}.h5"),
-            user_series=planned.reads("data/{name}/{file}.h5"),
-            definition=planned.users_files,
+            planned.start,
+            series=planned.reads("series/{system}{draw}.h5"),
         output:
-            forecasts=planned.writes("forecasts/{forecaster}/{label}.h5"),
-            ahead=planned.writes("ahead/{forecaster}/{label}.h5"),
-            scores=planned.writes("data/{name}/{model}/scores-{forecaster}.h5"),
+            forecasts=planned.writes("baselines/{method}/{system}{draw}.h5"),
         log:
-            OUT / f".jobs/forecast/{forecaster}.log",
+            OUT / ".jobs/baseline/{method}/{system}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        group:
+            planned.group
         conda:
             "../envs/icldyn.yaml"
         resources:
             **planned.resources,
         params:
-            config=study.config("dynamics.forecasters", "dynamics.ahead", "dynamics.states", "dynamics.system_states"),
-            orders=planned.orders,
-        script:
-            "../workflow/scripts/forecast.py"
+            job=planned.command,
+        shell:
+            RUN
 
 
-planned = study.jobs("score_baselines", "model", "system")
+for planned in study.rules("added_forecaster", "method", "system"):
+
+    rule:
+        """The same by a user's file or a time-series model."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            series=planned.reads("series/{system}{draw}.h5"),
+            definition=planned.users_files,
+        output:
+            forecasts=planned.writes("forecasts/{method}/{system}{draw}.h5"),
+        log:
+            OUT / ".jobs/added_forecaster/{method}/{system}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        group:
+            planned.group
+        conda:
+            "../envs/icldyn.yaml"
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN
 
 
-rule score_baselines:
-    """The baselines' and other forecasters' losses on one system, on one model's bins."""
-    input:
-        series=planned.reads("series/{system}{draw}.h5"),
-        pdfs=planned.reads("pdfs/{model}/{system}{draw}.h5"),
-        baselines=planned.reads("baselines/{method}/{system}{draw}.h5"),
-        forecasts=planned.reads("forecasts/{forecaster}/{system}{draw}.h5"),
-    output:
-        losses=planned.writes("baseline_losses/{model}/{system}{draw}.h5"),
-        forecast_losses=planned.writes("forecast_losses/{model}/{forecaster}/{system}{draw}.h5"),
-    log:
-        OUT / ".jobs/score_baselines/{model}/{system}.log",
-    wildcard_constraints:
-        **planned.constraints,
-    localrule: True
-    conda:
-        "../envs/icldyn.yaml"
-    params:
-        config=study.config("dynamics.baselines.neural_systems", "dynamics.baselines.authors_network"),
-        orders=planned.orders,
-    script:
-        "../workflow/scripts/score_baselines.py"
+for planned in study.rules("look_ahead", "method", "system"):
+
+    rule:
+        """One forecaster's predictions many steps ahead, or the true law of those states."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            series=planned.reads("series/{system}{draw}.h5"),
+            definition=planned.users_files,
+        output:
+            ahead=planned.writes("ahead/{method}/{system}{draw}.h5"),
+        log:
+            OUT / ".jobs/look_ahead/{method}/{system}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        group:
+            planned.group
+        conda:
+            "../envs/icldyn.yaml"
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN
 
 
-planned = study.jobs("fit_surrogates", "model")
+for planned in study.rules("forecast_user_series", "method", "model", "name"):
+
+    rule:
+        """An added forecaster's scores on a user's series, from the digits that one model read."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            observations=planned.reads("data/{name}/observations.h5"),
+            predictions=planned.reads("data/{name}/{model}/{kind}.h5"),
+            definition=planned.users_files,
+        output:
+            scores=OUT / "data/{name}/{model}/scores-{method}.h5",
+        log:
+            OUT / ".jobs/forecast_user_series/{method}/{model}/{name}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        group:
+            planned.group
+        conda:
+            "../envs/icldyn.yaml"
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN
 
 
-rule fit_surrogates:
-    """Simple estimators, fitted to one model's stored predictions of each system."""
-    input:
-        series=planned.reads("series/{label}.h5"),
-        pdfs=planned.reads("pdfs/{model}/{label}.h5"),
-    output:
-        surrogates=planned.writes("surrogates/{model}/{system}.h5"),
-    log:
-        OUT / ".jobs/fit_surrogates/{model}.log",
-    wildcard_constraints:
-        **planned.constraints,
-    conda:
-        "../envs/icldyn.yaml"
-    resources:
-        **planned.resources,
-    params:
-        config=study.config("dynamics.seeds", "dynamics.own_systems", "dynamics.states", "dynamics.system_states"),
-        orders=planned.orders,
-    script:
-        "../workflow/scripts/fit_surrogates.py"
+for planned in study.rules("fit_surrogates", "model", "system"):
+
+    rule:
+        """Simple estimators, fitted to one model's stored predictions of one system."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            series=planned.reads("series/{label}.h5"),
+            pdfs=planned.reads("pdfs/{model}/{label}.h5"),
+        output:
+            surrogates=OUT / "surrogates/{model}/{system}.h5",
+        log:
+            OUT / ".jobs/fit_surrogates/{model}/{system}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        conda:
+            "../envs/icldyn.yaml"
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN

@@ -1,42 +1,120 @@
-# A rule per checkpoint, so that a profile can set its resources by name.
-for model, planned in study.rules("extract_").items():
+# On a cluster, all of one checkpoint's jobs below are the group extract_<model>, which is submitted as one job.
+for planned in study.rules("extract", "model", "system"):
 
     rule:
-        """One checkpoint's distribution of each state, and the paths that it draws. The job loads it once."""
+        """One checkpoint's distribution of each state of one system's series."""
         name:
-            f"extract_{model}"
+            planned.name
         input:
-            series=planned.reads("series/{label}.h5"),
-            observations=planned.reads("data/{name}/observations.h5"),
+            planned.start,
+            series=planned.reads("series/{system}{draw}.h5"),
             local_weights=planned.users_files,
         output:
-            pdfs=planned.writes("pdfs/{model}/{label}.h5"),
-            paths=planned.writes("paths/{model}/{label}.h5"),
-            user_paths=planned.writes("data/{name}/{model}/paths.h5"),
-            user_pdfs=planned.writes("data/{name}/{model}/pdfs.h5"),
-            stretches=planned.writes("data/{name}/{model}/stretches.h5"),
+            pdfs=planned.writes("pdfs/{model}/{system}{draw}.h5"),
         log:
-            OUT / f".jobs/extract/{model}.log",
+            OUT / ".jobs/extract/{model}/{system}.log",
+        wildcard_constraints:
+            **planned.constraints,
         priority: 1
+        group:
+            planned.group
         conda:
             "../envs/icldyn.yaml"
         threads: study.extraction_threads
         resources:
             **planned.resources,
         params:
-            config=study.config(
-                "dynamics.checkpoints",
-                "dynamics.prompt_format",
-                "dynamics.refinement",
-                "dynamics.tolerance",
-                "dynamics.full_every",
-                "dynamics.digits",
-                "dynamics.system_digits",
-                "dynamics.data",
-                "dynamics.ahead",
-                "dynamics.states",
-                "dynamics.system_states",
-            ),
-            orders=planned.orders,
-        script:
-            "../workflow/scripts/extract.py"
+            job=planned.command,
+        shell:
+            RUN
+
+
+for planned in study.rules("sample", "model", "system"):
+
+    rule:
+        """The paths that one checkpoint draws from some places in one system's series."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            series=planned.reads("series/{system}{draw}.h5"),
+            local_weights=planned.users_files,
+        output:
+            paths=planned.writes("paths/{model}/{system}{draw}.h5"),
+        log:
+            OUT / ".jobs/sample/{model}/{system}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        priority: 1
+        group:
+            planned.group
+        conda:
+            "../envs/icldyn.yaml"
+        threads: study.extraction_threads
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN
+
+
+for planned in study.rules("extract_user_series", "model", "name"):
+
+    rule:
+        """One checkpoint's distribution of each state of a user's series."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            observations=planned.reads("data/{name}/observations.h5"),
+            local_weights=planned.users_files,
+        output:
+            pdfs=OUT / "data/{name}/{model}/pdfs.h5",
+            stretches=OUT / "data/{name}/{model}/stretches.h5",
+        log:
+            OUT / ".jobs/extract_user_series/{model}/{name}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        priority: 1
+        group:
+            planned.group
+        conda:
+            "../envs/icldyn.yaml"
+        threads: study.extraction_threads
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN
+
+
+for planned in study.rules("sample_user_series", "model", "name"):
+
+    rule:
+        """The paths that one checkpoint draws from the end of a user's series."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            observations=planned.reads("data/{name}/observations.h5"),
+            local_weights=planned.users_files,
+        output:
+            paths=OUT / "data/{name}/{model}/paths.h5",
+        log:
+            OUT / ".jobs/sample_user_series/{model}/{name}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        priority: 1
+        group:
+            planned.group
+        conda:
+            "../envs/icldyn.yaml"
+        threads: study.extraction_threads
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN

@@ -15,55 +15,57 @@ STORED = {
     "training_curves": "ode/models/{solver}/log.h5",
 }
 
-planned = study.jobs("draw", "figure")
+for planned in study.rules("draw", "figure"):
+
+    rule:
+        """One figure: its table of traced numbers, and the pictures drawn from that alone."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            **{kind: planned.reads(pattern) for kind, pattern in STORED.items()},
+        output:
+            table=OUT / "figures/{figure}.csv",
+            pdf=OUT / "figures/{figure}.pdf",
+            png=report(
+                OUT / "figures/{figure}.png",
+                caption="../workflow/report/figure.rst",
+                category=lambda wildcards: study.caption(wildcards)["study"],
+                labels={"figure": "{figure}"},
+            ),
+        log:
+            OUT / ".jobs/draw/{figure}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        localrule: True
+        conda:
+            "../envs/icldyn.yaml"
+        params:
+            job=planned.command,
+            caption=study.caption,
+        shell:
+            RUN
 
 
-rule draw:
-    """One figure: its table of traced numbers, and the pictures drawn from that alone."""
-    input:
-        **{kind: planned.reads(pattern) for kind, pattern in STORED.items()},
-    output:
-        table=OUT / "figures/{figure}.csv",
-        pdf=OUT / "figures/{figure}.pdf",
-        png=report(
-            OUT / "figures/{figure}.png",
-            caption="../workflow/report/figure.rst",
-            category=lambda wildcards: study.caption(wildcards)["study"],
-            labels={"figure": "{figure}"},
-        ),
-    log:
-        OUT / ".jobs/draw/{figure}.log",
-    wildcard_constraints:
-        **planned.constraints,
-    localrule: True
-    conda:
-        "../envs/icldyn.yaml"
-    params:
-        config=study.config("figure_settings", "dynamics.temperature_form"),
-        orders=planned.orders,
-        caption=study.caption,
-    script:
-        "../workflow/scripts/draw.py"
+for planned in study.rules("tabulate", "table"):
 
-
-planned = study.jobs("tabulate", "table")
-
-
-rule tabulate:
-    """One table of results, such as fits.csv or claims/ode.csv."""
-    input:
-        **{kind: planned.reads(pattern) for kind, pattern in STORED.items()},
-    output:
-        table=OUT / "{table}.csv",
-    log:
-        OUT / ".jobs/tabulate/{table}.log",
-    wildcard_constraints:
-        **planned.constraints,
-    localrule: True
-    conda:
-        "../envs/icldyn.yaml"
-    params:
-        config=study.config("dynamics.temperature_form"),
-        orders=planned.orders,
-    script:
-        "../workflow/scripts/tabulate.py"
+    rule:
+        """One table of results, such as fits.csv or claims/ode.csv."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            **{kind: planned.reads(pattern) for kind, pattern in STORED.items()},
+        output:
+            table=OUT / "{table}.csv",
+        log:
+            OUT / ".jobs/tabulate/{table}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        localrule: True
+        conda:
+            "../envs/icldyn.yaml"
+        params:
+            job=planned.command,
+        shell:
+            RUN

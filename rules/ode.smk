@@ -1,92 +1,97 @@
-# A rule per solver, as for checkpoints. The longest starts first.
-for rank, (solver, planned) in enumerate(study.rules("train_").items()):
+# A rule per solver, so that a profile can set its resources by name. The longest starts first.
+for rank, planned in enumerate(study.trainings()):
 
     rule:
         """One GPT-2, trained from scratch. A stopped job resumes from ode/checkpoints/, which is no output."""
         name:
-            f"train_{solver}"
+            planned.name
         input:
+            planned.start,
             definition=planned.users_files,
         output:
             weights=planned.writes("ode/models/{solver}/{snapshot}.safetensors"),
             curve=planned.writes("ode/models/{solver}/log.h5"),
         log:
-            OUT / f".jobs/train/{solver}.log",
+            OUT / f".jobs/{planned.name.replace('_', '/', 1)}.log",
         priority: 2 + rank
         conda:
             "../envs/icldyn.yaml"
         resources:
             **planned.resources,
         params:
-            config=study.config("ode.recipe", "ode.recipes", "ode.hidden", "ode.length", "ode.snapshots"),
-            orders=planned.orders,
-        script:
-            "../workflow/scripts/train.py"
+            job=planned.command,
+        shell:
+            RUN
 
 
-planned = study.jobs("evaluate", "solver")
+for planned in study.rules("evaluate", "solver"):
+
+    rule:
+        """The errors of one trained solver, or one of its snapshots, on each suite of equations."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            weights=planned.reads("ode/models/{trained}/{snapshot}.safetensors"),
+            definition=planned.users_files,
+        output:
+            errors=planned.writes("ode/errors/{solver}/{suite}.h5"),
+        log:
+            OUT / ".jobs/evaluate/{solver}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        conda:
+            "../envs/icldyn.yaml"
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN
 
 
-rule evaluate:
-    """The errors of one trained solver, or one of its snapshots, on each suite of equations."""
-    input:
-        weights=planned.reads("ode/models/{trained}/{snapshot}.safetensors"),
-    output:
-        errors=planned.writes("ode/errors/{solver}/{suite}.h5"),
-    log:
-        OUT / ".jobs/evaluate/{solver}.log",
-    wildcard_constraints:
-        **planned.constraints,
-    conda:
-        "../envs/icldyn.yaml"
-    resources:
-        **planned.resources,
-    params:
-        config=study.config("ode.evaluation"),
-        orders=planned.orders,
-    script:
-        "../workflow/scripts/evaluate.py"
+for planned in study.rules("evaluate_classical"):
+
+    rule:
+        """The errors of Euler's methods, RK4 and linear interpolation on the same suites."""
+        name:
+            planned.name
+        input:
+            planned.start,
+        output:
+            errors=planned.writes("ode/errors/{method}/{suite}.h5"),
+        log:
+            OUT / ".jobs/evaluate_classical.log",
+        conda:
+            "../envs/icldyn.yaml"
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN
 
 
-planned = study.jobs("evaluate_classical")
+for planned in study.rules("evaluate_rivals", "family"):
 
-
-rule evaluate_classical:
-    """The errors of Euler's methods, RK4 and linear interpolation on the same suites."""
-    output:
-        errors=planned.writes("ode/errors/{method}/{suite}.h5"),
-    log:
-        OUT / ".jobs/evaluate_classical.log",
-    conda:
-        "../envs/icldyn.yaml"
-    resources:
-        **planned.resources,
-    params:
-        config=study.config("ode.evaluation"),
-        orders=planned.orders,
-    script:
-        "../workflow/scripts/evaluate.py"
-
-
-planned = study.jobs("evaluate_rivals", "family")
-
-
-rule evaluate_rivals:
-    """The errors of interpolation and least squares on one family of hidden equations."""
-    input:
-        definition=planned.users_files,
-    output:
-        errors=planned.writes("ode/errors/{family}-{method}/{suite}.h5"),
-    log:
-        OUT / ".jobs/evaluate_rivals/{family}.log",
-    wildcard_constraints:
-        **planned.constraints,
-    conda:
-        "../envs/icldyn.yaml"
-    resources:
-        **planned.resources,
-    params:
-        config=study.config("ode.evaluation", "ode.hidden"),
-        orders=planned.orders,
-    script:
-        "../workflow/scripts/evaluate.py"
+    rule:
+        """The errors of interpolation and least squares on one family of hidden equations."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            definition=planned.users_files,
+        output:
+            errors=planned.writes("ode/errors/{family}-{method}/{suite}.h5"),
+        log:
+            OUT / ".jobs/evaluate_rivals/{family}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        conda:
+            "../envs/icldyn.yaml"
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN

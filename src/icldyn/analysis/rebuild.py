@@ -3,7 +3,7 @@
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from icldyn.analysis.product import Product
 from icldyn.analysis.table import Table
@@ -25,7 +25,14 @@ MOVED = {
 }
 
 
-def find_product(params: dict[str, Any]) -> Product:
+class ProductSettings(TypedDict):
+    product: str
+    module: str
+    settings: dict[str, Any]
+    evidence: dict[str, Any]  # what its study's class of evidence takes
+
+
+def find_product(params: ProductSettings) -> Product:
     module = MOVED.get(params["module"]) or params["module"]
     for before, now in MOVED.items():
         module = module.replace(f"{before}.", f"{now}.")
@@ -39,7 +46,7 @@ def evidence_module(product: Product) -> str:
     return EVIDENCE[product.study][0]
 
 
-def build_table(params: dict[str, Any], outdir: Path) -> Table:
+def build_table(params: ProductSettings, outdir: Path) -> Table:
     product = find_product(params)
     module, name = EVIDENCE[product.study]
     evidence = getattr(import_module(module), name)(outdir, **params["evidence"])

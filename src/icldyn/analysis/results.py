@@ -10,10 +10,9 @@ from icldyn.analysis.run_data import RunData
 from icldyn.errors import InputError
 from icldyn.store.formats.frames import read_frame
 from icldyn.store.hashes import matches
-from icldyn.store.records import JOBS, MANIFEST, ResultsFolder, hash_of
+from icldyn.store.records import JOBS, MANIFEST, ResultsFolder, hash_of, is_table
 from icldyn.store.releases import plain_path, planned_runs
 from icldyn.store.runs import Run
-from icldyn.store.task import TABLE_STAGES
 
 COLUMNS = (
     *("model", "system", "seed", "states", "digits", "n_states", "label", "origin", "repeat", "replayed"),
@@ -92,7 +91,7 @@ class Results:
         """Their paths, by name."""
         names = {}
         for path, record in self._folder.records.items():
-            if record["stage"] in TABLE_STAGES:
+            if is_table(record):
                 by_id = path.startswith(("figures/", "data/"))
                 names[PurePosixPath(path).stem if by_id else record["params"]["product"]] = path
         return names

@@ -17,9 +17,8 @@ from icldyn.store.environment import other_versions
 from icldyn.store.formats.frames import read_frame
 from icldyn.store.formats.tables import VERSION, number
 from icldyn.store.hashes import has_crlf, hash_file, hash_value, task_key
-from icldyn.store.records import MANIFEST, Record, ResultsFolder, read_sealed, record_path
+from icldyn.store.records import MANIFEST, Record, ResultsFolder, is_figure, is_table, read_sealed, record_path
 from icldyn.store.stamp import read_stamp
-from icldyn.store.task import TABLE_STAGES
 
 # Tables keep nine digits; the slack is for an iterative fit on another machine's libraries.
 RELATIVE, ABSOLUTE = 1e-6, 1e-30
@@ -62,7 +61,7 @@ class Audit:
         self._note_files()
         self._recompute()
         if deep:
-            from icldyn.audit.deep import rerun_samples  # needs torch
+            from icldyn.audit.deep import rerun_samples
 
             sound = {path: record for path, record in self.records.items() if not self._below_fault(path)}
             self.findings.checked += rerun_samples(self.results.outdir, sound, self.fault, trust_code)
@@ -143,7 +142,7 @@ class Audit:
             self._notice(f"Not checked ({kind})", names)
 
     def _tables(self) -> list[str]:
-        known = [path for path, record in self.records.items() if record["stage"] in TABLE_STAGES]
+        known = [path for path, record in self.records.items() if is_table(record)]
         return sorted({*known, *(path for path in self._faults if path.endswith(".csv"))})
 
     def _chain(self, path: str) -> set[str]:
@@ -173,7 +172,7 @@ class Audit:
                     changed.append(path)
                 else:
                     self.fault(path, f"{path} is not what its stored arrays give: {error}")
-        plotted = sum(count for path, count in counts.items() if self.records[path]["stage"] == "figure")
+        plotted = sum(count for path, count in counts.items() if is_figure(self.records[path]))
         self.findings.checked.append(
             f"{sum(counts.values()):,} numbers in {len(counts)} tables ({plotted:,} of them plotted), recomputed from "
             "the stored arrays"

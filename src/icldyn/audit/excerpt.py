@@ -18,7 +18,7 @@ from icldyn.report.page import PAGE, is_traced
 from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.frames import cells, frame_csv, read_frame
 from icldyn.store.lineage import ancestry, code_that_ran
-from icldyn.store.records import Record
+from icldyn.store.records import Record, is_figure
 
 MOST_BYTES = 15_000_000
 ORIGIN = "origin.csv"
@@ -52,7 +52,7 @@ def _files(outdir: Path) -> Iterator[tuple[str, bytes]]:
     yield ORIGIN, _origin(ancestry(results, tables)).encode()
     for table in tables:
         record, path = results.record(table), outdir / table
-        if record["stage"] != "figure":
+        if not is_figure(record):
             yield table, path.read_bytes()
         elif not (_shows_published_data(record) or _is_minor_copy(table, record)):
             # The rows' traces would be nine tenths of the size, and name files that are not here.

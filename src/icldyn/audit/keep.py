@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from icldyn.stages.reuse import is_accepted, model_work
+from icldyn.stages.shared.reuse import is_accepted, model_work
+from icldyn.stages.shared.stage import stage_named
 from icldyn.store.cache import RECORD, Cache, Stored
 from icldyn.store.code import changed_modules, stage_code
 from icldyn.store.lock import locked
@@ -14,7 +15,7 @@ from icldyn.store.releases import has_untried_precision, plain_path, stage_of
 
 @dataclass
 class Kept:
-    stages: dict[str, str] = field(default_factory=dict)  # of each accepted task, by its key
+    nouns: dict[str, str] = field(default_factory=dict)  # for each accepted task, by its key
     refused: dict[str, str] = field(default_factory=dict)  # and why each other was not
     modules: set[str] = field(default_factory=set)  # that have changed
 
@@ -53,7 +54,7 @@ def _accept(folder: ResultsFolder) -> Kept:
             folder.write_record(accepted)
         else:
             write_sealed(cache.folder(record["stage"], record["key"]) / RECORD, "record", accepted)
-        kept.stages[record["key"]] = stage
+        kept.nouns[record["key"]] = getattr(stage_named(stage).model, "noun", "")
         kept.modules |= set(changed_modules(made_by["modules"]))
     return kept
 

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from icldyn.audit.inventory import KINDS, OLD_REPORT, unrecorded
 from icldyn.errors import InputError
+from icldyn.stages.shared.clearing import remove
+from icldyn.stages.shared.stage import stage_behind
 from icldyn.store.cache import RECORD, Cache, Stored
-from icldyn.store.clearing import remove
 from icldyn.store.lock import locked
 from icldyn.store.records import DOWNLOADS, MANIFEST, Record, ResultsFolder, path_of, read_sealed, record_path
-from icldyn.store.releases import plain_path, stage_of
-from icldyn.store.task import CHECKPOINTS, EXTRACTIONS, TRAININGS
+from icldyn.store.releases import plain_path
+from icldyn.store.task import CHECKPOINTS
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,6 @@ class Tidying:
 
 
 def _named(record: Record) -> str:
-    stage = stage_of(record)
-    kind = "the trained model " if stage in TRAININGS else "the extraction " if stage in EXTRACTIONS else ""
-    return f"{kind}{', '.join(record['outputs']) if not kind else path_of(record)} of {record['run']['finished']}"
+    model = stage_behind(record).model
+    what = f"the {model.noun} {path_of(record)}" if model else ", ".join(record["outputs"])
+    return f"{what} of {record['run']['finished']}"

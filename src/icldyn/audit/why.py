@@ -12,9 +12,8 @@ from icldyn.store.formats.tables import Row, number, read_table
 from icldyn.store.hashes import hash_file, hash_with_lf
 from icldyn.store.lineage import ancestry, describe, makers, seeds, sources_of
 from icldyn.store.naming import named, unquoted
-from icldyn.store.records import ResultsFolder, hash_of, path_of
+from icldyn.store.records import ResultsFolder, hash_of, is_table, path_of
 from icldyn.store.stamp import read_stamp
-from icldyn.store.task import TABLE_STAGES
 
 Tree = tuple[str, list["Tree"]]
 _TRACE = ("row", "reduction", "sources", "parts")
@@ -49,8 +48,8 @@ def locate(file: Path, folder: Path | None = None) -> tuple[ResultsFolder, str]:
 
 def _refuse_withdrawn(file: Path, folders: list[ResultsFolder], is_it: Callable[[Path, dict[str, str]], bool]) -> None:
     for results in folders:
-        for entry in Cache(results.outdir).entries(TABLE_STAGES):
-            if is_it(results.outdir, entry.record["outputs"]):
+        for entry in Cache(results.outdir).entries():
+            if is_table(entry.record) and is_it(results.outdir, entry.record["outputs"]):
                 planned = (results.manifest or {}).get("keys", {}).get(path_of(entry.record))
                 state = (
                     "was deleted"

@@ -71,18 +71,17 @@ def tidy(folder: Folder, delete: Annotated[bool, Option("--delete", help="Delete
 def keep(folder: Folder) -> None:
     """Accept a folder's extractions and trainings under the installed code, so that no model runs again for them."""
     from icldyn.audit.keep import keep as accept
-    from icldyn.store.task import TRAININGS
 
     kept = accept(folder)
     for path, reason in kept.refused.items():
         print(f"Not kept: {path}: {reason}.")
-    if not kept.stages:
+    if not kept.nouns:
         print("Nothing to keep: no other extraction or training here was made by other code than is installed.")
         return
     changed = ", ".join(sorted(kept.modules))
-    trainings = sum(stage in TRAININGS for stage in kept.stages.values())
+    nouns = list(kept.nouns.values())
     print(
-        f"Kept {len(kept.stages) - trainings} extractions and {trainings} trainings across a change of code"
+        f"Kept {nouns.count('extraction')} extractions and {nouns.count('training')} trainings across a change of code"
         f"{f' in {changed}' * (0 < len(kept.modules) <= 5)}.\nTheir records now say so. The next run takes "
         "those whose settings and prompts are unchanged, and makes the rest of the folder again."
     )

@@ -39,7 +39,8 @@ def plan(
     from icldyn.cli.preview import preview
     from icldyn.cluster.site import load_site
     from icldyn.config.load import load_config, merge, read_yaml
-    from icldyn.planning.study import TARGETS, Study
+    from icldyn.planning.study import TARGETS
+    from icldyn.stages.shared.stage import plan_study
 
     words = [*(config or []), *context.args]
     targets = [word for word in words if "=" not in word] or ["figures"]
@@ -53,4 +54,4 @@ def plan(
             overrides = merge(overrides, {key: yaml.load(value, yaml.BaseLoader)})  # as text, like Snakemake
         except yaml.YAMLError as error:
             raise InputError(f"cannot read the value of {key}: {error}") from error
-    print(preview(Study(load_config(overrides)), load_site(), targets[0]))
+    print(preview(plan_study(load_config(overrides)), load_site(), targets[0]))

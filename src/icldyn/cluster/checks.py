@@ -18,7 +18,6 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from icldyn.cluster.leftovers import remember_run
 from icldyn.cluster.site import Site
 from icldyn.cluster.slurm import queued
 from icldyn.errors import InputError
@@ -65,15 +64,17 @@ def describe_check(check: Check) -> list[str]:
     return [f"On {check['host']} ({check['device']}), with {versions}:", *verdicts]
 
 
-def check_as_job(site: Site, device: str, compile_mode: str, announce: Callable[[str], None]) -> Check:
+def check_as_job(
+    site: Site, device: str, compile_mode: str, announce: Callable[[str], None], prefix: str = "icldyn"
+) -> Check:
     """Submit it as the models' jobs are, and wait. ``announce`` is given the job's name first."""
     if not shutil.which("sbatch"):
         raise InputError("there is no sbatch here. Run this on a login node, or leave out --profile slurm")
-    name = f"icldyn-check-{secrets.token_hex(4)}"
+    name = f"{prefix}-check-{secrets.token_hex(4)}"
     result, log = (SCRATCH.absolute() / f"{name}.{suffix}" for suffix in ("json", "log"))
     options: dict[str, Any] = {"job-name": name, "output": log, "time": min(MINUTES, site.longest(True)), "nodes": 1}
     options |= {"mem": MEMORY_MB, "cpus-per-task": site.cpus, **site.placement(True), **dict([site.gpu_option(1)])}
-    command = shlex.join([sys.executable, "-m", "icldyn.stages.check_device", device, compile_mode, str(result)])
+    command = shlex.join([sys.executable, "-m", "icldyn.stages.shared.check_device", device, compile_mode, str(result)])
     words = [*(f"--{option}={value}" for option, value in options.items()), *site.sbatch_args]
     result.parent.mkdir(parents=True, exist_ok=True)
     announce(name)
@@ -115,15 +116,14 @@ def _wait(name: str, result: Path) -> None:
                 pause, deadline = 1.0, time.monotonic() + LATENCY_SECONDS
 
 
-def check_cluster_once(site: Site, device: str, compiling: bool, outdir: Path, say: Callable[[str], None]) -> None:
+def check_cluster_once(site: Site, device: str, compiling: bool, prefix: str, say: Callable[[str], None]) -> None:
     """For a run, before it downloads anything. A check that fell back to the CPU does not vouch for ``cuda``."""
 
     def announce(name: str) -> None:
-        remember_run(name, outdir)
         say(f"icldyn: first the job {name} checks a GPU node, once for this environment. It may wait in the queue")
 
     if not (check := stored_check(site)) or (device == "cuda" and not check["gpu"]):
-        check = check_as_job(site, device, "auto" if compiling else "never", announce)
+        check = check_as_job(site, device, "auto" if compiling else "never", announce, prefix)
         store_check(check, site)
         say("\n".join(describe_check(check)))
         if has_failed(check):

@@ -1,9 +1,9 @@
-"""Jobs that a stopped or killed run left in SLURM's queue. The plugin gives all jobs of a run one name."""
+"""Jobs that a stopped or killed run left in SLURM's queue. All the jobs of a run have names that begin alike."""
 
+import secrets
 import shutil
 import subprocess
 import time
-from functools import cache
 from pathlib import Path
 
 from icldyn.cluster.slurm import queued
@@ -18,10 +18,15 @@ def _note(outdir: Path) -> Path:
     return outdir / JOBS / "slurm_job_name"
 
 
-@cache
 def remember_run(name: str, outdir: Path) -> None:
-    """Note the name of this run's jobs, before the first is submitted."""
+    """Note how the names of this run's jobs begin, before the first is submitted."""
     write_text(_note(outdir), f"{name}\n{outdir.resolve()}")
+
+
+def name_run(outdir: Path, users_prefix: str | None) -> str:
+    """A beginning that no other run has, of at most the 50 characters that the plugin allows."""
+    remember_run(name := f"{(users_prefix or 'icldyn')[:40]}-{secrets.token_hex(4)}", outdir)
+    return name
 
 
 def cancel_leftovers(outdir: Path, wait: bool) -> list[str]:

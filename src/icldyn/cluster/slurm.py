@@ -22,12 +22,13 @@ def ask(*command: str) -> str:
 
 
 def queued(name: str) -> list[str]:
-    """The ids of this user's jobs of that name. A busy controller can fail to answer, which is not the same as none."""
-    command = ["squeue", f"--user={getpass.getuser()}", "--noheader", f"--name={name}", "--format=%i"]
+    """The ids of this user's jobs whose names begin so. A busy controller may not answer, which is not none."""
+    command = ["squeue", f"--user={getpass.getuser()}", "--noheader", "--format=%i %j"]
     for attempt in range(ATTEMPTS):
         time.sleep(PAUSE_SECONDS * attempt)
         if not (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
-            return done.stdout.split()
+            jobs = (line.strip().partition(" ") for line in done.stdout.splitlines())
+            return [number for number, _, full_name in jobs if full_name.startswith(name)]
     raise InputError(f"squeue failed ({done.stderr.strip()}), so the jobs named {name} may still be running")
 
 

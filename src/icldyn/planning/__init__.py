@@ -1,1 +1,1 @@
-"""From a configuration to a plan of tasks, and running the plan under Snakemake."""
+"""What the stages plan with: the configuration, the models and forecasters that it names, and the tasks so far."""

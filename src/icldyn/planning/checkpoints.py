@@ -79,7 +79,8 @@ class Checkpoints:
         """Of a task that runs the checkpoint."""
         fetched = f"{JOBS}/models/{checkpoint.name}.json"
         options = {"id": checkpoint.id, "name": checkpoint.name, "sweep": checkpoint.sweep, "fetched": fetched}
-        known = {"identity": (identity := self.identity(checkpoint)), "source": (source := self.source(checkpoint))}
+        identity, source = self.identity(checkpoint), self.source(checkpoint)
+        known = {"identity": identity, "source": source._asdict()}
         local = {"file": source.name} if "weights_sha256" in identity else {}
         return self.config.hardware.model_dump() | options | known | local
 

@@ -31,7 +31,7 @@ def _hash(options: dict[str, Any], memo: Memo) -> str | None:
     else:
         from huggingface_hub import try_to_load_from_cache
 
-        name, revision = options["source"][:2]
+        name, revision = options["source"]["name"], options["source"]["revision"]
         cached = is_commit(revision) and try_to_load_from_cache(name, "config.json", revision=revision)
         if not isinstance(cached, str):
             return None

@@ -10,11 +10,14 @@ from typing import Any
 from icldyn.config.schema import AddedForecaster, Checkpoint, Config
 from icldyn.dynamics.systems import SYSTEMS, is_chain
 from icldyn.errors import InputError
+from icldyn.forecasters.baselines.oracle import has_oracle
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.registry import FURTHER_COLOURS, baselines
 from icldyn.forecasters.trial import made_up, try_forecaster
 from icldyn.planning.checkpoints import Checkpoints
+from icldyn.planning.runs import PlannedRun
 from icldyn.store.code import code_version
+from icldyn.store.runs import Run
 from icldyn.store.user_code import tried
 
 FIRST_STATES = 4
@@ -27,7 +30,7 @@ REVISIONS = {
 
 @dataclass(frozen=True)
 class PlannedForecaster:
-    """``described`` is what ``stages.forecasters.build`` takes, and so what a key covers."""
+    """``described`` is what ``stages.shared.forecasters.build`` takes, and so what a key covers."""
 
     name: str
     described: dict[str, Any]
@@ -36,6 +39,16 @@ class PlannedForecaster:
     @property
     def modules(self) -> list[str]:
         return [self.described["module"]]
+
+    def task(self, states: int, system: str = "") -> dict[str, Any]:
+        """What ``Plan.add`` needs of its task. A cluster gets one job for it, or for a system's baselines."""
+        group = f"baseline_{system}" if self.name in baselines() else f"forecast_{self.name}"
+        return {
+            "modules": self.modules,
+            "options": self.options | {"states": states},
+            "group": group,
+            "method": self.name,
+        }
 
 
 def built_in(name: str, **settings: Any) -> PlannedForecaster:
@@ -66,8 +79,9 @@ class Forecasters:
         if repeated := [label for label in labels if labels.count(label) > 1]:
             raise InputError(f"dynamics.forecasters: two forecasters have the label {repeated[0]}; change a LABEL")
 
-    def added(self, system: str, chain: bool = False, published: bool = False) -> list[PlannedForecaster]:
+    def added(self, system: str, run: Run | None = None) -> list[PlannedForecaster]:
         """Those that run on this system or data file. A time-series model takes numbers, and so no chain."""
+        chain, published = bool(run and run.n_states), bool(run and run.origin)
         return [
             self._added[name]
             for name, entry in self._entries.items()
@@ -75,6 +89,20 @@ class Forecasters:
             and (entry.published or not published)
             and not (chain and entry.id)
         ]
+
+    def baselines(self, planned: PlannedRun) -> list[PlannedForecaster]:
+        """The usual ones, and those that have settings of their own."""
+        run, settings = planned.run, self._checkpoints.config.dynamics.baselines
+        set_up = [built_in(name, prior=settings.ngram_prior) for name in ("bigram", "unigram") if run.n_states]
+        if run.system in settings.neural_systems:
+            set_up.append(built_in("neural_ar1", **settings.neural.model_dump()))
+        if settings.authors_network and run.system == "noisy_logistic":
+            set_up.append(built_in("authors_network", seed=run.seed))
+        if planned.parameters is not None and has_oracle(SYSTEMS[run.system](**planned.parameters)):
+            set_up.append(built_in("oracle", system=run.system, parameters=planned.parameters))
+        return list(
+            (usual_baselines("chains" if run.n_states else "values") | {each.name: each for each in set_up}).values()
+        )
 
     def _file(self, name: str, entry: AddedForecaster) -> PlannedForecaster:
         """Each plan sees what a few predictions read. The whole trial is made once for each version."""

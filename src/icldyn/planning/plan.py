@@ -3,15 +3,21 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from icldyn.store.code import code_version
 from icldyn.store.hashes import canonical, task_key
 from icldyn.store.task import Task
 
-JobName = tuple[str, ...]  # a rule, and the values of its wildcards
-
 _code_version = cache(code_version)
+
+
+class Job(NamedTuple):
+    """A rule, and the values of its wildcards. On a cluster, the jobs of one ``group`` are submitted as one."""
+
+    rule: str
+    wildcards: tuple[tuple[str, str], ...] = ()
+    group: str = ""
 
 
 class Plan:
@@ -19,37 +25,46 @@ class Plan:
 
     def __init__(self) -> None:
         self.tasks: dict[str, Task] = {}
-        self.jobs: dict[JobName, list[Task]] = {}
+        self.jobs: dict[Job, list[Task]] = {}
+        self.job_of: dict[str, Job] = {}  # by a task's path
+        self.patterns: dict[Job, list[str]] = {}  # a job's outputs, with its wildcards left open
 
     def add(
         self,
         stage: str,
-        job: JobName,
         outputs: Sequence[str],
-        params: Mapping[str, Any],
+        settings: Mapping[str, Any],
         inputs: Iterable[str] = (),
         *,
+        rule: str = "",
+        group: str = "",
         modules: Sequence[str] = (),
         options: Mapping[str, Any] | None = None,
+        **wildcards: str,
     ) -> str:
-        """Add a task, unless it is there already, and return its path.
+        """Add a task of the stage in this module, unless it is there already, and return its path.
 
-        ``modules`` are those that the stage imports by name, which reading its code would not reveal. The option
-        ``file`` names a file or folder of the user's that it reads.
+        ``outputs`` hold the ``wildcards`` in braces. Tasks with the same values of those are one job of the ``rule``,
+        which by default has the stage's name. ``modules`` are those that the stage imports by name, which reading its
+        code would not reveal. The option ``file`` names a file or folder of the user's that it reads.
         """
-        params, used = json.loads(canonical(params)), (f"icldyn.stages.{stage}", *modules)
+        name, used, params = stage.rpartition(".")[2], (stage, *modules), json.loads(canonical(settings))
         above, code = {path: self.tasks[path].key for path in sorted(inputs)}, _code_version(used)
-        key = task_key(stage, params, code, above)
-        task = Task(stage, key, params, above, list(outputs), list(used), code, dict(options or {}))
+        key, files = task_key(name, params, code, above), [output.format_map(wildcards) for output in outputs]
+        task = Task(name, key, params, above, files, list(used), code, dict(options or {}))
         if self.tasks.setdefault(task.path, task) is task:
+            self.job_of[task.path] = job = Job(rule or name, tuple(sorted(wildcards.items())), group)
             self.jobs.setdefault(job, []).append(task)
+            self.patterns.setdefault(job, []).extend(outputs)
         assert self.tasks[task.path].key == key, f"two tasks would write {task.path}"
         return task.path
 
+    def above(self, job: Job) -> set[Job]:
+        return {self.job_of[path] for task in self.jobs[job] for path in task.inputs} - {job}
+
     def needed(self, paths: Iterable[str]) -> list[Task]:
-        """These tasks and all above them, each after its inputs."""
-        found = set(paths)
-        for path in reversed(self.tasks):
-            if path in found:
-                found.update(self.tasks[path].inputs)
-        return [task for path, task in self.tasks.items() if path in found]
+        """All that the jobs of these tasks, and those above them, make. Each comes after its inputs."""
+        found = waiting = {self.job_of[path] for path in paths}
+        while waiting := {above for job in waiting for above in self.above(job)} - found:
+            found = found | waiting
+        return [task for path, task in self.tasks.items() if self.job_of[path] in found]

@@ -1,4 +1,4 @@
-"""The tasks that make figures, tables and the report."""
+"""Which figures and tables a study has the data for, and what each reads."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,85 +8,50 @@ from typing import Any, get_args
 from icldyn.analysis.catalogue import catalogue
 from icldyn.analysis.product import RunNeeds, SolverNeeds, Stored
 from icldyn.analysis.rebuild import evidence_module
-from icldyn.config.schema import Config
 from icldyn.dynamics.systems import PAPER_SYSTEMS
 from icldyn.errors import InputError
-from icldyn.locations import PACKAGE
 from icldyn.planning.forecasters import usual_baselines
-from icldyn.planning.plan import Plan
-from icldyn.report.manuscript import NUMBERS, TABLES, tex_path
-from icldyn.report.page import PAGE, data_path, is_traced
-from icldyn.store.hashes import hash_file
+from icldyn.planning.study import Study
 from icldyn.store.runs import Run, SuiteResult, UserSeriesRun
 
 Looks = dict[str, list[str]]  # each forecaster's label and colour
 Made = tuple[str, dict[str, Any], list[str]]  # an id, the evidence, and the tasks that made it
 
 
-def plan_products(
-    plan: Plan,
-    config: Config,
-    runs: list[Run],
-    user_runs: list[UserSeriesRun],
-    evaluations: list[SuiteResult],
-    looks: Looks,
-) -> dict[str, list[str]]:
-    """Add each product that there is data for, and return the paths of its tables by its name."""
-    paths: dict[str, list[str]] = {}
-    for name, (_, product) in catalogue().items():
-        needs, paths[name] = product.needs, []
-        if isinstance(needs, RunNeeds):
-            made = _of_runs(name, needs, runs, config, looks)
+def products(study: Study, figures: bool) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each figure, or else each plain table: its product, its files' stem, and what ``Plan.add`` needs of its task."""
+    config, looks, runs = study.config, study.forecasters.looks, study.runs
+    for name, (module, product) in catalogue().items():
+        if figures == bool(product.path):
+            continue
+        if isinstance(needs := product.needs, RunNeeds):
+            made = _of_runs(name, needs, runs, config.dynamics.temperature_form, looks)
         elif isinstance(needs, SolverNeeds):
-            made = _of_solvers(name, needs, evaluations)
+            made = _of_solvers(name, needs, study.evaluations)
         else:
-            made = (
-                of_user_series(f"{name}_{run.label}", run, looks)
-                for run in user_runs
-                if run.labels_ahead or not needs.ahead
-            )
-        for instance in made:
-            stem = (product.path or "figures/{id}").format(id=instance[0]).removesuffix(".csv")
-            paths[name].append(plan_product(plan, config, name, instance, stem))
-    return paths
+            suitable = [run for run in study.user_runs if run.labels_ahead or not needs.ahead]
+            made = (_of_user_series(f"{name}_{run.label}", run, looks) for run in suitable)
+        for identifier, evidence, inputs in made:
+            stem = name if study.alone else (product.path or "figures/{id}").format(id=identifier).removesuffix(".csv")
+            if f"{stem}.csv" in study.plan.tasks:
+                raise InputError(
+                    f"two figures or tables would be named {identifier}; rename a system, data file or checkpoint"
+                )
+            settings: dict[str, Any] = {"product": name, "module": module, "evidence": evidence}
+            settings["settings"] = asdict(getattr(config.figure_settings, name))
+            yield name, stem, {"settings": settings, "inputs": inputs, "modules": [module, evidence_module(product)]}
 
 
-def plan_product(plan: Plan, config: Config, name: str, made: Made, stem: str) -> str:
-    """Add one figure or table, whose files are ``stem`` and a suffix."""
-    (module, product), (identifier, evidence, inputs) = catalogue()[name], made
-    settings = asdict(getattr(config.figure_settings, name))
-    params = {"product": name, "module": module, "settings": settings, "evidence": evidence}
-    stage, suffixes = ("tabulate", ["csv"]) if product.path else ("figure", ["csv", "png", "pdf"])
-    outputs = [f"{stem}.{suffix}" for suffix in suffixes]
-    if outputs[0] in plan.tasks:
-        raise InputError(f"two figures or tables would be named {identifier}; rename a system, data file or checkpoint")
-    job = ("tabulate", stem) if product.path else ("draw", identifier)
-    return plan.add(stage, job, outputs, params, inputs, modules=[module, evidence_module(product)])
-
-
-def of_user_series(identifier: str, run: UserSeriesRun, looks: Looks) -> Made:
+def _of_user_series(identifier: str, run: UserSeriesRun, looks: Looks) -> Made:
     shown = {name: looks[name] for name in (*usual_baselines("data"), *run.forecaster_scores)}
     inputs = [run.observations, run.pdfs, run.scores, *run.forecaster_scores.values()]
     return identifier, {"forecasts": asdict(run), "looks": shown}, inputs
 
 
-def plan_report(plan: Plan, config: Config, tables: list[str]) -> str:
-    outputs = [PAGE, NUMBERS, *(tex_path(table) for table in tables if table in TABLES)]
-    outputs += [data_path(table) for table in tables if is_traced(table)]
-    templates = {path.name: hash_file(path) for path in (PACKAGE / "report" / "templates").iterdir()}
-    return plan.add(
-        "report",
-        ("write_report",),
-        outputs,
-        {"preset": config.preset, "tables": tables, "templates": templates},
-        tables,
-    )
-
-
-def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config, looks: Looks) -> Iterator[Made]:
+def _of_runs(name: str, needs: RunNeeds, runs: list[Run], temperature_form: str, looks: Looks) -> Iterator[Made]:
     replayed = {run.origin for run in runs if run.replayed}
     suitable = [
-        _only(run, needs.uses)
+        run
         for run in runs
         if (not needs.systems or run.system in needs.systems)
         and (needs.sizes or not run.other_size)
@@ -114,11 +79,12 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], config: Config, looks:
     for identifier, group in groups.items():
         if needs.paper_shows and set(needs.paper_shows) <= {run.system for run in group}:
             group = [run for run in group if run.system in needs.paper_shows or run.system not in PAPER_SYSTEMS]
+        group = [_only(run, needs.uses) for run in group]
         evidence: dict[str, Any] = {
-            "runs": [{k: v for k, v in asdict(run).items() if v not in ("", {})} for run in group]
+            "runs": [{k: v for k, v in vars(run).items() if v not in ("", {})} for run in group]
         }
         if "pdfs" in needs.uses:
-            evidence["temperature_form"] = config.dynamics.temperature_form
+            evidence["temperature_form"] = temperature_form
         if named := {name for run in group for name in (*run.baselines, *run.forecaster_losses, *run.ahead)}:
             evidence["looks"] = {name: look for name, look in looks.items() if name in named}
         yield identifier, evidence, list({path for run in group for path in run.files})

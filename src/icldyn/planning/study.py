@@ -1,6 +1,6 @@
-"""A configuration's whole plan, and what each target needs of it."""
+"""A configuration, what the stages have planned for it, and what each target needs of that."""
 
-from dataclasses import asdict
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,50 +8,79 @@ from icldyn.analysis.catalogue import STUDIES, catalogue
 from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.planning.checkpoints import Checkpoints
-from icldyn.planning.copies import refuse_copies
-from icldyn.planning.dynamics import DynamicsPlanner
 from icldyn.planning.forecasters import Forecasters
-from icldyn.planning.hidden_equations import plan_hidden_equations
-from icldyn.planning.ode import OdePlanner
 from icldyn.planning.plan import Plan
-from icldyn.planning.products import plan_products, plan_report
-from icldyn.planning.published import describe_missing, survey
-from icldyn.planning.user_series import UserSeriesPlanner
+from icldyn.planning.runs import PlannedRun, PlannedUserRun
 from icldyn.store.memo import Memo
+from icldyn.store.runs import EvaluatedSolver, Run, SuiteResult, UserSeriesRun
+from icldyn.store.task import Task
 
 EVERYTHING = ("figures", "report", "manuscript")
 TARGETS = (*EVERYTHING, *STUDIES, *catalogue())
 
 
 class Study:
-    """Only for a real run (``online``) may planning use the network, or leave notes in the results folder."""
+    """Only for a real run (``online``) may planning use the network, or leave notes in the results folder.
 
-    def __init__(self, config: Config, online: bool = False) -> None:
-        self.config, self.outdir, self.plan = config, Path(config.outdir).expanduser(), Plan()
+    ``alone`` is the folder of a study of one data file and one model, whose files need no folders of their own.
+    """
+
+    def __init__(self, config: Config, online: bool = False, alone: Path | None = None) -> None:
+        self.config, self.outdir, self.alone = config, alone or Path(config.outdir).expanduser(), bool(alone)
         if self.outdir.exists() and not self.outdir.is_dir():
             raise InputError(f"outdir: {self.outdir} is a file, not a folder")
-        memo = Memo(self.outdir, in_results=online)
-        published, missing = survey(config, memo) if config.published else ([], [])
-        self.checkpoints = checkpoints = Checkpoints(config, memo, online)
-        forecasters = Forecasters(config, checkpoints)
-        dynamics = DynamicsPlanner(self.plan, config, checkpoints, forecasters)
-        self.runs = dynamics.runs(published)
-        refuse_copies(self.plan.tasks.values(), memo)
-        user_series = UserSeriesPlanner(self.plan, config, checkpoints, forecasters)
-        self.user_runs = user_series.runs()
-        self.notices = [describe_missing(missing)] if missing else []
-        self.notices += [*checkpoints.notices, *dynamics.notices, *user_series.notices]
-        evaluations = OdePlanner(self.plan, config).evaluations() + plan_hidden_equations(self.plan, config)
-        self._tables = plan_products(self.plan, config, self.runs, self.user_runs, evaluations, forecasters.looks)
-        self._selected = self._select()
-        self.report = plan_report(self.plan, config, [path for name in self._selected for path in self._tables[name]])
+        self.plan, self.memo = Plan(), Memo(self.outdir, in_results=online)
+        self.checkpoints = Checkpoints(config, self.memo, online)
+        self.forecasters = Forecasters(config, self.checkpoints)
+        # The stages fill these in.
+        self.notices: list[str] = []
+        self.planned: list[PlannedRun] = []
+        self.planned_data: list[PlannedUserRun] = []
+        self.user_runs: list[UserSeriesRun] = []
+        self.solvers: list[EvaluatedSolver] = []
+        self.evaluations: list[SuiteResult] = []
+        self.tables: dict[str, list[str]] = {name: [] for name in catalogue()}  # each product's paths
+        self.report = ""
 
-    def _select(self) -> list[str]:
+    @property
+    def runs(self) -> list[Run]:
+        return [planned.run for planned in self.planned]
+
+    def readings(self, systems: Container[str]) -> Iterator[list[PlannedRun]]:
+        """For each checkpoint, and each of these systems that it reads, a run of each seed that has no files yet."""
+        settings = self.config.dynamics
+        controls = {name: entry.control for name, entry in settings.own_systems.items() if entry.control}
+        for row, checkpoint in enumerate(settings.checkpoints):
+            in_sweep = self.checkpoints.place(checkpoint)
+            for column, system in enumerate(settings.systems_of(checkpoint)):
+                if system not in systems:
+                    continue
+                prompt_format, states = self.checkpoints.reading(checkpoint, system)
+                shortened = f"-first{states}" * (states != settings.states_of(system))  # for a sweep of checkpoints
+                control = controls.get(system) or system * (system in controls.values())
+                shape = (states, settings.digits_of(system), "", None)
+                yield [
+                    PlannedRun(
+                        Run(checkpoint.name, system, seed, *shape, control=control, **in_sweep),
+                        system,
+                        f"-seed{seed}{shortened}",
+                        (row, column),
+                        checkpoint,
+                        prompt_format,
+                    )
+                    for seed in settings.seeds
+                ]
+
+    def data_file(self, folder: str, kind: str) -> str:
+        return f"{kind}.h5" if self.alone else f"data/{folder}/{kind}.h5"
+
+    def selected(self) -> list[str]:
+        """The products that the configuration asks for."""
         wanted = self.config.figures
         for name in wanted or []:
             if name in catalogue():
                 self._require(name)
-        products = {name: product for name, (_, product) in catalogue().items() if self._tables[name]}
+        products = {name: product for name, (_, product) in catalogue().items() if self.tables[name]}
         selected = [
             name
             for name, product in products.items()
@@ -62,7 +91,7 @@ class Study:
         return selected
 
     def _require(self, name: str) -> list[str]:
-        if not self._tables[name]:
+        if not self.tables[name]:
             needs = catalogue()[name][1].needs
             data = getattr(needs, "systems", None) or getattr(needs, "equations", ())
             data = ["a hidden equation, such as nonlinear"] if getattr(needs, "hidden", "") else data
@@ -71,7 +100,7 @@ class Study:
                 f"{name} cannot be made with this configuration: no model is run on what it shows"
                 + (f" ({', '.join(data)})" if data else "")
             )
-        return self._tables[name]
+        return self.tables[name]
 
     def outputs(self, target: str) -> list[str]:
         """The tasks behind a target: everything, a study, or a product."""
@@ -81,11 +110,15 @@ class Study:
             raise InputError("no model is run on a data file; name one under dynamics.data")
         if target in STUDIES:
             return [
-                path for name in self._selected if catalogue()[name][1].study == target for path in self._tables[name]
+                path for name in self.selected() if catalogue()[name][1].study == target for path in self.tables[name]
             ]
         further = [name for name, (_, product) in catalogue().items() if product.comes_with == target]
-        return self._require(target) + [path for name in further for path in self._tables[name]]
+        return self._require(target) + [path for name in further for path in self.tables[name]]
 
-    @property
-    def manifest(self) -> dict[str, Any]:
-        return {"config": self.config.model_dump(mode="json", exclude={"outdir"}), "runs": [*map(asdict, self.runs)]}
+    def manifest(self, requested: list[Task]) -> dict[str, Any]:
+        return {
+            "config": self.config.model_dump(mode="json", exclude={"outdir"}),
+            "runs": [*map(vars, self.runs)],
+            "keys": {path: task.key for path, task in self.plan.tasks.items()},
+            "requested": [task.path for task in requested],
+        }

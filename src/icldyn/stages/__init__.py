@@ -1,1 +1,1 @@
-"""One module per stage. Its ``run(task, outdir)`` reads the inputs, calls the science and writes the outputs."""
+"""One module per stage, which declares it as ``STAGE``. See ``shared.stage``."""

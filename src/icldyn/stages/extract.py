@@ -1,50 +1,55 @@
 """A series and a checkpoint → the model's distribution of each state."""
 
-import json
 from pathlib import Path
-from typing import Any
-
-from transformers.utils import logging as transformers_logging
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from icldyn.dynamics.prompts import prompt_text
-from icldyn.hardware import describe, fallback_notice
-from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
-from icldyn.llm.model import LanguageModel, load_model
 from icldyn.progress import Progress
+from icldyn.stages.shared import readings
+from icldyn.stages.shared.stage import ModelWork, Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import write_pdfs
+from icldyn.store.records import Record
 from icldyn.store.task import Facts, Task
 
-_loaded: dict[str, LanguageModel] = {}  # a job belongs to one checkpoint, and loads it once
+if TYPE_CHECKING:
+    from icldyn.planning.study import Study
 
 
-def loaded(fetched: dict[str, Any], device: str, dtype: str, trust_remote_code: bool) -> LanguageModel:
-    if (key := json.dumps([fetched, device, dtype, trust_remote_code])) not in _loaded:
-        _loaded.clear()
-        transformers_logging.disable_progress_bar()
-        options = {"trust_remote_code": trust_remote_code, "tokenizer": fetched["tokenizer"]}
-        _loaded[key] = load_model(fetched["folder"], device, dtype, **options)
-        if notice := fallback_notice(device):
-            _loaded[key].notices.append(notice)
-    return _loaded[key]
+class Settings(TypedDict):
+    series: str
+    checkpoint: dict[str, Any]
+    reading: dict[str, Any]  # what extract_pdfs or extract_chain_pdfs takes
 
 
-def model_of(task: Task, outdir: Path) -> tuple[LanguageModel, Facts]:
-    """The task's checkpoint, and what a record says of it."""
-    fetched, checkpoint = json.loads((outdir / task.options["fetched"]).read_bytes()), task.params["checkpoint"]
-    model = loaded(fetched, task.options["device"], checkpoint["dtype"], checkpoint["trust_remote_code"])
-    facts = {"model": task.options["id"], "commit": fetched["commit"], "weights_sha256": fetched["weights_sha256"]}
-    return model, facts | {
-        "tokenizer": task.options["source"].tokenizer,
-        "dtype": str(model.network.dtype).removeprefix("torch."),
-        "precision_trial": model.precision_trial,
-        "device": describe(model.device),
-        "token_layout": model.tokens.layout,
-        "notices": model.notices,
-    }
+def plan(study: "Study") -> None:
+    from icldyn.planning.copies import refuse_copies
+
+    dynamics = study.config.dynamics
+    study.planned.sort(key=lambda planned: planned.place)
+    for planned in study.planned:
+        if not (checkpoint := planned.checkpoint):
+            continue
+        run, reading = planned.run, dict[str, Any](prompt_format=planned.prompt_format)
+        tolerance = 0.0 if run.n_states else dynamics.tolerance if dynamics.refinement == "mass" else None
+        if run.n_states:
+            reading["n_states"] = run.n_states
+        else:
+            reading |= {"digits": run.digits, "refinement": dynamics.refinement, "full_every": dynamics.full_every}
+            reading["tolerance"] = tolerance or 0.0
+        settings = Settings(series=run.series, checkpoint=study.checkpoints.identity(checkpoint), reading=reading)
+        how = readings.by(study, checkpoint, run.states)
+        pdfs = study.plan.add(
+            __name__, planned.file("pdfs/{model}"), settings, [run.series], system=planned.system, **how
+        )
+        planned.update(pdfs=pdfs, refinement="full" if tolerance == 0 else dynamics.refinement, tolerance=tolerance)
+    refuse_copies(study.plan.tasks.values(), study.memo)
 
 
-def run(task: Task, outdir: Path) -> Facts:
+def run(task: Task[Settings], outdir: Path) -> Facts:
+    from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
+    from icldyn.stages.shared.models import model_of
+
     params, reading = task.params, task.params["reading"]
     codes, chain = hdf5.read(outdir / params["series"], "series")[0]["codes"], "n_states" in reading
     (model, facts), chunk_size = model_of(task, outdir), task.options["chunk_size"]
@@ -60,3 +65,23 @@ def run(task: Task, outdir: Path) -> Facts:
         "prompt": prompt_text(codes, pdfs.digits, pdfs.prompt_format, chain),
         "outside_digits": float(pdfs.outside.mean()),
     }
+
+
+def _same_prompt(task: Task[Settings], record: Record, series: Path, sha256: str) -> bool:
+    reading, facts, codes = task.params["reading"], record["facts"], hdf5.read(series, "series")[0]["codes"]
+    prompt = prompt_text(codes, reading.get("digits", 1), facts["prompt_format"], "n_states" in reading)
+    return bool(prompt == facts["prompt"])
+
+
+def _whole_prompt(outdir: Path, record: Record) -> tuple[Any, int, int]:
+    return hdf5.read(outdir / record["params"]["series"], "series")[0]["codes"], 0, 0
+
+
+STAGE = Stage(
+    plan,
+    run,
+    after=("simulate", "simulate_own", "simulate_flow", "published"),
+    cost=readings.extraction_cost,
+    deep=readings.predictions(_whole_prompt),
+    model=ModelWork("extraction", readings.timed, _same_prompt, readings.seed_or_label, readings.check_length),
+)

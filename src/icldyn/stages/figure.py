@@ -1,19 +1,34 @@
 """Stored arrays → a figure's table → its pictures."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from icldyn.analysis.rebuild import build_table, find_product
+from icldyn.analysis.rebuild import ProductSettings, build_table, find_product
 from icldyn.analysis.table import Figure
-from icldyn.figures import draw
-from icldyn.figures.geometry import geometry
+from icldyn.stages.shared.stage import Cost, Stage
 from icldyn.store.atomic import write_bytes, write_text
 from icldyn.store.formats.tables import VERSION, read_table
 from icldyn.store.hashes import hash_file
 from icldyn.store.stamp import stamp
 from icldyn.store.task import Facts, Task
 
+if TYPE_CHECKING:
+    from icldyn.planning.study import Study
 
-def run(task: Task, outdir: Path) -> Facts:
+
+def plan(study: "Study") -> None:
+    from icldyn.planning.products import products
+
+    for name, stem, task in products(study, figures=True):
+        folder, slash, figure = stem.rpartition("/")
+        outputs = [f"{folder}{slash}{{figure}}.{suffix}" for suffix in ("csv", "png", "pdf")]
+        study.tables[name].append(study.plan.add(__name__, outputs, **task, rule="draw", figure=figure))
+
+
+def run(task: Task[ProductSettings], outdir: Path) -> Facts:
+    from icldyn.figures import draw
+    from icldyn.figures.geometry import geometry
+
     table_path, *pictures = (outdir / name for name in task.outputs)
     table = build_table(task.params, outdir)
     assert isinstance(table, Figure)
@@ -24,3 +39,6 @@ def run(task: Task, outdir: Path) -> Facts:
         for picture in pictures:
             write_bytes(picture, draw.render(figure, picture.suffix[1:], stamp(hash_file(table_path))))
     return {"table_version": VERSION, "layout": layout, "geometry": geometry(figure, layout)}
+
+
+STAGE = Stage(plan, run, after=("tabulate",), local=True, cost=lambda task, machine: Cost(disk_bytes=5e5))

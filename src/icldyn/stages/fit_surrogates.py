@@ -3,6 +3,7 @@
 from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
@@ -13,13 +14,44 @@ from icldyn.dynamics.laws import on_grid
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.forecasters.imitation import Predictions, imitate, predictions_of
 from icldyn.forecasters.surrogates import surrogates
-from icldyn.stages.forecasters import observed_in
+from icldyn.stages.shared.forecasters import observed_in
+from icldyn.stages.shared.stage import Cost, Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.series import read_series
 from icldyn.store.task import Facts, Task
 
+if TYPE_CHECKING:
+    from icldyn.planning.study import Study
+
 ROWS, ROWS_PER_WINDOW, WINDOWS = 150, 24, 5  # states that a fit sees; and windows of context
+
+
+class Settings(TypedDict):
+    states: int
+    scored: list[list[str]]  # each a series and its pdfs
+    fitted: list[list[str]]
+
+
+def plan(study: "Study") -> None:
+    """They are fitted to some series and scored on the others, so they need two."""
+    groups = defaultdict(list)
+    for planned in (each for each in study.planned if each.is_compared and not each.run.swept):
+        groups[planned.run.model, planned.run.system].append(planned)
+    for (model, system), group in groups.items():
+        first = group[0].run
+        if len(teachers := groups.get((model, first.control or system), [])) > 1:
+            scored, fitted = ([[each.run.series, each.run.pdfs] for each in role] for role in (group, teachers))
+            settings = Settings(states=min(each.run.states for each in group), scored=scored, fitted=fitted)
+            inputs, name = (
+                {path for pair in scored + fitted for path in pair},
+                system + "-dysts" * bool(first.dimension),
+            )
+            path = study.plan.add(
+                __name__, ["surrogates/{model}/{system}.h5"], settings, inputs, model=model, system=name
+            )
+            for planned in group:
+                planned.update(surrogates=path)
 
 
 def _read(files: list[list[str]], outdir: Path, states: int) -> tuple[list[Predictions], list[Floats]]:
@@ -32,7 +64,7 @@ def _read(files: list[list[str]], outdir: Path, states: int) -> tuple[list[Predi
     return models, truths
 
 
-def run(task: Task, outdir: Path) -> Facts:
+def run(task: Task[Settings], outdir: Path) -> Facts:
     """Every other series is scored by a fit to the late states of the rest, or of the rest's controls."""
     params, states = task.params, task.params["states"]
     models, truths = _read(params["scored"], outdir, states)
@@ -69,3 +101,6 @@ def run(task: Task, outdir: Path) -> Facts:
     arrays |= {"windows": np.array(windows), "profile_ranges": np.array(ranges)}
     hdf5.write(outdir / task.path, "surrogates", arrays, {"surrogates": list(kinds), "settings": fitted})
     return {"settings": {name: float(f"{value:.3g}") for name, value in fitted[0][fullest].items()}}
+
+
+STAGE = Stage(plan, run, after=("extract", "measure_dimension"), cost=lambda task, machine: Cost(120))

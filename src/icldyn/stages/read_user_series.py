@@ -1,17 +1,76 @@
 """A column of a user's file → its values."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
 from icldyn.errors import InputError
+from icldyn.stages.shared.stage import Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.hashes import hash_file
 from icldyn.store.task import Facts, Task
-from icldyn.user_series.column import read_column
+
+if TYPE_CHECKING:
+    from icldyn.planning.study import Study
 
 
-def run(task: Task, outdir: Path) -> Facts:
+class Settings(TypedDict):
+    file: str
+    sha256: str
+    reading: dict[str, Any]  # what read_column takes
+
+
+def plan(study: "Study") -> None:
+    """Each file is read now, so that a fault in one stops the run before any job."""
+    dynamics = study.config.dynamics
+    for name, data in sorted(dynamics.data.items()):
+        from icldyn.planning.runs import PlannedUserRun
+        from icldyn.user_series.future import labels_ahead
+
+        path, given = (
+            Path(data.file).expanduser(),
+            data.model_dump(exclude={"file", "digits", "window", "context", "ahead", "paths"}),
+        )
+        optional = ("time", "where", "header_line", "sheet", "time_format", "period")
+        reading = {key: value for key, value in given.items() if value or key not in optional}
+        column, window = _read(study, path, reading, data.window)
+        settings, outputs = (
+            Settings(file=path.name, sha256=hash_file(path), reading=reading),
+            [study.data_file("{name}", "observations")],
+        )
+        observations = study.plan.add(__name__, outputs, settings, options={"file": str(path)}, name=name)
+        labels = labels_ahead(column.times, column.time_unit, column.labels[-1], data.ahead)
+        shape = (len(column.values), window, data.digits or dynamics.digits)
+        readers = [reader for reader in dynamics.checkpoints if reader.reads(name) and not reader.sweep]
+        for reader in readers:
+            label = name if reader is readers[0] else f"{name}_{reader.name}"
+            study.planned_data.append(PlannedUserRun(name, reader, label, *shape, labels, observations))
+
+
+def _read(study: "Study", path: Path, reading: dict[str, Any], asked: int | None) -> tuple[Any, int]:
+    """The column, and its leading window."""
+    from icldyn.user_series.column import read_column
+    from icldyn.user_series.stretches import leading_window
+
+    column = read_column(path, **reading)
+    try:
+        window = leading_window(column.values, asked)
+    except InputError as error:
+        raise InputError(f"{path}, {column.name}: {error}") from None
+    states, missing = len(column.values), int(np.isnan(column.values).sum())
+    first, last = (f"line {column.lines[end]} ({column.labels[end]})".removesuffix(" ()") for end in (0, -1))
+    read = f"{states} states of {column.name}, from {first} to {last}"
+    notices = [f"{read}; {missing} are missing, and the first {window} set the scale"]
+    if np.nanmin(column.values) == np.nanmax(column.values):
+        notices.append("the series is constant, so its scale, and with it the scores, are arbitrary")
+    study.notices += [f"{path.name}: {notice}" for notice in notices + column.notices]
+    return column, window
+
+
+def run(task: Task[Settings], outdir: Path) -> Facts:
+    from icldyn.user_series.column import read_column
+
     path = Path(task.options["file"])
     column = read_column(path, **task.params["reading"])
     if hash_file(path) != task.params["sha256"]:
@@ -21,3 +80,6 @@ def run(task: Task, outdir: Path) -> Facts:
     hdf5.write(outdir / task.path, "observations", arrays, {"file": task.params["file"], "column": column.name})
     missing = int(np.isnan(column.values).sum())
     return {"column": column.name, "states": len(column.values), "missing": missing, "notices": column.notices}
+
+
+STAGE = Stage(plan, run, local=True)

@@ -1,18 +1,54 @@
 """Forecasters' predictions → their losses, by the same code and on the same bins as a model's."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Gaussian
 from icldyn.dynamics.losses import LOSSES, Target, closed_form
+from icldyn.stages.shared.stage import Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.forecasts import read_forecast
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.series import read_series
 from icldyn.store.task import Facts, Task
 
+if TYPE_CHECKING:
+    from icldyn.planning.runs import PlannedRun
+    from icldyn.planning.study import Study
 
-def run(task: Task, outdir: Path) -> Facts:
+
+class Settings(TypedDict):
+    series: str
+    pdfs: str
+    baselines: dict[str, str]
+
+
+def plan(study: "Study") -> None:
+    """An added forecaster has a file of its own, so that an edit to one leaves the paper's figures alone."""
+    for planned in (each for each in study.planned if each.is_compared):
+        added = {
+            name: _add(
+                study, planned, {name: path}, "forecast_losses/{model}/{method}", rule="score_forecasts", method=name
+            )
+            for name, path in planned.forecasts.items()
+        }
+        usual = _add(study, planned, planned.run.baselines, "baseline_losses/{model}")
+        planned.update(baseline_losses=usual, forecaster_losses=added)
+
+
+def _add(study: "Study", planned: "PlannedRun", forecasts: dict[str, str], folder: str, **job: Any) -> str:
+    run = planned.run
+    settings, inputs = (
+        Settings(series=run.series, pdfs=run.pdfs, baselines=forecasts),
+        [run.series, run.pdfs, *forecasts.values()],
+    )
+    return study.plan.add(
+        __name__, planned.file(folder), settings, inputs, model=run.model, system=planned.system, **job
+    )
+
+
+def run(task: Task[Settings], outdir: Path) -> Facts:
     series, bins = read_series(outdir / task.params["series"]), read_pdfs(outdir / task.params["pdfs"]).bins
     truth, target = series.truth, Target(bins, series.truth, series.codes, series.scaled)
     arrays: dict[str, Floats] = {}
@@ -24,3 +60,6 @@ def run(task: Task, outdir: Path) -> Facts:
             arrays[f"{method}/closed_form"] = closed_form(forecast.distribution, truth)
     hdf5.write(outdir / task.path, "losses", arrays)
     return {}
+
+
+STAGE = Stage(plan, run, after=("forecast",), local=True)

@@ -5,25 +5,77 @@ The predictors are the task's forecasters and, if it names ``pdfs``, the languag
 
 from collections import defaultdict
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import numpy as np
 
 from icldyn.arrays import Floats
+from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.serialisation import Scale
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.forecaster import Forecaster
-from icldyn.stages.forecasters import build, named
+from icldyn.stages.shared.forecaster_cost import forecaster_cost
+from icldyn.stages.shared.forecasters import build, named
+from icldyn.stages.shared.stage import Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.ahead import read_ahead
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.stretches import read_stretches
+from icldyn.store.runs import UserSeriesRun
 from icldyn.store.task import Facts, Task
 from icldyn.user_series.paths import history, limits, unwrapped
 from icldyn.user_series.scores import QUANTILES, assess, signs_kept
 from icldyn.user_series.stretches import Stretch
 
+if TYPE_CHECKING:
+    from icldyn.planning.study import Study
 
-def run(task: Task, outdir: Path) -> Facts:
+
+class Settings(TypedDict):
+    observations: str
+    stretches: str
+    digits: int
+    forecasters: dict[str, dict[str, Any]]
+    paths: NotRequired[str]
+    pdfs: NotRequired[str]
+    temperature: NotRequired[float]
+    temperature_form: NotRequired[TemperatureForm]
+
+
+def plan(study: "Study") -> None:
+    """An added forecaster has a file of its own, so that an edit to one leaves the others' scores alone."""
+    from icldyn.planning.forecasters import usual_baselines
+
+    temperature, form = study.config.dynamics.temperature, study.config.dynamics.temperature_form
+    for planned in study.planned_data:
+        files, usual, model = planned.files, usual_baselines("data").values(), planned.checkpoint.name
+        shared = Settings(
+            observations=planned.observations, stretches=files["stretches"], digits=planned.digits, forecasters={}
+        )
+        inputs, job = [planned.observations, files["pdfs"]], dict[str, Any](name=planned.name, model=model)
+        if "paths" in files:
+            shared["paths"] = files["paths"]
+            inputs.append(files["paths"])
+        settings: Settings = {**shared, "pdfs": files["pdfs"], "temperature": temperature, "temperature_form": form}
+        settings["forecasters"] = {each.name: each.described for each in usual}
+        modules, added = sorted({module for each in usual for module in each.modules}), {}
+        scores = study.plan.add(
+            __name__, [study.data_file("{name}/{model}", "scores")], settings, inputs, modules=modules, **job
+        )
+        for each in study.forecasters.added(planned.name):
+            settings, outputs = (
+                {**shared, "forecasters": {each.name: each.described}},
+                [study.data_file("{name}/{model}", "scores-{method}")],
+            )
+            how: dict[str, Any] = each.task(planned.states) | job | {"rule": "forecast_user_series"}
+            added[each.name] = study.plan.add(__name__, outputs, settings, inputs, **how)
+        paths = (planned.observations, files["pdfs"], files["stretches"], scores)
+        study.user_runs.append(
+            UserSeriesRun(planned.label, model, *paths, temperature, form, added, planned.labels_ahead)
+        )
+
+
+def run(task: Task[Settings], outdir: Path) -> Facts:
     params, digits = task.params, task.params["digits"]
     values = hdf5.read(outdir / params["observations"], "observations")[0]["values"]
     stretches, built = read_stretches(outdir / params["stretches"]), params["forecasters"].items()
@@ -70,7 +122,7 @@ def _place(observations: str, stretch: Stretch) -> str:
     return observations + f", counting from its state {stretch.start}" * bool(stretch.start)
 
 
-def _ahead(task: Task, outdir: Path, values: Floats, forecasters: dict[str, Forecaster]) -> dict[str, Floats]:
+def _ahead(task: Task[Settings], outdir: Path, values: Floats, forecasters: dict[str, Forecaster]) -> dict[str, Floats]:
     """Each forecaster goes on from the digits that the language model went on from, by as many paths."""
     (by_origin, about), digits = read_ahead(outdir / task.params["paths"]), task.params["digits"]
     model, known = by_origin[len(values)], history(values)
@@ -87,3 +139,6 @@ def _ahead(task: Task, outdir: Path, values: Floats, forecasters: dict[str, Fore
         )
         arrays |= {f"ahead/{name}/{column}": summary[column] for column in ("mean", *QUANTILES)}
     return arrays
+
+
+STAGE = Stage(plan, run, after=("sample_user_series",), cost=forecaster_cost, local=True)

@@ -1,16 +1,58 @@
 """A user's file, its parameters and a seed → a series."""
 
+import re
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from icldyn.dynamics.own_laws import agreement, serialise_own
 from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.serialisation import Scale
 from icldyn.errors import InputError
+from icldyn.stages.shared.replay import SERIES
+from icldyn.stages.shared.stage import Stage
 from icldyn.store.formats.series import write_series
 from icldyn.store.task import Facts, Task
 
+if TYPE_CHECKING:
+    from icldyn.planning.study import Study
 
-def run(task: Task, outdir: Path) -> Facts:
+
+class Settings(TypedDict):
+    system: str
+    seed: int
+    states: int
+    digits: int
+    definition: str
+    parameters: dict[str, Any]
+    horizon: int
+
+
+def plan(study: "Study") -> None:
+    from icldyn.planning.own_systems import inspect_system
+
+    for name, entry in study.config.dynamics.own_systems.items():
+        inspected, system = inspect_system(name, entry), name + "-own" * bool(re.fullmatch(r"markov\d+", name))
+        study.notices += inspected.notices
+        for planned in chain.from_iterable(study.readings([name])):
+            run, planned.system, read = planned.run, system, inspected.dependencies
+            settings = Settings(
+                system=name,
+                seed=run.seed,
+                states=run.states,
+                digits=run.digits,
+                definition=read.version,
+                parameters=entry.parameters,
+                horizon=entry.horizon,
+            )
+            series = study.plan.add(
+                __name__, planned.file("series"), settings, rule="simulate", options=read.options, system=system
+            )
+            planned.update(series=series, title=inspected.title, deterministic=inspected.deterministic)
+            study.planned.append(planned)
+
+
+def run(task: Task[Settings], outdir: Path) -> Facts:
     params, file = task.params, Path(task.options["file"])
     definition = Definition(file, params["parameters"])
     whole = definition.trajectory(params["seed"], params["horizon"])
@@ -22,3 +64,6 @@ def run(task: Task, outdir: Path) -> Facts:
         raise InputError(f"{file}, seed {params['seed']}: {error}") from error
     write_series(outdir / task.path, series)
     return {"law_p_value": agreement(values, laws)}
+
+
+STAGE = Stage(plan, run, local=True, deep=SERIES)

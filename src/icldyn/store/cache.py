@@ -13,8 +13,6 @@ from icldyn.store.task import Task
 
 CACHE = ".icldyn-cache"
 RECORD = "record.json"
-# The report quotes other tasks' records, which its key does not cover. It is made afresh, in a second.
-UNCACHED = ("report",)
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Cache:
         entry = self.read(self.folder(stage, key))
         return entry if entry and entry.record["key"] == key and entry.is_intact() else None
 
-    def entries(self, stages: Iterable[str]) -> Iterator[Stored]:
+    def entries(self, stages: Iterable[str] = ("*",)) -> Iterator[Stored]:
         """Whole or not."""
         for stage in stages:
             yield from filter(None, map(self.read, sorted(self.root.glob(f"{stage}/*/"))))

@@ -18,6 +18,7 @@ PLUMBING = frozenset(
         *("store.atomic", "store.code", "store.hashes", "store.records", "store.task"),
     )
 )
+STAGES = "icldyn.stages"  # of each module in it, only ``run`` counts: planning, costs and checks make no result
 _MESSENGERS = ("icldyn.errors", "icldyn.progress")  # what is passed to their classes is only ever shown
 _LOG_LEVELS = ("debug", "info", "warning", "error", "exception")
 
@@ -39,7 +40,7 @@ def code_version(modules: Iterable[str]) -> str:
 
 def stage_code(stage: str) -> str:
     """The installed version of a stage that imports nothing by name."""
-    return code_version([f"icldyn.stages.{stage}"])
+    return code_version([f"{STAGES}.{stage}"])
 
 
 def changed_modules(recorded: dict[str, str]) -> list[str]:
@@ -66,9 +67,33 @@ def _scan(module: str) -> tuple[str, list[str]]:
     file, parent = module_file(module), module.rpartition(".")[0]
     tree = ast.parse(file.read_bytes())
     tree = _Silenced(tree).visit(tree)
+    if parent == STAGES and file.name != "__init__.py":
+        tree.body = _used_by("run", tree.body)
     names = [parent, *_imported(tree, module if file.name == "__init__.py" else parent)]
     ours = [name for name in names if name.partition(".")[0] == "icldyn" and name not in PLUMBING]
     return tree_hash(tree), [name for name in ours if module_file(name).exists()]
+
+
+def _used_by(function: str, body: list[ast.stmt]) -> list[ast.stmt]:
+    """A module's statements, without the imports and definitions that this function does not lead to."""
+    statements: list[tuple[ast.stmt, str | None]] = []  # with the name that each defines
+    for node in body:
+        match node:
+            case ast.ImportFrom(source, names, level):
+                statements += [(ast.ImportFrom(source, [each], level), each.asname or each.name) for each in names]
+            case ast.Import([each]):
+                statements.append((node, each.asname or each.name.partition(".")[0]))
+            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
+                statements.append((node, name))
+            case _:
+                statements.append((node, None))
+    used: set[str | None] = {function, None}
+    while True:
+        kept = [node for node, defined in statements if defined in used]
+        named = {inner.id for node in kept for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+        if named <= used:
+            return kept
+        used |= named
 
 
 class _Silenced(ast.NodeTransformer):

@@ -90,6 +90,15 @@ def hash_of(record: Record) -> str:
     return str(record["outputs"][path_of(record)])
 
 
+def is_table(record: Record) -> bool:
+    """A figure's or a plain one."""
+    return "product" in record["params"]
+
+
+def is_figure(record: Record) -> bool:
+    return is_table(record) and len(record["outputs"]) > 1
+
+
 def made_from(record: Record, inputs: dict[str, str]) -> bool:
     """Whether the task read files of these hashes."""
     return all(record["inputs"][name]["sha256"] == sha256 for name, sha256 in inputs.items())
@@ -127,6 +136,11 @@ class ResultsFolder:
         folder = self.outdir / "records"
         paths = sorted(file.relative_to(folder).as_posix().removesuffix(".json") for file in folder.rglob("*.json"))
         return {path: record for path in paths if (record := self.find(path))}
+
+    @cached_property
+    def recorded(self) -> set[str]:
+        """Every output that a record names."""
+        return {name for record in self.records.values() for name in record["outputs"]}
 
     @cached_property
     def manifest(self) -> Record | None:

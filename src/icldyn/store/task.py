@@ -1,30 +1,27 @@
 """The unit of work, and of provenance."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
-EXTRACTIONS = ("extract", "extract_user_series")
-SAMPLINGS = ("sample", "sample_user_series")
-READINGS = (*EXTRACTIONS, *SAMPLINGS)  # by a language model
-TRAININGS = ("train", "train_hidden")
-EVALUATIONS = ("evaluate", "evaluate_hidden")
-# The stages whose work can be kept across a change of code.
-MODEL_STAGES = (*READINGS, *TRAININGS)
-TABLE_STAGES = ("figure", "tabulate")
+from typing_extensions import TypeVar
+
 CHECKPOINTS = "ode/checkpoints"
+
+Settings = TypeVar("Settings", default=Any)
+Facts = dict[str, Any]  # what a stage found out as it ran, for its record
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(Generic[Settings]):
     """One call of a stage. Paths are relative to the results folder, and a task goes by its first output.
 
     ``key`` is a hash of the stage, ``params``, the code and the inputs' keys. ``options`` say how and where to run,
-    not what to compute, so they are no part of it.
+    not what to compute, so they are no part of it. All of it is JSON.
     """
 
     stage: str
     key: str
-    params: dict[str, Any]
+    params: Settings
     inputs: dict[str, str]  # path → key
     outputs: list[str]
     modules: list[str]
@@ -34,9 +31,6 @@ class Task:
     @property
     def path(self) -> str:
         return self.outputs[0]
-
-
-Facts = dict[str, Any]  # what a stage found out as it ran, for its record
 
 
 def checkpoint_path(training: Task) -> str:

@@ -48,7 +48,7 @@ class Dependencies:
     @property
     def options(self) -> dict[str, Any]:
         """Of a task that runs the file."""
-        return {"file": str(self.file), "opened": self.hashes, "written": self.outputs}
+        return {"file": str(self.file), "opened": self.hashes, "written": sorted(map(str, self.outputs))}
 
 
 def tried(file: Path, trial: Callable[[], T], settings: Iterable[Any] = ()) -> tuple[T, Dependencies]:
@@ -98,7 +98,7 @@ def recording(options: dict[str, Any], facts: Facts, with_data: bool) -> Iterato
         raise InputError(f"{changed} changed after the run began; run the workflow again")
     with watching() as opened:
         yield
-    outputs = opened.written | options["written"]
+    outputs = opened.written | set(map(Path, options["written"]))
     for path in planned.keys() - outputs:
         as_planned = path.is_dir() or opened.read.get(path, [before[path]]) == [before[path]]
         if not as_planned or (path.suffix != ".py" and _hash(path) != planned[path]):

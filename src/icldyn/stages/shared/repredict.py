@@ -1,0 +1,60 @@
+"""For the deep check of an extraction: a few of its states again, by the reference algorithm."""
+
+import random
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from icldyn.arrays import Ints
+from icldyn.dynamics.pdfs import log_softmax
+from icldyn.dynamics.refinement import Refinement
+from icldyn.errors import InputError
+from icldyn.llm.extract import reference_refiner
+from icldyn.llm.model import LanguageModel
+from icldyn.llm.precision import word_probabilities
+from icldyn.llm.tokens import Prompt
+from icldyn.stages.shared.fetch import fetch
+from icldyn.stages.shared.models import loaded
+from icldyn.stages.shared.readings import PROBABILITY
+from icldyn.store.formats.pdfs import read_pdfs
+from icldyn.store.model_files import folder_hash
+from icldyn.store.records import Record, path_of
+
+ROUNDINGS = 4  # two runs may each be off, on branches that the prompt does not show
+
+
+@torch.inference_mode()
+def repredict(outdir: Path, record: Record, codes: Ints, first: int, row: int) -> None:
+    """``first`` is the first of the ``codes`` that was predicted, and ``row`` is its row in the stored PDFs."""
+    facts, n_states = record["facts"], record["params"]["reading"].get("n_states")
+    identity = record["params"]["checkpoint"] | ({"revision": facts["commit"]} if facts["commit"] else {})
+    with_code = identity.get("trust_remote_code", False)
+    fetched = fetch(facts["model"], identity, tokenizer=facts.get("tokenizer"))
+    hashes = (folder_hash(Path(fetched["folder"]), with_code, weights=which) for which in ("loaded", "all"))
+    if facts["weights_sha256"] not in hashes:
+        raise InputError(f"the weights of {facts['model']} are not the ones that made it")
+    model, stored = loaded(fetched, "auto", facts["dtype"], with_code), read_pdfs(outdir / path_of(record))
+    prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", chain=bool(n_states))
+    refiner = reference_refiner(model, prompt, Refinement("neighbour"))
+    allowed = cache(partial(rounding_allowance, model, prompt))
+    for state in sorted(random.sample(range(first, len(codes)), min(len(codes) - first, 2))):
+        for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
+            nodes = nodes + (row - first) * 10**depth
+            _, ours, theirs = np.intersect1d(nodes, stored.nodes[depth], return_indices=True)
+            found = np.exp(log_softmax(log_probs[ours, :n_states]))
+            gap = np.abs(found - np.exp(stored.log_probs[depth][theirs, :n_states])).max(initial=0)
+            if not (gap <= PROBABILITY[facts["dtype"]] or gap <= allowed()):
+                raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}")
+
+
+def rounding_allowance(model: LanguageModel, prompt: Prompt) -> float:
+    """How far two honest runs in float32 may differ, from how far float32 is from float64 on this prompt.
+
+    That is much for a model with large logits, such as Pythia. It is measured on the model, so no record can widen it.
+    """
+    if model.network.dtype != torch.float32:
+        return 0.0
+    rounded, exact = (word_probabilities(model.network, [prompt], dtype) for dtype in (torch.float32, torch.float64))
+    return min(ROUNDINGS * float(np.abs(rounded - exact).max()), PROBABILITY["float16"])

@@ -1,5 +1,0 @@
-"""The work is in the modules of ``icldyn.stages`` that are named below."""
-
-from icldyn.planning.job import run_job
-
-run_job(snakemake, "forecast", "forecast_ahead", "law_ahead", "score_user_series")
