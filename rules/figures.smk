@@ -30,7 +30,7 @@ for planned in study.rules("draw", "figure"):
             png=report(
                 OUT / "figures/{figure}.png",
                 caption="../workflow/report/figure.rst",
-                category=lambda wildcards: study.caption(wildcards)["study"],
+                category=lambda wildcards: study.caption(wildcards).study,
                 labels={"figure": "{figure}"},
             ),
         log:

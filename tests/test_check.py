@@ -5,7 +5,7 @@ import torch
 from support import icldyn
 
 from icldyn import load_model
-from icldyn.stages import check_device
+from icldyn.stages.shared import check_device
 
 
 def test_with_no_compiler_it_passes_and_says_what_will_be_slow(tmp_path):

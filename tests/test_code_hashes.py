@@ -25,10 +25,20 @@ def run(rng, progress, log, _require):
     logger.info("drew %s", rng.normal(4.5))
     Progress("a label", 3, "steps")
     importlib.import_module("icldyn.by_name")
-    raise InputError(f"too many: {RATE}")
+    raise InputError(f"too many: {RATE} {helper()}")
+
+def helper():
+    return 6.5
+
+def cost():
+    from ..planner import PRICE
+    return 7.5 * PRICE * helper()
+
+STAGE = (run, cost)
 """
 FILES = {
     "__init__.py": "TOP = 1",
+    "planner.py": "PRICE = 1",
     "by_name.py": "NAMED = 1",
     "stages/__init__.py": "SHARED = 1",
     "stages/stage.py": STAGE,
@@ -60,7 +70,7 @@ def version(tmp_path, monkeypatch):
     "old",
     [
         *("TOP = 1", "SHARED = 1", "DEEP = 1", "RATE = 2", "SIBLING = 1", "BASE = 1", "return 1", "NAMED = 1"),
-        *("progress(1.5", "info(2.5", '"positive", 3.5', "tell(True", "normal(4.5"),
+        *("progress(1.5", "info(2.5", '"positive", 3.5', "tell(True", "normal(4.5", "return 6.5"),
     ],
 )
 def test_code_that_runs_is_in_the_key(version, old):
@@ -70,3 +80,8 @@ def test_code_that_runs_is_in_the_key(version, old):
 @pytest.mark.parametrize("old", ["A docstring", "slow path", "drew", "a label", "too many", "OTHER"])
 def test_wording_and_other_stages_are_not(version, old):
     assert version(old, f"{old}s") == version()
+
+
+@pytest.mark.parametrize("old", ["return 7.5", "PRICE = 1"])
+def test_nor_is_what_only_plans_prices_or_checks_a_stage(version, old):
+    assert version(old, f"{old} + 1") == version()

@@ -108,16 +108,20 @@ def test_a_job_that_was_given_a_gpu_never_falls_back_in_silence(machine, monkeyp
 
 
 def test_both_kinds_of_record_say_that_a_job_fell_back(machine, monkeypatch, tiny_folder, tmp_path):
-    from icldyn.stages import extract, train
+    from icldyn.stages import train
+    from icldyn.stages.shared import models
 
     machine(None)
     monkeypatch.setenv("SLURM_JOB_GPUS", "0")
     notice = fallback_notice("auto")
-    (tmp_path / "fetched").write_text(json.dumps({"folder": str(tiny_folder), "commit": None, "weights_sha256": ""}))
+    (tmp_path / "fetched").write_text(
+        json.dumps({"folder": str(tiny_folder), "commit": None, "weights_sha256": "", "tokenizer": None})
+    )
     options = {"device": "auto", "fetched": "fetched", "id": "tiny", "name": "tiny", "checkpoint_seconds": 600}
-    monkeypatch.setattr(extract, "loaded", extract.loaded.__wrapped__)  # or later tests would be given this model
-    task = SimpleNamespace(options=options, params={"checkpoint": {"dtype": "auto"}})
-    assert extract.model_of(task, tmp_path)[1]["notices"] == [notice]
+    monkeypatch.setattr(models, "_loaded", {})  # or later tests would be given this model
+    task = SimpleNamespace(options=options | {"source": {"tokenizer": None}})
+    task.params = {"checkpoint": {"dtype": "auto", "trust_remote_code": False}}
+    assert models.model_of(task, tmp_path)[1]["notices"] == [notice]
 
     recipe = yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["recipes"]["fast"]["linear"]["training"]
     params = {"equation": "linear", "layers": 1, "seed": 0, "mixed": False, "snapshots": [], "recipe": "fast"}

@@ -79,7 +79,7 @@ def worker(config, rule):
     for note in Path(config["outdir"]).glob(".jobs/running/[!.]*"):
         with suppress(FileNotFoundError, psutil.NoSuchProcess):
             process = psutil.Process(json.loads(note.read_text())["pid"])
-            if " ".join(process.cmdline()).endswith(f".{rule}.py"):  # one that is ending has no command line
+            if f"/.jobs/{rule}/" in " ".join(process.cmdline()):  # one that is ending has no command line
                 return process
     return None
 

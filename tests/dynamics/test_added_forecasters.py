@@ -118,7 +118,7 @@ def test_chronos_predicts_each_state_as_its_own_pipeline_does_from_that_past_alo
     from chronos import BaseChronosPipeline
 
     from icldyn.forecasters.time_series import Chronos
-    from icldyn.stages.fetch import fetch
+    from icldyn.stages.shared.fetch import fetch
 
     folder = fetch(model, {"revision": REVISIONS[model]})["folder"]
     observed = Observed((50 + 30 * np.sin(np.arange(40) / 2)).astype(int), 2, 100)

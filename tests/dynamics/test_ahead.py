@@ -7,7 +7,7 @@ from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.forecasters.baselines.ngrams import Bigram
 from icldyn.forecasters.baselines.oracle import Oracle
-from icldyn.stages.forecasters import observed_in
+from icldyn.stages.shared.forecasters import observed_in
 
 EDGES = np.linspace(0, 10, 101)
 

@@ -12,7 +12,7 @@ from icldyn.forecasters import network_batch as neural
 from icldyn.forecasters.baselines.oracle import has_oracle
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.registry import baselines
-from icldyn.stages.forecasters import observed_in
+from icldyn.stages.shared.forecasters import observed_in
 
 SETTINGS = {"neural_ar1": {"per_decade": 4, "steps": 60, "patience": 20}}
 FAIR = [name for name, kind in baselines().items() if not kind.privileged]

@@ -13,7 +13,7 @@ from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.registry import baselines
 from icldyn.forecasters.trial import made_up, try_forecaster
-from icldyn.planning.study import Study
+from icldyn.stages.shared.stage import plan_study
 
 HEAD = "import random, functools, numpy as np, torch\nfrom scipy import stats\n"
 
@@ -26,7 +26,9 @@ def written(folder, setup, body):
 
 
 def plan(file, model):
-    return Study(load_config(tiny_config(model, file.parent / "out", dynamics={"forecasters": {"mine": str(file)}})))
+    return plan_study(
+        load_config(tiny_config(model, file.parent / "out", dynamics={"forecasters": {"mine": str(file)}}))
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.forecasters.imitation import Predictions, imitate, predictions_of
 from icldyn.forecasters.surrogates import surrogates
-from icldyn.stages.forecasters import observed_in
+from icldyn.stages.shared.forecasters import observed_in
 
 STATES = 160
 KERNELS = {"bandwidth": 0.12, "shape": 1.2, "floor": 0.03, "closeness": 0.3, "lag_weight": 0.4, "memory": 40}

@@ -44,7 +44,7 @@ def test_every_number_is_recomputed_and_traced_and_the_solver_runs(stored, reque
     (notice,) = (notice for notice in findings.notices if "not recomputed" in notice)
     changed = notice.rpartition(": ")[2].split(", ")
     assert changed == REBUILT_SINCE[request.node.callspec.id]
-    assert f"in {len(list(stored.rglob('*.csv'))) - len(changed)} tables" in findings.checked[1]
+    assert f"in {sum(path.endswith('.csv') for path in records(stored)) - len(changed)} tables" in findings.checked[1]
     answer = why(stored / "fits.csv", None, 0, None, None, None)
     assert answer["value"] == float(table(stored / "fits.csv")[0]["alpha"])
     linear = ["--alpha1", 0, "--alpha2", 1, "--beta1", 0, "--beta2", 0, "--y0", 1, "--t-end", 1]

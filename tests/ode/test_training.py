@@ -15,7 +15,7 @@ from icldyn.ode.prompts import draw_parameters
 from icldyn.ode.recipe import Training
 from icldyn.ode.streams import CPU, stream
 from icldyn.ode.trainer import Trainer
-from icldyn.stages.training_loop import TrainingStopped, resume, train
+from icldyn.stages.shared.training_loop import TrainingStopped, resume, train
 from icldyn.store.formats.solvers import load_solver, save_solver
 from icldyn.store.formats.weights import saved_step
 

@@ -10,10 +10,8 @@ from support import command, config_file, records, snakemake, tiny_config
 
 from icldyn.audit.check import Audit
 from icldyn.config.load import load_config, merge
-from icldyn.planning.job import Orders, run_tasks
-from icldyn.planning.launch import launch
-from icldyn.planning.status import Status
-from icldyn.planning.study import Study
+from icldyn.running.direct import run_here
+from icldyn.stages.shared.stage import plan_study
 from icldyn.store.hashes import hash_file
 
 TESTS = Path(__file__).parents[:2]
@@ -29,11 +27,7 @@ def contents(folder):
 
 def run(study, target="dynamics", paths=()):
     """The target's tasks in this process, with no Snakemake. Returns the paths of those that were computed."""
-    status, needed = Status(study.plan, study.outdir), study.plan.needed(paths or study.outputs(target))
-    computed = {task.path for task in status.to_compute(needed)}
-    launch(status, needed, study.manifest, lambda *_: None)
-    run_tasks(Orders(study.outdir, status.pending(needed), []))
-    return computed
+    return {task.path for task in run_here(study, study.plan.needed(paths or study.outputs(target)))}
 
 
 class Project:
@@ -98,4 +92,4 @@ class Project:
 
 
 if __name__ == "__main__":
-    run(Study(load_config(json.loads(Path(sys.argv[1]).read_bytes())), online=True), paths=sys.argv[2:])
+    run(plan_study(load_config(json.loads(Path(sys.argv[1]).read_bytes())), online=True), paths=sys.argv[2:])

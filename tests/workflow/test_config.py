@@ -5,7 +5,7 @@ from support import ROOT, icldyn
 
 from icldyn import InputError
 from icldyn.config.load import load_config, read_yaml
-from icldyn.planning.study import Study
+from icldyn.stages.shared.stage import plan_study
 
 
 def nested(key, value):
@@ -85,7 +85,7 @@ def test_changing_a_recipe_does_not_choose_it():
 
 
 def test_reference_shows_fast_beside_the_controls_and_nowhere_else(tmp_path):
-    tasks = Study(load_config({"preset": "reference", "outdir": str(tmp_path)})).plan.tasks
+    tasks = plan_study(load_config({"preset": "reference", "outdir": str(tmp_path)})).plan.tasks
     showing = {path for path, task in tasks.items() if path.endswith(".csv") and "-fast-" in "".join(task.inputs)}
     assert showing == {
         *(f"figures/ode_{name}.csv" for name in ("held_out", "fixed_grid", "controls")),
@@ -102,21 +102,21 @@ def test_numbers_that_arrive_as_text_are_numbers():
 
 @pytest.mark.parametrize("preset", ["smoke", "quick", "gpu", "paper"])
 def test_every_preset_plans_every_figure_of_both_papers(tmp_path, preset):
-    study = Study(load_config({"preset": preset, "outdir": str(tmp_path)}))
+    study = plan_study(load_config({"preset": preset, "outdir": str(tmp_path)}))
     ids = [f"dyn{n:02d}" for n in range(1, 26)] + [f"ode{n:02d}" for n in range(1, 10)]
     assert {f"figures/{name}.csv" for name in ids} <= study.plan.tasks[study.report].inputs.keys()
     assert ("figures/checkpoints.csv" in study.plan.tasks) == (preset != "smoke")
 
 
 def test_a_second_checkpoint_gets_its_own_figures_of_its_own_systems(tmp_path):
-    tasks = Study(load_config({"outdir": str(tmp_path)})).plan.tasks
+    tasks = plan_study(load_config({"outdir": str(tmp_path)})).plan.tasks
     assert "figures/dyn04_SmolLM2-360M.csv" in tasks
     assert "figures/dyn05_SmolLM2-360M.csv" not in tasks
     assert {run["model"] for run in tasks["figures/dyn04.csv"].params["evidence"]["runs"]} == {"SmolLM2-135M"}
 
 
 def test_a_target_needs_only_its_own_systems(tmp_path):
-    study = Study(load_config({"outdir": str(tmp_path), "dynamics": {"systems": ["markov", "ou"]}}))
+    study = plan_study(load_config({"outdir": str(tmp_path), "dynamics": {"systems": ["markov", "ou"]}}))
     assert {task.params.get("system") for task in study.plan.needed(study.outputs("dyn04"))} == {"markov", None}
     with pytest.raises(InputError, match=r"dyn05 cannot be made.*noisy_logistic"):
         study.outputs("dyn05")
@@ -164,7 +164,7 @@ def test_snakemake_refuses_a_repeated_key_and_run_and_plan_take_dotted_ones(tmp_
 
 def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_no_other_figure(tmp_path):
     dynamics = {"parameters": {"ou": {"theta": [0.05, 2]}}, "system_digits": {"ou": [2, 3]}, "seeds": [0]}
-    tasks = Study(load_config({"outdir": str(tmp_path), "dynamics": dynamics})).plan.tasks
+    tasks = plan_study(load_config({"outdir": str(tmp_path), "dynamics": dynamics})).plan.tasks
     series = {path: task.params for path, task in tasks.items() if path.startswith("series/ou")}
     assert {path: (params["parameters"]["theta"], params["digits"]) for path, params in series.items()} == {
         f"series/ou-theta{theta}-{digits}digits-seed0.h5": (theta, digits) for theta in (0.05, 2.0) for digits in (2, 3)
@@ -176,7 +176,7 @@ def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_no_other_figure(tmp
 @pytest.mark.parametrize("name", ["interventions", "levelling", "dimension", "models"])
 def test_each_questions_file_plans_its_figure(name, monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
-    study = Study(load_config(read_yaml(ROOT / f"examples/questions/{name}.yaml") | {"outdir": str(tmp_path)}))
+    study = plan_study(load_config(read_yaml(ROOT / f"examples/questions/{name}.yaml") | {"outdir": str(tmp_path)}))
     needed = study.plan.needed(study.outputs("figures"))
     assert {"extract", "figure", "tabulate"} <= {task.stage for task in needed}
     assert "train" not in {task.stage for task in needed}

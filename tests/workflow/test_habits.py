@@ -1,22 +1,15 @@
 """What Snakemake's users expect of any workflow."""
 
-import inspect
 import os
 import re
 import shutil
-import threading
-from types import SimpleNamespace
 
 import pytest
 from project import contents
-from snakemake.scheduling.job_scheduler import JobScheduler
 from support import ROOT, records, table
 
-from icldyn.config.load import load_config, merge
-from icldyn.planning.snakemake_internals import wake_once
-from icldyn.planning.study import Study
-
 HOTTER = {"temperature": 0.5}
+PREPARING = ("check_device", "fetch_weights", "start")
 LAB = """
 import icldyn
 
@@ -29,7 +22,7 @@ module study:
 
 use rule * from study as study_*
 
-use rule extract_tiny from study as study_extract_tiny with:
+use rule extract from study as study_extract with:
     priority: 5
 
 rule late:
@@ -50,7 +43,7 @@ rule exponents:
 def jobs(said):
     """The table of jobs that Snakemake prints."""
     found = dict(re.findall(r"^(\S+) +(\d+)$", said.partition("Job stats:")[2].partition("total")[0], re.MULTILINE))
-    return {rule: int(count) for rule, count in found.items()}
+    return {rule: int(count) for rule, count in found.items() if not rule.endswith(PREPARING)}
 
 
 def test_a_figure_as_a_target_follows_the_settings_however_it_is_spelled(project):
@@ -64,22 +57,29 @@ def test_a_figure_as_a_target_follows_the_settings_however_it_is_spelled(project
     assert not project.problems()
 
 
-def test_one_series_distributions_as_a_target_run_the_model_on_that_series_alone(project):
+def test_one_series_distributions_as_a_target_run_the_model_on_that_systems_new_series_alone(project):
     target = project.outdir / "pdfs/tiny/brownian-seed2.h5"
     ran = project.run(target, dynamics={"seeds": [0, 1, 2]})
-    assert ran == {"simulate": {"brownian-seed2"}, "extract": {"tiny/brownian-seed2"}}
-    assert jobs(project.said) == {"simulate": 1, "extract_tiny": 1}
+    assert ran == {
+        "simulate": {"brownian-seed1", "brownian-seed2"},
+        "extract": {"tiny/brownian-seed1", "tiny/brownian-seed2"},
+    }
+    assert jobs(project.said) == {"simulate": 1, "extract": 1}
     assert "is stale: this configuration does not make it" in project.refused(target)
     assert "does not make it" in project.refused(project.outdir / "losses/hub/brownian-seed0.h5")
 
 
 def test_a_rule_by_name_until_and_omit_from(project):
     more = {"dynamics": {"seeds": [0, 1]}}
-    assert jobs(project.snakemake("extract_hub", "-n", **more).stdout) == {"simulate": 1, "extract_hub": 1}
+    assert jobs(project.snakemake("extract_hub", "-n", **more).stdout) == {
+        "simulate": 1,
+        "extract": 1,
+        "sample": 1,
+        "extract_hub": 1,
+    }
     assert jobs(project.snakemake("fits", "-n", "--omit-from", "score", **more).stdout) == {
         "simulate": 3,
-        "extract_hub": 1,
-        "extract_tiny": 1,
+        "extract": 4,
     }
     assert project.run("fits", "--until", "simulate", **more).keys() == {"simulate"}
     assert "is done" in project.said
@@ -115,10 +115,10 @@ def test_as_a_module_it_feeds_the_users_rules_and_they_follow_the_settings(proje
     assert not run()
     assert (late(), table(lab / "exponents.txt")) == (first, fits)
 
-    run("-n", seeds=[0, 1])  # the file that `late` reads is not touched
+    run("-n", parameters={"logistic": {"r": 3.8}})  # the file that `late` reads is not touched
     assert jobs(project.said).keys() == {
         *("all", "exponents"),
-        *(f"study_{rule}" for rule in ("simulate", "extract_tiny", "extract_hub", "score", "tabulate")),
+        *(f"study_{rule}" for rule in ("simulate", "extract", "score", "tabulate")),
     }
     assert run("--forcerun", "study_score")["score"] == {
         *(f"tiny/{system}-seed0" for system in ("markov4", "brownian", "logistic")),
@@ -132,7 +132,7 @@ def test_as_a_module_it_feeds_the_users_rules_and_they_follow_the_settings(proje
     ("old", "new", "dynamics", "message"),
     [
         ("", "", {"seeds": [1]}, "brownian-seed0.h5 is asked for, but is stale"),
-        ('config["outdir"] + "/fits', '"../clone/out/fits', {}, "the rule exponents must spell ../clone/out/fits.csv"),
+        ('config["outdir"] + "/fits', '"../clone/out/fits', {}, "../clone/out/fits.csv must be spelled"),
         ('"/fits.csv"', '"/records/fits.csv.json"', {}, "fits.csv.json is asked for, but no rule keeps it current"),
         ('"/fits.csv"', '"/losses"', {}, "losses is asked for, but no rule keeps it current"),
         ("    config: config", '    config: config | {"outdir": "out"}\n    prefix: "inner"', {}, "set outdir"),
@@ -143,12 +143,12 @@ def test_a_users_rule_is_never_fed_a_file_that_is_not_kept_current(project, lab,
     assert message in project.refused("--cores", 1, cwd=lab, dynamics=dynamics)
 
 
-def test_what_is_missing_below_a_current_job_is_made_although_a_job_above_it_runs(project, lab):
+def test_what_is_missing_below_a_job_that_only_links_is_made(project, lab):
     for name in ("fits.csv", "pdfs/tiny/brownian-seed0.h5"):
         (project.outdir / name).unlink()
     (lab / "Snakefile").write_text(LAB)
     project.snakemake("late.txt", "exponents.txt", project.outdir / "pdfs/tiny/brownian-seed0.h5", "-c", 2, cwd=lab)
-    assert jobs(project.said).keys() == {"study_extract_tiny", "study_tabulate", "late", "exponents"}
+    assert jobs(project.said).keys() == {"study_extract", "study_score", "study_tabulate", "late", "exponents"}
     assert table(lab / "exponents.txt") == table(project.outdir / "fits.csv")
 
 
@@ -200,14 +200,16 @@ def test_a_dry_run_the_summary_and_the_dag_tell_the_truth_and_change_nothing(pro
     }
     assert "score × 4: temperature changed from 1.0 to 0.5" in project.said
     rows = [line.split("\t") for line in project.snakemake("--summary", dynamics=HOTTER).stdout.splitlines()]
-    states = {os.path.relpath(row[0], project.outdir): row[-2:] for row in rows if row[0].startswith("/")}
+    states = {
+        os.path.relpath(row[0], project.outdir): row[-2:] for row in rows if row[0].startswith(str(project.outdir))
+    }
     assert states.keys() == {name for record in records(project.outdir).values() for name in record["outputs"]}
     assert states["pdfs/tiny/brownian-seed0.h5"] == states["figures/dyn08.png"] == ["ok", "no update"]
-    assert states["fits.csv"] == states["figures/dyn09.pdf"] == ["updated input files", "update pending"]
+    assert states["fits.csv"] == states["figures/dyn09.pdf"] == ["ok", "update pending"]
     nodes = re.findall(r'label = "([^"]+)".*style="(.*)"', project.snakemake("dyn09", "--dag", dynamics=HOTTER).stdout)
     assert {label.split("\\n")[0]: "dashed" not in style for label, style in nodes} == {
-        **dict.fromkeys(("simulate", "extract_tiny", "baseline", "score_baselines"), False),
-        **dict.fromkeys(("score", "draw", "dyn09"), True),
+        **dict.fromkeys(("simulate", "extract", "baseline", "score_baselines"), False),
+        **dict.fromkeys(("start", "score", "draw", "dyn09"), True),
     }
     project.plan(dynamics=HOTTER)
     assert project.snakemake("--delete-all-output", "--dry-run").returncode == 0
@@ -249,11 +251,9 @@ def test_every_rule_has_a_description_and_the_manuals_graph_is_the_workflows(pro
     dynamics = {"data": {"river": "river.csv"}, "systems": ["markov", "noisy_logistic"], "seeds": [0, 1]}
     dynamics |= {"dysts": ["Rossler"], "forecasters": {"drift": str(ROOT / "examples/drift.py")}}
     said = project.snakemake("--rulegraph", figures=None, dynamics=dynamics).stdout
-    names = {
-        n: re.sub(r"^(extract|train|forecast)_.*", r"\1", name)
-        for n, name in re.findall(r'(\d+)\[label = "([^"]+)"', said)
-    }
-    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", said) if names[b] != "figures"}
+    names = {n: re.sub(r"(?<=^train)_.*|\+\d+$", "", name) for n, name in re.findall(r'(\d+)\[label = "([^"]+)"', said)}
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", said)}
+    edges = {(above, below) for above, below in edges if below != "figures" and above != "start"}
     drawn = {
         (above, below)
         for left, right in re.findall(r"^ +(.+) --> (.+)$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
@@ -261,56 +261,3 @@ def test_every_rule_has_a_description_and_the_manuals_graph_is_the_workflows(pro
         for below in right.split(" & ")
     }
     assert edges == {edge for edge in drawn if edge[0] != "import_published"}
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"dynamics": {name: value}}
-        for name, value in {
-            "states": 20,
-            "digits": 1,
-            "system_digits": {"ou": 3},
-            "parameters": {"ou": {"theta": 1}},
-            "prompt_format": "spaced",
-            "tolerance": 0.1,
-            "refinement": "neighbour",
-            "full_every": 7,
-            "temperature": 0.5,
-            "temperature_form": "density",
-            "baselines": {"ngram_prior": 2},
-        }.items()
-    ]
-    + [{"ode": {"length": 0.5}}, {"ode": {"snapshots": 2}}, {"ode": {"evaluation": {"held_out": 99}}}]
-    + [{"figure_settings": {"dyn08": {"state": 3}}}],
-    ids=str,
-)
-def test_a_rule_declares_each_setting_that_its_tasks_take(tmp_path, change):
-    declared = {}
-    for file in (ROOT / "rules").glob("*.smk"):
-        pattern = r'study\.(?:jobs|rules)\("(\w+?)_?".*?study\.config\((.*?)\)'
-        declared |= {rule: re.findall(r'"(.+?)"', keys) for rule, keys in re.findall(pattern, file.read_text(), re.S)}
-    base = {"preset": "smoke", "outdir": str(tmp_path)}
-    before, after = (Study(load_config(config)).plan for config in (base, merge(base, change)))
-    ((section, values),) = change.items()
-    key, changed = f"{section}.{next(iter(values))}", set()
-    for (rule, *_), tasks in after.jobs.items():
-        for task in (task for task in tasks if task.path in before.tasks):
-            old, new = ({**plan.tasks[task.path].params, "evidence": None} for plan in (before, after))
-            if old != new:
-                changed.add(re.sub(r"^(extract|train)_.*", r"\1", rule))
-    assert changed
-    assert [rule for rule in changed if not any(key.startswith(part) for part in declared[rule])] == []
-
-
-def test_finished_jobs_do_not_pile_up_the_schedulers_timers(monkeypatch):
-    assert "self._schedule_reevalutation(" in inspect.getsource(JobScheduler.schedule)
-    timers, scheduler = [], SimpleNamespace(_open_jobs=threading.Semaphore(0))
-    monkeypatch.setattr(threading.Timer, "start", lambda timer: timers.append(timer))
-    for _ in range(3):
-        wake_once(scheduler, 1)
-    (timer,) = timers
-    timer.function()
-    assert scheduler._open_jobs.acquire(blocking=False)
-    wake_once(scheduler, 1)
-    assert len(timers) == 2

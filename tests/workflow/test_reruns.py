@@ -37,9 +37,11 @@ def test_other_resources_or_profile_rerun_nothing(project):
 def test_a_message_an_error_or_the_way_of_writing_files_reruns_nothing(project):
     project.edit("src/icldyn/progress.py", "min left", "minutes to go")
     project.edit("src/icldyn/stages/extract.py", '"  state"', '"  at state"')
-    project.edit("src/icldyn/stages/training_loop.py", "Resuming at step", "Going on from step")
+    project.edit("src/icldyn/stages/shared/training_loop.py", "Resuming at step", "Going on from step")
     project.edit(
-        "src/icldyn/stages/training_loop.py", "    trainer.restore(", '    log.info("Loading")\n    trainer.restore('
+        "src/icldyn/stages/shared/training_loop.py",
+        "    trainer.restore(",
+        '    log.info("Loading")\n    trainer.restore(',
     )
     project.edit("src/icldyn/llm/model.py", "cannot load the model", "could not load")
     project.edit("src/icldyn/llm/extract.py", "takes the slow reference path", "is slow")

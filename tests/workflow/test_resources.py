@@ -7,15 +7,16 @@ from types import SimpleNamespace
 import pytest
 import snakemake_executor_plugin_slurm as plugin
 from snakemake.iocontainers import ResourceList
+from snakemake.settings.types import MaxJobsPerTimespan, SchedulingSettings
 from support import records, snakemake, tiny_config
 
 from icldyn import InputError
 from icldyn.cluster import checks, leftovers, site, slurm
 from icldyn.cluster.resources import Request
 from icldyn.config.load import load_config
-from icldyn.planning.estimates import Estimator
-from icldyn.planning.snakemake_internals import count_cancelled_jobs_as_failed
-from icldyn.planning.study import Study
+from icldyn.running.estimates import Estimator
+from icldyn.running.workarounds import count_cancelled_jobs_as_failed, lift_the_idle_rate_limit
+from icldyn.stages.shared.stage import plan_study
 
 PARTITIONS = """\
 PartitionName=short AllowQos=ALL Default=YES QoS=N/A DefaultTime=NONE MaxTime=04:00:00
@@ -29,7 +30,7 @@ TRAINING = ("train", "linear-gpt2-24l-seed0")
 
 @pytest.fixture
 def request_of(tmp_path, monkeypatch):
-    study = Study(load_config({"preset": "paper", "outdir": str(tmp_path)}))
+    study = plan_study(load_config({"preset": "paper", "outdir": str(tmp_path)}))
 
     def answer(program, *words):
         return PARTITIONS if program == "scontrol" else "".join(ACCOUNTING.get(word, "") for word in words)
@@ -37,10 +38,15 @@ def request_of(tmp_path, monkeypatch):
     monkeypatch.setattr(slurm, "ask", answer)
 
     def make(rule, job, **settings):
-        tasks = study.plan.jobs[(rule, job) if rule == "baseline" else (f"{rule}_{job}",)]
-        return Request(tasks, Estimator(study.checkpoints, site_with(**settings), remote=True), tmp_path)
+        return Estimator(study.checkpoints, True, site_with(**settings)).request(
+            jobs_of(study, f"{rule}_{job}"), tmp_path
+        )
 
     return make
+
+
+def jobs_of(study, name):
+    return [tasks for job, tasks in study.plan.jobs.items() if name in (job.group, job.rule)]
 
 
 def site_with(**settings):
@@ -147,6 +153,13 @@ def test_the_plugin_is_told_that_a_preempted_or_cancelled_job_has_ended():
     assert states == {"7": "CANCELLED", "8": "RUNNING", "9": "CANCELLED"}
 
 
+def test_the_usual_limit_on_jobs_a_second_is_lifted_and_a_lower_one_stays():
+    usual, lower = (SchedulingSettings(max_jobs_per_timespan=MaxJobsPerTimespan(jobs, "1s")) for jobs in (100, 5))
+    for settings in (usual, lower, None):
+        lift_the_idle_rate_limit(settings)
+    assert (usual.max_jobs_per_timespan, lower.max_jobs_per_timespan.max_jobs) == (None, 5)
+
+
 def test_another_executor_gets_generic_resources_and_slurm_is_not_called(programs, tiny_folder, tmp_path):
     (tmp_path / "snakemake_executor_plugin_other").mkdir()
     (tmp_path / "snakemake_executor_plugin_other/__init__.py").write_text(
@@ -162,7 +175,7 @@ def test_another_executor_gets_generic_resources_and_slurm_is_not_called(program
     config = tiny_config(tiny_folder, tmp_path / "out", dynamics={"seeds": [0]})
     words = [tmp_path / "out/pdfs/tiny/markov4-seed0.h5", "--executor", "other", "--jobs", 1]
     said = snakemake(config, *words, environment={"PYTHONPATH": str(tmp_path)}).stdout
-    (asked,) = re.findall("asked: extract_tiny (.*)", said)
+    (asked,) = re.findall("asked: extract_tiny\\S* (.*)", said)
     assert {"gpu", "mem_mb", "runtime"} <= set(asked.split())
     assert not set(asked.split()) & set(Request.SLURM_NAMES)
     assert "pdfs/tiny/markov4-seed0.h5" in records(tmp_path / "out")
@@ -182,9 +195,9 @@ def test_a_mistake_in_the_site_file_is_named(tmp_path, monkeypatch, text, messag
 
 def test_one_speed_of_core_explains_the_measured_times_of_the_four_trainings(tmp_path, monkeypatch):
     minutes = {"linear-gpt2-4l": 4.8, "linear-gpt2-2l": 2.9, "simple-gpt2-2l": 1.4, "nonlinear-gpt2-4l": 6.7}
-    monkeypatch.setattr("icldyn.planning.estimates.slowness", lambda: 1.85)  # docs/benchmarks.md's slow machine
-    study = Study(load_config({"outdir": str(tmp_path), "hardware": {"device": "cpu"}}))
-    estimator = Estimator(study.checkpoints, site_with(), remote=False)
+    monkeypatch.setattr("icldyn.stages.shared.trainings.slowness", lambda: 1.85)  # docs/benchmarks.md's slow machine
+    study = plan_study(load_config({"outdir": str(tmp_path), "hardware": {"device": "cpu"}}))
+    estimator = Estimator(study.checkpoints, False, site_with())
     for name, measured in minutes.items():
-        seconds, _ = estimator.seconds(study.plan.jobs[f"train_{name}-seed0",], [])
+        seconds, _ = estimator.seconds(jobs_of(study, f"train_{name}-seed0"), [])
         assert seconds / 60 == pytest.approx(measured, rel=0.2)

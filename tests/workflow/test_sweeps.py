@@ -3,7 +3,7 @@ from support import save_tiny_model, tiny_config, tiny_network
 
 from icldyn import InputError
 from icldyn.config.load import load_config
-from icldyn.planning.study import Study
+from icldyn.stages.shared.stage import plan_study
 from icldyn.store.runs import Run
 
 
@@ -66,7 +66,7 @@ def test_a_pattern_is_a_sweep_of_the_folders_that_it_matches(tmp_path, monkeypat
 
 
 def study(tmp_path, entry):
-    return Study(
+    return plan_study(
         load_config(tiny_config("", tmp_path / "out", figures=["dynamics"], dynamics={"checkpoints": [entry]}))
     )
 
@@ -75,7 +75,7 @@ def test_a_sweep_of_sizes_has_a_job_each_a_common_prefix_and_one_figure(tmp_path
     shapes = [{"num_hidden_layers": 1, "max_position_embeddings": 61}, {"num_hidden_layers": 3}]
     folders = [str(save_tiny_model(tmp_path / f"tiny-{n}", **shape)) for n, shape in enumerate(shapes)]
     planned = study(tmp_path, {"id": folders})
-    assert {rule for rule, *_ in planned.plan.jobs if "extract" in rule} == {"extract_tiny-0", "extract_tiny-1"}
+    assert {job.group for job in planned.plan.jobs if job.rule == "extract"} == {"extract_tiny-0", "extract_tiny-1"}
     assert [t.path for t in planned.plan.needed(planned.outputs("figures")) if t.stage in ("figure", "baseline")] == [
         "figures/sweep_tiny.csv"
     ]

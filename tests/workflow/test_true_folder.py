@@ -109,7 +109,7 @@ def test_a_smaller_configuration_leaves_nothing_stale_in_sight(project, tmp_path
         with pytest.raises(InputError, match="is stale"):
             why(file, project.outdir, 0, None, None, None)
     said = project.icldyn("tidy", project.outdir)
-    assert "Unused: the trained model ode/models/linear-gpt2-1l-seed0/final.safetensors" in said
+    assert "Unused: the training ode/models/linear-gpt2-1l-seed0/final.safetensors" in said
     assert "Unused: fits.csv" in said
 
 
@@ -186,7 +186,7 @@ def test_a_job_ends_with_a_killed_snakemake_or_else_is_stopped_by_the_next_run(p
                 wait_for(lambda: has_ended(jobs[0]))
                 reached = step()
             wait_for(lambda reached=reached: step() > reached)
-            (note,) = project.outdir.glob(".jobs/running/*")
+            (note,) = project.outdir.glob(".jobs/running/[!.]*")
             jobs.append(psutil.Process(json.loads(note.read_text())["pid"]))
             if suspended:  # so that it cannot see Snakemake go
                 jobs[0].suspend()

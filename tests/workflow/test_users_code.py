@@ -17,7 +17,7 @@ from support import records, tiny_config
 from icldyn import InputError
 from icldyn.audit.check import Audit
 from icldyn.config.load import load_config
-from icldyn.planning.study import Study
+from icldyn.stages.shared.stage import plan_study
 from icldyn.store import user_code
 from icldyn.store.formats.series import read_series
 from icldyn.user_python.script import Script
@@ -74,7 +74,7 @@ def folder(tmp_path, monkeypatch):
 
 def study(model, seeds=(0,), **systems):
     dynamics = {"systems": [], "own_systems": systems or {"walk": "code/walk.py"}, "seeds": list(seeds)}
-    return Study(load_config(tiny_config(model, "out", figures=["fits"], dynamics=dynamics)), online=True)
+    return plan_study(load_config(tiny_config(model, "out", figures=["fits"], dynamics=dynamics)), online=True)
 
 
 def values(seed=0, system="walk"):
@@ -215,5 +215,5 @@ def test_a_forecaster_that_wraps_a_local_model_has_its_weights_in_its_key(folder
         "from transformers import AutoModel\nMODEL = AutoModel.from_pretrained('inner')\ndef predict(past): return past"
     )
     config = tiny_config(tiny_folder, "out", dynamics={"forecasters": {"mine": "code/mine.py"}})
-    task = Study(load_config(config)).plan.tasks["forecasts/mine/brownian-seed0.h5"]
+    task = plan_study(load_config(config)).plan.tasks["forecasts/mine/brownian-seed0.h5"]
     assert {"../inner/config.json", "../inner/model.safetensors"} <= task.options["opened"].keys()

@@ -14,9 +14,9 @@ from support import records, save_tiny_model, tiny_config, tiny_network, tiny_to
 from icldyn import InputError, load_model
 from icldyn.audit.check import Audit
 from icldyn.config.load import load_config
-from icldyn.planning.preflight import preflight
-from icldyn.planning.study import Study
-from icldyn.stages import extract, fetch
+from icldyn.running.preparation import check_device, fetch_weights
+from icldyn.stages.shared import fetch, models
+from icldyn.stages.shared.stage import plan_study
 from icldyn.store import model_files
 from icldyn.store.hashes import hash_file
 from icldyn.store.records import ResultsFolder
@@ -73,7 +73,7 @@ def test_only_the_weights_that_are_loaded_are_fetched(tmp_path, monkeypatch, kin
 def study(tmp_path, *checkpoints, online=False, **dynamics):
     dynamics["checkpoints"] = list(checkpoints)
     config = tiny_config("", tmp_path / "out", figures=None, dynamics=dynamics)
-    return Study(load_config(config), online)
+    return plan_study(load_config(config), online)
 
 
 def test_members_with_the_same_weights_are_refused_and_no_file_is_read_twice(tmp_path, monkeypatch):
@@ -83,7 +83,8 @@ def test_members_with_the_same_weights_are_refused_and_no_file_is_read_twice(tmp
         study(tmp_path, {"id": folders, "name": "run"}, online=True)
     monkeypatch.setattr(model_files, "hash_file", None)
     tasks = study(tmp_path, {"id": folders[1:], "name": "run"}, online=True).plan.tasks.values()
-    preflight([task for task in tasks if task.stage == "extract"], tmp_path / "out", lambda *_: None)
+    for prepare in (check_device, fetch_weights):
+        prepare(tmp_path / "out", [task for task in tasks if task.stage == "extract"])
 
 
 def test_copies_on_the_hub_are_refused_once_they_are_fetched(tmp_path, hub):
@@ -126,7 +127,7 @@ def test_an_earlier_releases_extraction_of_a_branch_stands_for_the_commit_that_i
 def test_weights_that_are_overwritten_after_planning_stop_the_job(tmp_path, monkeypatch, when):
     weights = save_tiny_model(tmp_path / "model") / "model.safetensors"
     own, other = weights.read_bytes(), (save_tiny_model(tmp_path / "other", seed=1) / weights.name).read_bytes()
-    planned, load = study(tmp_path, str(weights.parent), online=True), extract.load_model
+    planned, load = study(tmp_path, str(weights.parent), online=True), models.load_model
 
     def load_other(*arguments, **options):
         weights.write_bytes(other)
@@ -138,7 +139,7 @@ def test_weights_that_are_overwritten_after_planning_stop_the_job(tmp_path, monk
         if when == "before it is loaded":
             weights.write_bytes(other)
         else:
-            patched.setattr(extract, "load_model", load_other)
+            patched.setattr(models, "load_model", load_other)
         with pytest.raises(InputError, match=r"model's files in .* changed after the run began"):
             run(planned, "dyn04")
     assert not list((tmp_path / "out").glob(".icldyn-cache/extract/*/record.json"))

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from icldyn.stages.shared.clearing import SET_ASIDE
 from icldyn.store.cache import CACHE
-from icldyn.store.clearing import SET_ASIDE
 from icldyn.store.records import DOWNLOADS, JOBS, MANIFEST, ResultsFolder, record_path
 from icldyn.store.releases import report_leftovers
 from icldyn.store.task import CHECKPOINTS

@@ -58,7 +58,7 @@ def pdf(
     """Predict each value of your own series from those before it, and score that beside the baselines."""
     from icldyn.cli.pdf_run import run_pdf
     from icldyn.config.sweeps import safe_name
-    from icldyn.planning.launch import show_log
+    from icldyn.running.messages import show_log
 
     data: dict[str, Any] = {
         "file": str(file),

@@ -4,7 +4,6 @@ Snakemake decides what runs, from the inputs that ``rules`` gives it. A stale jo
 is due in every run, so it runs too. A current job takes the same file as it stands, and so nothing moves it.
 """
 
-import logging
 import os
 import time
 from collections.abc import Callable
@@ -22,7 +21,7 @@ from icldyn.running import preparation, workarounds
 from icldyn.running.estimates import Estimator
 from icldyn.running.invocation import invocation
 from icldyn.running.job import run_tasks
-from icldyn.running.messages import say
+from icldyn.running.messages import say, show_log
 from icldyn.running.outlook import Outlook
 from icldyn.running.process import write_orders
 from icldyn.running.spelling import Spelling
@@ -58,8 +57,7 @@ class Driver:
             from icldyn.planning.published import published_folder
             from icldyn.store.downloads import download
 
-            logging.getLogger(download.__module__).setLevel(logging.INFO)
-            logging.getLogger(download.__module__).addHandler(logging.StreamHandler())
+            show_log(download.__module__)
             with lock.locked(self.outdir):
                 options = config.published_options
                 download(published_folder(config), options.tree_url, options.files_url)

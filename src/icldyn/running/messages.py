@@ -1,5 +1,6 @@
 """Speaking to the user of a run."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,11 @@ from icldyn.errors import InputError
 def say(*lines: str, prefix: str = "") -> None:
     for line in lines:
         print(prefix + line, file=sys.stderr, flush=True)
+
+
+def show_log(name: str) -> None:
+    logging.getLogger(name).setLevel(logging.INFO)
+    logging.getLogger(name).addHandler(logging.StreamHandler())
 
 
 @contextmanager

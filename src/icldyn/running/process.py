@@ -15,6 +15,7 @@ from typing import Any
 from icldyn.errors import InputError
 from icldyn.running import preparation
 from icldyn.running.job import run_tasks
+from icldyn.running.messages import show_log
 from icldyn.store.lock import Identity, is_alive, registered_job, this_process
 from icldyn.store.task import Task
 
@@ -48,8 +49,7 @@ def main(orders_file: str, log_file: str) -> None:
     (function,) = (each for each in FUNCTIONS if each.__name__ == orders["function"])
     if function is run_tasks:  # the run has fetched all that they need, and a node may have no network
         os.environ["HF_HUB_OFFLINE"] = "1"
-    log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
+    show_log(log.name)
     threading.Thread(target=_end_with, args=(orders["snakemake"],), daemon=True).start()
     try:
         log.addHandler(logging.FileHandler(log_file, "w"))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from snakemake.io import ancient
@@ -153,12 +154,12 @@ class PlannedStudy:
             -(-cores // 2) if on_cpu and driver.study.checkpoints.billions(wildcards.model) < SMALL_BILLIONS else cores
         )
 
-    def caption(self, wildcards: Wildcards) -> dict[str, str]:
-        """For Snakemake's own report, which is made once the figure's record has its remarks."""
+    def caption(self, wildcards: Wildcards) -> SimpleNamespace:
+        """For Snakemake's own report, which is made once the figure's record has its remarks. They rerun nothing."""
         (task,) = self.driver.plan.jobs[Job("draw", (("figure", wildcards.figure),))]
         product, record = catalogue()[task.params["product"]][1], ResultsFolder(self.outdir).find(task.path)
         remarks = record["facts"]["layout"]["remarks"] if record and record["key"] == task.key else []
-        return {"study": product.study, "title": product.title, "text": " ".join([product.caption, *remarks])}
+        return SimpleNamespace(study=product.study, title=product.title, text=" ".join([product.caption, *remarks]))
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,11 @@ class Target:
 
     @plain_errors()
     def files(self, _: Wildcards) -> list[str]:
+        """``--forcerun`` makes a target of a group too, but asks only for what the real targets need of it."""
+        workflow = self.driver.workflow
+        forced = [rule.name for rule in workflow.dag.forcerules if rule.params.get("target") is self]
+        if self.group and forced and forced[0] not in workflow.dag_settings.targets:
+            return []
         return [
             self.driver.spelling.file(name) for path in self.paths() for name in self.driver.plan.tasks[path].outputs
         ]

@@ -1,13 +1,17 @@
 """Hashes of the code that can change a stage's numbers."""
 
 import ast
+import hashlib
+import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
-from importlib.util import resolve_name
+from importlib.util import cache_from_source, resolve_name
 from pathlib import Path
 from typing import Any
 
 from icldyn.locations import PACKAGE
+from icldyn.store.atomic import write_text
 from icldyn.store.hashes import hash_value
 
 # No number passes through these but as a file's bytes or a hash, so no key covers them.
@@ -20,6 +24,7 @@ PLUMBING = frozenset(
 )
 STAGES = "icldyn.stages"  # of each module in it, only ``run`` counts: planning, costs and checks make no result
 _MESSENGERS = ("icldyn.errors", "icldyn.progress")  # what is passed to their classes is only ever shown
+_SCANNER = Path(__file__).read_bytes()
 _LOG_LEVELS = ("debug", "info", "warning", "error", "exception")
 
 
@@ -63,19 +68,39 @@ def tree_hash(tree: ast.AST) -> str:
 
 @cache
 def _scan(module: str) -> tuple[str, list[str]]:
-    """The module's hash, and the modules that importing it runs: its package too."""
-    file, parent = module_file(module), module.rpartition(".")[0]
-    tree = ast.parse(file.read_bytes())
+    """The module's hash, and the modules that importing it runs: its package too.
+
+    Parsing would take much of a short job's time, so the answer is noted beside the bytecode, under the text's hash.
+    """
+    source = (file := module_file(module)).read_bytes()
+    note, text = Path(cache_from_source(str(file))).with_suffix(".json"), hashlib.sha256(_SCANNER + source).hexdigest()
+    try:
+        hashed, names = json.loads(note.read_bytes())[text]
+    except (OSError, ValueError, KeyError):
+        hashed, names = _parse(source, module, file.name == "__init__.py")
+        with suppress(OSError):
+            write_text(note, json.dumps({text: [hashed, names]}))
+    return hashed, [name for name in names if _is_module(PACKAGE, name)]
+
+
+@cache
+def _is_module(package: Path, name: str) -> bool:
+    return module_file(name).exists()
+
+
+def _parse(source: bytes, module: str, is_package: bool) -> tuple[str, list[str]]:
+    tree, parent = ast.parse(source), module.rpartition(".")[0]
     tree = _Silenced(tree).visit(tree)
-    if parent == STAGES and file.name != "__init__.py":
-        tree.body = _used_by("run", tree.body)
-    names = [parent, *_imported(tree, module if file.name == "__init__.py" else parent)]
-    ours = [name for name in names if name.partition(".")[0] == "icldyn" and name not in PLUMBING]
-    return tree_hash(tree), [name for name in ours if module_file(name).exists()]
+    if parent == STAGES and not is_package:
+        tree.body = _without_declaration(tree.body)
+    names = {parent, *_imported(tree, module if is_package else parent)}
+    return tree_hash(tree), sorted(
+        name for name in names if name.partition(".")[0] == "icldyn" and name not in PLUMBING
+    )
 
 
-def _used_by(function: str, body: list[ast.stmt]) -> list[ast.stmt]:
-    """A module's statements, without the imports and definitions that this function does not lead to."""
+def _without_declaration(body: list[ast.stmt]) -> list[ast.stmt]:
+    """A stage's statements, without those that only its ``STAGE`` leads to, and not its ``run``."""
     statements: list[tuple[ast.stmt, str | None]] = []  # with the name that each defines
     for node in body:
         match node:
@@ -87,13 +112,14 @@ def _used_by(function: str, body: list[ast.stmt]) -> list[ast.stmt]:
                 statements.append((node, name))
             case _:
                 statements.append((node, None))
-    used: set[str | None] = {function, None}
-    while True:
-        kept = [node for node, defined in statements if defined in used]
-        named = {inner.id for node in kept for inner in ast.walk(node) if isinstance(inner, ast.Name)}
-        if named <= used:
-            return kept
-        used |= named
+
+    def led_to(names: set[str | None]) -> set[str | None]:
+        nodes = (inner for node, defined in statements if defined in names for inner in ast.walk(node))
+        named = {node.id for node in nodes if isinstance(node, ast.Name)}
+        return names if named <= names else led_to(names | named)
+
+    used = led_to({"run"} | ({defined for _, defined in statements} - led_to({"STAGE"})))
+    return [node for node, defined in statements if defined in used]
 
 
 class _Silenced(ast.NodeTransformer):
