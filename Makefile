@@ -2,7 +2,7 @@ PYTHON ?= python3
 PUBLISHED ?= download
 # With the environment first on PATH, a target runs as it would once the environment is activated.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
-BOUNDS_TESTS = tests/test_commands.py $(addprefix tests/user_series/test_,reading.py time.py files.py future.py)
+BOUNDS_TESTS = tests/test_commands.py tests/workflow/test_any_snakemake.py $(addprefix tests/user_series/test_,reading.py time.py files.py future.py)
 
 .PHONY: figures reference test test-slurm test-bounds test-gpu lint benchmark lock
 
@@ -24,14 +24,14 @@ test: .venv
 test-slurm: .venv
 	.venv/bin/pytest tests/cluster $(ARGS)
 
-# The lowest versions that pyproject.toml allows, and then pandas 3, which the lock file lacks.
+# The lowest versions that pyproject.toml allows, and then the newest pandas and Snakemake.
 test-bounds: export OMP_NUM_THREADS = 1
 test-bounds: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
 test-bounds: .venv
 	.venv/bin/python envs/overlay.py .venv/lowest
 	.venv/lowest/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
-	.venv/bin/python envs/overlay.py .venv/pandas3 'pandas>=3'
-	.venv/pandas3/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
+	.venv/bin/python envs/overlay.py .venv/newest --upgrade 'pandas>=3' 'snakemake<10'
+	.venv/newest/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
 
 # Uses the Python at hand, which needs only the science's packages and pytest: no Snakemake, pydantic or network.
 test-gpu:

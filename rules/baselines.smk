@@ -119,8 +119,8 @@ for planned in study.rules("fit_surrogates", "model", "system"):
             planned.name
         input:
             planned.start,
-            series=planned.reads("series/{label}.h5"),
-            pdfs=planned.reads("pdfs/{model}/{label}.h5"),
+            series=planned.reads("series/{label}.h5", one_a_job=True),
+            pdfs=planned.reads("pdfs/{model}/{label}.h5", one_a_job=True),
         output:
             surrogates=OUT / "surrogates/{model}/{system}.h5",
         log:

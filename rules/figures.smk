@@ -23,7 +23,7 @@ for planned in study.rules("draw", "figure"):
             planned.name
         input:
             planned.start,
-            **{kind: planned.reads(pattern) for kind, pattern in STORED.items()},
+            **{kind: planned.reads(pattern, one_a_job=True) for kind, pattern in STORED.items()},
         output:
             table=OUT / "figures/{figure}.csv",
             pdf=OUT / "figures/{figure}.pdf",
@@ -55,7 +55,7 @@ for planned in study.rules("tabulate", "table"):
             planned.name
         input:
             planned.start,
-            **{kind: planned.reads(pattern) for kind, pattern in STORED.items()},
+            **{kind: planned.reads(pattern, one_a_job=True) for kind, pattern in STORED.items()},
         output:
             table=OUT / "{table}.csv",
         log:

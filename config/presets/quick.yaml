@@ -1,4 +1,5 @@
-# The default: everything, on a laptop.
+# The default: both papers, on a laptop.
+on_request: [horizon, surrogates, ode_hidden] # our own studies that need models run for them
 dynamics:
   checkpoints:
     - id: HuggingFaceTB/SmolLM2-135M

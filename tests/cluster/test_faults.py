@@ -134,6 +134,25 @@ def test_training_outlasts_a_time_limit_and_more_stops_than_there_are_retries(ac
     assert_as_undisturbed(study, undisturbed, "figures/ode02.csv")
 
 
+def test_a_checkpoints_one_job_outlasts_a_time_limit_and_goes_on_from_its_last_series(account, undisturbed):
+    study, earlier = config(account, "slow"), account.cluster.jobs()
+    study["dynamics"]["systems"].append("markov")
+    run = account.start(study, *SLURM, "fits", **site(account, "slow", max_minutes=1))
+    wait_for(lambda: any("brownian" in path.name for path in extracted(study)), "a series", pause=0.01)
+    worker(study, "extract").suspend()  # the minute passes without using the CPU
+    before = extracted(study)
+    account.finish(run)
+    states = [job[1] for job in account.cluster.jobs() if job not in earlier and "extract" in job[2]]
+    assert (states[0], states[-1]) == ("TIMEOUT", "COMPLETED")
+    assert before.items() <= extracted(study).items()
+    ran = [
+        record["run"]["slurm_job_id"] for record in records(study["outdir"]).values() if record["stage"] == "extract"
+    ]
+    assert len(set(ran)) <= len(states) < 4 < len(ran)
+    assert {name: sha for name, sha in hashes(study).items() if "brownian" in name}.items() <= undisturbed.items()
+    assert not Audit(Path(study["outdir"])).run().problems
+
+
 def test_ctrl_c_and_then_kill_9_of_snakemake(account, undisturbed):
     study, settings = config(account, "interrupted"), site(account, "interrupted")
     run = account.start(study, *SLURM, "ode02", **settings)

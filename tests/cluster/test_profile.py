@@ -78,7 +78,8 @@ def test_from_a_wheel_in_an_empty_folder_a_two_gpu_job_runs_once_for_the_profile
     asked = account.cluster.ask("scontrol", "show", "job", job)
     assert "TimeLimit=01:00:00" in asked
     assert re.search("gpu[:=]2", asked)
-    started = re.findall(r"extract(?:_user_series)? \d/3", (lab / "out/.jobs/extract/large.log").read_text())
+    logs = "".join(log.read_text() for log in lab.glob("out/.jobs/extract*/large/*.log"))
+    started = re.findall(r"extract(?:_user_series)? \d/\d", logs)
     assert len(started) == len(set(started)) == 3
     assert "The audit passed" in icldyn("audit", lab / "out").stdout
 

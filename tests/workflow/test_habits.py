@@ -248,7 +248,11 @@ def test_every_rule_has_a_description_and_the_manuals_graph_is_the_workflows(pro
     assert [line for line in listed if not re.fullmatch(r"\S+ \(.{20,}\)", line)] == []
 
     (project.folder / "river.csv").write_text("".join(f"{day % 7}\n" for day in range(30)))
-    dynamics = {"data": {"river": "river.csv"}, "systems": ["markov", "noisy_logistic"], "seeds": [0, 1]}
+    dynamics = {
+        "data": {"river": {"file": "river.csv", "ahead": 2}},
+        "systems": ["markov", "noisy_logistic"],
+        "seeds": [0, 1],
+    }
     dynamics |= {"dysts": ["Rossler"], "forecasters": {"drift": str(ROOT / "examples/drift.py")}}
     said = project.snakemake("--rulegraph", figures=None, dynamics=dynamics).stdout
     names = {n: re.sub(r"(?<=^train)_.*|\+\d+$", "", name) for n, name in re.findall(r'(\d+)\[label = "([^"]+)"', said)}

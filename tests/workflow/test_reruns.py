@@ -139,7 +139,7 @@ def test_a_truncated_file_is_rebuilt_to_the_same_bytes(project):
 def test_a_deleted_file_or_a_renamed_checkpoint_costs_no_model(project):
     for name in ("series/brownian-seed0.h5", "pdfs/tiny/logistic-seed0.h5", "figures/dyn02.pdf"):
         (project.outdir / name).unlink()
-    assert project.run() == {}
+    assert project.run().keys() == {"report"}
     assert not project.problems()
     ran = project.run(dynamics={"checkpoints": [LOCAL, HUB | {"name": "renamed"}]})
     assert "extract" not in ran

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, stdtrit
+import scipy
 
 from icldyn.arrays import Floats, Ints
 
@@ -30,7 +30,7 @@ def jackknife(statistic: Callable[[Floats], float], runs: Floats, groups: Ints |
     left_out = np.array([statistic(runs[labels != label]) for label in distinct])
     if not np.isfinite(left_out).all():
         return Estimate(value)
-    half = float(stdtrit(len(distinct) - 1, 0.975) * np.sqrt((len(distinct) - 1) * left_out.var()))
+    half = float(scipy.special.stdtrit(len(distinct) - 1, 0.975) * np.sqrt((len(distinct) - 1) * left_out.var()))
     return Estimate(value, value - half, value + half)
 
 
@@ -47,7 +47,7 @@ def positive_mean_interval(values: Floats) -> Estimate:
 def median_interval(values: Floats) -> Estimate:
     """The median, between the order statistics that cover it with probability at least 95%."""
     ordered, n = np.sort(values), len(values)
-    outside = int(np.searchsorted(bdtr(np.arange(n), n, 0.5), 0.025, side="right"))
+    outside = int(np.searchsorted(scipy.special.bdtr(np.arange(n), n, 0.5), 0.025, side="right"))
     if outside == 0:
         return Estimate(float(np.median(values)))
     return Estimate(float(np.median(values)), float(ordered[outside - 1]), float(ordered[n - outside]))

@@ -369,6 +369,7 @@ class Config(Section):
     preset: str
     outdir: Annotated[PathText, Field(min_length=1), AfterValidator(_plain_to_snakemake)]
     figures: Selection[Annotated[str, _named("figure", [*STUDIES, *catalogue()])]] | None
+    on_request: list[Annotated[str, _named("figure", [*catalogue()])]]
     figure_settings: FigureSettings
     hardware: Hardware
     published: Annotated[PathText, Field(min_length=1)] | None

@@ -1,7 +1,7 @@
 """The correlation dimension of an attractor: the power of r by which the share of pairs closer than r grows."""
 
 import numpy as np
-from scipy.spatial.distance import pdist
+import scipy
 
 from icldyn.arrays import Floats
 
@@ -15,7 +15,7 @@ def correlation_dimension(points: Floats, theiler: int = 0) -> float:
     """
     spread = points.std(axis=0)
     first, second = np.triu_indices(len(points), 1)
-    distances = pdist(points[:, spread > 0] / spread[spread > 0])[second - first > theiler]
+    distances = scipy.spatial.distance.pdist(points[:, spread > 0] / spread[spread > 0])[second - first > theiler]
     distances = distances[distances > 0]
     count = int(CLOSE_SHARE * len(distances))
     closest = np.partition(distances, count)

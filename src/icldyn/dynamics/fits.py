@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import OptimizeWarning, curve_fit
+import scipy
 
 from icldyn.arrays import Floats
 
@@ -78,8 +78,13 @@ class AuthorsFit:
         smooth = moving_average(mean, width)
         context = np.arange(len(smooth)) + width / 2
         try:
-            with warnings.catch_warnings(action="ignore", category=OptimizeWarning), np.errstate(all="ignore"):
-                (d, alpha), _ = curve_fit(lambda x, d, alpha: x**alpha / d, context, smooth, p0=(5, -1), maxfev=10_000)
+            with (
+                warnings.catch_warnings(action="ignore", category=scipy.optimize.OptimizeWarning),
+                np.errstate(all="ignore"),
+            ):
+                (d, alpha), _ = scipy.optimize.curve_fit(
+                    lambda x, d, alpha: x**alpha / d, context, smooth, p0=(5, -1), maxfev=10_000
+                )
         except RuntimeError:  # no convergence
             return PowerLaw()
         return PowerLaw(float(alpha), float(1 / d))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.serialisation import Scale
@@ -24,7 +24,7 @@ class Gaussian:
         offset, spread = edges - self.mean[:, None], self.sigma[:, None] > 0
         z = np.where(spread, offset / np.where(spread, self.sigma[:, None], 1), np.where(offset > 0, np.inf, -np.inf))
         # Work from the nearer tail, where the CDF keeps its relative precision.
-        tail = ndtr(-np.abs(z))
+        tail = scipy.special.ndtr(-np.abs(z))
         left, right = tail[:, :-1], tail[:, 1:]
         return np.where((z[:, :-1] < 0) & (z[:, 1:] >= 0), 1 - left - right, np.abs(right - left))
 

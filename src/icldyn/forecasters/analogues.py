@@ -1,7 +1,7 @@
 """Earlier stretches of a series that resemble its end, and densities of what followed."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from icldyn.arrays import Floats, Ints
 
@@ -29,4 +29,6 @@ def silverman(codes: Ints) -> float:
 def smoothed(codes: Ints, bandwidth: float, symbols: int, seen: int) -> Floats:
     """A Gaussian kernel density on the bins. A uniform law has the weight of one of the ``seen`` states."""
     counts = np.bincount(codes.clip(0, symbols - 1), minlength=symbols).astype(float)
-    return seen * gaussian_filter1d(counts, max(bandwidth, 0.3), mode="constant") / len(codes) + 1 / symbols
+    return (
+        seen * scipy.ndimage.gaussian_filter1d(counts, max(bandwidth, 0.3), mode="constant") / len(codes) + 1 / symbols
+    )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.losses import SMALLEST
@@ -58,7 +58,7 @@ def imitate(
     first = np.log([(start or {}).get(name, RANGES[name][1]) for name in surrogate.settings])
     bounds = np.log([RANGES[name][::2] for name in surrogate.settings])
     options = {"maxiter": MOST_ITERATIONS, "ftol": 1e-7, "eps": 1e-6}
-    return settings(minimize(distance, first, method="L-BFGS-B", bounds=bounds, options=options).x)
+    return settings(scipy.optimize.minimize(distance, first, method="L-BFGS-B", bounds=bounds, options=options).x)
 
 
 def predictions_of(surrogate: Surrogate, settings: Settings, observed: Observed) -> Floats:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy.special import ndtr
 
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import cell_width
@@ -32,7 +32,9 @@ class Tuned(Baseline):
     def error(self, prediction: Prediction, code: int, digits: int) -> float:
         """What the choice makes least: minus the log of the probability of the state that came."""
         if isinstance(prediction, Normal):
-            low, high = ndtr((np.array([code, code + 1]) * cell_width(digits) - prediction.mean) / prediction.sigma)
+            low, high = scipy.special.ndtr(
+                (np.array([code, code + 1]) * cell_width(digits) - prediction.mean) / prediction.sigma
+            )
             return -math.log(high - low + LEAST_PROBABILITY)
         return -math.log(prediction[code] / prediction.sum() + LEAST_PROBABILITY)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, get_args
 
 from icldyn.analysis.catalogue import catalogue
@@ -12,8 +12,10 @@ from icldyn.dynamics.systems import PAPER_SYSTEMS
 from icldyn.errors import InputError
 from icldyn.planning.forecasters import usual_baselines
 from icldyn.planning.study import Study
+from icldyn.store.code import SYSTEMS
 from icldyn.store.runs import Run, SuiteResult, UserSeriesRun
 
+STORED = frozenset(get_args(Stored))
 Looks = dict[str, list[str]]  # each forecaster's label and colour
 Made = tuple[str, dict[str, Any], list[str]]  # an id, the evidence, and the tasks that made it
 
@@ -39,7 +41,8 @@ def products(study: Study, figures: bool) -> Iterator[tuple[str, str, dict[str, 
                 )
             settings: dict[str, Any] = {"product": name, "module": module, "evidence": evidence}
             settings["settings"] = asdict(getattr(config.figure_settings, name))
-            yield name, stem, {"settings": settings, "inputs": inputs, "modules": [module, evidence_module(product)]}
+            modules = [module, evidence_module(product), *[f"{SYSTEMS}:*"] * isinstance(needs, RunNeeds)]
+            yield name, stem, {"settings": settings, "inputs": inputs, "modules": modules}
 
 
 def _of_user_series(identifier: str, run: UserSeriesRun, looks: Looks) -> Made:
@@ -79,25 +82,27 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], temperature_form: str,
     for identifier, group in groups.items():
         if needs.paper_shows and set(needs.paper_shows) <= {run.system for run in group}:
             group = [run for run in group if run.system in needs.paper_shows or run.system not in PAPER_SYSTEMS]
-        group = [_only(run, needs.uses) for run in group]
-        evidence: dict[str, Any] = {
-            "runs": [{k: v for k, v in vars(run).items() if v not in ("", {})} for run in group]
-        }
+        shown = [_only(run, needs.uses) for run in group]
+        evidence: dict[str, Any] = {"runs": shown}
         if "pdfs" in needs.uses:
             evidence["temperature_form"] = temperature_form
-        if named := {name for run in group for name in (*run.baselines, *run.forecaster_losses, *run.ahead)}:
+        kinds = [fields[name] for fields in shown for name in STORED if name in fields]  # each a path, or paths by name
+        if named := {name for kind in kinds if isinstance(kind, dict) for name in kind}:
             evidence["looks"] = {name: look for name, look in looks.items() if name in named}
-        yield identifier, evidence, list({path for run in group for path in run.files})
+        paths = {path for kind in kinds for path in (kind.values() if isinstance(kind, dict) else [kind])}
+        yield identifier, evidence, list(paths - {""})
 
 
-def _only(run: Run, uses: tuple[Stored, ...]) -> Run:
-    """A run without what the product does not read, so that a change there does not redraw it."""
-    unused: dict[str, Any] = {name: type(getattr(run, name))() for name in get_args(Stored) if name not in uses}
-    if "baselines" in unused:
-        unused["baselines"] = dict.fromkeys(run.baselines, "") if "baseline_losses" in uses else {}
-    if "losses" in unused:
-        unused["temperature"] = None
-    return replace(run, **unused)
+def _only(run: Run, uses: tuple[Stored, ...]) -> dict[str, Any]:
+    """A run's fields without what the product does not read, so that a change there does not redraw it."""
+    fields = {
+        name: value
+        for name, value in vars(run).items()
+        if value not in ("", {}) and (name in uses or name not in STORED)
+    }
+    if "baselines" not in uses and "baseline_losses" in uses and run.baselines:
+        fields["baselines"] = dict.fromkeys(run.baselines, "")
+    return fields if "losses" in uses else fields | {"temperature": None}
 
 
 def _of_solvers(name: str, needs: SolverNeeds, evaluations: list[SuiteResult]) -> Iterator[Made]:

@@ -90,6 +90,11 @@ class Study:
             raise InputError("the configuration leaves nothing to draw; check figures, systems and checkpoints")
         return selected
 
+    def on_request(self) -> list[str]:
+        """The products that the report leaves to their own targets. Naming some in ``figures`` overrides that."""
+        left = set() if self.config.figures else set(self.config.on_request)
+        return [name for name in self.selected() if left & {name, catalogue()[name][1].comes_with}]
+
     def _require(self, name: str) -> list[str]:
         if not self.tables[name]:
             needs = catalogue()[name][1].needs

@@ -1,13 +1,14 @@
 """What the files in ``rules/`` ask of the plan."""
 
 import atexit
+import gc
 import re
 import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -67,6 +68,7 @@ class PlannedStudy:
 
     @plain_errors()
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
+        gc.set_threshold(200_000)  # a plan and a DAG are many small objects, none of them garbage
         _finish(unless_of=workflow)  # with Snakemake's Python interface, one process may make several runs
         for file in map(Path, workflow.configfiles if workflow.is_main_process else ()):
             if file.suffix != ".json" and file.is_file():
@@ -195,6 +197,7 @@ class PlannedRule:
     def __init__(self, study: PlannedStudy, name: str, wildcards: tuple[str, ...], jobs: list[Job]) -> None:
         self.driver, self._submission, self.name, self._wildcards = study.driver, study.submission, name, wildcards
         self._plan, self._jobs = study.driver.plan, {job.wildcards: job for job in jobs}
+        self._read = cache(self._files_read)
         self._remade: set[str] = set()  # files that the configuration names, and that a rule of the user's makes
 
     def _job(self, wildcards: Wildcards) -> Job | None:
@@ -217,17 +220,22 @@ class PlannedRule:
         unplanned = [NAME.sub(lambda found: kept.get(found[1], "-"), pattern)] if kept and not planned else []
         return [self.driver.spelling.file(name) for name in (*names, *unplanned)]
 
-    def reads(self, pattern: str) -> Files:
+    def reads(self, pattern: str, one_a_job: bool = False) -> Files:
+        """A job makes all its seeds at once, so ``one_a_job`` gives the same DAG, and Snakemake builds it sooner."""
+
         @plain_errors()
         def files(wildcards: Wildcards) -> list[str]:
             if not (job := self._job(wildcards)):
                 return []
-            above = dict.fromkeys(path for task in self._plan.jobs[job] for path in task.inputs)
-            names = (name for path in above for name in self._plan.tasks[path].outputs)
-            names_ = filter(_regex(pattern, dict(job.wildcards)).fullmatch, names)
-            return self._by_key(job, list(map(self.driver.spelling.file, names_)))
+            names = filter(_regex(pattern, dict(job.wildcards)).fullmatch, self._read(job, one_a_job))
+            return self._by_key(job, list(map(self.driver.spelling.file, names)))
 
         return files
+
+    def _files_read(self, job: Job, one_a_job: bool) -> list[str]:
+        paths = (path for task in self._plan.jobs[job] for path in task.inputs)
+        above = {self._plan.job_of[path] if one_a_job else path: path for path in paths}
+        return [name for path in above.values() for name in self._plan.tasks[path].outputs]
 
     @plain_errors()
     def users_files(self, wildcards: Wildcards) -> list[str]:

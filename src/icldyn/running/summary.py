@@ -25,6 +25,8 @@ def failures(logs: list[Path], since: float) -> Iterator[str]:
 def closing_lines(study: Study, needed: list[Task], folder: ResultsFolder) -> Iterator[str]:
     yield from remarks(study, {task.path: record["facts"] for task in needed if (record := folder.find(task.path))})
     report = f"; open {study.outdir / study.report}" * any(task.path == study.report for task in needed)
+    if report and (left := [name for name in study.config.on_request if name in study.on_request()]):
+        yield f"icldyn: left to their own targets: {', '.join(left)}. With on_request: [] the report has them too"
     yield f"icldyn: preset {study.config.preset} is done. The results are in {study.outdir}{report}"
 
 

@@ -12,6 +12,7 @@ from icldyn.errors import InputError
 from icldyn.planning.departures import departure
 from icldyn.published.convert import convert
 from icldyn.stages.shared.stage import Cost, Stage
+from icldyn.store.code import SYSTEMS
 from icldyn.store.formats.pdfs import write_pdfs
 from icldyn.store.formats.series import write_series
 from icldyn.store.hashes import hash_file
@@ -82,7 +83,13 @@ def _add(study: "Study", planned: "PlannedRun", folder: str, settings: Settings)
 
     options = {"file": str(published_folder(study.config) / settings["file"])}
     return study.plan.add(
-        __name__, planned.file(folder), settings, rule="import_published", options=options, system=planned.system
+        __name__,
+        planned.file(folder),
+        settings,
+        rule="import_published",
+        modules=[f"{SYSTEMS}:*"],
+        options=options,
+        system=planned.system,
     )
 
 

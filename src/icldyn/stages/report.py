@@ -27,7 +27,8 @@ class Settings(TypedDict):
 def plan(study: "Study") -> None:
     if study.alone:
         return
-    tables = [path for name in study.selected() for path in study.tables[name]]
+    left = study.on_request()
+    tables = [path for name in study.selected() if name not in left for path in study.tables[name]]
     outputs = [
         PAGE,
         manuscript.NUMBERS,

@@ -11,6 +11,7 @@ from icldyn.dynamics.systems import SYSTEMS
 from icldyn.planning.departures import departure
 from icldyn.stages.shared.replay import SERIES
 from icldyn.stages.shared.stage import Stage
+from icldyn.store import code
 from icldyn.store.formats.series import write_series
 from icldyn.store.runs import Run
 from icldyn.store.task import Facts, Task
@@ -29,13 +30,16 @@ class Settings(TypedDict):
 
 def plan(study: "Study") -> None:
     for seeds in study.readings(SYSTEMS):
+        definition = f"{code.SYSTEMS}:{SYSTEMS[seeds[0].run.system].__name__}"
         for (parameters, mark, fields), seed in product(_variants(study, seeds[0].run), seeds):
             run, n_states = replace(seed.run, **fields), parameters.get("n_states")
             planned = replace(seed, run=run, system=f"{run.system}{n_states or ''}{mark}", parameters=parameters)
             settings = Settings(
                 system=run.system, seed=run.seed, states=run.states, digits=run.digits, parameters=parameters
             )
-            series = study.plan.add(__name__, planned.file("series"), settings, system=planned.system)
+            series = study.plan.add(
+                __name__, planned.file("series"), settings, modules=[definition], system=planned.system
+            )
             fixed = {name: value for name, value in parameters.items() if name != run.swept}
             planned.update(series=series, n_states=n_states, departs=departure(run.system, fixed))
             study.planned.append(planned)

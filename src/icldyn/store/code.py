@@ -23,6 +23,9 @@ PLUMBING = frozenset(
     )
 )
 STAGES = "icldyn.stages"  # of each module in it, only ``run`` counts: planning, costs and checks make no result
+# Its built-in systems count only where they are named, as module:Class, or all as module:*. What is made from a
+# system's series need not name it, since the series' key is in its own.
+SYSTEMS = "icldyn.dynamics.systems"
 _MESSENGERS = ("icldyn.errors", "icldyn.progress")  # what is passed to their classes is only ever shown
 _SCANNER = Path(__file__).read_bytes()
 _LOG_LEVELS = ("debug", "info", "warning", "error", "exception")
@@ -57,7 +60,7 @@ def changed_modules(recorded: dict[str, str]) -> list[str]:
 
 
 def module_file(module: str) -> Path:
-    stem = PACKAGE.joinpath(*module.split(".")[1:])
+    stem = PACKAGE.joinpath(*module.partition(":")[0].split(".")[1:])
     return stem / "__init__.py" if (stem / "__init__.py").exists() else stem.with_suffix(".py")
 
 
@@ -73,7 +76,8 @@ def _scan(module: str) -> tuple[str, list[str]]:
     Parsing would take much of a short job's time, so the answer is noted beside the bytecode, under the text's hash.
     """
     source = (file := module_file(module)).read_bytes()
-    note, text = Path(cache_from_source(str(file))).with_suffix(".json"), hashlib.sha256(_SCANNER + source).hexdigest()
+    note = Path(cache_from_source(str(file))).with_suffix(f".{hash_value(module)[:8]}.json")
+    text = hashlib.sha256(_SCANNER + source).hexdigest()
     try:
         hashed, names = json.loads(note.read_bytes())[text]
     except (OSError, ValueError, KeyError):
@@ -89,8 +93,11 @@ def _is_module(package: Path, name: str) -> bool:
 
 
 def _parse(source: bytes, module: str, is_package: bool) -> tuple[str, list[str]]:
+    module, _, system = module.partition(":")
     tree, parent = ast.parse(source), module.rpartition(".")[0]
     tree = _Silenced(tree).visit(tree)
+    if module == SYSTEMS and system != "*":
+        tree.body = _without_other_systems(tree.body, system)
     if parent == STAGES and not is_package:
         tree.body = _without_declaration(tree.body)
     names = {parent, *_imported(tree, module if is_package else parent)}
@@ -120,6 +127,18 @@ def _without_declaration(body: list[ast.stmt]) -> list[ast.stmt]:
 
     used = led_to({"run"} | ({defined for _, defined in statements} - led_to({"STAGE"})))
     return [node for node, defined in statements if defined in used]
+
+
+def _without_other_systems(body: list[ast.stmt], name: str) -> list[ast.stmt]:
+    """The built-in systems go, but for the class of this name and any whose code what stays refers to."""
+    classes = (node for node in body if isinstance(node, ast.ClassDef) and node.name != name)
+    others = {node for node in classes if "built_in" in map(_callee, node.decorator_list)}
+    while True:
+        kept = [node for node in body if node not in others]
+        named = {inner.id for node in kept for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+        if not (wanted := {node for node in others if node.name in named}):
+            return kept
+        others -= wanted
 
 
 class _Silenced(ast.NodeTransformer):

@@ -46,20 +46,6 @@ class Run:
     dimension: str = ""  # of a flow of dysts
 
     @property
-    def files(self) -> list[str]:
-        single = (
-            self.series,
-            self.pdfs,
-            self.losses,
-            self.baseline_losses,
-            self.paths,
-            self.surrogates,
-            self.dimension,
-        )
-        several = (*self.baselines.values(), *self.forecaster_losses.values(), *self.ahead.values())
-        return [path for path in (*single, *several) if path]
-
-    @property
     def headline_loss(self) -> str:
         """The one that figures and claims go by, as the paper's do."""
         deterministic = SYSTEMS[self.system].deterministic if self.system in SYSTEMS else self.deterministic

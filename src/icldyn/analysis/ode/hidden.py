@@ -151,6 +151,7 @@ PRODUCTS = [
         "Each one's miss is its RMS residual, as a factor.",
         SolverNeeds(("held_out",), hidden="each"),
         forms,
+        comes_with="ode_hidden",
     ),
     Product(
         "ode_hidden_sharpening",
@@ -159,6 +160,7 @@ PRODUCTS = [
         "which is an example's. The model is that of the first seed.",
         SolverNeeds(("example",), hidden="each"),
         sharpening,
+        comes_with="ode_hidden",
     ),
     Product(
         "ode_hidden_errors",

@@ -122,6 +122,7 @@ PRODUCTS = [
         _NEEDS,
         lambda evidence, _: judge(HIDDEN_CLAIMS, evidence, _models(evidence)),
         path="claims/ode_hidden.csv",
+        comes_with="ode_hidden",
     ),
     Product(
         "ode_hidden_claim_parts",
@@ -130,5 +131,6 @@ PRODUCTS = [
         _NEEDS,
         lambda evidence, _: itemise(HIDDEN_CLAIMS, evidence, _models(evidence)),
         path="claims/ode_hidden_parts.csv",
+        comes_with="ode_hidden",
     ),
 ]
