@@ -1,5 +1,6 @@
 # These are due in every run, since their input `asked` is new each time. But they are in the DAG only if a job waits
 # for them, by `planned.start`: a stale job for start, and one that runs a pretrained model for its weights too.
+MARKED = RUN + " && date +%s%N > {output:q}"  # never the same twice, or Snakemake would go by its checksum
 
 
 rule check_device:
@@ -7,7 +8,7 @@ rule check_device:
     input:
         study.marker("asked"),
     output:
-        touch(study.marker("checked")),
+        study.marker("checked"),
     log:
         OUT / ".jobs/check_device.log",
     retries: 0
@@ -17,7 +18,7 @@ rule check_device:
     params:
         job=study.preparing("check_device"),
     shell:
-        RUN
+        MARKED
 
 
 rule fetch_weights:
@@ -26,7 +27,7 @@ rule fetch_weights:
         study.marker("asked"),
         study.checked,
     output:
-        touch(study.marker("fetched/{model}")),
+        study.marker("fetched/{model}"),
     log:
         OUT / ".jobs/fetch_weights/{model}.log",
     localrule: True
@@ -35,7 +36,7 @@ rule fetch_weights:
     params:
         job=study.preparing("fetch_weights"),
     shell:
-        RUN
+        MARKED
 
 
 rule start:
@@ -44,7 +45,7 @@ rule start:
         study.marker("asked"),
         study.checked,
     output:
-        touch(study.marker("started")),
+        study.marker("started"),
     log:
         OUT / ".jobs/start.log",
     retries: 0
@@ -54,7 +55,7 @@ rule start:
     params:
         job=study.preparing("start"),
     shell:
-        RUN
+        MARKED
 
 
 rule refuse_unkept:

@@ -192,7 +192,7 @@ def table(path):
 def copy_checkout(target):
     """The product's own files, as a new clone has them."""
     for name in ("src", "rules", "config", "profiles", "workflow", "envs"):
-        shutil.copytree(ROOT / name, target / name, copy_function=shutil.copy)
+        shutil.copytree(ROOT / name, target / name)
     shutil.copy(ROOT / "Snakefile", target)
     (target / "slurm").symlink_to("profiles/slurm")
     return target

@@ -40,7 +40,12 @@ def built(tmp_path_factory):
 def project(built, tmp_path):
     """A new clone, with the results copied in."""
     ignore = shutil.ignore_patterns(".snakemake")
-    return Project(shutil.copytree(built, tmp_path / "clone", symlinks=True, ignore=ignore, copy_function=shutil.copy))
+
+    def copy(source, target):
+        """Python's files keep their times, or their bytecode would be made again."""
+        return (shutil.copy2 if source.endswith(".py") else shutil.copy)(source, target)
+
+    return Project(shutil.copytree(built, tmp_path / "clone", symlinks=True, ignore=ignore, copy_function=copy))
 
 
 @pytest.fixture

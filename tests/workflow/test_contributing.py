@@ -33,8 +33,11 @@ def test_a_new_system_reruns_no_other_and_an_edit_to_it_is_noticed(project):
     append(project, "src/icldyn/dynamics/systems.py")
     project.config["dynamics"]["systems"].append("ramp")
     ran = project.run("fits")
-    assert ran == {"simulate": {"ramp-seed0"}, "tabulate": {"fits.csv"}} | dict.fromkeys(
-        ("extract", "score"), {"tiny/ramp-seed0"}
-    )
+    assert ran == {
+        "simulate": {"ramp-seed0"},
+        "extract": (ours := {"tiny/ramp-seed0"}),
+        "score": ours,
+        "tabulate": {"fits.csv"},
+    }
     project.edit("src/icldyn/dynamics/systems.py", "self.slope + z", "self.slope - z")
     assert project.run("fits") == ran

@@ -83,6 +83,7 @@ def test_a_rule_by_name_until_and_omit_from(project):
     }
     assert project.run("fits", "--until", "simulate", **more).keys() == {"simulate"}
     assert "is done" in project.said
+    assert not project.run("fits", "--omit-from", "extract", **more)
 
 
 @pytest.fixture
@@ -186,6 +187,37 @@ rule copy:
     (lab / "Snakefile").write_text(LAB + choosing)
     assert project.run("chosen.h5", "--cores", 2, cwd=lab, dynamics=HOTTER).keys() == {"score", "tabulate"}
     assert (lab / "chosen.h5").read_bytes() == (project.outdir / "losses/tiny/logistic-seed0.h5").read_bytes()
+
+    (lab / "Snakefile").write_text(
+        LAB + choosing.replace("losses/tiny", "pdfs/tiny").replace("fits.csv", "losses/hub/markov4-seed0.h5")
+    )
+    edited = project.outdir / "pdfs/tiny/logistic-seed0.h5"
+    whole = edited.read_bytes()
+    edited.unlink()
+    edited.write_text("mine")
+    project.run("chosen.h5", "--cores", 2, cwd=lab)  # the checkpoint has not read it, and nothing else is stale in it
+    assert (lab / "chosen.h5").read_bytes() == whole
+    assert (project.outdir / "set_aside/1/pdfs/tiny/logistic-seed0.h5").read_text() == "mine"
+
+
+def test_a_users_rule_runs_below_a_current_job_although_snakemake_reruns_one_above(project, lab):
+    pdfs = project.outdir / "pdfs/tiny/brownian-seed0.h5"
+    project.snakemake(pdfs, "--cores", 2, cwd=lab, dynamics={"seeds": [0, 1]})
+    assert not project.run("late.txt", pdfs, "--cores", 2, cwd=lab)
+    assert jobs(project.said).keys() == {"study_extract", "late"}  # its inputs are fewer than Snakemake noted
+
+
+def test_a_rule_that_remakes_a_data_file_must_have_a_run_of_its_own(project, lab):
+    (lab / "river.csv").write_text("".join(f"{day % 7}\n" for day in range(30)))
+    (lab / "Snakefile").write_text(LAB + 'rule river:\n    output: "river.csv"\n    shell: "seq 40 > {output}"\n')
+    words = [project.outdir / "data/river/observations.h5", "--cores", 1, "--forcerun", "river"]
+    done = project.snakemake(*words, cwd=lab, check=False, dynamics={"data": {"river": "river.csv"}})
+    assert (done.returncode, "make it first, with a run of its own" in done.stdout) == (1, True)
+
+
+def test_a_report_after_the_run_is_of_a_real_run(project):
+    assert "score" in project.run("dyn09", "--report", "r.html", "--report-after-run", dynamics=HOTTER)
+    assert "Brownian" in (project.folder / "r.html").read_text()
 
 
 def test_a_dry_run_the_summary_and_the_dag_tell_the_truth_and_change_nothing(project):

@@ -64,6 +64,15 @@ class Driver:
         elif config.published == "download":
             say("icldyn: a real run first downloads the authors' files; only those already here are planned")
 
+    @property
+    def real(self) -> bool:
+        """Whether jobs will run. With Snakemake's Python interface, that is known only as the DAG is built."""
+        return (
+            self.asked.executing
+            and bool(self.workflow.executor_plugin)
+            and not (self.workflow.dryrun or self.workflow.touch)
+        )
+
     def marker(self, name: str) -> Path:
         """The output of a rule that prepares the run."""
         return self.markers / name
@@ -71,13 +80,13 @@ class Driver:
     @cached_property
     def status(self) -> Status:
         """First asked for when Snakemake meets a job of ours. From then on nothing else may write in the folder."""
-        if self.asked.executing or self.asked.deleting:
+        if self.real or self.asked.deleting:
             self._cleanup.enter_context(lock.locked(self.outdir))
             if self.asked.executor in ("slurm", "local") and (left := cancel_leftovers(self.outdir, wait=True)):
                 say(f"icldyn: cancelled the jobs that a killed run left in the queue: {', '.join(left)}")
             if ended := lock.end_leftover_jobs(self.outdir):
                 say(f"icldyn: stopped the jobs that a killed run left running: process {', '.join(map(str, ended))}")
-            if self.asked.slurm and self.asked.executing:
+            if self.asked.slurm and self.real:
                 settings = self.workflow.executor_settings
                 settings.jobname_prefix = name_run(self.outdir, settings.jobname_prefix)
         models = {task.options["name"] for task in preparation.one_of_each_model(self.plan.tasks.values())}
@@ -88,7 +97,7 @@ class Driver:
         self.marker("asked").write_text(str(time.time_ns()))  # newer than those, and never with the same checksum
         workarounds.lift_the_idle_rate_limit(self.workflow.scheduling_settings)
         status = Status(self.plan, self.outdir, self._forced())
-        if self.asked.executing:
+        if self.real:
             status.shelve_model_work()
         return status
 
@@ -120,9 +129,9 @@ class Driver:
             )
         if self.is_stale(job) and (self.asked.deleting or self.workflow.executor_plugin):
             status.refuse_overwrites(tasks)
-        if self.asked.deleting:
+        if self.asked.deleting or (self.real and self.workflow.scheduler):  # a user's checkpoint adds jobs after start
             say(*clearing.secure_outputs(status.folder, tasks), prefix="icldyn: ")
-        elif self.asked.executing:
+        if self.real:
             file = self.orders_file(job.rule, *dict(job.wildcards).values())
             write_orders(file, run_tasks, self.outdir, tasks, disregarded=status.forced_seals(tasks))
         elif self.workflow.executor_plugin:
@@ -134,8 +143,7 @@ class Driver:
 
     def needed(self) -> list[Task]:
         """The tasks of the DAG, once it stands."""
-        jobs = set(map(self.job_of, self.workflow.dag.jobs))
-        return [task for path, task in self.plan.tasks.items() if self.plan.job_of[path] in jobs]
+        return self.plan.needed(self.plan.jobs[job][0].path for job in map(self.job_of, self.workflow.dag.jobs) if job)
 
     def estimator(self) -> Estimator:
         """Anew each time, since the run's own check may have measured the GPU."""
@@ -154,8 +162,8 @@ class Driver:
             arguments = {"executor": self.asked.executor, "compiling": self.study.config.hardware.compile}
             arguments["job_prefix"] = getattr(self.workflow.executor_settings, "jobname_prefix", "")
         elif function is preparation.fetch_weights:
-            first = next(task for task in tasks if "fetched" in task.options and task.options["name"] == model)
-            tasks = [first, *preparation.one_of_each_model(self.plan.tasks.values())]
+            asked = [task for task in preparation.one_of_each_model(tasks) if task.options["name"] == model]
+            tasks = asked and asked + preparation.one_of_each_model(self.plan.tasks.values())
         else:
             tasks = [task for task in needed if self.is_stale(self.plan.job_of[task.path])]
             arguments = {"manifest": self.study.manifest(needed), "outlook": self.outlook(needed)}
@@ -168,7 +176,7 @@ class Driver:
             if not status or not self.workflow.scheduler:  # it built no DAG, or only looked at it
                 return
             self.status = status
-            if self.asked.executing:
+            if self.real:
                 self._close(self.needed())
             else:
                 say(*self.outlook(self.needed()))
@@ -179,7 +187,7 @@ class Driver:
             cancel_leftovers(self.outdir, wait=False)
         dag, folder, manifest = self.workflow.dag, self.status.folder, self.study.manifest(needed)
         if any(self.is_stale(self.plan.job_of[task.path]) for task in needed):
-            if self.marker("started").exists() and self.marker("started").stat().st_mtime > 1:
+            if any(str(self.marker("started")) in job.output for job in dag.finished_jobs):
                 say(*clearing.withdraw_stale(self.outdir), prefix="icldyn: ")  # below what came out otherwise
             folder = ResultsFolder(self.outdir)
         elif folder.manifest == sealed("manifest", manifest):

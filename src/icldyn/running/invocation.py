@@ -41,8 +41,9 @@ def invocation(workflow: Any) -> Invocation:
     with chdir(workflow.workdir_init), redirect_stderr(io.StringIO()):
         asked = parse_args(sys.argv[1:])[1]
     pretending = asked.executor in ("dryrun", "touch")
+    options = set(INSPECTING.split()) - ({"report", "reporter"} if asked.report_after_run else set())
     return Invocation(
-        executing=not (pretending or any(getattr(asked, name, None) for name in INSPECTING.split())),
+        executing=not (pretending or any(getattr(asked, name, None) for name in options)),
         deleting=bool(asked.delete_all_output and not asked.dryrun),
         executor="local" if pretending else asked.executor or "local",
         targets=(*(asked.targets or ()), *(asked.forcerun or ())),

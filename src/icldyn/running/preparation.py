@@ -83,6 +83,8 @@ def fetch_weights(outdir: Path, tasks: list[Task]) -> None:
     """Of the first task's model. The others are one task of each model, to compare the members of sweeps."""
     from icldyn.stages.shared.fetch import fetch
 
+    if not tasks:  # --omit-from has left out its jobs
+        return
     first, options, memo = tasks[0], tasks[0].options, Memo(outdir, in_results=True)
     say(f"icldyn: fetching {options['id']}, unless it is at hand")
     fetched = fetch(options["id"], options["identity"], memo.file_hash, options["source"]["tokenizer"])

@@ -125,7 +125,7 @@ class PlannedStudy:
         @plain_errors()
         def command(wildcards: Wildcards) -> Command:
             driver, file = self.driver, self.driver.orders_file(name, *wildcards)
-            if driver.asked.executing and driver.workflow.scheduler:  # Snakemake asks again as the job starts
+            if driver.workflow.scheduler and driver.real:  # Snakemake asks again as the job starts
                 driver.prepare(file, getattr(preparation, name), *wildcards)
                 if driver.asked.cluster:
                     self.submission.keep_linking_local()
@@ -249,13 +249,17 @@ class PlannedRule:
         return [file if file in self._remade else ancient(file) for file in files]
 
     def _by_key(self, job: Job, files: list[str]) -> list[str]:
-        """A current job disregards an input that was only touched or copied."""
+        """A current job disregards an input that was only touched or copied.
+
+        A real run also cuts that edge. If Snakemake reran the job above, it would overlook users' rules below this one.
+        """
         if not files or not self.driver.is_main or self.driver.is_stale(job):
             return files
         oldest = min(
             self.driver.written(self.driver.spelling.file(n)) for task in self._plan.jobs[job] for n in task.outputs
         )
-        return [ancient(file) if self.driver.written(file) > oldest else file for file in files]
+        disregarded = _as_it_stands if self.driver.real else ancient
+        return [disregarded(file) if self.driver.written(file) > oldest else file for file in files]
 
     @plain_errors()
     def start(self, wildcards: Wildcards) -> list[str]:
@@ -269,7 +273,7 @@ class PlannedRule:
         if "fetched" in tasks[0].options:
             marks[f"fetched/{tasks[0].options['name']}"] = bool(driver.status.running_models(tasks))
         files = {str(driver.marker(name)): waits for name, waits in marks.items()}
-        return [file if waits else before_update(ancient(file)) for file, waits in files.items()]
+        return [file if waits else _as_it_stands(file) for file, waits in files.items()]
 
     @plain_errors()
     def command(self, wildcards: Wildcards) -> Command:
@@ -302,6 +306,10 @@ class PlannedRule:
             n: asking(n) for n in Request.NAMES * asked.cluster + Request.SLURM_NAMES * asked.slurm
         }
         return found | ({TURN: 1} if asked.cluster or not self.driver.is_main else {})
+
+
+def _as_it_stands(file: str) -> Any:
+    return before_update(ancient(file))
 
 
 def _regex(pattern: str, values: Mapping[str, str]) -> re.Pattern[str]:

@@ -42,7 +42,8 @@ class Spelling:
             names = names | {os.path.relpath(Path(folder, name), self._outdir) for name in folders + files}
         unplanned = "|".join(["records/.*", *(re.escape(n) for n in names - self._makers.keys() if "{" not in n)])
         ends = "|".join(re.escape(folder.name) for folder in (self._outdir, self._outdir.resolve()))
-        return f"{re.escape(self._prefix)}(?:{unplanned})|(?!{re.escape(self._prefix)})(?:.*/)?(?:{ends})/.+"
+        otherwise = f"(?!{re.escape(self._prefix)})" if self._prefix else r"(?=/|\.\./)"
+        return f"{re.escape(self._prefix)}(?:{unplanned})|{otherwise}(?:.*/)?(?:{ends})/.+"
 
     def refuse(self, file: str) -> None:
         """Unless it is none of icldyn's."""

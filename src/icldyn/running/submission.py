@@ -1,6 +1,6 @@
 """What a run's jobs ask a cluster for. The jobs of one group are submitted as one, and take turns in it."""
 
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 from icldyn.cluster.resources import Request
@@ -14,7 +14,8 @@ TURN = "icldyn_turn"  # a resource, of which a submitted job has one
 class Submission:
     def __init__(self, driver: Driver) -> None:
         self._driver, self._workflow = driver, driver.workflow
-        self._requests: dict[Job | str, Request] = {}
+        self._members = cache(self._group_of)  # each resource is asked for by itself
+        self._requests: dict[tuple[Job, ...], Request] = {}
 
     def _computes(self, job: Job) -> bool:
         return job in self._driver.plan.jobs and bool(self._driver.status.may_compute(self._driver.plan.jobs[job]))
@@ -27,13 +28,15 @@ class Submission:
         settings.group_components = {job.group: MOST_MEMBERS, **settings.group_components}
         return job.group
 
-    @cached_property
+    @property
     def _running(self) -> dict[Job, Any]:
         """Ours, with Snakemake's."""
         return {ours: job for job in self._workflow.dag.needrun_jobs() if (ours := self._driver.job_of(job))}
 
     def keep_linking_local(self) -> None:
-        """A rule that computes nothing in this run need not wait in a queue."""
+        """A rule that computes nothing in this run need not wait in a queue. After a checkpoint, any might compute."""
+        if any(rule.is_checkpoint for rule in self._workflow.rules):
+            return
         computing = {job.rule for ours, job in self._running.items() if self._computes(ours)}
         for rule in {job.rule for job in self._running.values()} - computing:
             rule.group = None
@@ -44,18 +47,24 @@ class Submission:
         driver, name = self._driver, self.group(job) or job
         if not self._workflow.scheduler:  # it asks again as it is about to submit
             return {}
-        members = [each for each in sorted(self._running) if (self.group(each) or each) == name] or [job]
-        if name not in self._requests:
+        members = self._members(job)
+        if members not in self._requests:
             computed = [driver.status.may_compute(driver.plan.jobs[each]) for each in members]
-            self._requests[name] = driver.estimator().request(computed, driver.outdir, driver.asked.slurm)
+            self._requests[members] = driver.estimator().request(computed, driver.outdir, driver.asked.slurm)
         # Snakemake counts every failure against the retries. Count only those since the job last got further.
         uncounted, retried = (
-            self._requests[name].last_attempt_after_progress(attempt) - 1,
+            self._requests[members].last_attempt_after_progress(attempt) - 1,
             self._workflow.get_rule(rule),
         )
         retried.restart_times = max(retried.restart_times, uncounted + self._workflow.execution_settings.retries)
-        asked = self._requests[name].resources(attempt) | self._set_by_the_profile(name, attempt)
+        asked = self._requests[members].resources(attempt) | self._set_by_the_profile(name, attempt)
         return asked if job == members[0] else asked | {"runtime": None}
+
+    def _group_of(self, job: Job) -> tuple[Job, ...]:
+        """As Snakemake is about to submit it."""
+        if not self.group(job):
+            return (job,)
+        return tuple(sorted(each for each in self._running if each.group == job.group and self.group(each)))
 
     def _set_by_the_profile(self, group: Job | str, attempt: int) -> dict[str, Any]:
         """``set-resources`` for a name such as extract_mine, which is a whole group's."""
