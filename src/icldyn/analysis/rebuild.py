@@ -8,20 +8,13 @@ from typing import Any, TypedDict
 from icldyn.analysis.product import Product
 from icldyn.analysis.table import Table
 from icldyn.errors import InputError
+from icldyn.store.releases import present_module
 
 # What each study's products read. They are imported by name, so that a product's key covers only its own study's.
 EVIDENCE = {
     "dynamics": ("icldyn.analysis.dynamics.evidence", "DynamicsEvidence"),
     "data": ("icldyn.analysis.user_series.evidence", "UserSeriesEvidence"),
     "ode": ("icldyn.analysis.ode.evidence", "OdeEvidence"),
-}
-# Where the modules that records of version 1 name are now.
-MOVED = {
-    "icldyn.claims.dynamics": "icldyn.analysis.dynamics.claims",
-    "icldyn.claims.ode": "icldyn.analysis.ode.claims",
-    "icldyn.figures.dynamics.own": "icldyn.analysis.dynamics.overview",
-    "icldyn.figures.data": "icldyn.analysis.user_series",
-    "icldyn.figures": "icldyn.analysis",
 }
 
 
@@ -33,9 +26,7 @@ class ProductSettings(TypedDict):
 
 
 def find_product(params: ProductSettings) -> Product:
-    module = MOVED.get(params["module"]) or params["module"]
-    for before, now in MOVED.items():
-        module = module.replace(f"{before}.", f"{now}.")
+    module = present_module(params["module"])
     if not module.startswith("icldyn.analysis."):  # the audit reads records that somebody else wrote
         raise InputError(f"{module} is not a module of icldyn's analysis")
     products: list[Product] = import_module(module).PRODUCTS

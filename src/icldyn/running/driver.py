@@ -104,11 +104,10 @@ class Driver:
     def _forced(self) -> set[str]:
         """Forcing one of our targets, such as dyn04, forces the files that it stands for."""
         dag = self.workflow.dag
-        owners = (
-            rule.params.get("target") or getattr(rule.params.get("job"), "__self__", None) for rule in dag.forcerules
-        )
+        params = [rule.params for rule in dag.forcerules]
+        owners = [each.get("target") or getattr(each.get("job"), "__self__", None) for each in params]
         paths = {
-            path for owner in owners if owner and getattr(owner, "driver", None) is self for path in owner.forced()
+            path for each in filter(None, owners) if getattr(each, "driver", None) is self for path in each.forced()
         }
         return paths | set(filter(None, map(self.spelling.task_of, dag.forcefiles)))
 
@@ -172,15 +171,12 @@ class Driver:
     def finish(self) -> None:
         """At the end of the process. Snakemake's own hooks do not run under ``module``."""
         with self._cleanup:
-            status: Status | None = vars(self).pop("status", None)
-            if not status or not self.workflow.scheduler:  # it built no DAG, or only looked at it
+            if "status" not in vars(self) or not self.workflow.scheduler:  # it built no DAG, or only looked at it
                 return
-            self.status = status
             if self.real:
                 self._close(self.needed())
             else:
                 say(*self.outlook(self.needed()))
-            del self.status
 
     def _close(self, needed: list[Task]) -> None:
         if self.asked.slurm:  # on Ctrl-C the plugin can miss the jobs that it was polling just then

@@ -52,12 +52,10 @@ class Submission:
             computed = [driver.status.may_compute(driver.plan.jobs[each]) for each in members]
             self._requests[members] = driver.estimator().request(computed, driver.outdir, driver.asked.slurm)
         # Snakemake counts every failure against the retries. Count only those since the job last got further.
-        uncounted, retried = (
-            self._requests[members].last_attempt_after_progress(attempt) - 1,
-            self._workflow.get_rule(rule),
-        )
-        retried.restart_times = max(retried.restart_times, uncounted + self._workflow.execution_settings.retries)
-        asked = self._requests[members].resources(attempt) | self._set_by_the_profile(name, attempt)
+        request, retried = self._requests[members], self._workflow.get_rule(rule)
+        allowed = request.last_attempt_after_progress(attempt) - 1 + self._workflow.execution_settings.retries
+        retried.restart_times = max(retried.restart_times, allowed)
+        asked = request.resources(attempt) | self._set_by_the_profile(name, attempt)
         return asked if job == members[0] else asked | {"runtime": None}
 
     def _group_of(self, job: Job) -> tuple[Job, ...]:

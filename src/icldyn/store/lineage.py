@@ -1,15 +1,13 @@
 """From a table's row back to the seeds."""
 
 import json
-import re
 from typing import Any
 
 from icldyn.store.formats.tables import Row
 from icldyn.store.records import Record, ResultsFolder
+from icldyn.store.releases import OTHERS_PARTS
 
 PROMPT_SHOWN = 36
-# Earlier releases stored, under these reductions, the parts of a median that is not the row's number.
-OTHERS_PARTS = re.compile("(lower|upper) end of the interquartile range: |logarithm: median")
 
 
 def sources_of(row: Row) -> list[dict[str, Any]]:

@@ -7,6 +7,23 @@ from typing import Any
 from icldyn.store.records import Record, ResultsFolder, path_of
 
 STAGES = {"observe": "read_user_series", "predict": "extract_user_series", "assess": "score_user_series"}
+# Where the modules that records of version 1 name are now.
+MOVED = {
+    "icldyn.claims.dynamics": "icldyn.analysis.dynamics.claims",
+    "icldyn.claims.ode": "icldyn.analysis.ode.claims",
+    "icldyn.figures.dynamics.own": "icldyn.analysis.dynamics.overview",
+    "icldyn.figures.data": "icldyn.analysis.user_series",
+    "icldyn.figures": "icldyn.analysis",
+}
+# Earlier releases stored, under these reductions, the parts of a median that is not the row's number.
+OTHERS_PARTS = re.compile("(lower|upper) end of the interquartile range: |logarithm: median")
+
+
+def present_module(recorded: str) -> str:
+    module = MOVED.get(recorded, recorded)
+    for before, now in MOVED.items():
+        module = module.replace(f"{before}.", f"{now}.")
+    return module
 
 
 def stage_of(record: Record) -> str:
