@@ -24,7 +24,8 @@ for rank, planned in enumerate(study.trainings()):
             RUN
 
 
-for planned in study.rules("evaluate", "solver"):
+# The few equations of the examples are a job apart, so that their figures need not wait for thousands of others.
+for planned in [*study.rules("evaluate", "solver"), *study.rules("evaluate_examples", "solver")]:
 
     rule:
         """The errors of one trained solver, or one of its snapshots, on each suite of equations."""
@@ -37,7 +38,7 @@ for planned in study.rules("evaluate", "solver"):
         output:
             errors=planned.writes("ode/errors/{solver}/{suite}.h5"),
         log:
-            OUT / ".jobs/evaluate/{solver}.log",
+            OUT / ".jobs" / planned.name.partition("+")[0] / "{solver}.log",
         wildcard_constraints:
             **planned.constraints,
         conda:

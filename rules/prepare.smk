@@ -1,6 +1,6 @@
 # These are due in every run, since their input `asked` is new each time. But they are in the DAG only if a job waits
 # for them, by `planned.start`: a stale job for start, and one that runs a pretrained model for its weights too.
-MARKED = RUN + " && date +%s%N > {output:q}"  # never the same twice, or Snakemake would go by its checksum
+MARKED = f"{RUN} && date +%s%N > {{output:q}}"  # never the same twice, or Snakemake would go by its checksum
 
 
 rule check_device:

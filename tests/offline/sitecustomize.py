@@ -15,6 +15,8 @@ def refuse(event, arguments):
         raise OSError("this node has no network")
 
 
-if ".snakemake/scripts/" in sys.orig_argv[-1]:
-    note(sys.orig_argv[-1].split(".")[-2])
-    sys.addaudithook(refuse)
+if "/.jobs/orders/" in "".join(sys.orig_argv[-2:-1]):
+    rule = sys.orig_argv[-2].partition("/.jobs/orders/")[2].partition("/")[0].removesuffix(".json")
+    if rule not in ("check_device", "fetch_weights"):  # which run where Snakemake does, and may ask the hub
+        note(rule)
+        sys.addaudithook(refuse)

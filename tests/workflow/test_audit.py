@@ -139,7 +139,7 @@ def test_a_model_with_large_logits_passes_by_its_own_rounding_and_a_changed_pred
         return found
 
     assert not faults()
-    with patch.object(deep, "ROUNDINGS", 0):
+    with patch("icldyn.stages.shared.repredict.ROUNDINGS", 0):
         assert faults()
     with h5py.File(out / path, "r+") as file:
         file["log_probs/0"][...] = log_softmax(1.2 * file["log_probs/0"][...], axis=1)

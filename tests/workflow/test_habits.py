@@ -241,7 +241,7 @@ def test_a_dry_run_the_summary_and_the_dag_tell_the_truth_and_change_nothing(pro
     nodes = re.findall(r'label = "([^"]+)".*style="(.*)"', project.snakemake("dyn09", "--dag", dynamics=HOTTER).stdout)
     assert {label.split("\\n")[0]: "dashed" not in style for label, style in nodes} == {
         **dict.fromkeys(("simulate", "extract", "baseline", "score_baselines"), False),
-        **dict.fromkeys(("start", "score", "draw", "dyn09"), True),
+        **dict.fromkeys(("check_device", "start", "score", "draw", "dyn09"), True),
     }
     project.plan(dynamics=HOTTER)
     assert project.snakemake("--delete-all-output", "--dry-run").returncode == 0

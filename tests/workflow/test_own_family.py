@@ -21,7 +21,7 @@ def lab(project):
 
 
 def test_it_is_trained_drawn_audited_and_used_and_an_edit_reruns_it_alone(lab):
-    assert lab.run()["figure"] == {"ode_hidden_swing", "ode_hidden_sharpening_swing"}
+    assert lab.run()["figure"] == {"ode_hidden_swing", "ode_hidden_forms_swing", "ode_hidden_sharpening_swing"}
     assert any(row["text"] == "Damped pendulum" for row in table(lab.outdir / "figures/ode_hidden_swing.csv"))
     lab.edit("pendulum.py", "9.81", "1.62")
     ran = lab.run()

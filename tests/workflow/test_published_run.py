@@ -79,8 +79,9 @@ def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained_and_no_job_us
         }
         environment = {"PYTHONPATH": str(ROOT / "tests/offline"), "ICLDYN_WITNESS": str(tmp_path / "witness")}
         snakemake(tiny_config(tiny_folder, tmp_path / "out", **changes), environment=environment)
-    scripts = {path.stem for path in ROOT.glob("workflow/scripts/*.py")} - {"excerpt"}
-    assert set((tmp_path / "witness").read_text().split()) == scripts
+    seen = set((tmp_path / "witness").read_text().split())
+    assert not {line for line in seen if line.startswith("network:")}
+    assert {"extract", "extract_user_series", "import_published", "evaluate", "draw", "write_report"} <= seen
     found = records(tmp_path / "out")
     ours, theirs = (
         next(r["facts"]["prompt"] for p, r in found.items() if p.startswith(f"pdfs/{model}/brownian_motion_2"))

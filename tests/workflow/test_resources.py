@@ -120,7 +120,7 @@ def test_what_the_check_measured_sizes_the_jobs(request_of):
     checks.store_check({"verdicts": {}, "gpu": gpu}, site_with(gpu_partition="open"))
     measured = request_of("extract", "Llama-2-13b-hf", gpu_partition="open").resources(1)
     assert (assumed["gpu"], measured["gpu"]) == (1, 2)
-    assert measured["runtime"] > 5 * assumed["runtime"]
+    assert measured["runtime"] > 3 * assumed["runtime"]  # a tenth of the rate, but loading takes as long
     assert request_of("extract", "Llama-2-13b-hf", gpu_partition="long").resources(1) == assumed | {
         "slurm_partition": "long"
     }

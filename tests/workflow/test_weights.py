@@ -73,7 +73,7 @@ def test_only_the_weights_that_are_loaded_are_fetched(tmp_path, monkeypatch, kin
 def study(tmp_path, *checkpoints, online=False, **dynamics):
     dynamics["checkpoints"] = list(checkpoints)
     config = tiny_config("", tmp_path / "out", figures=None, dynamics=dynamics)
-    return plan_study(load_config(config), online)
+    return plan_study(load_config(config), online=online)
 
 
 def test_members_with_the_same_weights_are_refused_and_no_file_is_read_twice(tmp_path, monkeypatch):

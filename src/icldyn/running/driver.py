@@ -97,6 +97,8 @@ class Driver:
         self.marker("asked").write_text(str(time.time_ns()))  # newer than those, and never with the same checksum
         workarounds.lift_the_idle_rate_limit(self.workflow.scheduling_settings)
         status = Status(self.plan, self.outdir, self._forced())
+        if self.workflow.executor_plugin:
+            status.refuse_overwrites([])  # even a run with nothing to do writes its manifest
         if self.real:
             status.shelve_model_work()
         return status
@@ -189,7 +191,6 @@ class Driver:
         elif folder.manifest == sealed("manifest", manifest):
             say(*self.outlook(needed))
         else:  # what the targets need is current, but other files may not be
-            self.status.refuse_overwrites([])
             preparation.start(self.outdir, [], manifest, self.outlook(needed))
         if unfinished := list(dag.needrun_jobs()):
             logs = [Path(log) for job in unfinished for log in job.log if Path(log).is_relative_to(self.outdir / JOBS)]

@@ -59,7 +59,8 @@ def _add(
     settings = Settings(equation=solver.equation, suite=suite, controls=name == "controls")
     if weights:
         settings["weights"] = weights
-        path = study.plan.add(__name__, [f"ode/errors/{{solver}}/{name}.h5"], settings, [solver.model], solver=folder)
+        job: dict[str, Any] = {"rule": "evaluate_examples" if "listed" in suite else "evaluate", "solver": folder}
+        path = study.plan.add(__name__, [f"ode/errors/{{solver}}/{name}.h5"], settings, [solver.model], **job)
     else:
         settings["solver"] = solver.method
         path = study.plan.add(__name__, [f"ode/errors/{folder}/{name}.h5"], settings, rule="evaluate_classical")
