@@ -1,5 +1,5 @@
 # Every setting and its default. A preset overrides these, and your --configfile and --config override the preset.
-# Mappings merge key by key; lists are replaced whole. docs/configuration.md explains each key.
+# Mappings merge key by key, and lists are replaced whole. docs/configuration.md explains each key.
 
 preset: quick
 outdir: null # results/<preset>
@@ -7,6 +7,11 @@ outdir: null # results/<preset>
 figures: null # ids such as [dyn04, ode02], or the groups dynamics, data and ode; null is everything
 on_request: [] # ids that are left out of that everything, and made only by their own targets
 figure_settings: {} # such as {dyn06: {temperatures: [0.5]}}
+figure_style: # of every figure
+  width: null # in inches; null is each figure's own
+  titles: true
+  notes: true # the line under a figure, which names its model and scale
+  rc: {} # Matplotlib's settings, such as {font.size: 8}
 
 hardware:
   device: auto # auto, cpu or cuda
@@ -35,9 +40,10 @@ dynamics:
   seeds: [0, 1, 2, 3, 4]
   states: 300
   system_states: {}
-  digits: 2
+  digits: 2 # a list is a paired comparison
   system_digits: { gbm: 3 }
-  prompt_format: auto # paper, commas or spaced; spaced suits every tokenizer
+  prompt_formats: {} # such as {told: {prefix: "Readings: ", after_state: ";"}}
+  prompt_format: auto # paper, commas, spaced or one of those; a list is a paired comparison
   refinement: mass # or the authors' neighbour
   tolerance: 0.001
   full_every: 50 # every so many states are fully refined, to be shown at any temperature

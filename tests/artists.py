@@ -1,6 +1,7 @@
 """Finding each number that a matplotlib figure shows in its table. Ticks, axis labels and the title are exempt."""
 
 import re
+from itertools import combinations
 
 import numpy as np
 from matplotlib.collections import PolyCollection, QuadMesh
@@ -80,3 +81,25 @@ def undrawn(figure, rows):
     drawn = {(axes.get_label(), *point) for axes in figure.axes for line in axes.lines for point in line.get_xydata()}
     marks = (unquoted(row) for row in rows if row["kind"] in ("line", "points"))
     return sorted({row["series"] for row in marks if (row["panel"], float(row["x"]), float(row["y"])) not in drawn})
+
+
+def collisions(figure):
+    """The words that are cut off, that overlap other words, or that lie on a panel which they are no part of."""
+    figure.draw_without_rendering()
+    boxes = [(text.get_text(), text.get_window_extent()) for text in figure.texts]
+    for axes in figure.axes:
+        texts = [axes.title, axes.xaxis.label, axes.yaxis.label, axes.xaxis.offsetText, axes.yaxis.offsetText]
+        for axis in (axes.xaxis, axes.yaxis):
+            low, high = sorted(axis.get_view_interval())
+            ticks = (
+                tick for tick in axis.get_major_ticks(len(axis.get_majorticklocs())) if low <= tick.get_loc() <= high
+            )
+            texts += [label for tick in ticks for label in (tick.label1, tick.label2)]
+        texts += axes.get_legend().get_texts() if axes.get_legend() else []
+        boxes += [(text.get_text(), text.get_window_extent()) for text in texts if text.get_visible()]
+    boxes = [(words, box.padded(-0.5)) for words, box in boxes if words.strip()]
+    found = [f"{words!r} is cut off" for words, box in boxes if figure.bbox.count_contains(box.corners()) < 4]
+    found += [f"{a[0]!r} overlaps {b[0]!r}" for a, b in combinations(boxes, 2) if a[1].overlaps(b[1])]
+    return found + [
+        f"{words!r} is on a panel" for words, box in boxes for axes in figure.axes if box.overlaps(axes.bbox)
+    ]

@@ -43,5 +43,5 @@ def pytest_collection_modifyitems(config, items):
     """Tests that share a costly run go to one worker."""
     if config.pluginmanager.hasplugin("xdist"):
         for item in items:
-            for fixture in {"smoke", "installed"} & set(item.fixturenames):
+            for fixture in {"smoke", "installed", "compared"} & set(item.fixturenames):
                 item.add_marker(pytest.mark.xdist_group(fixture))

@@ -55,7 +55,7 @@ class MadeUp(DynamicsEvidence):
 
     def series(self, run):
         sigma = np.full(run.states, self._found[run.losses]["sigma"])
-        return SimpleNamespace(truth=Gaussian(np.full(run.states, 5.0), sigma))
+        return SimpleNamespace(law=Gaussian(np.full(run.states, 5.0), sigma))
 
     def prompt_format(self, run):
         return "paper"

@@ -8,7 +8,7 @@ from icldyn.cli import app
 
 
 def test_every_command_explains_itself():
-    names = [command.callback.__name__ for command in app.registered_commands]
+    names = [command.name or command.callback.__name__ for command in app.registered_commands]
     listed = icldyn("--help").stdout
     assert all(name in listed for name in names)
     for name in set(names) - {"run"}:

@@ -6,21 +6,33 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from icldyn.analysis.results import open_results
     from icldyn.dynamics.pdfs import HierarchyPDF
+    from icldyn.dynamics.prompts import PromptFormat
     from icldyn.errors import InputError
     from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
     from icldyn.llm.model import load_model
     from icldyn.llm.sampling import sample_paths
     from icldyn.locations import SNAKEFILE
+    from icldyn.pipeline.fitting import fit
+    from icldyn.pipeline.plotting import plot
+    from icldyn.pipeline.predicting import predict
+    from icldyn.pipeline.scoring import score
+    from icldyn.pipeline.simulating import simulate
 
 __all__ = [
     "SNAKEFILE",
     "HierarchyPDF",
     "InputError",
+    "PromptFormat",
     "extract_chain_pdfs",
     "extract_pdfs",
+    "fit",
     "load_model",
     "open_results",
+    "plot",
+    "predict",
     "sample_paths",
+    "score",
+    "simulate",
 ]
 
 _MODULES = {
@@ -32,6 +44,12 @@ _MODULES = {
     "load_model": "llm.model",
     "open_results": "analysis.results",
     "sample_paths": "llm.sampling",
+    "PromptFormat": "dynamics.prompts",
+    "simulate": "pipeline.simulating",
+    "predict": "pipeline.predicting",
+    "score": "pipeline.scoring",
+    "fit": "pipeline.fitting",
+    "plot": "pipeline.plotting",
 }
 
 

@@ -12,7 +12,6 @@ from icldyn.forecasters import network_batch as neural
 from icldyn.forecasters.baselines.oracle import has_oracle
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.registry import baselines
-from icldyn.stages.shared.forecasters import observed_in
 
 SETTINGS = {"neural_ar1": {"per_decade": 4, "steps": 60, "patience": 20}}
 FAIR = [name for name, kind in baselines().items() if not kind.privileged]
@@ -25,12 +24,12 @@ def made(name, **settings):
 def case(name, states, digits=2):
     parameters = {"horizon": max(states, 200)}
     series = serialise(SYSTEMS[name](**parameters).simulate(0), digits, states)
-    return series, observed_in(series), made("oracle", series=series, system=name, parameters=parameters).each_state
+    return series, Observed.of(series), made("oracle", series=series, system=name, parameters=parameters).each_state
 
 
 def losses(forecast, series):
     cells = len(series) * 10**series.digits
-    target = Target(Bins(np.arange(cells), np.ones(cells, int), series.digits), series.truth, series.codes)
+    target = Target(Bins(np.arange(cells), np.ones(cells, int), series.digits), series.law, series.codes)
     return score(forecast.probabilities(series.digits).ravel(), target)
 
 
@@ -80,7 +79,7 @@ def test_ngrams_by_hand():
 def test_the_level_ar1_finds_how_sigma_grows_on_gbm():
     series, observed, _ = case("gbm", 200, digits=4)
     found = made("level_ar1").each_state(observed, 100).distribution
-    assert np.median(np.abs(np.log(found.sigma / series.truth.sigma[100:]))) < 0.15
+    assert np.median(np.abs(np.log(found.sigma / series.law.sigma[100:]))) < 0.15
 
 
 def test_increments_find_the_law_of_brownian_motion():
@@ -105,8 +104,8 @@ def test_parroting_repeats_the_sequel_of_a_match_that_one_state_cannot_tell():
 def test_linear_ar1_learns_a_linear_system():
     series, observed, _ = case("ou", 600)
     found = made("linear_ar1").each_state(observed).distribution
-    assert found.mean[-50:] == pytest.approx(series.truth.mean[-50:], abs=0.2)
-    assert found.sigma[-1] == pytest.approx(series.truth.sigma[-1], rel=0.1)
+    assert found.mean[-50:] == pytest.approx(series.law.mean[-50:], abs=0.2)
+    assert found.sigma[-1] == pytest.approx(series.law.sigma[-1], rel=0.1)
 
 
 def test_neighbours_predict_what_followed_before():
@@ -142,7 +141,7 @@ def test_the_oracles_brownian_prediction_is_the_law_widened_by_rounding():
     series, observed, knowing = case("brownian", 50)
     # The unknown place in the last bin adds a twelfth of a bin squared, and so does binning the prediction.
     assert losses(knowing(observed), series)["sigma"][10] ** 2 == pytest.approx(
-        series.truth.sigma[10] ** 2 + 0.01 / 6, rel=0.01
+        series.law.sigma[10] ** 2 + 0.01 / 6, rel=0.01
     )
 
 

@@ -112,6 +112,6 @@ def test_a_gaussian_truth_is_drawn_smooth():
 
     figure = build("dyn08", made_up_runs(1, 30, ["brownian"]), evidence=Simulated)
     x, y = np.array([(row["x"], row["y"]) for row in figure.rows if row.get("series") == "truth"]).T
-    law = stats.norm(series.truth.mean[-1], series.truth.sigma[-1])
+    law = stats.norm(series.law.mean[-1], series.law.sigma[-1])
     between = np.linspace(*law.interval(0.999), 1000)
     assert np.abs(np.interp(between, x, y) - law.pdf(between)).max() < 0.005 * y.max()

@@ -35,7 +35,7 @@ def test_the_examples_law_is_the_closed_form_and_fits_its_trajectories():
     x = definition.trajectory(3, 200)
     laws, scale = definition.laws(x), Scale.of(x)
     expected = Gaussian(np.r_[1, x[:-1] + 0.1 * (x - x**3)[:-1]], np.r_[0, np.full(199, 0.5 * 0.1**0.5)]).scaled(scale)
-    truth = serialise_own(x, laws, scale, 2).truth
+    truth = serialise_own(x, laws, scale, 2).law
     assert on_grid(truth, grid_edges(2)) == pytest.approx(on_grid(expected, grid_edges(2)), abs=1e-12)
     assert np.array([truth.mean, truth.sigma]) == pytest.approx(np.array([expected.mean, expected.sigma]))
     assert agreement(x, laws) > 1e-3
@@ -45,7 +45,7 @@ def test_the_examples_law_is_the_closed_form_and_fits_its_trajectories():
 def test_a_discrete_laws_atoms_fall_in_their_values_bins():
     values = np.array([0.0, 7, 1, 2, 3, 4, 5, 6, 7, 0])  # each lies on an edge
     series = serialise_own(values, [stats.randint(0, 8)] * 9, Scale.of(values), 2)
-    assert on_grid(series.truth, grid_edges(2))[np.arange(10), series.codes] == pytest.approx([1, *[1 / 8] * 9])
+    assert on_grid(series.law, grid_edges(2))[np.arange(10), series.codes] == pytest.approx([1, *[1 / 8] * 9])
 
 
 def test_hidden_variables_and_a_deterministic_law(tmp_path):

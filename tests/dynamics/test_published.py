@@ -61,7 +61,7 @@ def test_three_digits_on_bins_of_mixed_width(three_digit_file):
     series, pdfs = convert(path)
     assert pdfs.mass() == pytest.approx(np.tile(mass, 3))
     assert series.codes.tolist() == [150, 425, 850]
-    assert series.truth.sigma.tolist() == [0, 1, 1]
+    assert series.law.sigma.tolist() == [0, 1, 1]
     assert describe(path)["parameters"] is None  # not the paper's law, so no oracle
 
 

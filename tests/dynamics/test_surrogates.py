@@ -7,9 +7,9 @@ from icldyn.dynamics.inpca import around_the_truth, embed
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
+from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.imitation import Predictions, imitate, predictions_of
 from icldyn.forecasters.surrogates import surrogates
-from icldyn.stages.shared.forecasters import observed_in
 
 STATES = 160
 KERNELS = {"bandwidth": 0.12, "shape": 1.2, "floor": 0.03, "closeness": 0.3, "lag_weight": 0.4, "memory": 40}
@@ -44,7 +44,7 @@ def by_ngrams(codes, k=NGRAMS):
 
 
 def model_of(system, seed, estimator):
-    observed = observed_in(serialise(SYSTEMS[system]().simulate(seed), 2, STATES))
+    observed = Observed.of(serialise(SYSTEMS[system]().simulate(seed), 2, STATES))
     mass = np.array([estimator(observed.codes[: max(state, 1)]) for state in range(STATES)])
     return Predictions(observed, Bins(np.arange(mass.size), np.ones(mass.size, int), observed.digits), mass.ravel())
 

@@ -19,7 +19,7 @@ def test_a_series_depends_only_on_its_seed_and_a_short_one_is_a_prefix(name):
     system = replace(SYSTEMS[name](), horizon=200)
     long, short = serialise(system.simulate(3), 2, 200), serialise(system.simulate(3), 2, 20)
     assert np.array_equal(long.codes[:20], short.codes)
-    assert np.array_equal(long.truth.mean[:20], short.truth.mean)
+    assert np.array_equal(long.law.mean[:20], short.law.mean)
     assert not np.array_equal(long.values, system.simulate(4).values)
     span = (0, system.n_states - 1) if systems.is_chain(name) else (15, 85)
     assert (long.codes.min(), long.codes.max()) == span
@@ -62,7 +62,7 @@ def test_the_law_matches_simulated_steps(system, x):
 def test_scaled_states_are_uniform_under_their_own_scaled_law(name):
     series = serialise(SYSTEMS[name]().simulate(0), 2)
     value = series.scale.apply(series.values)
-    below = [series.truth.between(np.array([-1e9, value[t]]))[t, 0] for t in range(1, len(series))]
+    below = [series.law.between(np.array([-1e9, value[t]]))[t, 0] for t in range(1, len(series))]
     assert stats.kstest(below, "uniform").pvalue > 0.01
 
 
@@ -88,7 +88,7 @@ def test_a_chain_follows_its_matrix_and_settles_to_its_left_eigenvector():
 @pytest.mark.parametrize("name", ["logistic", "lorenz"])
 def test_a_deterministic_truth_is_all_in_the_observed_bin(name):
     series = serialise(SYSTEMS[name](horizon=200).simulate(1), 3)
-    assert (on_grid(series.truth, grid_edges(3))[np.arange(200), series.codes] == 1).all()
+    assert (on_grid(series.law, grid_edges(3))[np.arange(200), series.codes] == 1).all()
 
 
 def test_lorenz_converges_to_the_equations_solution():

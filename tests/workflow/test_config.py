@@ -56,7 +56,7 @@ def test_a_bad_key_or_value_is_named(key, value):
         ("dynamics.sedes", [0], "did you mean seeds"),
         ("dynamics.states", 1001, "states is 1001 for brownian, past dynamics.parameters.brownian.horizon"),
         ("dynamics.parameters.brownian.sigma", -1, "brownian: sigma must be above 0"),
-        ("dynamics.parameters.markov.n_states", 11, "n_states must be 2 to 10"),
+        ("dynamics.parameters.markov.n_states", 101, "n_states must be 2 to 100"),
         ("dynamics.checkpoints", ["a/model", "b/model"], "name of its own"),
         ("figure_settings.dyn24.temperatures", [2], "dyn24: temperatures must be at most 1"),
         ("dynamics.parameters.ou.horizon", 10**9, "horizon must be 2 to 1,000,000"),

@@ -1,8 +1,10 @@
 import pytest
-from artists import column, undrawn, untabled
+from artists import collisions, column, undrawn, untabled
 from captions import unfounded_in
+from PIL import Image
 from support import ROOT, snakemake, table, tiny_config
 
+from icldyn.analysis.rebuild import find_product
 from icldyn.analysis.table import Table, Trace
 from icldyn.figures import draw
 from icldyn.store.formats.tables import from_csv
@@ -20,6 +22,28 @@ def test_every_figure_shows_its_table_and_nothing_else(results):
     assert len(paths) >= 34
     figures = ((path, drawn(results, path)) for path in paths)
     assert {path: found for path, figure in figures if (found := untabled(*figure) + undrawn(*figure))} == {}
+
+
+def test_at_a_columns_width_nothing_overlaps_or_is_cut_off(results):
+    found = {}
+    for path in (f"figures/{path.name}" for path in results.glob("figures/*.csv")):
+        rows, record = table(results / path), ResultsFolder(results).record(path)
+        with draw.style():
+            figure = draw.draw(find_product(record["params"]).title, rows, record["facts"]["layout"], width=3.4)
+            found[path] = collisions(figure) + undrawn(figure, rows)
+    assert {path: faults for path, faults in found.items() if faults} == {}
+    figure.set_figwidth(1)
+    assert collisions(figure)
+
+
+def test_a_style_redraws_the_figures_and_nothing_else(project):
+    rows = (project.outdir / "figures/dyn08.csv").read_bytes()
+    ran = project.run(figure_style={"width": 3.4, "titles": False, "rc": {"font.size": 8, "savefig.dpi": 200}})
+    assert ran.keys() == {"figure", "report"}
+    assert len(ran["figure"]) == len(pictures := list(project.outdir.glob("figures/*.png")))
+    assert {Image.open(picture).width for picture in pictures} == {680}
+    assert (project.outdir / "figures/dyn08.csv").read_bytes() == rows
+    assert not project.problems()
 
 
 def test_every_figures_words_are_about_what_it_shows(results):

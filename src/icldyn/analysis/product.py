@@ -27,16 +27,20 @@ class RunNeeds:
     ``scope`` is ``each`` for one product per model, ``all`` for one of all models, ``several`` for the same only if
     there are two or more, ``replay`` for the authors' series under their model and ours, ``own`` for one per model
     and system that the paper lacks, ``sweep`` for one per sweep of checkpoints, ``parameter`` for one per model and
-    swept system, and ``origin`` for one of our series and one of the authors'.
+    swept system, and ``origin`` for one of our series and one of the authors'. ``readings`` is one of all our series,
+    and ``pairs`` of those that are read in more than one way.
     """
 
     uses: tuple[Stored, ...]
     systems: tuple[str, ...] = ()  # none named: all
-    scope: Literal["each", "all", "several", "replay", "own", "sweep", "parameter", "origin"] = "each"
+    scope: Literal["each", "all", "several", "replay", "own", "sweep", "parameter", "origin", "readings", "pairs"] = (
+        "each"
+    )
     paper_shows: tuple[str, ...] = ()  # where a model has run all of these, the paper's other systems are left out
     sizes: bool = False  # also the Markov chains with other numbers of states
     repeats: bool = False  # also the authors' repeated seeds and resolutions, which their own fit pools
     sweeps: bool = False  # also the members of sweeps, of either kind
+    variants: bool = False  # also the further formats and digits of a list
     having: tuple[str, ...] = ()  # fields of a run that must be set
     hint: str = ""  # what a configuration needs for there to be such runs
     baseline: str | None = None  # one that must have been run

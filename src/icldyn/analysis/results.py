@@ -20,6 +20,8 @@ COLUMNS = (
         "refinement",
         "tolerance",
         "temperature",
+        "variant",
+        "format_name",
         "sweep",
         "step",
         "size",
@@ -33,7 +35,11 @@ COLUMNS = (
 
 
 def open_results(folder: str | Path) -> "Results":
-    """Open what the workflow or ``icldyn pdf`` wrote, in this release or an earlier one. It needs no torch."""
+    """Open what the workflow or ``icldyn pdf`` wrote, in this release or an earlier one. It needs no torch.
+
+    >>> results = icldyn.open_results("results/quick")  # doctest: +SKIP
+    >>> results.run("SmolLM2-135M", "ou", seed=0).losses  # doctest: +SKIP
+    """
     return Results(Path(folder).expanduser())
 
 
@@ -70,7 +76,7 @@ class Results:
         return pd.DataFrame(rows, columns=COLUMNS).astype(whole)
 
     def run(self, model: str, system: str, seed: int | None = None, *, label: str | None = None) -> RunData:
-        """One row of ``runs``. The authors' files repeat some seeds, and there ``label`` tells them apart."""
+        """One row of ``runs``. ``label`` picks a further format or digits, or one of the authors' repeats of a seed."""
         found = self.runs
         if any(system == f"{run.system}{run.n_states}" and not run.other_size for run in self._runs):
             system = system.rstrip("0123456789")  # markov4 is markov
@@ -81,7 +87,7 @@ class Results:
                 raise InputError(f"{self._outdir} has no such run with the {column} {wanted!r}; it has: {there}")
             found = found if wanted is None else chosen
         # Left out of our own statistics, and so the second choice here.
-        first = found[~(found.repeat | found.replayed)]
+        first = found[~(found.repeat | found.replayed | found.variant)]
         if len(found := first if len(first) == 1 else found) > 1:
             raise InputError(f"{len(found)} runs match; give a seed or one of the labels {', '.join(found.label)}")
         return RunData(self._runs[found.index[0]], self._checked)

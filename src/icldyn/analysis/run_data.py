@@ -8,9 +8,7 @@ from typing import Any
 import pandas as pd
 
 from icldyn.arrays import Floats, Ints
-from icldyn.dynamics.laws import on_grid
 from icldyn.dynamics.pdfs import HierarchyPDF
-from icldyn.dynamics.serialisation import grid_edges
 from icldyn.dynamics.series import Series
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
@@ -19,6 +17,14 @@ from icldyn.store.runs import Run
 
 # A chain's symbols have no order, so these mean nothing for it.
 ORDERED = ("squared_error", "absolute_error", "crps", "mean", "sigma", "kurtosis")
+
+
+def losses_frame(arrays: dict[str, Any], chain: bool, loss: str) -> pd.DataFrame:
+    """A row per state. It notes the system's own ``loss``, for ``icldyn.fit`` and ``plot``."""
+    frame = pd.DataFrame({"state": range(len(arrays[loss])), **dict(sorted(arrays.items()))})
+    frame = frame.assign(**dict.fromkeys(ORDERED if chain else (), float("nan")))
+    frame.attrs = {"loss": loss, "chain": chain}
+    return frame
 
 
 class RunData:
@@ -47,7 +53,7 @@ class RunData:
     @cached_property
     def truth(self) -> Floats:
         """(states, 10**digits): the true law on the finest bins, as ``pdfs.probabilities()`` is the model's."""
-        return on_grid(self.series.truth, grid_edges(self.series.digits))
+        return self.series.truth
 
     @cached_property
     def stored_losses(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -57,5 +63,4 @@ class RunData:
     @cached_property
     def losses(self) -> pd.DataFrame:
         """A row per state, with every loss and the prediction's moments."""
-        frame = pd.DataFrame({"state": range(self._run.states), **self.stored_losses[0]})
-        return frame.assign(**dict.fromkeys(ORDERED if self._run.n_states else (), float("nan")))
+        return losses_frame(self.stored_losses[0], bool(self._run.n_states), self._run.headline_loss)

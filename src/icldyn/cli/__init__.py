@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from icldyn.cli import audit, check, pdf, solve, workflow
+from icldyn.cli import audit, check, curve, pdf, solve, workflow
 from icldyn.cli.repeats import OnceEach
 from icldyn.errors import InputError
 
@@ -14,8 +14,9 @@ app = typer.Typer(
 _PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_PASS_THROUGH, add_help_option=False)(workflow.run)
 app.command(context_settings={"allow_extra_args": True})(workflow.plan)
-for command in (pdf.pdf, audit.why, audit.audit, audit.tidy, audit.keep, solve.solve, check.check):
-    app.command(cls=OnceEach if command in (pdf.pdf, solve.solve) else None)(command)
+app.command("config", context_settings={"allow_extra_args": True})(workflow.show_config)
+for command in (curve.curve, pdf.pdf, audit.why, audit.audit, audit.tidy, audit.keep, solve.solve, check.check):
+    app.command(cls=OnceEach if command in (curve.curve, pdf.pdf, solve.solve) else None)(command)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
-"""``icldyn run`` and ``plan``."""
+"""``icldyn run``, ``plan`` and ``config``."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -12,6 +13,9 @@ from typer import Option
 from icldyn.config.slips import nested
 from icldyn.errors import InputError
 from icldyn.locations import SNAKEFILE, WORKFLOW
+
+Settings = Annotated[list[str] | None, Option(help="KEY=VALUE, one or more, as for Snakemake.")]
+Files = Annotated[list[Path] | None, Option(help="A file of overrides.")]
 
 
 def run(context: typer.Context) -> None:
@@ -30,15 +34,11 @@ def run(context: typer.Context) -> None:
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE, *arguments])
 
 
-def plan(
-    context: typer.Context,
-    config: Annotated[list[str] | None, Option(help="KEY=VALUE, one or more, as for Snakemake.")] = None,
-    configfile: Annotated[list[Path] | None, Option(help="A file of overrides.")] = None,
-) -> None:
+def plan(context: typer.Context, config: Settings = None, configfile: Files = None) -> None:
     """Show what is stale for a target (by default figures), why, and the time, jobs and disk that it will need."""
     from icldyn.cli.preview import preview
     from icldyn.cluster.site import load_site
-    from icldyn.config.load import load_config, merge, read_yaml
+    from icldyn.config.load import load_config
     from icldyn.planning.study import TARGETS
     from icldyn.stages.shared.stage import plan_study
 
@@ -46,6 +46,23 @@ def plan(
     targets = [word for word in words if "=" not in word] or ["figures"]
     if len(targets) > 1 or targets[0] not in TARGETS:
         raise InputError(f"give one target, such as figures, dynamics, ode or dyn04, not {' '.join(targets)}")
+    print(preview(plan_study(load_config(_overrides(words, configfile))), load_site(), targets[0]))
+
+
+def show_config(context: typer.Context, config: Settings = None, configfile: Files = None) -> None:
+    """Check the settings, and print them as merged with the defaults and the preset. It can serve as a config file."""
+    from icldyn.config.load import load_config, merged_config
+
+    if strays := [word for word in (*(config or []), *context.args) if "=" not in word]:
+        raise InputError(f"give a file as --configfile {strays[0]}, and a setting as --config KEY=VALUE")
+    load_config(overrides := _overrides([*(config or []), *context.args], configfile))
+    merged = json.loads(json.dumps(merged_config(overrides)))  # without tuples, or YAML's anchors
+    print(yaml.safe_dump(merged, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120), end="")
+
+
+def _overrides(words: list[str], configfile: list[Path] | None) -> dict[str, Any]:
+    from icldyn.config.load import merge, read_yaml
+
     overrides: dict[str, Any] = {}
     for path in configfile or []:
         overrides = merge(overrides, read_yaml(path))
@@ -54,4 +71,4 @@ def plan(
             overrides = merge(overrides, {key: yaml.load(value, yaml.BaseLoader)})  # as text, like Snakemake
         except yaml.YAMLError as error:
             raise InputError(f"cannot read the value of {key}: {error}") from error
-    print(preview(plan_study(load_config(overrides)), load_site(), targets[0]))
+    return overrides

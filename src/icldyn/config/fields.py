@@ -33,6 +33,14 @@ def _has_a_home(path: str) -> str:
     return path
 
 
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _without_nulls(entries: Any) -> Any:
+    return {key: entry for key, entry in entries.items() if entry is not None} if isinstance(entries, dict) else entries
+
+
 PathText = Annotated[str, AfterValidator(_has_a_home)]
 Whole = Annotated[int, BeforeValidator(not_boolean)]
 Count = Annotated[Whole, Field(ge=1)]
@@ -41,6 +49,8 @@ Digits = Annotated[Whole, Field(ge=1, le=4)]
 States = Annotated[Whole, Field(ge=5, le=MOST_STATES)]
 Paths = Annotated[Whole, Field(ge=2, le=10_000)]
 Selection = Annotated[list[T], AfterValidator(distinct)]
+OneOrMore = Annotated[Selection[T], BeforeValidator(_as_list), Field(min_length=1)]
+Removable = BeforeValidator(_without_nulls)  # of a mapping, so that null takes out an entry of the preset's
 Seeds = Annotated[
     Selection[Annotated[Whole, Field(ge=0)]], Field(min_length=1, max_length=MOST_SEEDS), AfterValidator(sorted)
 ]

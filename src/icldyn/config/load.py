@@ -40,10 +40,16 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def load_config(overrides: Mapping[str, Any]) -> Config:
+def _defaults() -> dict[str, Any]:
     defaults = merge(read_yaml(FOLDER / "defaults.yaml"), read_yaml(FOLDER / "recipes.yaml"))
     defaults["figure_settings"] = {name: asdict(product.settings) for name, (_, product) in catalogue().items()}
     defaults["dynamics"]["parameters"] = {name: asdict(system()) for name, system in SYSTEMS.items()}
+    return defaults
+
+
+def merged_config(overrides: Mapping[str, Any], defaults: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Before it is validated."""
+    defaults = defaults or _defaults()
     preset, presets = overrides.get("preset", defaults["preset"]), sorted(p.stem for p in FOLDER.glob("presets/*.yaml"))
     if preset not in presets:
         raise InputError(f"preset must be one of {', '.join(presets)}, not {preset!r}")
@@ -51,6 +57,11 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
     values = merge(defaults, chosen)
     if values["outdir"] is None:
         values["outdir"] = f"results/{preset}"
+    return values
+
+
+def load_config(overrides: Mapping[str, Any]) -> Config:
+    values = merged_config(overrides, defaults := _defaults())
     try:
         return Config.model_validate(values, context=_defined(values["dynamics"]) | _defined(values["ode"]))
     except ValidationError as error:
@@ -64,7 +75,8 @@ def _defined(study: Any) -> dict[str, list[str]]:
     return {
         key: list(map(str, section))
         for key, section in sections
-        if key in ("own_systems", "dysts", "data", "own_families") and isinstance(section, Mapping | list)
+        if key in ("own_systems", "dysts", "data", "prompt_formats", "own_families")
+        and isinstance(section, Mapping | list)
     }
 
 

@@ -22,9 +22,11 @@ from icldyn.config.fields import (
     SNAKEMAKE_MARKS,
     Count,
     Digits,
+    OneOrMore,
     Paths,
     PathText,
     Positive,
+    Removable,
     Section,
     Seeds,
     Selection,
@@ -32,9 +34,11 @@ from icldyn.config.fields import (
     Whole,
     not_boolean,
 )
+from icldyn.config.figure_style import FigureStyle
 from icldyn.config.sweeps import expand, safe_name, take_swept
 from icldyn.dynamics.pdfs import TemperatureForm
-from icldyn.dynamics.prompts import PromptFormat
+from icldyn.dynamics.prompts import FORMATS, PromptFormat, stored
+from icldyn.dynamics.serialisation import MOST_SYMBOLS
 from icldyn.dynamics.systems import SYSTEMS, System, is_chain
 from icldyn.forecasters.registry import baselines
 from icldyn.ode.equations import EQUATIONS
@@ -54,16 +58,13 @@ def _named(kind: str, fixed: Iterable[str], *sections: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
 def _from_text(key: str) -> BeforeValidator:
     """A section may be given as the text of its main key alone."""
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
 SystemName = Annotated[str, _named("system", SYSTEMS, "own_systems", "dysts")]
+FormatName = Annotated[str, _named("prompt format", ["auto", *FORMATS], "prompt_formats")]
 SystemsAndData = Selection[Annotated[str, _named("system", SYSTEMS, "own_systems", "dysts", "data")]]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 OwnName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
@@ -87,7 +88,7 @@ class Checkpoint(Section):
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     billions: Positive | None = None
     tokenizer: Annotated[PathText, Field(min_length=1)] | None = None
-    prompt_format: PromptFormat | None = None
+    prompt_format: FormatName | None = None
     trust_remote_code: bool = False
     sweep: Name | None = None
     step: Annotated[Whole, Field(ge=0)] | None = None
@@ -161,6 +162,13 @@ class Baselines(Section):
     authors_network: bool
 
 
+def _is_a_format(entry: dict[str, Any]) -> dict[str, Any]:
+    if unknown := entry.keys() - (known := asdict(PromptFormat())):
+        raise ValueError(f"{min(unknown)} is an unknown key; the keys here are {', '.join(known)}")
+    PromptFormat(**entry)
+    return entry
+
+
 class Dynamics(Section):
     checkpoints: Annotated[list[Checkpoint], BeforeValidator(expand)]
     systems: Selection[SystemName]
@@ -170,20 +178,21 @@ class Dynamics(Section):
     points_per_period: Annotated[Positive, Field(ge=1, le=1000)]
     parameters: Parameters
     swept: dict[str, Swept] = {}  # the lists among the parameters
-    markov_sizes: Selection[Annotated[Whole, Field(ge=2, le=10)]]
+    markov_sizes: Selection[Annotated[Whole, Field(ge=2, le=MOST_SYMBOLS)]]
     seeds: Seeds
     states: States
-    system_states: dict[SystemName, States]
-    digits: Digits
-    system_digits: dict[SystemName, Annotated[Selection[Digits], BeforeValidator(_as_list), Field(min_length=1)]]
-    prompt_format: PromptFormat
+    system_states: Annotated[dict[SystemName, States], Removable]
+    digits: OneOrMore[Digits]
+    system_digits: Annotated[dict[SystemName, OneOrMore[Digits]], Removable]
+    prompt_formats: dict[OwnName, Annotated[dict[str, JsonValue], AfterValidator(_is_a_format)]]
+    prompt_format: OneOrMore[FormatName]
     refinement: Literal["mass", "neighbour"]
     tolerance: Annotated[float, Field(ge=0, lt=1)]
     full_every: Count | None
     temperature: Positive
     temperature_form: TemperatureForm
     baselines: Baselines
-    forecasters: dict[Name, Annotated[AddedForecaster | None, BeforeValidator(_file_or_id)]]
+    forecasters: Annotated[dict[Name, Annotated[AddedForecaster, BeforeValidator(_file_or_id)]], Removable]
     ahead: Horizon
 
     @model_validator(mode="before")
@@ -209,10 +218,18 @@ class Dynamics(Section):
             raise ValueError(f"parameters.{name}.{swept.parameter}: {problem}") from None
 
     def all_digits_of(self, system: str) -> list[int]:
-        return [1] if is_chain(system) else self.system_digits.get(system, [self.digits])
+        return [1] if is_chain(system) else self.system_digits.get(system, self.digits)
 
     def digits_of(self, system: str) -> int:
-        return max(self.all_digits_of(system))
+        return self.all_digits_of(system)[0]
+
+    def formats_of(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        """By name, as keys have them."""
+        names = [checkpoint.prompt_format] if checkpoint.prompt_format else self.prompt_format
+        return {name: stored(self.prompt_formats.get(name, name)) for name in names}
+
+    def first_format(self, checkpoint: Checkpoint) -> Any:
+        return next(iter(self.formats_of(checkpoint).values()))
 
     def systems_of(self, checkpoint: Checkpoint) -> list[str]:
         return list(filter(checkpoint.reads, self.all_systems))
@@ -235,6 +252,8 @@ class Dynamics(Section):
         taken = [*SYSTEMS, "markov_sizes", *self.own_systems, *self.dysts, *self.data]
         if repeated := [name for name in taken if taken.count(name) > 1]:
             raise ValueError(f"the name {repeated[0]} is taken; give each system and data file a name of its own")
+        if built_in := self.prompt_formats.keys() & {"auto", *FORMATS}:
+            raise ValueError(f"the name {min(built_in)} is taken; give each of prompt_formats a name of its own")
         for sweep, members in self.sweeps.items():
             steps = [member.step for member in members]
             if set(steps) != {None} and len(set(steps) - {None}) < len(steps):
@@ -257,10 +276,6 @@ class Dynamics(Section):
                     f"horizon of {horizon}. Raise the horizon too; that changes the series, and the model's context "
                     "must be able to hold it"
                 )
-        if several := [
-            name for name, digits in self.system_digits.items() if len(digits) > 1 and name not in self.swept
-        ]:
-            raise ValueError(f"system_digits.{several[0]} may be a list only if one of its parameters is a list too")
         for name, control in ((name, own.control) for name, own in self.own_systems.items() if own.control):
             alike = all(of(name) == of(control) for of in (self.states_of, self.digits_of))
             further = control in self.own_systems and self.own_systems[control].control
@@ -371,6 +386,7 @@ class Config(Section):
     figures: Selection[Annotated[str, _named("figure", [*STUDIES, *catalogue()])]] | None
     on_request: list[Annotated[str, _named("figure", [*catalogue()])]]
     figure_settings: FigureSettings
+    figure_style: FigureStyle
     hardware: Hardware
     published: Annotated[PathText, Field(min_length=1)] | None
     published_options: PublishedOptions

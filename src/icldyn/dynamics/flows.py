@@ -14,8 +14,12 @@ from typing import Any
 import numpy as np
 
 from icldyn.arrays import Floats
+from icldyn.dynamics.laws import point
+from icldyn.dynamics.series import Series, serialise
+from icldyn.dynamics.systems import Trajectory
 from icldyn.errors import InputError
 
+HORIZON = 1000  # states that set the scale, at least
 SETTLING_PERIODS = 40  # in which the starts of two seeds part, and come back to the attractor
 NUDGE = 0.01  # of the start, relatively
 ATTEMPTS = 5
@@ -36,6 +40,12 @@ def describe_flow(name: str) -> dict[str, Any]:
         close = difflib.get_close_matches(name, flows, n=3) or ["Rossler", "Chua"]
         raise InputError(f"dysts has no flow {name}; it has {len(flows)}, such as {' and '.join(close)}")
     return {key: flows[name].get(key) for key in ("parameters", "initial_conditions", "period", "delay")}
+
+
+def simulate_flow(name: str, seed: int, states: int, digits: int, horizon: int, points_per_period: float) -> Series:
+    """Its first variable, scaled by all ``horizon`` states."""
+    values = flow_trajectory(name, seed, horizon, points_per_period)[:, 0]
+    return serialise(Trajectory(values, point(values)), digits, states)
 
 
 def flow_trajectory(name: str, seed: int, states: int, points_per_period: float) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from icldyn.arrays import Floats
-from icldyn.dynamics.serialisation import Scale
+from icldyn.dynamics.serialisation import Scale, cell_width, chain_digits
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,14 @@ class Uniform:
 
 @dataclass(frozen=True)
 class Categorical:
-    """``probabilities`` is (states, symbols). Symbol k stands at k + ½, the middle of its digit's bin."""
+    """``probabilities`` is (states, symbols). Symbol k stands in the middle of bin k."""
 
     probabilities: Floats
 
     @property
     def _positions(self) -> Floats:
-        return np.arange(self.probabilities.shape[1]) + 0.5
+        symbols = self.probabilities.shape[1]
+        return (np.arange(symbols) + 0.5) * cell_width(chain_digits(symbols))
 
     @property
     def mean(self) -> Floats:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from icldyn.arrays import Bools, Floats, Ints
-from icldyn.dynamics.laws import Gaussian, Law, on_grid
+from icldyn.dynamics.laws import Categorical, Gaussian, Law, on_grid
 from icldyn.dynamics.moments import mean, moments
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.serialisation import cell_width, decode, grid_edges
@@ -63,7 +63,8 @@ def kl(mass: Floats, target: Target) -> Floats:
 def nll(mass: Floats, target: Target) -> Floats:
     """Minus the log of the predicted density at the observed state. A density can exceed 1, so this can be negative."""
     index = target.bins.containing(target.codes)
-    return -np.log(np.maximum(mass[index], SMALLEST) / target.bins.width[index])
+    widths = target.bins.size if isinstance(target.truth, Categorical) else target.bins.width  # symbols have no density
+    return -np.log(np.maximum(mass[index], SMALLEST) / widths[index])
 
 
 def crps_in_bins(before: Floats, mass: Floats, left: Floats, width: Floats | float, observed: Floats) -> Floats:

@@ -6,9 +6,22 @@ import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Binned, point
+from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.serialisation import Scale, encode, grid_edges
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
+
+UNLIKELY = 1e-6  # a right law gives a p-value below this for one series in a million
+
+
+def simulate_own(definition: Definition, seed: int, states: int, digits: int, horizon: int) -> tuple[Series, float]:
+    """The series, scaled by all ``horizon`` states, and its ``agreement`` with its laws."""
+    whole = definition.trajectory(seed, horizon)
+    laws, observed = definition.laws(whole[:states]), whole.reshape(len(whole), -1)[:, 0]
+    try:
+        return serialise_own(observed[:states], laws, Scale.of(observed), digits), agreement(observed[:states], laws)
+    except InputError as error:
+        raise InputError(f"{definition.file}, seed {seed}: {error}") from error
 
 
 def serialise_own(values: Floats, laws: list[Any], scale: Scale, digits: int) -> Series:

@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import scipy
 
 from icldyn.arrays import Floats, Ints
+from icldyn.dynamics.prompts import PromptFormat
 from icldyn.dynamics.serialisation import cell_width
 from icldyn.errors import InputError
 
@@ -69,7 +71,7 @@ class HierarchyPDF:
     nodes: tuple[Ints, ...]
     log_probs: tuple[Floats, ...]
     outside: Floats | None = None
-    prompt_format: str | None = None
+    prompt_format: str | PromptFormat | None = None
     whole: bool = False
 
     @property
@@ -146,6 +148,19 @@ def join(parts: list[HierarchyPDF]) -> HierarchyPDF:
         log_probs=tuple(np.concatenate([part.log_probs[depth] for part in parts]) for depth in depths),
         outside=np.concatenate(outside) if len(outside) == len(parts) else None,
     )
+
+
+def levels_of(log_weights: Floats, digits: int) -> list[Floats]:
+    """From (states, codes): at each depth, every digit's distribution given those before it, (nodes, 10).
+
+    Codes past the last have no weight. Below a prefix that has none, the digits are even.
+    """
+    lacking = (0, 0), (0, 10**digits - log_weights.shape[1])
+    joint, levels = np.pad(log_weights.astype(float), lacking, constant_values=-np.inf), []
+    for depth in range(digits):
+        sums = scipy.special.logsumexp(joint.reshape(len(joint) * 10**depth, 10, -1), axis=-1)
+        levels.append(log_softmax(np.where(np.isneginf(sums).all(axis=1, keepdims=True), 0, sums)))
+    return levels
 
 
 def children_of(nodes: Ints) -> Ints:

@@ -8,6 +8,7 @@ from icldyn.arrays import Floats, Ints
 from icldyn.errors import InputError
 
 LOW, HIGH = 1.5, 8.5
+MOST_SYMBOLS = 100  # of a chain
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,15 @@ class Scale:
         return self.smallest + (scaled - LOW) / self.slope
 
 
-# A chain's state k is the middle of bin k.
-CHAIN_SCALE = Scale(LOW - 0.5, HIGH - 0.5)
+def chain_digits(symbols: int) -> int:
+    """Of the grid on which a chain's symbol k is bin k."""
+    return 1 if symbols <= 10 else 2
+
+
+def chain_scale(symbols: int) -> Scale:
+    """It takes a chain's state k to the middle of bin k."""
+    bins = 10 ** (chain_digits(symbols) - 1)
+    return Scale(LOW * bins - 0.5, HIGH * bins - 0.5)
 
 
 def cell_width(digits: int) -> float:

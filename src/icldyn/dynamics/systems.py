@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Categorical, Gaussian, Law, Uniform, point
+from icldyn.dynamics.serialisation import MOST_SYMBOLS
 from icldyn.errors import InputError, Wording
 
 MAX_ATTEMPTS = 2000
@@ -104,7 +105,7 @@ class MarkovChain(System):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require("n_states", 2 <= self.n_states <= 10, "2 to 10")
+        self._require("n_states", 2 <= self.n_states <= MOST_SYMBOLS, f"2 to {MOST_SYMBOLS}")
 
     def draw(self, rng: Generator) -> Trajectory:
         matrix = rng.uniform(size=(self.n_states, self.n_states))
@@ -116,7 +117,7 @@ class MarkovChain(System):
 
 
 def is_chain(name: str) -> bool:
-    """Whether this names a built-in system whose states are symbols, one digit each."""
+    """Whether this names a built-in system whose states are symbols."""
     return name in SYSTEMS and issubclass(SYSTEMS[name], MarkovChain)
 
 

@@ -18,31 +18,22 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from icldyn.arrays import Floats
+from icldyn.figures.fitting import Spec, fit, reflowed
 from icldyn.figures.palette import HEAT_MAP, colour
+from icldyn.figures.style import scaled, style
 from icldyn.figures.ticks import log_ticks
 from icldyn.store.formats.tables import Row, words_of
 from icldyn.store.naming import unquoted
 
+__all__ = ["Spec", "draw", "draw_panel", "render", "style"]
+
 DPI = 150
 BAND_REACH = 20  # how far past its line a band may stretch a log axis, as a factor
-RC: Any = {
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "legend.fontsize": 7.5,
-    "legend.framealpha": 0.85,
-    "legend.edgecolor": "none",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "pdf.fonttype": 42,  # journals refuse Type 3
-    "contour.negative_linestyle": "solid",
-    "path.simplify": False,
-}
-
-Spec = dict[str, Any]
 
 
-def draw(title: str, rows: list[Row], layout: Spec) -> Figure:
-    """Call it, and ``render``, inside ``style()``."""
+def draw(title: str, rows: list[Row], layout: Spec, width: float | None = None, notes: bool = True) -> Figure:
+    """Call it, and ``render``, inside ``style()``. Given a ``width`` in inches, it is laid out anew to fit."""
+    layout = reflowed(layout, width) if width else layout
     figure = Figure(figsize=layout["size"], dpi=DPI, layout="constrained")
     FigureCanvasAgg(figure)
     panels, rows = layout["panels"], [*map(unquoted, rows)]
@@ -51,11 +42,7 @@ def draw(title: str, rows: list[Row], layout: Spec) -> Figure:
     for panel in panels:
         axes = figure.add_subplot(grid[panel["row"], panel["column"] : panel["column"] + panel["span"]])
         axes.set_label(panel["name"])
-        axes.set_xlabel(panel["xlabel"], parse_math=False)
-        axes.set_ylabel(panel["ylabel"], parse_math=False)
-        axes.set(xscale="log" if panel["xlog"] else "linear", yscale="log" if panel["ylog"] else "linear")
-        if panel["titled"]:
-            axes.set_title(panel["name"], parse_math=False)
+        _frame(axes, panel)
         shared[panel["share"] or panel["name"]].append((axes, panel, by_panel[panel["name"]]))
     for group in shared.values():
         if group[0][1]["colourbar"]:
@@ -64,19 +51,31 @@ def draw(title: str, rows: list[Row], layout: Spec) -> Figure:
             if axes is not group[0][0] and not panel["colourbar"]:
                 axes.sharey(group[0][0])
             _marks(axes, panel, panel_rows)
-    notes = _notes([row for row in rows if row["kind"] == "note"])
-    figure.suptitle(textwrap.fill(title, int(layout["size"][0] * 11)), fontsize=11)
-    figure.supxlabel(textwrap.fill(notes, int(layout["size"][0] * 16)), fontsize=7.5, color="0.3", parse_math=False)
+    below = _notes([row for row in rows if row["kind"] == "note"])
+    if title:
+        figure.suptitle(title if width else textwrap.fill(title, int(layout["size"][0] * 11)))
+    if notes:
+        below = below if width else textwrap.fill(below, int(layout["size"][0] * 16))
+        figure.supxlabel(below, color="0.3", parse_math=False)
+    if width:
+        fit(figure, {axes: panel for group in shared.values() for axes, panel, _ in group})
     ConstrainedLayoutEngine().execute(figure)
     figure.set_layout_engine("none")  # so that both files, and the geometry, have one layout
     return figure
 
 
-def style() -> Any:
-    """The project's settings over matplotlib's defaults, whatever the user's matplotlibrc says."""
-    import matplotlib.style
+def draw_panel(axes: Axes, panel: Spec, rows: list[Row]) -> None:
+    """On axes of the caller's."""
+    _frame(axes, panel)
+    _marks(axes, panel, rows)
 
-    return matplotlib.style.context(["default", RC])
+
+def _frame(axes: Axes, panel: Spec) -> None:
+    axes.set_xlabel(panel["xlabel"], parse_math=False)
+    axes.set_ylabel(panel["ylabel"], parse_math=False)
+    axes.set(xscale="log" if panel["xlog"] else "linear", yscale="log" if panel["ylog"] else "linear")
+    if panel["titled"]:
+        axes.set_title(panel["name"], parse_math=False)
 
 
 def render(figure: Figure, kind: str, stamp: str) -> bytes:
@@ -113,7 +112,9 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
             entries[name + "".join(map(words_of, kinds["legend"]))] = handle
     for row in by_series["label"]:
         backing = {"facecolor": "white", "alpha": 0.75, "edgecolor": "none", "pad": 1}
-        axes.text(float(row["x"]), float(row["y"]), words_of(row), ha="center", va="center", size=7, bbox=backing)
+        axes.text(
+            float(row["x"]), float(row["y"]), words_of(row), ha="center", va="center", size=scaled(7), bbox=backing
+        )
     if not rows:
         axes.text(0.5, 0.5, "too few states", transform=axes.transAxes, ha="center", color="0.4")
         axes.set(xlim=(1, 10))
@@ -126,7 +127,7 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
     if ticks := panel["xticks"]:
         axes.set_xticks(*zip(*ticks, strict=True), parse_math=False, rotation=20, ha="right", rotation_mode="anchor")
     if names := panel["categories"]:
-        axes.set_yticks(range(len(names)), names, parse_math=False, size=8)
+        axes.set_yticks(range(len(names)), names, parse_math=False, size=scaled(8))
         axes.set_ylim(len(names) - 0.5, -0.5)
         axes.grid(axis="y", color="0.92", linewidth=0.6)
         axes.set_axisbelow(True)
@@ -135,7 +136,7 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
         if panel["legend"] == "below":
             drop = mpl.transforms.ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans)
             place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": axes.transAxes + drop}
-            if len(entries) > 4 and max(map(len, entries)) < 28:
+            if len(entries) > 4 and max(map(len, entries)) < min(28, 4.5 * panel.get("inches", 28)):
                 place["ncols"] = 2
         if panel["colourbar"]:
             place["facecolor"] = "0.65"
@@ -147,7 +148,8 @@ def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:
     """Draw one series' rows, and return what stands for it in a legend."""
     paint = colour(look["colour"])
     handle: Any = None
-    pen: Any = {"color": paint, "linestyle": look["dash"], "linewidth": 1.5 * look["weight"], "alpha": look["opacity"]}
+    thickness, dot = mpl.rcParams["lines.linewidth"] * look["weight"], mpl.rcParams["lines.markersize"] * 2 / 3
+    pen: Any = {"color": paint, "linestyle": look["dash"], "linewidth": thickness, "alpha": look["opacity"]}
     if lower := kinds["band_lo"]:
         edges = _numbers(lower, "x"), _numbers(lower, "y"), _numbers(kinds["band_hi"], "y")
         shown = axes.dataLim.frozen()
@@ -166,9 +168,9 @@ def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:
     if rows := kinds["line"]:
         (handle,) = axes.plot(_numbers(rows, "x"), _numbers(rows, "y"), marker="." if len(rows) == 1 else "", **pen)
     if rows := kinds["points"]:
-        dots = pen | {"linestyle": "", "marker": "o", "markersize": 4 * look["weight"], "markeredgewidth": 0}
+        dots = pen | {"linestyle": "", "marker": "o", "markersize": dot * look["weight"], "markeredgewidth": 0}
         axes.plot(_numbers(rows, "x"), _numbers(rows, "y"), **dots)
-        handle = handle or Line2D([], [], **dots | {"markersize": 4, "alpha": 1})
+        handle = handle or Line2D([], [], **dots | {"markersize": dot, "alpha": 1})
     for row in kinds["vline"]:
         handle = axes.axvline(float(row["x"]), **pen)
     for row in kinds["hline"]:
@@ -212,12 +214,8 @@ def _heat_maps(figure: Figure, group: list[tuple[Axes, Spec, list[Row]]]) -> Non
         axes.set(**limits)
         if panel["downward"]:
             axes.invert_yaxis()
-    bar = figure.colorbar(
-        mesh,
-        ax=[axes for axes, _, _ in group],
-        label=first["colourbar"],
-        pad=0.015,
-        extend="both" if trim else "neither",
-    )
-    if first["colour_log"]:
-        log_ticks(bar.ax.yaxis)
+    maps, options = [axes for axes, _, _ in group], {"pad": 0.015, "extend": "both" if trim else "neither"}
+    for beside in [[axes] for axes in maps] if first.get("apart") else [maps]:
+        bar = figure.colorbar(mesh, ax=beside, label=first["colourbar"], **options)
+        if first["colour_log"]:
+            log_ticks(bar.ax.yaxis)

@@ -10,6 +10,10 @@ from matplotlib.figure import Figure
 from icldyn.figures.draw import Spec
 
 
+def _one_line(text: str) -> str:
+    return text.replace("\n", " ")
+
+
 def geometry(figure: Figure, layout: Spec) -> dict[str, Spec]:
     """Where each panel and legend lies, in fractions of the picture, and the ranges shown: enough to locate any row.
 
@@ -32,7 +36,7 @@ def geometry(figure: Figure, layout: Spec) -> dict[str, Spec]:
         numbers = []
         for entry in drawn.get_texts():
             text, (left, bottom, _, top) = entry.get_text(), entry.get_window_extent(renderer).extents
-            name = max(filter(text.startswith, names), key=len, default=text)
+            name = max((name for name in names if _one_line(text).startswith(_one_line(name))), key=len, default=text)
             height, font = (top - bottom) / (text.count("\n") + 1), entry.get_fontproperties()
             for found in re.compile(r"−?\d+(\.\d+)?").finditer(text, len(name)):
                 before = (text[:end].rpartition("\n")[2] for end in found.span())

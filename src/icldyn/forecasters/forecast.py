@@ -8,6 +8,7 @@ import numpy as np
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.serialisation import decode, grid_edges
+from icldyn.dynamics.series import Series
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class Observed:
     digits: int
     symbols: int  # codes run from 0 to symbols − 1
     chain: bool = False
+
+    @classmethod
+    def of(cls, series: Series) -> "Observed":
+        return cls(series.codes, series.digits, series.symbols or 10**series.digits, chain=bool(series.symbols))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -48,15 +53,23 @@ def weights_of(prediction: Prediction, digits: int) -> Floats:
     return prediction / prediction.sum()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Forecast:
     """A distribution of each state: a Gaussian, or weights on the first codes, (states, symbols)."""
 
     distribution: Gaussian | Floats
     extras: dict[str, np.ndarray] = field(default_factory=dict)
+    digits: int = 0  # of the series, where it is known
 
-    def probabilities(self, digits: int) -> Floats:
+    def __len__(self) -> int:
+        return len(self.distribution.mean if isinstance(self.distribution, Gaussian) else self.distribution)
+
+    def __repr__(self) -> str:
+        return f"Forecast(states={len(self)}, digits={self.digits})"
+
+    def probabilities(self, digits: int = 0) -> Floats:
         """(states, 10**digits)."""
+        digits = digits or self.digits
         if isinstance(self.distribution, Gaussian):
             return on_grid(self.distribution, grid_edges(digits))
         weights = np.pad(self.distribution.astype(float), ((0, 0), (0, 10**digits - self.distribution.shape[1])))

@@ -21,6 +21,7 @@ class Forecaster:
     """
 
     rounding: ClassVar[float] = ROUNDING  # if it is asked for other states at the same time
+    progress: Callable[[int], None] | None = None  # is told how many states are done
 
     def predict(self, past: Observed) -> Prediction:
         """The state after ``past``, which holds at least one."""
@@ -28,7 +29,11 @@ class Forecaster:
 
     def each_state(self, observed: Observed, first: int = 0) -> Forecast:
         """Every state from ``first`` on. State 0 has no past, and gets a law as wide as the axis."""
-        found = [self.predict(observed.before(state)) for state in range(max(first, 1), len(observed))]
+        found = []
+        for state in range(max(first, 1), len(observed)):
+            found.append(self.predict(observed.before(state)))
+            if self.progress:
+                self.progress(state + 1)
         if all(isinstance(prediction, Normal) for prediction in found):
             return Forecast(Gaussian(*np.array([VAGUE] * (first == 0) + found).T))
         weights = [weights_of(prediction, observed.digits) for prediction in found]

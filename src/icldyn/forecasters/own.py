@@ -1,26 +1,40 @@
-"""A user's forecaster: calling its file, with errors that point into it."""
+"""A user's forecaster: calling its file or function, with errors that point into it."""
 
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from icldyn.arrays import Floats
+from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.errors import InputError
-from icldyn.forecasters.forecast import Forecast, Observed
+from icldyn.forecasters.forecast import Forecast, Observed, weights_of
 from icldyn.forecasters.forecaster import Forecaster
-from icldyn.forecasters.trial import EARLIER_CALL, STATES
+from icldyn.forecasters.trial import EARLIER_CALL, STATES, UNSEEDED
 from icldyn.user_python.script import Script
 
 FAR = 1e4  # a prediction off the axis falls in the nearest bin, but one so far off is a mistake
 
 
-class OwnForecaster(Forecaster):
+class _UsersForecaster(Forecaster):
+    def _answer(self, past: Floats | Ints) -> Any:
+        raise NotImplementedError
+
+    def predict(self, past: Observed) -> Floats:
+        np.random.seed(len(past))  # noqa: NPY002 (so that samples from NumPy's or SciPy's default stream repeat)
+        edges = np.arange(past.symbols + 1) - 0.5 if past.chain else np.nextafter(grid_edges(past.digits), -1)
+        try:
+            return _on_bins(self._answer(past.codes if past.chain else past.centres), edges)
+        except InputError as error:
+            raise InputError(f"state {len(past)}: {error}") from error
+
+
+class OwnForecaster(_UsersForecaster):
     """``predict(past)`` and, if it has them, ``LABEL`` and ``COLOUR``."""
 
     def __init__(self, file: Path) -> None:
@@ -52,15 +66,31 @@ class OwnForecaster(Forecaster):
             if not np.allclose(answers[0], answers[1], rtol=0, atol=self.rounding):
                 raise InputError(f"state {len(past)}: {EARLIER_CALL}")
 
-    def predict(self, past: Observed) -> Floats:
-        np.random.seed(len(past))  # noqa: NPY002 (so that samples from NumPy's or SciPy's default stream repeat)
-        edges = np.arange(past.symbols + 1) - 0.5 if past.chain else np.nextafter(grid_edges(past.digits), -1)
+    def _answer(self, past: Floats | Ints) -> Any:
+        with self._script.running():
+            return self._predict(past)
+
+
+class FunctionForecaster(_UsersForecaster):
+    """A function in the caller's own process, which cannot be loaded anew to be tried."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+        """Once it has seen the whole series, it must answer an earlier past as it did."""
+        forecast, state = super().each_state(observed, first), (first + len(observed)) // 2
+        again = weights_of(self.predict(observed.before(state)), observed.digits).cumsum()
+        earlier = forecast.probabilities(observed.digits)[state - first, : observed.symbols].cumsum()
+        if not np.allclose(again, earlier, rtol=0, atol=self.rounding):
+            raise InputError(f"state {state}: {UNSEEDED}, and keep nothing between calls")
+        return forecast
+
+    def _answer(self, past: Floats | Ints) -> Any:
         try:
-            with self._script.running():
-                answer = self._predict(past.codes if past.chain else past.centres)
-            return _on_bins(answer, edges)
-        except InputError as error:
-            raise InputError(f"state {len(past)}: {error}") from error
+            return self._function(past)
+        except Exception as error:
+            raise InputError(f"the function of the past raised {type(error).__name__}: {error}") from error
 
 
 def _on_bins(answer: Any, edges: Floats) -> Floats:

@@ -113,8 +113,8 @@ class BatchedRefiner:
         per_group = max(1, HELD_CHUNKS * self._chunk_size // held_per_state)
         return np.array_split(np.arange(first, states), math.ceil((states - first) / per_group))
 
-    def refine(self, states: Ints) -> Levels:
-        """The trees of some states."""
+    def refine(self, states: Ints, progress: Callable[[int], None] | None = None) -> Levels:
+        """The trees of some states. ``progress`` is told which the last digit, most of the work, has come to."""
         held: Held = []
 
         def evaluate(depth: int, nodes: Ints) -> Floats:
@@ -122,13 +122,20 @@ class BatchedRefiner:
             log_probs = self._trunk_log_probs[start + depth * self._spelling.pitch - 1]
             off = shared < depth
             if off.any():
-                log_probs[off] = self._branches(depth, nodes[off], start[off], shared[off], held)
+                log_probs[off] = self._branches(depth, nodes[off], start[off], shared[off], held, progress)
             return log_probs
 
         return self._refinement.grow(states, self._prompt.codes, self._prompt.digits, evaluate)
 
-    def _branches(self, depth: int, nodes: Ints, start: Ints, shared: Ints, held: Held) -> Floats:
+    def _branches(
+        self, depth: int, nodes: Ints, start: Ints, shared: Ints, held: Held, progress: Callable[[int], None] | None
+    ) -> Floats:
         """Feed each node's last digit, and then the gap that comes before the next."""
+
+        def tell(rows: slice, _: torch.Tensor) -> None:
+            if progress:
+                progress(int(nodes[rows][-1]) // 10**depth)
+
         spelling = self._spelling
         steps = [spelling.words[nodes % 10], *(np.full(len(nodes), token) for token in spelling.gap)]
         for step, tokens in enumerate(steps):
@@ -141,7 +148,7 @@ class BatchedRefiner:
             if store:
                 held.append((depth, nodes, store))
             describe = partial(self._branch_pass, start + shared * spelling.pitch, store, ancestors)
-            log_probs = self._run(tokens, start + (depth - 1) * spelling.pitch + step, describe)
+            log_probs = self._run(tokens, start + (depth - 1) * spelling.pitch + step, describe, tell if last else None)
         return log_probs
 
     def _branch_pass(

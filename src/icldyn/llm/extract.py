@@ -1,23 +1,24 @@
 """Next-state distributions of a series, by whichever path is right for the model."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
 import torch
 
 from icldyn.arrays import Ints
-from icldyn.dynamics.pdfs import HierarchyPDF, join, log_softmax
-from icldyn.dynamics.prompts import PromptFormat
-from icldyn.dynamics.refinement import Refinement
+from icldyn.dynamics.pdfs import HierarchyPDF, join, levels_of
+from icldyn.dynamics.prompts import Format
+from icldyn.dynamics.refinement import Levels, Refinement
+from icldyn.dynamics.serialisation import MOST_SYMBOLS, chain_digits
 from icldyn.errors import InputError, Wording
 from icldyn.llm.batched import BatchedRefiner, fit_chunk
-from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.limits import batching_obstacle, check_context
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
+from icldyn.llm.running import running
 from icldyn.llm.selfcheck import self_check
 from icldyn.llm.tokens import Prompt, Spelling
 from icldyn.llm.whole import NumberReader
@@ -35,7 +36,7 @@ def extract_pdfs(
     tolerance: float = 0.001,
     *,
     first: int = 0,
-    prompt_format: PromptFormat = "auto",
+    prompt_format: Format = "auto",
     refinement: Literal["mass", "neighbour"] = "mass",
     full_every: int | None = None,
     method: Method = "auto",
@@ -50,13 +51,17 @@ def extract_pdfs(
         tolerance: the most probability per state, at temperature 1, that may stay in bins coarser than the last
             digit. 0 refines everything, and so does a model that writes each number as one token.
         first: the states before this one are context only, and row 0 of the result is this state.
-        prompt_format: ``paper``, ``spaced`` (`` 8 4, 2 0,``, which suits every tokenizer), or ``auto`` for the first
-            that suits this one. The result's ``prompt_format`` says which was used.
+        prompt_format: a ``PromptFormat``, ``paper``, ``spaced`` (`` 8 4, 2 0,``, which suits every tokenizer), or
+            ``auto`` for the first that suits this one. The result's ``prompt_format`` says which was used.
         refinement: ``mass``, or the authors' ``neighbour``, which refines around the observed value instead.
         full_every: also refine everything at the last of every so many states, to show them at any temperature.
         method: ``auto`` batches wherever that is right for the model; ``reference`` is the paper's recursion.
         chunk_size: tokens per forward pass. By default it is fitted to the free memory.
         progress: called with the number of states done so far.
+
+    >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
+    >>> icldyn.extract_pdfs(model, [84, 20, 36], digits=2).probabilities(temperature=0.7).shape
+    (3, 100)
     """
     prompt = series_prompt(model, codes, digits, prompt_format)
     if not isinstance(first, int | np.integer) or not 0 <= first < len(prompt.codes):
@@ -69,31 +74,38 @@ def extract_chain_pdfs(
     states: Sequence[int] | Ints,
     n_states: int,
     *,
-    prompt_format: PromptFormat = "auto",
+    prompt_format: Format = "auto",
     chunk_size: int | None = None,
 ) -> HierarchyPDF:
     """The same for a chain on 0 to ``n_states - 1``, from the prompt ``0131``.
 
-    Other digits get probability 0, and what the model gave them counts as ``outside``.
+    Other digits get probability 0, and what the model gave them counts as ``outside``. More than ten symbols need a
+    ``PromptFormat`` with so many, and take the first of 100 columns.
+
+    >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
+    >>> letters = icldyn.PromptFormat(symbols="ABCDEFGHIJKL")
+    >>> icldyn.extract_chain_pdfs(model, [0, 11, 3], 12, prompt_format=letters).probabilities()[:, :12].shape
+    (3, 12)
     """
     prompt = chain_prompt(model, states, n_states, prompt_format)
     pdfs = _extract(model, prompt, Refinement(), "auto", chunk_size, None)
-    restricted = np.where(np.arange(10) < n_states, pdfs.log_probs[0], -np.inf)
     assert pdfs.outside is not None
     outside = pdfs.outside + (1 - pdfs.outside) * np.exp(pdfs.log_probs[0][:, n_states:]).sum(axis=1)
-    return replace(pdfs, log_probs=(log_softmax(restricted),), outside=outside)
+    levels = levels_of(pdfs.log_probs[0][:, :n_states], digits := chain_digits(n_states))
+    nodes = tuple(np.arange(len(level)) for level in levels)
+    return HierarchyPDF(nodes, tuple(levels), outside, pdfs.prompt_format, whole=digits > 1)
 
 
-def series_prompt(model: LanguageModel, codes: Sequence[int] | Ints, digits: int, prompt_format: str) -> Prompt:
+def series_prompt(model: LanguageModel, codes: Sequence[int] | Ints, digits: int, prompt_format: Format) -> Prompt:
     if not isinstance(digits, int | np.integer) or not 1 <= digits <= 4:
         raise InputError(f"digits must be 1, 2, 3 or 4, not {digits!r}")
     return model.tokens.prompt(_checked(codes, 10**digits), digits, prompt_format)
 
 
-def chain_prompt(model: LanguageModel, states: Sequence[int] | Ints, n_states: int, prompt_format: str) -> Prompt:
-    if not isinstance(n_states, int | np.integer) or not 2 <= n_states <= 10:
-        raise InputError(f"n_states must be 2 to 10, not {n_states!r}")
-    return model.tokens.prompt(_checked(states, n_states), 1, prompt_format, chain=True)
+def chain_prompt(model: LanguageModel, states: Sequence[int] | Ints, n_states: int, prompt_format: Format) -> Prompt:
+    if not isinstance(n_states, int | np.integer) or not 2 <= n_states <= MOST_SYMBOLS:
+        raise InputError(f"n_states must be 2 to {MOST_SYMBOLS}, not {n_states!r}")
+    return model.tokens.prompt(_checked(states, n_states), 1, prompt_format, n_states)
 
 
 def _checked(codes: Sequence[int] | Ints, limit: int) -> Ints:
@@ -106,8 +118,6 @@ def _checked(codes: Sequence[int] | Ints, limit: int) -> Ints:
     return values.astype(np.int64)
 
 
-@torch.inference_mode()
-@refusing_hub_kernels()
 def _extract(
     model: LanguageModel,
     prompt: Prompt,
@@ -123,7 +133,8 @@ def _extract(
         raise InputError(f"chunk_size must be at least 1, not {chunk_size}")
     check_context(model.network.config, model.name, prompt.spelling, len(prompt.codes))
     try:
-        return _refine(model, prompt, refinement, method, chunk_size, progress, first)
+        with running(model, prompt):
+            return _refine(model, prompt, refinement, method, chunk_size, progress, first)
     except torch.OutOfMemoryError as error:
         raise InputError(
             f"{model.name} ran out of memory on {model.device} with {len(prompt.codes)} states ({len(prompt.tokens)} "
@@ -143,9 +154,10 @@ def _refine(
 ) -> HierarchyPDF:
     spelling = prompt.spelling
     refiner: BatchedRefiner | RecursiveRefiner | NumberReader
+    stream: Iterator[Levels]
     if method == "auto" and not spelling.whole and can_batch(model, spelling, len(prompt.tokens)):
         refiner = _batched_refiner(model, prompt, refinement, chunk_size)
-        stream = map(refiner.refine, refiner.groups(first))
+        stream = map(partial(refiner.refine, progress=progress), refiner.groups(first))
     else:
         refiner = reference_refiner(model, prompt, refinement)
         stream = map(refiner.refine, range(first, len(prompt.codes)))

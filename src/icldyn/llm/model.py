@@ -4,12 +4,14 @@ import copy
 import os
 import pickle
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
+from accelerate.utils import extract_model_from_parallel
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerBase
 
 from icldyn.errors import InputError
 from icldyn.hardware import choose_device
@@ -31,6 +33,7 @@ class LanguageModel:
     tokens: DigitTokens
     notices: list[str] = field(default_factory=list)  # the slow paths that it has had to take
     precision_trial: dict[str, float | None] = field(default_factory=dict)  # how far each half format moved its loss
+    borrowed: bool = False  # the network is the caller's, who may go on training it
 
     @property
     def device(self) -> torch.device:
@@ -41,13 +44,13 @@ class LanguageModel:
 
 
 def load_model(
-    model: str | Path,
+    model: str | Path | torch.nn.Module,
     device: str = "auto",
     dtype: str = "auto",
     *,
     revision: str | None = None,
     trust_remote_code: bool = False,
-    tokenizer: str | Path | None = None,
+    tokenizer: str | Path | PreTrainedTokenizerBase | None = None,
 ) -> LanguageModel:
     """Load a checkpoint by hub id or from a folder. ``tokenizer`` names another to take the tokenizer from.
 
@@ -58,7 +61,20 @@ def load_model(
     ``device`` is ``auto``, ``cpu``, ``cuda`` (spread over all visible GPUs if there are several) or ``cuda:N``.
     ``dtype`` is ``auto``, ``float32``, ``bfloat16`` or ``float16``. On a GPU, ``auto`` tries the model on short series,
     and takes half precision if that keeps its loss within 2% of float32's. Otherwise it is float32.
+
+    ``model`` may also be a transformers network that is in memory, with its ``tokenizer``. It is not copied, so each
+    prediction is by its weights of that moment. It runs on its own device and in its own dtype, and is left as it was.
+
+    >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M", device="cpu")
+    >>> model
+    LanguageModel('HuggingFaceTB/SmolLM2-135M', device=cpu, dtype=torch.float32)
+    >>> tokenizer = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M")
+    >>> in_memory = icldyn.load_model(model.network, tokenizer=tokenizer)
     """
+    if not isinstance(model, str | os.PathLike):
+        return _borrowed(model, device, dtype, tokenizer)
+    if not isinstance(tokenizer, str | os.PathLike | None):
+        raise InputError("with a model's id or folder, tokenizer must be an id or folder too; or load both yourself")
     if dtype not in ("auto", *DTYPES):
         raise InputError(f"dtype must be auto, {', '.join(DTYPES)}, not {dtype!r}")
     source = Source(str(model), revision, trust_remote_code, str(tokenizer) if tokenizer else None)
@@ -78,6 +94,32 @@ def load_model(
             + needed * (bool(trial) and chosen == torch.float32)
         ) from error
     return LanguageModel(source.name, network, tokens, precision_trial=trial)
+
+
+def _borrowed(network: Any, device: str, dtype: str, tokenizer: Any) -> LanguageModel:
+    if isinstance(network, torch.nn.Module):
+        network = extract_model_from_parallel(network, keep_torch_compile=False)
+    if not hasattr(network, "config") or getattr(network, "get_output_embeddings", lambda: None)() is None:
+        raise InputError(
+            f"model must be a hub id, a folder, or a transformers network with its output layer, as "
+            f"AutoModelForCausalLM gives; not {type(network).__name__}"
+        )
+    if (dtype != "auto" and DTYPES.get(dtype) != network.dtype) or device not in (
+        "auto",
+        network.device.type,
+        str(network.device),
+    ):
+        raise InputError(
+            f"a network in memory stays on {network.device} in {network.dtype}. Leave out device and dtype, or move it"
+        )
+    if isinstance(tokenizer, str | os.PathLike):
+        tokenizer = asking(
+            str(tokenizer), None, partial(AutoTokenizer.from_pretrained, tokenizer, trust_remote_code=False)
+        )
+    if not isinstance(tokenizer, PreTrainedTokenizerBase):
+        raise InputError("a network in memory needs tokenizer=: a transformers tokenizer, or the id or folder of one")
+    name = network.config.name_or_path or type(network).__name__
+    return LanguageModel(name, network, DigitTokens(tokenizer, name), borrowed=True)
 
 
 def _network(source: Source, config: Any, dtype: torch.dtype | None, target: torch.device) -> Any:
@@ -129,4 +171,6 @@ def load_description(source: Source) -> tuple[Any, DigitTokens]:
             f"the folder {name} has no tokenizer. Save one there, or set this checkpoint's tokenizer to the id or "
             "folder of a model that has it."
         )
-    return config, DigitTokens(load(AutoTokenizer, name, revision), source.name)
+    tokens = DigitTokens(load(AutoTokenizer, name, revision), source.name)
+    tokens.spelling(3)  # so that one which cannot write numbers is refused before its weights are read
+    return config, tokens

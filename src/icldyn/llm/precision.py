@@ -116,8 +116,8 @@ def _late_losses(predicted: Floats, laws: Floats) -> Floats:
 
 def _trial(network: Any, tokens: DigitTokens, chain: bool) -> tuple[list[Prompt], Floats]:
     """Prompts, and the true law of each of their words given those before it."""
-    digits, rng = 1 if chain else DIGITS, np.random.default_rng(0)
-    spelling = tokens.spelling(digits, "auto", chain)
+    (digits, symbols), rng = (1, SYMBOLS) if chain else (DIGITS, None), np.random.default_rng(0)
+    spelling = tokens.spelling(digits, "auto", symbols)
     states = min(STATES, most_states(network.config, spelling) or STATES)
     drawn = [_drawn(_chain(rng) if chain else _reverting_walk(), states, rng) for _ in range(SERIES)]
     codes, laws = (np.array(part) for part in zip(*drawn, strict=True))
@@ -127,7 +127,7 @@ def _trial(network: Any, tokens: DigitTokens, chain: bool) -> tuple[list[Prompt]
         by_tens = laws.reshape(SERIES, states, 10, 10)
         units = np.take_along_axis(by_tens, codes[..., None, None] // 10, axis=2)[:, :, 0]
         by_word = np.stack([by_tens.sum(axis=-1), units / units.sum(axis=-1, keepdims=True)], axis=2)
-    return [tokens.prompt(series, digits, spelling.format, chain) for series in codes], by_word
+    return [tokens.prompt(series, digits, spelling.format, symbols) for series in codes], by_word
 
 
 def _chain(rng: np.random.Generator) -> Floats:

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import torch
 from scipy.special import softmax
 
 from icldyn.arrays import Floats, Ints
-from icldyn.dynamics.prompts import PromptFormat
+from icldyn.dynamics.prompts import Format
 from icldyn.errors import InputError
 from icldyn.llm.continuations import Apart, Together
 from icldyn.llm.extract import Method, can_batch, chain_prompt, series_prompt
-from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.limits import check_context
 from icldyn.llm.model import LanguageModel
+from icldyn.llm.running import running
 from icldyn.llm.selfcheck import self_check
-from icldyn.llm.tokens import Prompt
+from icldyn.llm.tokens import Prompt, Spelling
 
 MOST_PATHS = 100_000
 
@@ -30,7 +31,7 @@ def sample_paths(
     temperature: float = 1.0,
     seed: int = 0,
     *,
-    prompt_format: PromptFormat = "auto",
+    prompt_format: Format = "auto",
     n_states: int | None = None,
     method: Method = "auto",
     bounds: Callable[[Ints], tuple[Ints, Ints]] | None = None,
@@ -48,6 +49,10 @@ def sample_paths(
             the model. ``reference`` draws each by the model's own forward pass.
         bounds: from the paths' last codes, the lowest and highest that each may take next. Each softmax is then over
             the digits that can lead between them.
+
+    >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
+    >>> icldyn.sample_paths(model, [84, 20, 36], digits=2, steps=5, paths=3).shape
+    (3, 5)
     """
     for name, value, least in (("steps", steps, 1), ("paths", paths, 1), ("seed", seed, 0)):
         if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
@@ -65,7 +70,7 @@ def sample_paths(
     check_context(model.network.config, model.name, prompt.spelling, len(prompt.codes) + steps)
     uniforms = np.random.default_rng(seed).uniform(size=(paths, steps, prompt.spelling.length))
     try:
-        with torch.inference_mode(), refusing_hub_kernels():
+        with running(model, prompt):
             reader = _reader(model, prompt, steps, method)
             groups = np.array_split(uniforms, -(-paths // reader.most_paths))
             drawn = [_draw(reader, group, temperature, n_states, prompt.codes[-1:], bounds) for group in groups]
@@ -77,12 +82,17 @@ def sample_paths(
 def _reader(model: LanguageModel, prompt: Prompt, steps: int, method: Method) -> Together | Apart:
     spelling = prompt.spelling
     prompt = replace(prompt, tokens=np.r_[prompt.tokens, spelling.gap].astype(int))  # up to the first word to draw
-    # The shortcuts are checked on digits, which a tokenizer of whole numbers has too.
-    checked = model.tokens.spelling(2, "spaced") if spelling.whole else spelling
+    checked = _as_digits(spelling) if spelling.whole else spelling
     faults = self_check(model, checked)
     if method == "auto" and can_batch(model, checked, spelling.size(len(prompt.codes) + steps)):
         return Together(model, prompt, steps, faults.kernels[0])
     return Apart(model, prompt, cached=not faults.cache)
+
+
+@cache
+def _as_digits(spelling: Spelling) -> Spelling:
+    """The shortcuts are checked on a tree of digits, and any ten tokens make one."""
+    return replace(spelling, digits=2, chain=False, words=np.resize(spelling.words, 10))
 
 
 def _draw(

@@ -38,16 +38,20 @@ class Faults:
     kernels: tuple[Kernel, ...] = ()  # the fastest that is right, and those behind it
 
 
-_found: WeakKeyDictionary[LanguageModel, dict[Spelling, Faults]] = WeakKeyDictionary()
+_found: WeakKeyDictionary[LanguageModel, dict[tuple[Spelling, object], Faults]] = WeakKeyDictionary()
 
 
 def self_check(model: LanguageModel, spelling: Spelling) -> Faults:
-    """Once per model and spelling. A model whose outputs depend on later tokens is refused."""
-    known = _found.setdefault(model, {})
-    if spelling not in known:
+    """Once per model and spelling. A model whose outputs depend on later tokens is refused.
+
+    One that is being trained is checked again whenever it has changed: with its first, flat weights, a fault may hide.
+    """
+    known, weights = _found.setdefault(model, {}), model.network.parameters() if model.borrowed else ()
+    key = spelling, hash(tuple((weight.dtype, weight.device, float(weight.detach().sum())) for weight in weights))
+    if key not in known:
         with _unrounded_logits(model, spelling.words):
-            known[spelling] = _check(model, spelling)
-    return known[spelling]
+            known[key] = _check(model, spelling)
+    return known[key]
 
 
 @contextmanager
@@ -74,6 +78,7 @@ def _unrounded_logits(model: LanguageModel, words: Ints) -> Iterator[None]:
 def _check(model: LanguageModel, spelling: Spelling) -> Faults:
     held = most_states(model.network.config, spelling)
     codes = (np.array([8423, 2074, 3651, 9182]) // 10 ** (4 - spelling.digits))[:held]
+    codes = codes % len(spelling.words) if spelling.chain else codes
     prompt, longer = _prompt(codes[: max(len(codes) - 1, 1)], spelling), _prompt(codes, spelling)
     last = len(prompt.codes) - 1
     allowed = 1e-4 if model.network.dtype == torch.float32 else 5e-2

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM
 
+from icldyn.dynamics.prompts import Format
 from icldyn.hub import Source, asking
 from icldyn.llm.limits import most_states
 from icldyn.llm.model import load_description
@@ -13,11 +14,11 @@ from icldyn.llm.model import load_description
 _description = cache(load_description)
 
 
-def reach(source: Source, digits: int, prompt_format: str, chain: bool) -> tuple[str, int | None]:
+def reach(source: Source, digits: int, prompt_format: Format, n_states: int | None) -> tuple[str, int | None]:
     """The format that the checkpoint would read, and how many states its context holds in it."""
     config, tokens = _description(source)
-    spelling = tokens.spelling(digits, prompt_format, chain)
-    return spelling.format, most_states(config, spelling)
+    spelling = tokens.spelling(digits, prompt_format, n_states)
+    return str(spelling.format), most_states(config, spelling)
 
 
 def parameters(source: Source) -> int:

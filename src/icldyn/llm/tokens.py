@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from icldyn.arrays import Ints
-from icldyn.dynamics.prompts import FORMATS, prompt_text, punctuation
+from icldyn.dynamics.prompts import FORMATS, Format, PromptFormat, format_of, named
 from icldyn.errors import InputError
 
 
@@ -23,18 +23,18 @@ from icldyn.errors import InputError
 class Spelling:
     """The tokens of one prompt format, at one number of digits."""
 
-    format: str
+    format: str | PromptFormat
     digits: int
     chain: bool
     lead: list[int]  # all that comes before the first digit
-    words: Ints  # the token of each digit, or of each number
+    words: Ints  # the token of each digit, or of each number or symbol
     gap: list[int]  # between a digit, or a separator, and the next digit
     separator: list[int]
 
     @property
     def whole(self) -> bool:
-        """Whether a state of several digits is one token."""
-        return len(self.words) > 10
+        """Whether a state is one token of other than ten, so that there is no tree of digits to refine."""
+        return len(self.words) != 10
 
     @property
     def length(self) -> int:
@@ -101,67 +101,100 @@ class DigitTokens:
         self._first = tokenizer.bos_token_id if tokenizer.bos_token_id is not None else tokenizer.eos_token_id
         if self._first is None:
             raise InputError(f"the tokenizer of {name} has neither a BOS nor an EOS token to put before the series")
-        self._spellings: dict[tuple[str, int, bool], Spelling | None] = {}
-        plain = self._find("paper", 3, False)
+        self._spellings: dict[tuple[PromptFormat, int, bool], Spelling | None] = {}
+        plain = self._find(FORMATS["paper"], 3, False)
         self.layout = "merged" if plain is None else "grouped" if plain.whole else "digit"
-        self.spelling(3)
 
-    def spelling(self, digits: int, prompt_format: str = "auto", chain: bool = False) -> Spelling:
-        """``auto`` is the first format that lines up; for a tokenizer that merges digits irregularly, ``spaced``."""
-        if prompt_format not in ("auto", *FORMATS):
-            raise InputError(f"prompt_format must be auto, {', '.join(FORMATS)}, not {prompt_format!r}")
-        formats = (prompt_format,) if prompt_format != "auto" else ("spaced",) if self.layout == "merged" else FORMATS
+    def spelling(self, digits: int, prompt_format: Format = "auto", n_states: int | None = None) -> Spelling:
+        """Of a series of values, or of a chain of ``n_states`` symbols.
+
+        ``auto`` is the first format that lines up. For a tokenizer that merges digits irregularly, ``spaced`` is first.
+        """
+        automatic = sorted(FORMATS, key=lambda name: (name == "spaced") != (self.layout == "merged"))
+        formats = [*map(format_of, automatic if prompt_format == "auto" else [prompt_format])]
+        formats[0].require(n_states)
+        digits, chain = 1 if n_states else digits, bool(n_states)
         for candidate in formats:
             if found := self._find(candidate, digits, chain):
                 return found
-        raise self._refusal(
-            prompt_text(np.array([8420, 1503, 3629, 9175]) % 10**digits, digits, candidate, chain), candidate
-        )
+        refused = FORMATS["spaced"] if prompt_format == "auto" else formats[0]
+        raise self._refusal(refused, _sample(refused, digits, chain), digits, chain)
 
-    def prompt(self, codes: Ints, digits: int, prompt_format: str = "auto", chain: bool = False) -> Prompt:
-        spelling = self.spelling(digits, prompt_format, chain)
+    def prompt(self, codes: Ints, digits: int, prompt_format: Format = "auto", n_states: int | None = None) -> Prompt:
+        spelling = self.spelling(digits, prompt_format, n_states)
         if not self._agrees(spelling, codes):
-            raise self._refusal(prompt_text(codes, digits, spelling.format, chain), spelling.format)
+            raise self._refusal(format_of(spelling.format), codes, spelling.digits, spelling.chain)
         return Prompt(np.array(spelling.spell(codes)), codes, spelling)
 
     def _find(self, *key: Any) -> Spelling | None:
         if key not in self._spellings:
-            digits = key[1]
-            guesses = (self._guess(width, *key) for width in ([1, digits] if 1 < digits < 4 else [1]))
-            every = np.arange(max(10**digits, 1000)) * 7 % 10**digits if digits > 1 else _digit_pairs()
-            self._spellings[key] = next((guess for guess in guesses if guess and self._agrees(guess, every)), None)
+            guesses = (self._guess(width, *key) for width in ([1, key[1]] if 1 < key[1] < 4 else [1]))
+            fitting = (guess for guess in guesses if guess and self._agrees(guess, _sample(*key)))
+            self._spellings[key] = None if self._unknown(*key) else next(fitting, None)
         return self._spellings[key]
 
-    def _guess(self, width: int, prompt_format: str, digits: int, chain: bool) -> Spelling | None:
-        """Read the spelling off a list of all the words of this width, if each of them is one token."""
-        space, separator = punctuation(prompt_format, chain)
-        words = [f"{number:0{width}d}" for number in range(10**width)]
-        tokens = self._encode("".join(space + word + separator for word in words))
-        texts = [self._tokenizer.decode([token]).strip() for token in tokens]
-        places = [place for place, text in enumerate(texts) if text.isdigit()]
-        if [texts[place] for place in places] != words:
+    def _guess(self, width: int, prompt_format: PromptFormat, digits: int, chain: bool) -> Spelling | None:
+        """Write each word of this width as a prompt by itself. Those must differ in one token, and nowhere else."""
+        count = len(prompt_format.alphabet) if chain else 10**width
+        alone = [self._encode(prompt_format.text([code], width, chain)) for code in range(count)]
+        if len(set(map(len, alone))) > 1 or len(places := np.flatnonzero(np.ptp(alone, axis=0))) != 1:
             return None
-        after = tokens[places[-1] + 1 :]
-        gap = tokens[places[0] + 1 + len(after) : places[1]]
-        lead = [self._first, *tokens[: places[0]]]
-        return Spelling(prompt_format, digits, chain, lead, np.array(tokens)[places], gap, after)
+        words, lead, after = np.array(alone)[:, places[0]], alone[0][: places[0]], alone[0][places[0] + 1 :]
+        gap = self._encode(prompt_format.text([0, 0], width, chain))[len(alone[0]) : -len(after) - 1]
+        spelling = Spelling(named(prompt_format), digits, chain, [self._first, *lead], words, gap, after)
+        return spelling if len(set(words)) == count else None
 
     def _agrees(self, spelling: Spelling, codes: Ints) -> bool:
-        text = prompt_text(codes, spelling.digits, spelling.format, spelling.chain)
+        text = format_of(spelling.format).text(codes, spelling.digits, spelling.chain)
         return self._encode(text) == spelling.spell(codes)[1:]
 
-    def _encode(self, text: str) -> list[int]:
-        return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+    def _unknown(self, prompt_format: PromptFormat, digits: int, chain: bool) -> list[str]:
+        """The words of the format's own that the tokenizer would drop, or write as its token for the unknown."""
+        if prompt_format in FORMATS.values():
+            return []
+        text = prompt_format.text(range(len(prompt_format.alphabet) if chain else 10), 1, chain)
+        unknown = None if str(self._tokenizer.unk_token) in text else self._tokenizer.unk_token_id
+        return [
+            word
+            for word in dict.fromkeys(text.split())
+            if unknown in (tokens := self._encode(word))
+            or any(self._encode(word.replace(character, "")) == tokens for character in set(word))
+        ]
 
-    def _refusal(self, text: str, prompt_format: str) -> InputError:
-        pieces = self._tokenizer.convert_ids_to_tokens(self._encode(text[:24]))
-        advice = "" if prompt_format == "spaced" else " Set prompt_format to auto or spaced."
+    def _encode(self, text: str) -> list[int]:
+        try:
+            return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+        except Exception:  # it has no narrower kind for a word that it lacks, and that makes a refusal
+            return []
+
+    def _refusal(self, prompt_format: PromptFormat, codes: Ints, digits: int, chain: bool) -> InputError:
+        """It shows two states, and two that take another number of tokens if there are any."""
+
+        def written(states: Ints) -> str:
+            return prompt_format.text(states, digits, chain)
+
+        about, pairs = f"the tokenizer of {self._name} ({type(self._tokenizer).__name__})", codes[:400]
+        if unknown := self._unknown(prompt_format, digits, chain):
+            text, fault = unknown[0], "has no token for part of"
+        else:
+            pairs = np.column_stack([pairs[:-1], pairs[1:]]) if len(pairs) > 1 else pairs[None]
+            odd = (pair for pair in pairs if len(self._encode(written(pair))) != len(self._encode(written(pairs[0]))))
+            text = written(np.r_[pairs[0], next(odd, codes[2:6])])
+            fault = "does not give each symbol" if chain else "gives neither each digit nor each number"
+            fault += " a token of its own in"
+        pieces = self._tokenizer.convert_ids_to_tokens(self._encode(text := text[-60:]))
+        spaced = (
+            "Set prompt_format to auto or spaced." if prompt_format in FORMATS.values() else "Try before_digit: ' '."
+        )
         return InputError(
-            f"the tokenizer of {self._name} ({type(self._tokenizer).__name__}) gives neither each digit nor each "
-            f"number a token of its own in the format {prompt_format}: it reads {text[:24]!r} as {pieces}.{advice}"
+            f"{about} {fault} the format {named(prompt_format)}: it reads {text!r} as {pieces}."
+            + f" {spaced}" * (not unknown and not prompt_format.before_digit)
         )
 
 
-def _digit_pairs() -> Ints:
-    """Every digit followed by every digit."""
-    return np.column_stack(np.divmod(np.arange(100), 10)).ravel()
+def _sample(prompt_format: PromptFormat, digits: int, chain: bool) -> Ints:
+    """Every number; or every digit or symbol, followed by every other."""
+    if digits > 1:
+        return (np.arange(max(10**digits, 1000)) * 7 + 8420) % 10**digits
+    count = len(prompt_format.alphabet) if chain else 10
+    return np.column_stack(np.divmod(np.arange(count**2), count)).ravel()

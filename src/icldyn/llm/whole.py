@@ -1,12 +1,11 @@
-"""Tokenizers with a token for each number: one forward pass gives every bin of every state."""
+"""A token for each number, or for each symbol of a chain: one forward pass gives every bin of every state."""
 
 import inspect
 
 import numpy as np
 import torch
-from scipy.special import logsumexp
 
-from icldyn.dynamics.pdfs import log_softmax
+from icldyn.dynamics.pdfs import levels_of
 from icldyn.dynamics.refinement import Levels
 from icldyn.llm import readout
 from icldyn.llm.model import LanguageModel
@@ -22,15 +21,13 @@ class NumberReader:
         else:
             logits = model.network(input_ids=ids, use_cache=False).logits[0][places]
         self._digits, self._log_probs = prompt.digits, readout.log_probabilities(logits, prompt.spelling.words)
+        self._chain = prompt.spelling.chain
         self.outside = readout.outside(readout.log_inside(logits, prompt.spelling.words)[:, None])
 
     def refine(self, state: int) -> Levels:
-        """The tree of one state: each digit's distribution given those before it, summed from the numbers'."""
-        joint = self._log_probs[state].astype(float)
+        """The tree of one state, summed from the numbers' probabilities. A chain's is one row of all its symbols."""
+        joint = self._log_probs[state : state + 1]
+        levels = [joint] if self._chain else levels_of(joint, self._digits)
         return [
-            (
-                state * 10**depth + np.arange(10**depth),
-                log_softmax(logsumexp(joint.reshape(10**depth, 10, -1), axis=-1)).astype(np.float32),
-            )
-            for depth in range(self._digits)
+            (state * 10**depth + np.arange(10**depth), rows.astype(np.float32)) for depth, rows in enumerate(levels)
         ]

@@ -100,18 +100,15 @@ class Checkpoints:
                 self.guessed |= set() if counted else {name}
         return self._billions[name]
 
-    def prompt_format(self, checkpoint: Checkpoint) -> str:
-        return checkpoint.prompt_format or self.config.dynamics.prompt_format
-
-    def reading(self, checkpoint: Checkpoint, system: str) -> tuple[str, int]:
+    def reading(self, checkpoint: Checkpoint, system: str, asked: Any, digits: int) -> tuple[Any, int]:
         """The prompt's format and the number of states. A sweep's members all get the same."""
         settings, sweep = self.config.dynamics, checkpoint.sweep
-        asked, states = self.prompt_format(checkpoint), settings.states_of(system)
+        states = settings.states_of(system)
         if sweep is None:
             return asked, states
 
-        def reaches(prompt_format: str) -> list[Any]:
-            question = (settings.digits_of(system), prompt_format, is_chain(system))
+        def reaches(prompt_format: Any) -> list[Any]:
+            question = (digits, prompt_format, 2 if is_chain(system) else None)  # every size takes the same tokens
             answers = [self._ask(member, "reach", *question) for member in settings.sweeps[sweep]]
             return [answer for answer in answers if answer]
 

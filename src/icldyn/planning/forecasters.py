@@ -66,7 +66,7 @@ class Forecasters:
     """A user's file is tried as the plan is made, so that a mistake in it stops the run before any job."""
 
     def __init__(self, config: Config, checkpoints: Checkpoints) -> None:
-        self._entries = {name: entry for name, entry in sorted(config.dynamics.forecasters.items()) if entry}
+        self._entries = dict(sorted(config.dynamics.forecasters.items()))
         self._checkpoints, self._added = checkpoints, dict[str, PlannedForecaster]()
         self.looks = {name: [kind.label, kind.colour] for name, kind in baselines().items()}
         for (name, entry), colour in zip(self._entries.items(), cycle(FURTHER_COLOURS)):

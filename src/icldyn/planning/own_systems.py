@@ -29,13 +29,10 @@ class Inspected:
 
 def inspect_system(name: str, system: OwnSystem) -> Inspected:
     file = Path(system.file).expanduser()
-    try:
-        (title, deterministic, alike), read = tried(file, partial(_trial, file, system), system.parameters.values())
-        title = name if title is None else title
-        if not isinstance(title, str) or not re.fullmatch(r"\w.{0,59}", title):
-            raise InputError(f"TITLE in {file} must be a line of up to 60 characters that starts with a letter")
-    except InputError as error:
-        raise InputError(f"dynamics.own_systems.{name}: {error}") from error
+    (title, deterministic, alike), read = tried(file, partial(_trial, file, system), system.parameters.values())
+    title = name if title is None else title
+    if not isinstance(title, str) or not re.fullmatch(r"\w.{0,59}", title):
+        raise InputError(f"TITLE in {file} must be a line of up to 60 characters that starts with a letter")
     notices = [f"warning: simulate in {file} ignores its rng, so the seeds of {name} are all alike"] if alike else []
     return Inspected(read, title, deterministic, notices)
 
@@ -60,7 +57,7 @@ def _observed(values: Floats) -> Floats:
 def _true_laws(definition: Definition, values: Floats) -> tuple[Floats, bool]:
     """The means and σ of the first few, and whether they are all points."""
     laws = definition.laws(values := values[:TRIAL_STATES])
-    truth = serialise_own(_observed(values), laws, Scale(0, 1), 1).truth
+    truth = serialise_own(_observed(values), laws, Scale(0, 1), 1).law
     return np.array([truth.mean, truth.sigma]), all(isinstance(law, float) for law in laws)
 
 

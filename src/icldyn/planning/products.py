@@ -1,6 +1,6 @@
 """Which figures and tables a study has the data for, and what each reads."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any, get_args
@@ -59,6 +59,7 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], temperature_form: str,
         if (not needs.systems or run.system in needs.systems)
         and (needs.sizes or not run.other_size)
         and (needs.repeats or not run.repeat)
+        and (needs.variants or not run.variant)
         and (needs.baseline is None or needs.baseline in run.baselines)
         and (run.origin in replayed if needs.scope == "replay" else not run.replayed)
         and (bool(run.sweep) if needs.scope == "sweep" else needs.sweeps or not run.sweep)
@@ -72,6 +73,12 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], temperature_form: str,
     ]
     if needs.scope == "several" and len({run.model for run in suitable}) < 2:
         return
+    if needs.scope in ("readings", "pairs"):
+        suitable = [run for run in suitable if not run.origin]
+        readers = Counter((run.system, run.swept_value, run.seed) for run in suitable)
+        suitable = [
+            run for run in suitable if needs.scope == "readings" or readers[run.system, run.swept_value, run.seed] > 1
+        ]
     first = next((run.model for run in runs if not run.sweep), None)  # it keeps the plain ids
     groups: dict[str, list[Run]] = defaultdict(list)
     for run in suitable:

@@ -18,12 +18,14 @@ class PlannedRun:
     draw: str  # such as -seed0, or _12 for one of the authors' files
     place: tuple[int, int]  # of its checkpoint and system in the configuration
     checkpoint: Checkpoint | None = None  # none for the authors' models
-    prompt_format: str = ""
+    prompt_format: Any = ""  # as keys have it
+    mark: str = ""  # after the label, in the files of a model that read a further format
+    leads_sweep: bool = False
     parameters: dict[str, Any] | None = None  # of its system, if the oracle may know them
     forecasts: dict[str, str] = field(default_factory=dict)  # by the forecasters that the configuration adds
 
     def file(self, folder: str) -> list[str]:
-        return [f"{folder}/{{system}}{self.draw}.h5"]
+        return [f"{folder}/{{system}}{self.draw}{self.mark * ('{model}' in folder)}.h5"]
 
     def update(self, **fields: Any) -> None:
         self.run = replace(self.run, **fields)
@@ -36,7 +38,12 @@ class PlannedRun:
     def is_compared(self) -> bool:
         """Whether it is held against forecasters and surrogates. A swept parameter is held against the oracle alone."""
         run = self.run
-        return not (run.other_size or run.repeat or run.replayed or run.sweep)
+        return not (run.other_size or run.repeat or run.replayed or run.sweep or run.variant)
+
+    @property
+    def has_baselines(self) -> bool:
+        """A sweep's first member has them too, for the figure of curves."""
+        return self.is_compared or (self.leads_sweep and not self.run.variant)
 
 
 @dataclass

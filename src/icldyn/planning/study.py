@@ -1,11 +1,13 @@
 """A configuration, what the stages have planned for it, and what each target needs of that."""
 
+import itertools
 from collections.abc import Container, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from icldyn.analysis.catalogue import STUDIES, catalogue
-from icldyn.config.schema import Config
+from icldyn.config.schema import Checkpoint, Config
 from icldyn.errors import InputError
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.planning.forecasters import Forecasters
@@ -47,29 +49,39 @@ class Study:
         return [planned.run for planned in self.planned]
 
     def readings(self, systems: Container[str]) -> Iterator[list[PlannedRun]]:
-        """For each checkpoint, and each of these systems that it reads, a run of each seed that has no files yet."""
+        """For each checkpoint, format and digits of each of these systems, a run of each seed that has no files yet."""
         settings = self.config.dynamics
-        controls = {name: entry.control for name, entry in settings.own_systems.items() if entry.control}
         for row, checkpoint in enumerate(settings.checkpoints):
-            in_sweep = self.checkpoints.place(checkpoint)
             for column, system in enumerate(settings.systems_of(checkpoint)):
-                if system not in systems:
-                    continue
-                prompt_format, states = self.checkpoints.reading(checkpoint, system)
-                shortened = f"-first{states}" * (states != settings.states_of(system))  # for a sweep of checkpoints
-                control = controls.get(system) or system * (system in controls.values())
-                shape = (states, settings.digits_of(system), "", None)
-                yield [
-                    PlannedRun(
-                        Run(checkpoint.name, system, seed, *shape, control=control, **in_sweep),
-                        system,
-                        f"-seed{seed}{shortened}",
-                        (row, column),
-                        checkpoint,
-                        prompt_format,
-                    )
-                    for seed in settings.seeds
-                ]
+                if system in systems:
+                    for digits, name in itertools.product(
+                        settings.all_digits_of(system), settings.formats_of(checkpoint)
+                    ):
+                        first = self._reading(checkpoint, system, digits, name, (row, column))
+                        yield [
+                            replace(first, run=replace(first.run, seed=seed), draw=f"-seed{seed}{first.draw}")
+                            for seed in settings.seeds
+                        ]
+
+    def _reading(
+        self, checkpoint: Checkpoint, system: str, digits: int, name: str, place: tuple[int, int]
+    ) -> PlannedRun:
+        """Its ``draw`` is what follows the seed. The first format and digits have the plain file names."""
+        settings, formats = self.config.dynamics, self.config.dynamics.formats_of(checkpoint)
+        prompt_format, states = self.checkpoints.reading(checkpoint, system, formats[name], digits)
+        controls = {name: entry.control for name, entry in settings.own_systems.items() if entry.control}
+        further = f"-{digits}digits" * (digits != settings.digits_of(system) and system not in settings.swept)
+        mark = f"-as-{name}" * (name != next(iter(formats)))
+        run = Run(
+            *(checkpoint.name, system, 0, states, digits, "", None),
+            variant=bool(further or mark),
+            format_name=name * (name in settings.prompt_formats),
+            control=controls.get(system) or system * (system in controls.values()),
+            **self.checkpoints.place(checkpoint),
+        )
+        shortened = f"-first{states}" * (states != settings.states_of(system))  # for a sweep of checkpoints
+        leads = bool(checkpoint.sweep) and checkpoint is settings.sweeps[str(checkpoint.sweep)][0]
+        return PlannedRun(run, system, shortened + further, place, checkpoint, prompt_format, mark, leads)
 
     def data_file(self, folder: str, kind: str) -> str:
         return f"{kind}.h5" if self.alone else f"data/{folder}/{kind}.h5"

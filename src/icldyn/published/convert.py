@@ -84,7 +84,7 @@ def _known_system(series: Series, name: str) -> System | None:
         return MarkovChain(n_states=len(series.transition_matrix))
     if isinstance(system, Iterated):
         law = system.transition(series.values[:-1]).scaled(series.scale)
-        agrees = np.allclose([law.mean, law.sigma], [series.truth.mean[1:], series.truth.sigma[1:]], atol=1e-3)
+        agrees = np.allclose([law.mean, law.sigma], [series.law.mean[1:], series.law.sigma[1:]], atol=1e-3)
         return system if agrees else None
     if isinstance(system, Lorenz):  # sampled on linspace(0, 100, states)
         system = replace(system, integrator="adaptive", dt=100 / (len(series) - 1))

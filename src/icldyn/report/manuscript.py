@@ -15,6 +15,7 @@ _VERDICT = ("measured", "lo", "hi", "verdict", "reading")
 MACROS = {
     "fits.csv": ("alpha", ("model", "system", "loss", "method"), ("alpha", "lo", "hi")),
     "leaderboard.csv": ("late", ("series", "system", "forecaster", "loss"), ("late", "lo", "hi")),
+    "comparisons.csv": ("paired", ("system", "a", "b"), ("late_ratio", "late_ratio_lo", "late_ratio_hi")),
     "surrogates.csv": ("surrogate", ("model", "system", "surrogate"), ("distance", "lo", "hi")),
     "claims/dynamics.csv": ("dynamicsClaim", ("claim", "model"), _VERDICT),
     "claims/dynamics_extended.csv": ("extendedClaim", ("claim", "model"), _VERDICT),
@@ -29,6 +30,7 @@ _CLAIM = ("claim", "model", "measured", "lo", "hi", "reading")
 TABLES = {
     "fits.csv": ("model", "system", "loss", "method", "alpha", "lo", "hi"),
     "leaderboard.csv": ("series", "system", "forecaster", "late", "lo", "hi", "alpha"),
+    "comparisons.csv": ("system", "a", "b", "late_ratio", "late_ratio_lo", "late_ratio_hi", "alpha_difference"),
     "surrogates.csv": ("model", "system", "surrogate", "distance", "lo", "hi"),
     "claims/dynamics.csv": _CLAIM,
     "claims/dynamics_extended.csv": _CLAIM,
@@ -76,11 +78,11 @@ def _letters(text: str) -> str:
     return "".join(_DIGITS[int(word)] if word.isdigit() else word[0].upper() + word[1:] for word in words)
 
 
-def _swept(row: Row) -> str:
-    """What tells the members of a parameter's sweep apart."""
-    if not row.get("swept"):
-        return ""
-    return f"{row['swept']} {row['swept_value'].replace('-', 'minus').replace('.', 'point')} digits {row['digits']}"
+def _apart(row: Row) -> list[str]:
+    """What tells a member of a parameter's sweep, or a further format or digits, from the system's other rows."""
+    swept = [f"{row['swept']} {row['swept_value']}"] if row.get("swept") else []
+    further = [row["prompt_format"]] if row.get("variant") == "1" else []
+    return [*swept, *further, f"digits {row['digits']}"] if swept or further else []
 
 
 def numbers(tables: dict[str, list[Row]]) -> str:
@@ -89,7 +91,8 @@ def numbers(tables: dict[str, list[Row]]) -> str:
         for row in tables.get(table, []):
             for column in columns:
                 suffix = "" if column == columns[0] else column.rpartition("_")[2]
-                name = prefix + _letters(" ".join([*(row[part] for part in naming), _swept(row), suffix]))
+                apart = " ".join(_apart(row)).replace("-", "minus").replace(".", "point")
+                name = prefix + _letters(" ".join([*(row[part] for part in naming), apart, suffix]))
                 used[name] += 1
                 name += "Again" * (used[name] - 1)  # two models' names may differ only in punctuation
                 shown = tex(row[column], row.get("required", ""))
@@ -97,16 +100,15 @@ def numbers(tables: dict[str, list[Row]]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _member(row: Row) -> str:
-    swept = f", {row['swept']} {row['swept_value']}, {row['digits']} digits" if row.get("swept") else ""
-    return row["system"] + swept
-
-
 def printed_rows(table: str, rows: list[Row], record: Record) -> list[Row]:
     if table in ("fits.csv", "leaderboard.csv"):
         losses = {run["system"]: Run(**run).headline_loss for run in record["params"]["evidence"]["runs"]}
         rows = [row for row in rows if row.get("method", "loglog") in ("authors", "loglog")]
-        return [row | {"system": _member(row)} for row in rows if row["loss"] == losses[row["system"]]]
+        return [
+            row | {"system": ", ".join([row["system"], *_apart(row)])}
+            for row in rows
+            if row["loss"] == losses[row["system"]]
+        ]
     if table == "ode_hidden.csv":
         return [row for row in rows if row["examples"] in ("0", "1", "2", "4", "8", "16")]
     return [row for row in rows if table != "ode_errors.csv" or row["steps"] in ("5", "10", "20", "45")]

@@ -16,7 +16,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "The width and shape of the predictions": ("spread", "temperature"),
         "Against other forecasters": ("leaderboard", "rivals", "networks", "horizon"),
         "What explains the scaling law": ("surrogates", "interventions", "parameters", "dimension"),
-        "Models compared": ("models", "sweeps"),
+        "Models compared": ("readings", "models", "sweeps"),
         "Your own systems": ("overview",),
         "Other figures": (),
     },

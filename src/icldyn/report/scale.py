@@ -46,7 +46,7 @@ def readers(entries: list[Entry]) -> list[Reader]:
     runs = [Run(**run) for entry in entries for run in entry.record["params"]["evidence"].get("runs", ())]
     by_name: dict[str, dict[object, Run]] = defaultdict(dict)
     for run in runs:
-        by_name[run.sweep or run.model][run.model, run.system_and_size, run.seed, run.origin] = run
+        by_name[run.sweep or run.model].setdefault((run.model, run.system_and_size, run.seed, run.origin), run)
     found = []
     for name in sorted(by_name, key=paper_first):
         every = list(by_name[name].values())

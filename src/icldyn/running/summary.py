@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
+from icldyn.dynamics.own_laws import UNLIKELY
+from icldyn.dynamics.prompts import named
 from icldyn.planning.study import Study
 from icldyn.store.records import ResultsFolder
 from icldyn.store.runs import Run, UserSeriesRun
 from icldyn.store.task import Facts, Task
-
-# A right law gives a p-value below this for one series in a million.
-UNLIKELY = 1e-6
 
 
 def failures(logs: list[Path], since: float) -> Iterator[str]:
@@ -55,20 +54,23 @@ def _notices(facts: dict[str, Facts]) -> list[str]:
 
 def _readings(runs: list[Run | UserSeriesRun], facts: dict[str, Facts]) -> Iterator[str]:
     """Each model's prompt formats, and how much of its probability went to other tokens."""
-    by_model = defaultdict(list)
+    by_model, first = defaultdict(list), defaultdict(set)
     for run in runs:
-        if "outside_digits" in facts.get(run.pdfs, {}):
-            by_model[run.model].append(facts[run.pdfs])
-    formats = {model: " and ".join(sorted({f["prompt_format"] for f in found})) for model, found in by_model.items()}
+        if "outside_digits" in (read := facts.get(run.pdfs, {})):
+            name = getattr(run, "format_name", "") or str(named(read["prompt_format"]))
+            by_model[run.model].append(read | {"name": name})
+            if isinstance(run, Run) and not run.variant:
+                first[run.system_and_size].add(name)
     for model, found in by_model.items():
         outside = sum(entry["outside_digits"] for entry in found) / len(found)
-        yield f"icldyn: {model} read the format {formats[model]}; {outside:.1%} of its probability was not on digits"
+        formats = " and ".join(sorted({entry["name"] for entry in found}))
+        yield f"icldyn: {model} read the format {formats}; {outside:.1%} of its probability was not on digits"
         if (most := max(entry["outside_digits"] for entry in found)) > MUCH_OUTSIDE:
             yield (
                 f"Warning: {model} put up to {most:.0%} of its probability on a series outside the digits. Its losses "
                 "describe only the rest."
             )
-    if len(set(formats.values())) > 1:
+    if any(len(names) > 1 for names in first.values()):
         yield "Warning: the models read different prompts. To compare them, set dynamics.prompt_format to spaced."
 
 

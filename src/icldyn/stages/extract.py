@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from icldyn.dynamics.prompts import prompt_text
+from icldyn.dynamics.prompts import format_of, prompt_text, stored
+from icldyn.errors import InputError
 from icldyn.progress import Progress
 from icldyn.stages.shared import readings
 from icldyn.stages.shared.stage import ModelWork, Stage
@@ -31,6 +32,10 @@ def plan(study: "Study") -> None:
         if not (checkpoint := planned.checkpoint):
             continue
         run, reading = planned.run, dict[str, Any](prompt_format=planned.prompt_format)
+        try:
+            format_of("paper" if planned.prompt_format == "auto" else planned.prompt_format).require(run.n_states)
+        except InputError as error:
+            raise InputError(f"dynamics.prompt_format, for {run.system}: {error}") from error
         tolerance = 0.0 if run.n_states else dynamics.tolerance if dynamics.refinement == "mass" else None
         if run.n_states:
             reading["n_states"] = run.n_states
@@ -61,7 +66,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     write_pdfs(outdir / task.path, pdfs)
     assert pdfs.prompt_format and pdfs.outside is not None
     return facts | {
-        "prompt_format": pdfs.prompt_format,
+        "prompt_format": stored(pdfs.prompt_format),
         "prompt": prompt_text(codes, pdfs.digits, pdfs.prompt_format, chain),
         "outside_digits": float(pdfs.outside.mean()),
     }

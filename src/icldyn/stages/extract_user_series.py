@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from icldyn.dynamics.pdfs import join
-from icldyn.dynamics.prompts import prompt_text
+from icldyn.dynamics.prompts import prompt_text, stored
 from icldyn.errors import InputError
 from icldyn.progress import Progress
 from icldyn.stages.shared import readings
@@ -32,7 +32,7 @@ class Settings(TypedDict):
 def plan(study: "Study") -> None:
     dynamics = study.config.dynamics
     for planned in study.planned_data:
-        prompt_format = study.checkpoints.prompt_format(planned.checkpoint)
+        prompt_format = dynamics.first_format(planned.checkpoint)
         settings = Settings(
             observations=planned.observations,
             checkpoint=study.checkpoints.identity(planned.checkpoint),
@@ -68,7 +68,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     write_stretches(outdir / task.outputs[1], stretches)
     assert pdfs.outside is not None
     return facts | {
-        "prompt_format": spelling.format,
+        "prompt_format": stored(spelling.format),
         "prompt": prompt_text(stretches[0].codes(values, spelling.digits), spelling.digits, spelling.format),
         "outside_digits": float(pdfs.outside.mean()),
         "longest_context": context,

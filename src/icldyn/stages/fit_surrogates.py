@@ -10,11 +10,9 @@ import numpy as np
 from icldyn.arrays import Floats
 from icldyn.dynamics.fits import context_bins
 from icldyn.dynamics.inpca import around_the_truth
-from icldyn.dynamics.laws import on_grid
-from icldyn.dynamics.serialisation import grid_edges
+from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.imitation import Predictions, imitate, predictions_of
 from icldyn.forecasters.surrogates import surrogates
-from icldyn.stages.shared.forecasters import observed_in
 from icldyn.stages.shared.stage import Cost, Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
@@ -59,8 +57,8 @@ def _read(files: list[list[str]], outdir: Path, states: int) -> tuple[list[Predi
     models, truths = [], []
     for series_path, pdfs_path in files:
         series, pdfs = read_series(outdir / series_path).head(states), read_pdfs(outdir / pdfs_path)
-        models.append(Predictions(observed_in(series), pdfs.bins, pdfs.mass()).at(np.arange(states)))
-        truths.append(on_grid(series.truth, grid_edges(series.digits))[:, : models[-1].observed.symbols])
+        models.append(Predictions(Observed.of(series), pdfs.bins, pdfs.mass()).at(np.arange(states)))
+        truths.append(series.truth[:, : models[-1].observed.symbols])
     return models, truths
 
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from icldyn.forecasters.forecast import Observed
 from icldyn.stages.shared.forecaster_cost import forecaster_cost
-from icldyn.stages.shared.forecasters import build, named, observed_in
+from icldyn.stages.shared.forecasters import build, named
 from icldyn.stages.shared.stage import Stage
 from icldyn.store.formats.forecasts import write_forecast
 from icldyn.store.formats.series import read_series
@@ -22,11 +23,11 @@ class Settings(TypedDict):
 
 
 def plan(study: "Study") -> None:
-    for planned in (each for each in study.planned if each.is_compared):
+    for planned in (each for each in study.planned if each.has_baselines):
         run = planned.run
         usual = [each for each in study.forecasters.baselines(planned) if not run.swept or each.name == "oracle"]
         planned.update(baselines={each.name: _add(study, planned, each, "baseline", "baselines") for each in usual})
-        added = [] if run.swept else study.forecasters.added(run.system, run)
+        added = [] if run.swept or run.sweep else study.forecasters.added(run.system, run)
         planned.forecasts = {each.name: _add(study, planned, each, "added_forecaster", "forecasts") for each in added}
 
 
@@ -40,7 +41,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     series = read_series(outdir / task.params["series"])
     forecaster, facts = build(task.params["forecaster"], task, outdir, series)
     with named(task.options["name"], task.params["series"]):
-        write_forecast(outdir / task.path, forecaster.each_state(observed_in(series)))
+        write_forecast(outdir / task.path, forecaster.each_state(Observed.of(series)))
     return facts
 
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
+from icldyn.forecasters.forecast import Observed
 from icldyn.stages.shared.forecaster_cost import forecaster_cost
-from icldyn.stages.shared.forecasters import build, named, observed_in
+from icldyn.stages.shared.forecasters import build, named
 from icldyn.stages.shared.stage import Stage
 from icldyn.store.formats.ahead import write_ahead
 from icldyn.store.formats.series import read_series
@@ -53,7 +54,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     params, series = task.params, read_series(outdir / task.params["series"])
     (forecaster, facts), rng = build(params["forecaster"], task, outdir, series), np.random.default_rng(params["seed"])
     with named(task.options["name"], params["series"]):
-        pasts = map(observed_in(series).before, params["origins"])
+        pasts = map(Observed.of(series).before, params["origins"])
         found = [forecaster.ahead(past, params["steps"], params["paths"], rng) for past in pasts]
     write_ahead(outdir / task.path, params["origins"], found)
     return facts

@@ -44,7 +44,7 @@ def plan(study: "Study") -> None:
     study.planned += imported
     theirs = [each for each in imported if each.run.model == REPLAYED and each.is_compared and options.replay]
     for ours, *_ in study.readings({each.run.system for each in theirs}):
-        alike = [each for each in theirs if each.run.system == ours.run.system and not ours.run.sweep]
+        alike = [each for each in theirs if each.run.system == ours.run.system and ours.is_compared]
         for each in alike[: options.replay_series]:
             states = min(each.run.states, options.replay_states or each.run.states)
             planned = replace(

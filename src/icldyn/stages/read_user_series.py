@@ -41,7 +41,7 @@ def plan(study: "Study") -> None:
         )
         observations = study.plan.add(__name__, outputs, settings, options={"file": str(path)}, name=name)
         labels = labels_ahead(column.times, column.time_unit, column.labels[-1], data.ahead)
-        shape = (len(column.values), window, data.digits or dynamics.digits)
+        shape = (len(column.values), window, data.digits or dynamics.digits[0])
         readers = [reader for reader in dynamics.checkpoints if reader.reads(name) and not reader.sweep]
         for reader in readers:
             label = name if reader is readers[0] else f"{name}_{reader.name}"

@@ -35,7 +35,7 @@ def plan(study: "Study") -> None:
         settings = Settings(
             observations=planned.observations,
             checkpoint=study.checkpoints.identity(planned.checkpoint),
-            reading={"digits": planned.digits, "prompt_format": study.checkpoints.prompt_format(planned.checkpoint)},
+            reading={"digits": planned.digits, "prompt_format": study.config.dynamics.first_format(planned.checkpoint)},
             context=data.context,
             steps=data.ahead,
             paths=data.paths,

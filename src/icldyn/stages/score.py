@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
-import numpy as np
-
-from icldyn.dynamics.losses import Target, score, unresolved
 from icldyn.dynamics.pdfs import TemperatureForm
+from icldyn.dynamics.prompts import stored
+from icldyn.dynamics.scoring import score_pdfs
 from icldyn.stages.shared.stage import Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
@@ -38,14 +37,10 @@ def plan(study: "Study") -> None:
 def run(task: Task[Settings], outdir: Path) -> Facts:
     params = task.params
     series, pdfs = read_series(outdir / params["series"]), read_pdfs(outdir / params["pdfs"])
-    mass = pdfs.mass(params["temperature"], params["temperature_form"])
-    arrays: dict[str, np.ndarray] = score(mass, Target(pdfs.bins, series.truth, series.codes, series.scaled))
-    narrow = unresolved(series.truth, series.digits) & (series.transition_matrix is None)
-    coarse = pdfs.bins.total(mass * (pdfs.bins.size > 1))
-    outside = np.full(len(series), np.nan) if pdfs.outside is None else pdfs.outside
-    arrays |= {"unresolved": narrow, "coarse_mass": coarse, "outside_digits": outside}
-    hdf5.write(outdir / task.path, "losses", arrays, {"prompt_format": pdfs.prompt_format})
-    return {"states": len(series), "unresolved": int(narrow.sum()), "largest_coarse_mass": float(coarse.max())}
+    arrays = score_pdfs(pdfs, series, params["temperature"], params["temperature_form"])
+    hdf5.write(outdir / task.path, "losses", arrays, {"prompt_format": stored(pdfs.prompt_format)})
+    narrow, coarse = int(arrays["unresolved"].sum()), float(arrays["coarse_mass"].max())
+    return {"states": len(series), "unresolved": narrow, "largest_coarse_mass": coarse}
 
 
 STAGE = Stage(plan, run, after=("extract",), local=True)

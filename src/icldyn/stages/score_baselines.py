@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Gaussian
-from icldyn.dynamics.losses import LOSSES, Target, closed_form
+from icldyn.dynamics.losses import LOSSES, closed_form
+from icldyn.dynamics.scoring import target_of
 from icldyn.stages.shared.stage import Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.forecasts import read_forecast
@@ -26,7 +27,7 @@ class Settings(TypedDict):
 
 def plan(study: "Study") -> None:
     """An added forecaster has a file of its own, so that an edit to one leaves the paper's figures alone."""
-    for planned in (each for each in study.planned if each.is_compared):
+    for planned in (each for each in study.planned if each.has_baselines):
         added = {
             name: _add(
                 study, planned, {name: path}, "forecast_losses/{model}/{method}", rule="score_forecasts", method=name
@@ -50,7 +51,7 @@ def _add(study: "Study", planned: "PlannedRun", forecasts: dict[str, str], folde
 
 def run(task: Task[Settings], outdir: Path) -> Facts:
     series, bins = read_series(outdir / task.params["series"]), read_pdfs(outdir / task.params["pdfs"]).bins
-    truth, target = series.truth, Target(bins, series.truth, series.codes, series.scaled)
+    truth, target = series.law, target_of(series, bins)
     arrays: dict[str, Floats] = {}
     for method, path in task.params["baselines"].items():
         forecast = read_forecast(outdir / path)

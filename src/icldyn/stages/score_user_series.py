@@ -11,6 +11,7 @@ import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.pdfs import TemperatureForm
+from icldyn.dynamics.prompts import stored
 from icldyn.dynamics.serialisation import Scale
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.forecaster import Forecaster
@@ -111,7 +112,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
             arrays["out_of_range"][stretch.first : stretch.stop] = (came < scale.smallest) | (came > scale.largest)
         arrays["off_scale"][window:] = (np.isnan(arrays["model/nll"]) & ~np.isnan(values))[window:]
         arrays["outside_digits"][window:] = pdfs.outside
-        metadata["prompt_format"] = pdfs.prompt_format
+        metadata["prompt_format"] = stored(pdfs.prompt_format)
         facts = {name: int(np.nansum(arrays[name])) for name in ("out_of_range", "off_scale")}
     ahead = _ahead(task, outdir, values, forecasters) if "paths" in params else {}
     hdf5.write(outdir / task.path, "scores", arrays | ahead, metadata)

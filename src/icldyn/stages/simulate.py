@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from icldyn.dynamics.serialisation import chain_digits
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.planning.departures import departure
@@ -33,6 +34,7 @@ def plan(study: "Study") -> None:
         definition = f"{code.SYSTEMS}:{SYSTEMS[seeds[0].run.system].__name__}"
         for (parameters, mark, fields), seed in product(_variants(study, seeds[0].run), seeds):
             run, n_states = replace(seed.run, **fields), parameters.get("n_states")
+            run = replace(run, digits=chain_digits(n_states)) if n_states else run
             planned = replace(seed, run=run, system=f"{run.system}{n_states or ''}{mark}", parameters=parameters)
             settings = Settings(
                 system=run.system, seed=run.seed, states=run.states, digits=run.digits, parameters=parameters
@@ -49,14 +51,13 @@ def _variants(study: "Study", run: Run) -> Iterator[tuple[dict[str, Any], str, d
     """Each one's parameters, the mark in its label, and the fields of its runs."""
     settings, system = study.config.dynamics, run.system
     if swept := settings.swept.get(system):
-        all_digits = settings.all_digits_of(system)
-        for variant, digits in product(settings.variants(system), all_digits):
+        for variant in settings.variants(system):
             value = getattr(variant, swept.parameter)
-            mark = f"-{swept.parameter}{value}" + f"-{digits}digits" * (len(all_digits) > 1)
-            yield asdict(variant), mark, {"digits": digits, "swept": swept.parameter, "swept_value": value}
+            mark = f"-{swept.parameter}{value}" + f"-{run.digits}digits" * (len(settings.all_digits_of(system)) > 1)
+            yield asdict(variant), mark, {"swept": swept.parameter, "swept_value": value}
         return
     yield (main := asdict(settings.system(system))), "", {}
-    if system == "markov" and not run.sweep:
+    if system == "markov" and not (run.sweep or run.variant):
         for size in sorted(set(settings.markov_sizes) - {main["n_states"]}):
             yield main | {"n_states": size}, "", {"other_size": True}
 

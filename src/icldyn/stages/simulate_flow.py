@@ -5,10 +5,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from icldyn.dynamics.flows import describe_flow, flow_trajectory
-from icldyn.dynamics.laws import point
-from icldyn.dynamics.series import serialise
-from icldyn.dynamics.systems import SYSTEMS, Trajectory
+from icldyn.dynamics.flows import HORIZON, describe_flow, simulate_flow
+from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.stages.shared.replay import SERIES
 from icldyn.stages.shared.stage import Stage
@@ -17,9 +15,6 @@ from icldyn.store.task import Facts, Task
 
 if TYPE_CHECKING:
     from icldyn.planning.study import Study
-
-
-HORIZON = 1000
 
 
 class Settings(TypedDict):
@@ -58,8 +53,8 @@ def plan(study: "Study") -> None:
 
 def run(task: Task[Settings], outdir: Path) -> Facts:
     params = task.params
-    values = flow_trajectory(params["system"], params["seed"], params["horizon"], params["points_per_period"])[:, 0]
-    write_series(outdir / task.path, serialise(Trajectory(values, point(values)), params["digits"], params["states"]))
+    shape = params["seed"], params["states"], params["digits"], params["horizon"], params["points_per_period"]
+    write_series(outdir / task.path, simulate_flow(params["system"], *shape))
     return {"dysts": version("dysts")}
 
 

@@ -5,9 +5,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from icldyn.dynamics.own_laws import agreement, serialise_own
+from icldyn.dynamics.own_laws import simulate_own
 from icldyn.dynamics.own_systems import Definition
-from icldyn.dynamics.serialisation import Scale
 from icldyn.errors import InputError
 from icldyn.stages.shared.replay import SERIES
 from icldyn.stages.shared.stage import Stage
@@ -32,7 +31,10 @@ def plan(study: "Study") -> None:
     from icldyn.planning.own_systems import inspect_system
 
     for name, entry in study.config.dynamics.own_systems.items():
-        inspected, system = inspect_system(name, entry), name + "-own" * bool(re.fullmatch(r"markov\d+", name))
+        try:
+            inspected, system = inspect_system(name, entry), name + "-own" * bool(re.fullmatch(r"markov\d+", name))
+        except InputError as error:
+            raise InputError(f"dynamics.own_systems.{name}: {error}") from error
         study.notices += inspected.notices
         for planned in chain.from_iterable(study.readings([name])):
             run, planned.system, read = planned.run, system, inspected.dependencies
@@ -53,17 +55,11 @@ def plan(study: "Study") -> None:
 
 
 def run(task: Task[Settings], outdir: Path) -> Facts:
-    params, file = task.params, Path(task.options["file"])
-    definition = Definition(file, params["parameters"])
-    whole = definition.trajectory(params["seed"], params["horizon"])
-    laws, observed = definition.laws(whole[: params["states"]]), whole.reshape(len(whole), -1)[:, 0]
-    values = observed[: params["states"]]
-    try:
-        series = serialise_own(values, laws, Scale.of(observed), params["digits"])
-    except InputError as error:
-        raise InputError(f"{file}, seed {params['seed']}: {error}") from error
+    params = task.params
+    definition = Definition(Path(task.options["file"]), params["parameters"])
+    series, p_value = simulate_own(definition, params["seed"], params["states"], params["digits"], params["horizon"])
     write_series(outdir / task.path, series)
-    return {"law_p_value": agreement(values, laws)}
+    return {"law_p_value": p_value}
 
 
 STAGE = Stage(plan, run, local=True, deep=SERIES)

@@ -21,6 +21,8 @@ class Run:
     other_size: bool = False  # a chain that is there only to compare numbers of states
     repeat: bool = False  # one of the authors' files that repeats a series, or has another resolution
     replayed: bool = False  # our checkpoint on one of the authors' series
+    variant: bool = False  # its format or digits are not the first of their list
+    format_name: str = ""  # of a prompt format of the user's
     title: str = ""  # of a user's system or a flow
     deterministic: bool = False  # likewise
     sweep: str = ""

@@ -20,6 +20,11 @@ def method(evidence: DynamicsEvidence, example: Example) -> Figure:
     def entry(i: int, j: int) -> Trace:
         return Trace("the transition probability", [source(run.series, "transition_matrix", f"{i},{j}")])
 
+    def stored(symbol: int) -> tuple[str, str]:
+        return (
+            ("log_probs/0", f"{state},{symbol}") if run.digits == 1 else ("log_probs/*", f"states {state}:{state + 1}")
+        )
+
     rules = figure.panel("Transition matrix", "To", "From", colourbar="Probability", downward=True, integer_ticks="xy")
     for (i, j), probability in np.ndenumerate(matrix):
         rules.cell(j, i, probability, entry(i, j))
@@ -35,7 +40,7 @@ def method(evidence: DynamicsEvidence, example: Example) -> Figure:
     row = figure.panel(f"Step {state}, after symbol {last}", "Next symbol", "Probability", column=2, integer_ticks="x")
     symbols, widths = np.arange(len(matrix)), np.full(len(matrix), 0.7)
     words = "the softmax over the allowed symbols"
-    traces = [Trace(words, [source(run.pdfs, "log_probs/0", f"{state},{j}")]) for j in symbols]
+    traces = [Trace(words, [source(run.pdfs, *stored(j))]) for j in symbols]
     learned = evidence.pdfs(run).probabilities()[state, : len(matrix)]
     row.bars("learned", symbols, learned, widths, traces, Style("model", opacity=0.7))
     row.points("true", symbols, matrix[last], [entry(last, int(j)) for j in symbols], Style("truth", weight=1.5))
@@ -50,7 +55,7 @@ def sizes(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         panel = loss_panel(figure, model, "bhattacharyya", **place)
         chains = evidence.chains(model)
         for size, runs in chains.items():
-            curves, style = evidence.curves(runs, "bhattacharyya"), Style(max(size - 4, 0) / 6)
+            curves, style = evidence.curves(runs, "bhattacharyya"), Style(max(size - 4, 0) / max(max(chains) - 4, 6))
             mean_curve(panel, f"{size} symbols", curves, style, band=size in (min(chains), max(chains)))
             count_seeds(panel, f"{size} symbols", curves)
         if len(chains) > 2:

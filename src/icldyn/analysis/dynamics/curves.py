@@ -1,7 +1,5 @@
 """Loss against context length: the marks that many figures share."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
@@ -72,7 +70,7 @@ def count_seeds(panel: Panel, series: str, curves: Curves) -> None:
 
 def seed_curves(panel: Panel, runs: list[Run], curves: Curves, colour: str) -> None:
     for index, run in enumerate(runs):
-        curve = replace(curves, values=curves.values[index : index + 1], files=[curves.files[index]])
+        curve = curves.of_rows(slice(index, index + 1))
         mean_curve(panel, f"seed {run.seed}", curve, Style(colour, "-", 0.4, 0.5, "each seed"), band=False)
 
 
@@ -99,16 +97,18 @@ def late_mean(curves: Curves, whose: str) -> tuple[Estimate, Trace]:
     return positive_mean_interval(parts), trace
 
 
-def exponent(curves: Curves, fit: Fit, runs: list[Run]) -> tuple[Estimate, Trace]:
+def exponent(curves: Curves, fit: Fit, runs: list[Run] | None = None) -> tuple[Estimate, Trace]:
     """The exponent of the mean curve. Its interval leaves out one seed at a time, with any repeats of that seed."""
-    estimate = jackknife(lambda kept: fit(kept).alpha, curves.values, np.array([run.seed for run in runs]))
+    estimate = jackknife(
+        lambda kept: fit(kept).alpha, curves.values, np.array([run.seed for run in runs]) if runs else None
+    )
     how = "on log-log axes over log-spaced bins" if isinstance(fit, LogLogFit) else "by the authors' method"
     exponents = [fit(row[None]).alpha for row in curves.values]
     words = f"exponent of a power law fitted {how} to the mean {curves.quantity} over seeds"
     return estimate, Trace(words, curves.sources(*fit.window(curves.states)), exponents)
 
 
-def fitted(panel: Panel, series: str, curves: Curves, runs: list[Run], colour: str | None = None) -> None:
+def fitted(panel: Panel, series: str, curves: Curves, runs: list[Run] | None, colour: str | None = None) -> None:
     """Put a series' log-log exponent in its legend entry and, given a colour, draw the fitted line."""
     fit = LogLogFit()
     estimate, trace = exponent(curves, fit, runs)

@@ -1,8 +1,9 @@
 """The runs that a figure or table of the first study may read."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from icldyn.analysis.table import Figure, Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.pdfs import HierarchyPDF, TemperatureForm
-from icldyn.dynamics.prompts import FORMATS
+from icldyn.dynamics.prompts import named
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
@@ -36,6 +37,9 @@ class Curves:
     def states(self) -> int:
         return self.values.shape[1]
 
+    def of_rows(self, rows: slice) -> "Curves":
+        return replace(self, values=self.values[rows], files=self.files[rows])
+
     def sources(self, start: int, stop: int) -> list[str]:
         return [source(path, self.dataset, f"{start}:{stop}") for path in self.files]
 
@@ -52,6 +56,7 @@ class DynamicsEvidence:
         self.all = [Run(**run) for run in runs]
         self._own_systems = {run.system: run for run in self.all if run.system not in SYSTEMS}
         self._files: dict[str, dict[str, Any]] = {}
+        self._formats: dict[str, Any] = {}
 
     @property
     def models(self) -> list[str]:
@@ -139,9 +144,10 @@ class DynamicsEvidence:
 
     def prompt_format(self, run: Run) -> str:
         """The authors' files, and those of version 1, name none."""
-        data = self.data(run)
-        named = data.stored_losses[1].get("prompt_format") if run.losses else run.pdfs and data.pdfs.prompt_format
-        return named or "paper"
+        if run.losses and run.losses not in self._formats:
+            self._formats[run.losses] = self.metadata(run.losses, "losses").get("prompt_format")
+        read = self._formats[run.losses] if run.losses else run.pdfs and self.pdfs(run).prompt_format
+        return run.format_name or str(named(read or "paper"))
 
     def curves(self, runs: list[Run], loss: str, baseline: str | None = None) -> Curves:
         """The model's stored losses, or a forecaster's, over the states that all these runs have."""
@@ -172,17 +178,24 @@ class DynamicsEvidence:
 
     def _note_outside(self, figure: Figure, runs: list[Run]) -> None:
         """For one model, on the system where it is most."""
-        systems = dict.fromkeys(run.system for run in runs if "outside_digits" in self.arrays(run.losses))
-        found = [self.curves([run for run in runs if run.system == system], "outside_digits") for system in systems]
+        groups = defaultdict(list)
+        for run in (run for run in runs if "outside_digits" in self.arrays(run.losses)):
+            groups[run.system, run.variant and (run.digits, self.prompt_format(run))].append(run)
+        found = [self.curves(group, "outside_digits") for group in groups.values()]
         if found and (most := max(found, key=lambda curves: curves.values.mean())).values.mean() > MUCH_OUTSIDE:
             trace = Trace("mean probability outside the digits", most.sources(0, most.states))
             figure.note(f"{runs[0].model}: up to {{:.0%}} outside the digits", float(most.values.mean()), trace)
 
     def _names(self, runs: list[Run]) -> str:
-        examples = {(run.model, run.system): run for run in runs}
-        formats = {(model, self.prompt_format(run)) for (model, _), run in examples.items()}
+        examples = {(run.model, run.system): run for run in runs if not run.variant}
+        formats = sorted({(model, self.prompt_format(run)) for (model, _), run in examples.items()})
+        if any(
+            run.variant and self.prompt_format(run) != self.prompt_format(examples[run.model, run.system])
+            for run in runs
+        ):
+            formats = []  # the marks name them
         return ", ".join(
-            model + "".join(f" (format {name})" for name in FORMATS[1:] if (model, name) in formats)
+            model + "".join(f" (format {name})" for reader, name in formats if reader == model and name != "paper")
             for model in dict.fromkeys(run.model for run in runs)
         )
 

@@ -76,7 +76,7 @@ def sigma_errors(evidence: DynamicsEvidence, runs: list[Run], form: TemperatureF
     """At each temperature, each series' mean |log(σ / true σ)| over its second half."""
     window, errors = slice(*late(runs)), []
     for run in runs:
-        pdfs, true = evidence.pdfs(run), evidence.series(run).truth.sigma[window]
+        pdfs, true = evidence.pdfs(run), evidence.series(run).law.sigma[window]
         sigmas = np.array([moments(pdfs.bins, pdfs.mass(t, form))["sigma"][window] for t in TEMPERATURES])
         with np.errstate(divide="ignore"):
             errors.append(np.abs(np.log(sigmas[:, true > 0] / true[true > 0])).mean(axis=1))

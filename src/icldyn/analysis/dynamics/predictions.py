@@ -71,7 +71,7 @@ class Shown:
         return entries
 
     def truth(self, panel: Panel, state: int, window: tuple[float, float]) -> None:
-        truth = self.series.truth
+        truth = self.series.law
         sources = [source(self.run.series, f"truth/{name}", state) for name in ("mean", "sigma")]
         if truth.sigma[state] == 0:
             panel.rule("truth", Trace("the true next state", sources[:1]), TRUE_STATE, x=truth.mean[state])
@@ -86,8 +86,8 @@ class Shown:
         panel.line("truth", x[inside], density[inside], Trace("the true law's density here", sources), TRUTH)
 
     def near_truth(self, state: int, sigmas: float, least: float) -> tuple[float, float]:
-        reach = max(sigmas * self.series.truth.sigma[state], least)
-        return self.series.truth.mean[state] - reach, self.series.truth.mean[state] + reach
+        reach = max(sigmas * self.series.law.sigma[state], least)
+        return self.series.law.mean[state] - reach, self.series.law.mean[state] + reach
 
 
 def hierarchy(evidence: DynamicsEvidence, example: Example) -> Figure:
@@ -106,7 +106,7 @@ def _states(name: str, system: str, count: int) -> Product:
         shown, figure = Shown(evidence, system, example), Figure((6.4 if count == 1 else 9.6, 5.2))
         states = range(max(shown.state + 1 - count, 0), shown.state + 1)
         shown.history(figure, states, len(states), 1000 if system == "brownian" else 100 // min(count, 2))
-        share = "" if shown.series.truth.sigma[states].any() else "pdf"  # a narrow truth would flatten its neighbours
+        share = "" if shown.series.law.sigma[states].any() else "pdf"  # a narrow truth would flatten its neighbours
         for column, state in enumerate(states):
             first = column == 0
             options = {"row": 1, "column": column, "share": share, "legend": "best" if first else "none"}

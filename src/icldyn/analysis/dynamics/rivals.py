@@ -108,7 +108,7 @@ def learned_rules(evidence: DynamicsEvidence, settings: RuleSettings) -> Figure:
         snapshot.band("neural AR1", decode(codes, run.digits), estimates, traces, style, TWO_SIGMA)
     states = 1 + np.unique(series.codes[:-1], return_index=True)[1]
     traces = [Trace("the true mean", [source(run.series, f"truth/{n}", t) for n in ("mean", "sigma")]) for t in states]
-    estimates = bands(series.truth.mean[states], series.truth.sigma[states])
+    estimates = bands(series.law.mean[states], series.law.sigma[states])
     panel("Truth", len(copies)).band("truth", scaled[states - 1], estimates, traces, Style("truth"), TWO_SIGMA)
     return evidence.annotate(figure, [run])
 

@@ -21,7 +21,11 @@ def note_scale(figure: Figure, runs: list[Run], title: Callable[[str], str], fil
     counts = {
         "seed": {name: len({(run.seed, run.origin) for run in group}) for name, group in curves.items()},
         "state": {name: min(run.states for run in group) for name, group in curves.items()},
-        "digit": {name: group[0].digits for name, group in curves.items() if not (group[0].n_states or group[0].swept)},
+        "digit": {
+            name: group[0].digits
+            for name, group in curves.items()
+            if len({run.digits for run in group}) == 1 and not (group[0].n_states or group[0].swept)
+        },
     }
     for unit, by_curve in counts.items():
         _note(figure, unit, by_curve, files, 0 if several else MOST_EXCEPTIONS)

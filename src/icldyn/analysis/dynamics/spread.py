@@ -50,7 +50,7 @@ def _sigma(name: str, system: str, *temperatures: float) -> Product:
             words = f"σ of this state's prediction at temperature {temperature:g}, in the system's units"
             traces = [Trace(words, [source(run.pdfs, "log_probs/*", f"state {t}")]) for t in states]
             panel.points("predicted", x, sigma[states], traces, Style(system, weight=0.8, opacity=0.6))
-            panel.line("truth", x, series.truth.sigma[states] / series.scale.slope, true, Style("truth", weight=0.8))
+            panel.line("truth", x, series.law.sigma[states] / series.scale.slope, true, Style("truth", weight=0.8))
         evidence.annotate(figure, [run])
         figure.note(f"T {FORM_NAMES[evidence.temperature_form]}", None, Trace("dynamics.temperature_form"))
         return figure
@@ -83,7 +83,7 @@ def low_variance(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     path.line("series", range(len(traces)), series[0].scaled, traces, Style("gbm", weight=0.6))
     options = {"column": 1, "xlog": True, "legend": "below"}
     panel = figure.panel("All series", "True σ (scaled)", "Share of states with a smaller σ", **options)
-    sigmas = [trajectory.truth.sigma[1:] for trajectory in series]
+    sigmas = [trajectory.law.sigma[1:] for trajectory in series]
     pooled = np.concatenate(sigmas)
     levels = np.geomspace(pooled[pooled > 0].min(), pooled.max(), 40)
     sources = [source(run.series, "truth/sigma", "1:") for run in runs]

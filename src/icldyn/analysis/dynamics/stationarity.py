@@ -15,8 +15,8 @@ def _halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
     """Where the first series spends each half of its length, and how far apart the halves are over all seeds."""
     series = [evidence.series(run) for run in runs]
     matrix, middle = series[0].transition_matrix, runs[0].states // 2
-    edges = np.linspace(LOW, HIGH, 11) if matrix is None else np.arange(len(matrix) + 1.0)
-    centres = (edges[1:] + edges[:-1]) / 2 - (0 if matrix is None else 0.5)
+    edges = np.linspace(LOW, HIGH, 11) if matrix is None else series[0].scale.apply(np.arange(len(matrix) + 1) - 0.5)
+    centres = (edges[1:] + edges[:-1]) / 2 if matrix is None else np.arange(len(matrix), dtype=float)
     halves = {"first half": (0, middle), "second half": (middle, runs[0].states)}
     shares = np.array(
         [
@@ -31,7 +31,14 @@ def _halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
         halves.items(), shares[0], ("context", evidence.colour(runs[0].system)), strict=True
     ):
         trace = Trace("the share of these states in this bin", [source(runs[0].series, "values", f"{start}:{stop}")])
-        panel.bars(name, centres, share, 0.9 * np.diff(edges), trace, Style(colour, opacity=0.55))
+        panel.bars(
+            name,
+            centres,
+            share,
+            np.full(len(centres), 0.9 * (centres[1] - centres[0])),
+            trace,
+            Style(colour, opacity=0.55),
+        )
     apart = np.abs(shares[:, 0] - shares[:, 1]).sum(axis=1) / 2
     words = "mean over seeds of the total variation between the two halves' histograms"
     trace = Trace(words, [source(run.series, "values") for run in runs], apart)

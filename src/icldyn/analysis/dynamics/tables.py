@@ -27,9 +27,13 @@ def _outside(evidence: DynamicsEvidence, runs: list[Run]) -> float | None:
 
 def fits(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     columns = "model system loss method alpha lo hi window_start window_stop seeds digits tolerance temperature"
-    columns += " series refinement unresolved_share prompt_format outside_digits swept swept_value"
+    columns += " series refinement unresolved_share prompt_format outside_digits swept swept_value variant"
     table = Table(columns.split(), "alpha")
-    for part in evidence.split(lambda run: run.swept and (run.system, run.swept_value, run.digits)).values():
+
+    def apart(run: Run) -> object:
+        return (run.swept or run.variant) and (run.system, run.swept_value, run.digits, evidence.prompt_format(run))
+
+    for part in evidence.split(lambda run: apart(run) or None).values():
         _add_fits(table, part)
     return table
 
@@ -59,6 +63,7 @@ def _add_fits(table: Table, evidence: DynamicsEvidence) -> None:
                         outside_digits=_outside(evidence, runs),
                         swept=runs[0].swept,
                         swept_value=runs[0].swept_value,
+                        variant=int(runs[0].variant),
                     )
 
 
@@ -69,7 +74,8 @@ def losses(evidence: DynamicsEvidence, _: NoSettings) -> Table:
         stored = stored.astype(dict.fromkeys(stored.select_dtypes("float32"), float))  # as the authors' blanks are
         before = {"model": run.model, "system": run.system_and_size, "n_states": run.n_states, "seed": run.seed}
         after = {"digits": run.digits, "origin": run.origin, "repeat": int(run.repeat)}
-        after |= {"swept": run.swept, "swept_value": run.swept_value}
+        after |= {"swept": run.swept, "swept_value": run.swept_value, "prompt_format": evidence.prompt_format(run)}
+        after["variant"] = int(run.variant)
         sources = [source(run.losses, "*", state) for state in stored.state]
         left, right = (pd.DataFrame(cells, stored.index, dtype=object) for cells in (before, after))
         frames.append(pd.concat([left, stored, right], axis=1).assign(sources=sources))
@@ -80,17 +86,18 @@ PRODUCTS = [
     Product(
         "fits",
         "Fitted exponents",
-        "One row per model, system, loss and method, with a 95% jackknife-t interval over seeds.",
-        RunNeeds(("losses",), scope="all", repeats=True, sweeps=True),
+        "One row per model, system, format, digits, loss and method, with a 95% jackknife-t interval over seeds.",
+        RunNeeds(("losses",), scope="all", repeats=True, sweeps=True, variants=True),
         fits,
         path="fits.csv",
+        comes_with="curves",
     ),
     Product(
         "losses",
         "Each seed's losses",
-        "One row per model, series and state. Chains of other sizes are the systems markov5 and so on. Of the authors' "
-        "files, those marked repeat count only in their own fit.",
-        RunNeeds(("losses",), scope="all", sizes=True, repeats=True, sweeps=True),
+        "One row per model, series, format and state. Chains of other sizes are the systems markov5 and so on. Of the "
+        "authors' files, those marked repeat count only in their own fit.",
+        RunNeeds(("losses",), scope="all", sizes=True, repeats=True, sweeps=True, variants=True),
         losses,
         path="losses.csv",
     ),

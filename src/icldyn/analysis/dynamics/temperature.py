@@ -27,7 +27,7 @@ def _against_truth(panel: Panel, evidence: DynamicsEvidence, system: str) -> tup
     """Returns the range of the true σ that it shows."""
     runs = evidence.runs(system)
     start, stop = late(runs)
-    true = np.concatenate([evidence.series(run).truth.sigma[start:stop] for run in runs])
+    true = np.concatenate([evidence.series(run).law.sigma[start:stop] for run in runs])
     predicted = np.concatenate([moment(evidence, run, "sigma", 0.7, "density")[start:stop] for run in runs])
     groups = np.array_split(np.argsort(true, kind="stable"), min(GROUPS, len(true)))
     x, y = ([float(np.median(sigma[group])) for group in groups] for sigma in (true, predicted))

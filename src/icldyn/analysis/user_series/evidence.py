@@ -8,6 +8,7 @@ import numpy as np
 
 from icldyn.analysis.table import Figure, Trace, source
 from icldyn.dynamics.pdfs import HierarchyPDF
+from icldyn.dynamics.prompts import named
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.stretches import read_stretches
@@ -45,7 +46,7 @@ class UserSeriesEvidence:
 
     def annotate(self, figure: Figure) -> Figure:
         """Name the file, the model and the scale behind a figure."""
-        about = f"{self.files.model} (format {self._scoring['prompt_format']}) on {self._origin['file']}"
+        about = f"{self.files.model} (format {named(self._scoring['prompt_format'])}) on {self._origin['file']}"
         figure.note(about, None, Trace("the model and the file, by name"))
         scored = int(np.isfinite(self.scores["model/crps"]).sum())
         figure.note("{:g} states scored", scored, Trace("the number of scores", [self.source("model/crps")]))

@@ -10,15 +10,8 @@ from typing import Any
 
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
-from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.store.task import Facts, Task
-
-
-def observed_in(series: Series) -> Observed:
-    if series.transition_matrix is None:
-        return Observed(series.codes, series.digits, 10**series.digits)
-    return Observed(series.codes, series.digits, len(series.transition_matrix), chain=True)
 
 
 @lru_cache(maxsize=1)

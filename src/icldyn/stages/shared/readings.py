@@ -58,6 +58,8 @@ def timed(task: Task, record: Record) -> float:
     params, prompt = record["params"], record["facts"].get("prompt")
     if not prompt or "series" not in params or params["checkpoint"] != task.params["checkpoint"]:
         return 0
+    if not isinstance(params["reading"].get("prompt_format", ""), str):  # its digits do not count its states
+        return 0
     states = sum(map(str.isdigit, prompt)) // params["reading"].get("digits", 1)
     return _nodes(params, states) + states
 
@@ -77,7 +79,7 @@ def _described(source: Source) -> Any:
 def check_spelling(task: Task) -> Any:
     """That the model's tokenizer can write the prompt."""
     reading, (_, tokens) = task.params["reading"], _described(Source(**task.options["source"]))
-    return tokens.spelling(reading.get("digits", 1), reading["prompt_format"], "n_states" in reading)
+    return tokens.spelling(reading.get("digits", 1), reading["prompt_format"], reading.get("n_states"))
 
 
 def check_length(task: Task) -> None:

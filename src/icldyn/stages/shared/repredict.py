@@ -36,15 +36,15 @@ def repredict(outdir: Path, record: Record, codes: Ints, first: int, row: int) -
     if facts["weights_sha256"] not in hashes:
         raise InputError(f"the weights of {facts['model']} are not the ones that made it")
     model, stored = loaded(fetched, "auto", facts["dtype"], with_code), read_pdfs(outdir / path_of(record))
-    prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", chain=bool(n_states))
+    prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", n_states)
     refiner = reference_refiner(model, prompt, Refinement("neighbour"))
     allowed = cache(partial(rounding_allowance, model, prompt))
     for state in sorted(random.sample(range(first, len(codes)), min(len(codes) - first, 2))):
         for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
             nodes = nodes + (row - first) * 10**depth
             _, ours, theirs = np.intersect1d(nodes, stored.nodes[depth], return_indices=True)
-            found = np.exp(log_softmax(log_probs[ours, :n_states]))
-            gap = np.abs(found - np.exp(stored.log_probs[depth][theirs, :n_states])).max(initial=0)
+            expected = (stored.probabilities() if n_states else np.exp(stored.log_probs[depth]))[theirs, :n_states]
+            gap = np.abs(np.exp(log_softmax(log_probs[ours, :n_states])) - expected).max(initial=0)
             if not (gap <= PROBABILITY[facts["dtype"]] or gap <= allowed()):
                 raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}")
 

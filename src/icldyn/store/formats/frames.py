@@ -7,7 +7,10 @@ import pandas as pd
 from icldyn.store.formats.tables import cell
 
 # Columns where a checkpoint called 1000 or NA is still text.
-NAMES = ("model", "system", "forecaster", "predictor", "against", "family", "swept", "label", "origin", "method")
+NAMES = (
+    *("model", "system", "forecaster", "predictor", "against", "family", "swept", "label", "origin", "method"),
+    *("a", "b"),
+)
 TEXT = (*NAMES, "panel", "text", "note", "reduction", "sources", "parts")
 
 

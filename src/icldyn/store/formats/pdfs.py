@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from icldyn.dynamics.pdfs import HierarchyPDF
+from icldyn.dynamics.prompts import named, stored
 from icldyn.store.formats import hdf5
 
 
@@ -13,7 +14,8 @@ def write_pdfs(path: Path, pdfs: HierarchyPDF) -> None:
     arrays |= {f"log_probs/{depth}": level.astype(np.float32) for depth, level in enumerate(pdfs.log_probs)}
     if pdfs.outside is not None:
         arrays["outside"] = pdfs.outside.astype(np.float32)
-    hdf5.write(path, "pdfs", arrays, {"digits": pdfs.digits, "prompt_format": pdfs.prompt_format, "whole": pdfs.whole})
+    metadata = {"digits": pdfs.digits, "prompt_format": stored(pdfs.prompt_format), "whole": pdfs.whole}
+    hdf5.write(path, "pdfs", arrays, metadata)
 
 
 def read_pdfs(path: Path) -> HierarchyPDF:
@@ -22,6 +24,5 @@ def read_pdfs(path: Path) -> HierarchyPDF:
         tuple(arrays[f"{group}/{depth}"] for depth in range(metadata["digits"])) for group in ("nodes", "log_probs")
     )
     # Version 1 had none of the last three.
-    return HierarchyPDF(
-        nodes, log_probs, arrays.get("outside"), metadata.get("prompt_format"), metadata.get("whole", False)
-    )
+    prompt_format = named(metadata["prompt_format"]) if metadata.get("prompt_format") else None
+    return HierarchyPDF(nodes, log_probs, arrays.get("outside"), prompt_format, metadata.get("whole", False))

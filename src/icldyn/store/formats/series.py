@@ -11,10 +11,10 @@ from icldyn.store.formats import hdf5
 
 def write_series(path: Path, series: Series) -> None:
     arrays = {"values": series.values, "codes": series.codes}
-    arrays |= {f"truth/{name}": field for name, field in vars(series.truth).items()}
+    arrays |= {f"truth/{name}": field for name, field in vars(series.law).items()}
     if series.transition_matrix is not None:
         arrays["transition_matrix"] = series.transition_matrix
-    metadata = {"digits": series.digits, "scale": asdict(series.scale), "law": type(series.truth).__name__}
+    metadata = {"digits": series.digits, "scale": asdict(series.scale), "law": type(series.law).__name__}
     hdf5.write(path, "series", arrays, metadata)
 
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-VERSION = 3
+VERSION = 4
 # Numbers keep this many significant digits, which bounds how closely the audit can compare them.
 SIGNIFICANT = 9
 

@@ -1,0 +1,78 @@
+"""Train a two-layer transformer on Markov chains from scratch, and measure its in-context curve as it learns.
+
+    python examples/chain_transformer.py curves.png
+
+Each chain has a transition matrix of its own, so the network can only learn to count. The chains that measure it are
+of other seeds than those that train it.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import torch
+from matplotlib import pyplot
+from tokenizers import Tokenizer, models
+from transformers import AutoModelForCausalLM, GPTNeoXConfig, PreTrainedTokenizerFast
+
+import icldyn
+
+SYMBOLS, STATES = 3, 64
+STEPS, BATCH, RATE = 5000, 32, 3e-3
+MEASURED_AT = (0, 100, 1000, 2500, 5000)
+HELD_OUT = 200
+
+
+def training_batch(rng: np.random.Generator) -> torch.Tensor:
+    """Chains drawn as the system ``markov`` draws them, after a token that starts the text."""
+    matrices = rng.uniform(size=(BATCH, SYMBOLS, SYMBOLS)).cumsum(axis=-1)
+    tokens = np.zeros((BATCH, 1 + STATES), int)
+    for place in range(2, 1 + STATES):
+        rows = matrices[np.arange(BATCH), tokens[:, place - 1]]
+        tokens[:, place] = (rows < rng.uniform(size=(BATCH, 1)) * rows[:, -1:]).sum(axis=1)
+    tokens[:, 0] = 10
+    return torch.as_tensor(tokens)
+
+
+def main(picture: str, measured_at: tuple[int, ...] = MEASURED_AT, held_out: int = HELD_OUT) -> pd.DataFrame:
+    torch.manual_seed(0)
+    vocabulary = {word: token for token, word in enumerate([*"0123456789", "<s>"])}
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE(vocabulary, [])), bos_token="<s>")
+    shape = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = GPTNeoXConfig(vocab_size=len(vocabulary), rotary_pct=0.5, initializer_range=0.1, **shape)
+    network = AutoModelForCausalLM.from_config(config).train()
+    optimiser = torch.optim.AdamW(network.parameters(), RATE, betas=(0.9, 0.98), weight_decay=0)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / 50, 1, 3 * (1 - step / STEPS))
+    )
+
+    model = icldyn.load_model(network, tokenizer=tokenizer)  # not a copy: it follows the training
+    chains = [icldyn.simulate("markov", seed, STATES, n_states=SYMBOLS) for seed in range(held_out)]
+
+    def measure(predictor: object) -> list[pd.DataFrame]:
+        return [icldyn.score(icldyn.predict(predictor, chain), chain) for chain in chains]  # type: ignore[arg-type]
+
+    losses, rng = {}, np.random.default_rng(1)
+    for step in range(max(measured_at) + 1):
+        if step in measured_at:
+            losses[f"step {step}"] = measure(model)
+            print(f"step {step} is measured", flush=True)
+        tokens = training_batch(rng)
+        network(tokens, labels=tokens).loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+        optimiser.step()
+        schedule.step()
+        optimiser.zero_grad()
+    losses |= {name: measure(name) for name in ("unigram", "bigram")}
+
+    axes = icldyn.plot(losses)
+    axes.set_title(f"Two layers of width 32, on {held_out} new chains of {SYMBOLS} symbols")
+    pyplot.savefig(picture, dpi=150)
+    late = pd.DataFrame(
+        {name: [each.bhattacharyya[STATES // 2 :].mean() for each in found] for name, found in losses.items()}
+    )
+    return late.agg(["mean", "sem"]).T.rename(columns={"mean": "late loss", "sem": "standard error"})
+
+
+if __name__ == "__main__":
+    print(main(*sys.argv[1:2] or ["chain_transformer.png"]).round(4))

@@ -1,0 +1,129 @@
+"""Laying a figure out at a given width: fewer panels to a row, wrapped words, and the height that they need."""
+
+from itertools import pairwise
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation
+
+Spec = dict[str, Any]
+
+NARROWEST = 0.27  # inches of a panel's width, its labels included, to each point of the font's size
+SHAPE, TALLEST = 0.66, 3.2  # a panel's height: as a share of its width, and at most in inches
+CATEGORIES = 0.42  # their names' share of a panel's width
+ROUNDS = 3  # wrapping moves the panels, and so changes the room to wrap in
+
+
+def reflowed(layout: Spec, width: float) -> Spec:
+    """With its legends below their panels. A panel that leaves its neighbours gets the labels that they had for it."""
+    panels = layout["panels"]
+    natural = max(panel["column"] + panel["span"] for panel in panels)
+    columns = min(natural, max(int(width / NARROWEST / mpl.rcParams["font.size"]), 1))
+    placed, row, column = [], 0, 0
+    for panel in sorted(panels, key=lambda panel: (panel["row"], panel["column"])):
+        moved = {"legend": "none" if panel["legend"] == "none" else "below", "inches": width / columns}
+        if columns < natural:
+            span = min(panel["span"], columns)
+            row, column = (row + 1, 0) if column + span > columns else (row, column)
+            moved |= {"row": row, "column": column, "span": span, "apart": True}
+            for label, line in (("xlabel", "column"), ("ylabel", "row")):
+                moved[label] = next(
+                    (each[label] for each in (panel, *panels) if each[line] == panel[line] and each[label]), ""
+                )
+            column += span
+        placed.append(panel | moved)
+    rows = max(panel["row"] for panel in placed) + 1
+    return layout | {"size": (width, 12.0 + 12.0 * rows), "panels": placed}  # with room for any legend, until fitted
+
+
+def fit(figure: Figure, panels: dict[Axes, Spec]) -> None:
+    wrap, rows = _Wrapper(figure), max(panel["row"] for panel in panels.values()) + 1
+    for text in figure.texts:
+        wrap(text, 0.96 * figure.bbox.width)
+    for axes, panel in panels.items():
+        for label in axes.get_xticklabels() if panel["xticks"] else ():
+            label.set(rotation=90, ha="right", va="center")
+        if names := panel["categories"]:
+            room = CATEGORIES * panel["inches"] * panel["span"] * figure.dpi
+            axes.set_yticks(range(len(names)), [wrap(label, room) for label in axes.get_yticklabels()])
+        _fit_words(axes, wrap, 0.4 * panel["inches"] * figure.dpi, TALLEST * figure.dpi)
+    for _ in range(ROUNDS):
+        ConstrainedLayoutEngine().execute(figure)
+        for axes in figure.axes:
+            height = max(_height(each, panel) for each, panel in panels.items())
+            _fit_words(axes, wrap, axes.bbox.width, height)
+        ConstrainedLayoutEngine().execute(figure)
+        spare = min(axes.bbox.height for axes in panels) - height
+        figure.set_figheight(round(figure.get_figheight() - rows * spare / figure.dpi, 2))
+    ConstrainedLayoutEngine().execute(figure)
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            _thin(axis)
+
+
+def _height(axes: Axes, panel: Spec) -> float:
+    """In pixels."""
+    labels = axes.get_yticklabels() if panel["categories"] else []
+    listed = len(labels) * 1.15 * max((label.get_window_extent().height for label in labels), default=0)
+    least = 0.13 * mpl.rcParams["font.size"] * axes.figure.dpi
+    return float(max(min(SHAPE * axes.bbox.width, TALLEST * axes.figure.dpi), listed, least))
+
+
+def _fit_words(axes: Axes, wrap: "_Wrapper", width: float, height: float) -> None:
+    for text, room in ((axes.title, width), (axes.xaxis.label, width), (axes.yaxis.label, height)):
+        wrap(text, room)
+    if legend := axes.get_legend():
+        em, columns = legend.prop.get_size_in_points() * axes.figure.dpi / 72, legend._ncols  # type: ignore[attr-defined]
+        for text in legend.get_texts():
+            wrap(text, (width - (2 * columns - 1) * em) / columns - 2.8 * em)
+        below = axes.xaxis.get_tightbbox()
+        drop = ScaledTranslation(
+            0, (below.y0 - axes.bbox.y0) / axes.figure.dpi if below else 0, axes.figure.dpi_scale_trans
+        )
+        legend.set_bbox_to_anchor((0.5, 0), axes.transAxes + drop)
+
+
+def _thin(axis: Axis) -> None:
+    """Leave out every other tick until no two labels touch."""
+    low, high = sorted(axis.get_view_interval())
+    while True:
+        ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False)
+        shown = {
+            at: label.get_window_extent().padded(1) for at, label in ticks if low <= at <= high and label.get_text()
+        }
+        if not any(first.overlaps(second) for first, second in pairwise(shown.values())) or _is_named(axis):
+            return
+        axis.set_major_locator(mpl.ticker.FixedLocator(list(shown)[::2]))
+
+
+def _is_named(axis: Axis) -> bool:
+    return isinstance(axis.get_major_formatter(), mpl.ticker.FixedFormatter)
+
+
+class _Wrapper:
+    """Turns spaces into line breaks, so that each number keeps its place in the text. A long word is made smaller."""
+
+    def __init__(self, figure: Figure) -> None:
+        self._renderer: Any = figure.canvas.get_renderer()  # type: ignore[attr-defined]
+        self._originals: dict[Text, tuple[str, float]] = {}
+
+    def __call__(self, text: Text, room: float) -> str:
+        words, size = self._originals.setdefault(text, (text.get_text(), float(text.get_fontsize())))
+
+        def width(line: str) -> float:
+            return float(self._renderer.get_text_width_height_descent(line, text.get_fontproperties(), False)[0])
+
+        text.set_fontsize(size)
+        text.set_fontsize(size * min(room / max(map(width, words.split()), default=room), 1))
+        lines: list[str] = []
+        for first, *rest in (line.split(" ") for line in words.split("\n")):
+            lines.append(first)
+            for word in rest:
+                lines[-1:] = [joined] if width(joined := f"{lines[-1]} {word}") <= room else [lines[-1], word]
+        text.set_text("\n".join(lines))
+        return text.get_text()

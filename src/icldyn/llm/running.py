@@ -1,0 +1,29 @@
+"""The conditions under which a model is read, and which leave it as it was."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from icldyn.errors import InputError
+from icldyn.llm.hub_kernels import refusing_hub_kernels
+from icldyn.llm.model import LanguageModel
+from icldyn.llm.tokens import Prompt
+
+
+@contextmanager
+def running(model: LanguageModel, prompt: Prompt) -> Iterator[None]:
+    """With no dropout, gradients or autocast. Each module then goes back to its mode."""
+    network, highest = model.network, max(prompt.tokens.max(), prompt.spelling.words.max())
+    if highest >= (known := len(network.get_input_embeddings().weight)):
+        raise InputError(f"{model.name} has {known} tokens, but its tokenizer gave token {highest}; give it its own")
+    modes = {module: module.training for module in network.modules()}
+    # What a network caches in inference mode could not be used in its training afterwards.
+    no_gradients = torch.no_grad() if model.borrowed else torch.inference_mode()
+    try:
+        with no_gradients, torch.autocast(model.device.type, enabled=False), refusing_hub_kernels():
+            network.eval()
+            yield
+    finally:
+        for module, mode in modes.items():
+            module.training = mode

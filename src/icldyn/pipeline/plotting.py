@@ -1,0 +1,49 @@
+"""``icldyn.plot``."""
+
+from collections.abc import Mapping
+
+from matplotlib.axes import Axes
+
+from icldyn.analysis.dynamics.curves import fitted, loss_panel, mean_curve
+from icldyn.analysis.table import Figure, Style
+from icldyn.errors import InputError
+from icldyn.figures.draw import draw_panel
+from icldyn.figures.palette import MODELS
+from icldyn.pipeline.fitting import Losses, curves_of, frames_in
+from icldyn.store.formats.tables import from_csv
+from icldyn.store.naming import unquoted
+
+
+def plot(losses: Mapping[str, Losses], ax: Axes | None = None, loss: str | None = None) -> Axes:
+    """Mean loss against context, in log-spaced bins on log-log axes, with each line's exponent in the legend.
+
+    From three seeds on, a band shows the 95% interval. Matplotlib's present settings apply.
+
+    Args:
+        losses: for each line's name, a frame from ``score`` for each seed.
+        ax: where to draw. By default a new figure of pyplot's.
+        loss: a column. By default the system's own.
+
+    >>> chains = [icldyn.simulate("markov", seed) for seed in range(3)]
+    >>> ax = icldyn.plot({"bigram": [icldyn.score(icldyn.predict("bigram", chain), chain) for chain in chains]})
+    >>> ax.get_ylabel()
+    'Bhattacharyya distance'
+    """
+    if not isinstance(losses, Mapping) or not losses:
+        raise InputError("losses must give each line a name, as {'mine': [frame, ...]}")
+    if not isinstance(ax, Axes | None):
+        raise InputError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}")
+    lines = {str(name): frames_in(frames) for name, frames in losses.items()}
+    loss = curves_of([frame for frames in lines.values() for frame in frames], loss).quantity
+    panel = loss_panel(figure := Figure(), "loss", loss, titled=False)
+    for index, (name, frames) in enumerate(lines.items()):
+        colour = f"model:{index}" if len(lines) <= len(MODELS) else index / (len(lines) - 1)
+        mean_curve(panel, name, curves := curves_of(frames, loss), Style(colour))
+        fitted(panel, name, curves, None)
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    rows = [unquoted(row) for row in from_csv(figure.csv()) if row["panel"]]
+    draw_panel(ax, figure.layout()["panels"][0], rows)
+    return ax

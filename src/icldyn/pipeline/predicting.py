@@ -1,0 +1,150 @@
+"""``icldyn.predict``."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from functools import partial
+from inspect import signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from tqdm.auto import tqdm
+
+from icldyn.config.fields import Count, Positive, Whole
+from icldyn.dynamics.pdfs import HierarchyPDF
+from icldyn.dynamics.prompts import Format
+from icldyn.dynamics.series import Series
+from icldyn.dynamics.systems import SYSTEMS
+from icldyn.errors import InputError
+from icldyn.forecasters.forecast import Forecast, Observed
+from icldyn.forecasters.forecaster import Forecaster
+from icldyn.forecasters.own import FunctionForecaster, OwnForecaster
+from icldyn.forecasters.registry import baselines
+from icldyn.forecasters.trial import try_forecaster
+from icldyn.pipeline.arguments import checked, series_in
+
+if TYPE_CHECKING:
+    from icldyn.llm.model import LanguageModel
+
+QUIET_SECONDS = 1  # shorter work shows no bar
+AS_THE_WORKFLOW = {"tolerance": 0.001, "refinement": "mass", "full_every": 50, "chunk_size": None}
+
+
+def predict(
+    model: "LanguageModel | str | Path | Callable[[np.ndarray], Any]",
+    series: Series,
+    prompt_format: Format = "auto",
+    *,
+    progress: bool = True,
+    **settings: Any,
+) -> HierarchyPDF | Forecast:
+    """The distribution of each state, given the states before it.
+
+    Args:
+        model: a language model from ``load_model``; a baseline's name, such as ``bigram``; a forecaster's file; or a
+            function of the past. That gets the states so far as the model sees them, on the axis from 0 to 10 or as a
+            chain's symbols, and gives a SciPy distribution or samples of the next.
+        prompt_format: for a language model: ``auto``, ``paper``, ``commas``, ``spaced`` or a ``PromptFormat``.
+        progress: whether work of more than a second shows a bar.
+        settings: a language model's ``tolerance``, ``refinement``, ``full_every`` and ``chunk_size``, as in
+            ``extract_pdfs``; or a baseline's, such as ``prior``. The defaults are the workflow's.
+
+    Returns:
+        Predictions, whose ``probabilities()`` is (states, 10**digits), as ``series.truth`` is.
+
+    >>> series = icldyn.simulate("markov", states=50)
+    >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
+    >>> icldyn.predict(model, series, icldyn.PromptFormat(symbols="ABCD")).probabilities().shape
+    (50, 10)
+    >>> counted = icldyn.predict("bigram", series)
+    >>> resampled = icldyn.predict(lambda past: past, series)
+    """
+    series = series_in(series)
+    with tqdm(total=len(series), unit="state", delay=QUIET_SECONDS, leave=False, disable=not progress) as bar:
+
+        def advance(done: int) -> None:
+            bar.update(max(done - bar.n, 0))
+
+        # Only load_model makes one, so a baseline need not wait for torch.
+        if (loaded := sys.modules.get("icldyn.llm.model")) and isinstance(model, loaded.LanguageModel):
+            return _read(model, series, prompt_format, settings, advance)
+        with _keeping_numpys_stream():
+            forecaster = _forecaster(model, series, settings)
+            if prompt_format != "auto":
+                raise InputError("only a language model reads a prompt; leave out prompt_format")
+            forecaster.progress = advance
+            return replace(forecaster.each_state(Observed.of(series)), digits=series.digits)
+
+
+def _refuse_unknown(whose: str, settings: dict[str, Any], known: list[str]) -> None:
+    if unknown := settings.keys() - known:
+        raise InputError(f"{whose} has no setting {min(unknown)}; it has {', '.join(known) or 'none'}")
+
+
+def _read(
+    model: Any, series: Series, prompt_format: Format, settings: dict[str, Any], advance: Callable[[int], None]
+) -> HierarchyPDF:
+    from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
+
+    _refuse_unknown("a language model", settings, list(AS_THE_WORKFLOW))
+    kinds = {"tolerance": float, "refinement": str, "full_every": Count | None, "chunk_size": Count | None}
+    settings = {name: checked(name, kinds[name], value) for name, value in (AS_THE_WORKFLOW | settings).items()}
+    if series.symbols:
+        options = {"prompt_format": prompt_format, "chunk_size": settings["chunk_size"]}
+        return extract_chain_pdfs(model, series.codes, series.symbols, **options)
+    return extract_pdfs(model, series.codes, series.digits, **settings, prompt_format=prompt_format, progress=advance)
+
+
+def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecaster:
+    if isinstance(model, os.PathLike) or (isinstance(model, str) and model.endswith(".py")):
+        _refuse_unknown("a forecaster's file", settings, [])
+        try_forecaster(make := partial(OwnForecaster, Path(model).expanduser()), chain=bool(series.symbols))
+        return make()
+    if isinstance(model, str):
+        return _baseline(model, series, settings)
+    if not callable(model) or hasattr(model, "get_output_embeddings"):
+        raise InputError(
+            f"model must be a baseline's name, a function of the past, or what icldyn.load_model gives, not a "
+            f"{type(model).__name__}. For a network, use icldyn.load_model(network, tokenizer=tokenizer)"
+        )
+    _refuse_unknown("a function", settings, [])
+    return FunctionForecaster(model)
+
+
+def _baseline(name: str, series: Series, settings: dict[str, Any]) -> Forecaster:
+    def suits(runs_on: tuple[str, ...]) -> bool:
+        return "chains" in runs_on if series.symbols else runs_on != ("chains",)
+
+    suitable = [each for each, kind in baselines().items() if suits(kind.runs_on) or each == "oracle"]
+    if name not in suitable:
+        raise InputError(
+            f"{name!r} is no baseline of {'a chain' if series.symbols else 'a series of values'}; choose from "
+            f"{', '.join(suitable)}. For a language model, give icldyn.load_model({name!r})"
+        )
+    kind: Any = baselines()[name]
+    parameters = {} if name == "oracle" else signature(kind).parameters
+    _refuse_unknown(name, settings, [each for each in parameters if each != "series"])
+    kinds = {"prior": Positive, "seed": Annotated[Whole, Field(ge=0)]}
+    settings = {"seed": 0} | settings if "seed" in parameters else settings
+    settings = {each: checked(each, kinds.get(each, Count), value) for each, value in settings.items()}
+    if name == "oracle":
+        if series.system is None:
+            raise InputError("the oracle needs a series that icldyn.simulate has made of a built-in system")
+        system = next(each for each, known in SYSTEMS.items() if known is type(series.system))
+        settings = {"system": system, "parameters": asdict(series.system)}
+    forecaster: Forecaster = kind(**settings, **({"series": series} if kind.privileged else {}))
+    return forecaster
+
+
+@contextmanager
+def _keeping_numpys_stream() -> Iterator[None]:
+    """A user's forecaster is given a seeded one, which must not replace that of the caller."""
+    state = np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002

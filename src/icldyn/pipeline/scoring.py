@@ -1,0 +1,61 @@
+"""``icldyn.score``."""
+
+import numpy as np
+import pandas as pd
+
+from icldyn.analysis.run_data import losses_frame
+from icldyn.config.fields import Positive
+from icldyn.dynamics.pdfs import Bins, HierarchyPDF, TemperatureForm
+from icldyn.dynamics.scoring import score_mass, score_pdfs
+from icldyn.dynamics.series import Series
+from icldyn.errors import InputError
+from icldyn.forecasters.forecast import Forecast
+from icldyn.pipeline.arguments import checked, series_in
+
+
+def score(
+    predictions: HierarchyPDF | Forecast,
+    series: Series,
+    temperature: float = 1.0,
+    temperature_form: TemperatureForm = "digits",
+    *,
+    on: HierarchyPDF | None = None,
+) -> pd.DataFrame:
+    """Each prediction against the true law: a row per state, as a results folder's ``run.losses``.
+
+    The columns are ``state``; the losses ``bhattacharyya``, ``kl``, ``absolute_error``, ``squared_error``, ``nll`` and
+    ``crps``; the prediction's ``mean``, ``sigma`` and ``kurtosis``; and ``outside_digits``, ``coarse_mass`` and
+    ``unresolved``, which say how far to trust them.
+
+    Args:
+        temperature: of a language model's predictions, applied as ``HierarchyPDF.probabilities`` does.
+        on: a language model's predictions, to score a baseline on their bins as the workflow does. By default it is
+            scored on the finest.
+
+    >>> series = icldyn.simulate("markov", states=50)
+    >>> losses = icldyn.score(icldyn.predict("oracle", series), series)
+    >>> len(losses), round(float(losses.bhattacharyya[1:].max()), 9)
+    (50, 0.0)
+    """
+    series, temperature = series_in(series), checked("temperature", Positive, temperature)
+    if not isinstance(predictions, HierarchyPDF | Forecast) or not isinstance(on, HierarchyPDF | None):
+        raise InputError(
+            "predictions must come from icldyn.predict, and on from a language model; the series is second"
+        )
+    for each in (each for each in (predictions, on) if each is not None):
+        if (len(each), each.digits) != (len(series), series.digits):
+            raise InputError(
+                f"the predictions are of {len(each)} states of {each.digits} digits, but the series has {len(series)} "
+                f"of {series.digits}; score them against the series that they were made from"
+            )
+    if isinstance(predictions, HierarchyPDF):
+        if on is not None:
+            raise InputError("a language model is scored on its own bins; leave out on")
+        arrays = score_pdfs(predictions, series, temperature, temperature_form)
+    elif temperature != 1:
+        raise InputError("only a language model's predictions take a temperature; leave it out")
+    else:
+        cells = len(series) * 10**series.digits
+        bins = Bins(np.arange(cells), np.ones(cells, int), series.digits) if on is None else on.bins
+        arrays = score_mass(bins.gather(predictions.probabilities()), bins, series)
+    return losses_frame(arrays, bool(series.symbols), "absolute_error" if series.deterministic else "bhattacharyya")
