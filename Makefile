@@ -11,11 +11,11 @@ figures: .venv
 
 reference: .venv
 	.venv/bin/snakemake figures $(ARGS) --config preset=reference "published=$(PUBLISHED)"
-	for name in interventions levelling dimension; do \
+	for name in interventions levelling dimension formats digits; do \
 	  .venv/bin/snakemake figures $(ARGS) --configfile examples/questions/$$name.yaml || exit; done
 	.venv/bin/snakemake figures $(ARGS) --configfile examples/questions/models.yaml --config "published=$(PUBLISHED)"
 	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference \
-	  results/interventions results/levelling results/dimension results/models
+	  results/interventions results/levelling results/dimension results/models results/formats results/digits
 	.venv/bin/python docs/tables.py
 
 test: .venv

@@ -19,7 +19,7 @@ import icldyn
 
 SYMBOLS, STATES = 3, 64
 STEPS, BATCH, RATE = 5000, 32, 3e-3
-MEASURED_AT = (0, 100, 1000, 2500, 5000)
+MEASURED_AT = (0, 100, 300, 1000, 5000)
 HELD_OUT = 200
 
 
@@ -66,6 +66,8 @@ def main(picture: str, measured_at: tuple[int, ...] = MEASURED_AT, held_out: int
     losses |= {name: measure(name) for name in ("unigram", "bigram")}
 
     axes = icldyn.plot(losses)
+    for line in (*axes.lines[-2:], *axes.get_legend().get_lines()[-2:]):  # the baselines
+        line.set_linestyle("--")
     axes.set_title(f"Two layers of width 32, on {held_out} new chains of {SYMBOLS} symbols")
     pyplot.savefig(picture, dpi=150)
     late = pd.DataFrame(

@@ -58,7 +58,7 @@ def draw(title: str, rows: list[Row], layout: Spec, width: float | None = None, 
         below = below if width else textwrap.fill(below, int(layout["size"][0] * 16))
         figure.supxlabel(below, color="0.3", parse_math=False)
     if width:
-        fit(figure, {axes: panel for group in shared.values() for axes, panel, _ in group})
+        fit(figure, grid, {axes: panel for group in shared.values() for axes, panel, _ in group})
     ConstrainedLayoutEngine().execute(figure)
     figure.set_layout_engine("none")  # so that both files, and the geometry, have one layout
     return figure
@@ -136,7 +136,7 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
         if panel["legend"] == "below":
             drop = mpl.transforms.ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans)
             place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": axes.transAxes + drop}
-            if len(entries) > 4 and max(map(len, entries)) < min(28, 4.5 * panel.get("inches", 28)):
+            if len(entries) > 4 and max(map(len, entries)) < min(28, 4 * panel.get("inches", 28) / scaled(1)):
                 place["ncols"] = 2
         if panel["colourbar"]:
             place["facecolor"] = "0.65"

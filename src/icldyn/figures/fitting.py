@@ -7,8 +7,10 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpec
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import ScaledTranslation
 
 Spec = dict[str, Any]
@@ -41,8 +43,11 @@ def reflowed(layout: Spec, width: float) -> Spec:
     return layout | {"size": (width, 12.0 + 12.0 * rows), "panels": placed}  # with room for any legend, until fitted
 
 
-def fit(figure: Figure, panels: dict[Axes, Spec]) -> None:
-    wrap, rows = _Wrapper(figure), max(panel["row"] for panel in panels.values()) + 1
+def fit(figure: Figure, grid: GridSpec, panels: dict[Axes, Spec]) -> None:
+    wrap, rows = (
+        _Wrapper(figure),
+        [[axes for axes in panels if panels[axes]["row"] == row] for row in range(grid.nrows)],
+    )
     for text in figure.texts:
         wrap(text, 0.96 * figure.bbox.width)
     for axes, panel in panels.items():
@@ -54,33 +59,37 @@ def fit(figure: Figure, panels: dict[Axes, Spec]) -> None:
         _fit_words(axes, wrap, 0.4 * panel["inches"] * figure.dpi, TALLEST * figure.dpi)
     for _ in range(ROUNDS):
         ConstrainedLayoutEngine().execute(figure)
+        heights = [max(_height(axes, panels[axes]) for axes in row) for row in rows]
         for axes in figure.axes:
-            height = max(_height(each, panel) for each, panel in panels.items())
-            _fit_words(axes, wrap, axes.bbox.width, height)
+            _fit_words(axes, wrap, axes.bbox.width, heights[panels[axes]["row"]] if axes in panels else min(heights))
+        grid.set_height_ratios(heights)
         ConstrainedLayoutEngine().execute(figure)
-        spare = min(axes.bbox.height for axes in panels) - height
-        figure.set_figheight(round(figure.get_figheight() - rows * spare / figure.dpi, 2))
+        spare = sum(row[0].bbox.height for row in rows) - sum(heights)
+        figure.set_figheight(round(figure.get_figheight() - spare / figure.dpi, 2))
     ConstrainedLayoutEngine().execute(figure)
-    for axes in figure.axes:
-        for axis in (axes.xaxis, axes.yaxis):
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if not isinstance(axis.get_major_locator(), FixedLocator):  # or else they are names
             _thin(axis)
 
 
 def _height(axes: Axes, panel: Spec) -> float:
     """In pixels."""
-    labels = axes.get_yticklabels() if panel["categories"] else []
-    listed = len(labels) * 1.15 * max((label.get_window_extent().height for label in labels), default=0)
-    least = 0.13 * mpl.rcParams["font.size"] * axes.figure.dpi
-    return float(max(min(SHAPE * axes.bbox.width, TALLEST * axes.figure.dpi), listed, least))
+    em = mpl.rcParams["font.size"] * axes.figure.dpi / 72
+    if not panel["categories"]:
+        return float(max(min(SHAPE * axes.bbox.width, TALLEST * axes.figure.dpi), 9 * em))
+    names = [label.get_window_extent().height for label in axes.get_yticklabels()]
+    pitch = max((above + below) / 2 for above, below in pairwise([*names, names[-1]])) + em / 3
+    return float(max(len(names) * pitch, 9 * em if panel["ylabel"] else 3 * em))
 
 
 def _fit_words(axes: Axes, wrap: "_Wrapper", width: float, height: float) -> None:
     for text, room in ((axes.title, width), (axes.xaxis.label, width), (axes.yaxis.label, height)):
         wrap(text, room)
     if legend := axes.get_legend():
-        em, columns = legend.prop.get_size_in_points() * axes.figure.dpi / 72, legend._ncols  # type: ignore[attr-defined]
         for text in legend.get_texts():
-            wrap(text, (width - (2 * columns - 1) * em) / columns - 2.8 * em)
+            wrap(
+                text, width - 3.8 * legend.prop.get_size_in_points() * axes.figure.dpi / 72
+            )  # less its line and margins
         below = axes.xaxis.get_tightbbox()
         drop = ScaledTranslation(
             0, (below.y0 - axes.bbox.y0) / axes.figure.dpi if below else 0, axes.figure.dpi_scale_trans
@@ -96,13 +105,9 @@ def _thin(axis: Axis) -> None:
         shown = {
             at: label.get_window_extent().padded(1) for at, label in ticks if low <= at <= high and label.get_text()
         }
-        if not any(first.overlaps(second) for first, second in pairwise(shown.values())) or _is_named(axis):
+        if not any(first.overlaps(second) for first, second in pairwise(shown.values())):
             return
-        axis.set_major_locator(mpl.ticker.FixedLocator(list(shown)[::2]))
-
-
-def _is_named(axis: Axis) -> bool:
-    return isinstance(axis.get_major_formatter(), mpl.ticker.FixedFormatter)
+        axis.set_major_locator(FixedLocator(list(shown)[::2]))
 
 
 class _Wrapper:

@@ -1,18 +1,13 @@
-# How much do the prompt's format, the digits and the model's size each move the exponent and the late loss?
-# For: snakemake figures --configfile examples/questions/readings.yaml
-outdir: results/readings
+# How much do the prompt's format and the model's size each move the exponent and the late loss?
+outdir: results/formats
 figures: [curves, comparisons]
 dynamics:
   checkpoints:
     - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2 }
     - { id: HuggingFaceTB/SmolLM2-360M, revision: f8027fd0eaeea54caa13c31d31b9fdc459c38b49, prompt_format: paper }
   systems: [markov, noisy_logistic, ou]
-  markov_sizes: []
   states: 200
   prompt_formats:
     told: { prefix: "Readings: ", after_state: ";" }
   prompt_format: [paper, spaced, told]
-  digits: [2, 1]
   baselines: { neural_systems: [] }
-ode:
-  equations: []
