@@ -153,6 +153,17 @@ def models() -> pd.DataFrame:
     return spread(pd.concat([shown(fits, ".2f", "alpha", "lo", "hi"), outside]), ["model"], "system")
 
 
+def comparisons() -> pd.DataFrame:
+    rows = pd.concat([read(f"{name}/comparisons") for name in ("formats", "digits")])
+    rows = rows[rows.a.isin(["SmolLM2-135M, paper", "SmolLM2-135M, 2 digits"])]
+    change = rows.b.str.removeprefix("SmolLM2-135M, ").str.removesuffix(", paper")
+    columns = {"second reading": change, "system": rows.system}
+    for head, name in (("late loss, first over second", "late_ratio"), ("α, first less second", "alpha_difference")):
+        columns[head] = shown(rows, ".2f", name, f"{name}_lo", f"{name}_hi").cell
+    table = pd.DataFrame({head: cells.to_numpy() for head, cells in columns.items()})
+    return table.sort_values("second reading", key=lambda names: names.map(list(change).index), kind="stable")
+
+
 def ode_errors() -> pd.DataFrame:
     rows = shown(read("ode_errors").query("equation == 'linear' and steps in (5, 10, 20, 45)"), ".1e", "median_mse")
     return spread(rows.assign(steps=rows.steps.astype(str) + " steps"), ["method"], "steps")
@@ -171,7 +182,7 @@ def ode_hidden() -> pd.DataFrame:
 
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     **{table.__name__: table for table in (exponents, networks, horizon, surrogates, interventions, levelling)},
-    **{table.__name__: table for table in (dimension, models, ode_errors, ode_controls, ode_hidden)},
+    **{table.__name__: table for table in (dimension, models, comparisons, ode_errors, ode_controls, ode_hidden)},
     "leaderboard": partial(leaderboard, "ours"),
     "leaderboard_published": partial(leaderboard, "published"),
     "claims": partial(verdicts, "dynamics", LLAMA, SMALL),

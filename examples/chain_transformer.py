@@ -7,13 +7,14 @@ of other seeds than those that train it.
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from matplotlib import pyplot
 from tokenizers import Tokenizer, models
-from transformers import AutoModelForCausalLM, GPTNeoXConfig, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 import icldyn
 
@@ -39,7 +40,9 @@ def main(picture: str, measured_at: tuple[int, ...] = MEASURED_AT, held_out: int
     vocabulary = {word: token for token, word in enumerate([*"0123456789", "<s>"])}
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE(vocabulary, [])), bos_token="<s>")
     shape = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
-    config = GPTNeoXConfig(vocab_size=len(vocabulary), rotary_pct=0.5, initializer_range=0.1, **shape)
+    config = AutoConfig.for_model(
+        "gpt_neox", vocab_size=len(vocabulary), rotary_pct=0.5, initializer_range=0.1, **shape
+    )
     network = AutoModelForCausalLM.from_config(config).train()
     optimiser = torch.optim.AdamW(network.parameters(), RATE, betas=(0.9, 0.98), weight_decay=0)
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -49,8 +52,8 @@ def main(picture: str, measured_at: tuple[int, ...] = MEASURED_AT, held_out: int
     model = icldyn.load_model(network, tokenizer=tokenizer)  # not a copy: it follows the training
     chains = [icldyn.simulate("markov", seed, STATES, n_states=SYMBOLS) for seed in range(held_out)]
 
-    def measure(predictor: object) -> list[pd.DataFrame]:
-        return [icldyn.score(icldyn.predict(predictor, chain), chain) for chain in chains]  # type: ignore[arg-type]
+    def measure(predictor: Any) -> list[pd.DataFrame]:
+        return [icldyn.score(icldyn.predict(predictor, chain), chain) for chain in chains]
 
     losses, rng = {}, np.random.default_rng(1)
     for step in range(max(measured_at) + 1):
@@ -65,7 +68,7 @@ def main(picture: str, measured_at: tuple[int, ...] = MEASURED_AT, held_out: int
         optimiser.zero_grad()
     losses |= {name: measure(name) for name in ("unigram", "bigram")}
 
-    axes = icldyn.plot(losses)
+    axes: Any = icldyn.plot(losses)
     for line in (*axes.lines[-2:], *axes.get_legend().get_lines()[-2:]):  # the baselines
         line.set_linestyle("--")
     axes.set_title(f"Two layers of width 32, on {held_out} new chains of {SYMBOLS} symbols")
@@ -77,4 +80,4 @@ def main(picture: str, measured_at: tuple[int, ...] = MEASURED_AT, held_out: int
 
 
 if __name__ == "__main__":
-    print(main(*sys.argv[1:2] or ["chain_transformer.png"]).round(4))
+    print(main(sys.argv[1] if sys.argv[1:] else "chain_transformer.png").round(4))

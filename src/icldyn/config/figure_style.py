@@ -11,7 +11,7 @@ def _dotted(settings: Any) -> Any:
     """``{font: {size: 8}}``, which a dotted key on the command line becomes, is ``font.size``."""
     if not isinstance(settings, dict):
         return settings
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         inner = _dotted(value) if isinstance(value, dict) else None
         flat |= {key: value} if inner is None else {f"{key}.{name}": each for name, each in inner.items()}

@@ -214,8 +214,10 @@ def _heat_maps(figure: Figure, group: list[tuple[Axes, Spec, list[Row]]]) -> Non
         axes.set(**limits)
         if panel["downward"]:
             axes.invert_yaxis()
-    maps, options = [axes for axes, _, _ in group], {"pad": 0.015, "extend": "both" if trim else "neither"}
+    maps = [axes for axes, _, _ in group]
     for beside in [[axes] for axes in maps] if first.get("apart") else [maps]:
-        bar = figure.colorbar(mesh, ax=beside, label=first["colourbar"], **options)
+        bar = figure.colorbar(
+            mesh, ax=beside, label=first["colourbar"], pad=0.015, extend="both" if trim else "neither"
+        )
         if first["colour_log"]:
             log_ticks(bar.ax.yaxis)

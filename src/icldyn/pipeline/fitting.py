@@ -1,7 +1,7 @@
 """``icldyn.fit``."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from icldyn.analysis.dynamics.evidence import Curves
 from icldyn.dynamics.fits import fit_methods
 from icldyn.errors import InputError
 
-Losses = pd.DataFrame | Iterable[pd.DataFrame]
+Losses: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 
 
 class Exponent(NamedTuple):

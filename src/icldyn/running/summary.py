@@ -54,7 +54,7 @@ def _notices(facts: dict[str, Facts]) -> list[str]:
 
 def _readings(runs: list[Run | UserSeriesRun], facts: dict[str, Facts]) -> Iterator[str]:
     """Each model's prompt formats, and how much of its probability went to other tokens."""
-    by_model, first = defaultdict(list), defaultdict(set)
+    by_model, first = defaultdict[str, list[Facts]](list), defaultdict(set)
     for run in runs:
         if "outside_digits" in (read := facts.get(run.pdfs, {})):
             name = getattr(run, "format_name", "") or str(named(read["prompt_format"]))

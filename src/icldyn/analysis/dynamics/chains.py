@@ -40,7 +40,7 @@ def method(evidence: DynamicsEvidence, example: Example) -> Figure:
     row = figure.panel(f"Step {state}, after symbol {last}", "Next symbol", "Probability", column=2, integer_ticks="x")
     symbols, widths = np.arange(len(matrix)), np.full(len(matrix), 0.7)
     words = "the softmax over the allowed symbols"
-    traces = [Trace(words, [source(run.pdfs, *stored(j))]) for j in symbols]
+    traces = [Trace(words, [source(run.pdfs, *stored(int(j)))]) for j in symbols]
     learned = evidence.pdfs(run).probabilities()[state, : len(matrix)]
     row.bars("learned", symbols, learned, widths, traces, Style("model", opacity=0.7))
     row.points("true", symbols, matrix[last], [entry(last, int(j)) for j in symbols], Style("truth", weight=1.5))

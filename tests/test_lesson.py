@@ -1,0 +1,34 @@
+"""The manual's first lesson and its worked example, as they are written."""
+
+import re
+import runpy
+import shlex
+
+import pytest
+from support import ROOT, command, table
+
+
+def test_the_first_lesson(tmp_path):
+    blocks, said = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/first-lesson.md").read_text("utf-8"), re.DOTALL), []
+    for language, text in blocks:
+        if language in ("python", "yaml"):
+            (tmp_path / text.split()[1]).write_text(text)
+        elif language == "sh":
+            program, *words = shlex.split(text)
+            words = [words[0].removesuffix(".py")] if program == "python" else [program, *words]
+            said.append(command(*words, cwd=tmp_path).stdout)
+    _, traced, printed = said
+    assert "losses/SmolLM2-135M/stock-seed2-as-told.h5" in traced
+    fits = {(row["prompt_format"], row["loss"], row["method"]): row for row in table(tmp_path / "stock/fits.csv")}
+    alpha = float(fits["told", "bhattacharyya", "loglog"]["alpha"])
+    assert float(re.search(r"alpha=(\S+),", printed)[1]) == pytest.approx(alpha, abs=1e-4)
+    assert alpha < 0
+    assert (tmp_path / "mine.png").stat().st_size
+
+
+def test_the_transformer_of_the_example_comes_to_the_unigram_first(tmp_path):
+    example = runpy.run_path(str(ROOT / "examples/chain_transformer.py"))
+    late = example["main"](str(tmp_path / "curves.png"), measured_at=(0, 100), held_out=20)["late loss"]
+    assert late["step 0"] > 1.5 * late["step 100"]
+    assert late["step 100"] == pytest.approx(late["unigram"], rel=0.2)
+    assert late["unigram"] > 2 * late["bigram"]
