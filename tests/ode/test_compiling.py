@@ -1,6 +1,7 @@
 """When a step is compiled, and what happens when it cannot be. The truth is a trainer that never compiles."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ import yaml
 from support import ROOT
 
 from icldyn import InputError
+from icldyn.ode.body import causal_mask, read_pairs
 from icldyn.ode.recipe import Training
 from icldyn.ode.streams import CPU
 from icldyn.ode.trainer import Trainer
@@ -24,8 +26,50 @@ def trained(compile, steps=3):
     return trainer
 
 
-def assert_same(found, expected):
-    torch.testing.assert_close(found.state(), expected.state(), rtol=0, atol=0)
+def assert_same(found, expected, tolerance=0):
+    torch.testing.assert_close(found.state(), expected.state(), rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_one_graph_serves_the_whole_curriculum_with_the_plain_steps_loss_and_gradients(monkeypatch, name):
+    graphs = []
+
+    def backend(graph, _):
+        graphs.append(graph)
+        return graph.forward
+
+    torch.compiler.reset()
+    monkeypatch.setattr(torch, "compile", partial(compile_with, torch.compile, backend))
+    # The mask that a GPU is given: without one, transformers reads the positions, and the graph breaks there.
+    monkeypatch.setattr("icldyn.ode.model.read_pairs", masked_pairs)
+    full = Training.from_dict(RECIPES[name]["linear"]["training"])
+    training = replace(full, architecture=replace(full.architecture, width=16, heads=1, hidden=16), prompts=16)
+    padded, plain = (Trainer("linear", 2, training, 0, CPU, compile=how) for how in ("always", "never"))
+    curriculum = training.curriculum
+    steps = [0, int(curriculum.delay + 5 * curriculum.interval), training.steps - 1]
+    assert len({training.batch(step) for step in steps}) == 3
+    for step in steps:
+        padded.model.load_state_dict(plain.model.state_dict())
+        for trainer in (padded, plain):
+            trainer.step = step
+            trainer.advance()
+        assert padded.losses[step].item() == pytest.approx(plain.losses[step].item(), rel=1e-5)
+        ours, theirs = (torch.cat([w.grad.flatten() for w in each._weights]) for each in (padded, plain))
+        assert (ours - theirs).norm() < 1e-5 * theirs.norm()
+    assert (len(graphs), padded.compiled_steps) == (1, 3)
+
+
+def compile_with(compile, backend, loss, **_):
+    return compile(loss, backend=backend, dynamic=False, fullgraph=True)
+
+
+def masked_pairs(body, x, y, half):
+    return read_pairs(
+        lambda inputs_embeds, **_: body(inputs_embeds=inputs_embeds, attention_mask=causal_mask(inputs_embeds)),
+        x,
+        y,
+        half,
+    )
 
 
 def test_a_node_without_a_compiler_trains_all_the_same(monkeypatch):
@@ -49,18 +93,18 @@ def test_a_failure_halfway_through_the_backward_pass_leaves_the_step_right(monke
             assert model.read_out.weight.grad is not None
             raise RuntimeError("Failed to find C compiler")
 
-        def loss(parameters, steps, encoded):
+        def loss(used, parameters, steps, encoded):
             calls.append(encoded := encoded.clone().requires_grad_())
             if len(calls) == 2:
                 encoded.register_hook(fail)
-            return loss_of(parameters, steps, encoded)
+            return loss_of(used, parameters, steps, encoded)
 
         model, calls = loss_of.__self__.model, []
         return loss
 
     monkeypatch.setattr(torch, "compile", compile_badly)
     found = trained("always", 4)
-    assert_same(found, trained("never", 4))
+    assert_same(found, trained("never", 4), 1e-4)  # the padded step rounds otherwise
     assert (found.compiled_steps, found.notices) == (1, caplog.messages)
     assert len(found.notices) == 1
     assert "from step 1: torch.compile failed (RuntimeError: Failed to find C compiler)" in caplog.text
@@ -84,7 +128,7 @@ def test_running_out_of_memory_is_not_a_failure_to_compile(monkeypatch, wrapped)
 @pytest.mark.parametrize(
     ("compile", "device", "start", "compiled"),
     [
-        ("auto", "cuda", 29_998, 2),  # the curriculum ends at 30,000
+        ("auto", "cuda", 0, 4),
         ("auto", "cuda", 595_000, 4),  # once paid for, it is kept
         ("auto", "cuda", 595_001, 0),
         ("auto", "cpu", 30_000, 0),

@@ -20,18 +20,21 @@ from icldyn.ode.trainer import Trainer
 RECIPES = yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["recipes"]
 
 
+@pytest.mark.parametrize("compile", ["never", "always"])
 @pytest.mark.parametrize("name", RECIPES)
-def test_a_step_stays_on_its_device_and_reads_nothing_back(monkeypatch, name):
+def test_a_step_stays_on_its_device_and_reads_nothing_back(monkeypatch, name, compile):
+    monkeypatch.setattr(torch, "compile", lambda loss, **_: loss)
     # torch lists the devices that have fused and foreach kernels, and meta stands in for one of them.
     monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda *_, **__: None)
     monkeypatch.setattr("torch.nn.utils.clip_grad._device_has_foreach_support", lambda _: True)
     training, device = Training.from_dict(RECIPES[name]["linear"]["training"]), torch.device("meta")
-    trainer = Trainer("linear", 1, replace(training, steps=2), 0, device, compile="never")
+    trainer = Trainer("linear", 1, replace(training, steps=2), 0, device, compile=compile)
     with FakeTensorMode(allow_non_fake_inputs=True):
         parameters = torch.empty(4, 1, 6, dtype=torch.float64, device=device)
-        steps = torch.empty(4, 41, dtype=torch.long, device=device)
+        steps = torch.empty(4, 3, dtype=torch.long, device=device)
         trainer.batch = lambda: solved("linear", parameters, steps, training.architecture.padded)  # it has no generator
         trainer.advance()
+    assert not trainer.notices
     for weight in trainer.model.parameters():
         if weight.requires_grad:
             assert (weight.grad.shape, weight.grad.dtype, weight.grad.device) == (weight.shape, torch.float32, device)

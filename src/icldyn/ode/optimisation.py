@@ -43,8 +43,8 @@ def _out_of_memory(error: BaseException | None) -> bool:
 class Optimisation(ABC, Generic[Model, Recipe]):
     """The batch of a step depends only on the seed and the step's number, so ``step`` is all the data's state.
 
-    ``compile`` is ``auto`` (on CUDA, once the batch has its last shape, if enough steps remain), ``never``, or
-    ``always`` (on any device from the first step, for checks). If compiling fails, training goes on without it.
+    ``compile`` is ``auto`` (on CUDA, if enough steps remain), ``never``, or ``always`` (on any device, for checks).
+    A compiled step has one shape over the whole curriculum. If compiling fails, training goes on without it.
     """
 
     def __init__(
@@ -76,29 +76,43 @@ class Optimisation(ABC, Generic[Model, Recipe]):
 
     @abstractmethod
     def _inputs(self) -> tuple[Tensor, ...]:
-        """This step's batch, on the device."""
+        """This step's batch, on the device. Each tensor is (prompts, examples, ...)."""
 
     @abstractmethod
     def _errors(self, *inputs: Tensor) -> Tensor:
         """Each example's mean squared error."""
 
-    def _loss(self, *inputs: Tensor) -> Tensor:
+    def _losses(self, *inputs: Tensor) -> Tensor:
         errors = self._errors(*inputs)
-        return (errors if self.training.loss == "mse" else (errors + 1e-10) ** 0.25).mean()
+        return errors if self.training.loss == "mse" else (errors + 1e-10) ** 0.25
+
+    def _loss(self, *inputs: Tensor) -> Tensor:
+        return self._losses(*inputs).mean()
+
+    def _padded(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        """Which places hold the batch, and the batch with its last prompt and example repeated to the largest shape.
+
+        No example sees a later one or another prompt, so the repeats change no prediction.
+        """
+        (prompts, examples), device = inputs[0].shape[:2], inputs[0].device
+        rows = torch.arange(self.training.batch(0)[0], device=device)[:, None]
+        columns = torch.arange(self.training.batch(self.training.steps - 1)[1], device=device)
+        places = rows.clamp(max=prompts - 1), columns.clamp(max=examples - 1)
+        return (rows < prompts) & (columns < examples), *(tensor[places] for tensor in inputs)
+
+    def _padded_loss(self, used: Tensor, *inputs: Tensor) -> Tensor:
+        return torch.where(used, self._losses(*inputs), 0).sum() / used.sum()
 
     @cached_property
     def _compiled_loss(self) -> Loss:
-        return torch.compile(self._loss, mode="reduce-overhead", dynamic=False)
+        return torch.compile(self._padded_loss, mode="reduce-overhead", dynamic=False)
 
     def _compiles(self) -> bool:
         """Whether this step is to run as compiled graphs."""
         if self._compile != "auto":
             return self._compile == "always"
-        steps = self.training.steps
-        repaid = self.compiled_steps > 0 or steps - self.step >= FEWEST_COMPILED_STEPS
-        return (
-            self.device.type == "cuda" and repaid and self.training.batch(self.step) == self.training.batch(steps - 1)
-        )
+        repaid = self.compiled_steps > 0 or self.training.steps - self.step >= FEWEST_COMPILED_STEPS
+        return self.device.type == "cuda" and repaid
 
     def _differentiate(self, loss_of: Loss, inputs: tuple[Tensor, ...]) -> None:
         """Set the step's loss and gradients, whatever an earlier attempt left of them."""
@@ -113,7 +127,7 @@ class Optimisation(ABC, Generic[Model, Recipe]):
         # The backward pass is compiled only when it first runs, so it too belongs inside the attempt.
         try:
             torch.compiler.cudagraph_mark_step_begin()
-            self._differentiate(self._compiled_loss, inputs)
+            self._differentiate(self._compiled_loss, self._padded(inputs))
         except Exception as error:  # the toolchain's errors share no narrower class
             if _out_of_memory(error):
                 raise
