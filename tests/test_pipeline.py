@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import re
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,19 @@ def test_a_fit_and_a_plot_go_by_the_systems_own_loss():
     x, y = given.lines[0].get_data()
     assert y == pytest.approx(7 / 3 * x**-0.5, rel=0.01)
     assert given.get_legend().get_texts()[0].get_text().startswith("=mine $, α = −0.50")
+    icldyn.plot({"later": frames}, ax=given)
+    assert [text.get_text()[:5] for text in given.get_legend().get_texts()] == ["=mine", "later"]
+    assert len({line.get_color() for line in given.get_legend().get_lines()}) == 2
+
+
+def test_a_vector_of_probabilities_is_not_taken_for_samples():
+    chain = icldyn.simulate("markov", states=40)
+    counted = icldyn.predict(lambda past: (np.bincount(past, minlength=4) + 1) / (len(past) + 4), chain)
+    assert counted.probabilities() == pytest.approx(icldyn.predict("unigram", chain, prior=1).probabilities())
+    short = icldyn.predict(lambda past: [0.25, 0.75], chain).probabilities()
+    assert short[5, :4] == pytest.approx([0.25, 0.75, 0, 0])
+    ramp = np.arange(100) / 4950
+    assert icldyn.predict(lambda past: ramp, icldyn.simulate("ou", states=9)).probabilities()[5] == pytest.approx(ramp)
 
 
 @pytest.mark.parametrize("family", ["gpt2", "llama"])
@@ -76,7 +90,7 @@ def test_a_network_in_training_is_measured_by_its_present_weights_and_left_as_it
     network, series = tiny_network(family, attention_dropout=0.5).train(), icldyn.simulate("ou", states=12, digits=1)
     network.get_input_embeddings().eval()
     tokenizer, optimiser = tiny_tokenizer(), torch.optim.SGD(network.parameters(), 0.1)
-    model = icldyn.load_model(network, tokenizer=tokenizer)
+    model = icldyn.load_model(network, network.device, network.dtype, tokenizer=tokenizer)
     ids = torch.tensor([[0, *tokenizer(PromptFormat().text(series.codes)).input_ids]])
 
     def found():
@@ -105,6 +119,8 @@ def test_long_work_shows_a_bar_that_moves(model, capsys, monkeypatch):
     for progress in (True, False):
         icldyn.predict(model, series, progress=progress)
         assert ("/40" in capsys.readouterr().err) == progress
+    icldyn.predict("neural_ar1", series)
+    assert re.search(r"[1-9]\d*/40", capsys.readouterr().err)
 
 
 OU, CHAIN = icldyn.simulate("ou", states=30), icldyn.simulate("markov", states=30, n_states=12)
@@ -128,6 +144,18 @@ MISTAKES = {
     "leave out prompt_format": lambda _: icldyn.predict("linear_ar1", OU, "spaced"),
     "state 1: .*ZeroDivisionError": lambda _: icldyn.predict(lambda past: 1 / 0, OU),
     "the series that they were made from": lambda _: icldyn.score(icldyn.predict("linear_ar1", OU), OU.head(9)),
+    "of another series": lambda model: icldyn.score(icldyn.predict(model, OU), icldyn.simulate("ou", 1, states=30)),
+    "take a temperature": lambda _: icldyn.predict("linear_ar1", OU).probabilities(0.7),
+    "10 probabilities, but 2 digits make 100": lambda _: icldyn.predict(lambda past: np.full(10, 0.1), OU),
+    "what icldyn.load_model gives": lambda model: icldyn.sample_paths(model.network, [1, 2]),
+    "tolerance must be": lambda model: icldyn.extract_pdfs(model, [1, 2], tolerance="a"),
+    "chunk_size must be": lambda model: icldyn.extract_pdfs(model, [1, 2], chunk_size="a"),
+    "progress must be": lambda model: icldyn.extract_pdfs(model, [1, 2], progress=True),
+    "as tokenizer=": lambda model: icldyn.load_model(model.network, tiny_tokenizer()),
+    "path of a results folder": lambda _: icldyn.open_results(None),
+    "from 0 to 9, not -1": lambda _: PromptFormat().text([-1], chain=True),
+    "a user that does not exist": lambda _: icldyn.simulate("~nobody-here/a.py"),
+    "not 'words'": lambda _: icldyn.fit(LOSSES.assign(words="a"), "words"),
     "series must come from": lambda _: icldyn.score(OU, icldyn.predict("linear_ar1", OU)),
     "a list of frames": lambda _: icldyn.fit([]),
     "too few for the fit": lambda _: icldyn.fit(LOSSES[:12]),

@@ -67,7 +67,7 @@ class Cluster:
 
     def jobs(self, states="all"):
         """Each job's id, state, rule and time limit. A job of icldyn check has no rule."""
-        listing = self.ask("squeue", "--noheader", f"--states={states}", "--format=%i %T %k %l")
+        listing = self.ask("squeue", "--noheader", "--sort=i", f"--states={states}", "--format=%i %T %k %l")
         return [line.split() for line in listing.splitlines()]
 
     def start(self):

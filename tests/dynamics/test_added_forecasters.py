@@ -34,13 +34,13 @@ def own(tmp_path, body, head=""):
     ],
 )
 def test_a_distribution_or_samples_go_on_the_bins(tmp_path, answer, gap):
-    found, again = (own(tmp_path, f"return {answer}").each_state(SERIES).probabilities(2) for _ in range(2))
+    found, again = (own(tmp_path, f"return {answer}").each_state(SERIES).on_codes(2) for _ in range(2))
     assert found[1:] == pytest.approx(np.diff(stats.norm.cdf(EDGES, SERIES.centres[:-1, None], 0.4)), abs=gap + 1e-6)
     assert (found == again).all()
 
 
 def test_a_number_is_a_point_and_one_off_the_axis_falls_in_the_nearest_bin(tmp_path):
-    found = own(tmp_path, "return 4 * past[-1] - 10").each_state(SERIES).probabilities(2)[1:]
+    found = own(tmp_path, "return 4 * past[-1] - 10").each_state(SERIES).on_codes(2)[1:]
     assert (found.max(axis=1) == 1).all()
     assert found.argmax(axis=1).tolist() == [0, 82, 99, 34]
 
@@ -48,7 +48,7 @@ def test_a_number_is_a_point_and_one_off_the_axis_falls_in_the_nearest_bin(tmp_p
 @pytest.mark.parametrize("answer", ["past", "stats.rv_discrete(values=([0, 2], [1 / 3, 2 / 3]))"])
 def test_a_chain_is_given_and_predicted_as_symbols(tmp_path, answer):
     chain = Observed(np.array([2, 0, 2, 1]), 1, 3, chain=True)
-    found = own(tmp_path, f"assert past.dtype.kind == 'i'; return {answer}").each_state(chain).probabilities(1)
+    found = own(tmp_path, f"assert past.dtype.kind == 'i'; return {answer}").each_state(chain).on_codes(1)
     assert found[3, :4] == pytest.approx([1 / 3, 0, 2 / 3, 0])
 
 
@@ -129,7 +129,7 @@ def test_chronos_predicts_each_state_as_its_own_pipeline_does_from_that_past_alo
         expected = pipeline.predict_quantiles(past, 4, [0.1, 0.5, 0.9])[0][0].reshape(4, 3).numpy()
         stored = np.interp([0.1, 0.5, 0.9], forecast.extras["levels"], forecast.extras["quantiles"][state - 1])
         assert stored == pytest.approx(expected[0], abs=1e-3)
-    below = np.interp(expected[0], EDGES[1:], forecast.probabilities(2)[39].cumsum())
+    below = np.interp(expected[0], EDGES[1:], forecast.on_codes(2)[39].cumsum())
     assert below == pytest.approx([0.1, 0.5, 0.9], abs=0.05)
     ahead = forecaster.ahead(observed.before(39), 4, 32, np.random.default_rng(0))
     assert ahead.medians(2) == pytest.approx(expected[:, 1], abs=0.11)

@@ -30,7 +30,7 @@ def case(name, states, digits=2):
 def losses(forecast, series):
     cells = len(series) * 10**series.digits
     target = Target(Bins(np.arange(cells), np.ones(cells, int), series.digits), series.law, series.codes)
-    return score(forecast.probabilities(series.digits).ravel(), target)
+    return score(forecast.on_codes(series.digits).ravel(), target)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_prediction_sees_only_the_digits_before_its_state(name, method, state)
     changed[state:] = (changed[state:] + observed.symbols // 2) % observed.symbols
     predictor = made(method).each_state if method else knowing  # one for both, so that its memory is tested too
     before, after = (
-        predictor(replace(observed, codes=codes)).probabilities(series.digits) for codes in (observed.codes, changed)
+        predictor(replace(observed, codes=codes)).on_codes(series.digits) for codes in (observed.codes, changed)
     )
     assert after[: state + 1] == pytest.approx(before[: state + 1], abs=1e-4 if method == "neural_ar1" else 1e-12)
     assert issubclass(SYSTEMS[name], WhiteNoise) or np.abs(after - before)[state + 1 :].max() > 1e-3
@@ -55,11 +55,11 @@ def test_a_prediction_sees_only_the_digits_before_its_state(name, method, state)
 @pytest.mark.parametrize("codes", [[50] * 30, [0, 99] * 15, [*[15] * 29, 99], list(range(70, 100))])
 def test_any_series_gets_a_distribution_at_every_state_and_step(method, codes):
     observed, forecaster = Observed(np.array(codes), 2, 100), made(method)
-    whole = forecaster.each_state(observed).probabilities(2)
+    whole = forecaster.each_state(observed).on_codes(2)
     ahead = forecaster.ahead(observed, 3, 4, np.random.default_rng(0)).weights
     assert np.r_[whole, ahead].min() >= 0
     assert np.r_[whole, ahead].sum(axis=1) == pytest.approx(np.ones(33))
-    assert forecaster.each_state(observed, first=12).probabilities(2) == pytest.approx(whole[12:])
+    assert forecaster.each_state(observed, first=12).on_codes(2) == pytest.approx(whole[12:])
 
 
 def test_each_baseline_has_a_look_of_its_own():
@@ -72,8 +72,8 @@ def test_each_baseline_has_a_look_of_its_own():
 
 def test_ngrams_by_hand():
     observed = Observed(np.array([0, 1, 0, 1, 1]), 1, 3)
-    assert made("unigram").each_state(observed).probabilities(1)[3, :4] == pytest.approx([3 / 6, 2 / 6, 1 / 6, 0])
-    assert made("bigram", prior=0.5).each_state(observed).probabilities(1)[3, :3] == pytest.approx([0.2, 0.6, 0.2])
+    assert made("unigram").each_state(observed).on_codes(1)[3, :4] == pytest.approx([3 / 6, 2 / 6, 1 / 6, 0])
+    assert made("bigram", prior=0.5).each_state(observed).on_codes(1)[3, :3] == pytest.approx([0.2, 0.6, 0.2])
 
 
 def test_the_level_ar1_finds_how_sigma_grows_on_gbm():
@@ -109,7 +109,7 @@ def test_linear_ar1_learns_a_linear_system():
 
 
 def test_neighbours_predict_what_followed_before():
-    assert made("neighbours").each_state(Observed(np.tile([20, 50, 80], 30), 2, 100)).probabilities(2)[-3:].argmax(
+    assert made("neighbours").each_state(Observed(np.tile([20, 50, 80], 30), 2, 100)).on_codes(2)[-3:].argmax(
         axis=1
     ).tolist() == [
         20,

@@ -230,6 +230,18 @@ def test_names_keep_their_letters_in_every_encoding(read, name, encoding, end):
     assert (found.name, found.values.tolist()) == (name, VALUES)
 
 
+def test_the_numbers_in_a_file_do_not_sway_its_encoding(read):
+    rng = random.Random(0)
+    for _ in range(150):
+        name, minus = rng.choice(["x", "débit", "°C", "€"]), rng.choice("-−")
+        values = [round(rng.gauss(0, 5), rng.choice([1, 2, 12])) for _ in range(rng.choice([10, 60]))]
+        text = "\n".join([name, *(f"{value:.12f}".rstrip("0").replace("-", minus) + "0" for value in values)])
+        found = read(text.encode(rng.choice(["utf-8", "cp1252"]) if minus == "-" else "utf-8"))
+        assert (found.name, found.values.tolist()) == (name, values)
+    values = [i * 7 % 13 + 0.1 * i for i in range(60)]
+    assert read("\n".join(map(str, ["x", *values]))).values.tolist() == values
+
+
 @pytest.mark.parametrize(("name", "encoding"), [("Teplota ť", "cp1250"), ("気温、度", "shift_jis"), ("Цена", "cp1251")])
 def test_another_code_page_loses_no_number(read, name, encoding):
     assert read((f"t,{name}\n" + lines("{i},{v}")).encode(encoding)).values.tolist() == VALUES

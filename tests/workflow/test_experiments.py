@@ -137,6 +137,26 @@ def test_curve_makes_a_traced_folder_of_models_and_systems(tiny_folder, tmp_path
     assert "Nothing to be done" in snakemake(config, "curves").stdout
 
 
+def test_curve_picks_among_a_files_systems_and_auto_may_take_a_listed_format(tiny_folder, tmp_path):
+    own = {"a": {"file": str(WELL), "control": "b"}, "b": str(WELL), "c": str(WELL)}
+    (tmp_path / "my.yaml").write_text(yaml.safe_dump({"dynamics": {"own_systems": own, "system_digits": {"c": 1}}}))
+    words = ["curve", "--model", tiny_folder, "--system", "a", "--configfile", "my.yaml", "--states", 20]
+    command(*words, "--prompt-format", "auto", "--prompt-format", "paper", "--out", "out", cwd=tmp_path)
+    table = icldyn.open_results(tmp_path / "out").table("comparisons")
+    assert table[["system", "a", "b", "late_ratio"]].to_numpy().tolist() == [
+        [system, "tiny, auto", "tiny, paper", pytest.approx(1)] for system in "ab"
+    ]
+
+
+def test_the_manuscript_keeps_a_sweeps_comparisons_apart(tiny_folder, tmp_path):
+    dynamics = {"systems": ["ou"], "parameters": {"ou": {"theta": [2, 0.2]}}, "digits": [2, 1], "states": 24}
+    config = tiny_config(tiny_folder, tmp_path, dynamics=dynamics) | {"figures": ["comparisons"]}
+    run(plan_study(load_config(config | {"ode": {"equations": []}}), online=True), paths=["report/index.html"])
+    rows = (tmp_path / "manuscript/comparisons.tex").read_text()
+    assert {"ou, theta 2", "ou, theta 0.2"} <= {line.split(" & ")[0].removesuffix(".0") for line in rows.splitlines()}
+    assert "ThetaZeropointTwoAlphaDifferenceLo}".lower() in (tmp_path / "manuscript/numbers.tex").read_text().lower()
+
+
 def test_the_merged_settings_can_be_seen_and_used_again(tmp_path):
     (tmp_path / "my.yaml").write_text("preset: smoke\ndynamics: {seeds: [7], system_digits: {gbm: null, ou: 3}}")
     printed = command("config", "--configfile", tmp_path / "my.yaml", "--config", "dynamics.states=50").stdout

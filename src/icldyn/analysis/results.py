@@ -1,5 +1,6 @@
 """``icldyn.open_results``: a results folder's runs and tables, by name."""
 
+import os
 import warnings
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -40,7 +41,9 @@ def open_results(folder: str | Path) -> "Results":
     >>> results = icldyn.open_results("results/quick")  # doctest: +SKIP
     >>> results.run("SmolLM2-135M", "ou", seed=0).losses  # doctest: +SKIP
     """
-    return Results(Path(folder).expanduser())
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"folder must be the path of a results folder, not {folder!r}")
+    return Results(Path(os.path.expanduser(folder)))  # noqa: PTH111 (Path's own raises if there is no such user)
 
 
 class Results:

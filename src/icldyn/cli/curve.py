@@ -2,11 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from icldyn.errors import InputError
+
+if TYPE_CHECKING:
+    from icldyn.config.schema import Config
 
 SYSTEMS = ["markov", "noisy_logistic", "ou"]
 SEEDS, STATES = 3, 200
@@ -46,11 +49,13 @@ def curve(
     given["checkpoints"] = model and _checkpoints(model, usual)
     settings = merge(settings, {"dynamics": {name: value for name, value in given.items() if value is not None}})
     dynamics = settings["dynamics"]
+    if not isinstance(dynamics, dict):
+        load_config(settings)  # which says so
     for option, key in ((states, "system_states"), (digits, "system_digits")):
         if option:  # it holds for every system
-            dynamics[key] = dict.fromkeys(merged_config(settings)["dynamics"][key])
-    dynamics |= _systems(system, dynamics) if system else {}
-    study = plan_study(load_config(settings | ({"outdir": str(out)} if out else {})), online=True)
+            dynamics[key] = dict.fromkeys(merged_config(settings | {"dynamics": {}})["dynamics"][key])
+    settings |= {"outdir": str(out)} if out else {}
+    study = plan_study(_with_systems(system, settings) if system else load_config(settings), online=True)
     say(*study.notices, prefix="icldyn: ")
     show_log("icldyn")
     targets = ["curves", *["comparisons"] * bool(study.tables["comparisons"])]
@@ -71,20 +76,30 @@ def _checkpoints(models: list[str], usual: dict[str, Any]) -> list[dict[str, Any
     ]
 
 
-def _systems(asked: list[str], dynamics: dict[str, Any]) -> dict[str, Any]:
-    """A file is named after itself. One that the settings define is asked for by its name there."""
+def _with_systems(asked: list[str], settings: dict[str, Any]) -> "Config":
+    """A file is named after itself. The settings' other systems stay defined, and only a control of these is run."""
+    from icldyn.config.load import load_config, merge
     from icldyn.dynamics.systems import SYSTEMS as BUILT_IN
 
-    defined, own = dynamics.get("own_systems") or {}, {}
-    for word in (word for word in asked if word.endswith(".py") or word in defined):
-        name = word if word in defined else re.sub("[^a-z0-9]+", "_", Path(word).stem.lower())[:32]
-        name = f"own_{name}" if word not in defined and (name in BUILT_IN or not name[:1].isalpha()) else name
-        if name in own:
-            raise InputError(f"two systems would be named {name}; rename one's file")
-        own[name] = defined.get(word, word)
-    names = [word for word in asked if not word.endswith(".py") and word not in defined]
-    flows = [name for name in names if name[:1].isupper()]
-    return {"systems": [name for name in names if name not in flows], "own_systems": own, "dysts": flows}
+    defined, files, names = settings["dynamics"].get("own_systems") or {}, {}, []
+    for word in asked:
+        name = re.sub("[^a-z0-9]+", "_", Path(word).stem.lower())[:32] if word.endswith(".py") else word
+        if word.endswith(".py"):
+            name = f"own_{name}" if name in BUILT_IN or not name[:1].isalpha() else name
+            if name in files:
+                raise InputError(f"two systems would be named {name}; rename one's file")
+            files[name] = word
+        names.append(name)
+    others = [name for name in names if name not in files and name not in defined]
+    added = {"systems": [name for name in others if not name[:1].isupper()]}
+    added["dysts"] = [name for name in others if name[:1].isupper()]
+    lists = {key: [*dict.fromkeys([*more, *(settings["dynamics"].get(key) or [])])] for key, more in added.items()}
+    config = load_config(merge(settings, {"dynamics": lists | {"own_systems": files}}))
+    own = config.dynamics.own_systems
+    run = {*names, *(own[name].control for name in names if name in own)}
+    chosen: dict[str, Any] = {key: [name for name in listed if name in run] for key, listed in lists.items()}
+    chosen["own_systems"] = {name: entry for name, entry in own.items() if name in run}
+    return config.model_copy(update={"dynamics": config.dynamics.model_copy(update=chosen)})
 
 
 def _summarise(out: Path, losses: dict[str, str], targets: list[str]) -> None:

@@ -81,9 +81,9 @@ def _defined(study: Any) -> dict[str, list[str]]:
 
 
 def _nulls_read(value: Any) -> Any:
-    """``--config`` hands over ``null`` as text."""
+    """``--config`` hands over ``null`` as text. To Matplotlib, ``None`` is a word."""
     if isinstance(value, Mapping):
-        return {key: _nulls_read(item) for key, item in value.items()}
+        return {key: item if key == "rc" else _nulls_read(item) for key, item in value.items()}
     return None if value in ("null", "None") else value
 
 

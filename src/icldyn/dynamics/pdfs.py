@@ -73,6 +73,7 @@ class HierarchyPDF:
     outside: Floats | None = None
     prompt_format: str | PromptFormat | None = None
     whole: bool = False
+    codes: Ints | None = None  # of the series, where icldyn.predict has made it
 
     @property
     def digits(self) -> int:
@@ -113,8 +114,8 @@ class HierarchyPDF:
 
     def mass(self, temperature: float = 1.0, form: TemperatureForm = "digits") -> Floats:
         """The probability of each of ``bins``."""
-        if not 0 < temperature < np.inf:
-            raise InputError(f"temperature must be above 0 and finite, not {temperature}")
+        if not (isinstance(temperature, int | float | np.number) and 0 < temperature < np.inf):
+            raise InputError(f"temperature must be above 0 and finite, not {temperature!r}")
         if form not in ("digits", "density"):
             raise InputError(f"form must be 'digits' or 'density', not {form!r}")
         bins, order = self._leaves

@@ -11,6 +11,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
+
 from icldyn.arrays import Ints
 from icldyn.dynamics.serialisation import MOST_SYMBOLS
 from icldyn.errors import InputError
@@ -42,6 +44,8 @@ class PromptFormat:
     after_symbol: str | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.symbols, np.ndarray):
+            object.__setattr__(self, "symbols", self.symbols.tolist())
         for name, text in self.changes().items():
             if name != "symbols" and not isinstance(text, str):
                 raise InputError(f"{name} must be text, not {text!r}; put it in quotes")
@@ -75,6 +79,11 @@ class PromptFormat:
 
     def text(self, codes: Sequence[int] | Ints, digits: int = 1, chain: bool = False) -> str:
         """The prompt of these states."""
+        limit = len(self.alphabet) if chain else 10**digits
+        if wrong := [code for code in codes if not (isinstance(code, int | np.integer) and 0 <= code < limit)]:
+            raise InputError(f"each state must be an integer from 0 to {limit - 1}, not {wrong[0]!r}")
+        if not chain:
+            self.require(None)
         words = [self.before_digit + symbol for symbol in self.alphabet]
         after = self.after_symbol if chain and self.after_symbol is not None else self.after_state
         states = ([code] if chain else map(int, f"{code:0{digits}d}") for code in codes)

@@ -33,10 +33,12 @@ class Refinement:
     def __post_init__(self) -> None:
         if self.mode not in ("mass", "neighbour"):
             raise InputError(f"refinement must be 'mass' or 'neighbour', not {self.mode!r}")
-        if not 0 <= self.tolerance < 1:
-            raise InputError(f"tolerance must be at least 0 and below 1, not {self.tolerance}")
-        if self.full_every is not None and self.full_every < 1:
-            raise InputError(f"full_every must be at least 1, not {self.full_every}")
+        if not (isinstance(self.tolerance, int | float | np.number) and 0 <= self.tolerance < 1):
+            raise InputError(f"tolerance must be at least 0 and below 1, not {self.tolerance!r}")
+        if self.full_every is not None and not (
+            isinstance(self.full_every, int | float | np.number) and self.full_every >= 1
+        ):
+            raise InputError(f"full_every must be at least 1, not {self.full_every!r}")
 
     @property
     def follows_predictions(self) -> bool:

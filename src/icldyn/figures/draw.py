@@ -64,10 +64,10 @@ def draw(title: str, rows: list[Row], layout: Spec, width: float | None = None, 
     return figure
 
 
-def draw_panel(axes: Axes, panel: Spec, rows: list[Row]) -> None:
-    """On axes of the caller's."""
+def draw_panel(axes: Axes, panel: Spec, rows: list[Row], earlier: dict[str, Any]) -> None:
+    """On axes of the caller's, whose legend keeps its ``earlier`` entries."""
     _frame(axes, panel)
-    _marks(axes, panel, rows)
+    _marks(axes, panel, rows, earlier)
 
 
 def _frame(axes: Axes, panel: Spec) -> None:
@@ -102,8 +102,8 @@ def _notes(rows: list[Row]) -> str:
     return "".join(phrase if phrase[0] in " ," else f" · {phrase}" for phrase in phrases).removeprefix(" · ")
 
 
-def _marks(axes: Axes, panel: Spec, rows: list[Row]) -> None:
-    entries, by_series = {}, _group(rows, "series")
+def _marks(axes: Axes, panel: Spec, rows: list[Row], earlier: dict[str, Any] | None = None) -> None:
+    entries, by_series = dict(earlier or {}), _group(rows, "series")
     for series, look in panel["styles"].items():
         kinds = _group(by_series[series], "kind")
         handle = _series(axes, kinds, look)

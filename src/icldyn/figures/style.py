@@ -55,6 +55,8 @@ def check_rc(rc: Mapping[str, Any]) -> None:
             read: Any = mpl.RcParams({key: value})
             if key == "font.size" and not 4 <= read[key] <= 24:
                 raise ValueError(f"it must be 4 to 24 points, not {value}")
+            if key == "savefig.dpi" and read[key] != "figure" and not 30 <= read[key] <= 1200:
+                raise ValueError(f"it must be 30 to 1,200, not {value}")
         except ValueError as error:
             raise InputError(f"figure_style.rc.{key}: {error}") from None
     with style(rc):

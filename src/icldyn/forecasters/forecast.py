@@ -9,6 +9,7 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.serialisation import decode, grid_edges
 from icldyn.dynamics.series import Series
+from icldyn.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Forecast:
 
     distribution: Gaussian | Floats
     extras: dict[str, np.ndarray] = field(default_factory=dict)
-    digits: int = 0  # of the series, where it is known
+    digits: int = 0  # of the series, where icldyn.predict has made it
+    codes: Ints | None = None  # likewise
 
     def __len__(self) -> int:
         return len(self.distribution.mean if isinstance(self.distribution, Gaussian) else self.distribution)
@@ -67,9 +69,14 @@ class Forecast:
     def __repr__(self) -> str:
         return f"Forecast(states={len(self)}, digits={self.digits})"
 
-    def probabilities(self, digits: int = 0) -> Floats:
+    def probabilities(self, temperature: float = 1.0) -> Floats:
+        """(states, 10**digits), as a language model's predictions give them."""
+        if temperature != 1:
+            raise InputError("only a language model's predictions take a temperature; leave it out")
+        return self.on_codes(self.digits)
+
+    def on_codes(self, digits: int) -> Floats:
         """(states, 10**digits)."""
-        digits = digits or self.digits
         if isinstance(self.distribution, Gaussian):
             return on_grid(self.distribution, grid_edges(digits))
         weights = np.pad(self.distribution.astype(float), ((0, 0), (0, 10**digits - self.distribution.shape[1])))

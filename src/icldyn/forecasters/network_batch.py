@@ -3,6 +3,7 @@
 Inputs are codes, so a copy's data reduces exactly to three numbers per distinct code.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -81,7 +82,9 @@ def _nll(mean: Tensor, sigma: Tensor, pairs: Pairs) -> Tensor:
     return (pairs.share * (sigma.log() + ((mean - pairs.mean) ** 2 + pairs.variance) / (2 * sigma**2))).sum(-1)
 
 
-def train(problem: Problem, weights: list[Tensor], steps: int, patience: int) -> tuple[list[Tensor], Tensor]:
+def train(
+    problem: Problem, weights: list[Tensor], steps: int, patience: int, progress: Callable[[int], None] | None = None
+) -> tuple[list[Tensor], Tensor]:
     """Adam on every copy at once. Returns each one's best weights and validation loss.
 
     A copy stops ``patience`` steps after its best, and leaves the batch: it ends as if it had been trained alone.
@@ -113,15 +116,19 @@ def train(problem: Problem, weights: list[Tensor], steps: int, patience: int) ->
         going = step - best_step[active] < patience
         if not going.all():
             active, flat, first, second, *data = (tensor[going] for tensor in (active, flat, first, second, *data))
+            if progress:
+                progress(len(best) - len(active))
             if not len(active):
                 break
     return unpack(best), best_loss
 
 
-def fit_rules(observed: Observed, lengths: Ints, steps: int, patience: int) -> tuple[Floats, Floats]:
+def fit_rules(
+    observed: Observed, lengths: Ints, steps: int, patience: int, progress: Callable[[int], None] | None = None
+) -> tuple[Floats, Floats]:
     """The mean and σ after every code, (copies, symbols)."""
     problem = pose(observed, lengths)
-    weights, _ = train(problem, initial_weights(lengths), steps, patience)
+    weights, _ = train(problem, initial_weights(lengths), steps, patience, progress)
     every_code = torch.from_numpy(decode(np.arange(observed.symbols), observed.digits)).float()
     means, sigmas = predict(weights, every_code, problem.least_sigma)
     return means.double().numpy(), sigmas.double().numpy()

@@ -29,7 +29,8 @@ class _UsersForecaster(Forecaster):
         np.random.seed(len(past))  # noqa: NPY002 (so that samples from NumPy's or SciPy's default stream repeat)
         edges = np.arange(past.symbols + 1) - 0.5 if past.chain else np.nextafter(grid_edges(past.digits), -1)
         try:
-            return _on_bins(self._answer(past.codes if past.chain else past.centres), edges)
+            answer = self._answer(past.codes if past.chain else past.centres)
+            return weights if (weights := _probabilities(answer, past)) is not None else _on_bins(answer, edges)
         except InputError as error:
             raise InputError(f"state {len(past)}: {error}") from error
 
@@ -81,7 +82,7 @@ class FunctionForecaster(_UsersForecaster):
         """Once it has seen the whole series, it must answer an earlier past as it did."""
         forecast, state = super().each_state(observed, first), (first + len(observed)) // 2
         again = weights_of(self.predict(observed.before(state)), observed.digits).cumsum()
-        earlier = forecast.probabilities(observed.digits)[state - first, : observed.symbols].cumsum()
+        earlier = forecast.on_codes(observed.digits)[state - first, : observed.symbols].cumsum()
         if not np.allclose(again, earlier, rtol=0, atol=self.rounding):
             raise InputError(f"state {state}: {UNSEEDED}, and keep nothing between calls")
         return forecast
@@ -93,6 +94,23 @@ class FunctionForecaster(_UsersForecaster):
             raise InputError(f"the function of the past raised {type(error).__name__}: {error}") from error
 
 
+def _probabilities(answer: Any, past: Observed) -> Floats | None:
+    """Floats that sum to 1 are no samples, unless they are all whole and not one for each code."""
+    try:
+        vector = np.squeeze(answer)
+    except (TypeError, ValueError):
+        return None
+    if vector.dtype.kind != "f" or vector.ndim != 1 or (vector < 0).any() or not abs(vector.sum() - 1) < 1e-3:
+        return None
+    if len(vector) != past.symbols and not (vector % 1).any():
+        return None
+    if not past.chain and len(vector) != past.symbols:
+        raise InputError(f"it gave {len(vector)} probabilities, but {past.digits} digits make {past.symbols} bins")
+    if not (weights := np.pad(vector.astype(float), (0, past.symbols))[: past.symbols]).any():
+        raise InputError(f"its probabilities all lie past the chain's {past.symbols} symbols")
+    return weights
+
+
 def _on_bins(answer: Any, edges: Floats) -> Floats:
     """What lies off the axis is left out, as it is of the true law."""
     try:
@@ -101,7 +119,7 @@ def _on_bins(answer: Any, edges: Floats) -> Floats:
     except (TypeError, ValueError) as error:
         shown = " ".join(repr(answer).split())[:60]
         raise InputError(
-            f"predict must give a SciPy distribution or samples of one number, not {shown}: {error}"
+            f"predict must give a SciPy distribution, probabilities, or samples of one number, not {shown}: {error}"
         ) from None
     if not weights.any():
         raise InputError(f"its prediction lies far off the axis, which runs from {edges[0]:.0f} to {edges[-1]:.0f}")

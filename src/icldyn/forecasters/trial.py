@@ -46,7 +46,7 @@ def _fault(make: Callable[[], Forecaster], series: Observed, other: Observed) ->
         return make()
 
     def cdfs(forecaster: Forecaster, observed: Observed, first: int = 0) -> Floats:
-        return forecaster.each_state(observed, first).probabilities(observed.digits).cumsum(axis=1)
+        return forecaster.each_state(observed, first).on_codes(observed.digits).cumsum(axis=1)
 
     used, middle, last = fresh(), len(series) // 2, len(series) - 1
     expected = cdfs(used, series)

@@ -20,7 +20,7 @@ from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.running import running
 from icldyn.llm.selfcheck import self_check
-from icldyn.llm.tokens import Prompt, Spelling
+from icldyn.llm.tokens import DigitTokens, Prompt, Spelling
 from icldyn.llm.whole import NumberReader
 
 log = logging.getLogger(__name__)
@@ -76,6 +76,7 @@ def extract_chain_pdfs(
     *,
     prompt_format: Format = "auto",
     chunk_size: int | None = None,
+    progress: Progress | None = None,
 ) -> HierarchyPDF:
     """The same for a chain on 0 to ``n_states - 1``, from the prompt ``0131``.
 
@@ -88,7 +89,7 @@ def extract_chain_pdfs(
     (3, 12)
     """
     prompt = chain_prompt(model, states, n_states, prompt_format)
-    pdfs = _extract(model, prompt, Refinement(), "auto", chunk_size, None)
+    pdfs = _extract(model, prompt, Refinement(), "auto", chunk_size, progress)
     assert pdfs.outside is not None
     outside = pdfs.outside + (1 - pdfs.outside) * np.exp(pdfs.log_probs[0][:, n_states:]).sum(axis=1)
     levels = levels_of(pdfs.log_probs[0][:, :n_states], digits := chain_digits(n_states))
@@ -99,13 +100,19 @@ def extract_chain_pdfs(
 def series_prompt(model: LanguageModel, codes: Sequence[int] | Ints, digits: int, prompt_format: Format) -> Prompt:
     if not isinstance(digits, int | np.integer) or not 1 <= digits <= 4:
         raise InputError(f"digits must be 1, 2, 3 or 4, not {digits!r}")
-    return model.tokens.prompt(_checked(codes, 10**digits), digits, prompt_format)
+    return _tokens(model).prompt(_checked(codes, 10**digits), digits, prompt_format)
 
 
 def chain_prompt(model: LanguageModel, states: Sequence[int] | Ints, n_states: int, prompt_format: Format) -> Prompt:
     if not isinstance(n_states, int | np.integer) or not 2 <= n_states <= MOST_SYMBOLS:
         raise InputError(f"n_states must be 2 to {MOST_SYMBOLS}, not {n_states!r}")
-    return model.tokens.prompt(_checked(states, n_states), 1, prompt_format, n_states)
+    return _tokens(model).prompt(_checked(states, n_states), 1, prompt_format, n_states)
+
+
+def _tokens(model: LanguageModel) -> DigitTokens:
+    if not isinstance(model, LanguageModel):
+        raise InputError(f"model must be what icldyn.load_model gives, not a {type(model).__name__}")
+    return model.tokens
 
 
 def _checked(codes: Sequence[int] | Ints, limit: int) -> Ints:
@@ -129,8 +136,10 @@ def _extract(
 ) -> HierarchyPDF:
     if method not in ("auto", "reference"):
         raise InputError(f"method must be 'auto' or 'reference', not {method!r}")
-    if chunk_size is not None and chunk_size < 1:
-        raise InputError(f"chunk_size must be at least 1, not {chunk_size}")
+    if chunk_size is not None and not (isinstance(chunk_size, int | np.integer) and chunk_size >= 1):
+        raise InputError(f"chunk_size must be at least 1, and whole, not {chunk_size!r}")
+    if progress and not callable(progress):
+        raise InputError("progress must be a function of the number of states done; icldyn.predict shows a bar")
     check_context(model.network.config, model.name, prompt.spelling, len(prompt.codes))
     try:
         with running(model, prompt):

@@ -45,8 +45,8 @@ class LanguageModel:
 
 def load_model(
     model: str | Path | torch.nn.Module,
-    device: str = "auto",
-    dtype: str = "auto",
+    device: str | torch.device = "auto",
+    dtype: str | torch.dtype = "auto",
     *,
     revision: str | None = None,
     trust_remote_code: bool = False,
@@ -71,6 +71,11 @@ def load_model(
     >>> tokenizer = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M")
     >>> in_memory = icldyn.load_model(model.network, tokenizer=tokenizer)
     """
+    if not isinstance(device, str | torch.device):
+        raise InputError(
+            f"device must be auto, cpu, cuda or cuda:N, not a {type(device).__name__}. Name a tokenizer, as tokenizer="
+        )
+    device, dtype = str(device), str(dtype).removeprefix("torch.")
     if not isinstance(model, str | os.PathLike):
         return _borrowed(model, device, dtype, tokenizer)
     if not isinstance(tokenizer, str | os.PathLike | None):

@@ -59,8 +59,8 @@ def sample_paths(
             raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
     if paths > MOST_PATHS:
         raise InputError(f"paths must be at most {MOST_PATHS:,}, not {paths:,}")
-    if not 0 <= temperature < np.inf:
-        raise InputError(f"temperature must be at least 0 and finite, not {temperature}")
+    if not (isinstance(temperature, int | float | np.number) and 0 <= temperature < np.inf):
+        raise InputError(f"temperature must be at least 0 and finite, not {temperature!r}")
     if method not in ("auto", "reference"):
         raise InputError(f"method must be 'auto' or 'reference', not {method!r}")
     if n_states is None:

@@ -1,11 +1,14 @@
 """Checking an argument by the rule that the configuration has for the same setting."""
 
+import os
 import reprlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from icldyn.config.fields import PathText
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
 
@@ -18,6 +21,10 @@ def checked(name: str, kind: Any, value: Any) -> Any:
         place, given = ".".join(map(str, filter(None, (name, *problem["loc"])))), problem["input"]
         shown = "" if isinstance(given, dict) else f" (it is {reprlib.repr(given)})"
         raise InputError(f"{place}: " * bool(place) + problem["msg"].removeprefix("Value error, ") + shown) from None
+
+
+def path_in(name: str, given: str | os.PathLike[str]) -> Path:
+    return Path(checked(name, PathText, os.fspath(given))).expanduser()
 
 
 def series_in(given: Any) -> Series:

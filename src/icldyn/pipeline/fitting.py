@@ -63,7 +63,8 @@ def curves_of(frames: list[pd.DataFrame], loss: str | None) -> Curves:
     own = {frame.attrs.get("loss") for frame in frames}
     if loss is None and (len(own) > 1 or (loss := own.pop()) is None):
         raise InputError("these frames do not name one loss as their system's own; give one, as loss='bhattacharyya'")
-    known = [name for name in frames[0] if all(name in frame and frame[name].notna().any() for frame in frames)]
+    numbers = [frame.drop(columns="state").select_dtypes("number").dropna(axis=1, how="all") for frame in frames]
+    known = [name for name in numbers[0] if all(name in frame for frame in numbers)]
     if loss not in known:
         raise InputError(f"loss must be one of {', '.join(known)}, not {loss!r}")
     values = np.array([frame[loss].to_numpy(float)[: min(map(len, frames))] for frame in frames])

@@ -21,7 +21,7 @@ def plot(losses: Mapping[str, Losses], ax: Axes | None = None, loss: str | None 
 
     Args:
         losses: for each line's name, a frame from ``score`` for each seed.
-        ax: where to draw. By default a new figure of pyplot's.
+        ax: where to draw, beside what is there. By default a new figure of pyplot's.
         loss: a column. By default the system's own.
 
     >>> chains = [icldyn.simulate("markov", seed) for seed in range(3)]
@@ -36,8 +36,11 @@ def plot(losses: Mapping[str, Losses], ax: Axes | None = None, loss: str | None 
     lines = {str(name): frames_in(frames) for name, frames in losses.items()}
     loss = curves_of([frame for frames in lines.values() for frame in frames], loss).quantity
     panel = loss_panel(figure := Figure(), "loss", loss, titled=False)
-    for index, (name, frames) in enumerate(lines.items()):
-        colour = f"model:{index}" if len(lines) <= len(MODELS) else index / (len(lines) - 1)
+    legend = ax and ax.get_legend()
+    earlier = list(zip(legend.legend_handles, legend.get_texts(), strict=True)) if legend else []
+    count = len(earlier) + len(lines)
+    for index, (name, frames) in enumerate(lines.items(), len(earlier)):
+        colour = f"model:{index}" if count <= len(MODELS) else index / (count - 1)
         mean_curve(panel, name, curves := curves_of(frames, loss), Style(colour))
         fitted(panel, name, curves, None)
     if ax is None:
@@ -45,5 +48,5 @@ def plot(losses: Mapping[str, Losses], ax: Axes | None = None, loss: str | None 
 
         ax = pyplot.subplots(layout="constrained")[1]
     rows = [unquoted(row) for row in from_csv(figure.csv()) if row["panel"]]
-    draw_panel(ax, figure.layout()["panels"][0], rows)
+    draw_panel(ax, figure.layout()["panels"][0], rows, {text.get_text(): handle for handle, text in earlier})
     return ax

@@ -25,7 +25,7 @@ from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.own import FunctionForecaster, OwnForecaster
 from icldyn.forecasters.registry import baselines
 from icldyn.forecasters.trial import try_forecaster
-from icldyn.pipeline.arguments import checked, series_in
+from icldyn.pipeline.arguments import checked, path_in, series_in
 
 if TYPE_CHECKING:
     from icldyn.llm.model import LanguageModel
@@ -47,7 +47,7 @@ def predict(
     Args:
         model: a language model from ``load_model``; a baseline's name, such as ``bigram``; a forecaster's file; or a
             function of the past. That gets the states so far as the model sees them, on the axis from 0 to 10 or as a
-            chain's symbols, and gives a SciPy distribution or samples of the next.
+            chain's symbols, and gives a SciPy distribution, samples or probabilities of the next.
         prompt_format: for a language model: ``auto``, ``paper``, ``commas``, ``spaced`` or a ``PromptFormat``.
         progress: whether work of more than a second shows a bar.
         settings: a language model's ``tolerance``, ``refinement``, ``full_every`` and ``chunk_size``, as in
@@ -71,13 +71,13 @@ def predict(
 
         # Only load_model makes one, so a baseline need not wait for torch.
         if (loaded := sys.modules.get("icldyn.llm.model")) and isinstance(model, loaded.LanguageModel):
-            return _read(model, series, prompt_format, settings, advance)
+            return replace(_read(model, series, prompt_format, settings, advance), codes=series.codes)
         with _keeping_numpys_stream():
             forecaster = _forecaster(model, series, settings)
             if prompt_format != "auto":
                 raise InputError("only a language model reads a prompt; leave out prompt_format")
             forecaster.progress = advance
-            return replace(forecaster.each_state(Observed.of(series)), digits=series.digits)
+            return replace(forecaster.each_state(Observed.of(series)), digits=series.digits, codes=series.codes)
 
 
 def _refuse_unknown(whose: str, settings: dict[str, Any], known: list[str]) -> None:
@@ -95,14 +95,14 @@ def _read(
     settings = {name: checked(name, kinds[name], value) for name, value in (AS_THE_WORKFLOW | settings).items()}
     if series.symbols:
         options = {"prompt_format": prompt_format, "chunk_size": settings["chunk_size"]}
-        return extract_chain_pdfs(model, series.codes, series.symbols, **options)
+        return extract_chain_pdfs(model, series.codes, series.symbols, **options, progress=advance)
     return extract_pdfs(model, series.codes, series.digits, **settings, prompt_format=prompt_format, progress=advance)
 
 
 def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecaster:
     if isinstance(model, os.PathLike) or (isinstance(model, str) and model.endswith(".py")):
         _refuse_unknown("a forecaster's file", settings, [])
-        try_forecaster(make := partial(OwnForecaster, Path(model).expanduser()), chain=bool(series.symbols))
+        try_forecaster(make := partial(OwnForecaster, path_in("model", model)), chain=bool(series.symbols))
         return make()
     if isinstance(model, str):
         return _baseline(model, series, settings)

@@ -48,14 +48,16 @@ def score(
                 f"the predictions are of {len(each)} states of {each.digits} digits, but the series has {len(series)} "
                 f"of {series.digits}; score them against the series that they were made from"
             )
+        if each.codes is not None and not np.array_equal(each.codes, series.codes):
+            raise InputError(
+                "the predictions are of another series; score them against the one that they were made from"
+            )
     if isinstance(predictions, HierarchyPDF):
         if on is not None:
             raise InputError("a language model is scored on its own bins; leave out on")
         arrays = score_pdfs(predictions, series, temperature, temperature_form)
-    elif temperature != 1:
-        raise InputError("only a language model's predictions take a temperature; leave it out")
     else:
         cells = len(series) * 10**series.digits
         bins = Bins(np.arange(cells), np.ones(cells, int), series.digits) if on is None else on.bins
-        arrays = score_mass(bins.gather(predictions.probabilities()), bins, series)
+        arrays = score_mass(bins.gather(predictions.probabilities(temperature)), bins, series)
     return losses_frame(arrays, bool(series.symbols), "absolute_error" if series.deterministic else "bhattacharyya")

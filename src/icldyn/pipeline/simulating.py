@@ -17,7 +17,7 @@ from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.series import Series, serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
-from icldyn.pipeline.arguments import checked
+from icldyn.pipeline.arguments import checked, path_in
 from icldyn.planning.own_systems import inspect_system
 
 
@@ -44,7 +44,7 @@ def simulate(system: str | Path, seed: int = 0, states: int = 200, digits: int =
         checked("digits", Digits, digits),
     )
     if isinstance(system, os.PathLike) or (isinstance(system, str) and system.endswith(".py")):
-        return _from_file(Path(system).expanduser(), *shape, parameters)
+        return _from_file(path_in("system", system), *shape, parameters)
     if isinstance(system, str) and system in SYSTEMS:
         return _built_in(system, *shape, parameters)
     if not (isinstance(system, str) and system[:1].isupper() and find_spec("dysts")):

@@ -72,10 +72,11 @@ class Study:
         controls = {name: entry.control for name, entry in settings.own_systems.items() if entry.control}
         further = f"-{digits}digits" * (digits != settings.digits_of(system) and system not in settings.swept)
         mark = f"-as-{name}" * (name != next(iter(formats)))
+        may_repeat = bool(formats.keys() - {"auto", *settings.prompt_formats})  # auto may take one that is listed too
         run = Run(
             *(checkpoint.name, system, 0, states, digits, "", None),
             variant=bool(further or mark),
-            format_name=name * (name in settings.prompt_formats),
+            format_name=name * (name in settings.prompt_formats or (name == "auto" and may_repeat)),
             control=controls.get(system) or system * (system in controls.values()),
             **self.checkpoints.place(checkpoint),
         )

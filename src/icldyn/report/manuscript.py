@@ -10,12 +10,13 @@ from icldyn.store.formats.tables import Row, number
 from icldyn.store.records import Record
 from icldyn.store.runs import Run
 
+_PAIRED = tuple(name + end for name in ("late_ratio", "alpha_difference") for end in ("", "_lo", "_hi"))
 _VERDICT = ("measured", "lo", "hi", "verdict", "reading")
 # A table's macros: their prefix, the columns that name a row, and the columns that get one.
 MACROS = {
     "fits.csv": ("alpha", ("model", "system", "loss", "method"), ("alpha", "lo", "hi")),
     "leaderboard.csv": ("late", ("series", "system", "forecaster", "loss"), ("late", "lo", "hi")),
-    "comparisons.csv": ("paired", ("system", "a", "b"), ("late_ratio", "late_ratio_lo", "late_ratio_hi")),
+    "comparisons.csv": ("paired", ("system", "a", "b"), _PAIRED),
     "surrogates.csv": ("surrogate", ("model", "system", "surrogate"), ("distance", "lo", "hi")),
     "claims/dynamics.csv": ("dynamicsClaim", ("claim", "model"), _VERDICT),
     "claims/dynamics_extended.csv": ("extendedClaim", ("claim", "model"), _VERDICT),
@@ -30,7 +31,7 @@ _CLAIM = ("claim", "model", "measured", "lo", "hi", "reading")
 TABLES = {
     "fits.csv": ("model", "system", "loss", "method", "alpha", "lo", "hi"),
     "leaderboard.csv": ("series", "system", "forecaster", "late", "lo", "hi", "alpha"),
-    "comparisons.csv": ("system", "a", "b", "late_ratio", "late_ratio_lo", "late_ratio_hi", "alpha_difference"),
+    "comparisons.csv": ("system", "a", "b", *_PAIRED),
     "surrogates.csv": ("model", "system", "surrogate", "distance", "lo", "hi"),
     "claims/dynamics.csv": _CLAIM,
     "claims/dynamics_extended.csv": _CLAIM,
@@ -82,7 +83,8 @@ def _apart(row: Row) -> list[str]:
     """What tells a member of a parameter's sweep, or a further format or digits, from the system's other rows."""
     swept = [f"{row['swept']} {row['swept_value']}"] if row.get("swept") else []
     further = [row["prompt_format"]] if row.get("variant") == "1" else []
-    return [*swept, *further, f"digits {row['digits']}"] if swept or further else []
+    digits = [f"digits {row['digits']}"] if "digits" in row else []  # a comparison's are in its a and b
+    return [*swept, *further, *digits] if swept or further else []
 
 
 def numbers(tables: dict[str, list[Row]]) -> str:
@@ -90,7 +92,7 @@ def numbers(tables: dict[str, list[Row]]) -> str:
     for table, (prefix, naming, columns) in MACROS.items():
         for row in tables.get(table, []):
             for column in columns:
-                suffix = "" if column == columns[0] else column.rpartition("_")[2]
+                suffix = column.removeprefix(columns[0])
                 apart = " ".join(_apart(row)).replace("-", "minus").replace(".", "point")
                 name = prefix + _letters(" ".join([*(row[part] for part in naming), apart, suffix]))
                 used[name] += 1
@@ -104,11 +106,9 @@ def printed_rows(table: str, rows: list[Row], record: Record) -> list[Row]:
     if table in ("fits.csv", "leaderboard.csv"):
         losses = {run["system"]: Run(**run).headline_loss for run in record["params"]["evidence"]["runs"]}
         rows = [row for row in rows if row.get("method", "loglog") in ("authors", "loglog")]
-        return [
-            row | {"system": ", ".join([row["system"], *_apart(row)])}
-            for row in rows
-            if row["loss"] == losses[row["system"]]
-        ]
+        rows = [row for row in rows if row["loss"] == losses[row["system"]]]
+    if table in ("fits.csv", "leaderboard.csv", "comparisons.csv"):
+        return [row | {"system": ", ".join([row["system"], *_apart(row)])} for row in rows]
     if table == "ode_hidden.csv":
         return [row for row in rows if row["examples"] in ("0", "1", "2", "4", "8", "16")]
     return [row for row in rows if table != "ode_errors.csv" or row["steps"] in ("5", "10", "20", "45")]

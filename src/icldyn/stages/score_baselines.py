@@ -55,7 +55,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     arrays: dict[str, Floats] = {}
     for method, path in task.params["baselines"].items():
         forecast = read_forecast(outdir / path)
-        mass = bins.gather(forecast.probabilities(series.digits))
+        mass = bins.gather(forecast.on_codes(series.digits))
         arrays |= {f"{method}/{name}": loss(mass, target) for name, loss in LOSSES.items()}
         if isinstance(forecast.distribution, Gaussian) and isinstance(truth, Gaussian) and truth.sigma.any():
             arrays[f"{method}/closed_form"] = closed_form(forecast.distribution, truth)

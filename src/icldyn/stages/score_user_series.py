@@ -100,7 +100,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
         for stretch in stretches:
             seen = Observed(stretch.codes(values, digits), digits, 10**digits)
             with named(name, _place(params["observations"], stretch)):
-                enter(name, stretch, forecaster.each_state(seen, stretch.first - stretch.start).probabilities(digits))
+                enter(name, stretch, forecaster.each_state(seen, stretch.first - stretch.start).on_codes(digits))
     metadata: dict[str, object] = {"window": (window := stretches[0].first)}
     if "pdfs" in params:
         bins = (pdfs := read_pdfs(outdir / params["pdfs"])).bins

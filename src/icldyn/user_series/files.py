@@ -1,7 +1,8 @@
 """From a file to lines of text. A workbook or a Parquet file gives the lines of its CSV."""
 
+import codecs
 import io
-import math
+import json
 import re
 import warnings
 from collections.abc import Mapping, Sequence
@@ -9,13 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from icldyn.errors import InputError
 
 MOST_BYTES = 50_000_000
-# Older code pages all have the digits in one place, so the last two stand for any.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252", "latin_1"]
+# For bytes that are no Unicode. Older code pages all have the digits in one place, so this one stands for any.
+codecs.register_error(
+    "icldyn_cp1252", lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end)
+)  # type: ignore[attr-defined]
 WORKBOOK, PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1"  # by content: many an .xls is text
 
 
@@ -48,9 +50,8 @@ def read_lines(path: Path, sheet: str | None = None) -> tuple[list[str], str | N
         text = _table(content, sheet).to_csv(index=False, header=False, lineterminator="\n")
         timed = re.search(r" (?!00:00:00[,\n])\d\d:\d\d", text)  # or else dates need no midnight after them
         return (text if timed else text.replace(" 00:00:00", "")).split("\n"), ","
-    # Judged on a longer sample, as prose, a table in UTF-8 with one − passes for a code page.
-    text = str(from_bytes(content, steps=2, chunk_size=16, threshold=math.inf, cp_isolation=ENCODINGS).best() or "")
-    if re.search("[\x00-\x08]", text) or (content and not text):
+    text = content.decode(json.detect_encoding(content), "icldyn_cp1252")  # a guess made for prose misreads tables
+    if re.search("[\x00-\x08]", text):
         raise InputError("it is not text, a workbook or a Parquet file; unpack it, or save it as CSV")
     if re.match(r'\ufeff?[\s\[]*\{\s*"', text):
         raise InputError("it is JSON, and not a table; save it as CSV")

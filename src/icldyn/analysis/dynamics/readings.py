@@ -16,7 +16,6 @@ from icldyn.analysis.table import Figure, Panel, Style, Table, Trace
 from icldyn.dynamics.fits import LogLogFit
 from icldyn.store.runs import Run
 
-OWN_BINS = "Each number of digits is scored on its own bins."
 FACTORS = ("model", "format", "digits")
 
 
@@ -32,9 +31,7 @@ def readings(evidence: DynamicsEvidence) -> dict[tuple[str, float | None], list[
     grouped: dict[tuple[str, float | None], dict[tuple[str, ...], list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in (run for system in evidence.systems() for run in evidence.runs(system)):
         factors = run.model, evidence.prompt_format(run), f"{run.digits} digit{'s' * (run.digits > 1)}"
-        runs = grouped[run.system, run.swept_value][factors]
-        if run.seed not in (other.seed for other in runs):  # as it is if auto took a format that is listed too
-            runs.append(run)
+        grouped[run.system, run.swept_value][factors].append(run)
     found = {}
     for key, members in grouped.items():
         varied = [place for place, values in enumerate(zip(*members, strict=True)) if not place or len(set(values)) > 1]
@@ -62,9 +59,15 @@ def curves(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             mean_curve(panel, name, evidence.curves(runs, loss), style, band=len(lines) <= 4)
             fitted(panel, name, evidence.curves(runs, loss), runs)
         _best_baseline(panel, evidence, next((runs for runs in lines.values() if runs[0].baselines), []), loss)
-        if len({runs[0].digits for runs in lines.values()}) > 1:
-            figure.remark(OWN_BINS)
-    return evidence.annotate(figure, evidence.all)
+    return _annotated(figure, evidence)
+
+
+def _annotated(figure: Figure, evidence: DynamicsEvidence) -> Figure:
+    evidence.annotate(figure, evidence.all)
+    if any(len({run.digits for run in evidence.runs(system)}) > 1 for system in evidence.systems()):
+        words = "each number of digits is scored on its own bins"
+        figure.note(words + ", and a baseline on the first's" * figure.shows(kind="line"), None, Trace("a definition"))
+    return figure
 
 
 def _best_baseline(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str) -> None:
@@ -157,10 +160,8 @@ def paired(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             style = Style(f"model:{pair.differs[0]}", weight=1.4)
             for panel, (estimate, trace) in ((ratios, pair.late_ratio), (slopes, pair.alpha_difference)):
                 panel.whiskers(label, place, over_seeds(estimate, len(pair.a.runs)), trace, style)
-            if FACTORS.index("digits") in pair.differs:
-                figure.remark(OWN_BINS)
     figure.remark(ALPHA, kind="points")
-    return evidence.annotate(figure, evidence.all)
+    return _annotated(figure, evidence)
 
 
 def _label(pair: Pair) -> str:

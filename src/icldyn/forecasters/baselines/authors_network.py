@@ -100,4 +100,6 @@ class AuthorsNetwork(Baseline):
             steps[state] = network.train_further(values[:state])
             centre, log_sigma = network.predict(values[state - 1])
             mean[state], sigma[state] = scale.apply(centre), np.exp(log_sigma) * scale.slope
+            if self.progress:
+                self.progress(state + 1)
         return Forecast(Gaussian(mean[first:], sigma[first:]), {"steps": steps})

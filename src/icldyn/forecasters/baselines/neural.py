@@ -33,7 +33,11 @@ class NeuralAR1(Baseline):
     def _rules(self, observed: Observed, lengths: Ints) -> tuple[Floats, Floats]:
         from icldyn.forecasters.network_batch import fit_rules
 
-        return fit_rules(observed, lengths, self.steps, self.patience)
+        def progress(stopped: int) -> None:
+            if self.progress:
+                self.progress(len(observed) * stopped // len(lengths))
+
+        return fit_rules(observed, lengths, self.steps, self.patience, progress)
 
     def each_state(self, observed: Observed, first: int = 0) -> Forecast:
         """The extras hold each copy's mean and σ after every code."""
