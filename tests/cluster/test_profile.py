@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import snapshot_download
 from one_node import hand_over
-from support import ROOT, SMOLLM, SMOLLM_REVISION, icldyn, install, records, table, tiny_config
+from support import ROOT, SMOLLM, SMOLLM_REVISION, config_file, icldyn, install, records, table, tiny_config
 
 from icldyn.store.model_files import SAFETENSORS, description_patterns
 
@@ -18,19 +18,23 @@ def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(accou
     hand_over(account.home / "hub")
     earlier = account.cluster.jobs()
     there, here = account.home / "cluster", account.home / "local"
-    account.finish(account.start({"preset": "smoke", "outdir": str(there)}, "--profile", "slurm", "figures"))
+    # Every job starts Snakemake anew, so one system and one solver of each kind stand for the rest.
+    dynamics = {"systems": ["markov", "brownian"], "markov_sizes": [], "ahead": {"systems": ["brownian"]}}
+    ode = {"equations": ["linear"], "snapshots": 0, "recipes": {"small": {"linear": {"depths": [2]}}}}
+    smoke = {"preset": "smoke", "dynamics": dynamics, "ode": ode}
+    account.finish(account.start(smoke | {"outdir": str(there)}, "--profile", "slurm", "figures"))
     jobs = [job for job in account.cluster.jobs() if job not in earlier and "rule_" in job[2]]
     tables = ["fits", "losses", "ode_errors", "dynamics_claims", "ode_claims"]
-    account.finish(account.start({"preset": "smoke", "outdir": str(here)}, *tables))
+    account.finish(account.start(smoke | {"outdir": str(here)}, *tables))
 
     for path in ("fits.csv", "losses.csv", "ode_errors.csv", "claims/dynamics.csv", "claims/ode.csv"):
         for ours, theirs in zip(table(there / path), table(here / path), strict=True):
             column = next(name for name in ("alpha", "bhattacharyya", "median_mse", "measured") if name in ours)
             assert float(ours[column] or 0) == pytest.approx(float(theirs[column] or 0), rel=1e-3, abs=1e-6)
     assert "The audit passed" in icldyn("audit", there).stdout
-    assert len(list(there.glob("figures/*.png"))) >= 34
+    assert {"dyn02", "ode02", "horizon", "ode_hidden_nonlinear"} <= {path.stem for path in there.glob("figures/*.png")}
 
-    planned = icldyn("plan", "--config", "preset=smoke", f"outdir={account.home / 'unused'}").stdout
+    planned = icldyn("plan", "--configfile", config_file(smoke | {"outdir": str(account.home / "unused")})).stdout
     assert f"Jobs: {len(jobs)} submitted" in planned
     for record in records(there).values():
         if record["stage"] in (
