@@ -21,15 +21,15 @@ def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(accou
     # Every job starts Snakemake anew, so one system and one solver of each kind stand for the rest.
     dynamics = {"systems": ["markov", "brownian"], "markov_sizes": [], "ahead": {"systems": ["brownian"]}}
     ode = {"equations": ["linear"], "snapshots": 0, "recipes": {"small": {"linear": {"depths": [2]}}}}
-    smoke = {"preset": "smoke", "dynamics": dynamics, "ode": ode}
+    tables, figures = ["fits", "losses", "ode_errors"], ["dyn02", "ode02", "horizon", "ode_hidden", "surrogates"]
+    smoke = {"preset": "smoke", "dynamics": dynamics, "ode": ode, "figures": tables + figures}
     account.finish(account.start(smoke | {"outdir": str(there)}, "--profile", "slurm", "figures"))
     jobs = [job for job in account.cluster.jobs() if job not in earlier and "rule_" in job[2]]
-    tables = ["fits", "losses", "ode_errors", "dynamics_claims", "ode_claims"]
     account.finish(account.start(smoke | {"outdir": str(here)}, *tables))
 
-    for path in ("fits.csv", "losses.csv", "ode_errors.csv", "claims/dynamics.csv", "claims/ode.csv"):
+    for path in (f"{name}.csv" for name in tables):
         for ours, theirs in zip(table(there / path), table(here / path), strict=True):
-            column = next(name for name in ("alpha", "bhattacharyya", "median_mse", "measured") if name in ours)
+            column = next(name for name in ("alpha", "bhattacharyya", "median_mse") if name in ours)
             assert float(ours[column] or 0) == pytest.approx(float(theirs[column] or 0), rel=1e-3, abs=1e-6)
     assert "The audit passed" in icldyn("audit", there).stdout
     assert {"dyn02", "ode02", "horizon", "ode_hidden_nonlinear"} <= {path.stem for path in there.glob("figures/*.png")}

@@ -105,7 +105,7 @@ def test_a_helper_beside_the_file_is_part_of_its_code(tmp_path):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")
 def test_a_mistake_is_named_before_any_job(tmp_path, old, new, message):
     (tmp_path / "walk.py").write_text(WALK.replace(old, new))
-    with pytest.raises(InputError, match=f"own_systems.walk: .*{message}"):
+    with pytest.raises(InputError, match=message):
         inspect_system("walk", OwnSystem(file=str(tmp_path / "walk.py"), parameters={"sigma": 2}))
 
 

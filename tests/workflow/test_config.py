@@ -63,7 +63,6 @@ def test_a_bad_key_or_value_is_named(key, value):
         ("dynamics.parameters.ou.theta", [1, -1], "parameters.ou.theta: theta must be above 0"),
         ("dynamics.parameters.ou.theta", [1, 1], "1 is listed twice"),
         ("dynamics.parameters.ou", {"theta": [1, 2], "sigma": [1, 2]}, "may sweep one parameter"),
-        ("dynamics.system_digits.ou", [2, 3], "may be a list only if"),
         ("dynamics.forecasters.oracle", "mine.py", "the name oracle is taken"),
         ("dynamics.forecasters.mine", {"file": "mine.py", "id": "a/b"}, "either a file, or"),
         ("dynamics.own_systems.mine", {"file": "mine.py", "control": "gbm"}, "the control of mine must"),
@@ -162,7 +161,7 @@ def test_snakemake_refuses_a_repeated_key_and_run_and_plan_take_dotted_ones(tmp_
         assert "extract × 6" in icldyn(*words, "parameter_sweep", "--config", *settings, cwd=tmp_path).stdout
 
 
-def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_no_other_figure(tmp_path):
+def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_the_comparisons_alone(tmp_path):
     dynamics = {"parameters": {"ou": {"theta": [0.05, 2]}}, "system_digits": {"ou": [2, 3]}, "seeds": [0]}
     tasks = plan_study(load_config({"outdir": str(tmp_path), "dynamics": dynamics})).plan.tasks
     series = {path: task.params for path, task in tasks.items() if path.startswith("series/ou")}
@@ -170,7 +169,8 @@ def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_no_other_figure(tmp
         f"series/ou-theta{theta}-{digits}digits-seed0.h5": (theta, digits) for theta in (0.05, 2.0) for digits in (2, 3)
     }
     showing = {path for path, task in tasks.items() if path.endswith(".csv") and "/ou-" in "".join(task.inputs)}
-    assert showing == {"fits.csv", "losses.csv", "figures/parameter_sweep_ou.csv"}
+    figures = {f"figures/{name}.csv" for name in ("parameter_sweep_ou", "curves", "paired")}
+    assert showing == {"fits.csv", "losses.csv", "comparisons.csv", *figures}
 
 
 @pytest.mark.parametrize("name", ["interventions", "levelling", "dimension", "models"])

@@ -71,13 +71,13 @@ def study(tmp_path, entry):
     )
 
 
-def test_a_sweep_of_sizes_has_a_job_each_a_common_prefix_and_one_figure(tmp_path):
+def test_a_sweep_of_sizes_has_a_job_each_a_common_prefix_and_its_own_figures(tmp_path):
     shapes = [{"num_hidden_layers": 1, "max_position_embeddings": 61}, {"num_hidden_layers": 3}]
     folders = [str(save_tiny_model(tmp_path / f"tiny-{n}", **shape)) for n, shape in enumerate(shapes)]
     planned = study(tmp_path, {"id": folders})
     assert {job.group for job in planned.plan.jobs if job.rule == "extract"} == {"extract_tiny-0", "extract_tiny-1"}
     assert [t.path for t in planned.plan.needed(planned.outputs("figures")) if t.stage in ("figure", "baseline")] == [
-        "figures/sweep_tiny.csv"
+        f"figures/{name}.csv" for name in ("curves", "paired", "sweep_tiny")
     ]
     assert {"series/markov4-seed0.h5", "series/brownian-seed0-first20.h5"} <= planned.plan.tasks.keys()
     runs = [Run(**run) for run in planned.plan.tasks["figures/sweep_tiny.csv"].params["evidence"]["runs"]]

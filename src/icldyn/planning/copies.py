@@ -16,7 +16,7 @@ def refuse_copies(tasks: Iterable[Task], memo: Memo) -> None:
     """Among the members whose weights are at hand, or once were."""
     members = {task.options["name"]: task.options for task in tasks if task.options.get("sweep")}
     firsts: dict[tuple[str, str], str] = {}
-    for name, options in members.items():
+    for name, options in sorted(members.items()):
         sweep, tensors = options["sweep"], memo.answer([options["identity"], "tensors"], partial(_hash, options, memo))
         if tensors and (first := firsts.setdefault((sweep, tensors), name)) != name:
             raise InputError(
