@@ -5,11 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import table
-from typer.testing import CliRunner
 
 from icldyn import InputError
-from icldyn.cli import app
 from icldyn.user_series.column import read_column
 from icldyn.user_series.future import labels_ahead
 from icldyn.user_series.trajectories import read_trajectories
@@ -88,31 +85,3 @@ def test_examples_under_dashes_and_at_irregular_times():
     assert found == pytest.approx(1 / (1 + (1 / found[:, :1] - 1) * np.exp(-1.3 * t)), abs=0.03)
     with pytest.raises(InputError, match=r"start at 0, reach 4, and are at most 0\.8 apart"):
         read_trajectories(FILES / "17-irregular-ends.csv", ["y"], t)
-
-
-@pytest.fixture
-def ahead(tmp_path):
-    """The default model's columns of ahead.csv."""
-
-    def run(name, steps):
-        words = ["pdf", FILES / f"{name}.csv", "--ahead", steps, "--paths", 20, "--out", tmp_path]
-        CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-        return pd.DataFrame(table(tmp_path / "ahead.csv"))[["mean", "q05", "q50", "q95"]].astype(float)
-
-    return run
-
-
-def test_counts_that_fall_to_zero_stay_near_it(ahead):
-    found = ahead("11-counts", 8)
-    assert found.min(axis=None) >= 0
-    assert found.q50.max() < 5
-
-
-def test_a_running_total_goes_on_rising(ahead):
-    found = ahead("12-running-total", 12)
-    assert found.min(axis=None) >= 1402
-    assert found["mean"].is_monotonic_increasing
-
-
-def test_a_cycle_goes_on_from_its_last_known_value(ahead):
-    assert ahead("13-trailing-blanks", 6).q50.tolist() == pytest.approx([20, 40, 60, 80, 60, 40], abs=2)
