@@ -12,6 +12,7 @@ dependencies:
       - argparse-dataclass==2.0.0
       - ast_serialize==0.13.1
       - attrs==26.1.0
+      - beautifulsoup4==4.15.0
       - black==26.12.0
       - certifi==2026.10.19.post1
       - charset-normalizer==3.5.3
@@ -113,6 +114,7 @@ dependencies:
       - snakemake-interface-report-plugins==1.3.0
       - snakemake-interface-scheduler-plugins==2.0.2
       - snakemake-interface-storage-plugins==4.4.1
+      - soupsieve==4.1.6
       - SQLAlchemy==2.0.59
       - sqlmodel==0.0.37
       - sympy==1.14.0

@@ -1,6 +1,5 @@
 """From a file to lines of text. A workbook or a Parquet file gives the lines of its CSV."""
 
-import codecs
 import io
 import json
 import re
@@ -10,14 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from icldyn.errors import InputError
 
 MOST_BYTES = 50_000_000
-# For bytes that are no Unicode. Older code pages all have the digits in one place, so this one stands for any.
-codecs.register_error(
-    "icldyn_cp1252", lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end)
-)  # type: ignore[attr-defined]
 WORKBOOK, PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1"  # by content: many an .xls is text
 
 
@@ -50,7 +46,10 @@ def read_lines(path: Path, sheet: str | None = None) -> tuple[list[str], str | N
         text = _table(content, sheet).to_csv(index=False, header=False, lineterminator="\n")
         timed = re.search(r" (?!00:00:00[,\n])\d\d:\d\d", text)  # or else dates need no midnight after them
         return (text if timed else text.replace(" 00:00:00", "")).split("\n"), ","
-    text = content.decode(json.detect_encoding(content), "icldyn_cp1252")  # a guess made for prose misreads tables
+    # The encodings are named, since a guess that is made for prose misreads tables.
+    text = (
+        UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252", "latin-1"]).unicode_markup or ""
+    )
     if re.search("[\x00-\x08]", text):
         raise InputError("it is not text, a workbook or a Parquet file; unpack it, or save it as CSV")
     if re.match(r'\ufeff?[\s\[]*\{\s*"', text):
