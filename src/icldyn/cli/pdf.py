@@ -41,7 +41,7 @@ def pdf(
     model: Annotated[str | None, _model("A hub id or a folder. By default SmolLM2-135M.")] = None,
     revision: Annotated[str | None, _model("A commit, branch or tag on the hub.")] = None,
     tokenizer: Annotated[str | None, _model("A hub id or folder to take the tokenizer from.")] = None,
-    prompt_format: Annotated[str, _model("auto, paper or spaced.")] = "auto",
+    prompt_format: Annotated[str, _model("auto, paper, commas or spaced.")] = "auto",
     temperature: Annotated[float, _model("Of the predictions. Above 1, every bin is refined.")] = 1.0,
     device: Annotated[str, _model("auto, cpu or cuda.")] = "auto",
     dtype: Annotated[str, _model("auto, float32, bfloat16 or float16.")] = "auto",
