@@ -20,7 +20,7 @@ def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(accou
     there, here = account.home / "cluster", account.home / "local"
     # Every job starts Snakemake anew, so one system and one solver of each kind stand for the rest.
     dynamics = {"systems": ["markov", "brownian"], "markov_sizes": [], "ahead": {"systems": ["brownian"]}}
-    ode = {"equations": ["linear"], "snapshots": 0, "recipes": {"small": {"linear": {"depths": [2]}}}}
+    ode = {"equations": ["linear", "nonlinear"], "snapshots": 0, "recipes": {"small": {"linear": {"depths": [2]}}}}
     tables, figures = ["fits", "losses", "ode_errors"], ["dyn02", "ode02", "horizon", "ode_hidden", "surrogates"]
     smoke = {"preset": "smoke", "dynamics": dynamics, "ode": ode, "figures": tables + figures}
     account.finish(account.start(smoke | {"outdir": str(there)}, "--profile", "slurm", "figures"))
