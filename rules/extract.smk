@@ -15,7 +15,7 @@ for planned in study.rules("extract", "model", "system"):
             OUT / ".jobs/extract/{model}/{system}.log",
         wildcard_constraints:
             **planned.constraints,
-        priority: 1
+        priority: planned.seconds
         group:
             planned.group
         conda:
@@ -45,7 +45,7 @@ for planned in study.rules("sample", "model", "system"):
             OUT / ".jobs/sample/{model}/{system}.log",
         wildcard_constraints:
             **planned.constraints,
-        priority: 1
+        priority: planned.seconds
         group:
             planned.group
         conda:
@@ -76,7 +76,7 @@ for planned in study.rules("extract_user_series", "model", "name"):
             OUT / ".jobs/extract_user_series/{model}/{name}.log",
         wildcard_constraints:
             **planned.constraints,
-        priority: 1
+        priority: planned.seconds
         group:
             planned.group
         conda:
@@ -106,7 +106,7 @@ for planned in study.rules("sample_user_series", "model", "name"):
             OUT / ".jobs/sample_user_series/{model}/{name}.log",
         wildcard_constraints:
             **planned.constraints,
-        priority: 1
+        priority: planned.seconds
         group:
             planned.group
         conda:

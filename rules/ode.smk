@@ -1,5 +1,5 @@
-# A rule per solver, so that a profile can set its resources by name. The longest starts first.
-for rank, planned in enumerate(study.trainings()):
+# A rule per solver, so that a profile can set its resources by name.
+for planned in study.trainings():
 
     rule:
         """One GPT-2, trained from scratch. A stopped job resumes from ode/checkpoints/, which is no output."""
@@ -13,7 +13,7 @@ for rank, planned in enumerate(study.trainings()):
             curve=planned.writes("ode/models/{solver}/log.h5"),
         log:
             OUT / f".jobs/{planned.name.replace('_', '/', 1)}.log",
-        priority: 2 + rank
+        priority: planned.seconds
         conda:
             "../envs/icldyn.yaml"
         resources:

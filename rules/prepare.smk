@@ -30,6 +30,7 @@ rule fetch_weights:
         study.marker("fetched/{model}"),
     log:
         OUT / ".jobs/fetch_weights/{model}.log",
+    priority: 10**9  # the long jobs wait for it
     localrule: True
     conda:
         "../envs/icldyn.yaml"

@@ -13,6 +13,7 @@ for planned in study.rules("simulate", "system"):
             OUT / ".jobs/simulate/{system}.log",
         wildcard_constraints:
             **planned.constraints,
+        priority: 10**9  # the long jobs wait for it
         localrule: True
         conda:
             "../envs/icldyn.yaml"

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from project import contents
+from project import LOCAL, contents
 from support import ROOT, records, table
 
 HOTTER = {"temperature": 0.5}
@@ -297,3 +297,9 @@ def test_every_rule_has_a_description_and_the_manuals_graph_is_the_workflows(pro
         for below in right.split(" & ")
     }
     assert edges == {edge for edge in drawn if edge[0] != "import_published"}
+
+
+def test_the_longest_extraction_starts_first(project):
+    dynamics = {"checkpoints": [LOCAL], "seeds": [7], "system_states": {"logistic": 60}}
+    project.snakemake("fits", "--cores", 1, dynamics=dynamics)
+    assert re.findall(r"extract 1/1: pdfs/tiny/(\w+)", project.said) == ["logistic", "brownian", "markov4"]

@@ -112,12 +112,10 @@ class PlannedStudy:
             yield PlannedRule(self, name + f"+{number}" * (number > 1), wildcards, jobs)
 
     def trainings(self) -> Iterator["PlannedRule"]:
-        """A rule for each solver, the shortest first."""
-        from icldyn.stages.shared.trainings import reference_seconds
-
-        jobs = {job: tasks[0] for job, tasks in self.driver.plan.jobs.items() if job.rule.startswith("train_")}
-        for job in sorted(jobs, key=lambda job: reference_seconds(jobs[job].params)):
-            yield PlannedRule(self, job.rule, (), [job])
+        """A rule for each solver."""
+        return (
+            PlannedRule(self, job.rule, (), [job]) for job in self.driver.plan.jobs if job.rule.startswith("train_")
+        )
 
     def preparing(self, name: str) -> Callable[[Wildcards], Command]:
         """The command of a rule that prepares the run."""
@@ -282,6 +280,12 @@ class PlannedRule:
                 raise InputError(f"{min(remade)} is read as the plan is made, so make it first, with a run of its own")
         job = self._job(wildcards) or Job(self.name)
         return Command(self.driver.workflow, self.driver.orders_file(job.rule, *dict(job.wildcards).values()))
+
+    @plain_errors()
+    def seconds(self, wildcards: Wildcards) -> float:
+        """An estimate. As a priority it starts the longest job first, which would otherwise end the run on one core."""
+        job = self._job(wildcards)
+        return self.driver.estimator().needs([self._plan.jobs[job]]).cpu_seconds if job and self.driver.is_main else 0
 
     @property
     def group(self) -> Callable[[Wildcards], str | None] | None:
