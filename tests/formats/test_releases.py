@@ -83,7 +83,9 @@ def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_pa
 
     before, fitted = model_work(out), exponents()
     assert "Kept 6 extractions and 2 trainings" in icldyn("keep", out).stdout
-    assert "no model will run" in icldyn("run", "figures", "--configfile", "config.json", cwd=tmp_path).stdout
+    said = icldyn("run", "figures", "--configfile", "config.json", cwd=tmp_path).stdout
+    assert "no model will run" in said
+    assert "digits changed" not in said
     assert model_work(out) == before
     assert exponents() == pytest.approx(fitted, abs=1e-6)
     icldyn("tidy", out, "--delete")

@@ -109,7 +109,7 @@ def _differences(old: Any, new: Any, name: str = "", skipped: tuple[str, ...] = 
         return [
             change for key in keys for change in _differences(old.get(key), new.get(key), f"{name}.{key}".lstrip("."))
         ]
-    if old == new:
+    if new in (old, [old]):  # one value and a list of it are the same setting
         return []
     return [f"{name} changed" + f" from {old} to {new}" * (len(f"{old}{new}") <= 80 and "{" not in f"{old}{new}")]
 
