@@ -4,12 +4,14 @@ from scipy import stats
 from support import ROOT
 
 from icldyn import InputError
+from icldyn.config.load import load_config
 from icldyn.config.schema import OwnSystem
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.own_laws import agreement, serialise_own
 from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.serialisation import Scale, grid_edges
 from icldyn.planning.own_systems import inspect_system
+from icldyn.stages.shared.stage import plan_study
 
 WALK = """
 import numpy as np
@@ -105,8 +107,9 @@ def test_a_helper_beside_the_file_is_part_of_its_code(tmp_path):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")
 def test_a_mistake_is_named_before_any_job(tmp_path, old, new, message):
     (tmp_path / "walk.py").write_text(WALK.replace(old, new))
-    with pytest.raises(InputError, match=message):
-        inspect_system("walk", OwnSystem(file=str(tmp_path / "walk.py"), parameters={"sigma": 2}))
+    own = {"walk": {"file": str(tmp_path / "walk.py"), "parameters": {"sigma": 2}}}
+    with pytest.raises(InputError, match=f"own_systems.walk: .*{message}"):
+        plan_study(load_config({"outdir": str(tmp_path / "out"), "dynamics": {"systems": [], "own_systems": own}}))
 
 
 def test_counts_are_read_as_amounts_once_the_file_says_so(tmp_path):

@@ -26,7 +26,8 @@ def test_it_is_trained_drawn_audited_and_used_and_an_edit_reruns_it_alone(lab):
     lab.edit("pendulum.py", "9.81", "1.62")
     ran = lab.run()
     assert "pendulum.py changed" in lab.said
-    assert all(name.startswith("ode_hidden") for name in ran.pop("tabulate"))  # they come with the figure
+    claims = {"ode_hidden", "ode_hidden_parts"}
+    assert ran.pop("tabulate") == {"ode_hidden.csv", "ode_hidden_outside.csv", *claims}  # they come with the figure
     assert ran.keys() == {"train_hidden", "evaluate_hidden", "figure", "report"}
     assert all("swing" in name for stage in ran.keys() - {"report"} for name in ran[stage])
 

@@ -120,7 +120,7 @@ def test_an_earlier_releases_extraction_of_a_branch_stands_for_the_commit_that_i
     ResultsFolder(tmp_path / "out").write_record(record | {"key": "0" * 64})
     assert not run(study(tmp_path, "a/b", online=True), paths=[path])
     hub.publish("a/b", "main", save_tiny_model(tmp_path / "second", seed=1))
-    assert run(study(tmp_path, "a/b", online=True), paths=[path]) >= {path}
+    assert run(study(tmp_path, "a/b", online=True), paths=[path]) == {path, "pdfs/b/markov4-seed1.h5"}  # one job
 
 
 @pytest.mark.parametrize("when", ["before it is loaded", "and restored while it runs"])
