@@ -59,6 +59,36 @@ for planned in study.rules("sample", "model", "system"):
             RUN
 
 
+for planned in study.rules("extract_joint", "model", "system"):
+
+    rule:
+        """One checkpoint's joint law of a system's two variables, at one state."""
+        name:
+            planned.name
+        input:
+            planned.start,
+            series=planned.reads("series/{system}{draw}.h5"),
+            local_weights=planned.users_files,
+        output:
+            joint=planned.writes("joint/{model}/{system}{draw}.h5"),
+        log:
+            OUT / ".jobs/extract_joint/{model}/{system}.log",
+        wildcard_constraints:
+            **planned.constraints,
+        priority: planned.seconds
+        group:
+            planned.group
+        conda:
+            "../envs/icldyn.yaml"
+        threads: study.extraction_threads
+        resources:
+            **planned.resources,
+        params:
+            job=planned.command,
+        shell:
+            RUN
+
+
 for planned in study.rules("extract_user_series", "model", "name"):
 
     rule:

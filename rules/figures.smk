@@ -7,6 +7,7 @@ STORED = {
     "baseline_losses": "baseline_losses/{model}/{label}.h5",
     "forecast_losses": "forecast_losses/{model}/{forecaster}/{label}.h5",
     "paths": "paths/{model}/{label}.h5",
+    "joint_laws": "joint/{model}/{label}.h5",
     "ahead": "ahead/{forecaster}/{label}.h5",
     "surrogates": "surrogates/{model}/{system}.h5",
     "dimensions": "dimensions/{system}.h5",

@@ -16,6 +16,7 @@ Stored = Literal[
     "paths",
     "ahead",
     "surrogates",
+    "joint",
     "dimension",
 ]
 
@@ -40,7 +41,8 @@ class RunNeeds:
     sizes: bool = False  # also the Markov chains with other numbers of states
     repeats: bool = False  # also the authors' repeated seeds and resolutions, which their own fit pools
     sweeps: bool = False  # also the members of sweeps, of either kind
-    variants: bool = False  # also the further formats and digits of a list
+    variants: bool = False  # also the further formats and digits of a list, and the view alone
+    views: bool = False  # also the view alone
     having: tuple[str, ...] = ()  # fields of a run that must be set
     hint: str = ""  # what a configuration needs for there to be such runs
     baseline: str | None = None  # one that must have been run

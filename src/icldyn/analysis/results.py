@@ -22,6 +22,8 @@ COLUMNS = (
         "tolerance",
         "temperature",
         "variant",
+        "variables",
+        "view",
         "format_name",
         "sweep",
         "step",
@@ -78,19 +80,24 @@ class Results:
         whole = dict.fromkeys(("n_states", "step", "size"), "Int64")
         return pd.DataFrame(rows, columns=COLUMNS).astype(whole)
 
-    def run(self, model: str, system: str, seed: int | None = None, *, label: str | None = None) -> RunData:
-        """One row of ``runs``. ``label`` picks a further format or digits, or one of the authors' repeats of a seed."""
+    def run(
+        self, model: str, system: str, seed: int | None = None, *, label: str | None = None, view: str | None = None
+    ) -> RunData:
+        """One row of ``runs``. ``label`` picks a further format or digits, or one of the authors' repeats of a seed.
+
+        ``view="alone"`` picks the control that read each of several variables by itself.
+        """
         found = self.runs
         if any(system == f"{run.system}{run.n_states}" and not run.other_size for run in self._runs):
             system = system.rstrip("0123456789")  # markov4 is markov
-        for column, wanted in (("model", model), ("system", system), ("seed", seed), ("label", label)):
+        for column, wanted in (("model", model), ("system", system), ("seed", seed), ("label", label), ("view", view)):
             chosen = found[found[column] == wanted]
             if wanted is not None and chosen.empty:
                 there = ", ".join(map(str, found[column].unique())) or "none"
                 raise InputError(f"{self._outdir} has no such run with the {column} {wanted!r}; it has: {there}")
             found = found if wanted is None else chosen
         # Left out of our own statistics, and so the second choice here.
-        first = found[~(found.repeat | found.replayed | found.variant)]
+        first = found[~(found.repeat | found.replayed | found.variant) & (found["view"] == (view or "joint"))]
         if len(found := first if len(first) == 1 else found) > 1:
             raise InputError(f"{len(found)} runs match; give a seed or one of the labels {', '.join(found.label)}")
         return RunData(self._runs[found.index[0]], self._checked)

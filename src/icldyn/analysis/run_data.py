@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from icldyn.arrays import Floats, Ints
@@ -20,8 +21,11 @@ ORDERED = ("squared_error", "absolute_error", "crps", "mean", "sigma", "kurtosis
 
 
 def losses_frame(arrays: dict[str, Any], chain: bool, loss: str) -> pd.DataFrame:
-    """A row per state. It notes the system's own ``loss``, for ``icldyn.fit`` and ``plot``."""
-    frame = pd.DataFrame({"state": range(len(arrays[loss])), **dict(sorted(arrays.items()))})
+    """A row per state, or per variable of each. It notes the system's own ``loss``, for ``icldyn.fit`` and ``plot``."""
+    columns = dict(zip(("state", "variable"), np.indices(arrays[loss].shape), strict=False)) | dict(
+        sorted(arrays.items())
+    )
+    frame = pd.DataFrame({name: array.ravel() for name, array in columns.items()})
     frame = frame.assign(**dict.fromkeys(ORDERED if chain else (), float("nan")))
     frame.attrs = {"loss": loss, "chain": chain}
     return frame
@@ -43,7 +47,7 @@ class RunData:
 
     @property
     def codes(self) -> Ints:
-        """(states,): each state as the model read it."""
+        """(states,) or (states, variables): each state as the model read it."""
         return self.series.codes
 
     @cached_property
@@ -52,7 +56,7 @@ class RunData:
 
     @cached_property
     def truth(self) -> Floats:
-        """(states, 10**digits): the true law on the finest bins, as ``pdfs.probabilities()`` is the model's."""
+        """The true law on the finest bins, as ``pdfs.probabilities()`` is the model's."""
         return self.series.truth
 
     @cached_property

@@ -20,7 +20,9 @@ def _model(text: str, *names: str) -> Any:
 def pdf(
     file: Annotated[Path, Argument(help="A table with one value to a row: text such as CSV, Excel or Parquet.")],
     out: Annotated[Path, Option(help="The folder for predictions.csv, scores.csv, the PDFs and the plots.")],
-    column: Annotated[str | None, Option(help="Its name, or its position from 1. Needed if there are several.")] = None,
+    column: Annotated[
+        list[str] | None, Option(help="Its name, or its position from 1. Repeat it to predict up to 16 together.")
+    ] = None,
     time: Annotated[
         str | None, Option(help="The column to order the rows by; or none, or reversed. By default it is looked for.")
     ] = None,
@@ -91,16 +93,21 @@ def pdf(
 
 def _summarise(out: Path) -> None:
     scores, columns = read_table(out / "scores.csv"), ("nll", "crps", "coverage_50", "coverage_90")
-    names = [row["model"] or row["predictor"] for row in scores]
+    names = [(row["model"] or row["predictor"]) + ", alone" * (row["view"] == "alone") for row in scores]
     width = max(map(len, names))
-    print(" " * width + "".join(f"{column:>13}" for column in columns))
-    for name, row in zip(names, scores, strict=True):
-        cells = ("" if (value := number(row[column])) is None else f"{value:.4g}" for column in columns)
-        print(f"{name:<{width}}" + "".join(f"{cell:>13}" for cell in cells))
+    for variable in (variables := dict.fromkeys(row["column"] for row in scores)):
+        print(f"{variable * (len(variables) > 1):<{width}}" + "".join(f"{column:>13}" for column in columns))
+        for name, row in (pair for pair in zip(names, scores, strict=True) if pair[1]["column"] == variable):
+            cells = ("" if (value := number(row[column])) is None else f"{value:.4g}" for column in columns)
+            print(f"{name:<{width}}" + "".join(f"{cell:>13}" for cell in cells))
     flagged = sum(row["out_of_range"] == "1" for row in read_table(out / "predictions.csv"))
+    own = [row for row in scores if row["predictor"] == "model"]
+    scored, off, outside = (sum(float(row[name]) for row in own) for name in ("states", "off_scale", "outside_digits"))
+    if len(variables) > 1:
+        print("Each column was predicted from the earlier rows, and from the columns before it in its own row.")
     print(
-        f"{scores[0]['states']} states scored. {flagged} lay outside the range that set their scale (out_of_range), "
-        f"{scores[0]['off_scale']} of them past its ends (off_scale), and those have no NLL.\n"
-        f"The model put {float(scores[0]['outside_digits']):.1%} of its probability outside the digits.\n"
+        f"{scored:.0f} {'values' if len(variables) > 1 else 'states'} scored. {flagged} lay outside the range that set "
+        f"their scale (out_of_range), {off:.0f} of them past its ends (off_scale), and those have no NLL.\n"
+        f"The model put {outside / len(own):.1%} of its probability outside the digits.\n"
         f"Wrote predictions.csv, scores.csv, pdfs.h5, forecast.png and calibration.png in {out}."
     )

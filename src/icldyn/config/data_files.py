@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from icldyn.config.fields import Count, Digits, Paths, PathText, Section, Whole, distinct
 
@@ -19,9 +19,14 @@ def _conditions(value: Any) -> Any:
     return dict(pairs)
 
 
+def _one_or_several(columns: str | list[str] | None) -> str | list[str] | None:
+    """A list of one is that one, so that both have the same key."""
+    return next(iter(columns), None) if isinstance(columns, list) and len(columns) < 2 else columns
+
+
 class DataFile(Section):
     file: PathText
-    column: str | None = None
+    column: Annotated[str | list[str] | None, AfterValidator(_one_or_several)] = None
     time: str | None = None
     time_format: str | None = None
     period: Literal["year", "quarter", "month", "week", "day"] | None = None

@@ -106,11 +106,20 @@ class Checkpoint(Section):
         return self.systems is None or name in self.systems
 
 
+SweptValues = Annotated[Selection[Annotated[int | float, BeforeValidator(not_boolean)]], Field(min_length=1)]
+
+
 class OwnSystem(Section):
     file: PathText
     parameters: dict[str, JsonValue] = {}
+    sweep: Annotated[dict[str, SweptValues], Field(max_length=1)] = {}  # one parameter, and its values
     horizon: States = 1000
     control: SystemName | None = None  # the system that this one alters up to halfway
+
+    def variants(self) -> list[Self]:
+        """At each value of its sweep, or else as it is."""
+        changes = [{name: value} for name, values in self.sweep.items() for value in values]
+        return [self.model_copy(update={"parameters": self.parameters | change}) for change in changes or [{}]]
 
 
 def _file_or_id(value: Any) -> Any:
@@ -142,7 +151,7 @@ class Horizon(Section):
 
 class Swept(Section):
     parameter: str
-    values: Annotated[Selection[Annotated[int | float, BeforeValidator(not_boolean)]], Field(min_length=1)]
+    values: SweptValues
 
 
 class NeuralBaseline(Section):
@@ -239,6 +248,10 @@ class Dynamics(Section):
         return [*(name for name in SYSTEMS if name in self.systems), *sorted(self.own_systems), *self.dysts]
 
     @property
+    def swept_systems(self) -> set[str]:
+        return {*self.swept, *(name for name, own in self.own_systems.items() if own.sweep)}
+
+    @property
     def sweeps(self) -> dict[str, list[Checkpoint]]:
         names = dict.fromkeys(checkpoint.sweep for checkpoint in self.checkpoints if checkpoint.sweep)
         return {name: [checkpoint for checkpoint in self.checkpoints if checkpoint.sweep == name] for name in names}
@@ -279,10 +292,10 @@ class Dynamics(Section):
         for name, control in ((name, own.control) for name, own in self.own_systems.items() if own.control):
             alike = all(of(name) == of(control) for of in (self.states_of, self.digits_of))
             further = control in self.own_systems and self.own_systems[control].control
-            if not alike or further or control not in self.all_systems or control in self.swept or is_chain(control):
+            if not alike or further or control not in self.all_systems or {name, control} & self.swept_systems:
                 raise ValueError(
                     f"the control of {name} must be another system that is run, with as many states and digits, and "
-                    "no chain, sweep or system with a control"
+                    "no sweep or system with a control"
                 )
         return self
 

@@ -17,15 +17,19 @@ VALID_SMAPE = 30
 
 @dataclass(frozen=True)
 class Ahead:
-    """``weights`` is (steps, symbols): each step's distribution. If they count sampled paths, ``paths`` is how many."""
+    """``weights`` is (steps, symbols): each step's distribution. If they count sampled paths, ``paths`` is how many.
+
+    With several variables, a step has a row for each in turn.
+    """
 
     weights: Floats
     paths: int = 0
 
     @classmethod
     def of_paths(cls, codes: Ints, symbols: int) -> "Ahead":
-        """``codes`` is (paths, steps)."""
-        return cls(np.array([np.bincount(step, minlength=symbols) for step in codes.T]) / len(codes), len(codes))
+        """``codes`` is (paths, steps) or (paths, steps, variables)."""
+        counts = [np.bincount(row, minlength=symbols) for row in codes.reshape(len(codes), -1).T]
+        return cls(np.array(counts) / len(codes), len(codes))
 
     @classmethod
     def of_values(cls, scaled: Floats, digits: int) -> "Ahead":
@@ -89,9 +93,9 @@ def divergence(predicted: Ahead, truth: Ahead, digits: int, chain: bool) -> Floa
 
 
 def cumulative_smape(predicted: Floats, actual: Floats) -> Floats:
-    """(steps,): the mean so far of 200·|a − b| / (|a| + |b|), which runs from 0 to 200."""
+    """(steps,): the mean so far, over steps and variables, of 200·|a − b| / (|a| + |b|), which runs from 0 to 200."""
     errors = 200 * np.abs(predicted - actual) / np.maximum(np.abs(predicted) + np.abs(actual), 1e-12)
-    return errors.cumsum() / np.arange(1, len(errors) + 1)
+    return errors.reshape(len(errors), -1).mean(axis=1).cumsum() / np.arange(1, len(errors) + 1)
 
 
 def valid_steps(smape: Floats) -> int:

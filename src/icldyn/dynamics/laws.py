@@ -1,4 +1,4 @@
-"""True distributions of the next state. Every field has one entry, or one row, per state."""
+"""True distributions of the next state. Every field has one entry, or one row, for each number of a series."""
 
 from dataclasses import dataclass
 
@@ -90,6 +90,10 @@ LAWS = {law.__name__: law for law in (Gaussian, Uniform, Categorical, Binned)}
 
 def point(values: Floats) -> Gaussian:
     return Gaussian(values, np.zeros_like(values))
+
+
+def rows_of(law: Law, rows: slice) -> Law:
+    return type(law)(**{name: array[rows] for name, array in vars(law).items()})
 
 
 def on_grid(law: Law, edges: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Hierarchical distributions over digit strings, and the bins of mixed width that they put on [0, 10)."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -66,6 +67,9 @@ class HierarchyPDF:
     ``outside`` is, for each state, the probability that the model gave to other tokens where the observed state's
     digits stand. The softmaxes leave it out. It and ``prompt_format`` are None where they were not recorded.
     ``whole`` says that the model writes a number as one token, so that a temperature acts on whole numbers.
+
+    With several variables, ``state_shape`` is (variables,), and there is a tree for each number of the stream. Number
+    ``t * variables + v`` then stands wherever a state's index does, here and in ``bins``.
     """
 
     nodes: tuple[Ints, ...]
@@ -73,26 +77,49 @@ class HierarchyPDF:
     outside: Floats | None = None
     prompt_format: str | PromptFormat | None = None
     whole: bool = False
+    state_shape: tuple[int, ...] = ()
     codes: Ints | None = None  # of the series, where icldyn.predict has made it
 
     @property
     def digits(self) -> int:
         return len(self.nodes)
 
-    def __len__(self) -> int:
+    @property
+    def trees(self) -> int:
         return len(self.nodes[0])
 
+    def __len__(self) -> int:
+        return self.trees // math.prod(self.state_shape)
+
     def __repr__(self) -> str:
-        return f"HierarchyPDF(states={len(self)}, digits={self.digits})"
+        variables = "".join(f"variables={count}, " for count in self.state_shape)
+        return f"HierarchyPDF(states={len(self)}, {variables}digits={self.digits})"
 
     def probabilities(self, temperature: float = 1.0, form: TemperatureForm = "digits") -> Floats:
         """(states, 10**digits): row t is state t given the states before it. A coarse bin is spread evenly.
+
+        With several variables it is (states, variables, 10**digits).
 
         ``form="digits"`` divides each token's logits by the temperature, as an LLM samples. ``form="density"``
         raises the finished density to the power 1/temperature, as the paper's code does.
         """
         size = self.bins.size
-        return np.repeat(self.mass(temperature, form) / size, size).reshape(len(self), -1)
+        return np.repeat(self.mass(temperature, form) / size, size).reshape(len(self), *self.state_shape, -1)
+
+    def only(self, trees: Ints, state_shape: tuple[int, ...] = ()) -> "HierarchyPDF":
+        """These trees, in this order."""
+        place, nodes, log_probs = np.full(self.trees, -1), [], []
+        place[trees] = np.arange(len(trees))
+        for depth, (level, rows) in enumerate(zip(self.nodes, self.log_probs, strict=True)):
+            moved = place[level // 10**depth] * 10**depth + level % 10**depth
+            order = np.argsort(moved)[(moved < 0).sum() :]
+            nodes.append(moved[order])
+            log_probs.append(rows[order])
+        outside = None if self.outside is None else self.outside[trees]
+        return replace(self, nodes=tuple(nodes), log_probs=tuple(log_probs), outside=outside, state_shape=state_shape)
+
+    def variable(self, index: int) -> "HierarchyPDF":
+        return self.only(np.arange(index, self.trees, math.prod(self.state_shape)))
 
     @cached_property
     def _leaves(self) -> tuple[Bins, Ints]:
@@ -131,14 +158,14 @@ class HierarchyPDF:
         if form == "digits":
             return np.exp(log_mass)
         log_density = (log_mass - np.log(bins.size)) / temperature
-        peak = np.maximum.reduceat(log_density, bins.containing(np.zeros(len(self), int)))
+        peak = np.maximum.reduceat(log_density, bins.containing(np.zeros(self.trees, int)))
         weight = np.exp(log_density - peak[bins.state]) * bins.size
         return weight / bins.total(weight)[bins.state]
 
 
 def join(parts: list[HierarchyPDF]) -> HierarchyPDF:
     """The states of several, one after another."""
-    before, depths = np.cumsum([0, *map(len, parts[:-1])]), range(parts[0].digits)
+    before, depths = np.cumsum([0, *(part.trees for part in parts[:-1])]), range(parts[0].digits)
     outside = [part.outside for part in parts if part.outside is not None]
     return replace(
         parts[0],
@@ -149,6 +176,12 @@ def join(parts: list[HierarchyPDF]) -> HierarchyPDF:
         log_probs=tuple(np.concatenate([part.log_probs[depth] for part in parts]) for depth in depths),
         outside=np.concatenate(outside) if len(outside) == len(parts) else None,
     )
+
+
+def interleave(variables: list[HierarchyPDF]) -> HierarchyPDF:
+    """Those of each variable by itself, as one stream."""
+    together, count = join(variables), len(variables)
+    return together.only(np.arange(together.trees).reshape(count, -1).T.ravel(), (count,))
 
 
 def levels_of(log_weights: Floats, digits: int) -> list[Floats]:

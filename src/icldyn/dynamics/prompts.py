@@ -1,15 +1,17 @@
 """The text that a model reads.
 
-format    states 84, 20    a chain's 0, 1, 3
-paper     "84,20,"         "013"
-commas    "84,20,"         "0,1,3,"
-spaced    " 8 4, 2 0,"     " 0 1 3"
+format    states 84, 20    a chain's 0, 1, 3    a state of two variables
+paper     "84,20,"         "013"                "84,20;"
+commas    "84,20,"         "0,1,3,"             "84,20;"
+spaced    " 8 4, 2 0,"     " 0 1 3"             " 8 4, 2 0;"
 """
 
+import math
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from itertools import cycle
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -26,7 +28,7 @@ class PromptFormat:
         prefix: comes once, before the series.
         before_digit: comes before each digit, or symbol. A space there suits most tokenizers.
         after_variable: comes between the variables of one state. A series of one variable has none.
-        after_state: comes after each state.
+        after_state: comes after each state. If both are commas, a state of several variables ends in a semicolon.
         symbols: stand for 0, 1, 2 and so on, in place of the digits: a text of characters, or a list of words.
         after_symbol: comes after each state of a chain. By default ``after_state`` does.
 
@@ -34,6 +36,8 @@ class PromptFormat:
     'Readings: 84;20;'
     >>> PromptFormat(symbols="ABCDEFGHIJKL").text([0, 11, 3], chain=True)
     'A,L,D,'
+    >>> PromptFormat().text([[12, 34], [56, 78]], digits=2)
+    '12,34;56,78;'
     """
 
     prefix: str = ""
@@ -68,6 +72,11 @@ class PromptFormat:
     def alphabet(self) -> Sequence[str]:
         return self.symbols or "0123456789"
 
+    @property
+    def after_several(self) -> str:
+        """What ends a state of several variables."""
+        return ";" if self.after_state == self.after_variable == "," else self.after_state
+
     def require(self, n_states: int | None) -> None:
         """Refuse a chain of so many symbols, or else a series of values, if there are too few to write it."""
         if (count := len(self.alphabet)) < (n_states or 10):
@@ -77,17 +86,20 @@ class PromptFormat:
                 "symbols: ABCDEFGHIJKL"
             )
 
-    def text(self, codes: Sequence[int] | Ints, digits: int = 1, chain: bool = False) -> str:
-        """The prompt of these states."""
-        limit = len(self.alphabet) if chain else 10**digits
-        if wrong := [code for code in codes if not (isinstance(code, int | np.integer) and 0 <= code < limit)]:
+    def text(self, codes: Sequence[int] | Sequence[Sequence[int]] | Ints, digits: int = 1, chain: bool = False) -> str:
+        """The prompt of these states: (states,) or (states, variables)."""
+        limit, given = len(self.alphabet) if chain else 10**digits, np.array(codes, object)
+        if wrong := [code for code in given.flat if not (isinstance(code, int | np.integer) and 0 <= code < limit)]:
             raise InputError(f"each state must be an integer from 0 to {limit - 1}, not {wrong[0]!r}")
         if not chain:
             self.require(None)
         words = [self.before_digit + symbol for symbol in self.alphabet]
-        after = self.after_symbol if chain and self.after_symbol is not None else self.after_state
-        states = ([code] if chain else map(int, f"{code:0{digits}d}") for code in codes)
-        return self.prefix + "".join("".join(words[place] for place in state) + after for state in states)
+        after = [self.after_symbol if chain and self.after_symbol is not None else self.after_state]
+        if (variables := math.prod(given.shape[1:])) > 1:
+            after = [self.after_variable] * (variables - 1) + [self.after_several]
+        numbers = ([code] if chain else map(int, f"{code:0{digits}d}") for code in given.flat)
+        written = ("".join(words[place] for place in number) + end for number, end in zip(numbers, cycle(after)))
+        return self.prefix + "".join(written)
 
 
 FORMATS = {
@@ -95,6 +107,9 @@ FORMATS = {
     "commas": PromptFormat(),
     "spaced": PromptFormat(before_digit=" ", after_symbol=""),
 }
+# Several variables are read in one prompt, or each in a prompt of its own.
+View = Literal["joint", "alone"]
+VIEWS: tuple[View, ...] = get_args(View)
 Format = str | PromptFormat | Mapping[str, Any]  # a built-in one's name, a format, or its fields as they are stored
 
 

@@ -29,6 +29,7 @@ class Refinement:
     mode: Literal["mass", "neighbour"] = "mass"
     tolerance: float = 0.001
     full_every: int | None = None
+    variables: int = 1  # trees to a state
 
     def __post_init__(self) -> None:
         if self.mode not in ("mass", "neighbour"):
@@ -60,16 +61,16 @@ class Refinement:
             elif self.tolerance == 0:
                 chosen = np.ones(len(children), bool)
             else:
-                chosen = ~_lightest(state, mass, budget * (1.0 if depth == digits - 1 else EARLY_SHARE))
+                chosen = ~lightest(state, mass, budget * (1.0 if depth == digits - 1 else EARLY_SHARE))
             if self.full_every:
-                chosen |= (state + 1) % self.full_every == 0
+                chosen |= (state // self.variables + 1) % self.full_every == 0
             np.subtract.at(budget, state[~chosen], mass[~chosen])
             mass = mass[chosen]
             levels.append((children[chosen], evaluate(depth, children[chosen])))
         return levels
 
 
-def _lightest(state: Ints, mass: Floats, budget: Floats) -> Bools:
+def lightest(state: Ints, mass: Floats, budget: Floats) -> Bools:
     """Mark as many of each state's bins as fit into its budget. ``state`` is sorted."""
     light = np.zeros(len(mass), bool)
     starts = np.flatnonzero(np.diff(state, prepend=-1))

@@ -9,16 +9,17 @@ from icldyn.dynamics.series import Series
 
 
 def target_of(series: Series, bins: Bins) -> Target:
-    return Target(bins, series.law, series.codes, series.scaled)
+    return Target(bins, series.law, series.codes.ravel(), series.scaled.ravel())
 
 
 def score_mass(mass: Floats, bins: Bins, series: Series, outside: Floats | None = None) -> dict[str, np.ndarray]:
-    """Every loss and moment of each state, and how far to trust them."""
-    return score(mass, target_of(series, bins)) | {
+    """Every loss and moment, and how far to trust them, each in the shape of the codes."""
+    found = score(mass, target_of(series, bins)) | {
         "unresolved": unresolved(series.law, series.digits) & (series.symbols is None),
         "coarse_mass": bins.total(mass * (bins.size > 1)),
-        "outside_digits": np.full(len(series), np.nan) if outside is None else outside,
+        "outside_digits": np.full(series.codes.size, np.nan) if outside is None else outside,
     }
+    return {name: array.reshape(series.codes.shape) for name, array in found.items()}
 
 
 def score_pdfs(pdfs: HierarchyPDF, series: Series, temperature: float, form: TemperatureForm) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """From values to digit codes. Predictions and truths live on the scaled axis [0, 10)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,23 +10,39 @@ from icldyn.errors import InputError
 
 LOW, HIGH = 1.5, 8.5
 MOST_SYMBOLS = 100  # of a chain
+MOST_VARIABLES = 16  # of a state
 
 
 @dataclass(frozen=True)
 class Scale:
-    """The affine map that takes ``smallest`` to 1.5 and ``largest`` to 8.5."""
+    """The affine map that takes ``smallest`` to 1.5 and ``largest`` to 8.5. Of several variables, both are arrays."""
 
-    smallest: float
-    largest: float
+    smallest: Any
+    largest: Any
 
     @classmethod
     def of(cls, values: Floats) -> "Scale":
-        if not values.max() > values.min():
-            raise InputError(f"the series is constant at {values[0]:g}, so it cannot be scaled to [{LOW}, {HIGH}]")
-        return cls(float(values.min()), float(values.max()))
+        """``values`` is (states,) or (states, variables)."""
+        if len(flat := np.flatnonzero(~(values.max(axis=0) > values.min(axis=0)))):
+            which = "the series" if values.ndim == 1 else f"variable {flat[0]}"
+            value = values[0].flat[flat[0]]
+            raise InputError(f"{which} is constant at {value:g}, so it cannot be scaled to [{LOW}, {HIGH}]")
+        return cls.between(values.min(axis=0), values.max(axis=0))
+
+    @classmethod
+    def between(cls, smallest: Any, largest: Any) -> "Scale":
+        """From numbers, or lists of them."""
+        return cls(*(np.array(end, float) if np.ndim(end) else float(end) for end in (smallest, largest)))
+
+    def ends(self) -> dict[str, Any]:
+        """As files have them."""
+        return {name: np.asarray(end).tolist() for name, end in vars(self).items()}
+
+    def variable(self, index: int) -> "Scale":
+        return Scale.between(np.ravel(self.smallest)[index], np.ravel(self.largest)[index])
 
     @property
-    def slope(self) -> float:
+    def slope(self) -> Any:
         return (HIGH - LOW) / (self.largest - self.smallest)
 
     def apply(self, values: Floats) -> Floats:
@@ -33,6 +50,11 @@ class Scale:
 
     def invert(self, scaled: Floats) -> Floats:
         return self.smallest + (scaled - LOW) / self.slope
+
+
+def require_few(variables: int) -> None:
+    if variables > MOST_VARIABLES:
+        raise InputError(f"a state may have at most {MOST_VARIABLES} variables, not {variables}")
 
 
 def chain_digits(symbols: int) -> int:

@@ -3,14 +3,18 @@
 from dataclasses import dataclass, field, replace
 
 from icldyn.arrays import Floats, Ints
-from icldyn.dynamics.laws import Gaussian, Law, on_grid
+from icldyn.dynamics.laws import Categorical, Gaussian, Law, on_grid, rows_of
 from icldyn.dynamics.serialisation import Scale, chain_digits, chain_scale, encode, grid_edges
 from icldyn.dynamics.systems import System, Trajectory
 
 
 @dataclass(frozen=True, repr=False)
 class Series:
-    """Index t is state t, which has t states before it."""
+    """Index t is state t, which has t states before it.
+
+    With several variables, ``values`` and ``codes`` are (states, variables), and a model reads them as one stream of
+    numbers, row by row. ``law`` has a row for each number, given all that stand before it.
+    """
 
     values: Floats  # in the system's units
     codes: Ints  # as a model reads them
@@ -18,18 +22,24 @@ class Series:
     scale: Scale
     law: Law  # on the scaled axis
     transition_matrix: Floats | None = None
+    slope: Floats | None = None  # in each state, of the second variable's mean against the first variable, scaled
     system: System | None = field(default=None, compare=False)  # if it is built in, and was simulated just now
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __repr__(self) -> str:
-        return f"Series(states={len(self)}, {f'symbols={self.symbols}' if self.symbols else f'digits={self.digits}'})"
+        written = f"symbols={self.symbols}" if self.symbols else f"digits={self.digits}"
+        return f"Series(states={len(self)}, {f'variables={self.variables}, ' * (self.variables > 1)}{written})"
+
+    @property
+    def variables(self) -> int:
+        return self.codes[0].size
 
     @property
     def symbols(self) -> int | None:
-        """How many a chain has."""
-        return None if self.transition_matrix is None else len(self.transition_matrix)
+        """How many there are, if its states are symbols."""
+        return self.law.probabilities.shape[1] if isinstance(self.law, Categorical) else None
 
     @property
     def deterministic(self) -> bool:
@@ -37,8 +47,8 @@ class Series:
 
     @property
     def truth(self) -> Floats:
-        """(states, 10**digits): the true law on the finest bins, as ``probabilities()`` is a prediction's."""
-        return on_grid(self.law, grid_edges(self.digits))
+        """The true law on the finest bins, in the shape of a prediction's ``probabilities()``."""
+        return on_grid(self.law, grid_edges(self.digits)).reshape(*self.codes.shape, -1)
 
     @property
     def scaled(self) -> Floats:
@@ -46,8 +56,9 @@ class Series:
 
     def head(self, states: int | None) -> "Series":
         """The first so many states, on the same scale."""
-        law = type(self.law)(**{name: array[:states] for name, array in vars(self.law).items()})
-        return replace(self, values=self.values[:states], codes=self.codes[:states], law=law)
+        codes, slope = self.codes[:states], None if self.slope is None else self.slope[:states]
+        law = rows_of(self.law, slice(codes.size))
+        return replace(self, values=self.values[:states], codes=codes, law=law, slope=slope)
 
 
 def serialise(trajectory: Trajectory, digits: int, states: int | None = None) -> Series:

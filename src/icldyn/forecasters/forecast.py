@@ -1,5 +1,6 @@
 """What a forecaster is given, and what it gives back."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -14,16 +15,25 @@ from icldyn.errors import InputError
 
 @dataclass(frozen=True)
 class Observed:
-    """States as the language model saw them."""
+    """States as the language model saw them. Several variables are one stream, and each number counts as a state."""
 
     codes: Ints
     digits: int
     symbols: int  # codes run from 0 to symbols − 1
     chain: bool = False
+    variables: int = 1
 
     @classmethod
     def of(cls, series: Series) -> "Observed":
-        return cls(series.codes, series.digits, series.symbols or 10**series.digits, chain=bool(series.symbols))
+        return cls.of_codes(series.codes, series.digits, series.symbols)
+
+    @classmethod
+    def of_codes(cls, codes: Ints, digits: int, symbols: int | None = None) -> "Observed":
+        """``codes`` is (states,) or (states, variables)."""
+        return cls(codes.ravel(), digits, symbols or 10**digits, bool(symbols), codes[0].size)
+
+    def variable(self, index: int) -> "Observed":
+        return replace(self, codes=self.codes[index :: self.variables].copy(), variables=1)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -63,17 +73,22 @@ class Forecast:
     digits: int = 0  # of the series, where icldyn.predict has made it
     codes: Ints | None = None  # likewise
 
+    @property
+    def state_shape(self) -> tuple[int, ...]:
+        return () if self.codes is None else self.codes.shape[1:]
+
     def __len__(self) -> int:
-        return len(self.distribution.mean if isinstance(self.distribution, Gaussian) else self.distribution)
+        rows = self.distribution.mean if isinstance(self.distribution, Gaussian) else self.distribution
+        return len(rows) // math.prod(self.state_shape)
 
     def __repr__(self) -> str:
         return f"Forecast(states={len(self)}, digits={self.digits})"
 
     def probabilities(self, temperature: float = 1.0) -> Floats:
-        """(states, 10**digits), as a language model's predictions give them."""
+        """In the shape of a language model's."""
         if temperature != 1:
             raise InputError("only a language model's predictions take a temperature; leave it out")
-        return self.on_codes(self.digits)
+        return self.on_codes(self.digits).reshape(len(self), *self.state_shape, -1)
 
     def on_codes(self, digits: int) -> Floats:
         """(states, 10**digits)."""

@@ -21,6 +21,7 @@ class Forecaster:
     """
 
     rounding: ClassVar[float] = ROUNDING  # if it is asked for other states at the same time
+    joint: bool = False  # it reads several variables as one stream, and not each alone
     progress: Callable[[int], None] | None = None  # is told how many states are done
 
     def predict(self, past: Observed) -> Prediction:
@@ -50,7 +51,8 @@ class Baseline(Forecaster):
     name: ClassVar[str]
     label: ClassVar[str]
     colour: ClassVar[str]
-    # Of "chains", "values" (the other simulated systems) and "data" (users' series). With none, a setting asks for it.
+    # Of "chains" (any system of symbols), "symbols" (those of users), "values" (the other systems), "data" (users'
+    # series) and "vectors" (either, with several variables). With none, a setting asks for it.
     runs_on: ClassVar[tuple[str, ...]] = ("values", "data")
     privileged: ClassVar[bool] = False  # its constructor also gets the ``series``, and so more than the digits
     looks_ahead: ClassVar[bool] = True

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -9,10 +10,10 @@ import numpy as np
 import torch
 
 from icldyn.arrays import Ints
-from icldyn.dynamics.pdfs import HierarchyPDF, join, levels_of
-from icldyn.dynamics.prompts import Format
+from icldyn.dynamics.pdfs import HierarchyPDF, interleave, join, levels_of
+from icldyn.dynamics.prompts import VIEWS, Format, View
 from icldyn.dynamics.refinement import Levels, Refinement
-from icldyn.dynamics.serialisation import MOST_SYMBOLS, chain_digits
+from icldyn.dynamics.serialisation import MOST_SYMBOLS, chain_digits, require_few
 from icldyn.errors import InputError, Wording
 from icldyn.llm.batched import BatchedRefiner, fit_chunk
 from icldyn.llm.limits import batching_obstacle, check_context
@@ -27,16 +28,18 @@ log = logging.getLogger(__name__)
 
 Method = Literal["auto", "reference"]
 Progress = Callable[[int], None]
+Codes = Sequence[int] | Sequence[Sequence[int]] | Ints
 
 
 def extract_pdfs(
     model: LanguageModel,
-    codes: Sequence[int] | Ints,
+    codes: Codes,
     digits: int = 2,
     tolerance: float = 0.001,
     *,
     first: int = 0,
     prompt_format: Format = "auto",
+    view: View = "joint",
     refinement: Literal["mass", "neighbour"] = "mass",
     full_every: int | None = None,
     method: Method = "auto",
@@ -46,13 +49,16 @@ def extract_pdfs(
     """The model's distribution of each state given the states before it, from the prompt ``84,20,36,``.
 
     Args:
-        codes: the states, as integers below ``10**digits``.
+        codes: the states, as integers below ``10**digits``. With (states, variables), of up to 16 variables, the
+            prompt is ``12,34;56,78;``, and each variable is predicted from all that stands before it. The product of a
+            state's distributions is then the model's joint law of it.
         digits: 1 to 4.
         tolerance: the most probability per state, at temperature 1, that may stay in bins coarser than the last
             digit. 0 refines everything, and so does a model that writes each number as one token.
         first: the states before this one are context only, and row 0 of the result is this state.
         prompt_format: a ``PromptFormat``, ``paper``, ``spaced`` (`` 8 4, 2 0,``, which suits every tokenizer), or
             ``auto`` for the first that suits this one. The result's ``prompt_format`` says which was used.
+        view: ``joint``, or ``alone`` to read each variable in a prompt of its own.
         refinement: ``mass``, or the authors' ``neighbour``, which refines around the observed value instead.
         full_every: also refine everything at the last of every so many states, to show them at any temperature.
         method: ``auto`` batches wherever that is right for the model; ``reference`` is the paper's recursion.
@@ -62,11 +68,27 @@ def extract_pdfs(
     >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
     >>> icldyn.extract_pdfs(model, [84, 20, 36], digits=2).probabilities(temperature=0.7).shape
     (3, 100)
+    >>> icldyn.extract_pdfs(model, [[12, 34], [56, 78], [90, 12]]).probabilities().shape
+    (3, 2, 100)
     """
-    prompt = series_prompt(model, codes, digits, prompt_format)
-    if not isinstance(first, int | np.integer) or not 0 <= first < len(prompt.codes):
-        raise InputError(f"first must be a state from 0 to {len(prompt.codes) - 1}, not {first!r}")
-    return _extract(model, prompt, Refinement(refinement, tolerance, full_every), method, chunk_size, progress, first)
+    if view not in VIEWS:
+        raise InputError(f"view must be {' or '.join(VIEWS)}, not {view!r}")
+    if progress and not callable(progress):
+        raise InputError("progress must be a function of the number of states done; icldyn.predict shows a bar")
+    states = series_codes(codes, digits)
+    if not isinstance(first, int | np.integer) or not 0 <= first < len(states):
+        raise InputError(f"first must be a state from 0 to {len(states) - 1}, not {first!r}")
+    parts: list[HierarchyPDF] = []
+
+    def numbers_done(count: int) -> None:
+        if progress:
+            progress((len(parts) * len(states) + count) // states[0].size)
+
+    for read in states.T if (apart := view == "alone" and states.ndim > 1) else [states]:
+        prompt = series_prompt(model, read, digits, prompt_format)
+        rule = Refinement(refinement, tolerance, full_every, variables := prompt.spelling.variables)
+        parts.append(_extract(model, prompt, rule, method, chunk_size, numbers_done, first * variables))
+    return interleave(parts) if apart else replace(parts[0], state_shape=states.shape[1:])
 
 
 def extract_chain_pdfs(
@@ -97,10 +119,16 @@ def extract_chain_pdfs(
     return HierarchyPDF(nodes, tuple(levels), outside, pdfs.prompt_format, whole=digits > 1)
 
 
-def series_prompt(model: LanguageModel, codes: Sequence[int] | Ints, digits: int, prompt_format: Format) -> Prompt:
+def series_codes(codes: Codes, digits: int) -> Ints:
     if not isinstance(digits, int | np.integer) or not 1 <= digits <= 4:
         raise InputError(f"digits must be 1, 2, 3 or 4, not {digits!r}")
-    return _tokens(model).prompt(_checked(codes, 10**digits), digits, prompt_format)
+    states = _checked(codes, 10**digits, dimensions=2)
+    require_few(states[0].size)
+    return states
+
+
+def series_prompt(model: LanguageModel, codes: Codes, digits: int, prompt_format: Format) -> Prompt:
+    return _tokens(model).prompt(series_codes(codes, digits), digits, prompt_format)
 
 
 def chain_prompt(model: LanguageModel, states: Sequence[int] | Ints, n_states: int, prompt_format: Format) -> Prompt:
@@ -115,11 +143,14 @@ def _tokens(model: LanguageModel) -> DigitTokens:
     return model.tokens
 
 
-def _checked(codes: Sequence[int] | Ints, limit: int) -> Ints:
-    values = np.asarray(codes)
-    if values.ndim != 1 or not len(values) or values.dtype.kind not in "iuf":
+def _checked(codes: Codes, limit: int, dimensions: int = 1) -> Ints:
+    try:
+        values = np.asarray(codes)
+    except ValueError:
+        raise InputError("every state must have the same number of variables") from None
+    if not 1 <= values.ndim <= dimensions or not values.size or values.dtype.kind not in "iuf":
         raise InputError(f"the states must be a non-empty list of integers, not {values.dtype} of shape {values.shape}")
-    bad = np.flatnonzero(~((values >= 0) & (values < limit) & (values == np.floor(values))))
+    bad = np.argwhere(~((values >= 0) & (values < limit) & (values == np.floor(values))))[:, 0]
     if len(bad):
         raise InputError(f"state {bad[0]} is {values[bad[0]]}, but each must be an integer from 0 to {limit - 1}")
     return values.astype(np.int64)
@@ -140,13 +171,13 @@ def _extract(
         raise InputError(f"chunk_size must be at least 1, and whole, not {chunk_size!r}")
     if progress and not callable(progress):
         raise InputError("progress must be a function of the number of states done; icldyn.predict shows a bar")
-    check_context(model.network.config, model.name, prompt.spelling, len(prompt.codes))
+    check_context(model.network.config, model.name, prompt.spelling, prompt.states)
     try:
         with running(model, prompt):
             return _refine(model, prompt, refinement, method, chunk_size, progress, first)
     except torch.OutOfMemoryError as error:
         raise InputError(
-            f"{model.name} ran out of memory on {model.device} with {len(prompt.codes)} states ({len(prompt.tokens)} "
+            f"{model.name} ran out of memory on {model.device} with {prompt.states} states ({len(prompt.tokens)} "
             f"tokens) in {model.network.dtype}. Use fewer states, a dtype of half precision, or a larger GPU or "
             "several, and see that no other program is using it."
         ) from error

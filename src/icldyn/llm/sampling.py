@@ -1,6 +1,6 @@
 """Paths that go on from a series, drawn digit by digit from the distributions that extraction reads."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
@@ -12,7 +12,7 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.prompts import Format
 from icldyn.errors import InputError
 from icldyn.llm.continuations import Apart, Together
-from icldyn.llm.extract import Method, can_batch, chain_prompt, series_prompt
+from icldyn.llm.extract import Codes, Method, can_batch, chain_prompt, series_prompt
 from icldyn.llm.limits import check_context
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.running import running
@@ -24,7 +24,7 @@ MOST_PATHS = 100_000
 
 def sample_paths(
     model: LanguageModel,
-    codes: Sequence[int] | Ints,
+    codes: Codes,
     digits: int = 2,
     steps: int = 20,
     paths: int = 32,
@@ -41,13 +41,14 @@ def sample_paths(
     As in ``extract_pdfs``, each softmax is over the digits alone, and commas and spaces are taken as given.
 
     Args:
-        codes: the states so far, as integers below ``10**digits``.
+        codes: the states so far, as integers below ``10**digits``. With (states, variables), the result is (paths,
+            steps, variables).
         temperature: divides each token's logits. 0 takes the likeliest token.
         seed: the same one gives the same paths, and asking for more paths keeps the first ones.
         n_states: for a Markov chain, its number of symbols. ``digits`` is then not used.
         method: ``auto`` draws all paths together, over one copy of the prompt's cache, wherever that is right for
             the model. ``reference`` draws each by the model's own forward pass.
-        bounds: from the paths' last codes, the lowest and highest that each may take next. Each softmax is then over
+        bounds: from the paths' last states, the lowest and highest that each may take next. Each softmax is then over
             the digits that can lead between them.
 
     >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
@@ -66,25 +67,28 @@ def sample_paths(
     if n_states is None:
         prompt = series_prompt(model, codes, digits, prompt_format)
     else:
-        prompt = chain_prompt(model, codes, n_states, prompt_format)
-    check_context(model.network.config, model.name, prompt.spelling, len(prompt.codes) + steps)
-    uniforms = np.random.default_rng(seed).uniform(size=(paths, steps, prompt.spelling.length))
+        prompt = chain_prompt(model, np.asarray(codes), n_states, prompt_format)
+    check_context(model.network.config, model.name, prompt.spelling, prompt.states + steps)
+    uniforms = np.random.default_rng(seed).uniform(
+        size=(paths, steps, prompt.spelling.variables, prompt.spelling.length)
+    )
+    last = np.asarray(codes, int)[-1:]
     try:
         with running(model, prompt):
-            reader = _reader(model, prompt, steps, method)
+            reader = reader_after(model, prompt, steps, method)
             groups = np.array_split(uniforms, -(-paths // reader.most_paths))
-            drawn = [_draw(reader, group, temperature, n_states, prompt.codes[-1:], bounds) for group in groups]
+            drawn = [_draw(reader, group, temperature, n_states, last, bounds) for group in groups]
             return np.concatenate(drawn)
     except torch.OutOfMemoryError as error:
         raise InputError(f"{model.name} ran out of memory on {model.device}; draw fewer paths or steps") from error
 
 
-def _reader(model: LanguageModel, prompt: Prompt, steps: int, method: Method) -> Together | Apart:
+def reader_after(model: LanguageModel, prompt: Prompt, steps: int, method: Method) -> Together | Apart:
     spelling = prompt.spelling
     prompt = replace(prompt, tokens=np.r_[prompt.tokens, spelling.gap].astype(int))  # up to the first word to draw
-    checked = _as_digits(spelling) if spelling.whole else spelling
+    checked = _as_digits(spelling.within or spelling) if spelling.whole else spelling
     faults = self_check(model, checked)
-    if method == "auto" and can_batch(model, checked, spelling.size(len(prompt.codes) + steps)):
+    if method == "auto" and can_batch(model, checked, spelling.size(prompt.states + steps)):
         return Together(model, prompt, steps, faults.kernels[0])
     return Apart(model, prompt, cached=not faults.cache)
 
@@ -103,23 +107,23 @@ def _draw(
     last: Ints,
     bounds: Callable[[Ints], tuple[Ints, Ints]] | None,
 ) -> Ints:
-    """``uniforms`` is (paths, steps, words to a state), and ``last`` holds the prompt's last code."""
-    spelling, (paths, steps, length) = reader.spelling, uniforms.shape
-    codes, log_probs = np.zeros((paths, steps), int), reader.start(paths)
-    for step, place in np.ndindex(steps, length):
-        log_probs = log_probs[:, :n_states].astype(float)
+    """``uniforms`` is (paths, steps, variables, words to a number), and ``last`` holds the prompt's last state."""
+    spelling, (paths, steps, variables, length) = reader.spelling, uniforms.shape
+    codes, log_probs = np.zeros((paths, steps, variables), int), reader.start(paths)
+    states = codes.reshape(paths, steps, *last.shape[1:])
+    for step, variable, place in np.ndindex(steps, variables, length):
+        log_probs, number = log_probs[:, :n_states].astype(float), codes[:, step, variable]
         if bounds:
-            low, high = (
-                end[:, None] // 10 ** (length - 1 - place) for end in bounds(codes[:, step - 1] if step else last)
-            )
-            prefixes = 10 * codes[:, step, None] + np.arange(log_probs.shape[1])
+            ends = bounds(states[:, step - 1] if step else last)
+            low, high = (end.reshape(-1, variables)[:, [variable]] // 10 ** (length - 1 - place) for end in ends)
+            prefixes = 10 * number[:, None] + np.arange(log_probs.shape[1])
             log_probs[(prefixes < low) | (prefixes > high)] = -np.inf
-        words = _choose(log_probs, uniforms[:, step, place], temperature)
-        codes[:, step] = 10 * codes[:, step] + words
-        if (step, place) != (steps - 1, length - 1):
-            given = np.array(spelling.separator * (place == length - 1) + spelling.gap, int)
+        words = _choose(log_probs, uniforms[:, step, variable, place], temperature)
+        number[:] = 10 * number + words
+        if (step, variable, place) != (steps - 1, variables - 1, length - 1):
+            given = np.array(spelling.after(variable) * (place == length - 1) + spelling.gap, int)
             log_probs = reader.feed(np.column_stack([spelling.words[words], np.tile(given, (paths, 1))]))
-    return codes
+    return states
 
 
 def _choose(log_probs: Floats, uniforms: Floats, temperature: float) -> Ints:

@@ -46,6 +46,7 @@ def self_check(model: LanguageModel, spelling: Spelling) -> Faults:
 
     One that is being trained is checked again whenever it has changed: with its first, flat weights, a fault may hide.
     """
+    spelling = spelling.within or spelling  # a separator changes nothing that is checked
     known, weights = _found.setdefault(model, {}), model.network.parameters() if model.borrowed else ()
     key = spelling, hash(tuple((weight.dtype, weight.device, float(weight.detach().sum())) for weight in weights))
     if key not in known:

@@ -14,10 +14,12 @@ from icldyn.llm.model import load_description
 _description = cache(load_description)
 
 
-def reach(source: Source, digits: int, prompt_format: Format, n_states: int | None) -> tuple[str, int | None]:
+def reach(
+    source: Source, prompt_format: Format, digits: int, n_states: int | None, variables: int
+) -> tuple[str, int | None]:
     """The format that the checkpoint would read, and how many states its context holds in it."""
     config, tokens = _description(source)
-    spelling = tokens.spelling(digits, prompt_format, n_states)
+    spelling = tokens.spelling(digits, prompt_format, n_states, variables)
     return str(spelling.format), most_states(config, spelling)
 
 

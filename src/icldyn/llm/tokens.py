@@ -7,9 +7,13 @@
 
 In the first line the lead is two tokens and the stride three, so state 1 starts at token 5, and the output at token 4
 is the softmax over its first digit. In the last, the lead is two, the pitch two and the stride five.
+
+Several variables are one stream of numbers, and only the separators tell where a state ends: <s> ▁ 8 4 , 2 0 ; 3 6 ,
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -29,7 +33,9 @@ class Spelling:
     lead: list[int]  # all that comes before the first digit
     words: Ints  # the token of each digit, or of each number or symbol
     gap: list[int]  # between a digit, or a separator, and the next digit
-    separator: list[int]
+    separator: list[int]  # after a state
+    variables: int = 1
+    within: "Spelling | None" = None  # of several variables: that of one, with the separator between them
 
     @property
     def whole(self) -> bool:
@@ -38,40 +44,53 @@ class Spelling:
 
     @property
     def length(self) -> int:
-        """Words to a state."""
+        """Words to a number."""
         return 1 if self.whole else self.digits
 
     @property
     def pitch(self) -> int:
-        """Tokens from one word of a state to the next."""
+        """Tokens from one word of a number to the next."""
         return 1 + len(self.gap)
 
     @property
     def stride(self) -> int:
         """Tokens from one state to the next."""
-        return self.length * self.pitch + len(self.separator)
+        return self._offset(self.variables - 1) + self.length * self.pitch + len(self.separator)
 
-    def start(self, state: Any) -> Any:
-        """The position of a state's first word."""
-        return len(self.lead) + state * self.stride
+    def _offset(self, variable: Any) -> Any:
+        return variable * (self.within.stride if self.within else 0)
+
+    def after(self, variable: int) -> list[int]:
+        """The separator that follows it."""
+        return self.within.separator if self.within and variable < self.variables - 1 else self.separator
+
+    def start(self, number: Any) -> Any:
+        """The position of a number's first word."""
+        return len(self.lead) + number // self.variables * self.stride + self._offset(number % self.variables)
 
     def size(self, states: int) -> int:
         """Tokens in the prompt of so many states."""
-        return int(self.start(states)) - len(self.gap)
+        return len(self.lead) + states * self.stride - len(self.gap)
 
     def spell(self, codes: Ints) -> list[int]:
-        places = codes[:, None] if self.whole else codes[:, None] // 10 ** np.arange(self.digits)[::-1] % 10
-        tokens = list(self.lead)
-        for *first, last in self.words[places].tolist():
-            tokens += [token for word in first for token in (word, *self.gap)] + [last, *self.separator, *self.gap]
-        return tokens[: self.size(len(codes))]
+        stream, tokens = codes.reshape(-1, 1), list(self.lead)
+        places = stream if self.whole else stream // 10 ** np.arange(self.digits)[::-1] % 10
+        for (*first, last), after in zip(self.words[places].tolist(), cycle(map(self.after, range(self.variables)))):
+            tokens += [token for word in first for token in (word, *self.gap)] + [last, *after, *self.gap]
+        return tokens[: len(tokens) - len(self.gap)]
 
 
 @dataclass(frozen=True)
 class Prompt:
+    """``codes`` is the stream of numbers. What reads a prompt calls each of them a state."""
+
     tokens: Ints
     codes: Ints
     spelling: Spelling
+
+    @property
+    def states(self) -> int:
+        return len(self.codes) // self.spelling.variables
 
     @property
     def digits(self) -> int:
@@ -105,7 +124,9 @@ class DigitTokens:
         plain = self._find(FORMATS["paper"], 3, False)
         self.layout = "merged" if plain is None else "grouped" if plain.whole else "digit"
 
-    def spelling(self, digits: int, prompt_format: Format = "auto", n_states: int | None = None) -> Spelling:
+    def spelling(
+        self, digits: int, prompt_format: Format = "auto", n_states: int | None = None, variables: int = 1
+    ) -> Spelling:
         """Of a series of values, or of a chain of ``n_states`` symbols.
 
         ``auto`` is the first format that lines up. For a tokenizer that merges digits irregularly, ``spaced`` is first.
@@ -115,16 +136,29 @@ class DigitTokens:
         formats[0].require(n_states)
         digits, chain = 1 if n_states else digits, bool(n_states)
         for candidate in formats:
-            if found := self._find(candidate, digits, chain):
+            if (
+                found := self._of_several(candidate, digits, variables)
+                if variables > 1
+                else self._find(candidate, digits, chain)
+            ):
                 return found
         refused = FORMATS["spaced"] if prompt_format == "auto" else formats[0]
-        raise self._refusal(refused, _sample(refused, digits, chain), digits, chain)
+        raise self._refusal(refused, _states(_sample(refused, digits, chain), variables), digits, chain)
 
     def prompt(self, codes: Ints, digits: int, prompt_format: Format = "auto", n_states: int | None = None) -> Prompt:
-        spelling = self.spelling(digits, prompt_format, n_states)
+        """``codes`` is (states,) or (states, variables)."""
+        spelling = self.spelling(digits, prompt_format, n_states, math.prod(codes.shape[1:]))
         if not self._agrees(spelling, codes):
             raise self._refusal(format_of(spelling.format), codes, spelling.digits, spelling.chain)
-        return Prompt(np.array(spelling.spell(codes)), codes, spelling)
+        return Prompt(np.array(spelling.spell(codes)), codes.ravel(), spelling)
+
+    def _of_several(self, prompt_format: PromptFormat, digits: int, variables: int) -> Spelling | None:
+        """From the spellings of one variable with each of the two separators."""
+        within, ending = (self._find(each, digits, False) for each in _by_separator(prompt_format))
+        if not (within and ending):
+            return None
+        found = replace(ending, format=named(prompt_format), variables=variables, within=within)
+        return found if self._agrees(found, _states(_sample(prompt_format, digits, False), variables)) else None
 
     def _find(self, *key: Any) -> Spelling | None:
         if key not in self._spellings:
@@ -174,10 +208,11 @@ class DigitTokens:
             return prompt_format.text(states, digits, chain)
 
         about, pairs = f"the tokenizer of {self._name} ({type(self._tokenizer).__name__})", codes[:400]
-        if unknown := self._unknown(prompt_format, digits, chain):
+        parts = _by_separator(prompt_format) if codes[0].size > 1 else [prompt_format]
+        if unknown := [word for part in parts for word in self._unknown(part, digits, chain)]:
             text, fault = unknown[0], "has no token for part of"
         else:
-            pairs = np.column_stack([pairs[:-1], pairs[1:]]) if len(pairs) > 1 else pairs[None]
+            pairs = np.stack([pairs[:-1], pairs[1:]], axis=1) if len(pairs) > 1 else pairs[None]
             odd = (pair for pair in pairs if len(self._encode(written(pair))) != len(self._encode(written(pairs[0]))))
             text = written(np.r_[pairs[0], next(odd, codes[2:6])])
             fault = "does not give each symbol" if chain else "gives neither each digit nor each number"
@@ -190,6 +225,16 @@ class DigitTokens:
             f"{about} {fault} the format {named(prompt_format)}: it reads {text!r} as {pieces}."
             + f" {spaced}" * (not unknown and not prompt_format.before_digit)
         )
+
+
+def _by_separator(prompt_format: PromptFormat) -> list[PromptFormat]:
+    return [
+        replace(prompt_format, after_state=end) for end in (prompt_format.after_variable, prompt_format.after_several)
+    ]
+
+
+def _states(stream: Ints, variables: int) -> Ints:
+    return stream[: len(stream) // variables * variables].reshape(-1, variables)
 
 
 def _sample(prompt_format: PromptFormat, digits: int, chain: bool) -> Ints:

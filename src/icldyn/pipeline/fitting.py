@@ -27,7 +27,8 @@ def fit(losses: Losses, loss: str | None = None, method: str = "loglog") -> Expo
     """The exponent of a power law through the mean loss, as in ``fits.csv``.
 
     Args:
-        losses: a frame from ``score`` for each seed. They are cut to the shortest.
+        losses: a frame from ``score`` for each seed. They are cut to the shortest. Of several variables the
+            mean is fitted; keep one variable's rows to fit that.
         loss: a column. By default the system's own: ``bhattacharyya``, or ``absolute_error`` if it has no noise.
         method: ``loglog``, from a context of 10 to 1,000; ``loglog_early`` or ``loglog_late``, which end and start at
             100; or ``authors``.
@@ -53,10 +54,20 @@ def frames_in(losses: Losses) -> list[pd.DataFrame]:
     frames = list(losses) if isinstance(losses, Iterable) and not isinstance(losses, pd.DataFrame) else [losses]
     if not frames or not all(isinstance(frame, pd.DataFrame) for frame in frames):
         raise InputError("losses must be a list of frames from icldyn.score, one for each seed")
+    frames = [_by_state(frame) for frame in frames]
     for frame in frames:
         if "state" not in frame or frame["state"].tolist() != list(range(max(len(frame), 1))):
             raise InputError("each frame must hold one series, with the column state running from 0 and none left out")
     return frames
+
+
+def _by_state(frame: pd.DataFrame) -> pd.DataFrame:
+    """The mean over the variables that it holds, if it has each of them once in every state."""
+    if not {"state", "variable"} <= set(frame) or frame.duplicated(["state", "variable"]).any():
+        return frame
+    means = frame.drop(columns="variable").groupby("state", as_index=False).mean(numeric_only=True)
+    means.attrs = frame.attrs
+    return means
 
 
 def curves_of(frames: list[pd.DataFrame], loss: str | None) -> Curves:

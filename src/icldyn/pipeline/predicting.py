@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 
 from icldyn.config.fields import Count, Positive, Whole
 from icldyn.dynamics.pdfs import HierarchyPDF
-from icldyn.dynamics.prompts import Format
+from icldyn.dynamics.prompts import VIEWS, Format, View
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
@@ -25,6 +25,7 @@ from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.own import FunctionForecaster, OwnForecaster
 from icldyn.forecasters.registry import baselines
 from icldyn.forecasters.trial import try_forecaster
+from icldyn.forecasters.views import predict_each
 from icldyn.pipeline.arguments import checked, path_in, series_in
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ def predict(
     series: Series,
     prompt_format: Format = "auto",
     *,
+    view: View | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> HierarchyPDF | Forecast:
@@ -49,12 +51,15 @@ def predict(
             function of the past. That gets the states so far as the model sees them, on the axis from 0 to 10 or as a
             chain's symbols, and gives a SciPy distribution, samples or probabilities of the next.
         prompt_format: for a language model: ``auto``, ``paper``, ``commas``, ``spaced`` or a ``PromptFormat``.
+        view: of a series of several variables. A language model reads them in one prompt, ``joint``, unless this is
+            ``alone``. So do ``vector_ar`` and ``state_neighbours``; any other forecaster reads each alone.
         progress: whether work of more than a second shows a bar.
         settings: a language model's ``tolerance``, ``refinement``, ``full_every`` and ``chunk_size``, as in
             ``extract_pdfs``; or a baseline's, such as ``prior``. The defaults are the workflow's.
 
     Returns:
-        Predictions, whose ``probabilities()`` is (states, 10**digits), as ``series.truth`` is.
+        Predictions, whose ``probabilities()`` is (states, 10**digits) or (states, variables, 10**digits), as
+        ``series.truth`` is.
 
     >>> series = icldyn.simulate("markov", states=50)
     >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
@@ -64,6 +69,8 @@ def predict(
     >>> resampled = icldyn.predict(lambda past: past, series)
     """
     series = series_in(series)
+    if view not in (None, *VIEWS):
+        raise InputError(f"view must be {' or '.join(VIEWS)}, not {view!r}")
     with tqdm(total=len(series), unit="state", delay=QUIET_SECONDS, leave=False, disable=not progress) as bar:
 
         def advance(done: int) -> None:
@@ -71,13 +78,16 @@ def predict(
 
         # Only load_model makes one, so a baseline need not wait for torch.
         if (loaded := sys.modules.get("icldyn.llm.model")) and isinstance(model, loaded.LanguageModel):
-            return replace(_read(model, series, prompt_format, settings, advance), codes=series.codes)
+            return replace(_read(model, series, prompt_format, view or "joint", settings, advance), codes=series.codes)
         with _keeping_numpys_stream():
             forecaster = _forecaster(model, series, settings)
             if prompt_format != "auto":
                 raise InputError("only a language model reads a prompt; leave out prompt_format")
+            if view == "joint" and series.variables > 1 and not forecaster.joint:
+                raise InputError("this forecaster reads each variable alone; leave out view")
+            forecaster.joint &= view != "alone"
             forecaster.progress = advance
-            return replace(forecaster.each_state(Observed.of(series)), digits=series.digits, codes=series.codes)
+            return replace(predict_each(forecaster, Observed.of(series)), digits=series.digits, codes=series.codes)
 
 
 def _refuse_unknown(whose: str, settings: dict[str, Any], known: list[str]) -> None:
@@ -86,7 +96,12 @@ def _refuse_unknown(whose: str, settings: dict[str, Any], known: list[str]) -> N
 
 
 def _read(
-    model: Any, series: Series, prompt_format: Format, settings: dict[str, Any], advance: Callable[[int], None]
+    model: Any,
+    series: Series,
+    prompt_format: Format,
+    view: View,
+    settings: dict[str, Any],
+    advance: Callable[[int], None],
 ) -> HierarchyPDF:
     from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
 
@@ -96,7 +111,8 @@ def _read(
     if series.symbols:
         options = {"prompt_format": prompt_format, "chunk_size": settings["chunk_size"]}
         return extract_chain_pdfs(model, series.codes, series.symbols, **options, progress=advance)
-    return extract_pdfs(model, series.codes, series.digits, **settings, prompt_format=prompt_format, progress=advance)
+    settings |= {"prompt_format": prompt_format, "view": view}
+    return extract_pdfs(model, series.codes, series.digits, **settings, progress=advance)
 
 
 def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecaster:
@@ -117,7 +133,8 @@ def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecas
 
 def _baseline(name: str, series: Series, settings: dict[str, Any]) -> Forecaster:
     def suits(runs_on: tuple[str, ...]) -> bool:
-        return "chains" in runs_on if series.symbols else runs_on != ("chains",)
+        of_symbols = {"chains", "symbols"} & set(runs_on)
+        return bool(of_symbols) if series.symbols else not of_symbols or len(runs_on) > 1
 
     suitable = [each for each, kind in baselines().items() if suits(kind.runs_on) or each == "oracle"]
     if name not in suitable:

@@ -1,5 +1,7 @@
 """``icldyn.score``."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -23,9 +25,11 @@ def score(
 ) -> pd.DataFrame:
     """Each prediction against the true law: a row per state, as a results folder's ``run.losses``.
 
-    The columns are ``state``; the losses ``bhattacharyya``, ``kl``, ``absolute_error``, ``squared_error``, ``nll`` and
-    ``crps``; the prediction's ``mean``, ``sigma`` and ``kurtosis``; and ``outside_digits``, ``coarse_mass`` and
-    ``unresolved``, which say how far to trust them.
+    With several variables there is a row for each, held against its true law given all that stands before it.
+
+    The columns are ``state``, and with several ``variable``; the losses ``bhattacharyya``, ``kl``, ``absolute_error``,
+    ``squared_error``, ``nll`` and ``crps``; the prediction's ``mean``, ``sigma`` and ``kurtosis``; and
+    ``outside_digits``, ``coarse_mass`` and ``unresolved``, which say how far to trust them.
 
     Args:
         temperature: of a language model's predictions, applied as ``HierarchyPDF.probabilities`` does.
@@ -48,7 +52,9 @@ def score(
                 f"the predictions are of {len(each)} states of {each.digits} digits, but the series has {len(series)} "
                 f"of {series.digits}; score them against the series that they were made from"
             )
-        if each.codes is not None and not np.array_equal(each.codes, series.codes):
+        if math.prod(each.state_shape) != series.variables or not (
+            each.codes is None or np.array_equal(each.codes, series.codes)
+        ):
             raise InputError(
                 "the predictions are of another series; score them against the one that they were made from"
             )
@@ -57,7 +63,7 @@ def score(
             raise InputError("a language model is scored on its own bins; leave out on")
         arrays = score_pdfs(predictions, series, temperature, temperature_form)
     else:
-        cells = len(series) * 10**series.digits
+        cells = series.codes.size * 10**series.digits
         bins = Bins(np.arange(cells), np.ones(cells, int), series.digits) if on is None else on.bins
         arrays = score_mass(bins.gather(predictions.probabilities(temperature)), bins, series)
     return losses_frame(arrays, bool(series.symbols), "absolute_error" if series.deterministic else "bhattacharyya")

@@ -32,7 +32,8 @@ def simulate(system: str | Path, seed: int = 0, states: int = 200, digits: int =
 
     Returns:
         ``values`` in the system's units and ``codes`` as the model reads them, both (states,); and ``truth``,
-        (states, 10**digits), whose row t is the law of state t given the past.
+        (states, 10**digits), whose row t is the law of state t given the past. Several variables add an axis after the
+        first, and each one's law is then also given the variables before it.
 
     >>> series = icldyn.simulate("ou", seed=0, states=200, theta=1.0)
     >>> series.codes.shape, series.truth.shape

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from icldyn.config.schema import Checkpoint, Config
-from icldyn.dynamics.systems import is_chain
 from icldyn.errors import InputError
 from icldyn.hub import Source, commit_of
 from icldyn.store.code import code_version
@@ -100,16 +99,18 @@ class Checkpoints:
                 self.guessed |= set() if counted else {name}
         return self._billions[name]
 
-    def reading(self, checkpoint: Checkpoint, system: str, asked: Any, digits: int) -> tuple[Any, int]:
-        """The prompt's format and the number of states. A sweep's members all get the same."""
+    def reading(self, checkpoint: Checkpoint, system: str, asked: Any, spelled: tuple[Any, ...]) -> tuple[Any, int]:
+        """The prompt's format and the number of states. A sweep's members all get the same.
+
+        ``spelled`` is a state's digits, symbols and variables.
+        """
         settings, sweep = self.config.dynamics, checkpoint.sweep
         states = settings.states_of(system)
         if sweep is None:
             return asked, states
 
         def reaches(prompt_format: Any) -> list[Any]:
-            question = (digits, prompt_format, 2 if is_chain(system) else None)  # every size takes the same tokens
-            answers = [self._ask(member, "reach", *question) for member in settings.sweeps[sweep]]
+            answers = [self._ask(member, "reach", prompt_format, *spelled) for member in settings.sweeps[sweep]]
             return [answer for answer in answers if answer]
 
         if len({found for found, _ in reaches(asked)}) > 1:

@@ -1,5 +1,6 @@
 """Every forecaster as the plan sees it: the baselines, and the files and models that the configuration adds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from icldyn.config.schema import AddedForecaster, Checkpoint, Config
-from icldyn.dynamics.systems import SYSTEMS, is_chain
+from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.forecasters.baselines.oracle import has_oracle
 from icldyn.forecasters.own import OwnForecaster
@@ -58,24 +59,26 @@ def built_in(name: str, **settings: Any) -> PlannedForecaster:
     )
 
 
-def usual_baselines(kind_of_series: str) -> dict[str, PlannedForecaster]:
-    return {name: built_in(name) for name, kind in baselines().items() if kind_of_series in kind.runs_on}
+def usual_baselines(kind_of_series: str, variables: int = 1) -> dict[str, PlannedForecaster]:
+    kinds = {kind_of_series, *["vectors"] * (variables > 1)}
+    return {name: built_in(name) for name, kind in baselines().items() if kinds & set(kind.runs_on)}
 
 
 class Forecasters:
     """A user's file is tried as the plan is made, so that a mistake in it stops the run before any job."""
 
-    def __init__(self, config: Config, checkpoints: Checkpoints) -> None:
+    def __init__(self, config: Config, checkpoints: Checkpoints, has_symbols: Callable[[str], bool]) -> None:
+        self._has_symbols = has_symbols
         self._entries = dict(sorted(config.dynamics.forecasters.items()))
         self._checkpoints, self._added = checkpoints, dict[str, PlannedForecaster]()
-        self.looks = {name: [kind.label, kind.colour] for name, kind in baselines().items()}
+        self.looks = {name: [kind.label, kind.colour, *["joint"] * kind.joint] for name, kind in baselines().items()}
         for (name, entry), colour in zip(self._entries.items(), cycle(FURTHER_COLOURS)):
             self.looks[name] = [name, colour]
             try:
                 self._added[name] = self._file(name, entry) if entry.file else self._model(name, entry)
             except InputError as error:
                 raise InputError(f"dynamics.forecasters.{name}: {error}") from error
-        labels = [label for label, _ in self.looks.values()]
+        labels = [look[0] for look in self.looks.values()]
         if repeated := [label for label in labels if labels.count(label) > 1]:
             raise InputError(f"dynamics.forecasters: two forecasters have the label {repeated[0]}; change a LABEL")
 
@@ -95,21 +98,23 @@ class Forecasters:
         run, settings = planned.run, self._checkpoints.config.dynamics.baselines
         set_up = [built_in(name, prior=settings.ngram_prior) for name in ("bigram", "unigram") if run.n_states]
         if run.system in settings.neural_systems:
+            if run.n_states:
+                raise InputError(f"dynamics.baselines.neural_systems: {run.system} has symbols, and no values to learn")
             set_up.append(built_in("neural_ar1", **settings.neural.model_dump()))
         if settings.authors_network and run.system == "noisy_logistic":
             set_up.append(built_in("authors_network", seed=run.seed))
         if planned.parameters is not None and has_oracle(SYSTEMS[run.system](**planned.parameters)):
             set_up.append(built_in("oracle", system=run.system, parameters=planned.parameters))
-        return list(
-            (usual_baselines("chains" if run.n_states else "values") | {each.name: each for each in set_up}).values()
-        )
+        usual = usual_baselines("chains" if run.n_states else "values", run.variables)
+        usual |= usual_baselines("symbols") if run.n_states and run.system not in SYSTEMS else {}
+        return list((usual | {each.name: each for each in set_up}).values())
 
     def _file(self, name: str, entry: AddedForecaster) -> PlannedForecaster:
         """Each plan sees what a few predictions read. The whole trial is made once for each version."""
         file, settings = Path(str(entry.file)).expanduser(), self._checkpoints.config.dynamics
         theirs = SYSTEMS if self._checkpoints.config.published and entry.published else ()
         read = entry.systems if entry.systems is not None else [*settings.all_systems, *settings.data, *theirs]
-        kinds = sorted({is_chain(system) for system in read})
+        kinds = sorted(set(map(self._has_symbols, read)))
 
         def first_predictions() -> OwnForecaster:
             for chain in kinds or [False]:

@@ -16,7 +16,7 @@ from icldyn.store.code import SYSTEMS
 from icldyn.store.runs import Run, SuiteResult, UserSeriesRun
 
 STORED = frozenset(get_args(Stored))
-Looks = dict[str, list[str]]  # each forecaster's label and colour
+Looks = dict[str, list[str]]  # each forecaster's label and colour, and "joint" if it reads several variables together
 Made = tuple[str, dict[str, Any], list[str]]  # an id, the evidence, and the tasks that made it
 
 
@@ -46,7 +46,7 @@ def products(study: Study, figures: bool) -> Iterator[tuple[str, str, dict[str, 
 
 
 def _of_user_series(identifier: str, run: UserSeriesRun, looks: Looks) -> Made:
-    shown = {name: looks[name] for name in (*usual_baselines("data"), *run.forecaster_scores)}
+    shown = {name: looks[name] for name in (*usual_baselines("data", run.variables), *run.forecaster_scores)}
     inputs = [run.observations, run.pdfs, run.scores, *run.forecaster_scores.values()]
     return identifier, {"forecasts": asdict(run), "looks": shown}, inputs
 
@@ -60,6 +60,7 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], temperature_form: str,
         and (needs.sizes or not run.other_size)
         and (needs.repeats or not run.repeat)
         and (needs.variants or not run.variant)
+        and (needs.variants or needs.views or run.view == "joint")
         and (needs.baseline is None or needs.baseline in run.baselines)
         and (run.origin in replayed if needs.scope == "replay" else not run.replayed)
         and (bool(run.sweep) if needs.scope == "sweep" else needs.sweeps or not run.sweep)

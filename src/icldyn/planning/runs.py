@@ -19,7 +19,7 @@ class PlannedRun:
     place: tuple[int, int]  # of its checkpoint and system in the configuration
     checkpoint: Checkpoint | None = None  # none for the authors' models
     prompt_format: Any = ""  # as keys have it
-    mark: str = ""  # after the label, in the files of a model that read a further format
+    mark: str = ""  # after the label, in the files of a model that read a further format or view
     leads_sweep: bool = False
     parameters: dict[str, Any] | None = None  # of its system, if the oracle may know them
     forecasts: dict[str, str] = field(default_factory=dict)  # by the forecasters that the configuration adds
@@ -34,16 +34,25 @@ class PlannedRun:
     def has_law_ahead(self) -> bool:
         return self.parameters is not None and has_law_ahead(SYSTEMS[self.run.system](**self.parameters))
 
+    def at_value(self, parameter: str, value: float, several_digits: bool) -> "PlannedRun":
+        """As one of a sweep of its system's parameter."""
+        mark = f"-{parameter}{value}" + f"-{self.run.digits}digits" * several_digits
+        return replace(self, run=replace(self.run, swept=parameter, swept_value=value), system=self.system + mark)
+
+    @property
+    def _is_first(self) -> bool:
+        return not self.run.variant and self.run.view == "joint"
+
     @property
     def is_compared(self) -> bool:
-        """Whether it is held against forecasters and surrogates. A swept parameter is held against the oracle alone."""
+        """Whether it is held against forecasters and surrogates."""
         run = self.run
-        return not (run.other_size or run.repeat or run.replayed or run.sweep or run.variant)
+        return self._is_first and not (run.other_size or run.repeat or run.replayed or run.sweep)
 
     @property
     def has_baselines(self) -> bool:
         """A sweep's first member has them too, for the figure of curves."""
-        return self.is_compared or (self.leads_sweep and not self.run.variant)
+        return self.is_compared or (self.leads_sweep and self._is_first)
 
 
 @dataclass
@@ -54,6 +63,7 @@ class PlannedUserRun:
     checkpoint: Checkpoint
     label: str
     states: int
+    variables: int
     window: int  # the leading states, which set the scale
     digits: int
     labels_ahead: list[str]

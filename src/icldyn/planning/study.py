@@ -8,9 +8,11 @@ from typing import Any
 
 from icldyn.analysis.catalogue import STUDIES, catalogue
 from icldyn.config.schema import Checkpoint, Config
+from icldyn.dynamics.systems import is_chain
 from icldyn.errors import InputError
 from icldyn.planning.checkpoints import Checkpoints
 from icldyn.planning.forecasters import Forecasters
+from icldyn.planning.own_systems import inspect_systems
 from icldyn.planning.plan import Plan
 from icldyn.planning.runs import PlannedRun, PlannedUserRun
 from icldyn.store.memo import Memo
@@ -33,7 +35,8 @@ class Study:
             raise InputError(f"outdir: {self.outdir} is a file, not a folder")
         self.plan, self.memo = Plan(), Memo(self.outdir, in_results=online)
         self.checkpoints = Checkpoints(config, self.memo, online)
-        self.forecasters = Forecasters(config, self.checkpoints)
+        self.own_systems = inspect_systems(config.dynamics.own_systems)
+        self.forecasters = Forecasters(config, self.checkpoints, self.has_symbols)
         # The stages fill these in.
         self.notices: list[str] = []
         self.planned: list[PlannedRun] = []
@@ -48,15 +51,17 @@ class Study:
     def runs(self) -> list[Run]:
         return [planned.run for planned in self.planned]
 
+    def has_symbols(self, system: str) -> bool:
+        return is_chain(system) or any(each.symbols for each in self.own_systems.get(system, ()))
+
     def readings(self, systems: Container[str]) -> Iterator[list[PlannedRun]]:
         """For each checkpoint, format and digits of each of these systems, a run of each seed that has no files yet."""
         settings = self.config.dynamics
         for row, checkpoint in enumerate(settings.checkpoints):
             for column, system in enumerate(settings.systems_of(checkpoint)):
                 if system in systems:
-                    for digits, name in itertools.product(
-                        settings.all_digits_of(system), settings.formats_of(checkpoint)
-                    ):
+                    all_digits = settings.all_digits_of(system)[: 1 if self.has_symbols(system) else None]
+                    for digits, name in itertools.product(all_digits, settings.formats_of(checkpoint)):
                         first = self._reading(checkpoint, system, digits, name, (row, column))
                         yield [
                             replace(first, run=replace(first.run, seed=seed), draw=f"-seed{seed}{first.draw}")
@@ -68,9 +73,11 @@ class Study:
     ) -> PlannedRun:
         """Its ``draw`` is what follows the seed. The first format and digits have the plain file names."""
         settings, formats = self.config.dynamics, self.config.dynamics.formats_of(checkpoint)
-        prompt_format, states = self.checkpoints.reading(checkpoint, system, formats[name], digits)
+        variables = max((each.variables for each in self.own_systems.get(system, ())), default=1)
+        spelled = digits, 2 if self.has_symbols(system) else None, variables  # every alphabet takes the same tokens
+        prompt_format, states = self.checkpoints.reading(checkpoint, system, formats[name], spelled)
         controls = {name: entry.control for name, entry in settings.own_systems.items() if entry.control}
-        further = f"-{digits}digits" * (digits != settings.digits_of(system) and system not in settings.swept)
+        further = f"-{digits}digits" * (digits != settings.digits_of(system) and system not in settings.swept_systems)
         mark = f"-as-{name}" * (name != next(iter(formats)))
         may_repeat = bool(formats.keys() - {"auto", *settings.prompt_formats})  # auto may take one that is listed too
         run = Run(

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from icldyn.dynamics.prompts import format_of, prompt_text, stored
+from icldyn.arrays import Ints
+from icldyn.dynamics.prompts import Format, format_of, prompt_text, stored
 from icldyn.errors import InputError
 from icldyn.progress import Progress
 from icldyn.stages.shared import readings
@@ -41,9 +42,9 @@ def plan(study: "Study") -> None:
             reading["n_states"] = run.n_states
         else:
             reading |= {"digits": run.digits, "refinement": dynamics.refinement, "full_every": dynamics.full_every}
-            reading["tolerance"] = tolerance or 0.0
+            reading |= {"tolerance": tolerance or 0.0} | ({"view": run.view} if run.variables > 1 else {})
         settings = Settings(series=run.series, checkpoint=study.checkpoints.identity(checkpoint), reading=reading)
-        how = readings.by(study, checkpoint, run.states)
+        how = readings.by(study, checkpoint, run.states, run.variables)
         pdfs = study.plan.add(
             __name__, planned.file("pdfs/{model}"), settings, [run.series], system=planned.system, **how
         )
@@ -67,15 +68,20 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     assert pdfs.prompt_format and pdfs.outside is not None
     return facts | {
         "prompt_format": stored(pdfs.prompt_format),
-        "prompt": prompt_text(codes, pdfs.digits, pdfs.prompt_format, chain),
+        "prompt": _prompts(codes, reading, pdfs.prompt_format),
         "outside_digits": float(pdfs.outside.mean()),
     }
 
 
+def _prompts(codes: Ints, reading: dict[str, Any], prompt_format: Format) -> str:
+    """A line for each."""
+    read = codes.T if reading.get("view") == "alone" else [codes]
+    return "\n".join(prompt_text(each, reading.get("digits", 1), prompt_format, "n_states" in reading) for each in read)
+
+
 def _same_prompt(task: Task[Settings], record: Record, series: Path, sha256: str) -> bool:
     reading, facts, codes = task.params["reading"], record["facts"], hdf5.read(series, "series")[0]["codes"]
-    prompt = prompt_text(codes, reading.get("digits", 1), facts["prompt_format"], "n_states" in reading)
-    return bool(prompt == facts["prompt"])
+    return bool(_prompts(codes, reading, facts["prompt_format"]) == facts["prompt"])
 
 
 def _whole_prompt(outdir: Path, record: Record) -> tuple[Any, int, int]:

@@ -41,7 +41,7 @@ def plan(study: "Study") -> None:
             context=dynamics.data[planned.name].context,
         )
         outputs = [study.data_file("{name}/{model}", kind) for kind in ("pdfs", "stretches")]
-        how = readings.by(study, planned.checkpoint, planned.states)
+        how = readings.by(study, planned.checkpoint, planned.states, planned.variables)
         path = study.plan.add(__name__, outputs, settings, [planned.observations], name=planned.name, **how)
         planned.files["pdfs"], planned.files["stretches"] = study.plan.tasks[path].outputs
 
@@ -54,7 +54,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     params, reading = task.params, task.params["reading"]
     values = hdf5.read(outdir / params["observations"], "observations")[0]["values"]
     model, facts = model_of(task, outdir)
-    spelling = model.tokens.spelling(reading["digits"], reading["prompt_format"])
+    spelling = model.tokens.spelling(reading["digits"], reading["prompt_format"], variables=values[0].size)
     held = most_states(model.network.config, spelling)
     if (context := params["context"] if held is None else min(params["context"], held)) < 2:
         raise InputError(f"the context of {facts['model']} holds {context} states, too few to predict from")

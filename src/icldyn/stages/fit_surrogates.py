@@ -32,9 +32,11 @@ class Settings(TypedDict):
 
 
 def plan(study: "Study") -> None:
-    """They are fitted to some series and scored on the others, so they need two."""
+    """They are fitted to some series and scored on the others, so they need two. They know of one variable."""
     groups = defaultdict(list)
-    for planned in (each for each in study.planned if each.is_compared and not each.run.swept):
+    for planned in (
+        each for each in study.planned if each.is_compared and not each.run.swept and each.run.variables == 1
+    ):
         groups[planned.run.model, planned.run.system].append(planned)
     for (model, system), group in groups.items():
         first = group[0].run

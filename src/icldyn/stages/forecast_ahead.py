@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 
 from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.views import look_ahead
 from icldyn.stages.shared.forecaster_cost import forecaster_cost
 from icldyn.stages.shared.forecasters import build, named
 from icldyn.stages.shared.stage import Stage
@@ -42,7 +43,7 @@ def plan(study: "Study") -> None:
                 paths=drawn["paths"],
                 forecaster=each.described,
             )
-            how: dict[str, Any] = each.task(run.states, planned.system) | {
+            how: dict[str, Any] = each.task(run.numbers, planned.system) | {
                 "rule": "look_ahead",
                 "system": planned.system,
             }
@@ -54,8 +55,8 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     params, series = task.params, read_series(outdir / task.params["series"])
     (forecaster, facts), rng = build(params["forecaster"], task, outdir, series), np.random.default_rng(params["seed"])
     with named(task.options["name"], params["series"]):
-        pasts = map(Observed.of(series).before, params["origins"])
-        found = [forecaster.ahead(past, params["steps"], params["paths"], rng) for past in pasts]
+        pasts = (Observed.of(series).before(origin * series.variables) for origin in params["origins"])
+        found = [look_ahead(forecaster, past, params["steps"], params["paths"], rng) for past in pasts]
     write_ahead(outdir / task.path, params["origins"], found)
     return facts
 

@@ -1,4 +1,4 @@
-"""A column of a user's file → its values."""
+"""Columns of a user's file → their values."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -41,7 +41,7 @@ def plan(study: "Study") -> None:
         )
         observations = study.plan.add(__name__, outputs, settings, options={"file": str(path)}, name=name)
         labels = labels_ahead(column.times, column.time_unit, column.labels[-1], data.ahead)
-        shape = (len(column.values), window, data.digits or dynamics.digits[0])
+        shape = (len(column.values), len(column.names), window, data.digits or dynamics.digits[0])
         readers = [reader for reader in dynamics.checkpoints if reader.reads(name) and not reader.sweep]
         for reader in readers:
             label = name if reader is readers[0] else f"{name}_{reader.name}"
@@ -51,7 +51,7 @@ def plan(study: "Study") -> None:
 def _read(study: "Study", path: Path, reading: dict[str, Any], asked: int | None) -> tuple[Any, int]:
     """The column, and its leading window."""
     from icldyn.user_series.column import read_column
-    from icldyn.user_series.stretches import leading_window
+    from icldyn.user_series.stretches import columns_of, leading_window
 
     column = read_column(path, **reading)
     try:
@@ -62,8 +62,10 @@ def _read(study: "Study", path: Path, reading: dict[str, Any], asked: int | None
     first, last = (f"line {column.lines[end]} ({column.labels[end]})".removesuffix(" ()") for end in (0, -1))
     read = f"{states} states of {column.name}, from {first} to {last}"
     notices = [f"{read}; {missing} are missing, and the first {window} set the scale"]
-    if np.nanmin(column.values) == np.nanmax(column.values):
-        notices.append("the series is constant, so its scale, and with it the scores, are arbitrary")
+    for name, values in zip(column.names, columns_of(column.values), strict=True):
+        if np.nanmin(values) == np.nanmax(values):
+            which = name if len(column.names) > 1 else "the series"
+            notices.append(f"{which} is constant, so its scale, and with it the scores, are arbitrary")
     study.notices += [f"{path.name}: {notice}" for notice in notices + column.notices]
     return column, window
 
@@ -77,7 +79,10 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
         raise InputError(f"{path} changed after the run began; run it again")
     labels = np.array([label[:100].encode() for label in column.labels], dtype="S")
     arrays = {"values": column.values, "lines": np.array(column.lines), "labels": labels}
-    hdf5.write(outdir / task.path, "observations", arrays, {"file": task.params["file"], "column": column.name})
+    named = {"column": column.names if len(column.names) > 1 else column.name} | hdf5.variables_in(
+        column.values.shape[1:]
+    )
+    hdf5.write(outdir / task.path, "observations", arrays, {"file": task.params["file"]} | named)
     missing = int(np.isnan(column.values).sum())
     return {"column": column.name, "states": len(column.values), "missing": missing, "notices": column.notices}
 

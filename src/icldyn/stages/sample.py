@@ -27,13 +27,10 @@ class Settings(TypedDict):
 
 
 def plan(study: "Study") -> None:
-    """Only where there is something to hold the predictions against: a law, or a path with no noise."""
     ahead = study.config.dynamics.ahead
     for planned in study.planned:
         run, checkpoint = planned.run, planned.checkpoint
         if not checkpoint or run.system not in ahead.systems or run.swept or not planned.is_compared:
-            continue
-        if not (planned.has_law_ahead or run.headline_loss == "absolute_error"):
             continue
         steps = min(ahead.steps, run.states // 2)
         reading: dict[str, Any] = {"n_states": run.n_states} if run.n_states else {"digits": run.digits}
@@ -46,7 +43,7 @@ def plan(study: "Study") -> None:
             checkpoint=study.checkpoints.identity(checkpoint),
             reading=reading | {"prompt_format": planned.prompt_format},
         )
-        how = readings.by(study, checkpoint, run.states)
+        how = readings.by(study, checkpoint, run.states, run.variables)
         planned.update(
             paths=study.plan.add(
                 __name__, planned.file("paths/{model}"), settings, [run.series], system=planned.system, **how

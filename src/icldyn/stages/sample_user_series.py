@@ -1,6 +1,5 @@
 """A user's series and a checkpoint → paths that the model draws from the series' end."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -43,7 +42,7 @@ def plan(study: "Study") -> None:
             bounded=True,
         )
         outputs = [study.data_file("{name}/{model}", "paths")]
-        how = readings.by(study, planned.checkpoint, min(planned.states, data.context))
+        how = readings.by(study, planned.checkpoint, min(planned.states, data.context), planned.variables)
         planned.files["paths"] = study.plan.add(
             __name__, outputs, settings, [planned.observations], name=planned.name, **how
         )
@@ -57,7 +56,8 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     params, reading, steps = task.params, task.params["reading"], task.params["steps"]
     values = hdf5.read(outdir / params["observations"], "observations")[0]["values"]
     model, facts = model_of(task, outdir)
-    held = most_states(model.network.config, model.tokens.spelling(reading["digits"], reading["prompt_format"]))
+    spelling = model.tokens.spelling(reading["digits"], reading["prompt_format"], variables=values[0].size)
+    held = most_states(model.network.config, spelling)
     if (context := params["context"] if held is None else min(params["context"], held - steps)) < 2:
         raise InputError(f"the context of {facts['model']} holds {held} states, too few to look {steps} ahead")
     drawing: dict[str, Any] = reading | {"steps": steps, "paths": params["paths"], "temperature": params["temperature"]}
@@ -70,7 +70,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     )
     found, about = (
         Ahead.of_paths(paths, 10 ** reading["digits"]),
-        {"start": stretch.start, "scale": asdict(stretch.scale)},
+        {"start": stretch.start, "scale": stretch.scale.ends()},
     )
     write_ahead(outdir / task.path, [len(values)], [found], paths[None], about)
     return facts

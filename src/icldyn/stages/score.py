@@ -38,9 +38,10 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     params = task.params
     series, pdfs = read_series(outdir / params["series"]), read_pdfs(outdir / params["pdfs"])
     arrays = score_pdfs(pdfs, series, params["temperature"], params["temperature_form"])
-    hdf5.write(outdir / task.path, "losses", arrays, {"prompt_format": stored(pdfs.prompt_format)})
+    metadata = {"prompt_format": stored(pdfs.prompt_format)} | hdf5.variables_in(pdfs.state_shape)
+    hdf5.write(outdir / task.path, "losses", arrays, metadata)
     narrow, coarse = int(arrays["unresolved"].sum()), float(arrays["coarse_mass"].max())
-    return {"states": len(series), "unresolved": narrow, "largest_coarse_mass": coarse}
+    return {"states": series.codes.size, "unresolved": narrow, "largest_coarse_mass": coarse}
 
 
 STAGE = Stage(plan, run, after=("extract",), local=True)

@@ -59,7 +59,8 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
         arrays |= {f"{method}/{name}": loss(mass, target) for name, loss in LOSSES.items()}
         if isinstance(forecast.distribution, Gaussian) and isinstance(truth, Gaussian) and truth.sigma.any():
             arrays[f"{method}/closed_form"] = closed_form(forecast.distribution, truth)
-    hdf5.write(outdir / task.path, "losses", arrays)
+    shaped = {name: array.reshape(series.codes.shape) for name, array in arrays.items()}
+    hdf5.write(outdir / task.path, "losses", shaped, hdf5.variables_in(series.codes.shape[1:]))
     return {}
 
 

@@ -4,6 +4,8 @@ The predictors are the task's forecasters and, if it names ``pdfs``, the languag
 """
 
 from collections import defaultdict
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
@@ -15,6 +17,7 @@ from icldyn.dynamics.prompts import stored
 from icldyn.dynamics.serialisation import Scale
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.forecaster import Forecaster
+from icldyn.forecasters.views import look_ahead, predict_each
 from icldyn.stages.shared.forecaster_cost import forecaster_cost
 from icldyn.stages.shared.forecasters import build, named
 from icldyn.stages.shared.stage import Stage
@@ -26,7 +29,7 @@ from icldyn.store.runs import UserSeriesRun
 from icldyn.store.task import Facts, Task
 from icldyn.user_series.paths import history, limits, unwrapped
 from icldyn.user_series.scores import QUANTILES, assess, signs_kept
-from icldyn.user_series.stretches import Stretch
+from icldyn.user_series.stretches import Stretch, columns_of
 
 if TYPE_CHECKING:
     from icldyn.planning.study import Study
@@ -49,7 +52,8 @@ def plan(study: "Study") -> None:
 
     temperature, form = study.config.dynamics.temperature, study.config.dynamics.temperature_form
     for planned in study.planned_data:
-        files, usual, model = planned.files, usual_baselines("data").values(), planned.checkpoint.name
+        files, model = planned.files, planned.checkpoint.name
+        usual = usual_baselines("data", planned.variables).values()
         shared = Settings(
             observations=planned.observations, stretches=files["stretches"], digits=planned.digits, forecasters={}
         )
@@ -68,11 +72,13 @@ def plan(study: "Study") -> None:
                 {**shared, "forecasters": {each.name: each.described}},
                 [study.data_file("{name}/{model}", "scores-{method}")],
             )
-            how: dict[str, Any] = each.task(planned.states) | job | {"rule": "forecast_user_series"}
+            how: dict[str, Any] = each.task(planned.states * planned.variables) | job | {"rule": "forecast_user_series"}
             added[each.name] = study.plan.add(__name__, outputs, settings, inputs, **how)
         paths = (planned.observations, files["pdfs"], files["stretches"], scores)
         study.user_runs.append(
-            UserSeriesRun(planned.label, model, *paths, temperature, form, added, planned.labels_ahead)
+            UserSeriesRun(
+                planned.label, model, *paths, temperature, form, added, planned.labels_ahead, planned.variables
+            )
         )
 
 
@@ -83,40 +89,56 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     forecasters, facts = dict[str, Forecaster](), dict[str, object]()
     for name, described in built:
         forecasters[name], facts = build(described, task, outdir)
-    arrays: dict[str, Floats] = defaultdict(lambda: np.full(len(values), np.nan))
-    low, high = signs_kept(values)
+    arrays: dict[str, Floats] = defaultdict(lambda: np.full(values.shape, np.nan))
+    variables = values[0].size
 
     def enter(predictor: str, stretch: Stretch, probabilities: Floats) -> None:
-        states, earlier = slice(stretch.first, stretch.stop), values[stretch.start : stretch.first]
-        found = assess(probabilities, digits, stretch.scale, values[states], earlier, (low[states], high[states]))
-        if predictor == "model":  # its NLL stays that of the digits, so that a true leap does not make it infinite
-            meant = unwrapped(probabilities, stretch.codes(values, digits), digits)
-            summary = assess(meant, digits, stretch.scale, values[states], earlier, (low[states], high[states]))
-            found = summary | {"nll": found["nll"]}
-        for name, column in found.items():
-            arrays[f"{predictor}/{name}"][states] = column
+        """``probabilities`` has a row for each column of each state."""
+        for index, column in enumerate(columns_of(values)):
+            own = replace(stretch, scale=stretch.scale.variable(index))
+            found = _assess(probabilities[index::variables], column, own, digits, predictor == "model")
+            for name, scores in found.items():
+                columns_of(arrays[f"{predictor}/{name}"])[index, stretch.first : stretch.stop] = scores
 
     for name, forecaster in forecasters.items():
         for stretch in stretches:
-            seen = Observed(stretch.codes(values, digits), digits, 10**digits)
+            seen = Observed.of_codes(stretch.codes(values, digits), digits)
             with named(name, _place(params["observations"], stretch)):
-                enter(name, stretch, forecaster.each_state(seen, stretch.first - stretch.start).on_codes(digits))
-    metadata: dict[str, object] = {"window": (window := stretches[0].first)}
+                enter(name, stretch, predict_each(forecaster, seen, stretch.first - stretch.start).on_codes(digits))
+    metadata: dict[str, object] = {"window": (window := stretches[0].first), **hdf5.variables_in(values.shape[1:])}
     if "pdfs" in params:
         bins = (pdfs := read_pdfs(outdir / params["pdfs"])).bins
-        per_cell = pdfs.mass(params["temperature"], params["temperature_form"]) / bins.size
+        per_cell, state = (
+            pdfs.mass(params["temperature"], params["temperature_form"]) / bins.size,
+            bins.state // variables,
+        )
         for stretch in stretches:
-            inside = (bins.state >= stretch.first - window) & (bins.state < stretch.stop - window)
+            inside = (state >= stretch.first - window) & (state < stretch.stop - window)
             enter("model", stretch, np.repeat(per_cell[inside], bins.size[inside]).reshape(-1, 10**digits))
             came, scale = values[stretch.first : stretch.stop], stretch.scale
             arrays["out_of_range"][stretch.first : stretch.stop] = (came < scale.smallest) | (came > scale.largest)
         arrays["off_scale"][window:] = (np.isnan(arrays["model/nll"]) & ~np.isnan(values))[window:]
-        arrays["outside_digits"][window:] = pdfs.outside
+        arrays["outside_digits"][window:] = np.asarray(pdfs.outside).reshape(values[window:].shape)
         metadata["prompt_format"] = stored(pdfs.prompt_format)
         facts = {name: int(np.nansum(arrays[name])) for name in ("out_of_range", "off_scale")}
     ahead = _ahead(task, outdir, values, forecasters) if "paths" in params else {}
     hdf5.write(outdir / task.path, "scores", arrays | ahead, metadata)
     return facts
+
+
+def _assess(probabilities: Floats, values: Floats, stretch: Stretch, digits: int, written: bool) -> dict[str, Floats]:
+    """Of one column. A model that has ``written`` its numbers may have wrapped round the axis."""
+    states, earlier, (low, high) = (
+        slice(stretch.first, stretch.stop),
+        values[stretch.start : stretch.first],
+        signs_kept(values),
+    )
+    found = assess(probabilities, digits, stretch.scale, values[states], earlier, (low[states], high[states]))
+    if not written:
+        return found
+    meant = unwrapped(probabilities, stretch.codes(values, digits), digits)
+    summary = assess(meant, digits, stretch.scale, values[states], earlier, (low[states], high[states]))
+    return summary | {"nll": found["nll"]}  # that of the digits, so that a true leap does not make it infinite
 
 
 def _place(observations: str, stretch: Stretch) -> str:
@@ -127,18 +149,18 @@ def _ahead(task: Task[Settings], outdir: Path, values: Floats, forecasters: dict
     """Each forecaster goes on from the digits that the language model went on from, by as many paths."""
     (by_origin, about), digits = read_ahead(outdir / task.params["paths"]), task.params["digits"]
     model, known = by_origin[len(values)], history(values)
-    stretch = Stretch(about["start"], len(known), len(known), Scale(**about["scale"]))
-    found, steps = {"model": model} if "pdfs" in task.params else {}, len(model.weights)
+    stretch = Stretch(about["start"], len(known), len(known), Scale.between(**about["scale"]))
+    found, variables = {"model": model} if "pdfs" in task.params else {}, values[0].size
+    steps, past = len(model.weights) // variables, Observed.of_codes(stretch.codes(known, digits), digits)
     for name, forecaster in forecasters.items():
         with named(name, _place(task.params["observations"], stretch)):
-            past = Observed(stretch.codes(known, digits), digits, 10**digits)
-            found[name] = forecaster.ahead(past, steps, model.paths, np.random.default_rng(0))
-    arrays: dict[str, Floats] = {}
-    for name, ahead in found.items():
-        summary = assess(
-            ahead.weights, digits, stretch.scale, np.full(steps, np.nan), known[stretch.start :], limits(known)
-        )
-        arrays |= {f"ahead/{name}/{column}": summary[column] for column in ("mean", *QUANTILES)}
+            found[name] = look_ahead(forecaster, past, steps, model.paths, np.random.default_rng(0))
+    arrays: dict[str, Floats] = defaultdict(lambda: np.full((steps, *values.shape[1:]), np.nan))
+    for (name, ahead), (index, column) in product(found.items(), enumerate(columns_of(known))):
+        weights, scale = ahead.weights[index::variables], stretch.scale.variable(index)
+        summary = assess(weights, digits, scale, np.full(steps, np.nan), column[stretch.start :], limits(column))
+        for quantity in ("mean", *QUANTILES):
+            columns_of(arrays[f"ahead/{name}/{quantity}"])[index] = summary[quantity]
     return arrays
 
 

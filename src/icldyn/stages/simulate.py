@@ -30,36 +30,35 @@ class Settings(TypedDict):
 
 
 def plan(study: "Study") -> None:
+    dynamics = study.config.dynamics
     for seeds in study.readings(SYSTEMS):
         definition = f"{code.SYSTEMS}:{SYSTEMS[seeds[0].run.system].__name__}"
-        for (parameters, mark, fields), seed in product(_variants(study, seeds[0].run), seeds):
-            run, n_states = replace(seed.run, **fields), parameters.get("n_states")
+        for (parameters, other_size), seed in product(_variants(study, seeds[0].run), seeds):
+            run, n_states = replace(seed.run, other_size=other_size), parameters.get("n_states")
             run = replace(run, digits=chain_digits(n_states)) if n_states else run
-            planned = replace(seed, run=run, system=f"{run.system}{n_states or ''}{mark}", parameters=parameters)
+            planned = replace(seed, run=run, system=f"{run.system}{n_states or ''}", parameters=parameters)
+            if swept := dynamics.swept.get(run.system):
+                several = len(dynamics.all_digits_of(run.system)) > 1
+                planned = planned.at_value(swept.parameter, parameters[swept.parameter], several)
             settings = Settings(
                 system=run.system, seed=run.seed, states=run.states, digits=run.digits, parameters=parameters
             )
             series = study.plan.add(
                 __name__, planned.file("series"), settings, modules=[definition], system=planned.system
             )
-            fixed = {name: value for name, value in parameters.items() if name != run.swept}
+            fixed = {name: value for name, value in parameters.items() if name != planned.run.swept}
             planned.update(series=series, n_states=n_states, departs=departure(run.system, fixed))
             study.planned.append(planned)
 
 
-def _variants(study: "Study", run: Run) -> Iterator[tuple[dict[str, Any], str, dict[str, Any]]]:
-    """Each one's parameters, the mark in its label, and the fields of its runs."""
+def _variants(study: "Study", run: Run) -> Iterator[tuple[dict[str, Any], bool]]:
+    """Each one's parameters, and whether it is a chain of another size."""
     settings, system = study.config.dynamics, run.system
-    if swept := settings.swept.get(system):
-        for variant in settings.variants(system):
-            value = getattr(variant, swept.parameter)
-            mark = f"-{swept.parameter}{value}" + f"-{run.digits}digits" * (len(settings.all_digits_of(system)) > 1)
-            yield asdict(variant), mark, {"swept": swept.parameter, "swept_value": value}
-        return
-    yield (main := asdict(settings.system(system))), "", {}
-    if system == "markov" and not (run.sweep or run.variant):
+    yield from ((asdict(variant), False) for variant in settings.variants(system))
+    if system == "markov" and not (run.sweep or run.variant or system in settings.swept):
+        main = asdict(settings.system(system))
         for size in sorted(set(settings.markov_sizes) - {main["n_states"]}):
-            yield main | {"n_states": size}, "", {"other_size": True}
+            yield main | {"n_states": size}, True
 
 
 def run(task: Task[Settings], outdir: Path) -> Facts:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from icldyn.dynamics.pdfs import TemperatureForm
+from icldyn.dynamics.prompts import View
 from icldyn.dynamics.systems import SYSTEMS
 
 
@@ -17,7 +18,9 @@ class Run:
     digits: int
     refinement: str
     tolerance: float | None
-    n_states: int | None = None  # of a Markov chain
+    n_states: int | None = None  # if its states are symbols
+    variables: int = 1
+    view: View = "joint"
     other_size: bool = False  # a chain that is there only to compare numbers of states
     repeat: bool = False  # one of the authors' files that repeats a series, or has another resolution
     replayed: bool = False  # our checkpoint on one of the authors' series
@@ -45,7 +48,12 @@ class Run:
         default_factory=dict
     )  # the forecasters' predictions of the same states, and the truth
     surrogates: str = ""
+    joint: str = ""  # the model's joint law of two variables
     dimension: str = ""  # of a flow of dysts
+
+    @property
+    def numbers(self) -> int:
+        return self.states * self.variables
 
     @property
     def headline_loss(self) -> str:
@@ -73,6 +81,7 @@ class UserSeriesRun:
     temperature_form: TemperatureForm
     forecaster_scores: dict[str, str] = field(default_factory=dict)  # of those that the configuration adds
     labels_ahead: list[str] = field(default_factory=list)  # of the steps past its end, if it looks ahead
+    variables: int = 1
 
 
 @dataclass(frozen=True)

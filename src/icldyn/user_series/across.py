@@ -22,7 +22,7 @@ def turned(grid: Grid, column_named: bool) -> Grid:
     counted = len({re.sub(r"\d+", "", heads[c], count=1) for c in span}) == 1
     heads = [re.sub(rf"^\D*({YEAR})\D*$", r"\1", head) if counted else head for head in heads]
     cells = [Row(rows[0].line, [heads[c], cell(rows[0], c)], 2) for c in span]
-    times = find_times(Grid([], cells, [1], 2, [], None), cells, 1)
+    times = find_times(Grid([], cells, [1], 2, [], None), cells, [1])
     dated = bool(grid.headers and times and (times[0].absolute or times[0].ways[0].cycle))
     if len(rows) == 1 and (dated or counted) and not column_named:
         header = Row(0, ["the header", " ".join(cell(rows[0], c) for c in words[:1]) or "the row"], 2)

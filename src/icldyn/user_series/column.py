@@ -1,4 +1,4 @@
-"""One series from a file as people save them. What is ambiguous is refused, with the line and the way out."""
+"""A series' columns from a file as people save them. What is ambiguous is refused, with the line and the way out."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from icldyn.arrays import Floats
+from icldyn.dynamics.serialisation import require_few
 from icldyn.errors import InputError
 from icldyn.user_series.across import turned
 from icldyn.user_series.cells import Row
@@ -23,31 +24,37 @@ UNTIMED = {"none": 1, "reversed": -1}  # in place of a column of times
 
 @dataclass(frozen=True)
 class Column:
-    name: str
-    values: Floats  # NaN where missing
+    names: list[str]
+    values: Floats  # (states,), or (states, columns) if there are several; NaN where missing
     lines: list[int]
     labels: list[str]  # each row's time, or else its first cell unless that is the value
     notices: list[str]
     times: Floats  # by the file's own clock; NaN where unknown
     time_unit: str
 
+    @property
+    def name(self) -> str:
+        return " and ".join(self.names)
 
-def read_column(path: Path, column: str | None = None, **options: Any) -> Column:
+
+def read_column(path: Path, column: str | list[str] | None = None, **options: Any) -> Column:
     """A column is given by its name, or its position from 1. ``options`` are the fields of ``Options``."""
     try:
-        return _read(path, column, Options(**options))
+        return _read(path, [column] if isinstance(column, str) else column or [], Options(**options))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _read(path: Path, column: str | None, options: Options) -> Column:
+def _read(path: Path, named: list[str], options: Options) -> Column:
+    require_few(len(named))
     grid, notices = read_grid(path, options), list[str]()
     if len(grid.data) > 3 * MOST_STATES and not (options.last or options.where or options.period):
         raise _too_long(len(grid.data))  # before its times are read
     for name, text in options.where.items():
         grid = _where(grid, grid.find(name), text)
-    grid = grid if options.time in UNTIMED else turned(grid, column is not None)
-    rows, index, times = _series(grid, None if column is None else grid.find(column), options, notices)
+    grid = grid if options.time in UNTIMED else turned(grid, bool(named))
+    rows, columns, times = _series(grid, [*map(grid.find, named)], options, notices)
+    index = min(columns)
     if times:
         rows, when, local, unit = in_order(grid, rows, times, notices)
     else:
@@ -57,7 +64,8 @@ def _read(path: Path, column: str | None, options: Options) -> Column:
         when, local, unit = *np.full((2, len(rows)), np.nan), "short"
         if index and options.time is None and 0 not in grid.numeric:
             notices.append("no times were found in it, so its first row is taken as the oldest")
-    ends = (end for end in range(len(rows), 0, -1) if not is_absent(cell(rows[end - 1], index), options))
+    absent = (all(is_absent(cell(row, column), options) for column in columns) for row in reversed(rows))
+    ends = (len(rows) - back for back, is_blank in enumerate(absent) if not is_blank)
     if blank := rows[(end := next(ends, len(rows))) :]:
         notices.append(f"the blank rows at its end, from line {blank[0].line} to line {blank[-1].line}, are left out")
     rows = rows[kept := slice(max(end - (options.last or end), 0), end)]
@@ -65,35 +73,49 @@ def _read(path: Path, column: str | None, options: Options) -> Column:
         raise InputError(f"a series needs at least {FEWEST_STATES} rows, one value to a row, and it has {len(rows)}")
     if len(rows) > MOST_STATES:
         raise _too_long(len(rows))
-    values = column_values(grid, rows, index, options, notices)
+    values = np.column_stack([column_values(grid, rows, column, options, notices) for column in columns])
     labels = [" ".join(cell(row, part) for part in (times.columns if times else [0][:index])) for row in rows]
     notices += grid.notices() + irregularities(rows, when[kept], local[kept], unit, labels)
-    return Column(grid.name(index), values, [row.line for row in rows], labels, notices, local[kept], unit)
+    names = [*map(grid.name, columns)]
+    names = [
+        name + f" (column {column + 1})" * (names.count(name) > 1) for name, column in zip(names, columns, strict=True)
+    ]
+    return Column(
+        names,
+        values if len(columns) > 1 else values[:, 0],
+        [row.line for row in rows],
+        labels,
+        notices,
+        local[kept],
+        unit,
+    )
 
 
 def _too_long(rows: int) -> InputError:
     return InputError(f"it has {rows:,} rows, and the limit is {MOST_STATES:,}; keep fewer with --last")
 
 
-def _series(grid: Grid, index: int | None, options: Options, notices: list[str]) -> tuple[list[Row], int, Times | None]:
-    """The rows of one series, the column of its values, and its times."""
+def _series(
+    grid: Grid, named: list[int], options: Options, notices: list[str]
+) -> tuple[list[Row], list[int], Times | None]:
+    """The rows of one series, the columns of its values, and its times."""
     clock = None if options.time is None or options.time in UNTIMED else grid.find(options.time)
-    if index is not None and index == clock:
-        raise InputError(f"{grid.name(index)} cannot be both the values and their times")
-    found = find_times(grid, rows := [row for row in grid.data if row.cells], index, options.time_format, clock)
+    if clock is not None and clock in named:
+        raise InputError(f"{grid.name(clock)} cannot be both the values and their times")
+    if twice := [column for column in named if named.count(column) > 1]:
+        raise InputError(f"{grid.name(twice[0])} is named twice")
+    found = find_times(grid, rows := [row for row in grid.data if row.cells], named, options.time_format, clock)
     if period := options.period:
         periods = found[0].ways[0].periods if found else []
         if not (rows := [row for row, each in zip(rows, periods, strict=False) if each == period]):
             raise InputError(f"none of its times is a {period}")
         notices.append(f"{len(periods) - len(rows)} rows whose time is not a {period} are left out")
-        found = find_times(grid, rows, index, options.time_format, clock)
+        found = find_times(grid, rows, named, options.time_format, clock)
     # A count that is out of order may be a measurement, such as a lap's time.
     timed = [each for each in found if (each.named or each is found[0]) and (each.direction() or each.goes_round())]
     dated = [part for each in found[:1] if each.absolute for part in each.columns]
     spent = dated + [part for each in timed for part in each.columns]
-    choices = (
-        [c for c in grid.numeric if c not in spent and not numbers_rows(grid, rows, c)] if index is None else [index]
-    )
+    choices = named or [c for c in grid.numeric if c not in spent and not numbers_rows(grid, rows, c)]
     choices = choices or [column for column in grid.numeric if column not in dated]
     found = [] if options.time in UNTIMED else [each for each in found if each.columns != choices]
     if found:
@@ -104,15 +126,17 @@ def _series(grid: Grid, index: int | None, options: Options, notices: list[str])
             [
                 *found[0].columns,
                 *spent * (found[0].ways[0].unit != "number" or found[0].absolute),
-                *choices[: len(choices) == 1],
+                *(named or choices[: len(choices) == 1]),
             ],
         )
     elif clock is not None or (options.time_format and not options.time):
         raise InputError(f"{'it' if clock is None else grid.name(clock)} holds no times that differ")
-    if len(choices) != 1:
+    if not named and len(choices) != 1:
         listed = ", ".join(map(grid.name, choices or grid.numeric)) or "none"
-        raise InputError(f"name the column to predict with --column. Those with numbers are: {listed}")
-    return rows, choices[0], found[0] if found else None
+        raise InputError(
+            f"name the column to predict with --column, or repeat it for several. Those with numbers are: {listed}"
+        )
+    return rows, choices, found[0] if found else None
 
 
 def numbers_rows(grid: Grid, rows: list[Row], column: int) -> bool:

@@ -9,7 +9,7 @@ from scipy import ndimage
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.serialisation import Scale, decode, encode
 from icldyn.user_series.scores import signs_kept
-from icldyn.user_series.stretches import Stretch, filled, scale_of, scaled
+from icldyn.user_series.stretches import Stretch, any_column, columns_of, filled, scale_of, scaled
 
 LONGEST_HOLD = 2  # missing values in a row that the last known one stands in for
 FEWEST_MOVES = 10  # one way and none back, that show a running total or a stock that only drains
@@ -25,10 +25,13 @@ Bounds = Callable[[Ints], tuple[Ints, Ints]]
 
 
 def history(values: Floats) -> Floats:
-    """What the paths go on from. A long gap is left out, since a flat stretch in its place would be continued."""
-    long_gaps = ndimage.binary_opening(np.isnan(values), np.ones(LONGEST_HOLD + 1))
+    """What the paths go on from. A long gap is left out, since a flat stretch in its place would be continued.
+
+    A gap in some columns only is held, however long: leaving it out would lose the other columns' values.
+    """
+    long_gaps = ndimage.binary_opening(~any_column(~np.isnan(values)), np.ones(LONGEST_HOLD + 1))
     known = filled(values)[~long_gaps]
-    return known[~np.isnan(known)]
+    return known[~any_column(np.isnan(known))]
 
 
 def limits(past: Floats) -> tuple[float, float]:
@@ -42,27 +45,31 @@ def limits(past: Floats) -> tuple[float, float]:
 def draw_paths(
     past: Floats, context: int, steps: int, digits: int, sample: Callable[[Ints, Bounds], Ints]
 ) -> tuple[Stretch, Ints]:
-    """The prompt's stretch of ``past``, and the paths' codes on its scale, (paths, steps).
+    """The prompt's stretch of ``past``, and the paths' codes on its scale: (paths, steps), or (paths, steps, columns).
 
     The first scale has room for so many more steps like the latest ones.
     """
-    known, (low, high) = past[-context:], limits(past)
+    known, (low, high) = (
+        past[-context:],
+        np.reshape(np.transpose([*map(limits, columns_of(past))]), (2, *past.shape[1:])),
+    )
     back = min(steps, len(known) - 1)
     heading = known[-1] + (known[-1] - known[-1 - back]) * steps / max(back, 1)
-    scale = scale_of(known, float(np.clip(heading, low, high)))
+    scale = scale_of(known, np.clip(heading, low, high))
     for widening in (*WIDENINGS, 0):
         stretch = Stretch(len(past) - len(known), len(past), len(past), scale)
         ends = scaled(scale, np.array([low, high]))
         reach = _reaches(scaled(scale, known))[-1]
         paths = sample(stretch.codes(past, digits), partial(_bounds, ends, reach, digits))
         tails = np.quantile(decode(paths, digits), [TAIL, 1 - TAIL], axis=0)
-        below, above = tails.min() < ENDS[0] > ends[0], tails.max() > ENDS[1] < ends[1]
-        if not (below or above):
+        below = (tails.min(axis=(0, 1)) < ENDS[0]) & (ends[0] < ENDS[0])
+        above = (tails.max(axis=(0, 1)) > ENDS[1]) & (ends[1] > ENDS[1])
+        if not (below | above).any():
             break
         room = widening * (scale.largest - scale.smallest)
-        scale = Scale(
-            max(scale.smallest - room, low) if below else scale.smallest,
-            min(scale.largest + room, high) if above else scale.largest,
+        scale = Scale.between(
+            np.where(below, np.maximum(scale.smallest - room, low), scale.smallest),
+            np.where(above, np.minimum(scale.largest + room, high), scale.largest),
         )
     return stretch, paths
 
@@ -84,9 +91,9 @@ def unwrapped(probabilities: Floats, codes: Ints, digits: int) -> Floats:
 
 def _reaches(places: Floats) -> Floats:
     """The longest step that may follow each."""
-    return np.clip(2 * np.maximum.accumulate(np.abs(np.diff(places, prepend=places[0]))), *REACH)
+    return np.clip(2 * np.maximum.accumulate(np.abs(np.diff(places, axis=0, prepend=places[:1]))), *REACH)
 
 
-def _bounds(ends: Floats, reach: float, digits: int, last: Ints) -> tuple[Ints, Ints]:
+def _bounds(ends: Floats, reach: Floats, digits: int, last: Ints) -> tuple[Ints, Ints]:
     low, high = (encode(np.clip(decode(last, digits) + step, *ends), digits) for step in (-reach, reach))
     return low, high

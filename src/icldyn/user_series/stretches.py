@@ -2,7 +2,7 @@
 
 Each stretch of states is scaled by the range of the context before it. It ends where the model's context is full, and
 the next keeps the later half; or after a value near the end of the scale, or heading past it, and the next is
-scaled anew.
+scaled anew. Values are (states,) or (states, columns). Each column has its own scale, and all have the same stretches.
 """
 
 from dataclasses import dataclass
@@ -39,35 +39,51 @@ def scaled(scale: Scale, values: Floats) -> Floats:
 
 def filled(values: Floats) -> Floats:
     """With the last known value in place of each missing one, which keeps the states evenly spaced."""
-    return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
+    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.indices(values.shape)[0]))
+    return np.take_along_axis(values, latest, axis=0)
+
+
+def any_column(marks: Bools) -> Bools:
+    return np.asarray(marks if marks.ndim == 1 else marks.any(axis=1))
+
+
+def columns_of(values: Floats) -> Floats:
+    """(columns, states)."""
+    return values.reshape(len(values), -1).T
+
+
+def side_by_side(scales: list[Scale]) -> Scale:
+    return Scale.between(*np.squeeze([(scale.smallest, scale.largest) for scale in scales]).T)
 
 
 def leading_window(values: Floats, asked: int | None) -> int:
     """How many states set the first scale, and are not predicted."""
-    known = np.flatnonzero(~np.isnan(values))
-    if not len(known):
+    known, whose = (
+        [np.flatnonzero(~np.isnan(column)) for column in columns_of(values)],
+        "it" if values.ndim == 1 else "one",
+    )
+    if not all(map(len, known)):
         raise InputError("all its values are missing")
-    window = asked or min(len(values) // 3, int(known[0]) + LONGEST_WINDOW)
-    if window <= known[0]:
-        raise InputError(
-            f"its first {known[0]} values are missing, which leaves none in the leading window of {window}"
-        )
-    if window > known[-1]:
-        raise InputError(f"it has no value after the leading window of {window}, so there is nothing to score")
+    start = max(int(states[0]) for states in known)
+    if (window := asked or min(len(values) // 3, start + LONGEST_WINDOW)) <= start:
+        its = "its" if values.ndim == 1 else "one's"
+        raise InputError(f"{its} first {start} values are missing, which leaves none in the leading window of {window}")
+    if window > min(states[-1] for states in known):
+        raise InputError(f"{whose} has no value after the leading window of {window}, so there is nothing to score")
     return window
 
 
 def cut(values: Floats, window: int, context: int) -> list[Stretch]:
     """``context`` is the most states in a prompt."""
     values, stretches = filled(values), []
-    start, first = int(np.argmin(np.isnan(values))), window
+    start, first = int(np.argmin(any_column(np.isnan(values)))), window
     while first < len(values):
         if first - start >= context:
             start = first - context // 2
         limit = min(start + context, len(values))
         headings = _headings(values[start:limit])[first - start - 1 :]
         scale = scale_of(values[start:first], headings[0])
-        cramped = np.flatnonzero(_is_cramped(scale, values[first:limit]) | _is_cramped(scale, headings[1:]))
+        cramped = np.flatnonzero(any_column(_is_cramped(scale, values[first:limit]) | _is_cramped(scale, headings[1:])))
         stretches.append(Stretch(start, first, first + int(cramped[0]) + 1 if len(cramped) else limit, scale))
         first = stretches[-1].stop
     return stretches
@@ -78,7 +94,7 @@ def _headings(values: Floats) -> Floats:
 
     A model that goes on past the top of the axis writes 100, which is read as 10: the bottom.
     """
-    steps = np.diff(values, prepend=np.full(3, np.nan))
+    steps = np.diff(values, axis=0, prepend=np.full((3, *values.shape[1:]), np.nan))
     earlier, before, last = steps[:-2], steps[1:-1], steps[2:]
     record = values == np.where(last > 0, np.maximum.accumulate(values), np.minimum.accumulate(values))
     running = record & (np.sign(earlier) == np.sign(last)) & (np.sign(before) == np.sign(last)) & (last != 0)
@@ -91,8 +107,12 @@ def _is_cramped(scale: Scale, values: Floats) -> Bools:
     return (scaled(scale, values) < ROOMY[0]) | (scaled(scale, values) > ROOMY[1])
 
 
-def scale_of(context: Floats, heading: float) -> Scale:
+def scale_of(context: Floats, heading: Floats | float) -> Scale:
     """With room for the value that the context is heading for."""
+    return side_by_side([*map(_column_scale, columns_of(context), np.ravel(heading))])
+
+
+def _column_scale(context: Floats, heading: float) -> Scale:
     if np.ptp(context) > 1e-300:
         cramped = _is_cramped(Scale.of(context), np.array(heading))
         return Scale.of(np.r_[context, heading] if cramped else context)

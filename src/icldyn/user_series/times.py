@@ -1,6 +1,7 @@
 """Which columns tell the time, and what time they tell together."""
 
 import re
+from collections.abc import Container
 from itertools import product
 from typing import NamedTuple
 
@@ -76,10 +77,10 @@ def _called(names: str, name: str) -> bool:
 
 
 def find_times(
-    grid: Grid, rows: list[Row], value: int | None = None, spelling: str | None = None, named: int | None = None
+    grid: Grid, rows: list[Row], values: Container[int] = (), spelling: str | None = None, named: int | None = None
 ) -> list[Times]:
     """Every column that looks like time. Dates come first, the finest first; then named columns; then a count."""
-    texts = {column: [cell(row, column) for row in rows] for column in range(grid.width) if column != value}
+    texts = {column: [cell(row, column) for row in rows] for column in range(grid.width) if column not in values}
     parts: dict[str, int] = {}
     for part, (names, form) in _PARTS.items():
         fitting = [column for column, cells in texts.items() if re.fullmatch(form, cells[0], re.I)]

@@ -19,7 +19,9 @@ CONTEXT = "Context length (states)"
 INTERVAL = "95% interval over seeds"
 FEWEST_FOR_A_BAND = 3  # with two seeds, the interval is 12.7 standard errors to each side
 FLOOR = Style("truth", ":", 0.9)
+RIVAL = Style("truth", "--", 0.8)
 ALPHA = "α is the log-log slope from a context of 10 on."
+ALONE = "What reads each variable alone is scored against the same truth, which knows the other variables."
 ORACLE = "The oracle knows the law but sees only the digits, so its loss is what rounding costs."
 
 
@@ -95,6 +97,12 @@ def late_mean(curves: Curves, whose: str) -> tuple[Estimate, Trace]:
         f"mean {curves.quantity} of {whose} over these states and seeds", curves.sources(start, curves.states), parts
     )
     return positive_mean_interval(parts), trace
+
+
+def best_rival(evidence: DynamicsEvidence, runs: list[Run], loss: str) -> str | None:
+    """Of the forecasters that do not know the law, the one with the least late loss."""
+    rivals = [name for name in evidence.forecasters(runs) if name != "oracle"]
+    return min(rivals, key=lambda name: late_mean(evidence.curves(runs, loss, name), name)[0].value, default=None)
 
 
 def exponent(curves: Curves, fit: Fit, runs: list[Run] | None = None) -> tuple[Estimate, Trace]:

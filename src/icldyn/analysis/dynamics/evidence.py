@@ -15,7 +15,7 @@ from icldyn.analysis.table import Figure, Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.pdfs import HierarchyPDF, TemperatureForm
-from icldyn.dynamics.prompts import named
+from icldyn.dynamics.prompts import View, named
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
@@ -32,6 +32,7 @@ class Curves:
     files: list[str]
     dataset: str
     quantity: str
+    variable: str = ""  # the index of one, after a comma
 
     @property
     def states(self) -> int:
@@ -41,7 +42,7 @@ class Curves:
         return replace(self, values=self.values[rows], files=self.files[rows])
 
     def sources(self, start: int, stop: int) -> list[str]:
-        return [source(path, self.dataset, f"{start}:{stop}") for path in self.files]
+        return [source(path, self.dataset, f"{start}:{stop}{self.variable}") for path in self.files]
 
 
 class DynamicsEvidence:
@@ -57,6 +58,7 @@ class DynamicsEvidence:
         self._own_systems = {run.system: run for run in self.all if run.system not in SYSTEMS}
         self._files: dict[str, dict[str, Any]] = {}
         self._formats: dict[str, Any] = {}
+        self.variable: int | None = None  # the one that curves are of; by default the mean over all
 
     @property
     def models(self) -> list[str]:
@@ -79,8 +81,20 @@ class DynamicsEvidence:
         """The label and colour of a forecaster or a language model."""
         if forecaster in self.models:
             return forecaster, f"model:{self.models.index(forecaster)}" if self.models.index(forecaster) else "model"
-        label, colour = self._looks.get(forecaster, (forecaster, forecaster))
+        label, colour, *_ = self._looks.get(forecaster, (forecaster, forecaster))
         return label, colour
+
+    def view(self, run: Run, forecaster: str | None = None) -> View:
+        """How the model, or a forecaster, read the run's variables. With one, the two views are the same."""
+        joint = run.variables == 1 or "joint" in self._looks.get(str(forecaster), ())[2:]
+        return run.view if forecaster is None else "joint" if joint else "alone"
+
+    def by_variable(self, run: Run) -> list["DynamicsEvidence"]:
+        """For each of the run's variables, after the mean over them if there are several."""
+        parts = [copy(self) for _ in range(run.variables)]
+        for index, part in enumerate(parts):
+            part.variable = index
+        return [self] * (run.variables > 1) + parts
 
     def forecasters(self, runs: list[Run]) -> list[str]:
         """Those that were scored on any of these runs' series, with the oracle last."""
@@ -153,7 +167,10 @@ class DynamicsEvidence:
         """The model's stored losses, or a forecaster's, over the states that all these runs have."""
         files = [run.forecaster_losses.get(baseline, run.baseline_losses) if baseline else run.losses for run in runs]
         dataset, states = f"{baseline}/{loss}" if baseline else loss, min(run.states for run in runs)
-        return Curves(np.array([self.arrays(path)[dataset][:states] for path in files]), files, dataset, loss)
+        rows = [self.arrays(path)[dataset][:states] for path in files]
+        if self.variable is not None and rows[0].ndim > 1:
+            return Curves(np.array(rows)[..., self.variable], files, dataset, loss, f",{self.variable}")
+        return Curves(np.array([row.mean(axis=1) if row.ndim > 1 else row for row in rows]), files, dataset, loss)
 
     def annotate(self, figure: Figure, runs: list[Run], departures: bool = True) -> Figure:
         """Name the model and the scale behind a figure and, with ``departures``, what is unlike the paper's runs."""
@@ -165,6 +182,8 @@ class DynamicsEvidence:
         whose = "the authors' series" if runs[0].origin else "simulated series"
         figure.note(self._names(runs) if modelled else f"{whose}, and no language model", None, Trace("by name"))
         note_scale(figure, runs, self.title, files)
+        if any(run.variables > 1 and run.losses and not run.joint for run in runs):
+            figure.note("losses are means over a state's variables", None, Trace("a definition"))
         for temperature in {run.temperature for run in runs} - {None, 1}:
             figure.note("losses at T = {:g}", temperature, Trace("the temperature of the losses", files))
         for system, run in {run.system: run for run in runs if departures and not run.other_size}.items():

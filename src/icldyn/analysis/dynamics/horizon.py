@@ -12,19 +12,22 @@ from icldyn.analysis.intervals import Estimate, mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Table, Trace, source
 from icldyn.arrays import Floats
-from icldyn.dynamics.ahead import VALID_SMAPE, cumulative_smape, divergence, valid_steps
+from icldyn.dynamics.ahead import VALID_SMAPE, Ahead, cumulative_smape, divergence, valid_steps
 from icldyn.store.runs import Run
 
 MOST_SMAPE = 200
 AXES = {
     "cramer": "Cramér distance from the true law",
     "brier": "Squared distance from the true law",
+    "crps": "CRPS of what came",
+    "brier_score": "Brier score of what came",
     "smape": "Cumulative sMAPE",
 }
 _NOISY = (
     "On a noisy system, each prediction is held against the true law so many steps ahead. The bias of drawing few "
     "paths is taken off, which can leave a value below zero."
 )
+_OWN = "On a user's noisy system the law so far ahead is not known, so each prediction is scored by what came."
 _CHAOTIC = (
     "On a chaotic system, each prediction's median is held against what came, and is valid until the cumulative sMAPE "
     f"(0 to {MOST_SMAPE}) passes {VALID_SMAPE} or the steps end."
@@ -40,10 +43,12 @@ class Errors:
     values: Floats
     files: list[str]
     against: list[str]  # the sources of the truth
+    variables: int
 
     def at(self, step: int) -> Measured:
         parts = self.values[:, :, step].mean(axis=1)
-        sources = [source(path, "weights", f":,{step}") for path in self.files] + self.against
+        rows = f"{step * self.variables}:{(step + 1) * self.variables}" if self.variables > 1 else step
+        sources = [source(path, "weights", f":,{rows}") for path in self.files] + self.against
         estimate = _within(parts, MOST_SMAPE) if self.measure == "smape" else mean_interval(parts)
         return estimate, Trace(f"mean over series and origins of the {AXES[self.measure]}", sources, parts)
 
@@ -59,31 +64,38 @@ def _within(parts: Floats, most: float) -> Estimate:
     return Estimate(*np.clip(mean_interval(parts), 0, most))
 
 
-def _errors_in(evidence: DynamicsEvidence, run: Run, path: str) -> list[Floats]:
-    predicted = evidence.ahead(path)
+def _measure(run: Run) -> str:
     if "truth" in run.ahead:
-        truth = evidence.ahead(run.ahead["truth"])
-        return [divergence(ahead, truth[origin], run.digits, bool(run.n_states)) for origin, ahead in predicted.items()]
-    actual = evidence.series(run).scaled
-    centre = actual.mean()  # sMAPE takes no notice of the unit, so centring is all that standardising does
-    return [
-        cumulative_smape(ahead.medians(run.digits) - centre, actual[origin : origin + len(ahead.weights)] - centre)
-        for origin, ahead in predicted.items()
-    ]
+        return "brier" if run.n_states else "cramer"
+    return "smape" if run.headline_loss == "absolute_error" else "brier_score" if run.n_states else "crps"
+
+
+def _errors_in(evidence: DynamicsEvidence, run: Run, path: str) -> Iterator[Floats]:
+    """(steps,) from each origin, as a mean over the variables."""
+    series, laws = evidence.series(run), evidence.ahead(run.ahead["truth"]) if "truth" in run.ahead else {}
+    centre = series.scaled.mean(axis=0)  # sMAPE takes no notice of the unit, so centring is all that standardising does
+    for origin, ahead in evidence.ahead(path).items():
+        came = slice(origin, origin + len(ahead.weights) // run.variables)
+        if _measure(run) == "smape":
+            actual = series.scaled[came]
+            yield cumulative_smape(ahead.medians(run.digits).reshape(actual.shape) - centre, actual - centre)
+        else:
+            truth = laws.get(origin) or Ahead.of_paths(series.codes[None, came], ahead.weights.shape[1])
+            yield divergence(ahead, truth, run.digits, bool(run.n_states)).reshape(-1, run.variables).mean(axis=1)
 
 
 def _errors(evidence: DynamicsEvidence, system: str) -> Iterator[Errors]:
     models = [runs for model in evidence.models if (runs := evidence.runs(system, model))]
     first, paths = models[0], {runs[0].model: [run.paths for run in runs] for runs in models}
     paths |= {name: [run.ahead[name] for run in first] for name in sorted(first[0].ahead, key="oracle".__eq__)}
-    measure = "smape" if "truth" not in paths else "brier" if first[0].n_states else "cramer"
+    measure = _measure(first[0])
     against = [
         source(run.ahead["truth"], "weights") if "truth" in paths else source(run.series, "values") for run in first
     ]
     for name, files in paths.items():
         if name != "truth":
-            values = np.array([_errors_in(evidence, run, path) for run, path in zip(first, files, strict=True)])
-            yield Errors(name, measure, values, files, against)
+            values = np.array([[*_errors_in(evidence, run, path)] for run, path in zip(first, files, strict=True)])
+            yield Errors(name, measure, values, files, against, first[0].variables)
 
 
 def horizon(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
@@ -107,7 +119,7 @@ def horizon(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         if measure == "smape":
             style = Style("context", "--", 0.5, legend=False)
             panel.rule("threshold", Trace("the end of valid prediction"), style, y=VALID_SMAPE)
-        figure.remark(_CHAOTIC if measure == "smape" else _NOISY)
+        figure.remark(_CHAOTIC if measure == "smape" else _NOISY if measure in ("cramer", "brier") else _OWN)
     evidence.annotate(figure, evidence.all)
     first = evidence.all[0].paths
     figure.note("origins in a series: {:g}", origins, Trace("the number of origins", [source(first, "origins")]))

@@ -1,12 +1,23 @@
 """Language models, baselines and other forecasters side by side, on the same series."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import ALPHA, LOSS_LABELS, exponent, grid, late_mean, over_seeds, with_baseline
+from icldyn.analysis.dynamics.curves import (
+    ALONE,
+    ALPHA,
+    LOSS_LABELS,
+    exponent,
+    grid,
+    late_mean,
+    over_seeds,
+    with_baseline,
+)
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, loss_ratio
 from icldyn.analysis.dynamics.models import NOT_COMPARABLE, comparable
@@ -20,7 +31,7 @@ from icldyn.store.runs import Run
 
 NOTHING = 1e-9  # a loss below this is the rounding of floats
 COLUMNS = ["system", "forecaster", "series", "loss", "late", "lo", "hi", "alpha", "alpha_lo", "alpha_hi"]
-COLUMNS += ["against", "ratio", "ratio_lo", "ratio_hi", "seeds", "states", "digits", "departs"]
+COLUMNS += ["against", "ratio", "ratio_lo", "ratio_hi", "seeds", "states", "digits", "departs", "variable", "view"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class Standing:
     name: str
     runs: list[Run]
     curves: Curves
+    view: str
     rival: Curves | None  # the first language model's on the same series, if it read them
 
     @cached_property
@@ -51,13 +63,13 @@ def _standings(evidence: DynamicsEvidence, models: list[list[Run]], loss: str) -
     """The first language model comes first, and the other forecasters are scored on its bins."""
     first = models[0]
     for runs in models:
-        paired = [_label(run) for run in runs] == [_label(run) for run in first]
-        yield Standing(
-            runs[0].model, runs, evidence.curves(runs, loss), evidence.curves(first, loss) if paired else None
-        )
+        rival = evidence.curves(first, loss) if [*map(_label, runs)] == [*map(_label, first)] else None
+        yield Standing(runs[0].model, runs, evidence.curves(runs, loss), runs[0].view, rival)
     for name in evidence.forecasters(first):
         runs = with_baseline(first, name)
-        yield Standing(name, runs, evidence.curves(runs, loss, name), evidence.curves(runs, loss))
+        yield Standing(
+            name, runs, evidence.curves(runs, loss, name), evidence.view(runs[0], name), evidence.curves(runs, loss)
+        )
 
 
 def _ranked(evidence: DynamicsEvidence, models: list[list[Run]], loss: str) -> list[Standing]:
@@ -66,7 +78,12 @@ def _ranked(evidence: DynamicsEvidence, models: list[list[Run]], loss: str) -> l
 
 def _contests(evidence: DynamicsEvidence) -> dict[str, list[list[Run]]]:
     """The language models' runs that can be ranked together, by title."""
-    return {name: models for system in evidence.systems() for name, models in comparable(evidence, system).items()}
+    contests: dict[str, list[list[Run]]] = defaultdict(list)
+    for part in evidence.split(lambda run: run.view).values():
+        for system in part.systems():
+            for name, models in comparable(part, system).items():
+                contests[name] += models
+    return contests
 
 
 def _label(run: Run) -> tuple[int, str]:
@@ -78,12 +95,14 @@ def leaderboard(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     for published, part in evidence.split(lambda run: bool(run.origin)).items():
         for models in _contests(part).values():
             first = models[0][0]
-            for loss in (loss for loss in LOSSES if loss != "nll" and not (first.n_states and loss in ORDERED)):
-                for standing in _ranked(part, models, loss):
+            losses = [loss for loss in LOSSES if loss != "nll" and not (first.n_states and loss in ORDERED)]
+            for of_variable, loss in product(part.by_variable(first), losses):
+                for standing in _ranked(of_variable, models, loss):
                     (late, trace), against = standing.late, first.model if standing.rival else None
                     cells: list[object] = [first.system, standing.name, "published" if published else "ours", loss]
                     cells += [*late, *standing.alpha[0], against, *standing.ratio]
                     cells += [len(standing.runs), standing.curves.states, first.digits, first.departs]
+                    cells += [of_variable.variable, standing.view]
                     table.add(trace, **dict(zip(COLUMNS, cells, strict=True)))
     return table
 
@@ -97,6 +116,10 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
         perfect = [standing.name for standing in standings if not standing.late[0].value]
         standings = [standing for standing in standings if standing.late[0].value]
         looks, axis = [evidence.look(standing.name) for standing in standings], LOSS_LABELS[loss]
+        looks = [
+            (label + ", alone" * (each.view == "alone"), colour)
+            for each, (label, colour) in zip(standings, looks, strict=True)
+        ]
         coarse = {runs[0].model for runs in models if runs[0].tolerance is None}
         labels = [label + " (partly refined)" * (label in coarse) for label, _ in looks]
         options = {"xlog": not exponents, "legend": "none", "categories": labels, **place}
@@ -107,6 +130,8 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
             panel.whiskers(label, rank, over_seeds(estimate, len(standing.runs)), trace, style)
         if "oracle" in perfect:
             figure.remark("Where the digits hide nothing, the oracle's loss is zero, and is not drawn.")
+    if any(run.variables > 1 for run in evidence.all):
+        figure.remark(ALONE)
     if exponents:
         figure.remark(ALPHA, kind="points")
     figure.remark("The authors' neural AR1 alone sees unrounded values.", series=evidence.look("authors_network")[0])
@@ -123,8 +148,8 @@ PRODUCTS = [
         "leaderboard",
         "Leaderboard",
         _SAME + "late is the mean loss over the second half of the states, and ratio is that over the first language "
-        "model's, paired by series. Intervals are 95%, over seeds.",
-        RunNeeds(_USES, scope="all"),
+        "model's, paired by series. Intervals are 95%, over seeds. A blank variable is the mean over several.",
+        RunNeeds(_USES, scope="all", views=True),
         leaderboard,
         path="leaderboard.csv",
     ),
@@ -132,7 +157,7 @@ PRODUCTS = [
         "leaderboard_losses",
         "Leaderboard: mean loss over the second half of each series",
         _SAME + "The best is at the top, and language models have the larger dots.",
-        RunNeeds(_USES, scope="origin"),
+        RunNeeds(_USES, scope="origin", views=True),
         partial(ranking, exponents=False),
         comes_with="leaderboard",
     ),
@@ -140,7 +165,7 @@ PRODUCTS = [
         "leaderboard_exponents",
         "Leaderboard: how fast each loss falls with context",
         "The forecasters are in the order of their late loss.",
-        RunNeeds(_USES, scope="origin"),
+        RunNeeds(_USES, scope="origin", views=True),
         partial(ranking, exponents=True),
         comes_with="leaderboard",
     ),

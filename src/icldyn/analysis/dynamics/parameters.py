@@ -5,15 +5,18 @@ from icldyn.analysis.dynamics.curves import (
     INTERVAL,
     LOSS_LABELS,
     ORACLE,
+    RIVAL,
+    best_rival,
     exponent,
     late_mean,
     over_seeds,
     with_baseline,
 )
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.dynamics.measures import Measured
+from icldyn.analysis.dynamics.measures import Measured, loss_ratio
+from icldyn.analysis.dynamics.readings import pair_of, readings
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Figure, Panel, Style
+from icldyn.analysis.table import Figure, Panel, Style, Table
 from icldyn.dynamics.fits import LogLogFit
 
 FITS = {"Exponent": LogLogFit(), "Late slope": LogLogFit(100)}
@@ -46,6 +49,13 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         for title, fit in fits.items():
             found = {value: exponent(curves[value], fit, runs) for value, runs in by_value.items()}
             _curve(slopes[title], name, found, seeds, Style(colour))
+        rivals = {
+            value: late_mean(evidence.curves(runs, loss, best), best)
+            for value, runs in by_value.items()
+            if (best := best_rival(evidence, runs, loss))
+        }
+        if rivals:
+            _curve(late, f"best baseline, {name}", rivals, seeds, Style(colour, RIVAL.dash, RIVAL.weight))
         if with_baseline(part.all, "oracle"):
             floors = {
                 value: late_mean(evidence.curves(runs, loss, "oracle"), "the oracle")
@@ -57,12 +67,46 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     return evidence.annotate(figure, evidence.all)
 
 
+def changes(evidence: DynamicsEvidence, _: NoSettings) -> Table:
+    measures = ("late", "late_ratio", "alpha", "alpha_difference", "rival_ratio")
+    columns = [name + end for name in measures for end in ("", "_lo", "_hi")]
+    table = Table(
+        columns := ["model", "system", "swept", "swept_value", "digits", "loss", *columns, "rival"], "late_ratio"
+    )
+    for part in evidence.split(lambda run: run.digits).values():
+        found = [reading for (reading,) in readings(part).values()]
+        for reading in found:
+            run, pair = reading.runs[0], pair_of(part, reading, found[0])
+            curves, rival = part.curves(reading.runs, loss := run.headline_loss), best_rival(part, reading.runs, loss)
+            cells: list[object] = [run.model, run.system, run.swept, run.swept_value, run.digits, loss]
+            cells += [*late_mean(curves, run.model)[0], *pair.late_ratio[0]]
+            cells += [*exponent(curves, LogLogFit(), reading.runs)[0], *pair.alpha_difference[0]]
+            window = curves.states // 2, curves.states
+            cells += loss_ratio(curves, part.curves(reading.runs, loss, rival), *window)[0] if rival else [None] * 3
+            table.add(pair.late_ratio[1], **dict(zip(columns, [*cells, rival], strict=True)))
+    return table
+
+
+_NEEDS = RunNeeds(
+    ("losses", "baseline_losses"), scope="parameter", hint="a list in dynamics.parameters, or an own system's sweep"
+)
+
 PRODUCTS = [
     Product(
         "parameter_sweep",
         "In-context learning across a sweep of one parameter",
         "The late loss is the mean over the second half of each series. A seed has the same noise at every value.",
-        RunNeeds(("losses", "baseline_losses"), scope="parameter", hint="a list of values in dynamics.parameters"),
+        _NEEDS,
         parameter_sweep,
-    )
+    ),
+    Product(
+        "parameter_changes",
+        "What each value of a swept parameter changes",
+        "late_ratio and alpha_difference hold each value against the first. rival_ratio is the model's late loss over "
+        "that of the best baseline. Intervals are 95%, paired by seed.",
+        _NEEDS,
+        changes,
+        path="sweeps/{id}.csv",
+        comes_with="parameter_sweep",
+    ),
 ]

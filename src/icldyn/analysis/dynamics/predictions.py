@@ -21,12 +21,20 @@ CURVE_POINTS = 100
 
 
 class Shown:
-    """One run's series and predictions, and the marks that can be made of them."""
+    """One run's series and predictions, and the marks that can be made of them.
+
+    Of several variables the last is shown, since its prediction follows all the others.
+    """
 
     def __init__(self, evidence: DynamicsEvidence, system: str, example: Example) -> None:
         self.run, self._form = evidence.example(system, example.series), evidence.temperature_form
         self.series, self.pdfs = evidence.series(self.run), evidence.pdfs(self.run)
         self.state = example.state_in(self.run.states)
+        self._last = f",{self.run.variables - 1}" * (self.run.variables > 1)
+
+    def _number(self, state: int) -> int:
+        """Its place in the stream."""
+        return (state + 1) * self.run.variables - 1
 
     def fully_refined(self) -> Ints:
         return np.flatnonzero(np.bincount(self.pdfs.bins.state) == 10**self.pdfs.digits)
@@ -34,14 +42,39 @@ class Shown:
     def history(self, figure: Figure, states: range, span: int, length: int) -> None:
         """The series up to some states, which are marked."""
         name = "The series, with dots on what is predicted below"
-        panel = figure.panel(name, "Time step", "Value (scaled)", span=span, legend="none", integer_ticks="x")
-        values = self.series.scaled
-        for name, shown, mark, style in (
-            ("series", range(max(states.stop - length, 0), states.stop), panel.line, Style("context", weight=0.6)),
-            ("to be predicted", states, panel.points, Style("highlight", weight=1.3)),
+        axis, ticks = ("Symbol", "xy") if self.run.n_states else ("Value (scaled)", "x")
+        panel = figure.panel(name, "Time step", axis, span=span, legend="none", integer_ticks=ticks)
+        values = (self.series.values if self.run.n_states else self.series.scaled).reshape(len(self.series), -1)
+        past = range(max(states.stop - length, 0), states.stop)
+        others = [
+            (f"variable {index}", past, index, panel.line, Style(index / self.run.variables, weight=0.5, opacity=0.5))
+            for index in range(self.run.variables - 1)
+        ]
+        for name, shown, index, mark, style in (
+            *others,
+            ("series", past, len(others), panel.line, Style("truth" if others else "context", weight=0.6)),
+            ("to be predicted", states, len(others), panel.points, Style("highlight", weight=1.3)),
         ):
-            traces = [Trace("the state, scaled", [source(self.run.series, "values", state)]) for state in shown]
-            mark(name, shown, values[shown.start : shown.stop], traces, style)
+            places = (f"{state},{index}" if others else state for state in shown)
+            traces = [Trace("the state, scaled", [source(self.run.series, "values", place)]) for place in places]
+            mark(name, shown, values[shown.start : shown.stop, index], traces, style)
+        if others:
+            figure.remark("The black line is the last variable, and the coloured ones are the others.")
+
+    def symbols(self, panel: Panel, state: int) -> None:
+        """The predicted probability of each, and the true one."""
+        symbols = np.arange(self.run.n_states or 0)
+        trace = Trace(
+            "the softmax over the allowed symbols",
+            [source(self.run.pdfs, "log_probs/*", f"states {state}:{state + 1}")],
+        )
+        learned, widths = self.pdfs.probabilities()[state, symbols], np.full(len(symbols), 0.7)
+        panel.bars("prediction", symbols, learned, widths, trace, Style("model", opacity=0.8))
+        traces = [
+            Trace("the true probability", [source(self.run.series, "truth/probabilities", f"{state},{k}")])
+            for k in symbols
+        ]
+        panel.points("truth", symbols, self.series.truth[state, symbols], traces, Style("truth", weight=1.5))
 
     def density(
         self, panel: Panel, state: int, temperature: float, window: tuple[float, float], by_depth: bool
@@ -49,7 +82,7 @@ class Shown:
         bins, digits = self.pdfs.bins, self.pdfs.digits
         height = self.pdfs.mass(temperature, self._form) / bins.width
         inside = (
-            (bins.state == state)
+            (bins.state == self._number(state))
             & (bins.centre + bins.width / 2 > window[0])
             & (bins.centre - bins.width / 2 < window[1])
         )
@@ -71,23 +104,24 @@ class Shown:
         return entries
 
     def truth(self, panel: Panel, state: int, window: tuple[float, float]) -> None:
-        truth = self.series.law
-        sources = [source(self.run.series, f"truth/{name}", state) for name in ("mean", "sigma")]
-        if truth.sigma[state] == 0:
-            panel.rule("truth", Trace("the true next state", sources[:1]), TRUE_STATE, x=truth.mean[state])
+        truth, row = self.series.law, self._number(state)
+        sources = [source(self.run.series, f"truth/{name}", f"{state}{self._last}") for name in ("mean", "sigma")]
+        if truth.sigma[row] == 0:
+            panel.rule("truth", Trace("the true next state", sources[:1]), TRUE_STATE, x=truth.mean[row])
             return
         if isinstance(truth, Binned):  # known only on the finest bins
             edges = grid_edges(self.series.digits)
-            x, density = np.repeat(edges, 2)[1:-1], np.repeat(on_grid(truth, edges)[state] / np.diff(edges), 2)
+            x, density = np.repeat(edges, 2)[1:-1], np.repeat(on_grid(truth, edges)[row] / np.diff(edges), 2)
         else:
             near = np.linspace(*self.near_truth(state, 5, 0), CURVE_POINTS)
-            x, density = (near[1:] + near[:-1]) / 2, truth.between(near)[state] / np.diff(near)
+            x, density = (near[1:] + near[:-1]) / 2, truth.between(near)[row] / np.diff(near)
         inside = (x >= window[0]) & (x <= window[1])
         panel.line("truth", x[inside], density[inside], Trace("the true law's density here", sources), TRUTH)
 
     def near_truth(self, state: int, sigmas: float, least: float) -> tuple[float, float]:
-        reach = max(sigmas * self.series.law.sigma[state], least)
-        return self.series.law.mean[state] - reach, self.series.law.mean[state] + reach
+        law, row = self.series.law, self._number(state)
+        reach = max(sigmas * law.sigma[row], least)
+        return law.mean[row] - reach, law.mean[row] + reach
 
 
 def hierarchy(evidence: DynamicsEvidence, example: Example) -> Figure:

@@ -1,4 +1,4 @@
-"""Every reading of each system side by side. A reading is one model, in one prompt format, at one number of digits."""
+"""Each system's readings side by side. A reading is one model, with one prompt format, number of digits and view."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +7,17 @@ from itertools import combinations
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import ALPHA, fitted, grid, late_mean, loss_panel, mean_curve, over_seeds
+from icldyn.analysis.dynamics.curves import (
+    ALONE,
+    ALPHA,
+    RIVAL,
+    best_rival,
+    fitted,
+    grid,
+    loss_panel,
+    mean_curve,
+    over_seeds,
+)
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, late, loss_ratio
 from icldyn.analysis.intervals import jackknife
@@ -16,12 +26,12 @@ from icldyn.analysis.table import Figure, Panel, Style, Table, Trace
 from icldyn.dynamics.fits import LogLogFit
 from icldyn.store.runs import Run
 
-FACTORS = ("model", "format", "digits")
+FACTORS = ("model", "format", "digits", "view")
 
 
 @dataclass(frozen=True)
 class Reading:
-    factors: tuple[str, ...]  # its model, format and digits, in words
+    factors: tuple[str, ...]  # those of ``FACTORS``, in words
     name: str  # its model, and what else tells it from the system's other readings
     runs: list[Run]  # of each seed
 
@@ -30,7 +40,7 @@ def readings(evidence: DynamicsEvidence) -> dict[tuple[str, float | None], list[
     """By system, and by the value of a swept parameter. Those of one list read the same series."""
     grouped: dict[tuple[str, float | None], dict[tuple[str, ...], list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in (run for system in evidence.systems() for run in evidence.runs(system)):
-        factors = run.model, evidence.prompt_format(run), f"{run.digits} digit{'s' * (run.digits > 1)}"
+        factors = run.model, evidence.prompt_format(run), f"{run.digits} digit{'s' * (run.digits > 1)}", run.view
         grouped[run.system, run.swept_value][factors].append(run)
     found = {}
     for key, members in grouped.items():
@@ -67,17 +77,16 @@ def _annotated(figure: Figure, evidence: DynamicsEvidence) -> Figure:
     if any(len({run.digits for run in evidence.runs(system)}) > 1 for system in evidence.systems()):
         words = "each number of digits is scored on its own bins"
         figure.note(words + ", and a baseline on the first's" * figure.shows(kind="line"), None, Trace("a definition"))
+    if any(run.view == "alone" for run in evidence.all):
+        figure.remark(ALONE)
     return figure
 
 
 def _best_baseline(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str) -> None:
-    rivals = {name: evidence.curves(runs, loss, name) for name in evidence.forecasters(runs) if name != "oracle"}
-    if rivals:
-        best = min(rivals, key=lambda name: late_mean(rivals[name], name)[0].value)
-        mean_curve(
-            panel, name := f"best baseline: {evidence.look(best)[0]}", rivals[best], Style("truth", "--", 0.8), False
-        )
-        fitted(panel, name, rivals[best], runs)
+    if best := best_rival(evidence, runs, loss):
+        name, rival = f"best baseline: {evidence.look(best)[0]}", evidence.curves(runs, loss, best)
+        mean_curve(panel, name, rival, RIVAL, False)
+        fitted(panel, name, rival, runs)
         panel.figure.remark("The best baseline has the least loss over the second half of the first line's series.")
 
 
@@ -98,7 +107,7 @@ def _differs(a: Reading, b: Reading) -> list[int]:
     return [place for place, (ours, theirs) in enumerate(zip(a.factors, b.factors, strict=True)) if ours != theirs]
 
 
-def _pair(evidence: DynamicsEvidence, a: Reading, b: Reading) -> Pair:
+def pair_of(evidence: DynamicsEvidence, a: Reading, b: Reading) -> Pair:
     """Over the states that both have read. A seed is left out of both at once."""
     both, fit = a.runs + b.runs, LogLogFit()
     joint, seeds = evidence.curves(both, both[0].headline_loss), len(a.runs)
@@ -111,7 +120,7 @@ def _pair(evidence: DynamicsEvidence, a: Reading, b: Reading) -> Pair:
 
 
 def _pairs(evidence: DynamicsEvidence) -> Iterator[Pair]:
-    return (_pair(evidence, a, b) for members in readings(evidence).values() for a, b in combinations(members, 2))
+    return (pair_of(evidence, a, b) for members in readings(evidence).values() for a, b in combinations(members, 2))
 
 
 def comparisons(evidence: DynamicsEvidence, _: NoSettings) -> Table:
@@ -141,7 +150,7 @@ def paired(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     """Each reading against the first of those before it that differ from it least."""
     shown = [
         [
-            _pair(evidence, min(members[:place], key=lambda a: len(_differs(a, b))), b)
+            pair_of(evidence, min(members[:place], key=lambda a: len(_differs(a, b))), b)
             for place, b in enumerate(members)
             if place
         ]
@@ -172,7 +181,11 @@ def _label(pair: Pair) -> str:
 
 
 _PAIRS = RunNeeds(
-    ("losses",), scope="pairs", sweeps=True, variants=True, hint="two checkpoints, or a list of formats or digits"
+    ("losses",),
+    scope="pairs",
+    sweeps=True,
+    variants=True,
+    hint="two checkpoints, a list of formats or digits, or several variables",
 )
 
 PRODUCTS = [
@@ -194,7 +207,7 @@ PRODUCTS = [
     ),
     Product(
         "paired",
-        "What the model, the format and the digits each change",
+        "What each way of reading the same series changes",
         "Both of a pair read the same series. The late loss is the mean over the second half of the states.",
         _PAIRS,
         paired,

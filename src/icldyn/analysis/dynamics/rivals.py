@@ -30,6 +30,7 @@ def against_baselines(
         if method_runs := with_baseline(runs, method) if method else runs:
             curves, (name, colour) = evidence.curves(method_runs, loss, method), evidence.look(method or runs[0].model)
             name, banded = name if method else "language model", not method or len(methods) <= MOST_WITH_BANDS
+            name += ", alone" * (evidence.view(runs[0], method) == "alone")
             mean_curve(panel, name, curves, Style(colour, weight=0.9 if method else 1.6), band=banded)
             if exponents:
                 fitted(panel, name, curves, method_runs)

@@ -7,7 +7,7 @@ from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.dynamics.serialisation import HIGH, LOW
-from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS, is_chain, stationary_distribution
+from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS, stationary_distribution
 from icldyn.store.runs import Run
 
 
@@ -15,13 +15,14 @@ def _halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
     """Where the first series spends each half of its length, and how far apart the halves are over all seeds."""
     series = [evidence.series(run) for run in runs]
     matrix, middle = series[0].transition_matrix, runs[0].states // 2
-    edges = np.linspace(LOW, HIGH, 11) if matrix is None else series[0].scale.apply(np.arange(len(matrix) + 1) - 0.5)
-    centres = (edges[1:] + edges[:-1]) / 2 if matrix is None else np.arange(len(matrix), dtype=float)
+    symbols = series[0].symbols
+    edges = series[0].scale.apply(np.arange(symbols + 1) - 0.5) if symbols else np.linspace(LOW, HIGH, 11)
+    centres = np.arange(symbols, dtype=float) if symbols else (edges[1:] + edges[:-1]) / 2
     halves = {"first half": (0, middle), "second half": (middle, runs[0].states)}
     shares = np.array(
         [
             [
-                np.histogram(trajectory.scale.apply(trajectory.values[a:b]), edges)[0] / (b - a)
+                np.histogram(trajectory.scaled[a:b].reshape(b - a, -1)[:, 0], edges)[0] / (b - a)
                 for a, b in halves.values()
             ]
             for trajectory in series
@@ -54,7 +55,10 @@ def stationarity(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     for system, place in zip(systems, places, strict=True):
         said_to_drift = system in PAPER_SYSTEMS and not SYSTEMS[system].stationary
         name = evidence.title(system) + " (said to drift)" * said_to_drift
-        axis, ticks = ("Symbol", "x") if is_chain(system) else ("Value (scaled)", "")
+        run = evidence.runs(system)[0]
+        axis, ticks = (
+            ("Symbol", "x") if run.n_states else (f"{'Variable 0' if run.variables > 1 else 'Value'} (scaled)", "")
+        )
         panel = figure.panel(name, axis, "Share of time steps", integer_ticks=ticks, legend="below", **place)
         _halves(panel, evidence, evidence.runs(system))
     text = "bars: the first series · distance: total variation between the halves, over all seeds"

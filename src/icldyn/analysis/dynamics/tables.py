@@ -9,7 +9,6 @@ from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.run_data import ORDERED
 from icldyn.analysis.table import FrameTable, Table, source
 from icldyn.dynamics.fits import fit_methods
-from icldyn.dynamics.systems import is_chain
 from icldyn.store.runs import Run
 
 # Stored beside the losses, but not distances that a power law could describe. NLL and CRPS do not tend to 0.
@@ -27,21 +26,26 @@ def _outside(evidence: DynamicsEvidence, runs: list[Run]) -> float | None:
 
 def fits(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     columns = "model system loss method alpha lo hi window_start window_stop seeds digits tolerance temperature"
-    columns += " series refinement unresolved_share prompt_format outside_digits swept swept_value variant"
+    columns += (
+        " series refinement unresolved_share prompt_format outside_digits swept swept_value variant variable view"
+    )
     table = Table(columns.split(), "alpha")
 
     def apart(run: Run) -> object:
-        return (run.swept or run.variant) and (run.system, run.swept_value, run.digits, evidence.prompt_format(run))
+        reading = run.system, run.swept_value, run.digits, evidence.prompt_format(run), run.view
+        return (run.swept or run.variant or run.variables > 1) and reading
 
     for part in evidence.split(lambda run: apart(run) or None).values():
-        _add_fits(table, part)
+        for of_variable in part.by_variable(part.all[0]):
+            _add_fits(table, of_variable)
     return table
 
 
 def _add_fits(table: Table, evidence: DynamicsEvidence) -> None:
     for model in evidence.models:
         for system in evidence.systems(model):
-            chain, stored = is_chain(system), evidence.arrays(evidence.runs(system, model)[0].losses)
+            first = evidence.runs(system, model)[0]
+            chain, stored = bool(first.n_states), evidence.arrays(first.losses)
             for loss in [name for name in stored if name not in NOT_FITTED and not (chain and name in ORDERED)]:
                 for method, fit in fit_methods(chain).items():
                     runs = evidence.runs(system, model, repeats=method == "authors")
@@ -64,6 +68,8 @@ def _add_fits(table: Table, evidence: DynamicsEvidence) -> None:
                         swept=runs[0].swept,
                         swept_value=runs[0].swept_value,
                         variant=int(runs[0].variant),
+                        variable=evidence.variable,
+                        view=runs[0].view,
                     )
 
 
@@ -75,8 +81,10 @@ def losses(evidence: DynamicsEvidence, _: NoSettings) -> Table:
         before = {"model": run.model, "system": run.system_and_size, "n_states": run.n_states, "seed": run.seed}
         after = {"digits": run.digits, "origin": run.origin, "repeat": int(run.repeat)}
         after |= {"swept": run.swept, "swept_value": run.swept_value, "prompt_format": evidence.prompt_format(run)}
-        after["variant"] = int(run.variant)
-        sources = [source(run.losses, "*", state) for state in stored.state]
+        places = stored.filter(["state", "variable"]).to_numpy()
+        after |= {"variant": int(run.variant), "variable": stored.pop("variable") if run.variables > 1 else 0}
+        after["view"] = run.view
+        sources = [source(run.losses, "*", ",".join(map(str, place))) for place in places]
         left, right = (pd.DataFrame(cells, stored.index, dtype=object) for cells in (before, after))
         frames.append(pd.concat([left, stored, right], axis=1).assign(sources=sources))
     return FrameTable(pd.concat(frames, ignore_index=True), "bhattacharyya")
@@ -86,7 +94,8 @@ PRODUCTS = [
     Product(
         "fits",
         "Fitted exponents",
-        "One row per model, system, format, digits, loss and method, with a 95% jackknife-t interval over seeds.",
+        "One row per model, system, format, digits, loss and method, with a 95% jackknife-t interval over seeds. "
+        "Several variables have rows for each view and variable, and with a blank variable for the mean over them.",
         RunNeeds(("losses",), scope="all", repeats=True, sweeps=True, variants=True),
         fits,
         path="fits.csv",
@@ -95,8 +104,8 @@ PRODUCTS = [
     Product(
         "losses",
         "Each seed's losses",
-        "One row per model, series, format and state. Chains of other sizes are the systems markov5 and so on. Of the "
-        "authors' files, those marked repeat count only in their own fit.",
+        "One row per model, series, format, view, state and variable. Chains of other sizes are the "
+        "systems markov5 and so on. Of the authors' files, those marked repeat count only in their own fit.",
         RunNeeds(("losses",), scope="all", sizes=True, repeats=True, sweeps=True, variants=True),
         losses,
         path="losses.csv",

@@ -1,10 +1,12 @@
 """Several steps past the end of a user's series: the table, and a fan chart for each predictor."""
 
+from itertools import product
+
 import numpy as np
 
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, UserSeriesNeeds
-from icldyn.analysis.table import Figure, Style, Table, Trace, source
+from icldyn.analysis.table import Figure, Style, Table, Trace
 from icldyn.analysis.user_series.evidence import UserSeriesEvidence
 from icldyn.analysis.user_series.plots import offset_of
 from icldyn.analysis.user_series.tables import exact
@@ -19,11 +21,11 @@ def ahead_table(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
         for predictor in evidence.predictors
         for name in ("mean", *QUANTILES)
     }
-    table = Table(["step", "label", *columns], "mean")
-    for step, label in enumerate(evidence.files.labels_ahead):
-        sources = [evidence.source(f"ahead/{name}/*", step) for name in evidence.predictors]
-        values = {column: exact(evidence.scores[dataset][step]) for column, dataset in columns.items()}
-        table.add(Trace("as stored", sources), step=step + 1, label=label, **values)
+    table = Table(["step", "label", "column", *columns], "mean")
+    for (step, label), part in product(enumerate(evidence.files.labels_ahead), evidence.columns()):
+        sources = [part.source(f"ahead/{name}/*", step) for name in evidence.predictors]
+        values = {column: exact(part.scores[dataset][step]) for column, dataset in columns.items()}
+        table.add(Trace("as stored", sources), step=step + 1, label=label, column=part.column, **values)
     return table
 
 
@@ -37,15 +39,34 @@ def _ticks(evidence: UserSeriesEvidence, shown: np.ndarray) -> list[tuple[float,
 
 
 def fan_charts(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
+    several = evidence.files.variables > 1
+    figure = Figure((11.4, 0.9 + 2.6 * (evidence.files.variables if several else (len(evidence.predictors) + 2) // 3)))
+    for part in evidence.columns():
+        model, *rivals = part.predictors
+        best = sorted(rivals, key=lambda name: np.nanmean(part.scores[f"{name}/crps"]))[:2]
+        _fan_charts(figure, part, [model, *(best if several else rivals)])
+    if several:
+        figure.remark("Beside the model are the two others with the least CRPS one step ahead on that column.")
+    return evidence.annotate(figure)
+
+
+def _fan_charts(figure: Figure, evidence: UserSeriesEvidence, predictors: list[str]) -> None:
     steps, last, (offset, axis) = len(evidence.files.labels_ahead), len(evidence.values) - 1, offset_of(evidence)
     shown, less = np.arange(last + 1)[-max(2 * steps, FEWEST_SHOWN) :], f", less {offset:.15g}" * bool(offset)
-    figure, ticks = Figure((11.4, 0.9 + 2.6 * ((len(evidence.predictors) + 2) // 3))), _ticks(evidence, shown)
-    for index, (predictor, (label, colour)) in enumerate(evidence.predictors.items()):
-        place = {"row": index // 3, "column": index % 3, "share": "value", "legend": "none", "xticks": ticks}
+    ticks, share = _ticks(evidence, shown), f"column {evidence.index}"
+    for index, predictor in enumerate(predictors):
+        label, colour = evidence.title(evidence.label(predictor)), evidence.predictors[predictor][1]
+        place = {
+            "row": evidence.index + index // 3,
+            "column": index % 3,
+            "share": share,
+            "legend": "none",
+            "xticks": ticks,
+        }
         panel = figure.panel(
             label, "" if ticks else "Steps after the last", axis * (index % 3 == 0), integer_ticks="x", **place
         )
-        traces = [Trace(f"the value{less}", [source(evidence.files.observations, "values", state)]) for state in shown]
+        traces = [Trace(f"the value{less}", [evidence.value_source(state)]) for state in shown]
         panel.line("observed", shown - last, evidence.values[shown] - offset, traces, Style("truth", weight=0.7))
         traces = [
             Trace(f"the predicted median{less}", [evidence.source(f"ahead/{predictor}/*", step)])
@@ -55,7 +76,6 @@ def fan_charts(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
             columns = [evidence.scores[f"ahead/{predictor}/{quantile}"] - offset for quantile in ("q50", *ends)]
             estimates = [Estimate(*row) for row in zip(*columns, strict=True)]
             panel.band(f"median and {name}", range(1, steps + 1), estimates, traces, Style(colour), name)
-    return evidence.annotate(figure)
 
 
 _NEEDS = UserSeriesNeeds(ahead=True, hint="a data file with ahead set")
@@ -64,7 +84,7 @@ PRODUCTS = [
     Product(
         "ahead",
         "Predictions past the end of a user's series",
-        "One row per step, in the series' units. The first columns are the language model's.",
+        "One row per step and column, in its units. The first columns are the language model's.",
         _NEEDS,
         ahead_table,
         path="data/{id}.csv",

@@ -35,15 +35,25 @@ def _series(panel: Panel, evidence: UserSeriesEvidence, shown: int, offset: floa
         ("observed", states[~outside], "truth"),
         ("out of range", states[outside], "highlight"),
     ):
-        traces = [Trace(f"the value{less}", [source(evidence.files.observations, "values", state)]) for state in marked]
+        traces = [Trace(f"the value{less}", [evidence.value_source(state)]) for state in marked]
         panel.points(name, marked, evidence.values[marked] - offset, traces, Style(colour, weight=weight))
 
 
 def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
-    figure, (offset, label), last = Figure((9.6, 6.4)), offset_of(evidence), len(evidence.values) - 1
+    figure = Figure((9.6, 0.8 + 5.6 * evidence.files.variables))
+    for part in evidence.columns():
+        _forecast(figure, part)
+    if evidence.files.variables > 1:
+        figure.remark("A column's prediction also follows the columns before it in the same row.")
+    return evidence.annotate(figure)
+
+
+def _forecast(figure: Figure, evidence: UserSeriesEvidence) -> None:
+    (offset, label), last, row = offset_of(evidence), len(evidence.values) - 1, 2 * evidence.index
     name = "The series" if last < MOST_SHOWN else "The latest part of the series"
-    _series(figure.panel(name, "Time step", label, span=2, integer_ticks="x"), evidence, MOST_SHOWN, offset, 0.45)
-    close = figure.panel("Its end", "Time step", label, row=1, legend="none", integer_ticks="x")
+    whole = figure.panel(evidence.title(name), "Time step", label, row=row, span=2, integer_ticks="x")
+    _series(whole, evidence, MOST_SHOWN, offset, 0.45)
+    close = figure.panel(evidence.title("Its end"), "Time step", label, row=row + 1, legend="none", integer_ticks="x")
     _series(close, evidence, CLOSE_UP, offset, 0.9)
 
     files, bins, scale = evidence.files, evidence.pdfs.bins, evidence.stretches[-1].scale
@@ -56,42 +66,51 @@ def forecast(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
     )
     density = evidence.pdfs.mass(files.temperature, files.temperature_form)[drawn] / widths[drawn]
     sources = [
-        source(files.pdfs, "log_probs/*", f"state {last - evidence.window}"),
+        source(files.pdfs, "log_probs/*", f"state {(last - evidence.window) * files.variables + evidence.index}"),
         source(files.stretches, "ranges", -1),
     ]
-    panel = figure.panel(f"Step {last}", label, "Probability density", row=1, column=1)
+    panel = figure.panel(evidence.title(f"Step {last}"), label, "Probability density", row=row + 1, column=1)
     trace = Trace("the product of the digits' probabilities, over the bin's width", sources)
     panel.bars("prediction", centres[drawn] - offset, density, widths[drawn], trace, Style("model", opacity=0.8))
-    trace = Trace("the value", [source(files.observations, "values", last)])
+    trace = Trace("the value", [evidence.value_source(last)])
     panel.rule("observed", trace, Style("truth"), x=evidence.values[last] - offset)
-    return evidence.annotate(figure)
 
 
 def calibration(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:
-    figure, stored = Figure((11.4, 5.4)), evidence.scores
-    panel = figure.panel("Calibration", "Predicted quantile", "Share of values below it", legend="below")
+    figure = Figure((11.4, 5.4 + 3.8 * (evidence.files.variables - 1)))
+    for part in evidence.columns():
+        _calibration(figure, part)
+    return evidence.annotate(figure)
+
+
+def _calibration(figure: Figure, evidence: UserSeriesEvidence) -> None:
+    stored, row = evidence.scores, evidence.index
+    legend = "below" if row == evidence.files.variables - 1 else "none"
+    axes = "Predicted quantile", "Share of values below it"
+    panel = figure.panel(evidence.title("Calibration"), *axes, row=row, legend=legend)
     panel.line("calibrated", [0, 1], [0, 1], Trace("the diagonal"), Style("truth", ":", 0.8))
     styles = {
         predictor: Style(colour, weight=1.4 if predictor == "model" else 0.8)
         for predictor, (_name, colour) in evidence.predictors.items()
     }
-    for predictor, (name, _colour) in evidence.predictors.items():
+    for predictor in evidence.predictors:
         pit = np.sort(stored[f"{predictor}/pit"][np.isfinite(stored[f"{predictor}/pit"])])
         trace = Trace("the share of states whose PIT is at most this", [evidence.source(f"{predictor}/pit")])
         shares = np.searchsorted(pit, LEVELS, side="right") / len(pit)
-        panel.line(name, LEVELS, shares, trace, styles[predictor])
+        panel.line(evidence.label(predictor), LEVELS, shares, trace, styles[predictor])
     for column, (score, unit) in enumerate({"crps": evidence.column, "nll": "nats"}.items(), 1):
-        options = {"column": column, "legend": "none", "integer_ticks": "x", "ylog": score == "crps"}
-        panel = figure.panel(f"Mean {score.upper()} so far", "Time step", f"{score.upper()} ({unit})", **options)
+        options = {"row": row, "column": column, "legend": "none", "integer_ticks": "x", "ylog": score == "crps"}
+        panel = figure.panel(
+            evidence.title(f"Mean {score.upper()} so far"), "Time step", f"{score.upper()} ({unit})", **options
+        )
         states = np.flatnonzero(np.isfinite(stored[f"model/{score}"]))
         kept = np.unique(np.linspace(len(states) // 20, len(states) - 1, MOST_POINTS).astype(int))[: len(states)]
-        for predictor, (name, _colour) in evidence.predictors.items():
+        for predictor in evidence.predictors:
             dataset = f"{predictor}/{score}"
             means = stored[dataset][states].cumsum() / np.arange(1, len(states) + 1)
             sources = [evidence.source(dataset, f"{evidence.window}:{end + 1}") for end in states[kept]]
             traces = [Trace(f"mean {score} of these states", [entry]) for entry in sources]
-            panel.line(name, states[kept], means[kept], traces, styles[predictor])
-    return evidence.annotate(figure)
+            panel.line(evidence.label(predictor), states[kept], means[kept], traces, styles[predictor])
 
 
 PRODUCTS = [

@@ -1,9 +1,11 @@
 """Each prediction of a user's series, and each predictor's scores."""
 
+from itertools import product
+
 import numpy as np
 
 from icldyn.analysis.product import NoSettings, Product, UserSeriesNeeds
-from icldyn.analysis.table import Table, Trace, source
+from icldyn.analysis.table import Table, Trace
 from icldyn.analysis.user_series.evidence import UserSeriesEvidence
 from icldyn.user_series.scores import QUANTILES
 
@@ -24,15 +26,16 @@ def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
         for baseline in list(evidence.predictors)[1:]
         for name in ("nll", "crps")
     }
-    table, stored = Table(["state", "line", "label", "observed", *places, *others, "missing"], "mean"), evidence.scores
-    for state, value in enumerate(evidence.values):
-        sources = [source(evidence.files.observations, "values", state), evidence.source("*", state)]
-        sources += [evidence.source(f"{name}/*", state) for name in evidence.files.forecaster_scores]
+    table = Table(["state", "line", "label", "column", "observed", *places, *others, "missing"], "mean")
+    for state, part in product(range(len(evidence.values)), evidence.columns()):
+        value, stored, sources = part.values[state], part.scores, [part.value_source(state), part.source("*", state)]
+        sources += [part.source(f"{name}/*", state) for name in evidence.files.forecaster_scores]
         table.add(
             Trace("as stored", sources),
             state=state,
             line=evidence.observations["lines"][state],
             label=evidence.observations["labels"][state].decode(),
+            column=part.column,
             observed=exact(value),
             **{name: exact(stored[dataset][state]) for name, dataset in places.items()},
             **{name: stored[dataset][state] for name, dataset in others.items()},
@@ -42,7 +45,25 @@ def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
 
 
 def scores(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
-    table = Table(["predictor", "model", "nll", "crps", *INTERVALS, "states", "off_scale", "outside_digits"], "crps")
+    columns = [
+        "predictor",
+        "model",
+        "column",
+        "nll",
+        "crps",
+        *INTERVALS,
+        "states",
+        "off_scale",
+        "outside_digits",
+        "view",
+    ]
+    table = Table(columns, "crps")
+    for part in evidence.columns():
+        _add_scores(table, part)
+    return table
+
+
+def _add_scores(table: Table, evidence: UserSeriesEvidence) -> None:
     stored, scored = evidence.scores, np.isfinite(evidence.scores["model/crps"])
     on_scale, observed = np.isfinite(stored["model/nll"]), evidence.values[scored]
     for predictor in evidence.predictors:
@@ -63,15 +84,16 @@ def scores(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
             states=scored.sum(),
             off_scale=(scored & ~on_scale).sum(),
             outside_digits=np.nanmean(stored["outside_digits"]) if predictor == "model" else None,
+            column=evidence.column,
+            view="alone" if predictor in evidence.alone else "joint",
         )
-    return table
 
 
 PRODUCTS = [
     Product(
         "predictions",
         "Each prediction of a user's series",
-        "One row per state, in the series' units. Predictions are blank inside the leading window that sets the scale.",
+        "One row per state and column, in its units. Predictions are blank in the leading window that sets the scale.",
         UserSeriesNeeds(),
         predictions,
         path="data/{id}.csv",

@@ -1,4 +1,4 @@
-"""Linear AR1, x′ = a·x + b with Gaussian noise, fitted afresh to the states before each one."""
+"""Straight lines with Gaussian noise, such as x′ = a·x + b, fitted afresh to the states before each one."""
 
 import numpy as np
 
@@ -49,3 +49,16 @@ class LevelAR1(Baseline):
         factor = (weights * ((x[1:] - fitted[:, :-1]) ** 2 + least)).sum(axis=1) / (len(x) - 3)
         best = np.argmin(np.log(factor) - np.log(weights).mean(axis=1))
         return Normal(fitted[best, -1], np.sqrt(max(factor[best] * shapes[best, -1] ** 2, least)))
+
+
+class Extrapolation(Baseline):
+    """The line through the last two states. σ is the RMS of its errors so far, and at least what rounding gives."""
+
+    name, label, colour = "linear_extrapolation", "linear extrapolation", "#AA4499"
+    runs_on = ("vectors",)
+
+    def predict(self, past: Observed) -> Prediction:
+        if len(x := past.centres) < 3:
+            return VAGUE
+        variance = max(float(np.mean(np.diff(x, 2) ** 2)), cell_width(past.digits) ** 2 / 2)
+        return Normal(min(max(2 * x[-1] - x[-2], 0), 10), np.sqrt(variance))

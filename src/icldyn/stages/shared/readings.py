@@ -18,13 +18,14 @@ if TYPE_CHECKING:
 
 SLOW_CORE_FLOPS = 30e9  # low enough to set a time limit by
 SERIES_PER_MODEL = 3
+JOINT_BRANCHES = 1000  # at most, in a joint law
 # The most that a digit's probability may differ, by the number format of the run that stored it.
 PROBABILITY = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
 
 
-def by(study: "Study", checkpoint: "Checkpoint", states: int) -> dict[str, Any]:
+def by(study: "Study", checkpoint: "Checkpoint", states: int, variables: int) -> dict[str, Any]:
     """What ``Plan.add`` needs of a task that this checkpoint does. A cluster gets one job for all of them."""
-    options = study.checkpoints.options(checkpoint) | {"states": states}
+    options = study.checkpoints.options(checkpoint) | {"states": states, "variables": variables}
     return {"options": options, "group": f"extract_{checkpoint.name}", "model": checkpoint.name}
 
 
@@ -43,14 +44,20 @@ def _cost(task: Task, machine: Machine, tokens: int, disk_bytes: float) -> Cost:
 
 
 def extraction_cost(task: Task, machine: Machine) -> Cost:
-    nodes = _nodes(task.params, states := task.options["states"])
-    return _cost(task, machine, nodes + states, 48 * nodes)
+    nodes = _nodes(task.params, numbers := task.options["states"] * task.options["variables"])
+    return _cost(task, machine, nodes + numbers, 48 * nodes)
 
 
 def sampling_cost(task: Task, machine: Machine) -> Cost:
     params, origins = task.params, len(task.params.get("origins", [0]))
     drawn, digits = params["paths"] * params["steps"], params["reading"].get("digits", 0)
-    return _cost(task, machine, origins * (task.options["states"] + drawn) * (digits + 1), 80 * origins * drawn)
+    prompts = origins * task.options["variables"]
+    return _cost(task, machine, prompts * (task.options["states"] + drawn) * (digits + 1), 80 * prompts * drawn)
+
+
+def joint_cost(task: Task, machine: Machine) -> Cost:
+    contexts, per_number = task.params["contexts"], task.params["reading"]["digits"] + 1
+    return _cost(task, machine, (2 * sum(contexts) + JOINT_BRANCHES * len(contexts)) * per_number, 2e5)
 
 
 def timed(task: Task, record: Record) -> float:
@@ -79,7 +86,8 @@ def _described(source: Source) -> Any:
 def check_spelling(task: Task) -> Any:
     """That the model's tokenizer can write the prompt."""
     reading, (_, tokens) = task.params["reading"], _described(Source(**task.options["source"]))
-    return tokens.spelling(reading.get("digits", 1), reading["prompt_format"], reading.get("n_states"))
+    variables = 1 if reading.get("view") == "alone" else task.options["variables"]
+    return tokens.spelling(reading.get("digits", 1), reading["prompt_format"], reading.get("n_states"), variables)
 
 
 def check_length(task: Task) -> None:

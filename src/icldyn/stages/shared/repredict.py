@@ -36,10 +36,14 @@ def repredict(outdir: Path, record: Record, codes: Ints, first: int, row: int) -
     if facts["weights_sha256"] not in hashes:
         raise InputError(f"the weights of {facts['model']} are not the ones that made it")
     model, stored = loaded(fetched, "auto", facts["dtype"], with_code), read_pdfs(outdir / path_of(record))
+    if record["params"]["reading"].get("view") == "alone":
+        variable = random.randrange(codes.shape[1])
+        codes, stored = codes[:, variable], stored.variable(variable)
+    first, row = first * codes[0].size, row * codes[0].size  # from here on, a state is a number of the stream
     prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", n_states)
     refiner = reference_refiner(model, prompt, Refinement("neighbour"))
     allowed = cache(partial(rounding_allowance, model, prompt))
-    for state in sorted(random.sample(range(first, len(codes)), min(len(codes) - first, 2))):
+    for state in sorted(random.sample(range(first, codes.size), min(codes.size - first, 2))):
         for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
             nodes = nodes + (row - first) * 10**depth
             _, ours, theirs = np.intersect1d(nodes, stored.nodes[depth], return_indices=True)

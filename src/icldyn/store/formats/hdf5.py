@@ -12,7 +12,9 @@ import numpy as np
 from icldyn.errors import InputError
 from icldyn.store.atomic import write_bytes
 
-VERSION = 2
+VERSION = 3
+# Only a file whose metadata names its ``variables`` needs the last. Others keep their bytes, which model work rests on.
+PLAIN_VERSION = 2
 COMPRESS_FROM = 4096  # entries
 
 
@@ -21,12 +23,17 @@ def write(path: Path, kind: str, arrays: Mapping[str, np.ndarray], metadata: Map
     image = io.BytesIO()
     with h5py.File(image, "w") as file:
         file.attrs["format"] = f"icldyn.{kind}"
-        file.attrs["version"] = VERSION
+        file.attrs["version"] = VERSION if "variables" in (metadata or {}) else PLAIN_VERSION
         file.attrs["metadata"] = json.dumps(metadata or {}, sort_keys=True)
         for name, array in sorted(arrays.items()):
             packing = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
             file.create_dataset(name, data=array, track_times=False, **(packing if array.size >= COMPRESS_FROM else {}))
     write_bytes(path, image.getbuffer())
+
+
+def variables_in(state_shape: tuple[int, ...]) -> dict[str, int]:
+    """For the metadata of a file about such states."""
+    return {"variables": state_shape[0]} if state_shape else {}
 
 
 def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -15,7 +15,7 @@ def write_pdfs(path: Path, pdfs: HierarchyPDF) -> None:
     if pdfs.outside is not None:
         arrays["outside"] = pdfs.outside.astype(np.float32)
     metadata = {"digits": pdfs.digits, "prompt_format": stored(pdfs.prompt_format), "whole": pdfs.whole}
-    hdf5.write(path, "pdfs", arrays, metadata)
+    hdf5.write(path, "pdfs", arrays, metadata | hdf5.variables_in(pdfs.state_shape))
 
 
 def read_pdfs(path: Path) -> HierarchyPDF:
@@ -25,4 +25,5 @@ def read_pdfs(path: Path) -> HierarchyPDF:
     )
     # Version 1 had none of the last three.
     prompt_format = named(metadata["prompt_format"]) if metadata.get("prompt_format") else None
-    return HierarchyPDF(nodes, log_probs, arrays.get("outside"), prompt_format, metadata.get("whole", False))
+    shape = (metadata["variables"],) if "variables" in metadata else ()
+    return HierarchyPDF(nodes, log_probs, arrays.get("outside"), prompt_format, metadata.get("whole", False), shape)

@@ -1,6 +1,5 @@
 """A series on disk."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from icldyn.dynamics.laws import LAWS
@@ -10,16 +9,27 @@ from icldyn.store.formats import hdf5
 
 
 def write_series(path: Path, series: Series) -> None:
+    shape, optional = series.codes.shape, {"transition_matrix": series.transition_matrix, "slope": series.slope}
     arrays = {"values": series.values, "codes": series.codes}
-    arrays |= {f"truth/{name}": field for name, field in vars(series.law).items()}
-    if series.transition_matrix is not None:
-        arrays["transition_matrix"] = series.transition_matrix
-    metadata = {"digits": series.digits, "scale": asdict(series.scale), "law": type(series.law).__name__}
-    hdf5.write(path, "series", arrays, metadata)
+    arrays |= {f"truth/{name}": field.reshape(*shape, *field.shape[1:]) for name, field in vars(series.law).items()}
+    arrays |= {name: array for name, array in optional.items() if array is not None}
+    metadata = {"digits": series.digits, "scale": series.scale.ends(), "law": type(series.law).__name__}
+    only_its_law_names_symbols = series.symbols and series.transition_matrix is None
+    hdf5.write(path, "series", arrays, metadata | hdf5.variables_in((1,) if only_its_law_names_symbols else shape[1:]))
 
 
 def read_series(path: Path) -> Series:
     arrays, metadata = hdf5.read(path, "series")
-    fields = {name.removeprefix("truth/"): array for name, array in arrays.items() if name.startswith("truth/")}
-    truth, scale = LAWS[metadata["law"]](**fields), Scale(**metadata["scale"])
-    return Series(arrays["values"], arrays["codes"], metadata["digits"], scale, truth, arrays.get("transition_matrix"))
+    values, codes, matrix, slope = (
+        arrays["values"],
+        arrays["codes"],
+        arrays.get("transition_matrix"),
+        arrays.get("slope"),
+    )
+    fields = {
+        name.removeprefix("truth/"): array.reshape(codes.size, *array.shape[codes.ndim :])
+        for name, array in arrays.items()
+        if name.startswith("truth/")
+    }
+    truth, scale = LAWS[metadata["law"]](**fields), Scale.between(**metadata["scale"])
+    return Series(values, codes, metadata["digits"], scale, truth, matrix, slope)

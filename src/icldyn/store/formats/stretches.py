@@ -11,11 +11,11 @@ from icldyn.user_series.stretches import Stretch
 
 def write_stretches(path: Path, stretches: list[Stretch]) -> None:
     states = [(stretch.start, stretch.first, stretch.stop) for stretch in stretches]
-    ranges = [(stretch.scale.smallest, stretch.scale.largest) for stretch in stretches]
-    hdf5.write(path, "stretches", {"states": np.array(states), "ranges": np.array(ranges)})
+    ranges = np.array([(stretch.scale.smallest, stretch.scale.largest) for stretch in stretches])
+    hdf5.write(path, "stretches", {"states": np.array(states), "ranges": ranges}, hdf5.variables_in(ranges.shape[2:]))
 
 
 def read_stretches(path: Path) -> list[Stretch]:
     arrays = hdf5.read(path, "stretches")[0]
     pairs = zip(arrays["states"].tolist(), arrays["ranges"].tolist(), strict=True)
-    return [Stretch(start, first, stop, Scale(*ends)) for (start, first, stop), ends in pairs]
+    return [Stretch(start, first, stop, Scale.between(*ends)) for (start, first, stop), ends in pairs]
