@@ -9,6 +9,8 @@ import re
 import statistics
 import subprocess
 import sys
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +33,7 @@ from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.tokens import DigitTokens
 
 MODEL, REVISION = "HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
+STREAM = 480
 STATUS = Path("/proc/self/status")
 
 
@@ -137,12 +140,28 @@ def memory(model: LanguageModel) -> None:
         report(f"growth over the key-value cache's, {name}", f"{growth:.2f}")
 
 
+def several_variables(repeats: int) -> None:
+    """The same numbers as one variable and as several, each run in a process of its own."""
+    command, found = [sys.executable, __file__, "--peak-of", str(STREAM), "--variables"], defaultdict(list)
+    for _, variables in product(range(repeats), (1, 2, 16)):
+        said = subprocess.run([*command, str(variables)], capture_output=True, check=True).stdout
+        found[variables].append([float(word) for word in said.split()[1:]])
+    peak, seconds = np.median(found[1], axis=0)
+    print(
+        f"\n{STREAM} numbers, two digits, full refinement (medians of {repeats}): {seconds:.1f} s, {peak / 1e9:.2f} GB"
+    )
+    for variables in (2, 16):
+        ratios = np.median(found[variables], axis=0) / (peak, seconds)
+        report(f"as {variables} variables: time and peak memory over one's", f"{ratios[1]:.2f}, {ratios[0]:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--random-13b", action="store_true")
-    parser.add_argument("--only", choices=("full", "mass", "memory"))
+    parser.add_argument("--only", choices=("full", "mass", "memory", "variables"))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--peak-of", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--variables", type=int, default=1, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     logging.disable_progress_bar()
     device = choose_device("cuda" if arguments.random_13b else "cpu")
@@ -150,8 +169,9 @@ def main() -> None:
     extract_pdfs(model, [84, 20, 36], 2, 0.0)  # the once-only self-check
     if arguments.peak_of:
         print(peak_since_last_call())
-        extract_pdfs(model, brownian(0, 2, arguments.peak_of), 2, 0.0)
-        print(peak_since_last_call())
+        codes = brownian(0, 2, arguments.peak_of).reshape(-1, arguments.variables).squeeze()
+        seconds, _ = timed(lambda: extract_pdfs(model, codes, 2, 0.0), device)
+        print(peak_since_last_call(), seconds)
         return
     print(f"{model.name}, {model.network.dtype}, {describe(device)}, torch {torch.__version__}")
     if arguments.only in (None, "full"):
@@ -160,6 +180,8 @@ def main() -> None:
         by_mass(model)
     if arguments.only in (None, "memory") and device.type == "cpu" and STATUS.exists():
         memory(model)
+    if arguments.only in (None, "variables") and device.type == "cpu" and STATUS.exists():
+        several_variables(arguments.repeats)
 
 
 if __name__ == "__main__":

@@ -34,8 +34,8 @@ def tiny_tokenizer(space_first=False, merged=False, bos=True):
     return PreTrainedTokenizerFast(tokenizer_object=core, bos_token="<s>" if bos else None, eos_token="</s>")
 
 
-def family_tokenizer(kind):
-    """Tokenizers built as each family's is, with only the tokens that numbers need."""
+def family_tokenizer(kind, further=""):
+    """Tokenizers built as each family's is, with only the tokens that numbers need, and these characters."""
     from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
     from transformers import PreTrainedTokenizerFast
 
@@ -47,7 +47,7 @@ def family_tokenizer(kind):
         "llama3": [*pairs, *((a + b, c) for a, b in pairs for c in "0123456789")],
         "pythia": [*(("Ġ", digit) for digit in "0123456789"), *pairs[::3], ("15", "0"), ("36", "2")],
     }[kind]
-    words = ["<s>", "</s>", space, ",", ".", *"9876543210", *(a + b for a, b in merges)]
+    words = ["<s>", "</s>", space, ",", ".", *"9876543210", *(a + b for a, b in merges), *further]
     vocabulary = {word: index for index, word in enumerate(words)}
     core = Tokenizer(models.BPE(vocabulary, merges, ignore_merges=kind == "llama3"))
     if kind == "llama2":

@@ -18,6 +18,11 @@ MOST_TRIALS = 64
 LEAST_PROBABILITY = 1e-6  # so that one surprise does not decide
 
 
+def settled(past: Observed) -> Observed:
+    """The past as it was when a choice was last due."""
+    return past.before(int(FIRST_CHOICE * GROWTH ** int(math.log(len(past) / FIRST_CHOICE, GROWTH))))
+
+
 class Tuned(Baseline):
     """Define ``settings``, the first of which serves until there is a past to choose by, and ``predict_with``."""
 
@@ -42,7 +47,7 @@ class Tuned(Baseline):
         """Each setting predicts some states of the past's second half, each from the states before it."""
         if len(past) < FIRST_CHOICE:
             return self.settings[0]
-        known = past.before(int(FIRST_CHOICE * GROWTH ** int(math.log(len(past) / FIRST_CHOICE, GROWTH))))
+        known = settled(past)
         if (key := known.codes.tobytes()) not in self._chosen:
             states = np.unique(np.linspace(len(known) // 2, len(known) - 1, MOST_TRIALS).astype(int))
             trials = [(known.before(state), int(known.codes[state])) for state in states]
