@@ -103,6 +103,19 @@ def test_a_short_training_learns_and_survives_saving(tmp_path):
     assert orders == pytest.approx([2, 4], abs=0.6)  # of the interpolation, as the step halves
 
 
+@pytest.mark.parametrize("name", ["paper", "small"])
+def test_the_order_of_the_parameters_in_x_cannot_matter(name):
+    """With β before α, and the read-in's random columns in that order, training takes the very same course."""
+    usual, swapped = tiny(name, 10), tiny(name, 10)
+    order = torch.arange(swapped.model.read_x.in_features)
+    order[:4] = torch.tensor([2, 3, 0, 1])
+    swapped.model.read_x.weight.data = swapped.model.read_x.weight.data[:, order]
+    swapped.model.read_x.register_forward_pre_hook(lambda _, inputs: inputs[0][..., order])
+    for trainer in (usual, swapped) * 10:
+        trainer.advance()
+    assert swapped.losses.numpy() == pytest.approx(usual.losses.numpy(), rel=1e-3)
+
+
 def test_mixed_prompts_score_each_equation_at_each_grid():
     class Recalling(InContextSolver):
         """Off by y0 everywhere, and sure that its prompt holds different equations."""

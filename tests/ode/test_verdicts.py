@@ -12,6 +12,7 @@ from icldyn.analysis.ode.evidence import STEPS, OdeEvidence
 from icldyn.analysis.ode.hidden_claims import HIDDEN_CLAIMS
 from icldyn.analysis.ode.model_free import FINDINGS
 from icldyn.analysis.verdicts import judge
+from icldyn.stages.evaluate_hidden import RIVALS
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
 
 RULES = {claim.number: claim for claim in (*CLAIMS, *CONTROLS, *FINDINGS, *HIDDEN_CLAIMS)}
@@ -39,8 +40,10 @@ class MadeUp(OdeEvidence):
         solvers = [EvaluatedSolver(f"gpt2-{n}l", "linear", n, seed, **scale) for n in (2, 4) for seed in range(seeds)]
         solvers += [EvaluatedSolver(name, "linear") for name in ("euler_explicit", "euler_implicit", "interpolation")]
         results = [SuiteResult(s, suite, f"{s.method}/{suite}/{s.seed}") for s in solvers for suite in SUITES]
+        simple = [EvaluatedSolver(MODEL, "simple", 4, seed) for seed in range(seeds)]
+        results += [SuiteResult(s, "example", f"{s.method}/example/{s.seed}") for s in simple]
         solvers = [EvaluatedSolver(MODEL, "own", 4, 0, hidden=True)]
-        solvers += [EvaluatedSolver(name, "own", hidden=True) for name in ("interpolation", "spline", "least_squares")]
+        solvers += [EvaluatedSolver(name, "own", hidden=True) for name in RIVALS]
         results += [SuiteResult(s, suite, f"own-{s.method}/{suite}/0") for s in solvers for suite in HIDDEN_SUITES]
         super().__init__(None, list(map(asdict, results)))
         self._changes = changes
@@ -51,6 +54,7 @@ class MadeUp(OdeEvidence):
         parameters = np.random.default_rng(0).uniform([-1, -2, -2, -3, -1, 1], [1, 2, 2, 3, 1, 2], (N, 6)) * wide
         usual = 1 / (1.0 + COUNTS) if hidden else FIRST_ORDER
         found = dict.fromkeys(("mse", "own", "none", "other", "linear"), usual) | {"size": np.ones(41)}
+        found["fixed_grid"] = np.ones(2)
         found |= {dataset: value for (*place, dataset), value in self._changes.items() if place == [method, suite]}
         found = {name: value(seed, parameters) if callable(value) else value for name, value in found.items()}
         found = {name: np.broadcast_to(value, (N, value.shape[-1])) for name, value in found.items()}
@@ -77,12 +81,17 @@ def implicit_order(order):
     return {("euler_implicit", "held_out", "mse"): FIRST_ORDER**orders}
 
 
-def maps(share):
-    def heights(low, seed):
-        return FIRST_ORDER * np.where(np.random.default_rng(seed).permutation(N) < low * N, 1, 100)[:, None]
+def beyond(factor, rate=1):
+    """Inside the training range, which is most of what a contour sees, it is far better than Euler."""
 
-    shares = {MODEL: (share, 0), "euler_explicit": (0.5, 1), "euler_implicit": (0.5, 1)}
-    return {(method, suite, "mse"): heights(*shares[method]) for method in shares for suite in SUITES[-2:]}
+    def errors(_, parameters):
+        outside = (np.abs(parameters[:, 2:4]) > [2, 3]).any(axis=1)
+        noise = np.ones((N, 1))
+        noise[outside, 0] = np.exp(np.random.default_rng(0).permutation(np.linspace(-0.3, 0.3, outside.sum())))
+        curve = (FIRST_ORDER / FIRST_ORDER[-1]) ** (rate * noise) * FIRST_ORDER[-1]
+        return np.where(outside[:, None], factor * noise * curve, 0.01 * FIRST_ORDER)
+
+    return {(MODEL, "beta_map", "mse"): errors}
 
 
 def slopes(spread):
@@ -105,7 +114,7 @@ def when_stiff(factor):
     """Elsewhere it is better than Euler, so only the right quarter can give the verdict."""
 
     def errors(_, parameters):
-        stiffness = np.abs(parameters[:, :1] * np.linspace(0, 1, 9) * parameters[:, 5:] + parameters[:, 1:2]).max(1)
+        stiffness = (parameters[:, :1] * np.linspace(0, 1, 9) * parameters[:, 5:] + parameters[:, 1:2]).max(1)
         return FIRST_ORDER * either_side(0.5) * np.where(stiffness > np.quantile(stiffness, 0.7), factor, 0.01)[:, None]
 
     return {(MODEL, "held_out", "mse"): errors}
@@ -127,7 +136,7 @@ def hidden_form(exponential):
 WORLDS = {
     1: (lambda k: scaled(k, "held_out"), 1.2, 2, 4),
     2: (lambda k: {(MODEL, "held_out", "mse"): rough(blend(STEPS, k))}, 1, 0.5, 0),
-    3: (maps, 0.6, 0.4, 0.1),
+    3: (beyond, 1, 2, 5),
     4: (by_seed, 0.5, 1, 2),
     5: (lambda k: scaled(k, "easy"), 3, 1, 0.3),
     6: (implicit_order, 2, 1.75, 1),
@@ -149,6 +158,14 @@ WORLDS = {
     22: (lambda k: hidden(k, "held_out"), 1, 2, 4),
     23: (hidden_form, 1, 0.5, 0),
     24: (lambda k: hidden(0.3, "wide_parameters") | hidden(k, "outer_initial"), 0.3, 1, 3),
+    25: (lambda k: beyond(1, rate=k), 1, 0.5, 0.2),
+    26: (
+        lambda k: {(MODEL, "example", "mse"): lambda seed, _: STEPS ** (k + 0.03 * (int(seed) - 1))},
+        -0.92,
+        -0.46,
+        -0.12,
+    ),
+    27: (lambda k: scaled(k, "held_out", method="own-fitted_field", curve=1 / (1.0 + COUNTS)), 3, 1, 0.3),
 }
 
 
@@ -165,6 +182,20 @@ def test_each_rule_gives_each_verdict(number):
 
 def test_depth_is_not_tested_with_two_seeds():
     assert verdict(4, MadeUp(by_seed(0.5), seeds=2)) == "not tested"
+
+
+def test_depths_within_the_margin_are_called_equal_on_either_side_of_one():
+    for factor in (0.9, 1.1):
+        errors = {(MODEL, "outside", "mse"): lambda seed, _, k=factor: k * FIRST_ORDER * (0.99, 1, 1.01)[int(seed)]}
+        (row,) = judge([RULES[4]], MadeUp(errors), [MODEL]).rows
+        assert (row["verdict"], row["note"]) == ("inconclusive", "equal, within a factor of 1.25")
+
+
+def test_a_verdict_does_not_hold_if_trainings_disagree_about_it():
+    def errors(*factors):
+        return {(MODEL, "easy", "mse"): lambda seed, _: factors[int(seed)] * FIRST_ORDER}
+
+    assert [verdict(5, MadeUp(errors(*each))) for each in ((2.9, 3, 3.1), (0.5, 3, 4))] == ["holds", "inconclusive"]
 
 
 def test_an_error_that_rises_exponentially_does_not_fall_exponentially():

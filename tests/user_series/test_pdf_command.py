@@ -32,7 +32,7 @@ def pdf(tiny_folder, tmp_path):
         run.said = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).output
         rows = table(tmp_path / "out/predictions.csv")
         assert not any("nan" in text for row in rows for text in row.values())
-        names = [name for name in rows[0] if name not in ("label", "reduction", "sources", "parts")]
+        names = [name for name in rows[0] if name not in ("label", "column", "reduction", "sources", "parts")]
         return {name: np.array([float(row[name] or "nan") for row in rows]) for name in names}
 
     return run

@@ -83,7 +83,7 @@ def test_a_variable_may_be_called_t_in_capitals_and_its_neighbours_are_no_exampl
 def test_a_missing_value_is_filled_in_and_that_is_said(tmp_path):
     found = read(tmp_path, csv(wide().assign(b=lambda frame: frame.b.mask(frame.index == 7))))
     assert found.values == pytest.approx(TRUTH[:, :1], abs=1e-4)
-    assert "carried to the model's 16 even times" in found.notices[0]
+    assert "carried to 16 even times" in found.notices[0]
 
 
 @pytest.mark.parametrize("seed", range(5))

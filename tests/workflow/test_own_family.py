@@ -42,6 +42,7 @@ def test_it_is_trained_drawn_audited_and_used_and_an_edit_reruns_it_alone(lab):
     rows = table(lab.folder / "solved/solution.csv")
     assert [float(row["spline_angle"]) for row in rows] == pytest.approx(2.5 * np.cos(t), abs=1e-6)
     assert (rows[0]["model_angle"], rows[0]["model_speed"]) == ("2.5", "0")
+    assert [float(row["fitted_field_angle"]) for row in rows] == pytest.approx(2.5 * np.cos(t), abs=1e-3)
     assert "--y0 has angle = 2.5, outside the training range [-2, 2]" in said
     assert "the model does poorly on these examples" in said
     assert "--y0 must give angle,speed" in lab.icldyn(

@@ -12,6 +12,8 @@ from icldyn.analysis.table import Table, Trace
 # A claim takes the first of these that one of its parts has.
 PRECEDENCE = ("fails", "inconclusive", "not tested", "holds")
 
+TIE = 1.25  # about what another processor's rounding does to a trained network's error
+
 # Puts a verdict on a model into words.
 Reading = Callable[[str, str], str]
 
@@ -20,7 +22,8 @@ Reading = Callable[[str, str], str]
 class Test:
     """One part of a claim: that a quantity lies between ``above`` and ``below``.
 
-    It holds if the whole 95% interval does, fails if none of it does, and is otherwise inconclusive.
+    It holds if the whole 95% interval does, fails if none of it does, and is otherwise inconclusive. A ratio of two
+    trained networks' errors must clear its bound by the factor ``tie`` to do either, and is called equal within it.
     """
 
     quantity: str
@@ -30,15 +33,21 @@ class Test:
     below: float = math.inf
     lacking: str = ""  # why the data cannot decide, whatever was measured
     decides: bool = True  # or it only shows how much depends on a setting
+    tie: float = 1.0
 
     @property
     def verdict(self) -> str:
         _, lo, hi = self.estimate
         if self.lacking:
             return "not tested"
-        if self.above < lo and hi < self.below:
+        if self.above * self.tie < lo and hi < self.below / self.tie:
             return "holds"
-        return "fails" if hi < self.above or lo > self.below else "inconclusive"
+        return "fails" if hi < self.above / self.tie or lo > self.below * self.tie else "inconclusive"
+
+    @property
+    def note(self) -> str:
+        equal = 1 / self.tie < self.estimate.lo and self.estimate.hi < self.tie
+        return self.lacking or f"equal, within a factor of {self.tie:g}" * bool(equal)
 
     @property
     def margin(self) -> float:
@@ -52,7 +61,7 @@ class Test:
 
     @property
     def required(self) -> str:
-        bounds = (("above", self.above), ("below", self.below))
+        bounds = (("above", self.above * self.tie), ("below", self.below / self.tie))
         return " and ".join(f"{word} {bound:g}" for word, bound in bounds if math.isfinite(bound))
 
 
@@ -77,7 +86,7 @@ class Claim:
 def _cells(test: Test) -> dict[str, Any]:
     value, lo, hi = test.estimate
     measured = {"measured": value, "lo": lo, "hi": hi, "quantity": test.quantity}
-    return measured | {"required": test.required, "verdict": test.verdict, "note": test.lacking}
+    return measured | {"required": test.required, "verdict": test.verdict, "note": test.note}
 
 
 def _phrase(test: Test) -> str:

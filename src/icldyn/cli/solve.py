@@ -8,6 +8,7 @@ from typer import Option
 from icldyn.errors import InputError
 from icldyn.ode.equations import EQUATIONS, RISING_STEPS
 
+DEFAULT_MODEL = Path("results/quick")
 Linear = Annotated[float | None, Option(rich_help_panel=f"linear: {EQUATIONS['linear'].formula}")]
 Simple = Annotated[float | None, Option(rich_help_panel=f"simple: {EQUATIONS['simple'].formula}")]
 
@@ -27,14 +28,16 @@ def solve(
     t_end: Annotated[float | None, Option(help="The end of the interval.")] = None,
     steps: Annotated[int | None, Option(help="Points of the grid; 45 by default.")] = None,
     context: Annotated[int | None, Option(help="Solved examples that the model sees; by default all that fit.")] = None,
-    model: Annotated[Path, Option(help="A results folder, or a solver's .safetensors file.")] = Path("results/quick"),
+    model: Annotated[
+        Path, Option(help="A results folder, or a solver's .safetensors file. With --examples it can be none.")
+    ] = DEFAULT_MODEL,
     out: Annotated[Path, Option(help="The folder for solution.csv, .png and .pdf.")] = Path("results/solve"),
     examples: Annotated[Path | None, _hidden("A table of solutions of one equation, with a column t.")] = None,
     family: Annotated[str | None, _hidden("Whose model to use, if the folder holds several.")] = None,
     decimal: Annotated[str | None, _hidden("The table's decimal mark, if it is in doubt: . or ,")] = None,
     missing: Annotated[list[str] | None, _hidden("A text that stands for a missing value, such as -999.")] = None,
 ) -> None:
-    """Solve one equation with a trained model: from its parameters, or from examples of its solutions."""
+    """Solve one equation: from its parameters by a trained model, or from examples of its solutions alone."""
     given = {"alpha1": alpha1, "alpha2": alpha2, "beta1": beta1, "beta2": beta2, "a": a, "b": b, "t_end": t_end}
     parameters = {name: value for name, value in given.items() if value is not None}
     try:

@@ -16,6 +16,10 @@ from icldyn.store.formats.tables import from_csv
 from icldyn.store.records import ResultsFolder
 
 
+class NoSolverError(InputError):
+    """The folder holds none."""
+
+
 def find_solver(path: Path, stage: str, equation: str | None) -> Path:
     """A weights file itself or, in a results folder, the latest configuration's deepest model of the equation."""
     if path.is_file():
@@ -32,7 +36,7 @@ def find_solver(path: Path, stage: str, equation: str | None) -> Path:
     if equation is None and len(held) > 1:
         raise InputError(f"{path} holds models of {', '.join(held)}; choose one with --family")
     if not (suitable := [name for name, params in trained.items() if equation in (None, params["equation"])]):
-        raise InputError(
+        raise NoSolverError(
             f"{path} holds no trained solver of {equation or 'a hidden equation'}"
             f"{', only of ' + ', '.join(held) if held else ''}. Name one with --model, or train it, adding any "
             f"--configfile of yours: {_training(path, config, stage, equation)}"

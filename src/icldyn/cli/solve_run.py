@@ -2,18 +2,21 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from icldyn.analysis.ode.evidence import TITLES
 from icldyn.analysis.ode.solution import prediction_figure, solution_figure
-from icldyn.cli.solve_files import find_solver, print_columns, write_solution
+from icldyn.arrays import Floats
+from icldyn.cli.solve import DEFAULT_MODEL
+from icldyn.cli.solve_files import NoSolverError, find_solver, print_columns, write_solution
 from icldyn.errors import InputError
 from icldyn.ode.equations import EQUATIONS, FEWEST_STEPS
 from icldyn.store.formats.weights import read_header
 from icldyn.user_series.trajectories import read_trajectories
 
-MUCH_WORSE = 10  # times a spline's MSE
+MUCH_WORSE = 10  # times the best other method's MSE
+OTHERWISE = ". If these examples are not of the model's family, give --model none"
 GOOD, POOR = 0.002, 0.1  # MSEs, as a share of the examples' mean squared change
 
 
@@ -40,6 +43,41 @@ def from_parameters(parameters: dict[str, float], steps: int, context: int | Non
     write_solution(out, columns, EQUATIONS[about["equation"]].formula, solution_figure(columns, about, parameters))
 
 
+def _hidden_model(model: Path, family: str | None) -> tuple[Path | None, dict[str, Any]]:
+    """Its weights and their header. There need be none, unless one was asked for by its family or a missing path."""
+    try:
+        weights = None if str(model) == "none" else find_solver(model, "train_hidden", family)
+    except NoSolverError as absence:
+        if family or not (model == DEFAULT_MODEL or model.exists()):
+            raise
+        print(f"Note: no model is used, since {absence}")
+        return None, {}
+    about = read_header(weights, "hidden_solver") if weights else {}
+    if about and family not in (None, about["equation"]):
+        raise InputError(f"{weights} is a model of {about['equation']}, and not of {family}")
+    return weights, about
+
+
+def _warn_outside(variables: list[str], ranges: Floats, words: str, starts: Floats, whose: str) -> None:
+    for variable, (low, high), values in zip(variables, ranges, starts.T, strict=True):
+        if outside := [value for value in values if abs(value - (low + high) / 2) > 0.501 * (high - low)]:
+            _warn(f"{words} {variable} = {outside[0]:g}, outside {whose} range [{low:.3g}, {high:.3g}]")
+
+
+def _compare(errors: dict[str, float], examples: Floats) -> None:
+    print("Predicting each example from the others, the median MSE is:")
+    for name, error in errors.items():
+        print(f"{name:>16}{error:>10.2g}" + "  (the best)" * (len(errors) > 1 and error == min(errors.values())))
+    change, rival = (
+        np.mean((examples - examples[..., :1]) ** 2),
+        min(errors[name] for name in errors.keys() - {"model"}),
+    )
+    if errors.get("model", 0) > np.clip(MUCH_WORSE * rival, GOOD * change, POOR * change):
+        _warn("the model does poorly on these examples, which may not be of its family; compare the other methods")
+    elif min(errors.values()) > POOR * change:
+        _warn("no method predicts these examples well from each other; give more of them")
+
+
 def from_examples(
     file: Path,
     decimal: str | None,
@@ -50,50 +88,48 @@ def from_examples(
     family: str | None,
     out: Path,
 ) -> None:
-    weights = find_solver(model, "train_hidden", family)
-    about = read_header(weights, "hidden_solver")
-    variables, times = about["variables"], np.linspace(0, about["t_end"], about["points"])
-    if family not in (None, about["equation"]):
-        raise InputError(f"{weights} is a model of {about['equation']}, and not of {family}")
-    if len(initial) != len(variables) or not np.isfinite(initial).all():
-        raise InputError(f"--y0 must give {','.join(variables)} at t = 0, as finite numbers with a decimal point")
+    weights, about = _hidden_model(model, family)
+    variables, start = about.get("variables", []), np.array(initial)
+    if not initial or len(initial) != len(variables or initial) or not np.isfinite(initial).all():
+        raise InputError(
+            f"--y0 must give {','.join(variables) or 'each variable'} at t = 0, as finite numbers with a decimal point"
+            + OTHERWISE * bool(about)
+        )
     if file.resolve() == (out / "solution.csv").resolve():
         raise InputError(f"the solution would be written over {file}; give another --out")
-    found = read_trajectories(file, variables, times, decimal, missing)
-    most = min(len(found.names), about["examples"] - 1)
-    if context is not None and not 0 <= context <= most:
-        raise InputError(f"context must be 0 to {most}, not {context}")
-    examples = found.values[: most if context is None else context]
+    try:
+        times = np.linspace(0, about["t_end"], about["points"]) if about else None
+        found = read_trajectories(file, variables or len(initial), times, decimal, missing)
+    except InputError as error:
+        raise InputError(f"{error}{OTHERWISE * bool(about)}") from None
+    least, most = (0, min(len(found.names), about["examples"] - 1)) if about else (1, len(found.names))
+    if context is not None and not least <= context <= most:
+        raise InputError(f"context must be {least} to {most}, not {context}")
+    examples, variables = found.values[: most if context is None else context], found.variables
     print(f"Read {len(found.names)} example{'s' * (len(found.names) > 1)} from {file}: {', '.join(found.names)}.")
-    for notice in (
-        *found.notices,
-        *[f"the model reads the first {len(examples)}"] * (len(examples) < len(found.names)),
-    ):
+    for notice in (*found.notices, *[f"the first {len(examples)} are used"] * (len(examples) < len(found.names))):
         print(f"Note: {notice}.")
-    for variable, (low, high), start, starts in zip(
-        variables, about["ranges"], initial, examples[..., 0].T, strict=True
-    ):
-        margin = 1e-3 * (high - low)
-        for words, values in (("--y0 has", [start]), ("an example starts from", starts)):
-            if outside := [value for value in values if not low - margin <= value <= high + margin]:
-                _warn(f"{words} {variable} = {outside[0]:g}, outside the training range [{low:.3g}, {high:.3g}]")
+    if about:
+        _warn_outside(variables, about["ranges"], "--y0 has", start[None], "the training")
+        _warn_outside(variables, about["ranges"], "an example starts from", examples[..., 0], "the training")
+    else:
+        ranges = np.c_[examples.min(axis=(0, 2)), examples.max(axis=(0, 2))]
+        _warn_outside(variables, ranges, "--y0 has", start[None], "the examples'")
 
     from icldyn.ode.hidden.solve import left_out_errors, predict
-    from icldyn.store.formats.hidden_solvers import load_hidden_solver
 
-    solver = load_hidden_solver(weights)
-    predictions, columns = predict(solver, examples, np.array(initial)), {"t": times}
+    solver = None
+    if weights:
+        from icldyn.store.formats.hidden_solvers import load_hidden_solver
+
+        solver = load_hidden_solver(weights)
+    predictions, columns = predict(solver, found.times, examples, start), {"t": found.times}
     for method, solution in predictions.items():
         columns |= {method + f"_{name}" * (len(variables) > 1): y for name, y in zip(variables, solution, strict=True)}
     print_columns(columns)
-    print(f"The model is {weights}, trained on the family {about['equation']}: {about['title']}.")
-    if len(examples) > len(variables) + 1:
-        errors = {name: float(np.median(each)) for name, each in left_out_errors(solver, examples).items()}
-        print(
-            f"Predicting each example from the others, its median MSE is {errors['model']:.2g}, and a "
-            f"{TITLES['spline']}'s is {errors['spline']:.2g}."
-        )
-        change = np.mean((examples - examples[..., :1]) ** 2)
-        if errors["model"] > np.clip(MUCH_WORSE * errors["spline"], GOOD * change, POOR * change):
-            _warn("the model does poorly on these examples, which may not be of its family; compare the spline")
-    write_solution(out, columns, "A new solution from examples", prediction_figure(times, examples, predictions, about))
+    if weights:
+        print(f"The model is {weights}, trained on the family {about['equation']}: {about['title']}.")
+    if len(examples) > 1:
+        _compare(left_out_errors(solver, found.times, examples), examples)
+    figure = prediction_figure(found.times, examples, predictions, about | {"variables": variables})
+    write_solution(out, columns, "A new solution from examples", figure)

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib.colors import LogNorm, Normalize, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
@@ -199,7 +199,9 @@ def _heat_maps(figure: Figure, group: list[tuple[Axes, Spec, list[Row]]]) -> Non
     values = values[np.isfinite(values) & ((values > 0) | (not first["colour_log"]))]
     trim = first["colour_trim"]
     ends = np.quantile(values, (trim, 1 - trim), method="nearest") if len(values) else (1, 2)
-    norm = (LogNorm if first["colour_log"] else Normalize)(*ends)
+    norm = (
+        LogNorm(*ends) if first["colour_log"] else PowerNorm(0.5, *ends) if first["colour_root"] else Normalize(*ends)
+    )
     colours = mpl.colormaps[HEAT_MAP].with_extremes(bad="0.6")
     for axes, panel, rows in group:
         kinds = _group(rows, "kind")

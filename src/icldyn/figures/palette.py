@@ -29,6 +29,7 @@ COLOURS = {
     "rk4": GREEN,
     "interpolation": PURPLE,
     "spline": OLIVE,
+    "fitted_field": WINE,
     "least_squares": GREEN,
     # other marks
     "context": GREY,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from icldyn.planning.study import Study
 
 
-RIVALS = ("interpolation", "spline", "least_squares")
+RIVALS = ("interpolation", "spline", "fitted_field", "least_squares")
 
 
 class Settings(TypedDict):
@@ -74,6 +74,8 @@ STAGE = Stage(
     plan,
     run,
     after=("train_hidden", "evaluate"),
-    cost=lambda task, machine: Cost(120, disk_bytes=8 * 41 * task.params["suite"]["count"]),
+    cost=lambda task, machine: Cost(
+        120 + task.params["suite"]["count"] / 4, disk_bytes=8 * 41 * task.params["suite"]["count"]
+    ),
     deep=evaluations(lambda suite: suite["name"] == "example"),
 )

@@ -1,4 +1,4 @@
-"""Example solutions from a user's table, on the times that a model of hidden equations reads."""
+"""Example solutions from a user's table, on even times: a model's, or else their own."""
 
 import statistics
 from collections import defaultdict
@@ -19,7 +19,7 @@ from icldyn.user_series.values import column_values
 
 TIME, EXAMPLE = ("t", "time"), ("example", "trajectory", "run", "id")
 ROW_NUMBER = ("index", "unnamed: 0", "step", "row")
-FEWEST_POINTS = 4
+FEWEST_POINTS, MOST_POINTS = 4, 256
 ROUNDING = 0.08  # how far a time may be from the model's, as a share of a step: 1/15 written to two decimals
 WIDEST_GAP = 3  # of the model's steps
 CLOSEST = 0.05  # of a step: values this near in time are averaged
@@ -28,26 +28,44 @@ CLOSEST = 0.05  # of a step: values this near in time are averaged
 @dataclass(frozen=True)
 class Trajectories:
     names: list[str]
+    variables: list[str]
+    times: Floats
     values: Floats  # (examples, variables, points)
     notices: list[str]
 
 
 def read_trajectories(
-    path: Path, variables: list[str], times: Floats, decimal: str | None = None, missing: Sequence[str] = ()
+    path: Path,
+    variables: list[str] | int,
+    times: Floats | None,
+    decimal: str | None = None,
+    missing: Sequence[str] = (),
 ) -> Trajectories:
     """The table has a header, and a column ``t``.
 
     Either each variable has a column, and the examples stand below one another; or, with one variable, each example has
-    a column.
+    a column. With no model to name the ``variables``, give their number and no ``times``.
     """
     options, notices = Options(decimal=decimal, missing=missing), list[str]()
     try:
         table = _Table(grid := read_grid(path, options), options, notices)
-        found = {name: _on_times(name, *example, times, notices) for name, example in table.examples(variables).items()}
+        examples = table.examples(names := table.variables(variables) if isinstance(variables, int) else variables)
+        times = _even_times(examples) if times is None else times
+        found = {name: _on_times(name, *example, times, notices) for name, example in examples.items()}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     notices += grid.notices()
-    return Trajectories(list(found), np.array(list(found.values())), list(dict.fromkeys(notices)))
+    return Trajectories(list(found), names, times, np.array(list(found.values())), list(dict.fromkeys(notices)))
+
+
+def _even_times(examples: dict[str, tuple[Floats, Floats]]) -> Floats:
+    """Up to where the shortest ends, and no finer than the widest gap allows."""
+    known = [np.unique(t[~np.isnan(values).any(1)]) for t, values in examples.values()]
+    if not (usable := [t for t in known if len(t) >= FEWEST_POINTS and t[-1] > 0]):
+        raise InputError(f"each example needs at least {FEWEST_POINTS} values, at times that rise from 0")
+    end, steps = min(t[-1] for t in usable), np.concatenate([np.diff(t) for t in usable])
+    count = round(statistics.median(int((t <= end).sum()) for t in usable))
+    return np.linspace(0, end, np.clip(min(count, int(WIDEST_GAP * end / steps.max()) + 1), FEWEST_POINTS, MOST_POINTS))
 
 
 def _plain(name: str) -> str:
@@ -62,6 +80,17 @@ class _Table:
         self._rows = [row for row in grid.data if not all(map(is_missing, row.cells))]
         self._names = [cell(grid.headers[-1], column) for column in range(grid.width)]
         self._unclaimed = [column for column in range(grid.width) if any(self._texts(column))]
+
+    def variables(self, count: int) -> list[str]:
+        """Their names, if the table has so many columns of values. One variable may have a column for each example."""
+        stacked = any(_plain(name) in EXAMPLE for name in self._names)
+        others = [
+            c for c in self._unclaimed if _plain(self._names[c]) not in (*TIME, *EXAMPLE) and not self._numbers_rows(c)
+        ]
+        names = [self._names[column] for column in others if column in self._grid.numeric]
+        if len(names) == count or (count == 1 and names and not stacked):
+            return names if len(names) == count else ["y"]
+        raise InputError(f"--y0 must give a number for each of its columns of values: {', '.join(names) or 'none'}")
 
     def examples(self, variables: list[str]) -> dict[str, tuple[Floats, Floats]]:
         """Each one's times, and its values as (rows, variables)."""
@@ -153,12 +182,12 @@ def _on_times(name: str, t: Floats, values: Floats, times: Floats, notices: list
             f"do that start at 0, reach {times[-1]:g}, and are at most {WIDEST_GAP * step:.3g} apart"
         )
     if t[-1] > times[-1] + ROUNDING * step:
-        notices.append(f"the model reads no further than t = {times[-1]:g}")
+        notices.append(f"the examples are read no further than t = {times[-1]:g}")
     if len(t) >= len(times) and np.abs(t[: len(times)] - times).max() <= ROUNDING * step:
         return values[: len(times)].T
     if (gap := np.diff(t)[t[:-1] < times[-1]].max()) > WIDEST_GAP * step * (1 + ROUNDING):
         raise InputError(f"example {name} has a gap of {gap:g} in t, and may have at most {WIDEST_GAP * step:.3g}")
-    notices.append(f"values are smoothed, and carried to the model's {len(times)} even times")
+    notices.append(f"values are smoothed, and carried to {len(times)} even times")
     return np.array([_resampled(t / step, each, len(times)) for each in values.T])
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from icldyn.analysis.ode.evidence import EULER, STEPS, TITLES, OdeEvidence
-from icldyn.analysis.ode.measures import LAST, over_equations, ratio, stable
+from icldyn.analysis.ode.measures import LAST, over_equations, ratio, stable, with_training
 from icldyn.analysis.ode.verdicts import RULE, against
 from icldyn.analysis.product import Product, SolverNeeds
 from icldyn.analysis.table import Trace
@@ -38,7 +40,8 @@ def accurate_outside(evidence: OdeEvidence, model: str) -> Iterator[Test]:
     for rival in EULER:
         theirs, more = stable(evidence, rival)
         trace = Trace("mean over equations of the difference in being within a tenth", sources + more)
-        estimate = over_equations(lambda kept: float(kept.mean()), ours - theirs)
+        pooled, *seeds = ours - theirs[0]
+        estimate = with_training(over_equations(lambda kept: float(kept.mean()), pooled), np.mean(seeds, axis=1))
         yield Test(f"outside: share solved to a tenth, less that of {TITLES[rival]}", estimate, trace, above=0)
 
 
@@ -99,7 +102,7 @@ CONTROLS = [
         "With α2 from 10 to 50, and with t_end from 2 to 4, the median ratio of its MSE at 45 steps to each Euler "
         "method's is below 1.",
         far_harder,
-        (),
+        ("ode_hardness",),
     ),
 ]
 

@@ -25,6 +25,7 @@ TITLES = {
     "rk4": "RK4",
     "interpolation": "linear interpolation",
     "spline": "smoothing spline",
+    "fitted_field": "fitted vector field",
     "least_squares": "least squares on the true form",
 }
 

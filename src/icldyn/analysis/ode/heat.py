@@ -8,7 +8,7 @@ from icldyn.arrays import Floats
 from icldyn.ode.equations import EQUATIONS
 
 RANGES = EQUATIONS["linear"].ranges
-SYMBOLS = {"alpha1": "α₁", "alpha2": "α₂", "beta1": "β₁", "beta2": "β₂"}
+SYMBOLS = {"alpha1": "α₁", "alpha2": "α₂", "beta1": "β₁", "beta2": "β₂", "y0": "y₀", "t_end": "tₑ"}
 AXES = {"alpha_map": ("alpha1", "alpha2"), "beta_map": ("beta1", "beta2")}
 TRIM = 0.02  # of the cells at each end of a colour scale
 BOX = Style("gbm", "--", 0.9)
@@ -50,7 +50,7 @@ def parameter_map(
     errors = evidence.errors(method, suite)
     values, parts = (slopes(mse) if slope else mse[..., -1] for mse in (errors.pooled, errors.values))
     words = SLOPE if slope else "the sliced MSE"
-    x, y = (evidence.parameter(suite, axis) for axis in (across, up))
+    x, y = (evidence.parameter(suite, axis).round(12) + 0.0 for axis in (across, up))
     for index, value in enumerate(values):
         trace = errors.trace(words, index if slope else f"{index},{len(STEPS) - 1}", parts[:, index])
         panel.cell(x[index], y[index], value, trace)

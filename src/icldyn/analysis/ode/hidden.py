@@ -54,6 +54,7 @@ def by_examples(evidence: OdeEvidence, _: NoSettings) -> Figure:
         count = Trace("the number of equations", errors.sources())
         figure.note(", {:,.0f}" if column else "equations in each panel: {:,.0f}", len(errors.pooled), count)
     figure.remark("Least squares is told the equation's form.", series=TITLES["least_squares"])
+    figure.remark("The fitted field knows nothing but the examples.", series=TITLES["fitted_field"])
     for suite in OUTSIDE:
         figure.remark("Outside the training ranges, distributions are 1.5 times as wide.", panel=SUITES[suite])
     for suite in (suite for suite in SUITES if suite not in suites):

@@ -105,6 +105,13 @@ HIDDEN_CLAIMS = [
         _against("interpolation", 1, "wide_parameters", "outer_initial"),
         ("ode_hidden",),
     ),
+    Claim(
+        27,
+        "It beats a vector field that is fitted to its examples with no knowledge of the equation's form.",
+        f"{_AT_COUNTS} that of the fitted field and RK4 is below 1.",
+        _against("fitted_field", 1, "held_out"),
+        ("ode_hidden",),
+    ),
 ]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from icldyn.analysis.ode.curves import CONTEXT, ERROR
 from icldyn.analysis.ode.evidence import EULER, STEPS, OdeEvidence
-from icldyn.analysis.ode.heat import BOX, RANGES, TRIM, contours, explain_grey, parameter_map
+from icldyn.analysis.ode.heat import AXES, BOX, RANGES, SYMBOLS, TRIM, contours, explain_grey, parameter_map
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Trace
 
@@ -20,6 +20,12 @@ def _methods(evidence: OdeEvidence) -> list[str]:
     return [*evidence.trained(), *EULER]
 
 
+def _note_others(figure: Figure, evidence: OdeEvidence, suite: str, varied: tuple[str, ...]) -> None:
+    trace = Trace("a parameter that is held fixed", evidence.errors(EULER[0], suite, "parameters").sources(0))
+    for name in (name for name in RANGES if name not in varied):
+        figure.note(f"{SYMBOLS[name]} = {{:g}}", float(evidence.parameter(suite, name)[0]), trace)
+
+
 def by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
     methods = _methods(evidence)
     figure = Figure((1.2 + 2.7 * len(methods), 4.2))
@@ -28,7 +34,10 @@ def by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
         panel = figure.panel(
             evidence.title(method), "α₁", CONTEXT * (not column), colourbar=ERROR, colour_log=True, **options
         )
-        errors, alpha1 = evidence.errors(method, "alpha1_line"), evidence.parameter("alpha1_line", "alpha1")
+        errors, alpha1 = (
+            evidence.errors(method, "alpha1_line"),
+            evidence.parameter("alpha1_line", "alpha1").round(12) + 0.0,
+        )
         for (i, j), value in np.ndenumerate(errors.pooled):
             trace = errors.trace("the sliced MSE", f"{i},{j}", errors.values[:, i, j])
             panel.cell(float(alpha1[i]), STEPS[j], float(value), trace)
@@ -39,6 +48,7 @@ def by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
         explain_grey(panel, evidence.title(method), errors.pooled, True, errors.sources())
         for edge in RANGES["alpha1"]:
             panel.rule("training range", Trace("an end of the training range"), BOX, x=edge)
+    _note_others(figure, evidence, "alpha1_line", ("alpha1",))
     return evidence.annotate(figure)
 
 
@@ -51,9 +61,10 @@ def _maps(name: str, title: str, suite: str, *slope_rows: bool) -> Product:
                 legend = "below" if (row, column) == (len(slope_rows) - 1, 0) else "none"
                 panel = f"{evidence.title(method)}: {'slope' if slope else 'error'}"
                 parameter_map(figure, evidence, method, suite, slope, panel, row=row, column=column, legend=legend)
+        _note_others(figure, evidence, suite, AXES[suite])
         return evidence.annotate(figure)
 
-    caption = "The other parameters are those of ode.evaluation.map_base."
+    caption = "The line under the figure gives the other parameters."
     caption += " A first-order method has a slope near −2." * any(slope_rows)
     return Product(name, title, caption + _MARKS, SolverNeeds((suite,)), build)
 

@@ -34,7 +34,7 @@ FINDINGS = [
         "Implicit Euler is of first order, and not of second as in Table 1.",
         "Its order on held-out equations is within 0.25 of 1.",
         first_order,
-        ("ode_held_out", "ode_table1"),
+        ("ode01", "ode_table1"),
     ),
     Claim(
         17,
@@ -42,7 +42,7 @@ FINDINGS = [
         "Explicit Euler's median MSE is straight on those axes, to an RMS residual of 0.2 in its log, and yet an "
         "exponential fits it worse than a power law.",
         straight_is_a_power,
-        ("ode_held_out",),
+        ("ode01",),
     ),
     Claim(
         18,

@@ -35,9 +35,16 @@ def prediction_figure(t: Floats, examples: Floats, predictions: dict[str, Floats
         panel = figure.panel(variable, "t", variable, column=column, titled=False, legend="none" if column else "below")
         for number, example in enumerate(examples[:, column], 1):
             panel.line(f"example {number}", t, example, trace, Style("context", weight=0.5, legend="examples"))
-        if "spline" in predictions:
-            panel.line(TITLES["spline"], t, predictions["spline"][column], trace, Style("spline", "--"))
-        model = f"GPT-2, {about['layers']} layers"
-        panel.points(model, t, predictions["model"][column], trace, Style(f"depth:{about['layers']}"))
-    figure.note(f"hidden equation {about['equation']}, {{:,.0f}} training steps", about["step"], trace)
+        for method, solution in predictions.items():
+            if method == "model":
+                style = Style(f"depth:{about['layers']}")
+                panel.points(f"GPT-2, {about['layers']} layers", t, solution[column], trace, style)
+            else:
+                panel.line(
+                    TITLES[method], t, solution[column], trace, Style(method, "--" if method == "spline" else "-")
+                )
+    if "model" in predictions:
+        figure.note(f"hidden equation {about['equation']}, {{:,.0f}} training steps", about["step"], trace)
+    else:
+        figure.note("no trained model", None, trace)
     return figure

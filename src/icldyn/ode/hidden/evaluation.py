@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from icldyn.ode.hidden import interpolation
 from icldyn.ode.hidden.families import Family
+from icldyn.ode.hidden.fitted_field import fitted_field
 from icldyn.ode.hidden.least_squares import LeastSquares
 from icldyn.ode.hidden.prompts import draw, draw_problems, solved
 from icldyn.ode.hidden.truth import grid
@@ -30,6 +32,7 @@ def _rival_errors(name: str, family: Family, exact: Tensor, shown: Tensor) -> Te
     rivals: dict[str, tuple[Callable[[Tensor, Tensor], Tensor], int]] = {
         "interpolation": (interpolation.linear, len(family.initial) + 1),
         "spline": (interpolation.spline, len(family.initial) + 1),
+        "fitted_field": (partial(fitted_field, times=grid(family)), 1),
         "least_squares": (LeastSquares(family), 1),
     }
     (predict, fewest), errors = rivals[name], torch.full(exact.shape[:2], torch.nan, dtype=exact.dtype)

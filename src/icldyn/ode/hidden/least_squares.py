@@ -23,6 +23,12 @@ MOST_ITERATIONS = 12
 SUBSTEPS = 4  # of RK4 between two points, so that its own error does not count
 
 
+def integrals(times: Tensor) -> Tensor:
+    """(points, points − 1): from a function's values to its integrals from 0, by a spline of degree five."""
+    splines = make_interp_spline(times.numpy(), np.eye(len(times)), min(5, len(times) - 1))
+    return torch.from_numpy(splines.antiderivative()(times[1:].numpy())).T
+
+
 class LeastSquares:
     """Called with longer and longer contexts of the same prompts, it starts each fit from the last."""
 
@@ -31,9 +37,7 @@ class LeastSquares:
         shares = (torch.arange(1000, dtype=torch.float64) + 0.5) / 1000
         sample = draw(family.parameters.values(), shares.expand(len(family.parameters), -1))
         self._mean, self._deviation = sample.mean(1), sample.std(1)
-        times = self._times.numpy()
-        splines = make_interp_spline(times, np.eye(family.points), min(5, family.points - 1))
-        self._integrals = torch.from_numpy(splines.antiderivative()(times[1:])).T
+        self._integrals = integrals(self._times)
         self._scores: Tensor | None = None  # the parameters, standardised, as (prompts, parameters)
 
     def __call__(self, context: Tensor, initial: Tensor) -> Tensor:
