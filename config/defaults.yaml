@@ -44,6 +44,7 @@ dynamics:
   system_digits: { gbm: 3 }
   prompt_formats: {} # such as {told: {prefix: "Readings: ", after_state: ";"}}
   prompt_format: auto # paper, commas, spaced or one of those; a list is a paired comparison
+  past_scaling: [] # systems that are also read on a scale that their past alone sets, as a paired comparison
   refinement: mass # or the authors' neighbour
   tolerance: 0.001
   full_every: 50 # every so many states are fully refined, to be shown at any temperature
@@ -54,6 +55,7 @@ dynamics:
     neural_systems: [noisy_logistic]
     neural: { per_decade: 64, steps: 2000, patience: 200 }
     authors_network: false # the neural AR1 as the paper's code trains it; claim 6 needs it
+    authors_starts: 1 # random starts of it on each series, over which its loss is averaged
   forecasters: {} # such as {mine: examples/drift.py, bolt: {id: amazon/chronos-bolt-tiny}}
   ahead: # for the figure horizon
     systems: [markov, brownian, noisy_logistic, logistic, lorenz]

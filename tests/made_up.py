@@ -15,11 +15,11 @@ AXIS = np.arange(100) / 10 + 0.05
 
 
 def same_pdf(density, states):
-    """The same density on ``AXIS`` at every state."""
-    cells = np.maximum(density, 1e-300).reshape(10, 10)
-    first, second = cells.sum(1) / cells.sum(), cells / cells.sum(1, keepdims=True)
+    """A density on ``AXIS``: the same at every state, or a row for each."""
+    cells = np.broadcast_to(np.maximum(density, 1e-300), (states, 100)).reshape(states, 10, 10)
+    first, second = cells.sum(2) / cells.sum((1, 2))[:, None], cells / cells.sum(2, keepdims=True)
     nodes = np.arange(states), np.arange(10 * states)
-    return HierarchyPDF(nodes, (np.tile(np.log(first), (states, 1)), np.tile(np.log(second), (states, 1))))
+    return HierarchyPDF(nodes, (np.log(first), np.log(second).reshape(-1, 10)))
 
 
 def made_up_runs(seeds, states=1000, systems=PAPER_SYSTEMS, model="m", **fields):

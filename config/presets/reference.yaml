@@ -10,14 +10,14 @@ dynamics:
   states: 1000
   # Three digits are slow, and the paper's main figures lack the other three systems.
   system_states: { gbm: 300, ou: 300, gaussian_noise: 300, uniform_noise: 300 }
-  baselines: { authors_network: true }
+  baselines: { authors_network: true, authors_starts: 3 }
   forecasters:
     Chronos-Bolt-tiny: { id: amazon/chronos-bolt-tiny }
     # It takes twice as long as the language model.
     Chronos-2: { id: amazon/chronos-2, systems: [gbm, noisy_logistic, lorenz, ou], published: false }
   ahead: { steps: 30, origins: 2 }
 ode:
-  seeds: [0, 1, 2]
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
   control_recipes: [fast]
   equations: [linear, simple, nonlinear, noisy_linear, lotka_volterra]
-  hidden: { seeds: [0] }
+  hidden: { seeds: [0, 1, 2] }

@@ -62,6 +62,10 @@ def swinging(run, t, k):
     return any_loss(2 + k * np.sin(t)) | {"bhattacharyya": 2 + 0.5 * np.sin(t)}
 
 
+def following(run, t, k):
+    return {"density": np.exp(-(((AXIS - 5) / (1 + 0.5 * np.sin(t[:, None]))) ** 2)), "sigma": 1 + 0.5 * k * np.sin(t)}
+
+
 def floored(run, t, k):
     return any_loss(t**-0.5 + k)
 
@@ -76,11 +80,12 @@ WORLDS = {
     6: (network_worse_by, 2, 0.5, [2, 0.5, 1, 2, 0.5]),
     7: (swinging, 0.1, 1.5, [0.1, 1.5, 0.5, 0.1, 1.5]),
     8: (floored, 0, 0.1, [0, 0, 0, 0, 0.15]),
+    9: (following, 1, -1, [1, -1, 1, -1, 1]),
 }
 
 
 def evidence(number, parameters, **scale):
-    world, scale = WORLDS[number][0], {"states": 300 if number in (4, 5) else 1000} | scale
+    world, scale = WORLDS[number][0], {"states": 300 if number in (4, 5, 9) else 1000} | scale
     return MadeUp(lambda run, t: world(run, t, parameters[run.seed]), made_up_runs(len(parameters), **scale))
 
 
@@ -128,6 +133,30 @@ def test_levelling_off_reads_gbm_at_the_papers_three_digits():
     found = row(PAPERS[2], MadeUp(world, coarse))
     assert (found["verdict"], found["note"]) == ("not tested", "gbm: 2 digits, where the paper has 3")
     assert row(PAPERS[2], MadeUp(world, coarse + fine))["verdict"] == "holds"
+
+
+def test_the_authors_fit_of_gbm_takes_only_its_finest_files():
+    coarse = list(made_up_runs(3, systems=["gbm", "brownian"], digits=2, origin="file"))
+    found = MadeUp(lambda run, t: {}, coarse + [run | {"digits": 3, "repeat": True} for run in coarse])
+    digits = [[run.digits for run in found.runs(system, repeats=True)] for system in ("gbm", "brownian")]
+    assert digits == [[3, 3, 3], [2, 2, 2, 3, 3, 3]]
+
+
+def test_levelling_off_comes_with_the_floor_and_the_slope_above_it():
+    def world(run, t):
+        return any_loss(t**-0.5 + 0.04) | {"oracle/bhattacharyya": np.full_like(t, 0.04)}
+
+    runs = made_up_runs(5, systems=["brownian"], baselines={"oracle": ""})
+    _, share, slope = (row["measured"] for row in itemise([PAPERS[2]], MadeUp(world, runs, 0.01), ["m"]).rows[1:4])
+    assert (share, slope) == pytest.approx((0.04 / (0.04 + 4 * (1000**0.5 - 500**0.5) / 1000), -0.5), abs=0.01)
+
+
+def test_a_prediction_in_one_bin_has_no_shape_to_test():
+    found = row(
+        PAPERS[4],
+        MadeUp(lambda run, t: {"density": np.exp(-5 * np.abs(AXIS - 5.05))}, made_up_runs(5, 300, ["brownian"])),
+    )
+    assert (found["verdict"], found["note"]) == ("not tested", "a typical prediction has 85% of its mass in one bin")
 
 
 def squared_is_wavy(run, t):

@@ -96,8 +96,8 @@ def test_only_the_papers_model_is_shown_beside_its_printed_exponent(model, print
 
 def test_figure_14_keeps_the_fluctuations():
     figure = build("dyn14", made_up_runs(3, systems=["logistic"]), lambda _, t: any_loss(2 + np.cos(np.pi * t)))
-    drawn = [row["y"] for row in figure.rows if row.get("panel") == "bhattacharyya" and "seed 0" in row["series"]]
-    assert (len(drawn), np.std(drawn)) == (1000, pytest.approx(1, abs=0.1))
+    drawn = [row["y"] for row in figure.rows if (row.get("series"), row["kind"]) == ("Bhattacharyya distance", "line")]
+    assert (len(drawn), np.std(drawn) / np.mean(drawn)) == (1000, pytest.approx(0.5, abs=0.05))
 
 
 def test_a_gaussian_truth_is_drawn_smooth():

@@ -2,18 +2,20 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from icldyn.analysis.dynamics.interventions import first_cost, last_cost, time_to_adapt
+from icldyn.analysis.dynamics.interventions import first_cost, first_extra, last_cost, time_to_adapt
 from icldyn.dynamics.inpca import around_the_truth, embed
+from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.pdfs import Bins
+from icldyn.dynamics.serialisation import grid_edges
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.forecasters.forecast import Observed
-from icldyn.forecasters.imitation import Predictions, imitate, predictions_of
+from icldyn.forecasters.imitation import Predictions, fit_blur, imitate, predictions_of
 from icldyn.forecasters.surrogates import surrogates
 
 STATES = 160
 KERNELS = {"bandwidth": 0.12, "shape": 1.2, "floor": 0.03, "closeness": 0.3, "lag_weight": 0.4, "memory": 40}
-KERNELS |= {"persistence": 0.15, "reach": 0.6}
+KERNELS |= {"persistence": 0.6, "reach": 0.6, "following": 1}
 NGRAMS = {"prior": 0.5, "bigram": 3, "trigram": 0.7, "fourgram": 0.4, "memory": 60}
 
 
@@ -29,7 +31,9 @@ def by_kernels(codes, k=KERNELS):
     for j in range(3, len(x)):
         distance = np.sqrt(sum(k["lag_weight"] ** (lag - 1) * (x[j - lag] - x[-lag]) ** 2 for lag in (1, 2, 3)))
         total += np.exp(-distance / k["closeness"] - (len(x) - j) / k["memory"]) * kernel(x[j], k["bandwidth"])
-    mixed = (total / total.sum() + k["persistence"] * kernel(x[-1], k["reach"])) / (1 + k["persistence"])
+    steps = np.abs(np.diff(codes[-31:]))
+    reach = k["reach"] * ((steps.sum() / max(len(steps), 1) + 0.5) / 3) ** k["following"]
+    mixed = (total / total.sum() + k["persistence"] * kernel(x[-1], reach)) / (1 + k["persistence"])
     return (mixed + k["floor"] / 100) / (1 + k["floor"])
 
 
@@ -49,7 +53,9 @@ def model_of(system, seed, estimator):
     return Predictions(observed, Bins(np.arange(mass.size), np.ones(mass.size, int), observed.digits), mass.ravel())
 
 
-@pytest.mark.parametrize(("system", "estimator", "known"), [("ou", by_kernels, KERNELS), ("markov", by_ngrams, NGRAMS)])
+@pytest.mark.parametrize(
+    ("system", "estimator", "known"), [("ou", by_kernels, KERNELS), ("markov", by_ngrams, NGRAMS)]
+)
 def test_the_fit_recovers_a_known_estimator(system, estimator, known):
     taught, unseen = (model_of(system, seed, estimator) for seed in (0, 1))
     *simpler, fullest = surrogates(system == "markov").values()
@@ -62,6 +68,13 @@ def test_the_fit_recovers_a_known_estimator(system, estimator, known):
     settings, distance = held_out(fullest)
     assert settings == pytest.approx(known, rel=0.1)
     assert all(held_out(kind)[1] > 10 * distance for kind in simpler)
+
+
+def test_the_blur_that_made_a_model_from_the_truth_is_found():
+    series = serialise(SYSTEMS["noisy_logistic"]().simulate(0), 2, STATES)
+    mass = on_grid(Gaussian(series.law.mean, np.hypot(series.law.sigma, 0.3)), grid_edges(2))
+    model = Predictions(Observed.of(series), Bins(np.arange(mass.size), np.ones(mass.size, int), 2), mass.ravel())
+    assert fit_blur([model], [series.truth], (80, STATES), 80) == pytest.approx(0.3, rel=0.02)
 
 
 def test_inpca_keeps_hellinger_distances():
@@ -80,6 +93,8 @@ def test_predictions_are_averaged_around_their_truths():
 def test_the_time_to_adapt_is_the_half_life_of_an_extra_loss_that_decays():
     control = np.ones((3, 400))
     losses = np.stack([control + 4 * 0.5 ** (np.arange(400) / 25), control], axis=1)
-    assert np.exp(time_to_adapt(losses)) == pytest.approx(25, rel=0.01)
-    assert np.exp([first_cost(losses), last_cost(losses)]) == pytest.approx([3.75, 1], rel=0.01)
-    assert np.isnan(time_to_adapt(losses[:, ::-1]))
+    assert np.exp(time_to_adapt(losses, 30)) == pytest.approx(25, rel=0.01)
+    assert np.exp([first_cost(losses, 30), last_cost(losses, 30), first_extra(losses, 1)]) == pytest.approx(
+        [3.75, 1, 4], rel=0.01
+    )
+    assert np.isnan(time_to_adapt(losses[:, ::-1], 30))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from support import records, snakemake, table, tiny_config
+from support import SMOLLM_REVISION, records, snakemake, table, tiny_config
 
 from icldyn.figures import draw
 from icldyn.report import page as report
@@ -425,6 +425,31 @@ def test_a_long_table_has_a_filter_and_keeps_its_header(page, sent):
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect_row(page, "figures/ode09.csv", wanted[1])
+
+
+def test_the_leaderboard_leads_to_its_figure_and_a_row_to_its_own_input_and_model(page, sent):
+    link = page.get_by_role("navigation").get_by_role("link", name="Leaderboard", exact=True)
+    assert link.get_attribute("href") == "#leaderboard_losses"
+    expect(page.locator("#leaderboard_losses")).to_contain_text("The oracle knows the law")
+    rows, home = table(sent / "leaderboard.csv"), page.locator("#leaderboard")
+    home.get_by_text("Rows", exact=True).click()
+    for words in ("ou", "Ornstein"):
+        home.get_by_label("Filter").fill(words)
+        expect(home.locator("output")).to_have_text(f"{sum(row['system'] == 'ou' for row in rows)} of {len(rows)} rows")
+    home.get_by_label("Filter").fill("ou increments bhattacharyya")
+    home.locator("tr[data-row]").click()
+    first_input = page.locator("#lineage h4 + details > ul > li > details > summary").first
+    expect(first_input).to_contain_text("baselines/increments/ou-seed0.h5, its own predictions")
+    expect(page.locator("#lineage p", has_text="Model:")).to_contain_text(SMOLLM_REVISION)
+
+
+def test_a_fit_with_no_exponent_says_why_and_every_cell_of_a_map_can_be_picked(visit, sent):
+    blank = next(row for row in table(sent / "fits.csv") if not row["alpha"])
+    page = visit(sent, f"#fits/{blank['row']}")
+    expect(page.locator("#lineage h3 + p")).to_have_text("40 states are too few for this fit")
+    drawing = Drawing(sent, "ode04")
+    assert drawing.picks(page, map(drawing.place, cells := drawing.marks("cell"))) == cells
+    assert not [row for row in cells if "e-" in row["x"] + row["y"]]
 
 
 @pytest.mark.parametrize("then", ["another click", "Escape"])

@@ -24,6 +24,7 @@ COLUMNS = (
         "variant",
         "variables",
         "view",
+        "scaling",
         "format_name",
         "sweep",
         "step",
@@ -108,7 +109,7 @@ class Results:
         names = {}
         for path, record in self._folder.records.items():
             if is_table(record):
-                by_id = path.startswith(("figures/", "data/"))
+                by_id = path.startswith(("figures/", "data/", f"{record['params']['product']}_"))
                 names[PurePosixPath(path).stem if by_id else record["params"]["product"]] = path
         return names
 

@@ -112,6 +112,7 @@ class Axes:
     share: str = ""  # panels with the same word have the same y range, or the same colour scale if they are maps
     colourbar: str = ""
     colour_log: bool = False
+    colour_root: bool = False  # colours go by the square root, which shows a density's tails
     colour_trim: float = 0  # the share of cells at each end that the colour scale leaves out
     downward: bool = False  # a map's rows run down the page, as a matrix's do
     integer_ticks: str = ""  # "x", "y" or "xy"

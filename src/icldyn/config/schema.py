@@ -63,6 +63,7 @@ def _from_text(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
+NOISY = [name for name, kind in SYSTEMS.items() if not (kind.deterministic or is_chain(name))]
 SystemName = Annotated[str, _named("system", SYSTEMS, "own_systems", "dysts")]
 FormatName = Annotated[str, _named("prompt format", ["auto", *FORMATS], "prompt_formats")]
 SystemsAndData = Selection[Annotated[str, _named("system", SYSTEMS, "own_systems", "dysts", "data")]]
@@ -169,6 +170,7 @@ class Baselines(Section):
     ]
     neural: NeuralBaseline
     authors_network: bool
+    authors_starts: Count
 
 
 def _is_a_format(entry: dict[str, Any]) -> dict[str, Any]:
@@ -195,6 +197,7 @@ class Dynamics(Section):
     system_digits: Annotated[dict[SystemName, OneOrMore[Digits]], Removable]
     prompt_formats: dict[OwnName, Annotated[dict[str, JsonValue], AfterValidator(_is_a_format)]]
     prompt_format: OneOrMore[FormatName]
+    past_scaling: Selection[Annotated[str, _named("noisy system of values", NOISY)]]
     refinement: Literal["mass", "neighbour"]
     tolerance: Annotated[float, Field(ge=0, lt=1)]
     full_every: Count | None

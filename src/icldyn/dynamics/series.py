@@ -23,6 +23,7 @@ class Series:
     law: Law  # on the scaled axis
     transition_matrix: Floats | None = None
     slope: Floats | None = None  # in each state, of the second variable's mean against the first variable, scaled
+    prompts: Ints | None = None  # if each state has a scale of its own: the codes on each scale, and then −1
     system: System | None = field(default=None, compare=False)  # if it is built in, and was simulated just now
 
     def __len__(self) -> int:

@@ -90,6 +90,11 @@ class Forecast:
             raise InputError("only a language model's predictions take a temperature; leave it out")
         return self.on_codes(self.digits).reshape(len(self), *self.state_shape, -1)
 
+    def each_start(self) -> list["Forecast"]:
+        """Of a forecaster that was trained from several random starts; or else itself."""
+        laws = map(Gaussian, self.extras.get("starts/mean", ()), self.extras.get("starts/sigma", ()))
+        return [*map(Forecast, laws)] or [self]
+
     def on_codes(self, digits: int) -> Floats:
         """(states, 10**digits)."""
         if isinstance(self.distribution, Gaussian):

@@ -10,7 +10,7 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.losses import SMALLEST
 from icldyn.dynamics.pdfs import Bins
 from icldyn.forecasters.forecast import Observed
-from icldyn.forecasters.surrogates import RANGES, Pasts, Settings, Surrogate
+from icldyn.forecasters.surrogates import RANGES, Pasts, Settings, Surrogate, blurred
 
 MOST_ITERATIONS = 60
 
@@ -45,7 +45,7 @@ def imitate(
     start: Settings | None = None,
 ) -> dict[str, float]:
     """The settings that come nearest to these series' predictions, at about so many states of the window in all."""
-    states = np.unique(np.linspace(max(window[0], 1), window[1] - 1, -(-rows // len(models))).astype(int))
+    states = _spread(window, rows, len(models))
     pasts, targets = Pasts([(model.observed, states) for model in models]), [model.at(states) for model in models]
 
     def settings(logs: Floats) -> dict[str, float]:
@@ -59,6 +59,23 @@ def imitate(
     bounds = np.log([RANGES[name][::2] for name in surrogate.settings])
     options = {"maxiter": MOST_ITERATIONS, "ftol": 1e-7, "eps": 1e-6}
     return settings(scipy.optimize.minimize(distance, first, method="L-BFGS-B", bounds=bounds, options=options).x)
+
+
+def fit_blur(models: Sequence[Predictions], truths: Sequence[Floats], window: tuple[int, int], rows: int) -> float:
+    """The one blur of the true law that comes nearest to the same predictions: the control on a surrogate."""
+    states = _spread(window, rows, len(models))
+    pairs = [(model.at(states), truth[states]) for model, truth in zip(models, truths, strict=True)]
+
+    def distance(log: float) -> float:
+        return float(np.mean([model.distance(blurred(truth, np.exp(log), model.observed)) for model, truth in pairs]))
+
+    grid = np.linspace(np.log(0.001), np.log(5), 12)  # below a bin the distance is flat, which would stall a search
+    best = min(grid, key=distance)
+    return float(np.exp(scipy.optimize.minimize_scalar(distance, bounds=(best - 0.8, best + 0.8)).x))
+
+
+def _spread(window: tuple[int, int], rows: int, series: int) -> Ints:
+    return np.unique(np.linspace(max(window[0], 1), window[1] - 1, -(-rows // series)).astype(int))
 
 
 def predictions_of(surrogate: Surrogate, settings: Settings, observed: Observed) -> Floats:

@@ -13,7 +13,7 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.serialisation import cell_width
 from icldyn.forecasters.forecast import Observed
 
-LAGS = 3
+LAGS, LATEST_STEPS = 3, 30
 Settings = Mapping[str, float]
 # Each setting's least, first and greatest value. Widths are on the scaled axis, and memory is in states.
 RANGES = {
@@ -24,6 +24,7 @@ RANGES = {
     "memory": (1, 200, 10_000),  # and exp(−age / memory)
     "persistence": (0.001, 0.3, 100),  # the odds of a kernel at the last state
     "reach": (0.005, 0.3, 10),  # that kernel's bandwidth
+    "following": (0.01, 0.5, 2),  # which is multiplied by this power of the latest steps' size, over 0.3
     "floor": (1e-5, 0.01, 10),  # the odds of a uniform law
     "prior": (0.01, 1, 100),  # a count added to each symbol of an n-gram
     "bigram": (0.001, 1, 1000),  # the odds of each order against the unigram
@@ -49,6 +50,12 @@ class Pasts:
         """For each lag: how far the state so long before each earlier one is from that before the next, squared."""
         shifted = [self._back[:, lag : lag + len(self.age)] - self._back[:, [lag - 1]] for lag in range(1, LAGS + 1)]
         return [(gap * cell_width(self.digits)) ** 2 for gap in shifted]
+
+    @cached_property
+    def step_size(self) -> Floats:
+        """The mean of the latest, with half a bin added."""
+        steps = np.abs(np.diff(self._back[:, : LATEST_STEPS + 1])).sum(axis=1)
+        return (steps / (self.known.sum(axis=1) - 1).clip(1, LATEST_STEPS) + 0.5) * cell_width(self.digits)
 
     @cached_property
     def _cells(self) -> Ints:
@@ -84,9 +91,18 @@ def kernel_density(pasts: Pasts, settings: Settings) -> Floats:
     counts = pasts.count(np.exp(penalty.min(axis=1, keepdims=True) - penalty))
     density = _shares(counts) @ _smoothing(pasts.digits, pasts.symbols, settings["bandwidth"], settings["shape"])
     if "persistence" in settings:
-        at_last = _kernels(pasts.digits, pasts.symbols, settings["reach"], settings["shape"])[pasts.last]
+        reach = settings["reach"] * (pasts.step_size[:, None] / 0.3) ** settings.get("following", 0)
+        gaps = np.abs(np.arange(pasts.symbols) - pasts.last[:, None]) * cell_width(pasts.digits)
+        at_last = np.exp(-((gaps / reach) ** settings["shape"]))
         density = density + settings["persistence"] * _shares(at_last)
     return _shares(_shares(density) + settings["floor"] / pasts.symbols)
+
+
+def blurred(truth: Floats, amount: float, observed: Observed) -> Floats:
+    """The true law with a Gaussian blur of this width; or, as symbols have no order, these odds of a uniform law."""
+    if observed.chain:
+        return _shares(truth + amount / observed.symbols)
+    return truth @ _smoothing(observed.digits, observed.symbols, amount * 2**0.5, 2)
 
 
 def ngram_mixture(pasts: Pasts, settings: Settings) -> Floats:
@@ -112,6 +128,7 @@ def surrogates(chain: bool) -> dict[str, Surrogate]:
         "successors": ("closeness",),
         "lags_recency": ("lag_weight", "memory"),
         "persistence": ("persistence", "reach"),
+        "own_steps": ("following",),
     }
     if chain:
         added = {

@@ -102,7 +102,7 @@ class Forecasters:
                 raise InputError(f"dynamics.baselines.neural_systems: {run.system} has symbols, and no values to learn")
             set_up.append(built_in("neural_ar1", **settings.neural.model_dump()))
         if settings.authors_network and run.system == "noisy_logistic":
-            set_up.append(built_in("authors_network", seed=run.seed))
+            set_up.append(built_in("authors_network", seed=run.seed, starts=settings.authors_starts))
         if planned.parameters is not None and has_oracle(SYSTEMS[run.system](**planned.parameters)):
             set_up.append(built_in("oracle", system=run.system, parameters=planned.parameters))
         usual = usual_baselines("chains" if run.n_states else "values", run.variables)

@@ -80,17 +80,24 @@ def _letters(text: str) -> str:
 
 
 def _apart(row: Row) -> list[str]:
-    """What tells a member of a parameter's sweep, or a further format or digits, from the system's other rows."""
+    """What tells a member of a parameter's sweep, or a further reading, from the system's other rows."""
     swept = [f"{row['swept']} {row['swept_value']}"] if row.get("swept") else []
     further = [row["prompt_format"]] if row.get("variant") == "1" else []
     digits = [f"digits {row['digits']}"] if "digits" in row else []  # a comparison's are in its a and b
-    return [*swept, *further, *digits] if swept or further else []
+    further += ["past scaling"] * (row.get("scaling") == "past")
+    return ([*swept, *further, *digits] if swept or further else []) + ["alone"] * (row.get("view") == "alone")
+
+
+def _of_whole_states(rows: list[Row]) -> list[Row]:
+    """Of several variables, only the mean over them."""
+    several = {(row["system"], row.get("swept_value")) for row in rows if row.get("variable") == ""}
+    return [row for row in rows if not row.get("variable") or (row["system"], row.get("swept_value")) not in several]
 
 
 def numbers(tables: dict[str, list[Row]]) -> str:
     lines, used = ["% Made by icldyn. To trace a number: icldyn why TABLE --row N"], Counter[str]()
     for table, (prefix, naming, columns) in MACROS.items():
-        for row in tables.get(table, []):
+        for row in _of_whole_states(tables.get(table, [])):
             for column in columns:
                 suffix = column.removeprefix(columns[0])
                 apart = " ".join(_apart(row)).replace("-", "minus").replace(".", "point")
@@ -105,7 +112,7 @@ def numbers(tables: dict[str, list[Row]]) -> str:
 def printed_rows(table: str, rows: list[Row], record: Record) -> list[Row]:
     if table in ("fits.csv", "leaderboard.csv"):
         losses = {run["system"]: Run(**run).headline_loss for run in record["params"]["evidence"]["runs"]}
-        rows = [row for row in rows if row.get("method", "loglog") in ("authors", "loglog")]
+        rows = [row for row in _of_whole_states(rows) if row.get("method", "loglog") in ("authors", "loglog")]
         rows = [row for row in rows if row["loss"] == losses[row["system"]]]
     if table in ("fits.csv", "leaderboard.csv", "comparisons.csv"):
         return [row | {"system": ", ".join([row["system"], *_apart(row)])} for row in rows]

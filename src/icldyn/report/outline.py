@@ -12,7 +12,7 @@ STUDIES = {"dynamics": "The first paper", "data": "Your own series", "ode": "The
 GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     "dynamics": {
         "Loss against context length": ("scaling", "seeds", "chains", "forms", "stationarity"),
-        "Single predictions": ("predictions",),
+        "Single predictions": ("predictions", "joint"),
         "The width and shape of the predictions": ("spread", "temperature"),
         "Against other forecasters": ("leaderboard", "rivals", "networks", "horizon"),
         "What explains the scaling law": ("surrogates", "interventions", "parameters", "dimension"),

@@ -38,6 +38,11 @@ def page(results: ResultsFolder, preset: str, tables: list[str], rows: dict[str,
     environment.globals |= {
         "graph_of": lambda table: stage_graph(ancestry(results, [table])),
         "script_of": lambda table: data_path(table).removeprefix("report/") if is_traced(table) else None,
+        "companions": lambda entry: [
+            members[0]
+            for members in copies.values()
+            if not entry.size and members[0].size and members[0].product.comes_with == entry.product.name
+        ],
         "standing": scale.standing,
     }
     return environment.get_template("index.html").render(

@@ -7,6 +7,7 @@ import json
 from collections import Counter
 from typing import Any
 
+from icldyn.dynamics.systems import SYSTEMS
 from icldyn.store.formats.tables import Row, words_of
 from icldyn.store.lineage import ancestry, describe, makers, seeds, sources_of
 from icldyn.store.naming import named, unquoted
@@ -17,7 +18,7 @@ def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
     """A table's rows with their sources, where they lie in the picture, and every task above them."""
     record, rows = results.record(table), [*map(unquoted, rows)]
     tasks = {
-        path: {"stage": task["stage"], "about": describe(task), "inputs": list(task["inputs"])}
+        path: {"stage": task["stage"], "about": describe(task), "inputs": list(task["inputs"]), "model": _model(task)}
         for path, task in ancestry(results, [table]).items()
     }
     columns = [name for name in rows[0] if name not in ("sources", "parts")] if rows else []
@@ -29,10 +30,28 @@ def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
         "makers": makers(results, record),
         "seeds": seeds(results, record),
         "tasks": tasks,
+        "titles": _titles(record),
     }
     if "geometry" in record["facts"]:
         data |= {"panels": _panels(record), "legendBoxes": _legend_boxes(record, rows)}
     return f"icldynLoaded({json.dumps(table)}, {json.dumps(data, separators=(',', ':'))});\n"
+
+
+def _model(task: Record) -> str:
+    """The checkpoint that a task ran, with its revision."""
+    facts = task["facts"]
+    return (
+        f"{facts['model']} at revision {facts.get('commit') or facts['weights_sha256']}"
+        if "weights_sha256" in facts and "model" in facts
+        else ""
+    )
+
+
+def _titles(record: Record) -> dict[str, str]:
+    """What figures call each system and forecaster."""
+    evidence = record["params"]["evidence"]
+    systems = {run["system"]: run.get("title") or SYSTEMS[run["system"]].title for run in evidence.get("runs", ())}
+    return systems | {name: look[0] for name, look in evidence.get("looks", {}).items()}
 
 
 def _panels(record: Record) -> dict[str, dict[str, Any]]:

@@ -1,9 +1,11 @@
 """A series and a checkpoint → the model's distribution of each state."""
 
+import random
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from icldyn.arrays import Ints
+from icldyn.dynamics.pdfs import join
 from icldyn.dynamics.prompts import Format, format_of, prompt_text, stored
 from icldyn.errors import InputError
 from icldyn.progress import Progress
@@ -57,35 +59,47 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     from icldyn.stages.shared.models import model_of
 
     params, reading = task.params, task.params["reading"]
-    codes, chain = hdf5.read(outdir / params["series"], "series")[0]["codes"], "n_states" in reading
-    (model, facts), chunk_size = model_of(task, outdir), task.options["chunk_size"]
-    if chain:
-        pdfs = extract_chain_pdfs(model, codes, **reading, chunk_size=chunk_size)
+    prompts, (model, facts) = _prompts(outdir / params["series"]), model_of(task, outdir)
+    options, progress = {"chunk_size": task.options["chunk_size"]}, Progress("  state", len(prompts[-1][0]), "done")
+    if "n_states" in reading:
+        pdfs = extract_chain_pdfs(model, prompts[0][0], **reading, **options)
     else:
-        progress = Progress("  state", len(codes), "done")
-        pdfs = extract_pdfs(model, codes, **reading, chunk_size=chunk_size, progress=progress)
+        pdfs = join(
+            [
+                extract_pdfs(model, codes, **reading, **options, first=first, progress=progress)
+                for codes, first in prompts
+            ]
+        )
     write_pdfs(outdir / task.path, pdfs)
     assert pdfs.prompt_format and pdfs.outside is not None
     return facts | {
         "prompt_format": stored(pdfs.prompt_format),
-        "prompt": _prompts(codes, reading, pdfs.prompt_format),
+        "prompt": _text(outdir / params["series"], reading, pdfs.prompt_format),
         "outside_digits": float(pdfs.outside.mean()),
     }
 
 
-def _prompts(codes: Ints, reading: dict[str, Any], prompt_format: Format) -> str:
-    """A line for each."""
-    read = codes.T if reading.get("view") == "alone" else [codes]
+def _prompts(series: Path) -> list[tuple[Ints, int]]:
+    """The codes of each, and the first state that it predicts. There are several only where the scale changes."""
+    if "prompts" not in (arrays := hdf5.read(series, "series")[0]):
+        return [(arrays["codes"], 0)]
+    read = [row[row >= 0] for row in arrays["prompts"]]
+    return list(zip(read, [0, *map(len, read)], strict=False))
+
+
+def _text(series: Path, reading: dict[str, Any], prompt_format: Format) -> str:
+    """A line for each prompt."""
+    read = [each for codes, _ in _prompts(series) for each in (codes.T if reading.get("view") == "alone" else [codes])]
     return "\n".join(prompt_text(each, reading.get("digits", 1), prompt_format, "n_states" in reading) for each in read)
 
 
 def _same_prompt(task: Task[Settings], record: Record, series: Path, sha256: str) -> bool:
-    reading, facts, codes = task.params["reading"], record["facts"], hdf5.read(series, "series")[0]["codes"]
-    return bool(_prompts(codes, reading, facts["prompt_format"]) == facts["prompt"])
+    return bool(_text(series, task.params["reading"], record["facts"]["prompt_format"]) == record["facts"]["prompt"])
 
 
-def _whole_prompt(outdir: Path, record: Record) -> tuple[Any, int, int]:
-    return hdf5.read(outdir / record["params"]["series"], "series")[0]["codes"], 0, 0
+def _any_prompt(outdir: Path, record: Record) -> tuple[Any, int, int]:
+    codes, first = random.choice(_prompts(outdir / record["params"]["series"]))
+    return codes, first, first
 
 
 STAGE = Stage(
@@ -93,6 +107,6 @@ STAGE = Stage(
     run,
     after=("simulate", "simulate_own", "simulate_flow", "published"),
     cost=readings.extraction_cost,
-    deep=readings.predictions(_whole_prompt),
+    deep=readings.predictions(_any_prompt),
     model=ModelWork("extraction", readings.timed, _same_prompt, readings.seed_or_label, readings.check_length),
 )

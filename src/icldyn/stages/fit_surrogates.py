@@ -11,8 +11,8 @@ from icldyn.arrays import Floats
 from icldyn.dynamics.fits import context_bins
 from icldyn.dynamics.inpca import around_the_truth
 from icldyn.forecasters.forecast import Observed
-from icldyn.forecasters.imitation import Predictions, imitate, predictions_of
-from icldyn.forecasters.surrogates import surrogates
+from icldyn.forecasters.imitation import Predictions, fit_blur, imitate, predictions_of
+from icldyn.forecasters.surrogates import blurred, surrogates
 from icldyn.stages.shared.stage import Cost, Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
@@ -68,17 +68,21 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     """Every other series is scored by a fit to the late states of the rest, or of the rest's controls."""
     params, states = task.params, task.params["states"]
     models, truths = _read(params["scored"], outdir, states)
-    teachers = models if params["fitted"] == params["scored"] else _read(params["fitted"], outdir, states)[0]
+    teachers, laws = (
+        (models, truths) if params["fitted"] == params["scored"] else _read(params["fitted"], outdir, states)
+    )
     kinds, late = surrogates(chain := models[0].observed.chain), (states // 2, states)
     fitted = [
         {name: imitate(kind, teachers[1 - half :: 2], late, ROWS) for name, kind in kinds.items()} for half in (0, 1)
     ]
+    blurs = [fit_blur(teachers[1 - half :: 2], laws[1 - half :: 2], late, ROWS) for half in (0, 1)]
     ranges, found = context_bins(1, states), defaultdict(list)
     for index, (model, truth) in enumerate(zip(models, truths, strict=True)):
         bins, symbols = model.bins, model.observed.symbols
         predicted = {name: predictions_of(kinds[name], fitted[index % 2][name], model.observed) for name in kinds}
         exact = Predictions(model.observed, bins, bins.gather(np.pad(truth, ((0, 0), (0, 10**bins.digits - symbols)))))
-        for name, weights in (predicted | {"truth": truth}).items():
+        controls = {"truth": truth, "blurred_truth": blurred(truth, blurs[index % 2], model.observed)}
+        for name, weights in (predicted | controls).items():
             found[f"distance/{name}"].append(model.distance(weights))
         predicted["model"] = np.repeat(model.mass / bins.size, bins.size).reshape(states, -1)[:, :symbols]
         for name, weights in predicted.items():
@@ -99,7 +103,9 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     for name in kinds[fullest].settings:
         arrays[f"by_context/{name}"] = np.array([[settings[name] for settings in row] for row in by_context])
     arrays |= {"windows": np.array(windows), "profile_ranges": np.array(ranges)}
-    hdf5.write(outdir / task.path, "surrogates", arrays, {"surrogates": list(kinds), "settings": fitted})
+    hdf5.write(
+        outdir / task.path, "surrogates", arrays, {"surrogates": list(kinds), "settings": fitted, "blurs": blurs}
+    )
     return {"settings": {name: float(f"{value:.3g}") for name, value in fitted[0][fullest].items()}}
 
 

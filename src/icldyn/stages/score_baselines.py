@@ -1,7 +1,10 @@
 """Forecasters' predictions → their losses, by the same code and on the same bins as a model's."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Gaussian
@@ -54,11 +57,14 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     truth, target = series.law, target_of(series, bins)
     arrays: dict[str, Floats] = {}
     for method, path in task.params["baselines"].items():
-        forecast = read_forecast(outdir / path)
-        mass = bins.gather(forecast.on_codes(series.digits))
-        arrays |= {f"{method}/{name}": loss(mass, target) for name, loss in LOSSES.items()}
-        if isinstance(forecast.distribution, Gaussian) and isinstance(truth, Gaussian) and truth.sigma.any():
-            arrays[f"{method}/closed_form"] = closed_form(forecast.distribution, truth)
+        found = defaultdict(list)
+        for forecast in read_forecast(outdir / path).each_start():
+            mass = bins.gather(forecast.on_codes(series.digits))
+            for name, loss in LOSSES.items():
+                found[name].append(loss(mass, target))
+            if isinstance(forecast.distribution, Gaussian) and isinstance(truth, Gaussian) and truth.sigma.any():
+                found["closed_form"].append(closed_form(forecast.distribution, truth))
+        arrays |= {f"{method}/{name}": np.mean(starts, axis=0) for name, starts in found.items()}
     shaped = {name: array.reshape(series.codes.shape) for name, array in arrays.items()}
     hdf5.write(outdir / task.path, "losses", shaped, hdf5.variables_in(series.codes.shape[1:]))
     return {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 from icldyn.dynamics.serialisation import chain_digits
 from icldyn.dynamics.series import serialise
@@ -16,8 +16,10 @@ from icldyn.store import code
 from icldyn.store.formats.series import write_series
 from icldyn.store.runs import Run
 from icldyn.store.task import Facts, Task
+from icldyn.user_series.past_scaling import scaled_by_the_past
 
 if TYPE_CHECKING:
+    from icldyn.planning.runs import PlannedRun
     from icldyn.planning.study import Study
 
 
@@ -27,6 +29,7 @@ class Settings(TypedDict):
     states: int
     digits: int
     parameters: dict[str, Any]
+    scaling: NotRequired[str]
 
 
 def plan(study: "Study") -> None:
@@ -40,15 +43,21 @@ def plan(study: "Study") -> None:
             if swept := dynamics.swept.get(run.system):
                 several = len(dynamics.all_digits_of(run.system)) > 1
                 planned = planned.at_value(swept.parameter, parameters[swept.parameter], several)
-            settings = Settings(
-                system=run.system, seed=run.seed, states=run.states, digits=run.digits, parameters=parameters
-            )
-            series = study.plan.add(
-                __name__, planned.file("series"), settings, modules=[definition], system=planned.system
-            )
-            fixed = {name: value for name, value in parameters.items() if name != planned.run.swept}
-            planned.update(series=series, n_states=n_states, departs=departure(run.system, fixed))
-            study.planned.append(planned)
+            _add(study, planned, definition)
+            if run.system in dynamics.past_scaling and not run.variant:
+                past = replace(planned.run, scaling="past", variant=True)
+                _add(study, replace(planned, run=past, draw=planned.draw + "-past"), definition)
+
+
+def _add(study: "Study", planned: "PlannedRun", definition: str) -> None:
+    run, parameters = planned.run, planned.parameters or {}
+    settings = Settings(system=run.system, seed=run.seed, states=run.states, digits=run.digits, parameters=parameters)
+    if run.scaling == "past":
+        settings["scaling"] = run.scaling
+    series = study.plan.add(__name__, planned.file("series"), settings, modules=[definition], system=planned.system)
+    fixed = {name: value for name, value in parameters.items() if name != run.swept}
+    planned.update(series=series, n_states=parameters.get("n_states"), departs=departure(run.system, fixed))
+    study.planned.append(planned)
 
 
 def _variants(study: "Study", run: Run) -> Iterator[tuple[dict[str, Any], bool]]:
@@ -64,7 +73,8 @@ def _variants(study: "Study", run: Run) -> Iterator[tuple[dict[str, Any], bool]]
 def run(task: Task[Settings], outdir: Path) -> Facts:
     params = task.params
     trajectory = SYSTEMS[params["system"]](**params["parameters"]).simulate(params["seed"])
-    write_series(outdir / task.path, serialise(trajectory, params["digits"], params["states"]))
+    write = scaled_by_the_past if "scaling" in params else serialise
+    write_series(outdir / task.path, write(trajectory, params["digits"], params["states"]))
     return {"attempts": trajectory.attempts}
 
 

@@ -24,7 +24,8 @@ def named(row: Row, record: Record) -> Named:
     row = unquoted(row)
     if column := record["facts"].get("value_column"):
         claim = f"Claim {row['claim']}, {row['model']}" if "claim" in row else ""
-        return Named(row.get("quantity", column), number(row[column]), claim)
+        reason = row.get("note", "") if number(row[column]) is None else ""
+        return Named(row.get("quantity", column), number(row[column]), " · ".join(filter(None, (claim, reason))))
     if row["kind"] == "note":
         return Named(f"Note “{words_of(row)}”", number(row["value"]))
     panels = record["facts"]["layout"]["panels"]
@@ -58,6 +59,8 @@ def _mark(row: Row, panel: dict[str, Any], names: dict[str, str]) -> tuple[str, 
             return axis, names[axis], [series]
         case kind if categories := panel.get("categories"):  # y is only a place in their list
             category = f"{panel['ylabel']} {categories[int(row['y'])]}".lstrip()
-            return "x", names["x"], [category + ", an end of its interval" * (kind == "line")]
+            look = panel["styles"].get(series, {}).get("legend") if panel["legend"] != "none" else None
+            whose = [series if look is True else look] if look and look != category else []
+            return "x", names["x"], [category + ", an end of its interval" * (kind == "line"), *whose]
         case kind:
             return "y", names["y"], [series + EDGES.get(kind, ""), at["x"]]

@@ -19,12 +19,10 @@ class Run:
     refinement: str
     tolerance: float | None
     n_states: int | None = None  # if its states are symbols
-    variables: int = 1
-    view: View = "joint"
     other_size: bool = False  # a chain that is there only to compare numbers of states
     repeat: bool = False  # one of the authors' files that repeats a series, or has another resolution
     replayed: bool = False  # our checkpoint on one of the authors' series
-    variant: bool = False  # its format or digits are not the first of their list
+    variant: bool = False  # its format or digits are not the first of their list, or its past alone scales it
     format_name: str = ""  # of a prompt format of the user's
     title: str = ""  # of a user's system or a flow
     deterministic: bool = False  # likewise
@@ -50,6 +48,9 @@ class Run:
     surrogates: str = ""
     joint: str = ""  # the model's joint law of two variables
     dimension: str = ""  # of a flow of dysts
+    variables: int = 1
+    view: View = "joint"
+    scaling: str = "whole range"  # or past
 
     @property
     def numbers(self) -> int:

@@ -1,4 +1,4 @@
-"""The first paper's seven claims, each at the paper's own systems, loss and settings.
+"""The first paper's claims, each at the paper's own systems, loss and settings.
 
 Where its text and its code differ, the code decides, since the code made the figures.
 """
@@ -9,7 +9,7 @@ from dataclasses import replace
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.parts import FEWEST_SEEDS, FEWEST_STATES, LEVEL, STRAIGHT, Subject
 from icldyn.analysis.product import Product, RunNeeds
-from icldyn.analysis.verdicts import Claim, Test, itemise, judge
+from icldyn.analysis.verdicts import TIE, Claim, Test, itemise, judge
 from icldyn.published.paper import LEVELLING, PAPERS_MODELS, SIX
 
 POWER_LAWS = tuple(system for system in SIX if system not in LEVELLING)
@@ -30,10 +30,11 @@ def power_law(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
 def levelling_off(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     for system in SIX:
         runs = evidence.finest(system, model) if system == "gbm" else evidence.runs(system, model)
-        test = Subject(evidence, system, runs).levels_off(system in LEVELLING)
+        test = (subject := Subject(evidence, system, runs)).levels_off(system in LEVELLING)
         if system == "gbm" and not test.lacking and runs[0].digits < GBM_DIGITS:  # rounding then sets the late loss
             test = replace(test, lacking=f"{runs[0].digits} digits, where the paper has {GBM_DIGITS}")
         yield test
+        yield from subject.floor(system in LEVELLING) if system != "markov" else ()
 
 
 def many_symbols(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
@@ -70,6 +71,10 @@ def steadier(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     yield logistic.steadier("its own mean", decides=False)
 
 
+def learns_the_variance(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
+    return (Subject.of(evidence, model, system).sigma_follows_truth() for system in ("noisy_logistic", "gbm"))
+
+
 CLAIMS = [
     Claim(
         1,
@@ -100,7 +105,8 @@ CLAIMS = [
         4,
         "The kurtosis of the prediction of Brownian motion tends to 3, a Gaussian's.",
         "The median kurtosis over the second half of a series is between 2 and 4. The paper gives no temperature; "
-        "this is at its code's, 0.2, applied to the density.",
+        "this is at its code's, 0.2, applied to the density. It is not tested if that leaves most of the "
+        "mass in one bin.",
         gaussian_shape,
         ("dyn07",),
     ),
@@ -117,7 +123,8 @@ CLAIMS = [
         6,
         "At long context the language model beats the neural AR1 network.",
         f"On the noisy logistic map, over the last tenth of {LONG_CONTEXT:,} states, its mean Bhattacharyya distance "
-        "over the network's is below 1. The network is trained, and scored by the closed form, as in the paper's code.",
+        f"over the network's is below {1 / TIE:g}, and the claim fails only if it is above {TIE}. Between those the "
+        "two are called equal. The network is trained, and scored by the closed form, as in the paper's code.",
         beats_network,
         ("neural_ar1", "dyn19"),
     ),
@@ -128,6 +135,14 @@ CLAIMS = [
         "share of its own curve's height, which is how the paper's two linear axes show them.",
         steadier,
         ("dyn14",),
+    ),
+    Claim(
+        9,
+        "It learns a variance that depends on the state.",
+        "On the noisy logistic map and geometric Brownian motion, over the second half of a series, the rank "
+        "correlation of the predicted σ with the true one is above 0.5. A σ that ignores the state would give 0.",
+        learns_the_variance,
+        ("dyn06", "dyn11"),
     ),
 ]
 

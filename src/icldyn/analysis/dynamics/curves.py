@@ -1,5 +1,7 @@
 """Loss against context length: the marks that many figures share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
@@ -20,6 +22,7 @@ INTERVAL = "95% interval over seeds"
 FEWEST_FOR_A_BAND = 3  # with two seeds, the interval is 12.7 standard errors to each side
 FLOOR = Style("truth", ":", 0.9)
 RIVAL = Style("truth", "--", 0.8)
+OTHERS = Style("context", weight=0.45, opacity=0.45, legend="other baselines")
 ALPHA = "α is the log-log slope from a context of 10 on."
 ALONE = "What reads each variable alone is scored against the same truth, which knows the other variables."
 ORACLE = "The oracle knows the law but sees only the digits, so its loss is what rounding costs."
@@ -99,10 +102,11 @@ def late_mean(curves: Curves, whose: str) -> tuple[Estimate, Trace]:
     return positive_mean_interval(parts), trace
 
 
-def best_rival(evidence: DynamicsEvidence, runs: list[Run], loss: str) -> str | None:
+def best_rival(evidence: DynamicsEvidence, runs: list[Run], loss: str, among: Sequence[str] = ()) -> str | None:
     """Of the forecasters that do not know the law, the one with the least late loss."""
-    rivals = [name for name in evidence.forecasters(runs) if name != "oracle"]
-    return min(rivals, key=lambda name: late_mean(evidence.curves(runs, loss, name), name)[0].value, default=None)
+    rivals = [name for name in among or evidence.forecasters(runs) if name != "oracle"]
+    losses = {name: late_mean(evidence.curves(with_baseline(runs, name), loss, name), name)[0].value for name in rivals}
+    return min(losses, key=losses.__getitem__, default=None)
 
 
 def exponent(curves: Curves, fit: Fit, runs: list[Run] | None = None) -> tuple[Estimate, Trace]:

@@ -33,6 +33,7 @@ class Curves:
     dataset: str
     quantity: str
     variable: str = ""  # the index of one, after a comma
+    less: "Curves | None" = None  # what has been taken off
 
     @property
     def states(self) -> int:
@@ -42,7 +43,11 @@ class Curves:
         return replace(self, values=self.values[rows], files=self.files[rows])
 
     def sources(self, start: int, stop: int) -> list[str]:
-        return [source(path, self.dataset, f"{start}:{stop}{self.variable}") for path in self.files]
+        own = [source(path, self.dataset, f"{start}:{stop}{self.variable}") for path in self.files]
+        return own + (self.less.sources(start, stop) if self.less else [])
+
+    def above(self, floor: "Curves") -> "Curves":
+        return replace(self, values=self.values - floor.values, quantity=f"{self.quantity} above the floor", less=floor)
 
 
 class DynamicsEvidence:
@@ -109,8 +114,13 @@ class DynamicsEvidence:
         return parts
 
     def runs(self, system: str, model: str | None = None, repeats: bool = False) -> list[Run]:
-        """Independent series at one resolution; with ``repeats``, also the authors' other files of the same length."""
+        """Independent series at one resolution; with ``repeats``, also the authors' other files of the same length.
+
+        Of GBM, their fit takes only the files with the most digits.
+        """
         found = [run for run in self.all if run.system == system and model in (None, run.model) and not run.other_size]
+        if repeats and system == "gbm" and any(run.origin for run in found):
+            return [run for run in found if run.digits == max(other.digits for other in found)]
         lengths = {run.states for run in found if not run.repeat}
         return [run for run in found if not run.repeat or (repeats and run.states in lengths)]
 

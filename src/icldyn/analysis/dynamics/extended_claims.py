@@ -80,6 +80,9 @@ def _predicts(subject: Subject, decides: bool) -> Iterator[Test]:
 def best_form(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     for system in POWER_LAWS:
         yield from _predicts(Subject.of(evidence, model, system), decides=True)
+    for system in ("logistic", "lorenz"):
+        quantity = "factor by which a power law misses longer contexts"
+        yield Subject.of(evidence, model, system).above_floor(quantity, _miss, below=GREATEST_MISS)
     for system in LEVELLING:
         yield min(_predicts(Subject.of(evidence, model, system), decides=False), key=Test.standing)
 
@@ -125,7 +128,7 @@ CLAIMS = [
         6,
         "The language model beats a neural AR1 network that is stopped early and scored on the same bins.",
         "On the noisy logistic map, over the second half of a series, its mean Bhattacharyya distance over that of "
-        "our network, which sees only the digits, is below 1.",
+        "our network, which sees only the digits, is below 0.8. It fails if that is above 1.25.",
         beats_our_network,
         ("neural_ar1",),
     ),

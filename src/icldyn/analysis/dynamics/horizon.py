@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import INTERVAL, grid, over_seeds
+from icldyn.analysis.dynamics.curves import INTERVAL, OTHERS, grid, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured
 from icldyn.analysis.intervals import Estimate, mean_interval
@@ -13,6 +13,7 @@ from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Table, Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import VALID_SMAPE, Ahead, cumulative_smape, divergence, valid_steps
+from icldyn.forecasters.registry import baselines
 from icldyn.store.runs import Run
 
 MOST_SMAPE = 200
@@ -43,7 +44,7 @@ class Errors:
     values: Floats
     files: list[str]
     against: list[str]  # the sources of the truth
-    variables: int
+    variables: int = 1
 
     def at(self, step: int) -> Measured:
         parts = self.values[:, :, step].mean(axis=1)
@@ -99,21 +100,24 @@ def _errors(evidence: DynamicsEvidence, system: str) -> Iterator[Errors]:
 
 
 def horizon(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, places = grid(len(evidence.systems()), 4.0, 4.9)
+    figure, places = grid(len(evidence.systems()), 4.0, 3.9)
     for system, place in zip(evidence.systems(), places, strict=True):
         found = list(_errors(evidence, system))
         measure, (_series, origins, steps) = found[0].measure, found[0].values.shape
         options = {"legend": "below", "integer_ticks": "x", **place}
         panel = figure.panel(evidence.title(system), "Steps ahead", AXES[measure], **options)
-        for errors in found:
+        known = baselines().keys() - {"oracle"}
+        best = min((each for each in found if each.name in known), key=lambda each: each.values.mean()).name
+        for errors in sorted(found, key=lambda each: each.name not in known - {best}):
             (label, colour), modelled = evidence.look(errors.name), errors.name in evidence.models
             estimates, traces = zip(*map(errors.at, range(steps)), strict=True)
             shown = [
                 over_seeds(estimate, len(errors.files) * (modelled and measure == "smape")) for estimate in estimates
             ]
             style = Style(colour, ":" if errors.name == "oracle" else "-", 1.6 if modelled else 0.8)
+            style = OTHERS if errors.name in known - {best} else style
             panel.band(label, range(1, steps + 1), shown, traces, style, INTERVAL)
-            if measure == "smape":
+            if measure == "smape" and style is not OTHERS:
                 valid, trace = errors.valid_time()
                 panel.legend(label, ": valid for {:.1f} steps", valid.value, trace)
         if measure == "smape":
@@ -153,8 +157,9 @@ _NEEDS = RunNeeds(
 PRODUCTS = [
     Product(
         "horizon",
-        "Error against the number of steps ahead",
-        "Each forecaster's error, as a mean over series and over the origins that it looks ahead from.",
+        "Does the model look further ahead than the best baseline?",
+        "Each forecaster's error, as a mean over series and over the origins that it looks ahead from. The baseline "
+        "in colour has the least mean error over all steps.",
         _NEEDS,
         horizon,
     ),

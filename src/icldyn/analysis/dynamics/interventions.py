@@ -1,6 +1,6 @@
 """Systems that alter the first half of a control's series: what that costs the model, and its surrogate, afterwards."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,9 +14,18 @@ from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Table, Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.fits import bin_context, context_bins
+from icldyn.errors import InputError
 
-JUST_AFTER = 30  # states
 PREDICTORS = {"model": "language model", "surrogate": "surrogate"}
+
+
+@dataclass(frozen=True)
+class Costs:
+    first_states: int = 30  # after halfway; and so many at the end
+
+    def __post_init__(self) -> None:
+        if self.first_states < 1:
+            raise InputError(f"first_states must be at least 1, not {self.first_states}")
 
 
 @dataclass(frozen=True)
@@ -24,22 +33,21 @@ class After:
     """A predictor's losses from halfway on, (series, states)."""
 
     values: Floats
-    path: str
-    dataset: str
-    half: int
-
-    def sources(self, start: int, stop: int) -> list[str]:
-        return [
-            source(self.path, self.dataset, f"{row},{self.half + start}:{self.half + stop}")
-            for row in range(len(self.values))
-        ]
+    sources: Callable[[int, int], list[str]]
 
 
 def _after(evidence: DynamicsEvidence, system: str, predictor: str) -> After:
-    path = evidence.runs(system)[0].surrogates
+    runs = evidence.runs(system)
+    path, half = runs[0].surrogates, runs[0].states // 2
+    if predictor not in PREDICTORS:
+        curves = evidence.curves(runs, "bhattacharyya", predictor)
+        return After(curves.values[:, half:], lambda start, stop: curves.sources(half + start, half + stop))
     dataset = f"loss/{predictor if predictor == 'model' else names_in(evidence, path)[-1]}"
-    values = evidence.arrays(path, "surrogates")[dataset]
-    return After(values[:, values.shape[1] // 2 :], path, dataset, values.shape[1] // 2)
+
+    def sources(start: int, stop: int) -> list[str]:
+        return [source(path, dataset, f"{row},{half + start}:{half + stop}") for row in range(len(runs))]
+
+    return After(evidence.arrays(path, "surrogates")[dataset][:, half:], sources)
 
 
 def _altered(evidence: DynamicsEvidence) -> Iterator[tuple[str, str]]:
@@ -48,17 +56,22 @@ def _altered(evidence: DynamicsEvidence) -> Iterator[tuple[str, str]]:
     )
 
 
-def first_cost(losses: Floats) -> float:
+def first_cost(losses: Floats, states: int) -> float:
     """``losses`` is (series, altered and control, states). The log of their ratio just after halfway."""
-    altered, control = losses[:, :, :JUST_AFTER].mean(axis=(0, 2))
+    altered, control = losses[:, :, :states].mean(axis=(0, 2))
     return float(np.log(altered / control))
 
 
-def last_cost(losses: Floats) -> float:
-    return first_cost(losses[:, :, ::-1])
+def first_extra(losses: Floats, states: int) -> float:
+    altered, control = losses[:, :, :states].mean(axis=(0, 2))
+    return float(np.log(altered - control)) if altered > control else np.nan
 
 
-def time_to_adapt(losses: Floats) -> float:
+def last_cost(losses: Floats, states: int) -> float:
+    return first_cost(losses[:, :, ::-1], states)
+
+
+def time_to_adapt(losses: Floats, _: int) -> float:
     """The log of the number of states in which half of all the extra loss is paid."""
     paid = np.r_[0, (losses[:, 0] - losses[:, 1]).mean(axis=0).cumsum()]
     if not paid[-1] > 0:
@@ -68,15 +81,20 @@ def time_to_adapt(losses: Floats) -> float:
 
 
 QUANTITIES = {
-    "first_cost": (first_cost, f"the mean loss over the first {JUST_AFTER} states after halfway, over the control's"),
-    "last_cost": (last_cost, f"the mean loss over the last {JUST_AFTER} states, over the control's"),
+    "first_cost": (first_cost, "the mean loss over the first {} states after halfway, over the control's"),
+    "first_extra": (first_extra, "the mean loss over the first {} states after halfway, less the control's"),
+    "last_cost": (last_cost, "the mean loss over the last {} states, over the control's"),
     "time_to_adapt": (time_to_adapt, "the states in which half of all the loss above the control's is paid"),
 }
 
 
-def _measure(quantity: str, read: dict[str, list[After]]) -> dict[str, Measured]:
+def _measure(quantity: str, read: dict[str, list[After]], states: int) -> dict[str, Measured]:
     """``read`` has each predictor's losses on the altered system and on its control."""
-    statistic, words = QUANTITIES[quantity]
+    function, words = QUANTITIES[quantity][0], QUANTITIES[quantity][1].format(states)
+
+    def statistic(kept: Floats) -> float:
+        return function(kept, states)
+
     losses = {name: np.stack([after.values for after in pair], axis=1) for name, pair in read.items()}
     sources = {
         name: [entry for after in pair for entry in after.sources(0, after.values.shape[1])]
@@ -89,14 +107,17 @@ def _measure(quantity: str, read: dict[str, list[After]]) -> dict[str, Measured]
     return found | {"surrogate_over_model": (ratio, trace)}
 
 
-def costs(evidence: DynamicsEvidence, _: NoSettings) -> Table:
+def costs(evidence: DynamicsEvidence, settings: Costs) -> Table:
     table = Table(["model", "system", "control", "quantity", "predictor", "value", "lo", "hi", "seeds"], "value")
     for model, part in evidence.split(lambda run: run.model).items():
         for system, control in _altered(part):
-            read = {name: [_after(part, system, name), _after(part, control, name)] for name in PREDICTORS}
+            added = sorted(
+                part.runs(system)[0].forecaster_losses.keys() & part.runs(control)[0].forecaster_losses.keys()
+            )
+            read = {name: [_after(part, system, name), _after(part, control, name)] for name in (*PREDICTORS, *added)}
             about = {"model": model, "system": system, "control": control, "seeds": len(part.runs(system))}
             for quantity in QUANTITIES:
-                for predictor, ((value, lo, hi), trace) in _measure(quantity, read).items():
+                for predictor, ((value, lo, hi), trace) in _measure(quantity, read, settings.first_states).items():
                     table.add(trace, **about, quantity=quantity, predictor=predictor, value=value, lo=lo, hi=hi)
     return table
 
@@ -148,9 +169,11 @@ PRODUCTS = [
     Product(
         "intervention_costs",
         "What an altered first half costs",
-        "; ".join(f"{name} is {words}" for name, (_, words) in QUANTITIES.items()) + ". Intervals are 95%, over seeds.",
-        replace(_NEEDS, scope="all"),
+        "; ".join(f"{name} is {words.format('few')}" for name, (_, words) in QUANTITIES.items())
+        + ". Intervals are 95%, over seeds.",
+        replace(_NEEDS, uses=(*_NEEDS.uses, "forecaster_losses"), scope="all"),
         costs,
+        Costs(),
         path="interventions.csv",
         comes_with="interventions",
     ),

@@ -34,7 +34,9 @@ def joint_density(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     figure, shown = Figure((1.4 + 2.5 * len(maps), 3.6)), np.flatnonzero((centres > SHOWN[0]) & (centres < SHOWN[1]))
     for column, (name, (mass, sources)) in enumerate(maps.items()):
         options = {"column": column, "share": "density", "colourbar": "Probability density", "legend": "none"}
-        panel = figure.panel(name, "Variable 0 (scaled)", "Variable 1 (scaled)" * (column == 0), **options)
+        panel = figure.panel(
+            name, "Variable 0 (scaled)", "Variable 1 (scaled)" * (column == 0), colour_root=True, **options
+        )
         trace = Trace("the probability of this cell, over its area", sources)
         for x, y in ((x, y) for x in shown for y in shown):
             panel.cell(centres[x], centres[y], mass[x, y] * (cells / 10) ** 2, trace)

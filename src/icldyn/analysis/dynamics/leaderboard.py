@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from icldyn.analysis.dynamics.curves import (
     ALONE,
     ALPHA,
     LOSS_LABELS,
+    ORACLE,
     exponent,
     grid,
     late_mean,
@@ -31,7 +32,19 @@ from icldyn.store.runs import Run
 
 NOTHING = 1e-9  # a loss below this is the rounding of floats
 COLUMNS = ["system", "forecaster", "series", "loss", "late", "lo", "hi", "alpha", "alpha_lo", "alpha_hi"]
-COLUMNS += ["against", "ratio", "ratio_lo", "ratio_hi", "seeds", "states", "digits", "departs", "variable", "view"]
+COLUMNS += [
+    "against",
+    "ratio",
+    "ratio_lo",
+    "ratio_hi",
+    "seeds",
+    "states",
+    "digits",
+    "departs",
+    "variable",
+    "view",
+    "rank",
+]
 
 
 @dataclass(frozen=True)
@@ -97,12 +110,13 @@ def leaderboard(evidence: DynamicsEvidence, _: NoSettings) -> Table:
             first = models[0][0]
             losses = [loss for loss in LOSSES if loss != "nll" and not (first.n_states and loss in ORDERED)]
             for of_variable, loss in product(part.by_variable(first), losses):
+                ranks = count(1)
                 for standing in _ranked(of_variable, models, loss):
                     (late, trace), against = standing.late, first.model if standing.rival else None
                     cells: list[object] = [first.system, standing.name, "published" if published else "ours", loss]
                     cells += [*late, *standing.alpha[0], against, *standing.ratio]
                     cells += [len(standing.runs), standing.curves.states, first.digits, first.departs]
-                    cells += [of_variable.variable, standing.view]
+                    cells += [of_variable.variable, standing.view, None if standing.name == "oracle" else next(ranks)]
                     table.add(trace, **dict(zip(COLUMNS, cells, strict=True)))
     return table
 
@@ -132,6 +146,7 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
             figure.remark("Where the digits hide nothing, the oracle's loss is zero, and is not drawn.")
     if any(run.variables > 1 for run in evidence.all):
         figure.remark(ALONE)
+    figure.remark(f"{ORACLE} It is no rival, and has no rank.", series=evidence.look("oracle")[0])
     if exponents:
         figure.remark(ALPHA, kind="points")
     figure.remark("The authors' neural AR1 alone sees unrounded values.", series=evidence.look("authors_network")[0])
@@ -146,8 +161,9 @@ _SAME = "In each system, all read the same series. "
 PRODUCTS = [
     Product(
         "leaderboard",
-        "Leaderboard",
-        _SAME + "late is the mean loss over the second half of the states, and ratio is that over the first language "
+        "Every forecaster's rank and losses",
+        _SAME + "The oracle knows the law, and has no rank. late is the mean loss over the second half of the "
+        "states, and ratio is that over the first language "
         "model's, paired by series. Intervals are 95%, over seeds. A blank variable is the mean over several.",
         RunNeeds(_USES, scope="all", views=True),
         leaderboard,
@@ -155,15 +171,16 @@ PRODUCTS = [
     ),
     Product(
         "leaderboard_losses",
-        "Leaderboard: mean loss over the second half of each series",
-        _SAME + "The best is at the top, and language models have the larger dots.",
+        "Leaderboard",
+        _SAME + "Each dot is a mean loss over the second half of the states. The best is at the top, and "
+        "language models have the larger dots.",
         RunNeeds(_USES, scope="origin", views=True),
         partial(ranking, exponents=False),
         comes_with="leaderboard",
     ),
     Product(
         "leaderboard_exponents",
-        "Leaderboard: how fast each loss falls with context",
+        "How fast each forecaster's loss falls with context",
         "The forecasters are in the order of their late loss.",
         RunNeeds(_USES, scope="origin", views=True),
         partial(ranking, exponents=True),

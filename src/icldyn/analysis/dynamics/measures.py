@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import scipy
 
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.settings import FORM_NAMES, SMOOTHING
@@ -81,6 +82,21 @@ def sigma_errors(evidence: DynamicsEvidence, runs: list[Run], form: TemperatureF
         with np.errstate(divide="ignore"):
             errors.append(np.abs(np.log(sigmas[:, true > 0] / true[true > 0])).mean(axis=1))
     return dict(zip(TEMPERATURES, np.transpose(errors), strict=True))
+
+
+def peak_share(evidence: DynamicsEvidence, runs: list[Run], temperature: float, form: TemperatureForm) -> float:
+    """The median, over the late states of all series, of the likeliest bin's probability."""
+    window = slice(*late(runs))
+    return float(np.median([evidence.pdfs(run).probabilities(temperature, form)[window].max(axis=1) for run in runs]))
+
+
+def sigma_correlation(evidence: DynamicsEvidence, runs: list[Run]) -> Measured:
+    window, parts = slice(*late(runs)), []
+    for run in runs:
+        sigmas = moment(evidence, run, "sigma", 0.7, "density")[window], evidence.series(run).law.sigma[window]
+        parts.append(np.corrcoef(scipy.stats.rankdata(sigmas, axis=1))[0, 1])
+    words = "mean over series of Spearman's correlation between the predicted and the true σ of these states"
+    return mean_interval(np.array(parts)), Trace(words, predictions(runs, *late(runs)), parts)
 
 
 def loss_ratio(top: Curves, bottom: Curves, start: int, stop: int) -> Measured:

@@ -68,7 +68,7 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
 
 
 def changes(evidence: DynamicsEvidence, _: NoSettings) -> Table:
-    measures = ("late", "late_ratio", "alpha", "alpha_difference", "rival_ratio")
+    measures = ("late", "late_ratio", "alpha", "alpha_difference", "late_slope", "late_slope_difference", "rival_ratio")
     columns = [name + end for name in measures for end in ("", "_lo", "_hi")]
     table = Table(
         columns := ["model", "system", "swept", "swept_value", "digits", "loss", *columns, "rival"], "late_ratio"
@@ -80,7 +80,9 @@ def changes(evidence: DynamicsEvidence, _: NoSettings) -> Table:
             curves, rival = part.curves(reading.runs, loss := run.headline_loss), best_rival(part, reading.runs, loss)
             cells: list[object] = [run.model, run.system, run.swept, run.swept_value, run.digits, loss]
             cells += [*late_mean(curves, run.model)[0], *pair.late_ratio[0]]
-            cells += [*exponent(curves, LogLogFit(), reading.runs)[0], *pair.alpha_difference[0]]
+            for fit in FITS.values():
+                cells += exponent(curves, fit, reading.runs)[0]
+                cells += pair_of(part, reading, found[0], fit.start).alpha_difference[0]
             window = curves.states // 2, curves.states
             cells += loss_ratio(curves, part.curves(reading.runs, loss, rival), *window)[0] if rival else [None] * 3
             table.add(pair.late_ratio[1], **dict(zip(columns, [*cells, rival], strict=True)))
@@ -102,11 +104,11 @@ PRODUCTS = [
     Product(
         "parameter_changes",
         "What each value of a swept parameter changes",
-        "late_ratio and alpha_difference hold each value against the first. rival_ratio is the model's late loss over "
-        "that of the best baseline. Intervals are 95%, paired by seed.",
+        "late_ratio and the differences hold each value against the first. late_slope starts at a context of 100. "
+        "rival_ratio is the model's late loss over that of the best baseline. Intervals are 95%, paired by seed.",
         _NEEDS,
         changes,
-        path="sweeps/{id}.csv",
+        path="{id}.csv",
         comes_with="parameter_sweep",
     ),
 ]

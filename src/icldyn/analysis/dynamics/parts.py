@@ -11,7 +11,7 @@ from icldyn.analysis.dynamics.measures import TEMPERATURES, Measured, late
 from icldyn.analysis.dynamics.settings import FORM_NAMES
 from icldyn.analysis.intervals import mean_interval
 from icldyn.analysis.table import Trace
-from icldyn.analysis.verdicts import Test, not_run
+from icldyn.analysis.verdicts import TIE, Test, not_run
 from icldyn.dynamics.fits import LogLogFit
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.systems import SYSTEMS
@@ -80,13 +80,43 @@ class Subject:
     def levels_off(self, expected: bool) -> Test:
         return self.slope("slope past 100 states", 100, **{"above" if expected else "below": LEVEL})
 
+    def _floor(self) -> Curves:
+        return self.evidence.curves(self.runs, self._loss, "oracle")
+
+    def above_floor(self, quantity: str, measure: Callable[[Curves], Measured], **rule: Any) -> Test:
+        """With the oracle's loss, which is what rounding costs, taken off. It decides nothing."""
+        known = replace(self, runs=with_baseline(self.runs, "oracle"))
+        quantity += ", with rounding's floor taken off"
+        return known.of_curves(quantity, lambda curves: measure(curves.above(known._floor())), decides=False, **rule)
+
+    def floor(self, levels: bool) -> Iterator[Test]:
+        """How much of a late loss, and of its levelling off, is rounding."""
+        known = replace(self, runs=with_baseline(self.runs, "oracle"))
+
+        def share(curves: Curves) -> Measured:
+            return measures.loss_ratio(known._floor(), curves, *late(known.runs))
+
+        yield known.of_curves("rounding's floor, as a share of the late loss", share, below=0.5, decides=False)
+        rule = {"above" if levels else "below": LEVEL}
+        yield self.above_floor(
+            "slope past 100 states", lambda curves: exponent(curves, LogLogFit(100), known.runs), **rule
+        )
+
+    def sigma_follows_truth(self) -> Test:
+        quantity = "rank correlation of its σ with the true one, at T = 0.7 on the density"
+        return self.test(quantity, lambda: measures.sigma_correlation(self.evidence, self.runs), False, above=0.5)
+
     def kurtosis(self, temperature: float, form: TemperatureForm, **rule: Any) -> Test:
-        return self.test(
+        """A prediction that is mostly in one bin has no shape to test."""
+        test = self.test(
             f"kurtosis at T = {temperature:g}" + f" {FORM_NAMES[form]}" * (temperature != 1),
             lambda: measures.kurtoses(self.evidence, self.runs, temperature, form, [late(self.runs)])[0],
             uses_losses=False,
             **GAUSSIAN_KURTOSIS | rule,
         )
+        if not test.lacking and (share := measures.peak_share(self.evidence, self.runs, temperature, form)) > 0.5:
+            return replace(test, lacking=f"a typical prediction has {share:.0%} of its mass in one bin")
+        return test
 
     def best_temperature(self, form: TemperatureForm, **rule: Any) -> Iterator[Test]:
         errors = measures.sigma_errors(self.evidence, self.runs, form) if self.runs else {}
@@ -113,7 +143,7 @@ class Subject:
             return measures.loss_ratio(self.evidence.curves(runs, "bhattacharyya"), rival, *late(runs, share))
 
         quantity = f"loss over that of {NETWORKS[network]} {SCORINGS[scoring]}, in the last {share:.0%} of states"
-        return replace(self, runs=runs, absent=absent).test(quantity, ratio, below=1, **rule)
+        return replace(self, runs=runs, absent=absent).test(quantity, ratio, below=1, tie=TIE, **rule)
 
     def steadier(self, yardstick: str, **rule: Any) -> Test:
         def ratio(curves: Curves) -> Measured:

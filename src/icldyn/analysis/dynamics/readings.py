@@ -1,4 +1,4 @@
-"""Each system's readings side by side. A reading is one model, with one prompt format, number of digits and view."""
+"""Each system's readings side by side. A reading is one model, prompt format, number of digits, view and scaling."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ from icldyn.analysis.table import Figure, Panel, Style, Table, Trace
 from icldyn.dynamics.fits import LogLogFit
 from icldyn.store.runs import Run
 
-FACTORS = ("model", "format", "digits", "view")
+FACTORS = ("model", "format", "digits", "view", "scaling")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,13 @@ def readings(evidence: DynamicsEvidence) -> dict[tuple[str, float | None], list[
     """By system, and by the value of a swept parameter. Those of one list read the same series."""
     grouped: dict[tuple[str, float | None], dict[tuple[str, ...], list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in (run for system in evidence.systems() for run in evidence.runs(system)):
-        factors = run.model, evidence.prompt_format(run), f"{run.digits} digit{'s' * (run.digits > 1)}", run.view
+        factors = (
+            run.model,
+            evidence.prompt_format(run),
+            f"{run.digits} digit{'s' * (run.digits > 1)}",
+            run.view,
+            run.scaling,
+        )
         grouped[run.system, run.swept_value][factors].append(run)
     found = {}
     for key, members in grouped.items():
@@ -76,7 +82,11 @@ def _annotated(figure: Figure, evidence: DynamicsEvidence) -> Figure:
     evidence.annotate(figure, evidence.all)
     if any(len({run.digits for run in evidence.runs(system)}) > 1 for system in evidence.systems()):
         words = "each number of digits is scored on its own bins"
-        figure.note(words + ", and a baseline on the first's" * figure.shows(kind="line"), None, Trace("a definition"))
+        figure.note(
+            words + ", and a baseline on the first's" * any(run.baselines for run in evidence.all),
+            None,
+            Trace("a definition"),
+        )
     if any(run.view == "alone" for run in evidence.all):
         figure.remark(ALONE)
     return figure
@@ -107,9 +117,9 @@ def _differs(a: Reading, b: Reading) -> list[int]:
     return [place for place, (ours, theirs) in enumerate(zip(a.factors, b.factors, strict=True)) if ours != theirs]
 
 
-def pair_of(evidence: DynamicsEvidence, a: Reading, b: Reading) -> Pair:
+def pair_of(evidence: DynamicsEvidence, a: Reading, b: Reading, start: int = 10) -> Pair:
     """Over the states that both have read. A seed is left out of both at once."""
-    both, fit = a.runs + b.runs, LogLogFit()
+    both, fit = a.runs + b.runs, LogLogFit(start)
     joint, seeds = evidence.curves(both, both[0].headline_loss), len(a.runs)
     top, bottom = joint.of_rows(slice(seeds)), joint.of_rows(slice(seeds, None))
     paired = np.stack([top.values, bottom.values], axis=1)

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import fitted, floor, grid, loss_panel, mean_curve, with_baseline
+from icldyn.analysis.dynamics.curves import (
+    OTHERS,
+    best_rival,
+    fitted,
+    floor,
+    grid,
+    loss_panel,
+    mean_curve,
+    with_baseline,
+)
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
@@ -14,7 +23,6 @@ from icldyn.dynamics.serialisation import decode
 
 # The paper's own, and the one that is most like what a language model may do.
 IN_FIGURE_19 = ("unigram", "bigram", "linear_ar1", "neural_ar1", "neighbours")
-MOST_WITH_BANDS = 5
 SNAPSHOTS = 5
 TWO_SIGMA = "range of 2σ about the mean"
 FIRST_FAIR = 10  # before it, a network that has fitted a few points exactly has a loss off any scale
@@ -23,19 +31,27 @@ FIRST_FAIR = 10  # before it, a network that has fitted a few points exactly has
 def against_baselines(
     panel: Panel, evidence: DynamicsEvidence, system: str, exponents: bool, methods: Sequence[str] = ()
 ) -> None:
-    """By default, against every forecaster that sees only the digits."""
+    """By default against every forecaster that sees only the digits, with all but the best and those added in grey."""
     runs, loss = evidence.runs(system), evidence.loss(system)
-    methods = methods or [name for name in evidence.forecasters(runs) if name not in ("oracle", "authors_network")]
-    for method in (None, *methods):
+    every = methods or [name for name in evidence.forecasters(runs) if name not in ("oracle", "authors_network")]
+    shown = methods or {
+        best_rival(evidence, runs, loss, every),
+        *(name for run in runs for name in run.forecaster_losses),
+    }
+    for method in (*sorted(every, key=lambda name: name in shown), None):
         if method_runs := with_baseline(runs, method) if method else runs:
             curves, (name, colour) = evidence.curves(method_runs, loss, method), evidence.look(method or runs[0].model)
-            name, banded = name if method else "language model", not method or len(methods) <= MOST_WITH_BANDS
-            name += ", alone" * (evidence.view(runs[0], method) == "alone")
-            mean_curve(panel, name, curves, Style(colour, weight=0.9 if method else 1.6), band=banded)
+            name = name + ", alone" * (evidence.view(runs[0], method) == "alone") if method else "language model"
+            if method and method not in shown:
+                mean_curve(panel, name, curves, OTHERS, band=False)
+                continue
+            mean_curve(
+                panel, name, curves, Style(colour, weight=0.9 if method else 1.6), band=bool(methods or not method)
+            )
             if exponents:
                 fitted(panel, name, curves, method_runs)
-    if len(methods) > MOST_WITH_BANDS:
-        panel.figure.remark("Where there are many forecasters, only the language model has a band.", kind="band_lo")
+    if not methods:
+        panel.figure.remark("In colour are the forecaster with the least late loss, and any that were added.")
     floor(panel, evidence, runs, loss)
 
 
@@ -61,7 +77,7 @@ def paper_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
 
 def all_baselines(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     systems = evidence.systems()
-    figure, places = grid(len(systems), 4.0, 4.0)
+    figure, places = grid(len(systems), 4.0, 3.7)
     for system, place in zip(systems, places, strict=True):
         panel = loss_panel(figure, evidence.title(system), evidence.loss(system), legend="below", **place)
         against_baselines(panel, evidence, system, exponents=False)
@@ -134,7 +150,7 @@ PRODUCTS = [
     ),
     Product(
         "baselines",
-        "Every forecaster on every system",
+        "Does a simple method beat the language model?",
         _CAPTION,
         RunNeeds(("losses", "baseline_losses", "forecaster_losses")),
         all_baselines,

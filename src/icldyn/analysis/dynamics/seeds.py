@@ -1,9 +1,8 @@
 """Each seed's loss and the mean: Figures 4, 5, 9, 10, 14 and 15."""
 
-import numpy as np
-
 from icldyn.analysis.dynamics.curves import CONTEXT, LOSS_LABELS, floor, loss_panel, mean_curve, seed_curves
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
+from icldyn.analysis.dynamics.measures import YARDSTICKS
 from icldyn.analysis.dynamics.settings import SMOOTHING
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Trace
@@ -24,22 +23,22 @@ def _product(name: str, system: str) -> Product:
 
 
 def fluctuations(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, runs = Figure((9.6, 5.6)), evidence.runs("logistic")
-    for row, loss in enumerate(("bhattacharyya", "absolute_error")):
-        curves = evidence.curves(runs, loss)
-        options = {"row": row, "titled": False, "legend": "upper right" if row else "none"}
-        panel = figure.panel(loss, CONTEXT, LOSS_LABELS[loss], **options)
-        states = range(curves.states)
-        traces = [Trace(f"the {loss} of this state", curves.sources(t, t + 1)[:1]) for t in states]
-        panel.line(
-            f"every state of seed {runs[0].seed}", states, curves.values[0], traces, Style("context", weight=0.4)
+    figure, runs = Figure((8.0, 4.4)), evidence.runs("logistic")
+    panel = figure.panel(
+        "losses", CONTEXT, "Loss, as a share of its curve's height", titled=False, legend="upper right"
+    )
+    for loss, colour in (("bhattacharyya", "context"), ("absolute_error", "model")):
+        curves, name = evidence.curves(runs, loss), LOSS_LABELS[loss]
+        shares, half = curves.values / YARDSTICKS["its curve's height"](curves.values)[:, None], curves.states // 2
+        words, states = f"{loss} over the greatest mean of {SMOOTHING} states in a row", range(curves.states)
+        traces = [Trace(words, curves.sources(state, state + 1)[:1]) for state in states]
+        panel.line(name, states, shares[0], traces, Style(colour, weight=0.5))
+        spreads = shares[:, half:].std(axis=1)
+        trace = Trace(
+            f"mean over seeds of the standard deviation of the {words}", curves.sources(half, curves.states), spreads
         )
-        ranges = [(start, min(start + SMOOTHING, curves.states)) for start in states[::SMOOTHING]]
-        parts = [curves.values[:, start:stop].mean(axis=1) for start, stop in ranges]
-        words = f"mean {loss} over these states and seeds"
-        traces = [Trace(words, curves.sources(*pair), part) for pair, part in zip(ranges, parts, strict=True)]
-        x, style = np.mean(ranges, axis=1) - 0.5, Style("logistic", weight=1.3, legend="mean over seeds and ten states")
-        panel.line("mean", x, np.mean(parts, axis=1), traces, style)
+        panel.legend(name, ": late standard deviation {:.3f}", float(spreads.mean()), trace)
+    figure.note("lines: seed {:g}", runs[0].seed, Trace("the series that is drawn"))
     return evidence.annotate(figure, runs)
 
 
@@ -51,8 +50,9 @@ PRODUCTS = [
     _product("dyn15", "lorenz"),
     Product(
         "dyn14",
-        "Logistic map: how much each loss fluctuates",
-        "Both losses on linear axes, as in the paper, whose SDM curve is the absolute error of the predicted mean.",
+        "Logistic map: which loss fluctuates less?",
+        "The paper gives each loss a linear axis of its own, and so here each is a share of its curve's height. Its "
+        "SDM curve is the absolute error of the predicted mean.",
         RunNeeds(("losses",), ("logistic",)),
         fluctuations,
     ),

@@ -57,7 +57,9 @@ def stationarity(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         name = evidence.title(system) + " (said to drift)" * said_to_drift
         run = evidence.runs(system)[0]
         axis, ticks = (
-            ("Symbol", "x") if run.n_states else (f"{'Variable 0' if run.variables > 1 else 'Value'} (scaled)", "")
+            ("Symbol", "x")
+            if evidence.series(run).symbols
+            else (f"{'Variable 0' if run.variables > 1 else 'Value'} (scaled)", "")
         )
         panel = figure.panel(name, axis, "Share of time steps", integer_ticks=ticks, legend="below", **place)
         _halves(panel, evidence, evidence.runs(system))

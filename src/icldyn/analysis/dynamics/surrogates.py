@@ -1,6 +1,7 @@
 """Which simple estimator a model's predictions are nearest to, and how its settings and the model move with context."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -15,12 +16,15 @@ from icldyn.arrays import Floats
 from icldyn.dynamics.fits import bin_context
 from icldyn.dynamics.inpca import embed
 
+STAGES = 5  # of a learning path
 LABELS = {
     "truth": "the true law",
+    "blurred_truth": "the true law, blurred",
     "marginal": "density of all states",
     "successors": "density of successors",
     "lags_recency": "+ lags and recency",
     "persistence": "+ persistence",
+    "own_steps": "+ the size of its own steps",
     "unigram": "unigram",
     "bigram": "+ bigram",
     "ngrams": "+ longer n-grams",
@@ -33,6 +37,10 @@ def names_in(evidence: DynamicsEvidence, path: str) -> list[str]:
     return list(evidence.metadata(path, "surrogates")["surrogates"])
 
 
+def _controls(evidence: DynamicsEvidence, path: str) -> list[str]:
+    return [name for name in ("truth", "blurred_truth") if f"distance/{name}" in evidence.arrays(path, "surrogates")]
+
+
 def _late(evidence: DynamicsEvidence, path: str, name: str) -> tuple[Floats, Trace]:
     values = evidence.arrays(path, "surrogates")[f"distance/{name}"]
     half = values.shape[1] // 2
@@ -43,15 +51,18 @@ def _late(evidence: DynamicsEvidence, path: str, name: str) -> tuple[Floats, Tra
 
 def distances(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     columns = "model system surrogate distance lo hi over_truth over_truth_lo over_truth_hi seeds fitted_to"
+    columns += " over_blurred over_blurred_lo over_blurred_hi"
     table = Table(columns.split(), "distance")
     for model in evidence.models:
         for system in evidence.systems(model):
             run = evidence.runs(system, model)[0]
-            truth = _late(evidence, run.surrogates, "truth")[0]
-            for name in ("truth", *names_in(evidence, run.surrogates)):
+            controls = {name: _late(evidence, run.surrogates, name)[0] for name in _controls(evidence, run.surrogates)}
+            for name in (*controls, *names_in(evidence, run.surrogates)):
                 parts, trace = _late(evidence, run.surrogates, name)
-                ratio = ratio_of_means(np.c_[parts, truth])
-                numbers = dict(zip(columns.split()[3:9], (*positive_mean_interval(parts), *ratio), strict=True))
+                numbers = dict(zip(("distance", "lo", "hi"), positive_mean_interval(parts), strict=True))
+                for control, theirs in controls.items():
+                    ends = (f"over_{control.removesuffix('_truth')}{end}" for end in ("", "_lo", "_hi"))
+                    numbers |= dict(zip(ends, ratio_of_means(np.c_[parts, theirs]), strict=True))
                 fitted_to = None if name == "truth" else run.control or system
                 table.add(
                     trace, model=model, system=system, surrogate=name, **numbers, seeds=len(parts), fitted_to=fitted_to
@@ -60,15 +71,19 @@ def distances(evidence: DynamicsEvidence, _: NoSettings) -> Table:
 
 
 def nearness(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, places = grid(len(evidence.systems()), 4.0, 2.0)
-    for system, place in zip(evidence.systems(), places, strict=True):
-        names = ["truth", *names_in(evidence, path := evidence.runs(system)[0].surrogates)]
-        options = {"xlog": True, "legend": "none", "categories": [LABELS[name] for name in names], **place}
-        panel = figure.panel(evidence.title(system), "Distance from the model", "", **options)
-        for rank, name in enumerate(names):
-            parts, trace = _late(evidence, path, name)
-            style = Style("truth" if name == "truth" else "highlight", weight=1.3)
-            panel.whiskers(name, rank, over_seeds(positive_mean_interval(parts), len(parts)), trace, style)
+    systems = evidence.systems()
+    figure = Figure((8.0, 2.4 + 0.36 * len(systems)))
+    options = {"xlog": True, "titled": False, "legend": "below", "categories": [*map(evidence.title, systems)]}
+    panel = figure.panel("distances", "Distance from the model's predictions (nearer to the left)", "", **options)
+    looks = {"truth": Style("context", weight=1.3), "blurred_truth": Style("truth", weight=1.3)}
+    for row, system in enumerate(systems):
+        path = evidence.runs(system)[0].surrogates
+        for name in (*_controls(evidence, path), names_in(evidence, path)[-1]):
+            (parts, trace), label = _late(evidence, path, name), LABELS[name] if name in looks else "fullest surrogate"
+            style = replace(looks.get(name, Style("highlight", weight=1.6)), legend=label)
+            panel.whiskers(
+                f"{label}: {system}", row, over_seeds(positive_mean_interval(parts), len(parts)), trace, style
+            )
     return evidence.annotate(figure, evidence.all)
 
 
@@ -98,30 +113,30 @@ def settings_by_context(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
 
 
 def learning_paths(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, places = grid(len(evidence.systems()), 3.7, 3.9)
+    figure, places = grid(len(evidence.systems()), 3.7, 3.1)
     for system, place in zip(evidence.systems(), places, strict=True):
         arrays = evidence.arrays(path := evidence.runs(system)[0].surrogates, "surrogates")
-        simplest, second, *_others, fullest = names_in(evidence, path)
+        ranges = arrays["profile_ranges"]
+        stages = np.array_split(np.arange(len(ranges)), min(STAGES, len(ranges)))
         looks = {
-            "uniform": ("uniform law", Style("context", weight=2)),
-            "truth": (LABELS["truth"], Style("truth", weight=2)),
-            simplest: (LABELS[simplest], Style("#999933", weight=0.7)),
-            second: (LABELS[second], Style("#CC79A7", weight=0.7)),
-            fullest: ("fullest surrogate", Style("highlight", weight=0.9)),
-            "model": ("language model", Style("model", weight=1.2)),
+            "uniform": ("uniform law", Style("context", weight=2.4), stages[-1:]),
+            "truth": (LABELS["truth"], Style("truth", weight=2.4), stages[-1:]),
+            names_in(evidence, path)[-1]: ("fullest surrogate", Style("highlight"), stages),
+            "model": ("language model", Style("model", weight=1.2), stages),
         }
-        rows = {
-            name: range(len(arrays["profile_ranges"]))[-1 if name in ("uniform", "truth") else 0 :] for name in looks
-        }
-        coordinates = embed(np.concatenate([arrays[f"profile/{name}"][rows[name]] for name in looks]))
-        panel = figure.panel(evidence.title(system), "First component", "Second component", legend="below", **place)
-        parts = np.split(coordinates[:, :2], np.cumsum([len(each) for each in rows.values()])[:-1])
-        for (name, (label, style)), part in zip(looks.items(), parts, strict=True):
+        means = [arrays[f"profile/{name}"][rows].mean(axis=0) for name, (*_, shown) in looks.items() for rows in shown]
+        parts = np.split(embed(np.array(means))[:, :2], [1, 2, 2 + len(stages)])
+        legend = "below" if place == places[-1] else "none"
+        panel = figure.panel(evidence.title(system), "First component", "Second component", legend=legend, **place)
+        for (name, (label, style, shown)), part in zip(looks.items(), parts, strict=True):
             words = "InPCA of this mean prediction, together with all the others in the panel"
-            traces = [Trace(words, [source(path, f"profile/{name}", row)]) for row in rows[name]]
+            traces = [Trace(words, [source(path, f"profile/{name}", f"{rows[0]}:{rows[-1] + 1}")]) for rows in shown]
             if len(part) > 1:
                 panel.line(label, part[:, 0], part[:, 1], traces, style)
-            panel.points(label, part[-1:, 0], part[-1:, 1], traces[-1:], style)
+            panel.points(label, part[:, 0], part[:, 1], traces, style)
+        for rows, (x, y) in ((stages[end], parts[-1][end]) for end in (0, -1)):
+            trace = Trace("the longest context behind the point above", [source(path, "profile_ranges", rows[-1])])
+            panel.label(x, y - 0.07 * np.ptp(np.concatenate(parts)[:, 1]), "{:g}", ranges[rows[-1], 1] - 1, trace)
     return evidence.annotate(figure, evidence.all)
 
 
@@ -139,15 +154,17 @@ PRODUCTS = [
         "Simple estimators as surrogates of a model",
         _HELD_OUT
         + "distance is the mean Bhattacharyya distance from the model's own predictions, over the second half "
-        "of the states. over_truth is that over the true law's.",
+        "of the states. over_truth is that over the true law's, and over_blurred over that of the true law blurred by "
+        "one fitted width.",
         _needs("all"),
         distances,
         path="surrogates.csv",
     ),
     Product(
         "surrogate_distances",
-        "Which estimator is the model nearest to?",
-        _HELD_OUT + "The distance is Bhattacharyya's, over the second half of the states. Each adds to the one above.",
+        "Is the model nearer to a simple estimator than to the true law?",
+        _HELD_OUT + "The distance is Bhattacharyya's, over the second half of the states. The blurred law is the fair "
+        "control, since a sharp one is easy to beat. surrogates.csv has the simpler surrogates.",
         _needs("each"),
         nearness,
         comes_with="surrogates",
@@ -163,9 +180,9 @@ PRODUCTS = [
     ),
     Product(
         "learning_paths",
-        "Learning paths of the model and its surrogates, by InPCA",
-        "Each point is a mean prediction over a range of context, centred on the true mean. A path runs from the "
-        "shortest context to its dot at the longest. Distances are Hellinger's, seen in the two main components.",
+        "Do the model and its surrogate take the same path to the true law?",
+        "Each point is a mean prediction over a range of context, centred on the true mean. The numbers are "
+        "the model's contexts. Distances are Hellinger's, seen in their two main components (InPCA).",
         _needs("each"),
         learning_paths,
         comes_with="surrogates",

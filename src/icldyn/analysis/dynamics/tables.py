@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from icldyn.analysis.dynamics.curves import exponent
-from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.run_data import ORDERED
 from icldyn.analysis.table import FrameTable, Table, source
-from icldyn.dynamics.fits import fit_methods
+from icldyn.dynamics.fits import Fit, fit_methods
 from icldyn.store.runs import Run
 
 # Stored beside the losses, but not distances that a power law could describe. NLL and CRPS do not tend to 0.
@@ -24,15 +24,20 @@ def _outside(evidence: DynamicsEvidence, runs: list[Run]) -> float | None:
     return float(evidence.curves(runs, "outside_digits").values.mean()) if stored else None
 
 
+def _why_none(curves: Curves, fit: Fit) -> str:
+    if np.isnan(fit(np.ones_like(curves.values)).alpha):
+        return f"{curves.states} states are too few for this fit"
+    return "no power law fits this mean loss"
+
+
 def fits(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     columns = "model system loss method alpha lo hi window_start window_stop seeds digits tolerance temperature"
-    columns += (
-        " series refinement unresolved_share prompt_format outside_digits swept swept_value variant variable view"
-    )
+    columns += " series refinement unresolved_share prompt_format outside_digits swept swept_value variant"
+    columns += " variable view scaling note"
     table = Table(columns.split(), "alpha")
 
     def apart(run: Run) -> object:
-        reading = run.system, run.swept_value, run.digits, evidence.prompt_format(run), run.view
+        reading = run.system, run.swept_value, run.digits, evidence.prompt_format(run), run.view, run.scaling
         return (run.swept or run.variant or run.variables > 1) and reading
 
     for part in evidence.split(lambda run: apart(run) or None).values():
@@ -70,6 +75,8 @@ def _add_fits(table: Table, evidence: DynamicsEvidence) -> None:
                         variant=int(runs[0].variant),
                         variable=evidence.variable,
                         view=runs[0].view,
+                        scaling=runs[0].scaling,
+                        note=_why_none(curves, fit) if np.isnan(alpha) else None,
                     )
 
 
@@ -83,7 +90,7 @@ def losses(evidence: DynamicsEvidence, _: NoSettings) -> Table:
         after |= {"swept": run.swept, "swept_value": run.swept_value, "prompt_format": evidence.prompt_format(run)}
         places = stored.filter(["state", "variable"]).to_numpy()
         after |= {"variant": int(run.variant), "variable": stored.pop("variable") if run.variables > 1 else 0}
-        after["view"] = run.view
+        after |= {"view": run.view, "scaling": run.scaling}
         sources = [source(run.losses, "*", ",".join(map(str, place))) for place in places]
         left, right = (pd.DataFrame(cells, stored.index, dtype=object) for cells in (before, after))
         frames.append(pd.concat([left, stored, right], axis=1).assign(sources=sources))

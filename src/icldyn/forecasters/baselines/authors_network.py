@@ -28,7 +28,7 @@ class Network:
     They are views of ``weights``, which start as torch's do.
     """
 
-    def __init__(self, seed: int, dtype: type = np.float32) -> None:
+    def __init__(self, seed: int | list[int], dtype: type = np.float32) -> None:
         rng = np.random.default_rng(seed)
         drawn = [rng.uniform(-1, 1, (outputs, inputs + 1)) / inputs**0.5 for inputs, outputs in pairwise(WIDTHS)]
         self.weights: Floats = np.concatenate([layer.ravel() for layer in drawn]).astype(dtype)
@@ -91,15 +91,19 @@ class AuthorsNetwork(Baseline):
 
     series: Series
     seed: int
+    starts: int = 1
 
     def each_state(self, observed: Observed, first: int = 0) -> Forecast:
-        """The extras hold the number of steps in each round."""
-        network, states, values, scale = Network(self.seed), len(observed), self.series.values, self.series.scale
-        mean, sigma, steps = np.full(states, VAGUE.mean), np.full(states, VAGUE.sigma), np.zeros(states, int)
-        for state in range(2, states):
-            steps[state] = network.train_further(values[:state])
-            centre, log_sigma = network.predict(values[state - 1])
-            mean[state], sigma[state] = scale.apply(centre), np.exp(log_sigma) * scale.slope
-            if self.progress:
-                self.progress(state + 1)
-        return Forecast(Gaussian(mean[first:], sigma[first:]), {"steps": steps})
+        """That of the first random start. The extras hold every start's, and the number of steps in each round."""
+        states, values, scale = len(observed), self.series.values, self.series.scale
+        mean, sigma, steps = (np.full((self.starts, states), blank) for blank in (*VAGUE, 0))
+        for start in range(self.starts):
+            network = Network([self.seed, start] if start else self.seed)
+            for state in range(2, states):
+                steps[start, state] = network.train_further(values[:state])
+                centre, log_sigma = network.predict(values[state - 1])
+                mean[start, state], sigma[start, state] = scale.apply(centre), np.exp(log_sigma) * scale.slope
+                if self.progress:
+                    self.progress((start * states + state + 1) // self.starts)
+        extras = {"steps": steps[0], "starts/mean": mean[:, first:], "starts/sigma": sigma[:, first:]}
+        return Forecast(Gaussian(mean[0, first:], sigma[0, first:]), extras)

@@ -4,7 +4,8 @@ const lists = new Map();
 
 function buildList(details, data) {
   const columns = data.panels ? ["panel", "series", "kind", "x", "y", "value", "reduction"] : data.columns.filter((name) => name !== "reduction");
-  const texts = data.rows.map((row) => columns.map((name) => row[name]).join(" ").toLowerCase());
+  const texts = data.rows.map((row) => columns.flatMap((name) => [row[name], Object.hasOwn(data.titles, row[name]) ? data.titles[row[name]] : []].flat()).join(" ").toLowerCase());
+  const cells = texts.map((text) => new Set(text.split(" ")));
   const filter = Object.assign(element("input"), { type: "search" });
   const count = element("output");
   const table = grid("", columns, []);
@@ -23,7 +24,9 @@ function buildList(details, data) {
   }
   function refilter() {
     const words = filter.value.toLowerCase().split(/\s+/);
-    matching = [...texts.keys()].filter((index) => words.every((word) => texts[index].includes(word)));
+    // A word that stands by itself somewhere is not looked for inside others: "ou" is no part of "ours".
+    const tests = words.map((word) => (word && cells.some((row) => row.has(word)) ? (index) => cells[index].has(word) : (index) => texts[index].includes(word)));
+    matching = [...texts.keys()].filter((index) => tests.every((test) => test(index)));
     count.value = `${matching.length} of ${texts.length} rows`;
     body.replaceChildren();
     extend(BATCH);

@@ -86,7 +86,8 @@ function pick(data, at, size, reach = REACH) {
     if (!extents[0] || kind === "legend") continue;
     const astray = outside(rectangle(data.panels[panel].box));
     if (astray > (kind === "cell" ? 0 : 3)) continue; // marks are cut off at the axes
-    const extra = kind === "cell" ? HANDICAP.cell : handicap(stroke);
+    const overMap = kind === "line" && strokes(data).some((other) => other.panel === panel && other.kind === "cell");
+    const extra = kind === "cell" ? HANDICAP.cell : overMap ? HANDICAP.guide : handicap(stroke);
     extents.forEach((box, i) => {
       if (kind === "cell") {
         offer(indices[i], 0, extra + outside(box) / 1e4); // the nearest centre is that of the cell under the click

@@ -9,10 +9,20 @@ function facts(task) {
   return Object.entries(task.about).map(([name, text]) => element("li", element("b", name), `: ${text}`));
 }
 
-function branch(data, path, label) {
+// One file holds the losses of many forecasters. `whose` names one, whose own input then leads.
+function branch(data, path, label, whose) {
   const task = data.tasks[path];
-  const above = path === data.table ? [] : task.inputs.map((input) => element("li", branch(data, input, input)));
+  const own = task.inputs.filter((input) => input.split("/").slice(1, -1).includes(whose));
+  const inputs = path === data.table ? [] : [...own, ...task.inputs.filter((input) => !own.includes(input))];
+  const above = inputs.map((input) => element("li", branch(data, input, own.includes(input) ? `${input}, its own predictions` : input)));
   return element("details", element("summary", `${label} (stage ${task.stage})`), element("ul", ...facts(task), ...above));
+}
+
+// The checkpoints that ran for some files, each with its revision.
+function models(data, paths) {
+  const above = new Set(paths);
+  for (const path of above) data.tasks[path].inputs.forEach((input) => above.add(input));
+  return [...new Set([...above].map((path) => data.tasks[path].model))].filter(Boolean);
 }
 
 // A line for each source, without the columns that none of them fills.
@@ -40,13 +50,14 @@ function explanation(data, index) {
   return [
     element("h3", `${quantity}: ${value}`),
     element("p", [subject, context].filter(Boolean).join(" · ")),
+    ...models(data, sources.map(([file]) => data.makers[file])).map((model) => element("p", element("b", "Model: "), model)),
     element("p", element("b", "How: "), row.reduction, "."),
     ...(sources.length ? [sourceTable(data, sources)] : []),
     element("p", element("b", "Link: "), link),
     element("p", element("code", `icldyn why ${data.table} --row ${index}`)),
     whole,
     element("h4", "Back to the seeds"),
-    ...sources.map(([file, dataset, where]) => branch(data, data.makers[file], `${file} ${dataset}[${where}]`)),
+    ...sources.map(([file, dataset, where]) => branch(data, data.makers[file], `${file} ${dataset}[${where}]`, dataset.split("/")[0])),
     branch(data, data.table, data.table),
   ];
 }

@@ -11,4 +11,5 @@ def forecaster_cost(task: Task, machine: Machine) -> Cost:
     if "fetched" in task.options:
         return Cost(TIME_SERIES_SECONDS * states, TIME_SERIES_SECONDS * states / 20, 60, 5000, 4, 400 * states)
     slow = "file" in task.options or task.options.get("name") == "authors_network"
-    return Cost(120 if slow else 15, start_up=5, disk_bytes=400 * states)
+    starts = task.params.get("forecaster", {}).get("settings", {}).get("starts", 1)
+    return Cost((120 * starts if slow else 15) * max(1, states / 1000) ** 2, start_up=5, disk_bytes=400 * states)

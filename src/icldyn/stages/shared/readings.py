@@ -63,7 +63,7 @@ def joint_cost(task: Task, machine: Machine) -> Cost:
 def timed(task: Task, record: Record) -> float:
     """The tokens of an extraction of a whole series by the same checkpoint."""
     params, prompt = record["params"], record["facts"].get("prompt")
-    if not prompt or "series" not in params or params["checkpoint"] != task.params["checkpoint"]:
+    if not prompt or "\n" in prompt or "series" not in params or params["checkpoint"] != task.params["checkpoint"]:
         return 0
     if not isinstance(params["reading"].get("prompt_format", ""), str):  # its digits do not count its states
         return 0

@@ -9,13 +9,16 @@ from icldyn.store.formats import hdf5
 
 
 def write_series(path: Path, series: Series) -> None:
-    shape, optional = series.codes.shape, {"transition_matrix": series.transition_matrix, "slope": series.slope}
+    shape, optional = (
+        series.codes.shape,
+        {"transition_matrix": series.transition_matrix, "slope": series.slope, "prompts": series.prompts},
+    )
     arrays = {"values": series.values, "codes": series.codes}
     arrays |= {f"truth/{name}": field.reshape(*shape, *field.shape[1:]) for name, field in vars(series.law).items()}
     arrays |= {name: array for name, array in optional.items() if array is not None}
     metadata = {"digits": series.digits, "scale": series.scale.ends(), "law": type(series.law).__name__}
-    only_its_law_names_symbols = series.symbols and series.transition_matrix is None
-    hdf5.write(path, "series", arrays, metadata | hdf5.variables_in((1,) if only_its_law_names_symbols else shape[1:]))
+    unlike_version_2 = series.prompts is not None or (series.symbols and series.transition_matrix is None)
+    hdf5.write(path, "series", arrays, metadata | hdf5.variables_in((1,) if unlike_version_2 else shape[1:]))
 
 
 def read_series(path: Path) -> Series:
@@ -32,4 +35,4 @@ def read_series(path: Path) -> Series:
         if name.startswith("truth/")
     }
     truth, scale = LAWS[metadata["law"]](**fields), Scale.between(**metadata["scale"])
-    return Series(values, codes, metadata["digits"], scale, truth, matrix, slope)
+    return Series(values, codes, metadata["digits"], scale, truth, matrix, slope, arrays.get("prompts"))
