@@ -2,6 +2,7 @@ PYTHON ?= python3
 PUBLISHED ?= download
 # With the environment first on PATH, a target runs as it would once the environment is activated.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+QUESTIONS = $(basename $(notdir $(wildcard examples/questions/*.yaml)))
 BOUNDS_TESTS = tests/test_commands.py tests/workflow/test_any_snakemake.py $(addprefix tests/user_series/test_,reading.py time.py files.py future.py)
 
 .PHONY: figures reference test test-slurm test-bounds test-gpu lint benchmark lock
@@ -9,13 +10,16 @@ BOUNDS_TESTS = tests/test_commands.py tests/workflow/test_any_snakemake.py $(add
 figures: .venv
 	.venv/bin/snakemake figures $(ARGS)
 
-reference: .venv
+reference: $(QUESTIONS:%=reference-%)
 	.venv/bin/snakemake figures $(ARGS) --config preset=reference "published=$(PUBLISHED)"
-	for name in interventions levelling dimension formats digits; do \
-	  .venv/bin/snakemake figures $(ARGS) --configfile examples/questions/$$name.yaml || exit; done
-	.venv/bin/snakemake figures $(ARGS) --configfile examples/questions/models.yaml --config "published=$(PUBLISHED)"
-	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference \
-	  results/interventions results/levelling results/dimension results/models results/formats results/digits
+	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference
+	.venv/bin/python docs/tables.py
+
+# One question alone, as in make reference-circle.
+reference-models: WITH = --config "published=$(PUBLISHED)"
+reference-%: .venv
+	.venv/bin/snakemake figures $(ARGS) --configfile examples/questions/$*.yaml $(WITH)
+	.venv/bin/python workflow/scripts/excerpt.py results/$* results/reference/$*
 	.venv/bin/python docs/tables.py
 
 test: .venv

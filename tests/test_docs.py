@@ -29,3 +29,10 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", text_of(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_pictures_are_the_papers_and_those_that_a_page_shows():
+    linked = {(page.parent / link).resolve() for page in PAGES for link in re.findall(r"\]\((\S+png)\)", text_of(page))}
+    files = [*ROOT.glob("results/reference/**/*.*")]
+    assert not [f for f in files if f.suffix == ".png" and f not in linked and not re.match(r"(dyn|ode)\d", f.name)]
+    assert sum(file.stat().st_size for file in files) < 15e6

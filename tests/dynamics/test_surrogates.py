@@ -53,9 +53,7 @@ def model_of(system, seed, estimator):
     return Predictions(observed, Bins(np.arange(mass.size), np.ones(mass.size, int), observed.digits), mass.ravel())
 
 
-@pytest.mark.parametrize(
-    ("system", "estimator", "known"), [("ou", by_kernels, KERNELS), ("markov", by_ngrams, NGRAMS)]
-)
+@pytest.mark.parametrize(("system", "estimator", "known"), [("ou", by_kernels, KERNELS), ("markov", by_ngrams, NGRAMS)])
 def test_the_fit_recovers_a_known_estimator(system, estimator, known):
     taught, unseen = (model_of(system, seed, estimator) for seed in (0, 1))
     *simpler, fullest = surrogates(system == "markov").values()

@@ -105,14 +105,19 @@ def test_an_excerpt_has_their_losses_and_kurtosis_and_none_of_their_series(publi
     shutil.copy(published_folder / "brownian_motion_2.pkl", tmp_path / "theirs")
     out, kept = tmp_path / "out", tmp_path / "kept"
     config = tiny_config(
-        tiny_folder, out, figures=["dyn07", "dyn08", "dyn01", "fits", "losses"], published=str(tmp_path / "theirs")
+        tiny_folder,
+        out,
+        figures=["dyn07", "dyn08", "dyn01", "forms", "fits", "losses"],
+        published=str(tmp_path / "theirs"),
     )
     snakemake(merge(config, {"dynamics": {"systems": ["brownian"], "seeds": [0]}}), "figures")
-    write_excerpt(out, kept, [out])
-    assert (kept / "out/fits.csv").read_bytes() == (kept / "fits.csv").read_bytes()
+    write_excerpt(out, kept)
+    write_excerpt(out, kept / "question", {kept / "question/figures/forms.png"})
     (kept / "figures/earlier.png").touch()
     write_excerpt(out, kept)
     assert (out / "figures/dyn08_published-llama2-13b.png").exists()
+    assert [path.name for path in kept.glob("question/figures/forms*.png")] == ["forms.png"]
+    shutil.rmtree(kept / "question")
     assert {path.stem for path in kept.rglob("*.*")} == {
         "origin",
         "fits",

@@ -1,5 +1,6 @@
-"""Copy results folders' figures and tables to a folder that can be committed. ``make reference`` calls it."""
+"""Copy a results folder's tables, and the manual's figures, to be committed. ``make reference`` calls it."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -7,8 +8,13 @@ from icldyn.audit.excerpt import write_excerpt
 from icldyn.errors import InputError
 
 if __name__ == "__main__":
-    outdir, target, *further = map(Path, sys.argv[1:])
+    outdir, target = map(Path, sys.argv[1:])
+    shown = {
+        (page.parent / link).resolve()
+        for page in (Path("README.md"), *Path("docs").glob("*.md"))
+        for link in re.findall(r"\]\(([^)]+\.png)\)", page.read_text(encoding="utf-8"))
+    }
     try:
-        print(f"Wrote {write_excerpt(outdir, target, further) / 1e6:.1f} MB in {target}.")
+        print(f"Wrote {write_excerpt(outdir, target, shown) / 1e6:.1f} MB in {target}.")
     except InputError as error:
         sys.exit(f"icldyn: {error}")

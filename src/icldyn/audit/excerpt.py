@@ -1,7 +1,7 @@
 """The part of a results folder that is small, and free, enough to keep in a repository."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -14,36 +14,35 @@ from icldyn.analysis.table import FIGURE_COLUMNS
 from icldyn.audit.check import Audit
 from icldyn.errors import InputError
 from icldyn.published.paper import LLAMA_13B
+from icldyn.report.entries import Entry
 from icldyn.report.page import PAGE, is_traced
 from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.frames import cells, frame_csv, read_frame
 from icldyn.store.lineage import ancestry, code_that_ran
 from icldyn.store.records import Record, is_figure
 
-MOST_BYTES = 15_000_000
 ORIGIN = "origin.csv"
 
 
-def write_excerpt(outdir: Path, target: Path, further: Sequence[Path] = ()) -> int:
+def write_excerpt(outdir: Path, target: Path, shown: Container[Path] = ()) -> int:
     """Replace an earlier excerpt in ``target``, if the results pass the audit. Returns its size in bytes.
 
-    Each of the ``further`` results folders gets a folder of its own name there.
+    Of the figures it takes the papers' own, and those whose pictures are ``shown`` there. A folder in ``target`` that
+    holds another excerpt is left alone.
     """
     if target.exists() and any(target.iterdir()) and not (target / ORIGIN).exists():
         raise InputError(f"{target} holds something other than an excerpt")
-    files = dict(_files(outdir))
-    files |= {f"{folder.name}/{name}": content for folder in further for name, content in _files(folder)}
-    if (size := sum(map(len, files.values()))) > MOST_BYTES:
-        raise InputError(f"the excerpt would take {size / 1e6:.1f} MB, and the limit is {MOST_BYTES / 1e6:.0f}")
+    files = dict(_files(outdir, lambda picture: (target / picture).resolve() in shown))
     for name, content in files.items():
         write_bytes(target / name, content)
+    others = {origin.parent for origin in target.glob(f"*/{ORIGIN}")}
     for path in [*target.rglob("*.csv"), *target.rglob("*.png")]:
-        if path.relative_to(target).as_posix() not in files:
+        if path.relative_to(target).as_posix() not in files and others.isdisjoint(path.parents):
             path.unlink()
-    return size
+    return sum(map(len, files.values()))
 
 
-def _files(outdir: Path) -> Iterator[tuple[str, bytes]]:
+def _files(outdir: Path, is_shown: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
     audit = Audit(outdir)
     if problems := audit.run().problems:
         raise InputError(f"{outdir} fails its audit: {next(iter(problems))}")
@@ -51,13 +50,13 @@ def _files(outdir: Path) -> Iterator[tuple[str, bytes]]:
     tables = list(filter(is_traced, results.record(PAGE)["params"]["tables"]))
     yield ORIGIN, _origin(ancestry(results, tables)).encode()
     for table in tables:
-        record, path = results.record(table), outdir / table
+        record, path, picture = results.record(table), outdir / table, table.removesuffix(".csv") + ".png"
         if not is_figure(record):
             yield table, path.read_bytes()
-        elif not (_shows_published_data(record) or _is_minor_copy(table, record)):
+        elif (is_shown(picture) or _is_the_papers(table, record)) and not _shows_published_data(record):
             # The rows' traces would be nine tenths of the size, and name files that are not here.
             yield table, frame_csv(read_frame(path, as_text=True)[list(FIGURE_COLUMNS)]).encode()
-            yield table.removesuffix(".csv") + ".png", _in_fewer_colours(path.with_suffix(".png"))
+            yield picture, _in_fewer_colours(outdir / picture)
 
 
 def _in_fewer_colours(png: Path) -> bytes:
@@ -70,12 +69,10 @@ def _in_fewer_colours(png: Path) -> bytes:
     return saved.getvalue()
 
 
-def _is_minor_copy(table: str, record: Record) -> bool:
-    """A figure's copy for a model that is neither the first nor the paper's. Figures of all models show that one."""
-    product = find_product(record["params"])
-    if getattr(product.needs, "scope", None) != "each" or table == f"figures/{product.name}.csv":
-        return False
-    return record["params"]["evidence"]["runs"][0]["model"] not in LLAMA_13B
+def _is_the_papers(table: str, record: Record) -> bool:
+    """A numbered figure, of the first model or of the paper's."""
+    entry = Entry.of(table, record)
+    return bool(entry.number) and (entry.id == entry.product.name or entry.subject in LLAMA_13B)
 
 
 def _shows_published_data(record: Record) -> bool:
