@@ -32,16 +32,16 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     first, values = evidence.all[0], [run.swept_value or 0 for run in evidence.all]
     fits = {name: fit for name, fit in FITS.items() if name == "Exponent" or first.states >= 2 * fit.start}
     figure, loss = Figure((1.0 + 3.7 * (1 + len(fits)), 4.8)), first.headline_loss
-    axis = f"{first.swept} of {evidence.title(first.system)}"
+    axis = f"{first.swept} ({evidence.title(first.system)})"
     options = {"xlog": max(values) >= 10 * min(values) > 0, "legend": "below"}
     late = figure.panel("Late loss", axis, LOSS_LABELS[loss], ylog=True, **options)
     slopes = {
         name: figure.panel(name, axis, f"Log-log slope from a context of {fit.start} on", column=column, **options)
         for column, (name, fit) in enumerate(fits.items(), 1)
     }
-    for index, (digits, part) in enumerate(evidence.split(lambda run: run.digits).items()):
+    for index, (digits, part) in enumerate((parts := evidence.split(lambda run: run.digits)).items()):
         by_value = {value: each.all for value, each in sorted(part.split(lambda run: run.swept_value).items())}
-        name, colour = "language model" if first.n_states else f"{digits} digits", f"model:{index}"
+        name, colour = "language model" if len(parts) == 1 else f"{digits} digits", f"model:{index}"
         curves = {value: evidence.curves(runs, loss) for value, runs in by_value.items()}
         losses = {value: late_mean(each, first.model) for value, each in curves.items()}
         seeds = len(part.all) // len(by_value)
@@ -55,14 +55,22 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             if (best := best_rival(evidence, runs, loss))
         }
         if rivals:
-            _curve(late, f"best baseline, {name}", rivals, seeds, Style(colour, RIVAL.dash, RIVAL.weight))
+            _curve(
+                late,
+                "best baseline" + f", {name}" * (len(parts) > 1),
+                rivals,
+                seeds,
+                Style(colour, RIVAL.dash, RIVAL.weight),
+            )
         if with_baseline(part.all, "oracle"):
             floors = {
                 value: late_mean(evidence.curves(runs, loss, "oracle"), "the oracle")
                 for value, runs in by_value.items()
             }
             if max(estimate.value for estimate, _ in floors.values()) > 1e-6:
-                _curve(late, f"oracle, {name}", floors, 1, Style(colour, FLOOR.dash, FLOOR.weight))
+                _curve(
+                    late, "oracle" + f", {name}" * (len(parts) > 1), floors, 1, Style(colour, FLOOR.dash, FLOOR.weight)
+                )
                 figure.remark(ORACLE)
     return evidence.annotate(figure, evidence.all)
 

@@ -24,6 +24,7 @@ from icldyn.analysis.intervals import jackknife
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Table, Trace
 from icldyn.dynamics.fits import LogLogFit
+from icldyn.dynamics.prompts import VIEWS
 from icldyn.store.runs import Run
 
 FACTORS = ("model", "format", "digits", "view", "scaling")
@@ -61,18 +62,29 @@ def _value(run: Run) -> str:
     return f", {run.swept} {run.swept_value:g}" if run.swept else ""
 
 
+def _of_any_view(name: str) -> str:
+    """Both views of a reading have one colour."""
+    return ", ".join(word for word in name.split(", ") if word not in VIEWS)
+
+
 def curves(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     by_system: dict[str, dict[str, list[Run]]] = defaultdict(dict)
     for members in readings(evidence).values():
         by_system[members[0].runs[0].system] |= {each.name + _value(each.runs[0]): each.runs for each in members}
-    names = list(dict.fromkeys(name for lines in by_system.values() for name in lines))
+    shades = {system: [*dict.fromkeys(map(_of_any_view, lines))] for system, lines in by_system.items()}
+    swept = {system for system, lines in by_system.items() if all(r[0].sweep or r[0].swept for r in lines.values())}
+    names = list(dict.fromkeys(name for system, own in shades.items() if system not in swept for name in own))
     figure, places = grid(len(by_system), 4.2, 3.4 + 0.17 * max(map(len, by_system.values())))
     for (system, lines), place in zip(by_system.items(), places, strict=True):
         panel = loss_panel(figure, evidence.title(system), loss := evidence.loss(system), legend="below", **place)
-        for index, (name, runs) in enumerate(lines.items()):
-            ordered = len(names) > 9 or all(each[0].sweep or each[0].swept for each in lines.values())
-            style = Style(index / max(len(lines) - 1, 1) if ordered else f"model:{names.index(name)}")
-            mean_curve(panel, name, evidence.curves(runs, loss), style, band=len(lines) <= 4)
+        for name, runs in lines.items():
+            own, shade, joint = shades[system], _of_any_view(name), runs[0].view == "joint"
+            ordered = len(names) > 9 or system in swept
+            style = Style(
+                own.index(shade) / max(len(own) - 1, 1) if ordered else f"model:{names.index(shade)}",
+                "-" if joint else ":",
+            )
+            mean_curve(panel, name, evidence.curves(runs, loss), style, band=len(lines) <= 4 and joint)
             fitted(panel, name, evidence.curves(runs, loss), runs)
         _best_baseline(panel, evidence, next((runs for runs in lines.values() if runs[0].baselines), []), loss)
     return _annotated(figure, evidence)
@@ -156,11 +168,16 @@ def comparisons(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     return table
 
 
+def _remoteness(a: Reading, b: Reading) -> tuple[int, bool]:
+    """A control goes with the same model's own reading."""
+    return len(differs := _differs(a, b)), FACTORS[differs[0]] not in ("view", "scaling")
+
+
 def paired(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     """Each reading against the first of those before it that differ from it least."""
     shown = [
         [
-            pair_of(evidence, min(members[:place], key=lambda a: len(_differs(a, b))), b)
+            pair_of(evidence, min(members[:place], key=lambda a: _remoteness(a, b)), b)
             for place, b in enumerate(members)
             if place
         ]

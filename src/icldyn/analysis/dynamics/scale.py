@@ -24,7 +24,7 @@ def note_scale(figure: Figure, runs: list[Run], title: Callable[[str], str], fil
         "digit": {
             name: group[0].digits
             for name, group in curves.items()
-            if len({run.digits for run in group}) == 1 and not (group[0].n_states or group[0].swept)
+            if len({run.digits for run in group}) == 1 and not group[0].n_states
         },
     }
     for unit, by_curve in counts.items():
