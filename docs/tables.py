@@ -8,10 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from icldyn.analysis.digits import rounded
 from icldyn.analysis.dynamics.surrogates import LABELS
+from icldyn.analysis.intervals import ratio_of_means
+from icldyn.arrays import Floats
 from icldyn.forecasters.registry import baselines
 from icldyn.published.paper import EXPONENTS
 from icldyn.store.atomic import write_bytes
@@ -26,6 +29,7 @@ NAMES = {name: kind.label for name, kind in baselines().items()} | {
     **{"gpt2-2l": "GPT-2, 2 layers", "gpt2-4l": "GPT-2, 4 layers", "gpt2-4l-fast": "the control `fast`"},
     **{"euler_explicit": "explicit Euler", "euler_implicit": "implicit Euler", "rk4": "RK4"},
     **{family: f"`{family}`" for family in ("nonlinear", "noisy_linear", "lotka_volterra")},
+    "fitted_field": "fitted vector field",
     **{"interpolation": "linear interpolation", "spline": "smoothing spline", "least_squares": "least squares"},
 }
 
@@ -38,6 +42,14 @@ def headline(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows of each system's headline loss."""
     deterministic = rows.system.isin(["logistic", "lorenz"])
     return rows[rows.loss == deterministic.map({True: "absolute_error", False: "bhattacharyya"})]
+
+
+def with_ends(column: str) -> tuple[str, str, str]:
+    return column, f"{column}_lo", f"{column}_hi"
+
+
+def by_seed(rows: pd.DataFrame) -> list[Floats]:
+    return [np.array(parts.strip("[]").split(";"), float) for parts in rows.parts]
 
 
 def shown(rows: pd.DataFrame, form: str, value: str, *ends: str) -> pd.DataFrame:
@@ -159,9 +171,40 @@ def comparisons() -> pd.DataFrame:
     change = rows.b.str.removeprefix("SmolLM2-135M, ").str.removesuffix(", paper")
     columns = {"second reading": change, "system": rows.system}
     for head, name in (("late loss, first over second", "late_ratio"), ("α, first less second", "alpha_difference")):
-        columns[head] = shown(rows, ".2f", name, f"{name}_lo", f"{name}_hi").cell
+        columns[head] = shown(rows, ".2f", *with_ends(name)).cell
     table = pd.DataFrame({head: cells.to_numpy() for head, cells in columns.items()})
     return table.sort_values("second reading", key=lambda names: names.map(list(change).index), kind="stable")
+
+
+def views() -> pd.DataFrame:
+    rows = shown(read("variables/comparisons").query("differs == 'view'"), ".2f", *with_ends("late_ratio"))
+    return spread(rows.assign(model=rows.a.str.removesuffix(", joint")), ["model"], "system")
+
+
+def variables() -> pd.DataFrame:
+    rows = pd.concat([read(f"variables/parameter_changes_many{model}") for model in ("", "_SmolLM2-360M")])
+    columns = {
+        "model": rows.model,
+        "variables": rows.swept_value.astype(str),
+        "late loss": shown(rows, ".3f", "late").cell,
+    }
+    columns["over that of one"] = shown(rows, ".2f", *with_ends("late_ratio")).cell.where(rows.swept_value > 1, "")
+    columns["α"] = shown(rows, ".2f", "alpha").cell
+    columns["less that of one"] = shown(rows, ".2f", *with_ends("alpha_difference")).cell.where(
+        rows.swept_value > 1, ""
+    )
+    return pd.DataFrame({head: cells.to_numpy() for head, cells in columns.items()})
+
+
+def hidden_markov() -> pd.DataFrame:
+    rows = read("variables/leaderboard").query("system in ('sticky', 'cycling') and loss == 'bhattacharyya'")
+    seeds = dict(zip(zip(rows.system, rows.forecaster, strict=True), by_seed(rows), strict=True))
+    ratios = [ratio_of_means(np.c_[own, seeds[system, "bigram"]]) for (system, _), own in seeds.items()]
+    paired = shown(
+        rows.assign(**dict(zip(with_ends("ratio"), np.transpose(ratios), strict=True))), ".2f", *with_ends("ratio")
+    )
+    paired = paired.assign(system=paired.system + ", over the bigram's").query("forecaster != 'bigram'")
+    return by_forecaster(pd.concat([shown(rows, ".4f", "late"), paired]))
 
 
 def ode_errors() -> pd.DataFrame:
@@ -183,6 +226,7 @@ def ode_hidden() -> pd.DataFrame:
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     **{table.__name__: table for table in (exponents, networks, horizon, surrogates, interventions, levelling)},
     **{table.__name__: table for table in (dimension, models, comparisons, ode_errors, ode_controls, ode_hidden)},
+    **{table.__name__: table for table in (views, variables, hidden_markov)},
     "leaderboard": partial(leaderboard, "ours"),
     "leaderboard_published": partial(leaderboard, "published"),
     "claims": partial(verdicts, "dynamics", LLAMA, SMALL),
