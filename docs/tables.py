@@ -204,7 +204,7 @@ def hidden_markov() -> pd.DataFrame:
         rows.assign(**dict(zip(with_ends("ratio"), np.transpose(ratios), strict=True))), ".2f", *with_ends("ratio")
     )
     paired = paired.assign(system=paired.system + ", over the bigram's").query("forecaster != 'bigram'")
-    return by_forecaster(pd.concat([shown(rows, ".4f", "late"), paired]))
+    return by_forecaster(pd.concat([shown(rows, ".4f", "late"), paired], ignore_index=True))
 
 
 def ode_errors() -> pd.DataFrame:
