@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 SYSTEMS = ["markov", "noisy_logistic", "ou"]
 SEEDS, STATES = 3, 200
 
+READING = ("prompt_format", "digits", "swept_value", "view", "scaling")
+
 
 def _several(text: str, *names: str) -> Any:
     return Option(*names, help=f"{text} It can be repeated.", show_default=False)
@@ -107,7 +109,9 @@ def _summarise(out: Path, losses: dict[str, str], targets: list[str]) -> None:
 
     fits = read_frame(out / "fits.csv")
     shown = fits[(fits.method == "loglog") & (fits.loss == fits.system.map(losses))]
-    columns = ["model", "system", "prompt_format", "digits", "alpha", "lo", "hi"]
+    shown = shown[shown.variable.isna() | ~shown.duplicated(["model", "system", *READING], keep=False)]  # whole states
+    varied = [name for name in READING[2:] if shown[name].nunique() > 1]
+    columns = ["model", "system", *READING[:2], *varied, "alpha", "lo", "hi"]
     print(shown[columns].to_string(index=False, float_format="{:.2f}".format, na_rep=""))
     compared = " The paired comparisons are in comparisons.csv and figures/paired.png." * ("comparisons" in targets)
     print(f"Open {out / 'figures/curves.png'}. The exponents are in fits.csv.{compared}")

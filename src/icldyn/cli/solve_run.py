@@ -113,8 +113,8 @@ def from_examples(
         _warn_outside(variables, about["ranges"], "--y0 has", start[None], "the training")
         _warn_outside(variables, about["ranges"], "an example starts from", examples[..., 0], "the training")
     else:
-        ranges = np.c_[examples.min(axis=(0, 2)), examples.max(axis=(0, 2))]
-        _warn_outside(variables, ranges, "--y0 has", start[None], "the examples'")
+        ranges = np.c_[examples[..., 0].min(axis=0), examples[..., 0].max(axis=0)]
+        _warn_outside(variables, ranges, "--y0 has", start[None], "the examples' initial")
 
     from icldyn.ode.hidden.solve import left_out_errors, predict
 

@@ -292,6 +292,8 @@ class Dynamics(Section):
                     f"horizon of {horizon}. Raise the horizon too; that changes the series, and the model's context "
                     "must be able to hold it"
                 )
+        if unrun := set(self.past_scaling) - set(self.systems):
+            raise ValueError(f"past_scaling names {min(unrun)}, which is not among the systems")
         for name, control in ((name, own.control) for name, own in self.own_systems.items() if own.control):
             alike = all(of(name) == of(control) for of in (self.states_of, self.digits_of))
             further = control in self.own_systems and self.own_systems[control].control

@@ -59,7 +59,8 @@ class Series:
         """The first so many states, on the same scale."""
         codes, slope = self.codes[:states], None if self.slope is None else self.slope[:states]
         law = rows_of(self.law, slice(codes.size))
-        return replace(self, values=self.values[:states], codes=codes, law=law, slope=slope)
+        scale = self.scale if self.prompts is None else Scale(self.scale.smallest[:states], self.scale.largest[:states])
+        return replace(self, values=self.values[:states], codes=codes, scale=scale, law=law, slope=slope)
 
 
 def serialise(trajectory: Trajectory, digits: int, states: int | None = None) -> Series:

@@ -143,6 +143,8 @@ def _baseline(name: str, series: Series, settings: dict[str, Any]) -> Forecaster
             f"{', '.join(suitable)}. For a language model, give icldyn.load_model({name!r})"
         )
     kind: Any = baselines()[name]
+    if kind.privileged and series.variables > 1:
+        raise InputError(f"{name} reads a series of one variable, and this has {series.variables}")
     parameters = {} if name == "oracle" else signature(kind).parameters
     _refuse_unknown(name, settings, [each for each in parameters if each != "series"])
     kinds = {"prior": Positive, "seed": Annotated[Whole, Field(ge=0)]}

@@ -55,7 +55,7 @@ def _read(study: "Study", path: Path, reading: dict[str, Any], asked: int | None
 
     column = read_column(path, **reading)
     try:
-        window = leading_window(column.values, asked)
+        window = leading_window(column.values, asked, column.names)
     except InputError as error:
         raise InputError(f"{path}, {column.name}: {error}") from None
     states, missing = len(column.values), int(np.isnan(column.values).sum())

@@ -5,6 +5,7 @@ the next keeps the later half; or after a value near the end of the scale, or he
 scaled anew. Values are (states,) or (states, columns). Each column has its own scale, and all have the same stretches.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,20 +57,21 @@ def side_by_side(scales: list[Scale]) -> Scale:
     return Scale.between(*np.squeeze([(scale.smallest, scale.largest) for scale in scales]).T)
 
 
-def leading_window(values: Floats, asked: int | None) -> int:
-    """How many states set the first scale, and are not predicted."""
-    known, whose = (
-        [np.flatnonzero(~np.isnan(column)) for column in columns_of(values)],
-        "it" if values.ndim == 1 else "one",
-    )
+def leading_window(values: Floats, asked: int | None, names: Sequence[str] = ()) -> int:
+    """How many states set the first scale, and are not predicted. Several columns have ``names``."""
+    known = [np.flatnonzero(~np.isnan(column)) for column in columns_of(values)]
     if not all(map(len, known)):
         raise InputError("all its values are missing")
-    start = max(int(states[0]) for states in known)
-    if (window := asked or min(len(values) // 3, start + LONGEST_WINDOW)) <= start:
-        its = "its" if values.ndim == 1 else "one's"
-        raise InputError(f"{its} first {start} values are missing, which leaves none in the leading window of {window}")
-    if window > min(states[-1] for states in known):
-        raise InputError(f"{whose} has no value after the leading window of {window}, so there is nothing to score")
+    window = asked or min(len(values) // 3, max(int(states[0]) for states in known) + LONGEST_WINDOW)
+    for index, states in enumerate(known):
+        it, its = (names[index], f"{names[index]}'s") if len(known) > 1 else ("it", "its")
+        if window <= states[0]:
+            raise InputError(
+                f"{its} first {states[0]} values are missing, which leaves none in the leading window of {window}; "
+                "give a longer --window, or leave those rows out with --last"
+            )
+        if window > states[-1]:
+            raise InputError(f"{it} has no value after the leading window of {window}, so there is nothing to score")
     return window
 
 

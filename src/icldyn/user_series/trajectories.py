@@ -50,8 +50,8 @@ def read_trajectories(
     try:
         table = _Table(grid := read_grid(path, options), options, notices)
         examples = table.examples(names := table.variables(variables) if isinstance(variables, int) else variables)
-        times = _even_times(examples) if times is None else times
-        found = {name: _on_times(name, *example, times, notices) for name, example in examples.items()}
+        times, widest = (_even_times(examples), np.inf) if times is None else (times, WIDEST_GAP * times[1])
+        found = {name: _on_times(name, *example, times, widest, notices) for name, example in examples.items()}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     notices += grid.notices()
@@ -59,13 +59,15 @@ def read_trajectories(
 
 
 def _even_times(examples: dict[str, tuple[Floats, Floats]]) -> Floats:
-    """Up to where the shortest ends, and no finer than the widest gap allows."""
+    """Up to where the shortest ends, and as fine as the finest quarter of their steps."""
     known = [np.unique(t[~np.isnan(values).any(1)]) for t, values in examples.values()]
-    if not (usable := [t for t in known if len(t) >= FEWEST_POINTS and t[-1] > 0]):
-        raise InputError(f"each example needs at least {FEWEST_POINTS} values, at times that rise from 0")
+    if not (usable := [t for t in known if len(t) >= FEWEST_POINTS]):
+        raise InputError(f"each example needs at least {FEWEST_POINTS} values")
+    if start := min(t[0] for t in usable):
+        raise InputError(f"its times start at {start:g}, and must start at 0, where --y0 is; subtract that from them")
     end, steps = min(t[-1] for t in usable), np.concatenate([np.diff(t) for t in usable])
-    count = round(statistics.median(int((t <= end).sum()) for t in usable))
-    return np.linspace(0, end, np.clip(min(count, int(WIDEST_GAP * end / steps.max()) + 1), FEWEST_POINTS, MOST_POINTS))
+    step = steps.mean() if steps.max() < 1.5 * steps.min() else np.quantile(steps, 0.25)  # even ones may be rounded
+    return np.linspace(0, end, np.clip(round(end / step) + 1, FEWEST_POINTS, MOST_POINTS))
 
 
 def _plain(name: str) -> str:
@@ -83,13 +85,16 @@ class _Table:
 
     def variables(self, count: int) -> list[str]:
         """Their names, if the table has so many columns of values. One variable may have a column for each example."""
-        stacked = any(_plain(name) in EXAMPLE for name in self._names)
-        others = [
-            c for c in self._unclaimed if _plain(self._names[c]) not in (*TIME, *EXAMPLE) and not self._numbers_rows(c)
-        ]
+        plain = {column: _plain(self._names[column]) for column in self._unclaimed}
+        clocks = [column for column, name in plain.items() if name in TIME]
+        clock = min(clocks, key=lambda column: self._names[column] == "T", default=None)  # T may be a temperature
+        others = [c for c, name in plain.items() if c != clock and name not in EXAMPLE and not self._numbers_rows(c)]
         names = [self._names[column] for column in others if column in self._grid.numeric]
-        if len(names) == count or (count == 1 and names and not stacked):
-            return names if len(names) == count else ["y"]
+        stacked = clock is not None and len(set(self._texts(clock))) < len(self._rows)
+        if len(names) == count:
+            return names
+        if count == 1 and names and not stacked:
+            return ["solution" if "y" in map(_plain, names) else "y"]
         raise InputError(f"--y0 must give a number for each of its columns of values: {', '.join(names) or 'none'}")
 
     def examples(self, variables: list[str]) -> dict[str, tuple[Floats, Floats]]:
@@ -167,8 +172,8 @@ class _Table:
         return column_values(self._grid, self._rows, column, self._options, self._notices)
 
 
-def _on_times(name: str, t: Floats, values: Floats, times: Floats, notices: list[str]) -> Floats:
-    """(variables, points)."""
+def _on_times(name: str, t: Floats, values: Floats, times: Floats, widest: float, notices: list[str]) -> Floats:
+    """(variables, points). ``widest`` is the longest gap in time that may be filled."""
     present = np.flatnonzero(~np.isnan(values).any(1))
     order, step = present[np.argsort(t[present])], times[1]
     t, values = t[order], values[order]
@@ -179,14 +184,16 @@ def _on_times(name: str, t: Floats, values: Floats, times: Floats, notices: list
     if abs(t[0]) > 1e-9 * step or t[-1] < times[-1] - ROUNDING * step:
         raise InputError(
             f"example {name} runs from t = {t[0]:g} to {t[-1]:g}, and must run from 0 to {times[-1]:g}. Any times will "
-            f"do that start at 0, reach {times[-1]:g}, and are at most {WIDEST_GAP * step:.3g} apart"
+            f"do that start at 0, reach {times[-1]:g}"
+            + f", and are at most {widest:.3g} apart"
+            * bool(np.isfinite(widest))
         )
     if t[-1] > times[-1] + ROUNDING * step:
         notices.append(f"the examples are read no further than t = {times[-1]:g}")
     if len(t) >= len(times) and np.abs(t[: len(times)] - times).max() <= ROUNDING * step:
         return values[: len(times)].T
-    if (gap := np.diff(t)[t[:-1] < times[-1]].max()) > WIDEST_GAP * step * (1 + ROUNDING):
-        raise InputError(f"example {name} has a gap of {gap:g} in t, and may have at most {WIDEST_GAP * step:.3g}")
+    if (gap := np.diff(t)[t[:-1] < times[-1]].max()) > widest * (1 + ROUNDING):
+        raise InputError(f"example {name} has a gap of {gap:g} in t, and may have at most {widest:.3g}")
     notices.append(f"values are smoothed, and carried to {len(times)} even times")
     return np.array([_resampled(t / step, each, len(times)) for each in values.T])
 

@@ -99,6 +99,8 @@ def _annotated(figure: Figure, evidence: DynamicsEvidence) -> Figure:
             None,
             Trace("a definition"),
         )
+    if any(run.scaling == "past" for run in evidence.all):
+        figure.note("the past's scale is narrower and grows, so its bins differ too", None, Trace("a definition"))
     if any(run.view == "alone" for run in evidence.all):
         figure.remark(ALONE)
     return figure

@@ -31,6 +31,7 @@ def fitted_field(context: Tensor, initial: Tensor, times: Tensor) -> Tensor:
         for width in WIDTHS:
             terms = _features(standard, used, centres, width).unflatten(1, values.shape[1:3])
             weights, evidence = _ridge((along @ terms).flatten(1, 2), changes)
+            evidence = evidence.where(starts_differ(context) | (not timed), -torch.inf)
             fits.append(
                 (evidence, used.expand(len(centres), 1, -1), centres, torch.full_like(centre[..., :1], width), weights)
             )
@@ -43,6 +44,12 @@ def fitted_field(context: Tensor, initial: Tensor, times: Tensor) -> Tensor:
 
     fine = torch.linspace(0, float(times[-1]), SUBSTEPS * (len(times) - 1) + 1, dtype=times.dtype)
     return SOLVERS["rk4"].solve(field, initial.T, fine)[..., ::SUBSTEPS].movedim(0, 1)
+
+
+def starts_differ(context: Tensor) -> Tensor:
+    """For each prompt. Along one trajectory, however often it is repeated, t and y cannot be told apart."""
+    starts = context[..., 0]
+    return (starts.amax(1) - starts.amin(1) > 0.25 * context.std((1, 3))).any(1)
 
 
 def _far_apart(points: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from icldyn.arrays import Floats
-from icldyn.ode.hidden.fitted_field import fitted_field
+from icldyn.ode.hidden.fitted_field import fitted_field, starts_differ
 from icldyn.ode.hidden.interpolation import spline
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def predict(model: "HiddenSolver | None", times: Floats, examples: Floats, initi
     found = {"model": model.predict(context, query)} if model else {}
     if len(examples):
         found["fitted_field"] = fitted_field(context[None], query, torch.from_numpy(times))
-    if len(examples) > len(initial):
+    if len(examples) > len(initial) and starts_differ(context[None]):
         found["spline"] = spline(context[None], query)
     return {name: solution[0].numpy() for name, solution in found.items()}
 
@@ -32,4 +32,4 @@ def left_out_errors(model: "HiddenSolver | None", times: Floats, examples: Float
     for index, example in enumerate(examples[:MOST_LEFT_OUT]):
         for name, solution in predict(model, times, np.delete(examples, index, 0), example[:, 0]).items():
             errors.setdefault(name, []).append(float(((solution - example) ** 2).mean()))
-    return {name: float(np.median(each)) for name, each in errors.items()}
+    return {name: float(np.median(each)) for name, each in errors.items() if len(each) == len(errors["fitted_field"])}
