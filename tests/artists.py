@@ -1,6 +1,7 @@
 """Finding each number that a matplotlib figure shows in its table. Ticks, axis labels and the title are exempt."""
 
 import re
+from decimal import Decimal
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +10,7 @@ from matplotlib.contour import ContourSet
 
 from icldyn.store.naming import unquoted
 
-NUMBER = re.compile(r"(?<![\w.])[−-]?\d+(?:,\d{3})*(?:\.\d+)?%?")
+NUMBER = re.compile(r"(?<![\w.])[−-]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]\d+)?%?")
 
 
 def column(rows, name):
@@ -61,7 +62,7 @@ def untabled_words(texts, rows):
     for word in (word for text in texts for word in NUMBER.findall(text.get_text()) if word not in named):
         digits = word.replace("−", "-").replace(",", "").rstrip("%")
         gap = np.abs(values * (100 if word.endswith("%") else 1) - float(digits))
-        if not (gap <= 0.5001 * 10.0 ** -len(digits.partition(".")[2])).any():
+        if not (gap <= 0.5001 * 10.0 ** Decimal(digits).as_tuple().exponent).any():
             found.append(word)
     return found
 

@@ -49,7 +49,6 @@ OF_ENTRIES = {
 OF_PARTS = {
     "mean ": np.mean,
     "geometric mean ": stats.gmean,
-    "in one eighth: [^,]*$": lambda parts: parts[0],
 }
 BOUND = re.compile("(lower|upper) end of the 95% interval( over seeds)?: ")
 
@@ -77,10 +76,27 @@ def agree(given, found):
     return isclose(given, found, rel_tol=1e-4, abs_tol=1e-12) or (np.isnan(given) and np.isnan(found))
 
 
+def ratios(sources, stored):
+    """Of each equation: the median over training seeds of the sources with a part, over that of the others."""
+    top, bottom = ([entries(each, stored) for each in sources if (each["value"] is None) == side] for side in (0, 1))
+    return np.median(top, axis=0) / np.median(bottom, axis=0)
+
+
+def ratio_disagreement(value, end, words, found):
+    """The sources do not say which equations are in an eighth."""
+    if "some equations" in words:
+        right = end or found.min() * 0.9999 <= value <= found.max() * 1.0001
+    else:
+        right = (value > np.median(found)) == (end[1] == "upper") if end else agree(value, np.median(found))
+    return "" if right else f"the ratios do not give {value}"
+
+
 def disagreement(value, reduction, sources, stored):
     """Nothing, if all agree. ``stored(file, dataset)`` gives an array. A row with parts must have a rule here."""
     end, words = BOUND.match(reduction), BOUND.sub("", reduction)
     parts = [source["value"] for source in sources if source["value"] is not None]
+    if words.endswith("the ratio of MSEs"):
+        return ratio_disagreement(value, end, words, ratios(sources, stored))
     statistic = rule(OF_ENTRIES, words)
     if "by the authors' method" in words:
         statistic = exponent(AuthorsFit(chain=sources[0]["index"].startswith("1:")))

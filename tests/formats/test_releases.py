@@ -19,7 +19,9 @@ ARCHIVES = sorted(Path(__file__).parent.glob("version*.tar.xz"))
 REBUILT_SINCE = {
     "version1.tar.xz": ["claims/dynamics.csv", "figures/dyn04.csv", "figures/dyn08.csv"],
     "version2.tar.xz": ["figures/dyn04.csv", "figures/ode02.csv", "figures/system_well.csv", "losses.csv"],
-    "version3.tar.xz": ["figures/leaderboard_exponents.csv", "figures/leaderboard_losses.csv"],
+    "version3.tar.xz": [
+        f"figures/{name}.csv" for name in ("horizon", "leaderboard_exponents", "leaderboard_losses", "system_well")
+    ],
 }
 MODEL_STAGES = ("extract", "predict", "extract_user_series", "sample", "train", "train_hidden")
 

@@ -160,7 +160,7 @@ def test_steps_ahead_are_the_models_paths_in_the_series_units_beside_a_users_for
 @pytest.mark.parametrize(
     "words",
     [
-        "pdf in.csv --out out --column x --column y",
+        "pdf in.csv --out out --sheet x --sheet y",
         "pdf in.csv --out=a --out b",
         "pdf in.csv --out out --time-format %Y --last 9 --time-format=%y",
         "solve --y0 1 --y0 2",

@@ -167,6 +167,6 @@ def test_a_newer_format_is_refused_by_name(copy):
     path = copy / one(copy, "series/ou*")
     with h5py.File(path, "r+") as file:
         assert json.loads(file.attrs["metadata"])["digits"] == 2
-        file.attrs["version"] += 1
+        file.attrs["version"] = hdf5.VERSION + 1
     with pytest.raises(InputError, match=f"format version {hdf5.VERSION + 1}"):
         read_series(path)

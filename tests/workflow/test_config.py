@@ -170,7 +170,7 @@ def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_the_comparisons_alo
     }
     showing = {path for path, task in tasks.items() if path.endswith(".csv") and "/ou-" in "".join(task.inputs)}
     figures = {f"figures/{name}.csv" for name in ("parameter_sweep_ou", "curves", "paired")}
-    assert showing == {"fits.csv", "losses.csv", "comparisons.csv", *figures}
+    assert showing == {"fits.csv", "losses.csv", "comparisons.csv", "parameter_changes_ou.csv", *figures}
 
 
 @pytest.mark.parametrize("name", ["interventions", "levelling", "dimension", "models"])

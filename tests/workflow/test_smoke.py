@@ -44,18 +44,18 @@ def test_the_tables_have_the_promised_rows(results):
     assert len(fits) == len(set(fits))
     assert {(system, "bhattacharyya", method) for system in SYSTEMS for method in ("authors", "loglog")} <= set(fits)
     dynamics = table(results / "claims/dynamics.csv")
-    assert [row["claim"] for row in dynamics] == list("1234567")
+    assert [row["claim"] for row in dynamics] == list("12345679")
     assert {row["verdict"] for row in dynamics} == {"not tested"}  # two seeds decide nothing
     extended = table(results / "claims/dynamics_extended.csv")
     assert (list(extended[0]), [row["claim"] for row in extended]) == (list(dynamics[0]), list("12345678"))
-    assert {row["claim"] for row in table(results / "claims/ode.csv")} == set("12345678")
+    assert {row["claim"] for row in table(results / "claims/ode.csv")} == {*"12345678", "25", "26"}
     errors = {(row["equation"], row["method"], int(row["steps"])) for row in table(results / "ode_errors.csv")}
     assert {
         (e, m, s) for e in ("simple", "linear") for m in ("gpt2-2l", "euler_implicit") for s in range(5, 46)
     } <= errors
     hidden = table(results / "ode_hidden.csv")
     assert {(row["method"], row["context"]) for row in hidden} == {
-        *((method, "own") for method in ("gpt2-4l", "interpolation", "spline", "least_squares")),
+        *((method, "own") for method in ("gpt2-4l", "interpolation", "spline", "least_squares", "fitted_field")),
         ("gpt2-4l", "other"),
     }
     assert {row["verdict"] for row in table(results / "claims/ode_model_free.csv")} <= {"holds", "inconclusive"}

@@ -88,12 +88,12 @@ def test_a_renamed_copy_is_identified(results, tmp_path, suffix):
     ("arguments", "message"),
     [
         (["--row", 10**6], "rows 0 to"),
-        (["--series", "median", "--x", 3], "every state of seed 0; mean"),
-        (["--series", "mean", "--x", 3], "--panel"),
+        (["--series", "median", "--x", 3], "SmolLM2-135M; "),
+        (["--series", "SmolLM2-135M", "--x", 3], "--panel"),
     ],
 )
 def test_a_row_that_is_not_there_is_explained(results, arguments, message):
-    done = icldyn("why", results / "figures/dyn14.png", *arguments, check=False)
+    done = icldyn("why", results / "figures/curves.png", *arguments, check=False)
     assert done.returncode == 1
     assert message in done.stdout
 

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 SYSTEMS = ["markov", "noisy_logistic", "ou"]
 SEEDS, STATES = 3, 200
-
 READING = ("prompt_format", "digits", "swept_value", "view", "scaling")
 
 

@@ -21,7 +21,7 @@ def ahead_table(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
         for predictor in evidence.predictors
         for name in ("mean", *QUANTILES)
     }
-    table = Table(["step", "label", "column", *columns], "mean")
+    table = Table(["step", "label", *columns, "column"], "mean")
     for (step, label), part in product(enumerate(evidence.files.labels_ahead), evidence.columns()):
         sources = [part.source(f"ahead/{name}/*", step) for name in evidence.predictors]
         values = {column: exact(part.scores[dataset][step]) for column, dataset in columns.items()}

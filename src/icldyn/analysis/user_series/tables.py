@@ -26,7 +26,7 @@ def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
         for baseline in list(evidence.predictors)[1:]
         for name in ("nll", "crps")
     }
-    table = Table(["state", "line", "label", "column", "observed", *places, *others, "missing"], "mean")
+    table = Table(["state", "line", "label", "observed", *places, *others, "missing", "column"], "mean")
     for state, part in product(range(len(evidence.values)), evidence.columns()):
         value, stored, sources = part.values[state], part.scores, [part.value_source(state), part.source("*", state)]
         sources += [part.source(f"{name}/*", state) for name in evidence.files.forecaster_scores]
@@ -45,19 +45,8 @@ def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
 
 
 def scores(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
-    columns = [
-        "predictor",
-        "model",
-        "column",
-        "nll",
-        "crps",
-        *INTERVALS,
-        "states",
-        "off_scale",
-        "outside_digits",
-        "view",
-    ]
-    table = Table(columns, "crps")
+    counts = ["states", "off_scale", "outside_digits"]
+    table = Table(["predictor", "model", "nll", "crps", *INTERVALS, *counts, "column", "view"], "crps")
     for part in evidence.columns():
         _add_scores(table, part)
     return table

@@ -32,4 +32,6 @@ def left_out_errors(model: "HiddenSolver | None", times: Floats, examples: Float
     for index, example in enumerate(examples[:MOST_LEFT_OUT]):
         for name, solution in predict(model, times, np.delete(examples, index, 0), example[:, 0]).items():
             errors.setdefault(name, []).append(float(((solution - example) ** 2).mean()))
-    return {name: float(np.median(each)) for name, each in errors.items() if len(each) == len(errors["fitted_field"])}
+    return {
+        name: float(np.median(each)) for name, each in errors.items() if 2 * len(each) > len(errors["fitted_field"])
+    }
