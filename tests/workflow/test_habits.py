@@ -286,6 +286,7 @@ def test_every_rule_has_a_description_and_the_manuals_graph_is_the_workflows(pro
         "seeds": [0, 1],
     }
     dynamics |= {"dysts": ["Rossler"], "forecasters": {"drift": str(ROOT / "examples/drift.py")}}
+    dynamics |= {"own_systems": {"pair": str(ROOT / "examples/ou_variables.py")}}
     said = project.snakemake("--rulegraph", figures=None, dynamics=dynamics).stdout
     names = {n: re.sub(r"(?<=^train)_.*|\+\d+$", "", name) for n, name in re.findall(r'(\d+)\[label = "([^"]+)"', said)}
     edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", said)}
