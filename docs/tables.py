@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from icldyn.analysis.digits import rounded
-from icldyn.analysis.dynamics.surrogates import LABELS
 from icldyn.analysis.intervals import ratio_of_means
 from icldyn.arrays import Floats
 from icldyn.forecasters.registry import baselines
@@ -29,7 +28,7 @@ NAMES = {name: kind.label for name, kind in baselines().items()} | {
     **{"gpt2-2l": "GPT-2, 2 layers", "gpt2-4l": "GPT-2, 4 layers", "gpt2-4l-fast": "the control `fast`"},
     **{"euler_explicit": "explicit Euler", "euler_implicit": "implicit Euler", "rk4": "RK4"},
     **{family: f"`{family}`" for family in ("nonlinear", "noisy_linear", "lotka_volterra")},
-    "fitted_field": "fitted vector field",
+    **{"fitted_field": "fitted vector field", "smooth_map": "smooth map"},
     **{"interpolation": "linear interpolation", "spline": "smoothing spline", "least_squares": "least squares"},
 }
 
@@ -71,7 +70,9 @@ def spread(rows: pd.DataFrame, down: list[str], across: str) -> pd.DataFrame:
 
 def by_forecaster(rows: pd.DataFrame) -> pd.DataFrame:
     """Language models first, then Chronos, the baselines and the oracle."""
-    order = rows.forecaster.map(lambda name: (name in baselines(), name == "oracle", "Chronos" in name, name))
+    order = rows.forecaster.map(
+        lambda name: (name in baselines(), name == "oracle", "best" in name, "Chronos" in name, name)
+    )
     return spread(rows.loc[order.sort_values().index], ["forecaster"], "system")[["forecaster", *rows.system.unique()]]
 
 
@@ -91,8 +92,8 @@ def exponents() -> pd.DataFrame:
     return spread(pd.concat(columns), ["system"], "fit")
 
 
-def verdicts(table: str, *models: str) -> pd.DataFrame:
-    """The first model's verdict comes with the part of the claim that came nearest to failing, or failed worst."""
+def verdicts(table: str, *models: str, measured: bool = False) -> pd.DataFrame:
+    """If ``measured``, with the first model's part that came nearest to failing, or failed worst."""
     rows = read(f"claims/{table}")
     first, word = rows[rows.model == models[0]].fillna(""), "reading" if "dynamics" in table else "verdict"
     found = pd.DataFrame({"claim": first.claim.astype(str) + ". " + first.statement})
@@ -101,16 +102,9 @@ def verdicts(table: str, *models: str) -> pd.DataFrame:
 
     def deciding(row: pd.Series) -> str:
         value, lo, hi = (rounded(str(row[name]), row.required) for name in ("measured", "lo", "hi"))
-        return f"{row.quantity} is {value}{f' [{lo}, {hi}]' * bool(lo)}, and must be {row.required}"
+        return f"{row.quantity} is {value}{f' [{lo}, {hi}]' * bool(lo)}; must be {row.required}" if value else ""
 
-    return found.assign(
-        **{"deciding part" + ", for the first model" * (len(models) > 1): first.apply(deciding, axis=1)}
-    )
-
-
-def networks() -> pd.DataFrame:
-    rows = shown(read(f"figures/neural_ar1_{LLAMA}").query("kind == 'legend'"), ".3f", "value")
-    return rows[["series", "cell"]].set_axis(["predictor", "late loss"], axis=1)
+    return found.assign(**{"the first's worst part": first.apply(deciding, axis=1)}) if measured else found
 
 
 def leaderboard(series: str) -> pd.DataFrame:
@@ -118,37 +112,60 @@ def leaderboard(series: str) -> pd.DataFrame:
         headline(read("leaderboard")).query("series == @series and seeds > 1 and departs.isna()"), "#.2g", "late"
     )
     rows = rows[rows.system.isin([*(system for system, _ in EXPONENTS), "ou"])]
-    rivals = rows[rows.forecaster != "oracle"]
-    rows.loc[rivals.groupby("system").late.idxmin(), "cell"] = "**" + rows.cell + "**"
-    return by_forecaster(rows)
+    simple = rows[rows.forecaster.isin(baselines().keys() - {"oracle"})]
+    best = simple.loc[simple.groupby("system").late.idxmin()].assign(forecaster="the best baseline")
+    return by_forecaster(pd.concat([rows.drop(simple.index), best]).sort_index())
 
 
 def horizon() -> pd.DataFrame:
     rows = read("horizon")
+    rows = rows[rows.forecaster.isin([SMALL, "Chronos-Bolt-tiny", "local_linear", "oracle"])]
     valid = shown(rows.query("measure == 'valid_steps'"), ".1f", "value", "lo", "hi")
     noisy = shown(rows.query("measure == 'cramer' and step == 5"), ".3f", "value")
     return by_forecaster(pd.concat([noisy, valid]))
 
 
 def surrogates() -> pd.DataFrame:
-    rows = read("surrogates").query("model in (@LLAMA, @SMALL) and seeds > 2")
-    truth = shown(rows.query("surrogate == 'truth'"), ".3f", "distance").assign(column=LABELS["truth"])
-    fullest = rows.groupby(["model", "system"], sort=False).tail(1)
-    columns = [truth, shown(fullest, ".3f", "distance").assign(column="fullest surrogate")]
-    columns += [shown(fullest, ".2f", "over_truth", "over_truth_lo", "over_truth_hi").assign(column="their ratio")]
-    return spread(pd.concat(columns), ["model", "system"], "column")
+    fullest = (
+        read("surrogates").query("model in (@LLAMA, @SMALL) and seeds > 2").groupby(["model", "system"], sort=False)
+    )
+    return spread(shown(fullest.tail(1), ".2f", *with_ends("over_truth")), ["system"], "model")
 
 
 def interventions() -> pd.DataFrame:
-    rows = shown(read("interventions/interventions"), "#.3g", "value", "lo", "hi")
-    return spread(rows, ["system", "quantity"], "predictor")
+    rows = read("interventions/interventions").query("quantity in ('first_cost', 'time_to_adapt')")
+    return spread(shown(rows, "#.3g", "value", "lo", "hi"), ["system", "quantity"], "predictor")
+
+
+def hole() -> pd.DataFrame:
+    rows = shown(read("hole/interventions").query("quantity == 'first_extra'"), ".2f", "value", "lo", "hi")
+    return spread(rows.assign(**{"hole's width": "0." + rows.system.str[-2:]}), ["hole's width"], "predictor")
+
+
+def circle() -> pd.DataFrame:
+    rows = read("circle/parameter_changes_walk")
+    columns = {"walk": rows.swept_value.map({0: "on the line", 12: "on the circle"})}
+    columns |= {
+        "late loss": shown(rows, ".3f", "late").cell,
+        "over the best baseline's": shown(rows, ".1f", "rival_ratio").cell,
+    }
+    columns["late slope"] = shown(rows, ".2f", *with_ends("late_slope")).cell
+    columns["less the line's"] = shown(rows, ".2f", *with_ends("late_slope_difference")).cell.where(
+        rows.swept_value > 0, ""
+    )
+    return pd.DataFrame(columns)
+
+
+def scaling() -> pd.DataFrame:
+    rows = shown(read("scaling/comparisons"), ".2f", *with_ends("late_ratio"))
+    return spread(rows.assign(ratio="whole range over past"), ["ratio"], "system")
 
 
 def levelling() -> pd.DataFrame:
-    fits = headline(read("levelling/fits")).query("method == 'loglog_late'").sort_values(["digits", "swept_value"])
-    slopes = shown(fits, ".2f", "alpha", "lo", "hi").assign(θ=fits.swept_value)
-    slopes["column"] = "late slope, " + fits.digits.astype(str) + " digits"
+    fits = headline(read("levelling/fits")).query("method == 'loglog_late' and digits == 3").sort_values("swept_value")
+    slopes = shown(fits, ".2f", "alpha", "lo", "hi").assign(θ=fits.swept_value, column="late slope, 3 digits")
     late = read("levelling/figures/parameter_sweep_ou").query("panel == 'Late loss' and kind == 'points'")
+    late = late[late.series.str.endswith("2 digits")]
     losses = shown(late, "#.2g", "y").assign(θ=late.x, column="late loss, " + late.series)
     return spread(pd.concat([slopes, losses]), ["θ"], "column").astype({"θ": str})
 
@@ -161,8 +178,7 @@ def dimension() -> pd.DataFrame:
 
 def models() -> pd.DataFrame:
     fits = headline(read("models/fits")).query("method == 'loglog' and system in ('markov', 'noisy_logistic')")
-    outside = shown(fits, ".1%", "outside_digits").assign(system="outside the digits, " + fits.system.replace(NAMES))
-    return spread(pd.concat([shown(fits, ".2f", "alpha", "lo", "hi"), outside]), ["model"], "system")
+    return spread(shown(fits, ".2f", "alpha", "lo", "hi"), ["model"], "system")
 
 
 def comparisons() -> pd.DataFrame:
@@ -212,26 +228,24 @@ def ode_errors() -> pd.DataFrame:
     return spread(rows.assign(steps=rows.steps.astype(str) + " steps"), ["method"], "steps")
 
 
-def ode_controls() -> pd.DataFrame:
-    rows = shown(read("figures/ode_controls").query("kind == 'line' and x == 45"), ".1e", "y")
-    return spread(rows.rename(columns={"series": "context"}), ["context"], "panel")
-
-
 def ode_hidden() -> pd.DataFrame:
-    rows = shown(read("ode_hidden").query("examples in (0, 1, 2, 4, 8, 16, 23)"), ".1e", "median_mse")
-    rows["method"] = rows.method.where(rows.context == "own", "the same, given another equation's examples")
-    return spread(rows.astype({"examples": str}), ["family", "method"], "examples")
+    rows = shown(
+        read("ode_hidden").query("examples in (2, 8, 23) and context == 'own' and method != 'interpolation'"),
+        ".1e",
+        "median_mse",
+    )
+    return spread(rows.assign(examples=rows.examples.astype(str) + " examples"), ["family", "method"], "examples")
 
 
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
-    **{table.__name__: table for table in (exponents, networks, horizon, surrogates, interventions, levelling)},
-    **{table.__name__: table for table in (dimension, models, comparisons, ode_errors, ode_controls, ode_hidden)},
+    **{table.__name__: table for table in (exponents, horizon, surrogates, interventions, levelling, dimension)},
+    **{table.__name__: table for table in (models, comparisons, hole, circle, scaling, ode_errors, ode_hidden)},
     **{table.__name__: table for table in (views, variables, hidden_markov)},
     "leaderboard": partial(leaderboard, "ours"),
     "leaderboard_published": partial(leaderboard, "published"),
     "claims": partial(verdicts, "dynamics", LLAMA, SMALL),
     "extended_claims": partial(verdicts, "dynamics_extended", LLAMA, SMALL),
-    "ode_claims": partial(verdicts, "ode", "gpt2-4l", "gpt2-2l"),
+    "ode_claims": partial(verdicts, "ode", "gpt2-4l", "gpt2-2l", measured=True),
     "ode_model_free_claims": partial(verdicts, "ode_model_free", "no model"),
     "ode_control_claims": partial(verdicts, "ode_controls", "gpt2-4l", "gpt2-2l", "gpt2-4l-fast"),
     "ode_hidden_claims": partial(
