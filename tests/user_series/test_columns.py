@@ -39,7 +39,7 @@ def test_columns_are_predicted_together_and_a_missing_value_is_held_and_not_scor
     assert found[found.missing == 1][["state", "column"]].to_numpy().tolist() == [[12, "a"], [23, "b"]]
     assert scores[scores.predictor == "model"].nll.tolist() == pytest.approx(np.nanmean(expected, axis=0), rel=1e-4)
     assert set(scores[scores["view"] == "joint"].predictor) == {"model", "vector_ar", "state_neighbours"}
-    assert ahead[["label", "column"]].to_numpy().tolist() == [[f"2020-01-{day}", c] for day in (25, 26) for c in "ab"]
+    assert ahead.iloc[:, 1:3].to_numpy().tolist() == [[f"2020-01-{day}", c] for day in (25, 26) for c in "ab"]
     medians = ahead.filter(like="q50").to_numpy()
     assert medians[::2].min() > 1 > 0.02 > medians[1::2].max()
     assert not Audit(tmp_path / "out").run(deep=True).problems

@@ -9,7 +9,7 @@ from icldyn.analysis.product import NoSettings, Product, UserSeriesNeeds
 from icldyn.analysis.table import Figure, Style, Table, Trace
 from icldyn.analysis.user_series.evidence import UserSeriesEvidence
 from icldyn.analysis.user_series.plots import offset_of
-from icldyn.analysis.user_series.tables import exact
+from icldyn.analysis.user_series.tables import exact, with_column
 from icldyn.user_series.scores import QUANTILES
 
 FEWEST_SHOWN, LONGEST_LABEL = 20, 19
@@ -21,7 +21,7 @@ def ahead_table(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
         for predictor in evidence.predictors
         for name in ("mean", *QUANTILES)
     }
-    table = Table(["step", "label", *columns, "column"], "mean")
+    table = Table(with_column(evidence, ["step", "label"], [*columns]), "mean")
     for (step, label), part in product(enumerate(evidence.files.labels_ahead), evidence.columns()):
         sources = [part.source(f"ahead/{name}/*", step) for name in evidence.predictors]
         values = {column: exact(part.scores[dataset][step]) for column, dataset in columns.items()}

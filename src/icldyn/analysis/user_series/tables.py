@@ -17,6 +17,11 @@ def exact(value: float) -> str | None:
     return None if np.isnan(value) else repr(float(value))
 
 
+def with_column(evidence: UserSeriesEvidence, when: list[str], values: list[str]) -> list[str]:
+    """A table's heads. ``column`` comes early only where it tells rows apart."""
+    return [*when, "column", *values] if evidence.files.variables > 1 else [*when, *values, "column"]
+
+
 def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
     places = {name: f"model/{name}" for name in ("mean", "std", *QUANTILES)}
     others = {name: f"model/{name}" for name in ("nll", "crps", "pit")}
@@ -26,7 +31,7 @@ def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
         for baseline in list(evidence.predictors)[1:]
         for name in ("nll", "crps")
     }
-    table = Table(["state", "line", "label", "observed", *places, *others, "missing", "column"], "mean")
+    table = Table(with_column(evidence, ["state", "line", "label"], ["observed", *places, *others, "missing"]), "mean")
     for state, part in product(range(len(evidence.values)), evidence.columns()):
         value, stored, sources = part.values[state], part.scores, [part.value_source(state), part.source("*", state)]
         sources += [part.source(f"{name}/*", state) for name in evidence.files.forecaster_scores]
