@@ -22,15 +22,20 @@ def simulate_own(definition: Definition, seed: int, states: int, digits: int, ho
     whole = definition.trajectory(seed, horizon)
     laws, seen = definition.laws(whole[:states]), definition.seen(whole)
     try:
+        series = serialise_seen(definition, seen, laws, digits)
         if definition.symbols:
-            series = serialise_symbols(seen[:states], laws, definition.symbols)
             return series, _symbols_agreement(series)
-        if definition.of_vectors:
-            series = serialise_joint(seen[:states], laws, Scale.of(seen), digits)
-            return series, _joint_agreement(series)
-        return serialise_own(seen[:states], laws, Scale.of(seen), digits), agreement(seen[:states], laws)
+        return series, _joint_agreement(series) if definition.of_vectors else agreement(seen[:states], laws)
     except InputError as error:
         raise InputError(f"{definition.file}, seed {seed}: {error}") from error
+
+
+def serialise_seen(definition: Definition, seen: Floats, laws: list[Any], digits: int) -> Series:
+    """The first state and those that have ``laws``, scaled by all that is ``seen``."""
+    values = seen[: len(laws) + 1]
+    if definition.symbols:
+        return serialise_symbols(values, laws, definition.symbols)
+    return (serialise_joint if definition.of_vectors else serialise_own)(values, laws, Scale.of(seen), digits)
 
 
 def serialise_symbols(values: Floats, laws: list[Any], symbols: int) -> Series:

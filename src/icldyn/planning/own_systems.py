@@ -10,10 +10,8 @@ import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.config.schema import OwnSystem
-from icldyn.dynamics.joint_laws import serialise_joint
-from icldyn.dynamics.own_laws import serialise_own, serialise_symbols
+from icldyn.dynamics.own_laws import serialise_seen
 from icldyn.dynamics.own_systems import Definition
-from icldyn.dynamics.serialisation import Scale
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
@@ -77,10 +75,7 @@ def _trial(file: Path, system: OwnSystem) -> tuple[object, Series, bool]:
 
 
 def _start(definition: Definition, values: Floats) -> Series:
-    laws, seen = definition.laws(values[:TRIAL_STATES]), definition.seen(values)
-    if definition.symbols:
-        return serialise_symbols(seen[:TRIAL_STATES], laws, definition.symbols)
-    return (serialise_joint if definition.of_vectors else serialise_own)(seen[:TRIAL_STATES], laws, Scale.of(seen), 1)
+    return serialise_seen(definition, definition.seen(values), definition.laws(values[:TRIAL_STATES]), 1)
 
 
 def _refuse_symbols(definition: Definition, seen: Floats) -> None:

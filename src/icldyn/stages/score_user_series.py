@@ -90,13 +90,13 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     for name, described in built:
         forecasters[name], facts = build(described, task, outdir)
     arrays: dict[str, Floats] = defaultdict(lambda: np.full(values.shape, np.nan))
-    variables = values[0].size
+    variables, signs = values[0].size, [*map(signs_kept, columns_of(values))]
 
     def enter(predictor: str, stretch: Stretch, probabilities: Floats) -> None:
         """``probabilities`` has a row for each column of each state."""
         for index, column in enumerate(columns_of(values)):
             own = replace(stretch, scale=stretch.scale.variable(index))
-            found = _assess(probabilities[index::variables], column, own, digits, predictor == "model")
+            found = _assess(probabilities[index::variables], column, signs[index], own, digits, predictor == "model")
             for name, scores in found.items():
                 columns_of(arrays[f"{predictor}/{name}"])[index, stretch.first : stretch.stop] = scores
 
@@ -108,10 +108,8 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     metadata: dict[str, object] = {"window": (window := stretches[0].first), **hdf5.variables_in(values.shape[1:])}
     if "pdfs" in params:
         bins = (pdfs := read_pdfs(outdir / params["pdfs"])).bins
-        per_cell, state = (
-            pdfs.mass(params["temperature"], params["temperature_form"]) / bins.size,
-            bins.state // variables,
-        )
+        per_cell = pdfs.mass(params["temperature"], params["temperature_form"]) / bins.size
+        state = bins.state // variables
         for stretch in stretches:
             inside = (state >= stretch.first - window) & (state < stretch.stop - window)
             enter("model", stretch, np.repeat(per_cell[inside], bins.size[inside]).reshape(-1, 10**digits))
@@ -126,13 +124,12 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     return facts
 
 
-def _assess(probabilities: Floats, values: Floats, stretch: Stretch, digits: int, written: bool) -> dict[str, Floats]:
+def _assess(
+    probabilities: Floats, values: Floats, signs: tuple[Floats, Floats], stretch: Stretch, digits: int, written: bool
+) -> dict[str, Floats]:
     """Of one column. A model that has ``written`` its numbers may have wrapped round the axis."""
-    states, earlier, (low, high) = (
-        slice(stretch.first, stretch.stop),
-        values[stretch.start : stretch.first],
-        signs_kept(values),
-    )
+    states, earlier = slice(stretch.first, stretch.stop), values[stretch.start : stretch.first]
+    low, high = signs
     found = assess(probabilities, digits, stretch.scale, values[states], earlier, (low[states], high[states]))
     if not written:
         return found

@@ -6,9 +6,9 @@ import numpy as np
 
 from icldyn.analysis.intervals import Estimate, jackknife, mean_interval, median_interval
 from icldyn.analysis.ode.evidence import STEPS, Errors, OdeEvidence
+from icldyn.analysis.ode.heat import RANGES
 from icldyn.analysis.table import Trace
 from icldyn.arrays import Bools, Floats, Ints
-from icldyn.ode.equations import EQUATIONS
 
 FEWEST_TRAINING_SEEDS = 3
 GROUPS = 16  # of equations, left out in turn
@@ -33,8 +33,7 @@ def with_training(estimate: Estimate, by_seed: Iterable[float]) -> Estimate:
 
 def beyond_training(evidence: OdeEvidence, suite: str, axes: Iterable[str]) -> Bools:
     """Of a map's cells."""
-    ends = EQUATIONS["linear"].ranges
-    return np.logical_or.reduce([np.abs(evidence.parameter(suite, axis)) > ends[axis][1] + 1e-9 for axis in axes])
+    return np.logical_or.reduce([np.abs(evidence.parameter(suite, axis)) > RANGES[axis][1] + 1e-9 for axis in axes])
 
 
 def ratio(top: Errors, bottom: Errors, column: int, other: int | None = None, rows: Ints | None = None) -> Measured:
