@@ -43,20 +43,19 @@ class Together:
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """As ``TreePass.attend``, with each path's tokens next to each other."""
-        (heads, groups, tokens, _), paths = query.shape, self._paths
+        (heads, _, tokens, _), paths = query.shape, self._paths
         count, stop = tokens // paths, self._fed + tokens // paths
         if layer not in self._own:
             self._own[layer] = [new.new_empty(heads, paths, self._capacity, new.shape[-1]) for new in (key, value)]
         for held, new in zip(self._own[layer], (key, value), strict=True):
             held[:, :, self._fed : stop] = new.unflatten(1, (paths, count))
-        keys, values = (held[:, :, :stop].float() for held in self._own[layer])
-        by_path = query.unflatten(2, (paths, count)).transpose(1, 2).flatten(2, 3).float()
-        scores = ((by_path * scale) @ keys.mT).unflatten(2, (groups, count))
-        scores += scores.new_full((count, stop), -torch.inf).triu(self._fed + 1)
-        total = scores.logsumexp(-1, keepdim=True)
-        output = ((scores - total).exp().flatten(2, 3) @ values).unflatten(2, (groups, count))
-        own = output.transpose(1, 2).flatten(2, 3).to(query.dtype), total[..., 0].transpose(1, 2).flatten(2, 3)
-        return merge([self._kernel(query, *self._trunk.layers[layer], None, scale), own])
+        # To the kernel, each path's copy of a key head is a head of its own.
+        keys, values = (held[:, :, :stop].flatten(0, 1) for held in self._own[layer])
+        by_path = query.unflatten(2, (paths, count)).transpose(1, 2).flatten(0, 1)
+        mask = query.new_full((count, stop), -torch.inf).triu(self._fed + 1) if count > 1 else None
+        parts = self._kernel(by_path, keys, values, mask, scale)
+        output, score = (part.unflatten(0, (heads, paths)).transpose(1, 2).flatten(2, 3) for part in parts)
+        return merge([self._kernel(query, *self._trunk.layers[layer], None, scale), (output, score)])
 
     def _hidden(self, tokens: Ints, positions: Ints, attention: object) -> Tensor:
         with using_tree_attention(self._model.network.config.get_text_config()):

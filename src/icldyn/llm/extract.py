@@ -73,8 +73,7 @@ def extract_pdfs(
     """
     if view not in VIEWS:
         raise InputError(f"view must be {' or '.join(VIEWS)}, not {view!r}")
-    if progress and not callable(progress):
-        raise InputError("progress must be a function of the number of states done; icldyn.predict shows a bar")
+    _check_progress(progress)
     states = series_codes(codes, digits)
     if not isinstance(first, int | np.integer) or not 0 <= first < len(states):
         raise InputError(f"first must be a state from 0 to {len(states) - 1}, not {first!r}")
@@ -110,6 +109,7 @@ def extract_chain_pdfs(
     >>> icldyn.extract_chain_pdfs(model, [0, 11, 3], 12, prompt_format=letters).probabilities()[:, :12].shape
     (3, 12)
     """
+    _check_progress(progress)
     prompt = chain_prompt(model, states, n_states, prompt_format)
     pdfs = _extract(model, prompt, Refinement(), "auto", chunk_size, progress)
     assert pdfs.outside is not None
@@ -143,6 +143,11 @@ def _tokens(model: LanguageModel) -> DigitTokens:
     return model.tokens
 
 
+def _check_progress(progress: Progress | None) -> None:
+    if progress and not callable(progress):
+        raise InputError("progress must be a function of the number of states done; icldyn.predict shows a bar")
+
+
 def _checked(codes: Codes, limit: int, dimensions: int = 1) -> Ints:
     try:
         values = np.asarray(codes)
@@ -169,8 +174,6 @@ def _extract(
         raise InputError(f"method must be 'auto' or 'reference', not {method!r}")
     if chunk_size is not None and not (isinstance(chunk_size, int | np.integer) and chunk_size >= 1):
         raise InputError(f"chunk_size must be at least 1, and whole, not {chunk_size!r}")
-    if progress and not callable(progress):
-        raise InputError("progress must be a function of the number of states done; icldyn.predict shows a bar")
     check_context(model.network.config, model.name, prompt.spelling, prompt.states)
     try:
         with running(model, prompt):

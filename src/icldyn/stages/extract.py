@@ -74,7 +74,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     assert pdfs.prompt_format and pdfs.outside is not None
     return facts | {
         "prompt_format": stored(pdfs.prompt_format),
-        "prompt": _text(outdir / params["series"], reading, pdfs.prompt_format),
+        "prompt": _text(prompts, reading, pdfs.prompt_format),
         "outside_digits": float(pdfs.outside.mean()),
     }
 
@@ -87,14 +87,15 @@ def _prompts(series: Path) -> list[tuple[Ints, int]]:
     return list(zip(read, [0, *map(len, read)], strict=False))
 
 
-def _text(series: Path, reading: dict[str, Any], prompt_format: Format) -> str:
+def _text(prompts: list[tuple[Ints, int]], reading: dict[str, Any], prompt_format: Format) -> str:
     """A line for each prompt."""
-    read = [each for codes, _ in _prompts(series) for each in (codes.T if reading.get("view") == "alone" else [codes])]
+    read = [each for codes, _ in prompts for each in (codes.T if reading.get("view") == "alone" else [codes])]
     return "\n".join(prompt_text(each, reading.get("digits", 1), prompt_format, "n_states" in reading) for each in read)
 
 
 def _same_prompt(task: Task[Settings], record: Record, series: Path, sha256: str) -> bool:
-    return bool(_text(series, task.params["reading"], record["facts"]["prompt_format"]) == record["facts"]["prompt"])
+    facts = record["facts"]
+    return bool(_text(_prompts(series), task.params["reading"], facts["prompt_format"]) == facts["prompt"])
 
 
 def _any_prompt(outdir: Path, record: Record) -> tuple[Any, int, int]:
