@@ -1,4 +1,15 @@
 # How the ODE solvers are trained. Override an entry under ode: {recipes: {small: {linear: {...}}}}.
+# Each has the `depths` of its models, and under `training`:
+#   architecture  width, heads, the MLP's hidden width, a solution's padded length, learned positions, and whether
+#                 the read-in is standardised
+#   prompts       in a batch. With constant_tokens, a batch loses prompts as they gain examples
+#   loss          mse, or its fourth root
+#   optimiser     adamw; muon, for the blocks' matrices; or muon_all
+#   clip          of the gradient's norm
+#   precision     on a GPU: float32, tf32 or bfloat16
+#   schedule      the initial, peak and final learning rates, and the steps of warmup, plateau and decay
+#   curriculum    after delay steps, a prompt's examples grow from first by increment every interval. The finest grid
+#                 grows over grid_ramp steps
 ode:
   recipes:
     paper: # as published

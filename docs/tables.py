@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from icldyn.analysis.digits import rounded
 from icldyn.analysis.intervals import ratio_of_means
 from icldyn.arrays import Floats
 from icldyn.forecasters.registry import baselines
@@ -92,19 +91,13 @@ def exponents() -> pd.DataFrame:
     return spread(pd.concat(columns), ["system"], "fit")
 
 
-def verdicts(table: str, *models: str, measured: bool = False) -> pd.DataFrame:
-    """If ``measured``, with the first model's part that came nearest to failing, or failed worst."""
+def verdicts(table: str, *models: str) -> pd.DataFrame:
     rows = read(f"claims/{table}")
-    first, word = rows[rows.model == models[0]].fillna(""), "reading" if "dynamics" in table else "verdict"
+    first, word = rows[rows.model == models[0]], "reading" if "dynamics" in table else "verdict"
     found = pd.DataFrame({"claim": first.claim.astype(str) + ". " + first.statement})
     for model in models:
         found[model.removesuffix("-gpt2-4l")] = rows.loc[rows.model == model, word].to_numpy()
-
-    def deciding(row: pd.Series) -> str:
-        value, lo, hi = (rounded(str(row[name]), row.required) for name in ("measured", "lo", "hi"))
-        return f"{row.quantity} is {value}{f' [{lo}, {hi}]' * bool(lo)}; must be {row.required}" if value else ""
-
-    return found.assign(**{"the first's worst part": first.apply(deciding, axis=1)}) if measured else found
+    return found
 
 
 def leaderboard(series: str) -> pd.DataFrame:
@@ -229,12 +222,8 @@ def ode_errors() -> pd.DataFrame:
 
 
 def ode_hidden() -> pd.DataFrame:
-    rows = shown(
-        read("ode_hidden").query("examples in (2, 8, 23) and context == 'own' and method != 'interpolation'"),
-        ".1e",
-        "median_mse",
-    )
-    return spread(rows.assign(examples=rows.examples.astype(str) + " examples"), ["family", "method"], "examples")
+    rows = read("ode_hidden").query("examples == 23 and context == 'own' and method != 'interpolation'")
+    return spread(shown(rows, ".1e", "median_mse"), ["method"], "family")
 
 
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
@@ -245,7 +234,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "leaderboard_published": partial(leaderboard, "published"),
     "claims": partial(verdicts, "dynamics", LLAMA, SMALL),
     "extended_claims": partial(verdicts, "dynamics_extended", LLAMA, SMALL),
-    "ode_claims": partial(verdicts, "ode", "gpt2-4l", "gpt2-2l", measured=True),
+    "ode_claims": partial(verdicts, "ode", "gpt2-4l", "gpt2-2l"),
     "ode_model_free_claims": partial(verdicts, "ode_model_free", "no model"),
     "ode_control_claims": partial(verdicts, "ode_controls", "gpt2-4l", "gpt2-2l", "gpt2-4l-fast"),
     "ode_hidden_claims": partial(

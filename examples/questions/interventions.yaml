@@ -3,7 +3,7 @@ outdir: results/interventions
 figures: [interventions, surrogates]
 dynamics:
   checkpoints:
-    - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2 }
+    - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2, dtype: float32 }
   systems: []
   states: 600
   own_systems:
