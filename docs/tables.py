@@ -122,7 +122,7 @@ def surrogates() -> pd.DataFrame:
     fullest = (
         read("surrogates").query("model in (@LLAMA, @SMALL) and seeds > 2").groupby(["model", "system"], sort=False)
     )
-    return spread(shown(fullest.tail(1), ".2f", *with_ends("over_truth")), ["system"], "model")
+    return spread(shown(fullest.tail(1), ".2f", *with_ends("over_blurred")), ["system"], "model")
 
 
 def interventions() -> pd.DataFrame:

@@ -3,7 +3,7 @@ outdir: results/digits
 figures: [curves, comparisons]
 dynamics:
   checkpoints:
-    - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2, dtype: float32 }
+    - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2 }
   systems: [noisy_logistic, ou]
   states: 200
   digits: [2, 1, 3]
