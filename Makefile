@@ -43,7 +43,7 @@ test-gpu:
 	PYTHONPATH=src $(PYTHON) -m pytest -m cuda tests/llm tests/ode tests/test_check.py
 	PYTHONPATH=src $(PYTHON) benchmarks/extraction.py --random-13b
 	PYTHONPATH=src $(PYTHON) benchmarks/sampling.py --random-13b
-	PYTHONPATH=src $(PYTHON) benchmarks/ode.py --gpu
+	PYTHONPATH=src $(PYTHON) benchmarks/ode.py
 
 lint: .venv
 	.venv/bin/ruff check .

@@ -66,46 +66,35 @@ def reference(model: LanguageModel, codes: Ints, digits: int, samples: int) -> t
     return first_pass + statistics.mean(seconds) * len(codes), found
 
 
-def keys_seen(model: LanguageModel, states: int, digits: int) -> Ints:
-    """By each token of a full refinement: the prompt's, and those of each level's branches."""
-    spelling = model.tokens.spelling(digits)
-    branches = [np.repeat(spelling.start(np.arange(states)) + depth, 10**depth - 1) for depth in range(1, digits)]
-    return np.concatenate([np.arange(spelling.size(states)) + 1, *branches])
-
-
-def useful_flops(model: LanguageModel, seen: Ints) -> float:
-    """The blocks' matrix products, and attention over only the keys that a token sees."""
+def useful_flops(model: LanguageModel, states: int) -> float:
+    """At two digits, fully refined: the blocks' matrix products, and attention over only the keys a token sees."""
     config = model.network.config
     weights = sum(weight.numel() for weight in model.network.base_model.layers.parameters() if weight.ndim == 2)
+    spelling = model.tokens.spelling(2)
+    seen = np.r_[np.arange(spelling.size(states)) + 1, np.repeat(spelling.start(np.arange(states)) + 1, 9)]
     return float(2 * weights * len(seen) + 4 * config.hidden_size * config.num_hidden_layers * seen.sum())
 
 
-def full_refinement(model: LanguageModel, digits: int, repeats: int) -> None:
+def full_refinement(model: LanguageModel, repeats: int) -> None:
     """The rate is measured before and after each run, since a shared machine's speed drifts."""
-    codes, dtype, seen = brownian(0, digits, 1000), model.network.dtype, keys_seen(model, 1000, digits)
+    codes, dtype = brownian(0, 2, 1000), model.network.dtype
     rates, fast, slow = [matmul_rate(model.device, dtype)], [], []
     for _ in range(repeats):
-        seconds, pdfs = timed(lambda: extract_pdfs(model, codes, digits, 0.0), model.device)
+        seconds, pdfs = timed(lambda: extract_pdfs(model, codes, 2, 0.0), model.device)
         fast.append(seconds)
         rates.append(matmul_rate(model.device, dtype))
-        peak = torch.cuda.max_memory_allocated() if model.device.type == "cuda" else None
-        seconds, expected = reference(model, codes, digits, 6 if digits == 2 else 1)
+        seconds, expected = reference(model, codes, 2, 6)
         slow.append(seconds)
-        if peak:
-            torch.cuda.reset_peak_memory_stats()
     seconds, rate, probabilities = statistics.median(fast), statistics.median(rates), pdfs.probabilities()
     gap = max(np.abs(probabilities[state] - row).max() for state, row in expected.items())
-    speedup, share = statistics.median(slow) / seconds, useful_flops(model, seen) / seconds / rate
-    print(f"\n1,000 states, {digits} digits, full refinement (medians of {repeats})")
+    speedup, share = statistics.median(slow) / seconds, useful_flops(model, 1000) / seconds / rate
+    print(f"\n1,000 states, two digits, full refinement (medians of {repeats})")
     report("matrix-product rate, GFLOPS", f"{rate / 1e9:.0f} ({min(rates) / 1e9:.0f}-{max(rates) / 1e9:.0f})")
     report("reference, s", f"{statistics.median(slow):.0f}")
-    report("batched, s", f"{seconds:.2f} ({min(fast):.2f}-{max(fast):.2f})")
-    report("tokens a second", f"{len(seen) / seconds:.0f}")
+    report("batched, s", f"{seconds:.1f} ({min(fast):.1f}-{max(fast):.1f})")
     report("speed-up", f"{speedup:.1f}")
     report("share of the matrix-product rate", f"{share:.1%}")
     report("largest difference in a probability", f"{gap:.1e}")
-    if peak:
-        report("peak memory of the GPU, GB", f"{peak / 1e9:.1f}")
 
 
 def by_mass(model: LanguageModel) -> None:
@@ -186,7 +175,7 @@ def main() -> None:
         return
     print(f"{model.name}, {model.network.dtype}, {describe(device)}, torch {torch.__version__}")
     if arguments.only in (None, "full"):
-        full_refinement(model, 3 if arguments.random_13b else 2, arguments.repeats)
+        full_refinement(model, arguments.repeats)
     if arguments.only in (None, "mass") and device.type == "cpu":
         by_mass(model)
     if arguments.only in (None, "memory") and device.type == "cpu" and STATUS.exists():

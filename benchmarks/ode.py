@@ -1,12 +1,7 @@
-"""The ODE study: making data against a solve_ivp loop, and a training step against the matrix-product rate.
+"""The ODE study: making data against a solve_ivp loop, and a training step against the matrix-product rate."""
 
-With --gpu it times the compiled step instead.
-"""
-
-import argparse
 import statistics
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -32,7 +27,7 @@ def trainer_of(recipe: str, device: torch.device, late: bool) -> Trainer:
     """The shallower model of a recipe, at its first step or once the curriculum has ended."""
     entry = ODE["recipes"][recipe]["linear"]
     trainer = Trainer("linear", entry["depths"][0], Training.from_dict(entry["training"]), 0, device)
-    trainer.step = trainer.training.steps // 2 if late else 0
+    trainer.step = trainer.training.steps // 2 if late else 0  # with enough steps left for a GPU to compile
     return trainer
 
 
@@ -81,38 +76,9 @@ def hidden(name: str, device: torch.device) -> None:
     report("largest error against DOP853, of the 20 that bend most", f"{max(errors):.1e}")
 
 
-def on_gpu(layers: int, device: torch.device) -> None:
-    """The recipe paper along its curriculum, against the uncompiled step and that step's numbers in float32."""
-    training = Training.from_dict(ODE["recipes"]["paper"]["linear"]["training"])
-    fast, plain = (Trainer("linear", layers, training, 0, device, compile=how) for how in ("always", "never"))
-    exact = Trainer("linear", layers, replace(training, precision="float32"), 0, device, compile="never")
-    print(f"\nRecipe paper, {layers} layers")
-    report("the first step, with compiling, s", f"{timed(fast.advance, device)[0]:.0f}")
-    for step in (0, 15_000, 30_000):
-        fast.step = plain.step = step
-        rates = 1 / median_seconds(fast.advance, device, 3, 50), 1 / median_seconds(plain.advance, device, 3, 5)
-        report(f"from step {step}: steps a second, and uncompiled", "{:.1f}, {:.1f}".format(*rates))
-        exact.model.load_state_dict(fast.model.state_dict())
-        exact.step = step = fast.step
-        for trainer in (fast, exact):
-            trainer.advance()
-        ours, theirs = (
-            torch.cat([weight.grad.flatten() for weight in each.model.parameters() if weight.grad is not None])
-            for each in (fast, exact)
-        )
-        gaps = (fast.losses[step] / exact.losses[step] - 1).abs(), (ours - theirs).norm() / theirs.norm()
-        report("  relative error of the loss, and of the gradient", "{:.1e}, {:.1e}".format(*gaps))
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gpu", action="store_true")
-    device = choose_device("cuda" if parser.parse_args().gpu else "cpu")
+    device = choose_device()
     print(f"{describe(device)}, torch {torch.__version__}")
-    if device.type == "cuda":
-        for layers in ODE["recipes"]["paper"]["linear"]["depths"]:
-            on_gpu(layers, device)
-        return
     trainer = trainer_of("paper", device, late=True)
     prompts, making = trainer.batch(), median_seconds(trainer.batch, device, 20)
     looping = timed(lambda: loop(prompts), CPU)[0]
@@ -125,10 +91,13 @@ def main() -> None:
     )
     report("largest relative error against DOP853", f"{error:.1e}")
 
-    architecture, step = trainer.training.architecture, median_seconds(trainer.advance, device, 3)
+    cuda, architecture = device.type == "cuda", trainer.training.architecture
+    step = median_seconds(trainer.advance, device, 3, 20 if cuda else 1)
     flops = prompts.steps.numel() * 2 * architecture.flops_per_token(trainer.model.layers) * 81 / 82
+    torch.set_float32_matmul_precision("high" if cuda else "highest")
     print("\nRecipe paper, 12 layers")
     report("steps a second", f"{1 / step:.2f}")
+    report("steps that ran compiled", str(trainer.compiled_steps))
     report("share of the matrix-product rate", f"{flops / step / matmul_rate(device, torch.float32):.1%}")
     report("data's share of a step", f"{making / step:.1%}")
 

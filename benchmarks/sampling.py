@@ -40,7 +40,7 @@ def main() -> None:
         theirs.append(timed(generate, device)[0])
     print(f"{model.name}, {model.network.dtype}, {describe(device)}, torch {torch.__version__}")
     for name, seconds in (("generate", theirs), ("sample_paths", ours)):
-        report(f"{name}, s", f"{statistics.median(seconds):.2f} ({min(seconds):.2f}-{max(seconds):.2f})")
+        report(f"{name}, s", f"{statistics.median(seconds):.1f} ({min(seconds):.1f}-{max(seconds):.1f})")
     report("speed-up", f"{statistics.median(theirs) / statistics.median(ours):.1f}")
 
 

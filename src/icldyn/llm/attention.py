@@ -87,12 +87,7 @@ def merge(parts: list[Part]) -> Tensor:
 
 def _attend_one(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Part:
     """Each token against one key of its own."""
-    if query.is_cuda and query.dtype != torch.float32:  # which sums in float32 with no copy in it
-        by_token = query.permute(2, 0, 1, 3).flatten(0, 1), key.transpose(0, 1).flatten(0, 1)[..., None]
-        scores = torch.bmm(*by_token, out_dtype=torch.float32).view(-1, *query.shape[:2]).permute(1, 2, 0)
-    else:
-        scores = (query.float() * key[:, None].float()).sum(-1)
-    return value[:, None], scores * scale
+    return value[:, None], (query.float() * key[:, None].float()).sum(-1) * scale
 
 
 def _tree_attention(

@@ -1,6 +1,6 @@
 """The transformers GPT-2 body, reading vectors in pairs and no words."""
 
-from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -8,8 +8,6 @@ from torch import Tensor, nn
 from transformers import GPT2Config, GPT2Model
 
 from icldyn.ode.recipe import Blocks
-
-BodyPass = Callable[[GPT2Model, Tensor], Tensor]  # from tokens to the last hidden states
 
 
 def gpt2_body(layers: int, blocks: Blocks, examples: int, positions: bool, standardised: bool) -> GPT2Model:
@@ -33,14 +31,11 @@ def causal_mask(tokens: Tensor) -> Tensor:
     return torch.ones(1, 1, length, length, dtype=torch.bool, device=tokens.device).tril()
 
 
-def plain_pass(body: GPT2Model, tokens: Tensor) -> Tensor:
+def read_pairs(body: GPT2Model, x: Tensor, y: Tensor, half: bool) -> Tensor:
+    """The output at each x of x₁ y₁ x₂ y₂ …. ``half`` runs the blocks' matrix products in bfloat16."""
+    tokens = torch.stack([x, y], 2).flatten(1, 2)[:, :-1]  # nothing follows the last y
     # Given no mask, transformers looks at the positions on the host, which would stall a GPU at every step.
     mask = None if tokens.device.type == "cpu" else causal_mask(tokens)
-    hidden: Tensor = body(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
-    return hidden
-
-
-def read_pairs(body: GPT2Model, x: Tensor, y: Tensor, run: BodyPass) -> Tensor:
-    """The output at each x of x₁ y₁ x₂ y₂ …."""
-    tokens = torch.stack([x, y], 2).flatten(1, 2)[:, :-1]  # nothing follows the last y
-    return run(body, tokens)[:, ::2].float()
+    with torch.autocast(tokens.device.type, torch.bfloat16) if half else nullcontext():
+        hidden: Tensor = body(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
+    return hidden[:, ::2].float()
