@@ -70,8 +70,8 @@ class TreePass:
 
     def _mask(self, start: int, stop: int, like: Tensor) -> Tensor:
         if like.device not in self._masks:
-            hidden = torch.arange(start, stop) >= self.visible[:, None]
-            self._masks[like.device] = torch.zeros(hidden.shape).masked_fill(hidden, -torch.inf).to(like)
+            hidden = torch.arange(start, stop, device=like.device) >= self.visible[:, None].to(like.device)
+            self._masks[like.device] = like.new_zeros(hidden.shape).masked_fill(hidden, -torch.inf)
         return self._masks[like.device]
 
 
@@ -87,7 +87,19 @@ def merge(parts: list[Part]) -> Tensor:
 
 def _attend_one(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Part:
     """Each token against one key of its own."""
-    return value[:, None], (query.float() * key[:, None].float()).sum(-1) * scale
+    return value[:, None], _dot_products(query, key) * scale
+
+
+def _dot_products(query: Tensor, key: Tensor) -> Tensor:
+    """(key heads, groups, tokens): each token's query times its own key, in float32."""
+    if not query.is_cuda or query.dtype == torch.float32:
+        return (query.float() * key[:, None].float()).sum(-1)
+    # CUDA can sum half-precision products in float32, which saves copying both factors.
+    heads, groups, tokens, width = query.shape
+    queries = query.permute(2, 0, 1, 3).reshape(-1, groups, width)
+    keys = key.transpose(0, 1).reshape(-1, width, 1)
+    products = torch.bmm(queries, keys, out_dtype=torch.float32)
+    return products.view(tokens, heads, groups).permute(1, 2, 0)
 
 
 def _tree_attention(

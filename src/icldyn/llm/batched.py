@@ -8,6 +8,7 @@ stand: there the whole softmax shows how much probability went elsewhere.
 import logging
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from icldyn.llm import readout
 from icldyn.llm.attention import KeyValueStore, TreePass, using_tree_attention
 from icldyn.llm.kernels import FusedKernelError, Kernel, attend_by_products
 from icldyn.llm.model import LanguageModel
+from icldyn.llm.norms import fusing_norms
 from icldyn.llm.tokens import Prompt
 
 log = logging.getLogger(__name__)
@@ -50,13 +52,16 @@ def fit_chunk(model: LanguageModel, prompt_tokens: int, kernel: Kernel) -> int:
 
 
 def hidden_states(model: LanguageModel, tokens: Ints, positions: Ints, tree_pass: Any) -> torch.Tensor:
-    """(tokens, width), inside ``using_tree_attention``. ``tree_pass.attend`` does the attention of each layer."""
-    return model.network.base_model(
-        input_ids=torch.as_tensor(tokens, device=model.device)[None],
-        position_ids=torch.as_tensor(positions, device=model.device)[None],
-        use_cache=False,
-        tree_pass=tree_pass,
-    ).last_hidden_state[0]
+    """(tokens, width). ``tree_pass.attend`` does the attention of each layer."""
+    network = model.network
+    norms = fusing_norms(network) if model.device.type == "cuda" else nullcontext()
+    with using_tree_attention(network.config.get_text_config()), norms:
+        return network.base_model(
+            input_ids=torch.as_tensor(tokens, device=model.device)[None],
+            position_ids=torch.as_tensor(positions, device=model.device)[None],
+            use_cache=False,
+            tree_pass=tree_pass,
+        ).last_hidden_state[0]
 
 
 class WordReader:
@@ -168,22 +173,21 @@ class BatchedRefiner:
         """Log-probabilities of the ten digits after each token, in passes of even size."""
         log_probs = np.empty((len(tokens), 10), np.float32)
         done = 0
-        with using_tree_attention(self._config):
-            while left := len(tokens) - done:
-                rows = slice(done, done + math.ceil(left / math.ceil(left / self._chunk_size)))
-                try:
-                    hidden = hidden_states(self._model, tokens[rows], positions[rows], describe(rows))
-                    log_probs[rows] = self._words.log_probabilities(hidden)
-                    if inspect:
-                        inspect(rows, hidden)
-                    done = rows.stop
-                except FusedKernelError as error:
-                    if not self._spare_kernels:
-                        raise
-                    self._kernel, self.refusal = self._spare_kernels.pop(0), str(error)
-                except torch.OutOfMemoryError:
-                    if self._chunk_size == 1:
-                        raise
-                    self._chunk_size = max((rows.stop - done) // 2, 1)
-                    log.warning("Out of GPU memory: going on with %d tokens a pass.", self._chunk_size)
+        while left := len(tokens) - done:
+            rows = slice(done, done + math.ceil(left / math.ceil(left / self._chunk_size)))
+            try:
+                hidden = hidden_states(self._model, tokens[rows], positions[rows], describe(rows))
+                log_probs[rows] = self._words.log_probabilities(hidden)
+                if inspect:
+                    inspect(rows, hidden)
+                done = rows.stop
+            except FusedKernelError as error:
+                if not self._spare_kernels:
+                    raise
+                self._kernel, self.refusal = self._spare_kernels.pop(0), str(error)
+            except torch.OutOfMemoryError:
+                if self._chunk_size == 1:
+                    raise
+                self._chunk_size = max((rows.stop - done) // 2, 1)
+                log.warning("Out of GPU memory: going on with %d tokens a pass.", self._chunk_size)
         return log_probs

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.refinement import Refinement
-from icldyn.llm.attention import KeyValueStore, TreePass, merge, using_tree_attention
+from icldyn.llm.attention import KeyValueStore, TreePass, merge
 from icldyn.llm.batched import WordReader, fit_chunk, hidden_states
 from icldyn.llm.kernels import Kernel
 from icldyn.llm.model import LanguageModel
@@ -26,7 +26,7 @@ class Together:
         passes = -(-self._start // fit_chunk(model, self._start, kernel))
         for positions in np.array_split(np.arange(self._start), passes):
             reading = TreePass(kernel, self._trunk, torch.as_tensor(positions + 1), True, (self._trunk, positions[0]))
-            hidden = self._hidden(prompt.tokens[positions], positions, reading)
+            hidden = hidden_states(model, prompt.tokens[positions], positions, reading)
         self._first = self._words.log_probabilities(hidden[-1:])
 
     def start(self, paths: int) -> Floats:
@@ -37,7 +37,8 @@ class Together:
     def feed(self, tokens: Ints) -> Floats:
         """``tokens`` is (paths, count)."""
         count = tokens.shape[1]
-        hidden = self._hidden(tokens.ravel(), np.tile(self._start + self._fed + np.arange(count), self._paths), self)
+        positions = np.tile(self._start + self._fed + np.arange(count), self._paths)
+        hidden = hidden_states(self._model, tokens.ravel(), positions, self)
         self._fed += count
         return self._words.log_probabilities(hidden[count - 1 :: count])
 
@@ -56,10 +57,6 @@ class Together:
         parts = self._kernel(by_path, keys, values, mask, scale)
         output, score = (part.unflatten(0, (heads, paths)).transpose(1, 2).flatten(2, 3) for part in parts)
         return merge([self._kernel(query, *self._trunk.layers[layer], None, scale), (output, score)])
-
-    def _hidden(self, tokens: Ints, positions: Ints, attention: object) -> Tensor:
-        with using_tree_attention(self._model.network.config.get_text_config()):
-            return hidden_states(self._model, tokens, positions, attention)
 
 
 class Apart:

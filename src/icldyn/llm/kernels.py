@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.backends.cuda import SDPAParams, can_use_flash_attention
 
 Part = tuple[Tensor, Tensor]  # output (key heads, groups, tokens, width) and log-sum-exp (key heads, groups, tokens)
 Kernel = Callable[[Tensor, Tensor, Tensor, Tensor | None, float], Part]
@@ -38,24 +39,44 @@ def attend_on_cpu(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | No
 
 
 def attend_fused(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
-    """CUDA's memory-efficient kernel, which keeps its scores in float32 and never holds them all."""
-    heads, groups, tokens, _ = query.shape
-    length = keys.shape[1]
+    """CUDA's flash kernel or, where that cannot serve, its memory-efficient one. Both keep their scores in float32."""
     if query.shape[-1] % ALIGNMENT or values.shape[-1] % ALIGNMENT:
         raise FusedKernelError(f"a head's width must be a multiple of {ALIGNMENT}, not {query.shape[-1]}")
+    try:
+        if mask is None and _flash_takes(query, keys, values):
+            return _attend_by_flash(query, keys, values, scale)
+        return _attend_efficiently(query, keys, values, mask, scale)
+    except torch.OutOfMemoryError:
+        raise
+    except RuntimeError as error:
+        raise FusedKernelError(str(error).strip().partition("\n")[0]) from error
+
+
+def _flash_takes(query: Tensor, keys: Tensor, values: Tensor) -> bool:
+    """Whether the flash kernel has this card, dtype and width of head."""
+    if not query.is_cuda:
+        return False
+    heads = (part.unsqueeze(0) for part in (query.select(1, 0), keys, values))
+    return can_use_flash_attention(SDPAParams(*heads, None, 0.0, False, False))  # no mask, dropout, causality or groups
+
+
+def _attend_by_flash(query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Part:
+    heads = (part.unsqueeze(0) for part in (query.flatten(1, 2), keys, values))  # a group passes as one long head
+    output, score, *_ = torch.ops.aten._scaled_dot_product_flash_attention(*heads, scale=scale)
+    return output.reshape(query.shape), score.reshape(query.shape[:3])
+
+
+def _attend_efficiently(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
+    heads, groups, tokens, _ = query.shape
+    length = keys.shape[1]
     # The kernel knows no groups. So key heads pass as its batch, and a group as heads with a stride of 0 in the keys.
     keys, values = (block.unsqueeze(1).expand(-1, groups, -1, -1) for block in (keys, values))
     if mask is not None:
         padded = torch.nn.functional.pad(mask, (0, -length % ALIGNMENT))
         mask = padded.narrow(1, 0, length).expand(heads, groups, -1, -1)
-    try:
-        output, score, *_ = torch.ops.aten._scaled_dot_product_efficient_attention(
-            query, keys, values, mask, compute_log_sumexp=True, scale=scale
-        )
-    except torch.OutOfMemoryError:
-        raise
-    except RuntimeError as error:
-        raise FusedKernelError(str(error).strip().partition("\n")[0]) from error
+    output, score, *_ = torch.ops.aten._scaled_dot_product_efficient_attention(
+        query, keys, values, mask, compute_log_sumexp=True, scale=scale
+    )
     return output, score.narrow(2, 0, tokens)  # it is padded to a multiple of 32
 
 
