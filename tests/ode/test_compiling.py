@@ -9,7 +9,6 @@ import yaml
 from support import ROOT
 
 from icldyn import InputError
-from icldyn.ode.body import causal_mask, read_pairs
 from icldyn.ode.recipe import Training
 from icldyn.ode.streams import CPU
 from icldyn.ode.trainer import Trainer
@@ -31,7 +30,9 @@ def assert_same(found, expected, tolerance=0):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_one_graph_serves_the_whole_curriculum_with_the_plain_steps_loss_and_gradients(monkeypatch, name):
+def test_one_graph_serves_every_layer_and_the_whole_curriculum_with_the_plain_steps_loss_and_gradients(
+    monkeypatch, name
+):
     graphs = []
 
     def backend(graph, _):
@@ -40,10 +41,8 @@ def test_one_graph_serves_the_whole_curriculum_with_the_plain_steps_loss_and_gra
 
     torch.compiler.reset()
     monkeypatch.setattr(torch, "compile", partial(compile_with, torch.compile, backend))
-    # The mask that a GPU is given: without one, transformers reads the positions, and the graph breaks there.
-    monkeypatch.setattr("icldyn.ode.model.read_pairs", masked_pairs)
     full = Training.from_dict(RECIPES[name]["linear"]["training"])
-    training = replace(full, architecture=replace(full.architecture, width=16, heads=1, hidden=16), prompts=16)
+    training = replace(full, architecture=replace(full.architecture, width=16, heads=2, hidden=16), prompts=16)
     padded, plain = (Trainer("linear", 2, training, 0, CPU, compile=how) for how in ("always", "never"))
     curriculum = training.curriculum
     steps = [0, int(curriculum.delay + 5 * curriculum.interval), training.steps - 1]
@@ -59,17 +58,8 @@ def test_one_graph_serves_the_whole_curriculum_with_the_plain_steps_loss_and_gra
     assert (len(graphs), padded.compiled_steps) == (1, 3)
 
 
-def compile_with(compile, backend, loss, **_):
-    return compile(loss, backend=backend, dynamic=False, fullgraph=True)
-
-
-def masked_pairs(body, x, y, half):
-    return read_pairs(
-        lambda inputs_embeds, **_: body(inputs_embeds=inputs_embeds, attention_mask=causal_mask(inputs_embeds)),
-        x,
-        y,
-        half,
-    )
+def compile_with(compile, backend, block, **options):
+    return compile(block, backend=backend, **options)
 
 
 def test_a_node_without_a_compiler_trains_all_the_same(monkeypatch):
@@ -88,19 +78,19 @@ def test_a_node_without_a_compiler_trains_all_the_same(monkeypatch):
 
 
 def test_a_failure_halfway_through_the_backward_pass_leaves_the_step_right(monkeypatch, caplog):
-    def compile_badly(loss_of, **_):
-        def fail(_):
-            assert model.read_out.weight.grad is not None
-            raise RuntimeError("Failed to find C compiler")
+    def compile_badly(block_of, **_):
+        def block(layer, hidden, attend):
+            def fail(_):
+                assert layer.mlp.c_proj.weight.grad is not None
+                raise RuntimeError("Failed to find C compiler")
 
-        def loss(used, parameters, steps, encoded):
-            calls.append(encoded := encoded.clone().requires_grad_())
+            calls.append(hidden)
             if len(calls) == 2:
-                encoded.register_hook(fail)
-            return loss_of(used, parameters, steps, encoded)
+                hidden.register_hook(fail)
+            return block_of(layer, hidden, attend)
 
-        model, calls = loss_of.__self__.model, []
-        return loss
+        calls = []
+        return block
 
     monkeypatch.setattr(torch, "compile", compile_badly)
     found = trained("always", 4)

@@ -186,3 +186,23 @@ def test_cuda_trains_through_the_compiled_graphs_and_resumes(tmp_path, monkeypat
     resume(again, tmp_path / "checkpoint", "a")
     again.advance()
     assert again.losses[-1].item() == pytest.approx(trainer.losses[-1].item(), rel=1e-2)
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize(("name", "gap"), [("paper", 5e-3), ("small", 1e-3)])
+def test_cudas_replayed_step_has_the_loss_and_gradients_of_a_plain_one_in_float32(name, gap):
+    torch.compiler.reset()
+    training, device = recipe(name), torch.device("cuda")
+    fast = Trainer("linear", 2, training, 0, device, compile="always")
+    plain = Trainer("linear", 2, replace(training, precision="float32"), 0, device, compile="never")
+    for step in (0, training.steps // 40, training.steps - 1):  # each with other weights and another batch
+        fast.model.load_state_dict(plain.model.state_dict())
+        for trainer in (fast, plain):
+            trainer.step = step
+            trainer.advance()
+        assert fast.losses[step].item() == pytest.approx(plain.losses[step].item(), rel=gap)
+        ours, theirs = (torch.cat([w.grad.flatten() for w in each._weights]) for each in (fast, plain))
+        assert (ours - theirs).norm() < gap * theirs.norm()
+    if fast.notices:
+        pytest.skip(fast.notices[0])  # a node may have no compiler

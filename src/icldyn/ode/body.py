@@ -1,6 +1,6 @@
 """The transformers GPT-2 body, reading vectors in pairs and no words."""
 
-from contextlib import nullcontext
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from transformers import GPT2Config, GPT2Model
 
 from icldyn.ode.recipe import Blocks
+
+BodyPass = Callable[[GPT2Model, Tensor], Tensor]  # from tokens to the last hidden states
 
 
 def gpt2_body(layers: int, blocks: Blocks, examples: int, positions: bool, standardised: bool) -> GPT2Model:
@@ -31,11 +33,24 @@ def causal_mask(tokens: Tensor) -> Tensor:
     return torch.ones(1, 1, length, length, dtype=torch.bool, device=tokens.device).tril()
 
 
-def read_pairs(body: GPT2Model, x: Tensor, y: Tensor, half: bool) -> Tensor:
-    """The output at each x of x₁ y₁ x₂ y₂ …. ``half`` runs the blocks' matrix products in bfloat16."""
-    tokens = torch.stack([x, y], 2).flatten(1, 2)[:, :-1]  # nothing follows the last y
+def plain_pass(body: GPT2Model, tokens: Tensor) -> Tensor:
     # Given no mask, transformers looks at the positions on the host, which would stall a GPU at every step.
     mask = None if tokens.device.type == "cpu" else causal_mask(tokens)
-    with torch.autocast(tokens.device.type, torch.bfloat16) if half else nullcontext():
-        hidden: Tensor = body(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
-    return hidden[:, ::2].float()
+    hidden: Tensor = body(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
+    return hidden
+
+
+def in_bfloat16(run: BodyPass) -> BodyPass:
+    """The same pass, with the blocks' matrix products in bfloat16."""
+
+    def rounded(body: GPT2Model, tokens: Tensor) -> Tensor:
+        with torch.autocast(tokens.device.type, torch.bfloat16):
+            return run(body, tokens)
+
+    return rounded
+
+
+def read_pairs(body: GPT2Model, x: Tensor, y: Tensor, run: BodyPass) -> Tensor:
+    """The output at each x of x₁ y₁ x₂ y₂ …."""
+    tokens = torch.stack([x, y], 2).flatten(1, 2)[:, :-1]  # nothing follows the last y
+    return run(body, tokens)[:, ::2].float()

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from icldyn.ode.body import gpt2_body, read_pairs
+from icldyn.ode.body import BodyPass, gpt2_body, plain_pass, read_pairs
 from icldyn.ode.equations import EQUATIONS
 from icldyn.ode.prompts import Prompts
 from icldyn.ode.recipe import MOST_EXAMPLES, Architecture
@@ -47,9 +47,9 @@ class InContextSolver(nn.Module):
             -1,
         )
 
-    def forward(self, parameters: Tensor, steps: Tensor, encoded: Tensor, half: bool = False) -> Tensor:
+    def forward(self, parameters: Tensor, steps: Tensor, encoded: Tensor, run: BodyPass = plain_pass) -> Tensor:
         """(prompts, examples, padded), encoded."""
-        return self.read_out(read_pairs(self.body, self.read_x(self._x(parameters, steps)), self.read_y(encoded), half))
+        return self.read_out(read_pairs(self.body, self.read_x(self._x(parameters, steps)), self.read_y(encoded), run))
 
     @torch.inference_mode()
     def solve(self, prompts: Prompts) -> Tensor:

@@ -5,19 +5,22 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import partial
 from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from icldyn.errors import InputError, Wording
+from icldyn.ode.body import BodyPass, in_bfloat16, plain_pass
+from icldyn.ode.compiled import compiled_pass
+from icldyn.ode.cuda_graph import as_cuda_graph
 from icldyn.ode.muon import Muon
 from icldyn.ode.recipe import HiddenTraining, Training
 
 log = logging.getLogger(__name__)
 
-# An estimate of what repays compiling: a minute or so once, against some milliseconds a step.
+# What repays compiling: about half a minute once, against some milliseconds a step.
 FEWEST_COMPILED_STEPS = 5000
 
 Loss = Callable[..., Tensor]
@@ -44,7 +47,8 @@ class Optimisation(ABC, Generic[Model, Recipe]):
     """The batch of a step depends only on the seed and the step's number, so ``step`` is all the data's state.
 
     ``compile`` is ``auto`` (on CUDA, if enough steps remain), ``never``, or ``always`` (on any device, for checks).
-    A compiled step has one shape over the whole curriculum. If compiling fails, training goes on without it.
+    A compiled step has one shape over the whole curriculum, and on CUDA its loss and gradients are one graph. If
+    compiling fails, training goes on without it.
     """
 
     def __init__(
@@ -55,6 +59,7 @@ class Optimisation(ABC, Generic[Model, Recipe]):
         self._compile = compile
         self.notices: list[str] = []
         self.compiled_steps = 0
+        self._compiled: Loss | None = None
         self.training, self.device, self._seed = training, device, seed
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
@@ -79,15 +84,17 @@ class Optimisation(ABC, Generic[Model, Recipe]):
         """This step's batch, on the device. Each tensor is (prompts, examples, ...)."""
 
     @abstractmethod
-    def _errors(self, *inputs: Tensor) -> Tensor:
+    def _errors(self, run: BodyPass, *inputs: Tensor) -> Tensor:
         """Each example's mean squared error."""
 
-    def _losses(self, *inputs: Tensor) -> Tensor:
-        errors = self._errors(*inputs)
+    def _losses(self, run: BodyPass, *inputs: Tensor) -> Tensor:
+        if self._precision == "bfloat16":
+            run = in_bfloat16(run)
+        errors = self._errors(run, *inputs)
         return errors if self.training.loss == "mse" else (errors + 1e-10) ** 0.25
 
     def _loss(self, *inputs: Tensor) -> Tensor:
-        return self._losses(*inputs).mean()
+        return self._losses(plain_pass, *inputs).mean()
 
     def _padded(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         """Which places hold the batch, and the batch with its last prompt and example repeated to the largest shape.
@@ -100,12 +107,8 @@ class Optimisation(ABC, Generic[Model, Recipe]):
         places = rows.clamp(max=prompts - 1), columns.clamp(max=examples - 1)
         return (rows < prompts) & (columns < examples), *(tensor[places] for tensor in inputs)
 
-    def _padded_loss(self, used: Tensor, *inputs: Tensor) -> Tensor:
-        return torch.where(used, self._losses(*inputs), 0).sum() / used.sum()
-
-    @cached_property
-    def _compiled_loss(self) -> Loss:
-        return torch.compile(self._padded_loss, mode="reduce-overhead", dynamic=False)
+    def _padded_loss(self, run: BodyPass, used: Tensor, *inputs: Tensor) -> Tensor:
+        return torch.where(used, self._losses(run, *inputs), 0).sum() / used.sum()
 
     def _compiles(self) -> bool:
         """Whether this step is to run as compiled graphs."""
@@ -114,20 +117,23 @@ class Optimisation(ABC, Generic[Model, Recipe]):
         repaid = self.compiled_steps > 0 or self.training.steps - self.step >= FEWEST_COMPILED_STEPS
         return self.device.type == "cuda" and repaid
 
-    def _differentiate(self, loss_of: Loss, inputs: tuple[Tensor, ...]) -> None:
-        """Set the step's loss and gradients, whatever an earlier attempt left of them."""
+    def _differentiate(self, loss_of: Loss, *inputs: Tensor) -> Tensor:
+        """Return the loss and set the gradients, whatever an earlier attempt left of them."""
         for weight in self._weights:
             weight.grad = None
         with _tf32(self._precision == "tf32"):
             loss = loss_of(*inputs)
-            self.losses[self.step] = loss.detach()
             loss.backward()
+        return loss.detach()
 
     def _differentiate_compiled(self, inputs: tuple[Tensor, ...]) -> None:
         # The backward pass is compiled only when it first runs, so it too belongs inside the attempt.
         try:
-            torch.compiler.cudagraph_mark_step_begin()
-            self._differentiate(self._compiled_loss, self._padded(inputs))
+            padded = self._padded(inputs)
+            if self._compiled is None:
+                loss_of = partial(self._padded_loss, compiled_pass(tf32=self._precision == "tf32"))
+                self._compiled = as_cuda_graph(partial(self._differentiate, loss_of), *padded)
+            self.losses[self.step] = self._compiled(*padded)
         except Exception as error:  # the toolchain's errors share no narrower class
             if _out_of_memory(error):
                 raise
@@ -135,7 +141,8 @@ class Optimisation(ABC, Generic[Model, Recipe]):
         else:
             self.compiled_steps += 1
             return
-        self._differentiate(self._loss, inputs)  # a fault that is not the compiler's shows here
+        # A fault that is not the compiler's shows here.
+        self.losses[self.step] = self._differentiate(self._loss, *inputs)
         self._compile = "never"
         self._tell(
             f"Training goes on uncompiled, and more slowly, from step {self.step}: torch.compile failed ({cause}). "
@@ -151,7 +158,7 @@ class Optimisation(ABC, Generic[Model, Recipe]):
         if self._compiles():
             self._differentiate_compiled(self._inputs())
         else:
-            self._differentiate(self._loss, self._inputs())
+            self.losses[self.step] = self._differentiate(self._loss, *self._inputs())
         if self.training.clip is not None:
             torch.nn.utils.clip_grad_norm_(self._weights, self.training.clip, foreach=True)
         for optimiser in self._optimisers:

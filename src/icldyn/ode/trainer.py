@@ -5,6 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from icldyn.ode.body import BodyPass
 from icldyn.ode.model import InContextSolver
 from icldyn.ode.optimisation import Optimisation
 from icldyn.ode.prompts import Prompts, draw_prompts
@@ -39,6 +40,6 @@ class Trainer(Optimisation[InContextSolver, Training]):
         prompts = self.batch()
         return prompts.parameters, prompts.steps, self.model.encode(prompts.solutions)
 
-    def _errors(self, *inputs: Tensor) -> Tensor:
+    def _errors(self, run: BodyPass, *inputs: Tensor) -> Tensor:
         parameters, steps, encoded = inputs
-        return sliced_mse(self.model(parameters, steps, encoded, self._precision == "bfloat16"), encoded, steps)
+        return sliced_mse(self.model(parameters, steps, encoded, run), encoded, steps)

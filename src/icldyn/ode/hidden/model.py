@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from icldyn.ode.body import gpt2_body, read_pairs
+from icldyn.ode.body import BodyPass, gpt2_body, plain_pass, read_pairs
 from icldyn.ode.recipe import Blocks
 
 PROMPTS_PER_PASS = 128
@@ -51,9 +51,9 @@ class HiddenSolver(nn.Module):
             [(starts - self.centre) / self.spread, (solutions[..., 1:] - starts) / self.change], -1
         ).float()
 
-    def forward(self, encoded: Tensor, half: bool = False) -> Tensor:
+    def forward(self, encoded: Tensor, run: BodyPass = plain_pass) -> Tensor:
         """The encoded changes, each from its own first point and the examples before it."""
-        hidden = read_pairs(self.body, self.read_x(encoded[..., 0]), self.read_y(encoded.flatten(2)), half)
+        hidden = read_pairs(self.body, self.read_x(encoded[..., 0]), self.read_y(encoded.flatten(2)), run)
         predicted: Tensor = self.read_out(hidden).unflatten(2, (self.variables, -1))
         return predicted
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from icldyn.ode.body import BodyPass
 from icldyn.ode.hidden.families import Family
 from icldyn.ode.hidden.model import HiddenSolver
 from icldyn.ode.hidden.prompts import HiddenPrompts, training_prompts
@@ -50,6 +51,6 @@ class HiddenTrainer(Optimisation[HiddenSolver, HiddenTraining]):
     def _inputs(self) -> tuple[Tensor, ...]:
         return tuple(map(self.model.encode, self.batch()))
 
-    def _errors(self, *inputs: Tensor) -> Tensor:
+    def _errors(self, run: BodyPass, *inputs: Tensor) -> Tensor:
         exact, shown = inputs
-        return (self.model(shown, self._precision == "bfloat16") - exact[..., 1:]).square().mean((2, 3))
+        return (self.model(shown, run) - exact[..., 1:]).square().mean((2, 3))

@@ -1,0 +1,54 @@
+"""The GPT-2 body as compiled kernels. One compiled block serves every layer, so depth adds no time to compiling."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.attention.flex_attention import flex_attention
+from transformers import GPT2Model
+
+from icldyn.ode.body import BodyPass
+
+# From queries, keys and values, each (prompts, heads, tokens, head width), to an output of that shape.
+Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+NARROWEST_FLEX_HEAD = 16
+FLEX_TILES: Any = {}
+
+
+def compiled_pass(tf32: bool) -> BodyPass:
+    """Make a pass that gives what ``plain_pass`` gives. It is compiled when it first runs, for that one shape."""
+    run_block = torch.compile(_block, dynamic=False, fullgraph=True)
+
+    def run(body: GPT2Model, tokens: Tensor) -> Any:
+        head_width = body.config.n_embd // body.config.n_head
+        attend = _flex_attention if tf32 and head_width >= NARROWEST_FLEX_HEAD else _default_attention
+        hidden = tokens + body.wpe.weight[: tokens.shape[1]]
+        for block in body.h:
+            hidden = run_block(block, hidden, attend)
+        return body.ln_f(hidden)
+
+    return run
+
+
+def _block(block: Any, hidden: Tensor, attend: Attention) -> Any:
+    projected = block.attn.c_attn(block.ln_1(hidden))
+    by_head = projected.unflatten(-1, (3, block.attn.num_heads, -1))  # (prompts, tokens, 3, heads, head width)
+    query, key, value = (part.transpose(1, 2) for part in by_head.unbind(2))
+    attended = attend(query, key, value).transpose(1, 2).flatten(2)
+    hidden = hidden + block.attn.c_proj(attended.contiguous())
+    return hidden + block.mlp(block.ln_2(hidden))
+
+
+def _default_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    return torch.nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+
+
+def _flex_attention(query: Tensor, key: Tensor, value: Tensor) -> Any:
+    """Attend in TF32. The default kernels ignore that choice, and are then the slowest part of a step."""
+    return flex_attention(query, key, value, _hide_later_tokens, kernel_options=FLEX_TILES)
+
+
+def _hide_later_tokens(score: Tensor, _prompt: Tensor, _head: Tensor, query: Tensor, key: Tensor) -> Tensor:
+    return torch.where(key <= query, score, -torch.inf)
