@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 QUESTIONS = $(basename $(notdir $(wildcard examples/questions/*.yaml)))
 BOUNDS_TESTS = tests/test_commands.py tests/workflow/test_any_snakemake.py $(addprefix tests/user_series/test_,reading.py time.py files.py future.py)
 
-.PHONY: figures reference test test-slurm test-bounds test-gpu lint benchmark lock
+.PHONY: figures reference test test-slurm test-bounds test-gpu lint benchmark benchmark-gpu lock
 
 figures: .venv
 	.venv/bin/snakemake figures $(ARGS)
@@ -37,13 +37,13 @@ test-bounds: .venv
 	.venv/bin/python envs/overlay.py .venv/newest --upgrade 'pandas>=3' 'snakemake<10'
 	.venv/newest/bin/python -m pytest $(BOUNDS_TESTS) $(ARGS)
 
-# Uses the Python at hand, which needs only the science's packages and pytest: no Snakemake, pydantic or network.
+# These two use the Python at hand, which needs only the science's packages and pytest: no Snakemake, pydantic or network.
 test-gpu:
 	$(PYTHON) -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'no CUDA device')"
-	PYTHONPATH=src $(PYTHON) -m pytest -m cuda tests/llm tests/ode tests/test_check.py
-	PYTHONPATH=src $(PYTHON) benchmarks/extraction.py --random-13b
-	PYTHONPATH=src $(PYTHON) benchmarks/sampling.py --random-13b
-	PYTHONPATH=src $(PYTHON) benchmarks/ode.py
+	PYTHONPATH=src:$$PYTHONPATH $(PYTHON) -m pytest -m cuda tests/llm tests/ode tests/test_check.py $(ARGS)
+
+benchmark-gpu:
+	PYTHONPATH=src:$$PYTHONPATH $(PYTHON) benchmarks/gpu.py $(ARGS)
 
 lint: .venv
 	.venv/bin/ruff check .

@@ -1,7 +1,6 @@
 """Hierarchy-PDF: the batched path against the paper's recursion and the machine's matrix-product rate.
 
-On a CPU it uses SmolLM2-135M in float32. With --random-13b it uses a random model of LLaMA-2-13b's shape, which needs
-a GPU and no download; its predictions are flat, so refinement by mass is not timed.
+It uses SmolLM2-135M in float32, on the CPU.
 """
 
 import argparse
@@ -16,8 +15,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from common import matmul_rate, report, timed
-from tokenizers import Regex, Tokenizer, models, pre_tokenizers
-from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 from transformers.utils import logging
 
 from icldyn.arrays import Ints
@@ -25,27 +22,14 @@ from icldyn.dynamics.pdfs import HierarchyPDF
 from icldyn.dynamics.refinement import Refinement
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import BrownianMotion
-from icldyn.hardware import choose_device, describe
+from icldyn.hardware import describe
 from icldyn.llm.extract import extract_pdfs
 from icldyn.llm.model import LanguageModel, load_model
-from icldyn.llm.precision import half_precisions
 from icldyn.llm.reference import RecursiveRefiner
-from icldyn.llm.tokens import DigitTokens
 
 MODEL, REVISION = "HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
 STREAM = 480
 STATUS = Path("/proc/self/status")
-
-
-def random_13b(device: torch.device) -> LanguageModel:
-    vocabulary = Tokenizer(models.WordLevel({word: index for index, word in enumerate(["<s>", *"0123456789,"])}, "<s>"))
-    vocabulary.pre_tokenizer = pre_tokenizers.Split(Regex("."), "isolated")
-    shape = {"hidden_size": 5120, "intermediate_size": 13824, "num_hidden_layers": 40, "num_attention_heads": 40}
-    with device:
-        config = LlamaConfig(**shape, max_position_embeddings=4096, initializer_range=0.005)
-        network = AutoModelForCausalLM.from_config(config, dtype=[*half_precisions(device), torch.float32][0])
-    tokens = DigitTokens(PreTrainedTokenizerFast(tokenizer_object=vocabulary, bos_token="<s>"), "random-13b")
-    return LanguageModel("random-13b", network.eval().requires_grad_(False), tokens)
 
 
 def brownian(seed: int, digits: int, states: int) -> Ints:
@@ -66,12 +50,18 @@ def reference(model: LanguageModel, codes: Ints, digits: int, samples: int) -> t
     return first_pass + statistics.mean(seconds) * len(codes), found
 
 
-def useful_flops(model: LanguageModel, states: int) -> float:
-    """At two digits, fully refined: the blocks' matrix products, and attention over only the keys a token sees."""
+def keys_seen(model: LanguageModel, states: int, digits: int) -> Ints:
+    """How many keys each token of a full refinement attends to: the prompt's tokens, and then the branches'."""
+    spelling = model.tokens.spelling(digits)
+    starts = spelling.start(np.arange(states))
+    branches = [np.repeat(starts + depth, 10**depth - 1) for depth in range(1, digits)]
+    return np.concatenate([np.arange(spelling.size(states)) + 1, *branches])
+
+
+def useful_flops(model: LanguageModel, seen: Ints) -> float:
+    """The blocks' matrix products, and attention over only the keys that each token sees."""
     config = model.network.config
     weights = sum(weight.numel() for weight in model.network.base_model.layers.parameters() if weight.ndim == 2)
-    spelling = model.tokens.spelling(2)
-    seen = np.r_[np.arange(spelling.size(states)) + 1, np.repeat(spelling.start(np.arange(states)) + 1, 9)]
     return float(2 * weights * len(seen) + 4 * config.hidden_size * config.num_hidden_layers * seen.sum())
 
 
@@ -87,7 +77,8 @@ def full_refinement(model: LanguageModel, repeats: int) -> None:
         slow.append(seconds)
     seconds, rate, probabilities = statistics.median(fast), statistics.median(rates), pdfs.probabilities()
     gap = max(np.abs(probabilities[state] - row).max() for state, row in expected.items())
-    speedup, share = statistics.median(slow) / seconds, useful_flops(model, 1000) / seconds / rate
+    speedup = statistics.median(slow) / seconds
+    share = useful_flops(model, keys_seen(model, 1000, 2)) / seconds / rate
     print(f"\n1,000 states, two digits, full refinement (medians of {repeats})")
     report("matrix-product rate, GFLOPS", f"{rate / 1e9:.0f} ({min(rates) / 1e9:.0f}-{max(rates) / 1e9:.0f})")
     report("reference, s", f"{statistics.median(slow):.0f}")
@@ -157,30 +148,28 @@ def several_variables(repeats: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--random-13b", action="store_true")
     parser.add_argument("--only", choices=("full", "mass", "memory", "variables"))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--peak-of", type=int, help=argparse.SUPPRESS)
     parser.add_argument("--variables", type=int, default=1, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     logging.disable_progress_bar()
-    device = choose_device("cuda" if arguments.random_13b else "cpu")
-    model = random_13b(device) if arguments.random_13b else load_model(MODEL, "cpu", "float32", revision=REVISION)
+    model = load_model(MODEL, "cpu", "float32", revision=REVISION)
     extract_pdfs(model, [84, 20, 36], 2, 0.0)  # the once-only self-check
     if arguments.peak_of:
         print(peak_since_last_call())
         codes = brownian(0, 2, arguments.peak_of).reshape(-1, arguments.variables).squeeze()
-        seconds, _ = timed(lambda: extract_pdfs(model, codes, 2, 0.0), device)
+        seconds, _ = timed(lambda: extract_pdfs(model, codes, 2, 0.0), model.device)
         print(peak_since_last_call(), seconds)
         return
-    print(f"{model.name}, {model.network.dtype}, {describe(device)}, torch {torch.__version__}")
+    print(f"{model.name}, {model.network.dtype}, {describe(model.device)}, torch {torch.__version__}")
     if arguments.only in (None, "full"):
         full_refinement(model, arguments.repeats)
-    if arguments.only in (None, "mass") and device.type == "cpu":
+    if arguments.only in (None, "mass"):
         by_mass(model)
-    if arguments.only in (None, "memory") and device.type == "cpu" and STATUS.exists():
+    if arguments.only in (None, "memory") and STATUS.exists():
         memory(model)
-    if arguments.only in (None, "variables") and device.type == "cpu" and STATUS.exists():
+    if arguments.only in (None, "variables") and STATUS.exists():
         several_variables(arguments.repeats)
 
 

@@ -5,24 +5,18 @@ import statistics
 
 import torch
 from common import report, timed
-from extraction import MODEL, REVISION, brownian, random_13b
+from extraction import MODEL, REVISION, brownian
 from transformers.utils import logging
 
-from icldyn.hardware import choose_device, describe
-from icldyn.llm.model import load_model
+from icldyn.hardware import describe
+from icldyn.llm.model import LanguageModel, load_model
 from icldyn.llm.sampling import sample_paths
 
 STATES, PATHS, STEPS, DIGITS = 300, 32, 20, 2
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--random-13b", action="store_true")
-    parser.add_argument("--repeats", type=int, default=3)
-    arguments = parser.parse_args()
-    logging.disable_progress_bar()
-    device = choose_device("cuda" if arguments.random_13b else "cpu")
-    model = random_13b(device) if arguments.random_13b else load_model(MODEL, "cpu", "float32", revision=REVISION)
+def against_generate(model: LanguageModel, repeats: int) -> None:
+    device = model.device
     codes = brownian(0, DIGITS, STATES)
     prompt = model.tokens.prompt(codes, DIGITS)
     tokens, new = torch.as_tensor(prompt.tokens, device=device)[None], STEPS * prompt.spelling.stride - 1
@@ -35,13 +29,21 @@ def main() -> None:
 
     sample_paths(model, codes[:3], DIGITS, 1, 1)  # the once-only self-check
     ours, theirs = [], []
-    for _ in range(arguments.repeats):
+    for _ in range(repeats):
         ours.append(timed(lambda: sample_paths(model, codes, DIGITS, STEPS, PATHS), device)[0])
         theirs.append(timed(generate, device)[0])
-    print(f"{model.name}, {model.network.dtype}, {describe(device)}, torch {torch.__version__}")
+    print(f"\n{model.name}, {model.network.dtype}, {describe(device)}, torch {torch.__version__}")
     for name, seconds in (("generate", theirs), ("sample_paths", ours)):
-        report(f"{name}, s", f"{statistics.median(seconds):.1f} ({min(seconds):.1f}-{max(seconds):.1f})")
+        report(f"{name}, s", f"{statistics.median(seconds):.2f} ({min(seconds):.2f}-{max(seconds):.2f})")
     report("speed-up", f"{statistics.median(theirs) / statistics.median(ours):.1f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    logging.disable_progress_bar()
+    against_generate(load_model(MODEL, "cpu", "float32", revision=REVISION), arguments.repeats)
 
 
 if __name__ == "__main__":
