@@ -57,7 +57,8 @@ def _flash_takes(query: Tensor, keys: Tensor, values: Tensor) -> bool:
     if not query.is_cuda:
         return False
     heads = (part.unsqueeze(0) for part in (query.select(1, 0), keys, values))
-    return can_use_flash_attention(SDPAParams(*heads, None, 0.0, False, False))  # no mask, dropout, causality or groups
+    plain = None, 0.0, False, False  # no mask, dropout, causality or groups
+    return can_use_flash_attention(SDPAParams(*(*heads, *plain)))
 
 
 def _attend_by_flash(query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Part:
