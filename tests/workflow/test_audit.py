@@ -4,13 +4,14 @@ import re
 from unittest.mock import patch
 
 import h5py
+import pandas as pd
 import pytest
 from scipy.special import log_softmax
 from support import copy_checkout, icldyn, records, save_tiny_model, snakemake, tiny_config, tiny_network
 
 from icldyn import InputError
 from icldyn.audit import deep
-from icldyn.audit.check import Audit
+from icldyn.audit.check import Audit, compare
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.series import read_series
 from icldyn.store.hashes import hash_file
@@ -109,6 +110,14 @@ def test_a_number_edited_with_all_its_hashes_is_caught_by_recomputing(copy):
     done = icldyn("audit", copy, check=False)
     assert done.returncode == 1
     assert "ode_errors.csv is not what its stored arrays give: row 0 has median_mse" in done.stdout
+
+
+def test_another_machines_rounding_of_a_zero_exponent_passes_and_a_tiny_error_is_still_compared():
+    stored = pd.DataFrame({"row": ["0", "1"], "alpha": ["-0.5", "2.5e-16"], "mse": ["0.01", "4e-16"]})
+    assert compare(stored, stored.assign(alpha=["-0.5", "1e-15"])) == 4
+    for changed in ({"alpha": ["-0.5", "1e-9"]}, {"mse": ["0.01", "5e-16"]}):
+        with pytest.raises(ValueError, match="row 1 has"):
+            compare(stored, stored.assign(**changed))
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,8 @@ from icldyn.store.stamp import read_stamp
 
 # Tables keep nine digits; the slack is for an iterative fit on another machine's libraries.
 RELATIVE, ABSOLUTE = 1e-6, 1e-30
+# A quantity with a sign can cancel to zero, as a flat curve's exponent does. What is left differs between machines.
+CANCELLED = 1e-12
 MOST_NAMED = 100
 
 
@@ -187,18 +189,30 @@ def compare(stored: pd.DataFrame, rebuilt: pd.DataFrame) -> int:
     if len(stored) != len(rebuilt) or set(stored.columns) != set(rebuilt.columns):
         raise ValueError(f"it has {len(stored)} rows where {len(rebuilt)} are expected, or other columns")
     ours, theirs = stored.to_numpy(object), rebuilt[stored.columns].to_numpy(object)
-    for row, place in np.argwhere(ours != theirs):
-        if not _close(text := ours[row, place], expected := theirs[row, place]):
-            raise ValueError(f"row {row} has {stored.columns[place]} {text[:60]!r}, and not {expected[:60]!r}")
+    differing = ours != theirs
+    for place in np.flatnonzero(differing.any(axis=0)):
+        absolute = CANCELLED if _has_a_sign(theirs[:, place]) else ABSOLUTE
+        for row in np.flatnonzero(differing[:, place]):
+            text, expected = ours[row, place], theirs[row, place]
+            if not _close(text, expected, absolute):
+                raise ValueError(f"row {row} has {stored.columns[place]} {text[:60]!r}, and not {expected[:60]!r}")
     return int(stored.drop(columns="row").apply(pd.to_numeric, errors="coerce").notna().to_numpy().sum())
 
 
-def _close(stored: str, rebuilt: str) -> bool:
-    """For a number, or a list of them."""
-    ours, theirs = ([number(part) for part in text.strip("[]").split(";")] for text in (stored, rebuilt))
+def _numbers(cell: str) -> list[float | None]:
+    """Read a cell that holds a number, or a list of them. Any other text gives None."""
+    return [number(part) for part in cell.strip("[]").split(";")]
+
+
+def _has_a_sign(column: Iterable[str]) -> bool:
+    return any(value is not None and value < 0 for cell in column for value in _numbers(cell))
+
+
+def _close(stored: str, rebuilt: str, absolute: float) -> bool:
+    ours, theirs = _numbers(stored), _numbers(rebuilt)
     return len(ours) == len(theirs) and all(
         a is not None
         and b is not None
-        and (math.isclose(a, b, rel_tol=RELATIVE, abs_tol=ABSOLUTE) or (math.isnan(a) and math.isnan(b)))
+        and (math.isclose(a, b, rel_tol=RELATIVE, abs_tol=absolute) or (math.isnan(a) and math.isnan(b)))
         for a, b in zip(ours, theirs, strict=True)
     )
