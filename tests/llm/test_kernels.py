@@ -11,7 +11,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 
 from icldyn import extract_pdfs, load_model
 from icldyn.llm import batched, selfcheck
-from icldyn.llm.attention import KeyValueStore, TreePass
+from icldyn.llm.attention import KeyValueStore, TreePass, _dot_products
 from icldyn.llm.kernels import attend_by_products, attend_fused, attend_on_cpu, kernels_for
 
 CODES = np.random.default_rng(1).integers(100, size=70)
@@ -19,7 +19,7 @@ FUSED = "_scaled_dot_product_efficient_attention"
 needs_cuda = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")]
 
 
-def stand_in(query, key, value, bias, compute_log_sumexp, scale):
+def stand_in(query, key, value, bias, compute_log_sumexp, is_causal, scale):
     assert compute_log_sumexp
     assert query.shape[:2] == key.shape[:2] == value.shape[:2]
     assert bias is None or bias.shape == (*query.shape[:3], key.shape[2])
@@ -27,13 +27,17 @@ def stand_in(query, key, value, bias, compute_log_sumexp, scale):
         assert (tensor.ndim, tensor.dtype, tensor.stride(3)) == (4, query.dtype, 1)
         assert not any(number % 8 for number in (*tensor.stride()[:3], tensor.storage_offset()))
     scores = query.float() @ key.float().mT * scale + (0 if bias is None else bias)
+    if is_causal:
+        scores += torch.full_like(scores, -torch.inf).triu(1)
     output = (scores.softmax(-1) @ value.float()).to(query.dtype).transpose(1, 2).contiguous().transpose(1, 2)
     return output, torch.nn.functional.pad(scores.logsumexp(-1), (0, -query.shape[2] % 32), value=torch.inf), None, None
 
 
 def rounding(query, keys, values, mask, scale):
     """Scores in the model's own precision."""
-    scores = ((query * scale) @ keys[:, None].mT).float() + (0 if mask is None else mask)
+    scores = ((query * scale) @ keys[:, None].mT).float()
+    if mask is not None:
+        scores += torch.full_like(scores, -torch.inf).triu(1) if mask == "causal" else mask
     return scores.softmax(-1).to(values.dtype) @ values[:, None], scores.logsumexp(-1)
 
 
@@ -48,22 +52,24 @@ def fused(monkeypatch):
     return install
 
 
-def errors(kernel, dtype, masked, device="cpu"):
+def errors(kernel, dtype, masking, device="cpu"):
     """Of the output, relative, and of the log-sum-exp, at scores near 100."""
     torch.manual_seed(0)
-    query, keys = ((torch.randn(2, *shape, 64) + 3.5).to(dtype) for shape in ((3, 37), (203,)))
+    tokens, first_hidden = {"none": (37, 203), "bias": (37, 100), "causal": (203, 1)}[masking]
+    query, keys = ((torch.randn(2, *shape, 64) + 3.5).to(dtype) for shape in ((3, tokens), (203,)))
     values = torch.randn(2, 203, 64).to(dtype)
-    mask = torch.full((37, 203), -torch.inf, dtype=dtype).triu(100) if masked else None
-    scores = torch.einsum("hgtw,hlw->hgtl", query.double(), keys.double()) / 8 + (mask if masked else 0)
+    bias = torch.full((tokens, 203), -torch.inf, dtype=dtype).triu(first_hidden)
+    scores = torch.einsum("hgtw,hlw->hgtl", query.double(), keys.double()) / 8 + bias
     expected = torch.einsum("hgtl,hlw->hgtw", scores.softmax(-1), values.double())
-    output, score = kernel(*(part if part is None else part.to(device) for part in (query, keys, values, mask)), 1 / 8)
+    mask = {"none": None, "bias": bias.to(device), "causal": "causal"}[masking]
+    output, score = kernel(query.to(device), keys.to(device), values.to(device), mask, 1 / 8)
     assert (output.dtype, score.dtype) == (dtype, torch.float32)
     return float((output.cpu() - expected).norm() / expected.norm()), float(
         (score.cpu() - scores.logsumexp(-1)).abs().max()
     )
 
 
-@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize("masking", ["none", "bias", "causal"])
 @pytest.mark.parametrize(("dtype", "gap"), [(torch.bfloat16, 3e-3), (torch.float16, 4e-4), (torch.float32, 1e-4)])
 @pytest.mark.parametrize(
     ("kernel", "device"),
@@ -72,14 +78,24 @@ def errors(kernel, dtype, masked, device="cpu"):
         *(pytest.param(kernel, "cuda", marks=needs_cuda) for kernel in (attend_by_products, attend_fused)),
     ],
 )
-def test_every_kernel_is_accurate_at_large_scores(fused, kernel, device, dtype, gap, masked):
+def test_every_kernel_is_accurate_at_large_scores(fused, kernel, device, dtype, gap, masking):
     if device == "cpu":
         fused(stand_in)
     elif dtype == torch.bfloat16 and not torch.cuda.is_bf16_supported(including_emulation=False):
         pytest.skip("this card has no bfloat16")
-    output, score = errors(kernel, dtype, masked, device)
+    output, score = errors(kernel, dtype, masking, device)
     assert output < gap
     assert score < 1e-3
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.parametrize("groups", [1, 3])
+def test_a_tokens_score_for_its_own_key_is_not_rounded_to_half_precision(device, groups):
+    torch.manual_seed(0)
+    query, key = ((torch.randn(*shape, 37, 64) + 3.5).half() for shape in ((5, groups), (5,)))
+    expected = torch.einsum("hgtw,htw->hgt", query.double(), key.double())
+    found = _dot_products(query.to(device), key.to(device))
+    assert (found.cpu() - expected).abs().max() < 1e-2  # float16 steps by 0.5 at these scores
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2", "gpt_neox", "phi3"])
@@ -102,7 +118,7 @@ def raising_past(length):
 
 def wrong_past_a_tile(query, key, value, bias, **options):
     """Only without a mask, which leaves it to the long prompt to find."""
-    kept = slice(64 if bias is None else None)
+    kept = slice(64 if bias is None and not options["is_causal"] else None)
     return stand_in(query, key[:, :, kept], value[:, :, kept], bias, **options)
 
 

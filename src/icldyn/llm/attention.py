@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-from icldyn.llm.kernels import Kernel, Part
+from icldyn.llm.kernels import Kernel, Mask, Part
 
 IMPLEMENTATION = "icldyn_tree"
 
@@ -32,8 +32,15 @@ class KeyValueStore:
         for store, new in zip(self.layers[layer], (key, value), strict=True):
             store[:, start : start + new.shape[1]] = new
 
+    def read(self, layer: int, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """The keys and the values of these tokens, each (key heads, tokens, width)."""
+        keys, values = (store.transpose(0, 1)[tokens].transpose(0, 1) for store in self.layers[layer])
+        return keys, values
+
     def _allocate(self, like: Tensor) -> Tensor:
-        return like.new_empty(like.shape[0], self._capacity, like.shape[2])
+        """A token's heads lie side by side, as the model gives them, so that it is copied as one row."""
+        heads, _, width = like.shape
+        return like.new_empty(self._capacity, heads, width).transpose(0, 1)
 
 
 @dataclass
@@ -55,7 +62,7 @@ class TreePass:
         keys, values = self.trunk.layers[layer]
         # One common token stays in the masked part, so that no row of it is empty.
         common, reach = int(self.visible.min()) - 1, int(self.visible.max())
-        mask = self._mask(common, reach, query)
+        mask: Mask = "causal" if self.is_trunk else self._mask(common, reach, query)
         parts = [self.kernel(query, keys[:, common:reach], values[:, common:reach], mask, scale)]
         if common:
             parts.append(self.kernel(query, keys[:, :common], values[:, :common], None, scale))
@@ -63,8 +70,7 @@ class TreePass:
             parts.append(_attend_one(query, key, value, scale))
         for store, rows in self.ancestors:
             rows = rows.to(query.device)
-            keys, values = store.layers[layer]
-            output, score = _attend_one(query, keys[:, rows], values[:, rows], scale)
+            output, score = _attend_one(query, *store.read(layer, rows), scale)
             parts.append((output, score.masked_fill(rows < 0, -torch.inf)))
         return merge(parts)
 
@@ -94,12 +100,12 @@ def _dot_products(query: Tensor, key: Tensor) -> Tensor:
     """(key heads, groups, tokens): each token's query times its own key, in float32."""
     if not query.is_cuda or query.dtype == torch.float32:
         return (query.float() * key[:, None].float()).sum(-1)
-    # CUDA can sum half-precision products in float32, which saves copying both factors.
-    heads, groups, tokens, width = query.shape
-    queries = query.permute(2, 0, 1, 3).reshape(-1, groups, width)
-    keys = key.transpose(0, 1).reshape(-1, width, 1)
-    products = torch.bmm(queries, keys, out_dtype=torch.float32)
-    return products.view(tokens, heads, groups).permute(1, 2, 0)
+    # CUDA's matrix units sum half-precision products in float32. On them it is quicker to multiply all of a token's
+    # queries by all of its keys, and to keep the pairs of the same head, than to copy both into float32.
+    queries = query.permute(2, 0, 1, 3).flatten(1, 2)  # (tokens, key heads × groups, width)
+    products = torch.bmm(queries, key.permute(1, 2, 0), out_dtype=torch.float32)
+    by_head = products.unflatten(1, query.shape[:2])  # (tokens, key heads, groups, key heads)
+    return by_head.diagonal(dim1=1, dim2=3).permute(2, 1, 0)
 
 
 def _tree_attention(

@@ -1,17 +1,19 @@
 """Ways for all of a pass's tokens to attend to one block of keys, each of which also gives the log-sum-exp.
 
 ``query`` is (key heads, groups, tokens, width). ``keys`` and ``values`` are (key heads, length, width), and grouped
-heads share them without a copy. ``mask`` is (tokens, length), to be added to the scores, and hides no whole row.
+heads share them without a copy. ``mask`` is (tokens, length), to be added to the scores, and hides no whole row. Or it
+is ``causal``: there are as many keys as tokens, and each token sees those up to its own.
 """
 
 from collections.abc import Callable
+from typing import Literal
 
 import torch
 from torch import Tensor
-from torch.backends.cuda import SDPAParams, can_use_flash_attention
 
 Part = tuple[Tensor, Tensor]  # output (key heads, groups, tokens, width) and log-sum-exp (key heads, groups, tokens)
-Kernel = Callable[[Tensor, Tensor, Tensor, Tensor | None, float], Part]
+Mask = Tensor | Literal["causal"] | None
+Kernel = Callable[[Tensor, Tensor, Tensor, Mask, float], Part]
 
 # The fused kernel loads this many half-precision numbers at a time, so each row must start at a multiple of it.
 ALIGNMENT = 8
@@ -28,63 +30,66 @@ def kernels_for(device: torch.device) -> tuple[Kernel, ...]:
     return (attend_fused, attend_by_products) if device.type == "cuda" else (attend_by_products,)
 
 
-def attend_on_cpu(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
+def attend_on_cpu(query: Tensor, keys: Tensor, values: Tensor, mask: Mask, scale: float) -> Part:
     # With no mask, a group's heads can pass as one head of more tokens, which the kernel tiles better.
     heads = query.flatten(1, 2) if mask is None else query.flatten(0, 1)
     # The public function runs this same kernel, but drops the log-sum-exp.
     output, score = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(
-        heads[None], keys[None], values[None], attn_mask=mask, scale=scale
+        heads[None], keys[None], values[None], is_causal=mask == "causal", attn_mask=_bias(mask), scale=scale
     )
     return output.reshape(query.shape), score.reshape(query.shape[:3])
 
 
-def attend_fused(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
+def attend_fused(query: Tensor, keys: Tensor, values: Tensor, mask: Mask, scale: float) -> Part:
     """CUDA's flash kernel or, where that cannot serve, its memory-efficient one. Both keep their scores in float32."""
     if query.shape[-1] % ALIGNMENT or values.shape[-1] % ALIGNMENT:
         raise FusedKernelError(f"a head's width must be a multiple of {ALIGNMENT}, not {query.shape[-1]}")
+    _, groups, tokens, _ = query.shape
+    # The kernels know no groups. So the members of a group pass as a batch, with a stride of 0 in the keys.
+    query = query.transpose(0, 1)
+    keys, values = (block.expand(groups, -1, -1, -1) for block in (keys, values))
+    bias, causal = _bias(mask), mask == "causal"
     try:
-        if mask is None and _flash_takes(query, keys, values):
-            return _attend_by_flash(query, keys, values, scale)
-        return _attend_efficiently(query, keys, values, mask, scale)
+        if bias is None and _flash_takes(query, keys, values):
+            output, score, *_ = torch.ops.aten._scaled_dot_product_flash_attention(
+                query, keys, values, is_causal=causal, scale=scale
+            )
+        else:
+            aligned = None if bias is None else _aligned(bias).expand(*query.shape[:2], -1, -1)
+            output, score, *_ = torch.ops.aten._scaled_dot_product_efficient_attention(
+                query, keys, values, aligned, compute_log_sumexp=True, is_causal=causal, scale=scale
+            )
     except torch.OutOfMemoryError:
         raise
     except RuntimeError as error:
         raise FusedKernelError(str(error).strip().partition("\n")[0]) from error
+    score = score.narrow(2, 0, tokens)  # the memory-efficient kernel pads it to a multiple of 32
+    return output.transpose(0, 1), score.transpose(0, 1)
+
+
+def _bias(mask: Mask) -> Tensor | None:
+    """What is to be added to the scores, if anything."""
+    return mask if isinstance(mask, Tensor) else None
+
+
+def _aligned(bias: Tensor) -> Tensor:
+    length = bias.shape[1]
+    return torch.nn.functional.pad(bias, (0, -length % ALIGNMENT)).narrow(1, 0, length)
 
 
 def _flash_takes(query: Tensor, keys: Tensor, values: Tensor) -> bool:
     """Whether the flash kernel has this card, dtype and width of head."""
-    if not query.is_cuda:
-        return False
-    heads = (part.unsqueeze(0) for part in (query.select(1, 0), keys, values))
-    plain = None, 0.0, False, False  # no mask, dropout, causality or groups
-    return can_use_flash_attention(SDPAParams(*(*heads, *plain)))
+    # The last four are the mask, dropout, causality and groups.
+    call = torch.backends.cuda.SDPAParams(query, keys, values, None, 0.0, False, False)
+    return query.is_cuda and torch.backends.cuda.can_use_flash_attention(call)
 
 
-def _attend_by_flash(query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Part:
-    heads = (part.unsqueeze(0) for part in (query.flatten(1, 2), keys, values))  # a group passes as one long head
-    output, score, *_ = torch.ops.aten._scaled_dot_product_flash_attention(*heads, scale=scale)
-    return output.reshape(query.shape), score.reshape(query.shape[:3])
-
-
-def _attend_efficiently(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
-    heads, groups, tokens, _ = query.shape
-    length = keys.shape[1]
-    # The kernel knows no groups. So key heads pass as its batch, and a group as heads with a stride of 0 in the keys.
-    keys, values = (block.unsqueeze(1).expand(-1, groups, -1, -1) for block in (keys, values))
-    if mask is not None:
-        padded = torch.nn.functional.pad(mask, (0, -length % ALIGNMENT))
-        mask = padded.narrow(1, 0, length).expand(heads, groups, -1, -1)
-    output, score, *_ = torch.ops.aten._scaled_dot_product_efficient_attention(
-        query, keys, values, mask, compute_log_sumexp=True, scale=scale
-    )
-    return output, score.narrow(2, 0, tokens)  # it is padded to a multiple of 32
-
-
-def attend_by_products(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scale: float) -> Part:
+def attend_by_products(query: Tensor, keys: Tensor, values: Tensor, mask: Mask, scale: float) -> Part:
     """Plain matrix products, for any device. In float32, as bfloat16 would move a score near 100 by up to 0.25."""
     grouped = query.shape[1:3]
     scores = ((query.float() * scale).flatten(1, 2) @ keys.float().mT).unflatten(1, grouped)
+    if mask == "causal":
+        mask = scores.new_full(scores.shape[2:], -torch.inf).triu(1)
     if mask is not None:
         scores += mask
     peak = scores.amax(-1, keepdim=True)
