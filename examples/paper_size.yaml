@@ -4,9 +4,8 @@ figures: [ode]
 hardware: { device: cuda }
 ode:
   recipe: paper
-  equations: [linear, simple]
+  equations: [linear]
   snapshots: 0
   recipes:
     paper:
       linear: { training: { steps: 60000 } } # the paper's decay of the learning rate ends here
-      simple: { training: { steps: 60000 } }

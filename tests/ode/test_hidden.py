@@ -35,9 +35,9 @@ FIELDS = {
 BLOWS_UP = Family("y′ = k·y²", lambda t, y, k: k * y**2, {"k": uniform(1, 1)}, {"y": uniform(0, 2)}, t_end=1)
 
 
-def tiny(name="nonlinear", steps=20, device=CPU):
+def tiny(name="nonlinear", steps=20, device=CPU, compile="auto"):
     training = replace(RECIPE.stretched(steps / RECIPE.steps), architecture=Blocks(16, 1, 16), prompts=2)
-    return HiddenTrainer(FAMILIES[name], 1, training, 0, device)
+    return HiddenTrainer(FAMILIES[name], 1, training, 0, device, compile)
 
 
 @pytest.mark.parametrize("suite", ["held_out", "wide_parameters", "outer_initial"])
@@ -192,8 +192,10 @@ def test_off_the_cpu_the_loss_reads_nothing_back_and_compiles_as_one_graph():
 
 @pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_takes_the_cpus_steps():
-    trainers = [tiny("lotka_volterra", device=device) for device in (CPU, torch.device("cuda"))]
+@pytest.mark.parametrize("compile", ["never", "always"])
+def test_cuda_takes_the_cpus_steps(compile):
+    torch.compiler.reset()
+    trainers = [tiny("lotka_volterra"), tiny("lotka_volterra", device=torch.device("cuda"), compile=compile)]
     for trainer in trainers * 5:
         trainer.advance()
     assert trainers[1].losses.tolist() == pytest.approx(trainers[0].losses.tolist(), rel=1e-2)

@@ -1,5 +1,6 @@
 """The GPT-2 body as compiled kernels. One compiled block serves every layer, so depth adds no time to compiling."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,11 +15,24 @@ from icldyn.ode.body import BodyPass
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 NARROWEST_FLEX_HEAD = 16
-FLEX_TILES: Any = {}
+# The fastest on an H100 for the paper's 81 tokens. With torch's own tiles a step takes a tenth longer.
+FLEX_TILES: Any = {
+    "fwd_BLOCK_M": 32,
+    "fwd_BLOCK_N": 32,
+    "fwd_num_warps": 2,
+    "fwd_num_stages": 2,
+    "bwd_BLOCK_M1": 32,
+    "bwd_BLOCK_N1": 64,
+    "bwd_BLOCK_M2": 64,
+    "bwd_BLOCK_N2": 32,
+    "bwd_num_warps": 4,
+    "bwd_num_stages": 2,
+}
 
 
 def compiled_pass(tf32: bool) -> BodyPass:
     """Make a pass that gives what ``plain_pass`` gives. It is compiled when it first runs, for that one shape."""
+    warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")  # the compiler urges TF32, which the recipe decides
     run_block = torch.compile(_block, dynamic=False, fullgraph=True)
 
     def run(body: GPT2Model, tokens: Tensor) -> Any:

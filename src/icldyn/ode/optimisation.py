@@ -20,8 +20,8 @@ from icldyn.ode.recipe import HiddenTraining, Training
 
 log = logging.getLogger(__name__)
 
-# What repays compiling: about half a minute once, against some milliseconds a step.
-FEWEST_COMPILED_STEPS = 5000
+# What repays compiling: 10 to 20 seconds once, against 10 milliseconds or more a step.
+FEWEST_COMPILED_STEPS = 2000
 
 Loss = Callable[..., Tensor]
 Model = TypeVar("Model", bound=nn.Module)
