@@ -192,7 +192,7 @@ def test_the_chunk_is_fitted_to_the_free_memory(model, monkeypatch):
     for free in (1e5, 4e6, 1e12):
         monkeypatch.setattr(batched, "free_bytes", lambda _, free=free: int(free))
         sizes.append(batched.fit_chunk(model, 100, kernels.attend_on_cpu))
-    assert 16 == sizes[0] < sizes[1] < sizes[2] == batched.LARGEST_CHUNK["cpu"]
+    assert 16 == sizes[0] < sizes[1] < sizes[2] == 800
 
 
 @pytest.mark.parametrize(("dtype", "gap"), [("float32", 1e-6), ("bfloat16", 0.02), ("float16", 0.003)])

@@ -27,8 +27,6 @@ from icldyn.llm.tokens import Prompt
 
 log = logging.getLogger(__name__)
 
-# Tokens per pass beyond which nothing is gained: on a CPU the activations leave the cache.
-LARGEST_CHUNK = {"cpu": 800, "cuda": 4096}
 # Branch tokens whose keys and values are held at one time, in chunks.
 HELD_CHUNKS = 4
 
@@ -48,7 +46,15 @@ def fit_chunk(model: LanguageModel, prompt_tokens: int, kernel: Kernel) -> int:
         per_token += 4 * heads * prompt_tokens
         fixed += 4 * fixed // (config.num_hidden_layers * item)
     free = min(map(free_bytes, {weight.device for weight in model.network.parameters()}))
-    return int(np.clip((free - fixed) // 2 // per_token, 16, LARGEST_CHUNK[model.device.type]))
+    return int(np.clip((free - fixed) // 2 // per_token, 16, _largest_chunk(model.device, config.hidden_size)))
+
+
+def _largest_chunk(device: torch.device, width: int) -> int:
+    """The tokens per pass beyond which nothing is gained."""
+    if device.type == "cpu":
+        return 800  # more activations would leave the processor's cache
+    # A narrow model needs more tokens to keep a GPU busy for as long as its kernels take to launch.
+    return int(np.clip(2**24 // width, 4096, 16384))
 
 
 def hidden_states(model: LanguageModel, tokens: Ints, positions: Ints, tree_pass: Any) -> torch.Tensor:
