@@ -119,8 +119,8 @@ def test_running_out_of_memory_is_not_a_failure_to_compile(monkeypatch, wrapped)
     ("compile", "device", "start", "compiled"),
     [
         ("auto", "cuda", 0, 4),
-        ("auto", "cuda", 595_000, 4),  # once paid for, it is kept
-        ("auto", "cuda", 595_001, 0),
+        ("auto", "cuda", 598_000, 4),  # once paid for, it is kept
+        ("auto", "cuda", 598_001, 0),
         ("auto", "cpu", 30_000, 0),
         ("never", "cuda", 30_000, 0),
         ("always", "cpu", 0, 4),
