@@ -12,7 +12,7 @@ gres: false # true asks with --gres=gpu:N and not --gpus=N; or give the name, su
 sbatch_args: [] # anything else, such as [--exclude=node7]
 gpu_memory_gb: 40 # of one GPU; decides how many a model is spread over. If icldyn check finds less, that counts
 gpus_per_node: 8
-gpu_tflops: null # sustained, for estimates of time; null is what icldyn check measured, or else 60
+gpu_tflops: null # sustained, for estimates of time; null is what icldyn check measured, or else an H100's 730
 cpus: 4 # for an extraction job
 max_minutes: null # the longest job; null asks SLURM for the limits of the partitions and the QOS
 status_command: null # sacct or squeue; null is sacct where accounting is on

@@ -111,7 +111,7 @@ def test_gpus_are_asked_for_once_and_in_the_sites_way(request_of, settings, opti
     ],
 )
 def test_time_is_capped_by_every_partition_and_qos(request_of, settings, minutes):
-    assert request_of(*TRAINING, **settings).resources(3)["runtime"] == minutes
+    assert request_of(*TRAINING, **settings).resources(4)["runtime"] == minutes
 
 
 def test_what_the_check_measured_sizes_the_jobs(request_of):
@@ -120,7 +120,7 @@ def test_what_the_check_measured_sizes_the_jobs(request_of):
     checks.store_check({"verdicts": {}, "gpu": gpu}, site_with(gpu_partition="open"))
     measured = request_of("extract", "Llama-2-13b-hf", gpu_partition="open").resources(1)
     assert (assumed["gpu"], measured["gpu"]) == (1, 2)
-    assert measured["runtime"] > 3 * assumed["runtime"]  # a tenth of the rate, but loading takes as long
+    assert measured["runtime"] > 3 * assumed["runtime"]  # a hundredth of the rate, but loading takes as long
     assert request_of("extract", "Llama-2-13b-hf", gpu_partition="long").resources(1) == assumed | {
         "slurm_partition": "long"
     }
@@ -201,3 +201,28 @@ def test_one_speed_of_core_explains_the_measured_times_of_the_four_trainings(tmp
     for name, measured in minutes.items():
         seconds, _ = estimator.seconds(jobs_of(study, f"train_{name}-seed0"), [])
         assert seconds / 60 == pytest.approx(measured, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("preset", "job", "digits", "tokens_a_second"),
+    [
+        ("gpu", "extract_SmolLM2-135M", 3, 273_000),
+        ("gpu", "extract_SmolLM2-360M", 3, 176_000),
+        ("gpu", "extract_SmolLM2-1.7B", 3, 85_800),
+        ("paper", "extract_Llama-2-13b-hf", 2, 17_200),
+        ("paper", "extract_Llama-2-70b-hf", 2, 31_000 / 8),
+    ],
+)
+def test_an_extractions_estimate_is_near_its_time_on_an_h100(tmp_path, preset, job, digits, tokens_a_second):
+    """The rates are those of docs/benchmarks.md."""
+    study = plan_study(load_config({"preset": preset, "outdir": str(tmp_path), "dynamics": {"systems": ["ou"]}}))
+    (task, *_), *_ = jobs_of(study, job)
+    tokens = 1000 * {2: 12, 3: 112}[digits]
+    estimate = Estimator(study.checkpoints, True, site_with()).cost(task).gpu_seconds
+    assert estimate == pytest.approx(tokens / tokens_a_second, rel=0.25)
+
+
+@pytest.mark.parametrize(("layers", "steps_a_second"), [(12, 179), (24, 94.7)])
+def test_a_trainings_estimate_is_near_its_time_on_an_h100(request_of, layers, steps_a_second):
+    estimate = request_of("train", f"linear-gpt2-{layers}l-seed0").needs.gpu_seconds
+    assert estimate == pytest.approx(600_000 / steps_a_second, rel=0.1)

@@ -17,8 +17,9 @@ from icldyn.store.records import Record, ResultsFolder
 from icldyn.store.task import Task
 
 METHOD = """\
-Extraction: 2 FLOPs a parameter for each token, and half as much again for attention. A state takes its own digits
-  and comma and, at most, every branch; refining by mass takes fewer. Loading, once for each system, reads 2 bytes a
+Extraction: 2 FLOPs a parameter for each token, half as much again for attention, and on a GPU 4 microseconds more.
+  A state takes its own digits and comma and, at most, every branch; refining by mass takes fewer. Each step of a
+  sampled path takes 30 ms a digit. Starting, once for each system, takes 9 s, and is assumed to read 2 bytes a
   parameter at 200 MB/s.
 Training: 6 FLOPs a parameter for each token, and at least 5 ms a step. A CPU also pays for each step, layer and
   activation.
@@ -28,8 +29,8 @@ Disk: 48 bytes a refined node, 400 a state of a forecast, 4 a parameter of each 
   any other file. Downloaded models take 2 bytes a parameter more, in the Hugging Face cache.\
 """
 CORE_FLOPS = 80e9  # what a recent core reaches, counting work in this way
-GPU_TFLOPS = 60
-TRAINING_SHARE = 1 / 6  # of a GPU's rate, since the solver's matrices are small
+# Fitted to what benchmarks/gpu.py measured on an H100, counting work in this way.
+H100_EXTRACTION_TFLOPS, H100_TRAINING_TFLOPS = 730, 53
 LEAST_TIMED_SECONDS = 30  # shorter work is mostly start-up
 LOADING_SECONDS = 4  # of torch and a small model
 
@@ -42,14 +43,16 @@ class Estimator:
         self.config, self.billions, self.remote = checkpoints.config, checkpoints.billions, remote
         gpu = (stored_check(site if remote else None) or {}).get("gpu")
         self._gpu_memory_gb = min(site.gpu_memory_gb, math.ceil(gpu["memory_gb"]) if gpu else math.inf)
-        if gpu and not site.gpu_tflops:
-            tflops, source = (gpu["extraction_tflops"], gpu["training_tflops"]), "as icldyn check measured"
+        if site.gpu_tflops:
+            extraction, source = site.gpu_tflops, "from site.yaml"
+            training = extraction * H100_TRAINING_TFLOPS / H100_EXTRACTION_TFLOPS
+        elif gpu:
+            extraction, training, source = gpu["extraction_tflops"], gpu["training_tflops"], "as icldyn check measured"
         else:
-            rate = site.gpu_tflops or GPU_TFLOPS
-            tflops, source = (rate, rate * TRAINING_SHARE), "from site.yaml" if site.gpu_tflops else "assumed"
-        self._rates = f"{tflops[0]:.3g} TFLOPS in extraction and {tflops[1]:.3g} in training, {source}"
-        self.extraction_flops: float = 1e12 * tflops[0]
-        self.training_flops: float = 1e12 * tflops[1]
+            extraction, training, source = H100_EXTRACTION_TFLOPS, H100_TRAINING_TFLOPS, "as measured on an H100"
+        self._rates = f"{extraction:.3g} TFLOPS in extraction and {training:.3g} in training, {source}"
+        self.extraction_flops: float = 1e12 * extraction
+        self.training_flops: float = 1e12 * training
         self.cpu_flops = CORE_FLOPS * (site.cpus if remote else psutil.cpu_count() or 1)
         self.on_cuda = self.config.hardware.device == "cuda"
 

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from icldyn.planning.study import Study
 
 SLOW_CORE_FLOPS = 30e9  # low enough to set a time limit by
+# Seconds on an H100 that hardly depend on a model's size: for each token, for a small forward pass, and to start.
+PER_TOKEN, PER_PASS, START_UP = 4e-6, 0.03, 9
+LOADING_PER_BILLION = 10  # seconds; assumed, since it depends on the file system
+FLOAT32_SLOWDOWN = 12  # on a GPU, against half precision; assumed
 SERIES_PER_MODEL = 3
 JOINT_BRANCHES = 1000  # at most, in a joint law
 # The most that a digit's probability may differ, by the number format of the run that stored it.
@@ -34,13 +38,24 @@ def _nodes(params: dict[str, Any], states: int) -> int:
     return int(states * (10 ** params["reading"].get("digits", 1) // 9))
 
 
-def _cost(task: Task, machine: Machine, tokens: int, disk_bytes: float) -> Cost:
-    size = machine.billions(task.options["name"])
-    flops, weights_gb = 3e9 * size * tokens, size * (4 if task.params["checkpoint"]["dtype"] == "float32" else 2)
+def _cost(task: Task, machine: Machine, tokens: int, disk_bytes: float, small_passes: int = 0) -> Cost:
+    billions = machine.billions(task.options["name"])
+    in_float32 = task.params["checkpoint"]["dtype"] == "float32"
+    flops = 3e9 * billions * tokens
+    gpu_flops = machine.extraction_flops / (FLOAT32_SLOWDOWN if in_float32 else 1)
+    weights_gb = billions * (4 if in_float32 else 2)
     # Weights stream to the GPUs, but a job that may fall back to the CPU holds them whole, in float32.
-    host_gb = min(weights_gb, 48) if machine.on_cuda else 5 * size
-    seconds = flops / SLOW_CORE_FLOPS, flops / machine.extraction_flops, 30 + 10 * size
-    return Cost(*seconds, 4000 + 1000 * host_gb, 1.1 * weights_gb + 4, disk_bytes, tokens, flops / machine.cpu_flops)
+    host_gb = min(weights_gb, 48) if machine.on_cuda else 5 * billions
+    return Cost(
+        cpu_seconds=flops / SLOW_CORE_FLOPS,
+        gpu_seconds=flops / gpu_flops + PER_TOKEN * tokens + PER_PASS * small_passes,
+        start_up=START_UP + LOADING_PER_BILLION * billions,
+        memory_mb=4000 + 1000 * host_gb,
+        gpu_memory_gb=1.1 * weights_gb + 4,
+        disk_bytes=disk_bytes,
+        work=tokens,
+        seconds_here=flops / machine.cpu_flops,
+    )
 
 
 def extraction_cost(task: Task, machine: Machine) -> Cost:
@@ -52,7 +67,9 @@ def sampling_cost(task: Task, machine: Machine) -> Cost:
     params, origins = task.params, len(task.params.get("origins", [0]))
     drawn, digits = params["paths"] * params["steps"], params["reading"].get("digits", 0)
     prompts = origins * task.options["variables"]
-    return _cost(task, machine, prompts * (task.options["states"] + drawn) * (digits + 1), 80 * prompts * drawn)
+    tokens = prompts * (task.options["states"] + drawn) * (digits + 1)
+    passes = prompts * params["steps"] * max(digits, 1)
+    return _cost(task, machine, tokens, 80 * prompts * drawn, passes)
 
 
 def joint_cost(task: Task, machine: Machine) -> Cost:

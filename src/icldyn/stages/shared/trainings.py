@@ -20,6 +20,7 @@ SLOW_CORE = 3  # its time, over that of the core below
 # Seconds on the core that benchmarks/estimates.py was fitted on, and what the probe takes there.
 PER_STEP, PER_LAYER, PER_ACTIVATION, PER_FLOP = 3e-3, 2e-3, 25e-9, 1 / 70e9
 PROBE_SECONDS = 1.35e-3
+LEAST_GPU_STEP = 5e-3  # seconds, which the host takes to draw a batch and launch the optimiser
 
 
 def training_options(config: "Config", label: str) -> dict[str, Any]:
@@ -39,6 +40,14 @@ def _tokens(training: Training | HiddenTraining) -> float:
 def training_flops(params: dict[str, Any]) -> float:
     training = training_of(params)
     return training.steps * _tokens(training) * training.architecture.flops_per_token(params["layers"])
+
+
+def _gpu_seconds(params: dict[str, Any], machine: Machine) -> float:
+    """A compiled step has one shape throughout: the first step's prompts, and the last step's examples."""
+    training = training_of(params)
+    tokens = 2 * training.batch(0)[0] * training.batch(training.steps - 1)[1]
+    flops = tokens * training.architecture.flops_per_token(params["layers"])
+    return training.steps * max(flops / machine.training_flops, LEAST_GPU_STEP)
 
 
 def reference_seconds(params: dict[str, Any]) -> float:
@@ -62,7 +71,7 @@ def slowness() -> float:
 
 def training_cost(task: Task, machine: Machine) -> Cost:
     training, seconds = training_of(task.params), reference_seconds(task.params)
-    on_gpu = max(training_flops(task.params) / machine.training_flops, 0.005 * training.steps)
+    on_gpu = _gpu_seconds(task.params, machine)
     disk = 4 * training.architecture.flops_per_token(task.params["layers"]) / 6 * (len(task.outputs) - 1)
     return Cost(SLOW_CORE * seconds, on_gpu, 30, 4000, 4, disk, seconds, seconds * slowness())
 
