@@ -20,8 +20,11 @@ def against(evidence: OdeEvidence, model: str, rival: str, suite: str, steps: in
 
 
 def at_its_scale(solver: EvaluatedSolver, verdict: str) -> str:
-    """A smaller model than the paper's neither confirms nor refutes it."""
-    large = (
-        (solver.layers or 0) >= PAPERS_LAYERS and solver.width >= PAPERS_WIDTH and solver.training_steps >= PAPERS_STEPS
-    )
-    return verdict if large or verdict == "not tested" else f"{verdict} on a small model; paper's scale not tested"
+    """Add to a verdict how its model falls short of the paper's, which it then neither confirms nor refutes."""
+    if verdict == "not tested":
+        return verdict
+    if (solver.layers or 0) < PAPERS_LAYERS or solver.width < PAPERS_WIDTH:
+        return f"{verdict} on a small model; paper's scale not tested"
+    if solver.training_steps < PAPERS_STEPS:
+        return f"{verdict} at the paper's size, after {solver.training_steps:,} of its {PAPERS_STEPS:,} steps"
+    return verdict
