@@ -27,6 +27,7 @@ ROOT = Path(__file__).resolve().parents[2]
 ON_GPU, ON_CPU = (ROOT / "results/acceptance" / device for device in ("cuda", "cpu"))
 WITHOUT_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
 KILLED_TRAINING = "linear-gpt2-4l-seed0"
+MOST_SECONDS_TO_SAVE = 600
 LATE_LOSS_TOLERANCE = 0.02
 
 
@@ -57,14 +58,18 @@ def check(log: TextIO) -> str:
 def workflow(log: TextIO) -> str:
     """Kill a run once one training has saved a checkpoint, and then run the whole workflow."""
     training_log = f"ode/models/{KILLED_TRAINING}/log.h5"
-    if (ON_GPU / training_log).exists():
-        raise AssertionError(f"{ON_GPU} holds a finished training, so there is none to kill; delete the folder")
+    if ON_GPU.exists():
+        raise AssertionError(f"the run must start from nothing; delete {ON_GPU}")
     snakemake = psutil.Popen(snakemake_command(str(ON_GPU / training_log), ON_GPU), cwd=ROOT, stdout=log, stderr=log)
-    while last_saved_step() < 100:
-        if snakemake.poll() is not None:
-            raise AssertionError("the run ended before it could be killed")
-        time.sleep(0.2)
-    kill_with_children(snakemake)
+    deadline = time.monotonic() + MOST_SECONDS_TO_SAVE
+    try:
+        while last_saved_step() < 100:
+            if snakemake.poll() is not None or time.monotonic() > deadline:
+                raise AssertionError("the training saved no checkpoint")
+            time.sleep(0.2)
+    finally:
+        if snakemake.poll() is None:
+            kill_with_children(snakemake)
     killed_at = last_saved_step()
 
     # The model is small, so several of its jobs can share the GPU.

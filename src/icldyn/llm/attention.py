@@ -70,6 +70,7 @@ class TreePass:
             parts.append(_attend_one(query, key, value, scale))
         for store, rows in self.ancestors:
             rows = rows.to(query.device)
+            # A row of -1 reads the store's last token, which has been written, and is then given no weight.
             output, score = _attend_one(query, *store.read(layer, rows), scale)
             parts.append((output, score.masked_fill(rows < 0, -torch.inf)))
         return merge(parts)

@@ -31,7 +31,7 @@ FLEX_TILES: Any = {
 
 
 def compiled_pass(tf32: bool) -> BodyPass:
-    """Make a pass that gives what ``plain_pass`` gives. It is compiled when it first runs, for that one shape."""
+    """Make a pass that equals ``plain_pass`` up to rounding. It is compiled when it first runs, for that one shape."""
     warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")  # the compiler urges TF32, which the recipe decides
     run_block = torch.compile(_block, dynamic=False, fullgraph=True)
 
