@@ -2,7 +2,8 @@ PYTHON ?= python3
 PUBLISHED ?= download
 # With the environment first on PATH, a target runs as it would once the environment is activated.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
-QUESTIONS = $(basename $(notdir $(wildcard examples/questions/*.yaml)))
+CONFIGS = examples/questions
+QUESTIONS = $(basename $(notdir $(wildcard $(CONFIGS)/*.yaml)))
 BOUNDS_TESTS = tests/test_commands.py tests/workflow/test_any_snakemake.py $(addprefix tests/user_series/test_,reading.py time.py files.py future.py)
 
 .PHONY: figures reference test test-slurm test-bounds test-gpu lint benchmark benchmark-gpu lock
@@ -17,8 +18,10 @@ reference: $(QUESTIONS:%=reference-%)
 
 # One question alone, as in make reference-circle.
 reference-models: WITH = --config "published=$(PUBLISHED)"
+# make reference leaves this one out, since it needs a GPU.
+reference-paper_size: CONFIGS = examples
 reference-%: .venv
-	.venv/bin/snakemake figures $(ARGS) --configfile examples/questions/$*.yaml $(WITH)
+	.venv/bin/snakemake figures $(ARGS) --configfile $(CONFIGS)/$*.yaml $(WITH)
 	.venv/bin/python workflow/scripts/excerpt.py results/$* results/reference/$*
 	.venv/bin/python docs/tables.py
 

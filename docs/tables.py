@@ -25,6 +25,7 @@ NAMES = {name: kind.label for name, kind in baselines().items()} | {
     **{"logistic": "logistic", "lorenz": "Lorenz", "ou": "Ornstein-Uhlenbeck"},
     **{"gaussian_noise": "Gaussian noise", "uniform_noise": "uniform noise"},
     **{"gpt2-2l": "GPT-2, 2 layers", "gpt2-4l": "GPT-2, 4 layers", "gpt2-4l-fast": "the control `fast`"},
+    **{"gpt2-12l": "GPT-2, 12 layers", "gpt2-24l": "GPT-2, 24 layers"},
     **{"euler_explicit": "explicit Euler", "euler_implicit": "implicit Euler", "rk4": "RK4"},
     **{family: f"`{family}`" for family in ("nonlinear", "noisy_linear", "lotka_volterra")},
     **{"fitted_field": "fitted vector field", "smooth_map": "smooth map"},
@@ -91,8 +92,8 @@ def exponents() -> pd.DataFrame:
     return spread(pd.concat(columns), ["system"], "fit")
 
 
-def verdicts(table: str, *models: str) -> pd.DataFrame:
-    rows = read(f"claims/{table}")
+def verdicts(table: str, *models: str, folder: str = ".") -> pd.DataFrame:
+    rows = read(f"{folder}/claims/{table}")
     first, word = rows[rows.model == models[0]], "reading" if "dynamics" in table else "verdict"
     found = pd.DataFrame({"claim": first.claim.astype(str) + ". " + first.statement})
     for model in models:
@@ -221,6 +222,15 @@ def ode_errors() -> pd.DataFrame:
     return spread(rows.assign(steps=rows.steps.astype(str) + " steps"), ["method"], "steps")
 
 
+def paper_size_errors() -> pd.DataFrame:
+    rows = read("paper_size/ode_errors").query("steps in (5, 45) and method != 'rk4'")
+    columns = [
+        shown(rows, ".1e", f"{average}_mse").assign(column=f"{average}, " + rows.steps.astype(str) + " steps")
+        for average in ("median", "mean")
+    ]
+    return spread(pd.concat(columns), ["method"], "column")
+
+
 def ode_hidden() -> pd.DataFrame:
     rows = read("ode_hidden").query("examples == 23 and context == 'own' and method != 'interpolation'")
     return spread(shown(rows, ".1e", "median_mse"), ["method"], "family")
@@ -229,12 +239,13 @@ def ode_hidden() -> pd.DataFrame:
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     **{table.__name__: table for table in (exponents, horizon, surrogates, interventions, levelling, dimension)},
     **{table.__name__: table for table in (models, comparisons, hole, circle, scaling, ode_errors, ode_hidden)},
-    **{table.__name__: table for table in (views, variables, hidden_markov)},
+    **{table.__name__: table for table in (views, variables, hidden_markov, paper_size_errors)},
     "leaderboard": partial(leaderboard, "ours"),
     "leaderboard_published": partial(leaderboard, "published"),
     "claims": partial(verdicts, "dynamics", LLAMA, SMALL),
     "extended_claims": partial(verdicts, "dynamics_extended", LLAMA, SMALL),
     "ode_claims": partial(verdicts, "ode", "gpt2-4l", "gpt2-2l"),
+    "paper_size_claims": partial(verdicts, "ode", "gpt2-12l", "gpt2-24l", folder="paper_size"),
     "ode_model_free_claims": partial(verdicts, "ode_model_free", "no model"),
     "ode_control_claims": partial(verdicts, "ode_controls", "gpt2-4l", "gpt2-2l", "gpt2-4l-fast"),
     "ode_hidden_claims": partial(
