@@ -80,7 +80,8 @@ def tiny_network(family="llama", seed=0, **changes):
 
 def save_tiny_model(folder, family="llama", seed=0, tokenizer=None, **changes):
     tokenizer = tokenizer or tiny_tokenizer()
-    tiny_network(family, seed, **{"vocab_size": max(len(tokenizer), 16)} | changes).save_pretrained(folder)
+    described = {"vocab_size": max(len(tokenizer), 16), "bos_token_id": tokenizer.bos_token_id}
+    tiny_network(family, seed, **described | changes).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 

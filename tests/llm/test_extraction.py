@@ -91,14 +91,15 @@ def test_states_before_the_first_are_context_only(model, method):
 
 def test_the_prompt_is_the_same_under_every_dtype(tiny_folder):
     prompts = []
+    expected = [0, *tiny_tokenizer()("123,007,099,100,127,").input_ids]
     for dtype, kind in (("float32", np.float16), ("bfloat16", np.int8), ("float16", np.float32)):
+        prompts.clear()
         loaded = load_model(tiny_folder, "cpu", dtype)
         loaded.network.base_model.register_forward_pre_hook(
             lambda _, __, given: prompts.append(given["input_ids"][0].tolist()), with_kwargs=True
         )
         extract_pdfs(loaded, np.array([123, 7, 99, 100, 127], kind), 3, 0.999)
-    expected = [0, *tiny_tokenizer()("123,007,099,100,127,").input_ids]
-    assert prompts.count(expected) == 3
+        assert expected in prompts
 
 
 def test_a_chain_is_read_by_a_restricted_softmax(model):

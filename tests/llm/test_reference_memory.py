@@ -33,11 +33,13 @@ def test_a_series_cache_is_freed_without_the_collector(tiny_folder):
 def with_room_for(tokens, model):
     """It fails at the logits, when the pass has already written to the cache."""
 
-    def limit(_, inputs):
-        if inputs[0].shape[1] > tokens:
+    def limited(hidden):
+        if hidden.shape[1] > tokens:
             raise torch.OutOfMemoryError("CUDA out of memory")
+        return usual(hidden)
 
-    model.network.get_output_embeddings().register_forward_pre_hook(limit)
+    head = model.network.get_output_embeddings()
+    usual, head.forward = head.forward, limited
     return model
 
 

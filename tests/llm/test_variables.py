@@ -17,7 +17,7 @@ NETWORKS = {"llama2": "llama", "qwen": "qwen3", "llama3": "olmo2", "pythia": "gp
 @cache
 def tiny(kind, further=";|"):
     tokenizer = family_tokenizer(kind, further)
-    network = tiny_network(NETWORKS[kind], vocab_size=len(tokenizer))
+    network = tiny_network(NETWORKS[kind], vocab_size=len(tokenizer), bos_token_id=tokenizer.bos_token_id)
     return load_model(network, tokenizer=tokenizer), network, tokenizer
 
 

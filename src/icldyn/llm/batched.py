@@ -138,6 +138,10 @@ class BatchedRefiner:
 
         return self._refinement.grow(states, self._prompt.codes, self._prompt.digits, evaluate)
 
+    def replay(self, positions: Ints) -> Floats:
+        """The log-probabilities after these tokens of the prompt, each fed as a branch."""
+        return self._run(self._prompt.tokens[positions], positions, partial(self._branch_pass, positions, None, []))
+
     def _branches(
         self, depth: int, nodes: Ints, start: Ints, shared: Ints, held: Held, progress: Callable[[int], None] | None
     ) -> Floats:
@@ -176,8 +180,8 @@ class BatchedRefiner:
         describe: Callable[[slice], TreePass],
         inspect: Callable[[slice, torch.Tensor], None] | None = None,
     ) -> Floats:
-        """Log-probabilities of the ten digits after each token, in passes of even size."""
-        log_probs = np.empty((len(tokens), 10), np.float32)
+        """Log-probabilities of the words after each token, in passes of even size."""
+        log_probs = np.empty((len(tokens), len(self._spelling.words)), np.float32)
         done = 0
         while left := len(tokens) - done:
             rows = slice(done, done + math.ceil(left / math.ceil(left / self._chunk_size)))

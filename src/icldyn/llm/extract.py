@@ -1,6 +1,5 @@
 """Next-state distributions of a series, by whichever path is right for the model."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,17 +13,15 @@ from icldyn.dynamics.pdfs import HierarchyPDF, interleave, join, levels_of
 from icldyn.dynamics.prompts import VIEWS, Format, View
 from icldyn.dynamics.refinement import Levels, Refinement
 from icldyn.dynamics.serialisation import MOST_SYMBOLS, chain_digits, require_few
-from icldyn.errors import InputError, Wording
-from icldyn.llm.batched import BatchedRefiner, fit_chunk
-from icldyn.llm.limits import batching_obstacle, check_context
+from icldyn.errors import InputError
+from icldyn.llm.batched import BatchedRefiner
+from icldyn.llm.limits import check_context
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.running import running
-from icldyn.llm.selfcheck import self_check
-from icldyn.llm.tokens import DigitTokens, Prompt, Spelling
+from icldyn.llm.shortcuts import batched_refiner, reference_refiner, tell
+from icldyn.llm.tokens import DigitTokens, Prompt
 from icldyn.llm.whole import NumberReader
-
-log = logging.getLogger(__name__)
 
 Method = Literal["auto", "reference"]
 Progress = Callable[[int], None]
@@ -196,10 +193,11 @@ def _refine(
     first: int,
 ) -> HierarchyPDF:
     spelling = prompt.spelling
-    refiner: BatchedRefiner | RecursiveRefiner | NumberReader
+    refiner: BatchedRefiner | RecursiveRefiner | NumberReader | None = None
+    if method == "auto" and not spelling.whole:
+        refiner = batched_refiner(model, prompt, refinement, chunk_size)
     stream: Iterator[Levels]
-    if method == "auto" and not spelling.whole and can_batch(model, spelling, len(prompt.tokens)):
-        refiner = _batched_refiner(model, prompt, refinement, chunk_size)
+    if isinstance(refiner, BatchedRefiner):
         stream = map(partial(refiner.refine, progress=progress), refiner.groups(first))
     else:
         refiner = reference_refiner(model, prompt, refinement)
@@ -215,40 +213,5 @@ def _refine(
         if progress:
             progress(int(states[-1]) + 1)
     if isinstance(refiner, BatchedRefiner) and refiner.refusal:
-        _tell(model, f"attends by plain matrix products, which is slower: the fused kernel fails ({refiner.refusal})")
+        tell(model, f"attends by plain matrix products, which is slower: the fused kernel fails ({refiner.refusal})")
     return join(parts)
-
-
-def _batched_refiner(
-    model: LanguageModel, prompt: Prompt, refinement: Refinement, chunk_size: int | None
-) -> BatchedRefiner:
-    faults = self_check(model, prompt.spelling)
-    if faults.fused_kernel:
-        _tell(model, f"attends by plain matrix products, which is slower: the fused kernel {faults.fused_kernel}")
-    chunk_size = chunk_size or fit_chunk(model, len(prompt.tokens), faults.kernels[0])
-    return BatchedRefiner(model, prompt, refinement, chunk_size, faults.kernels)
-
-
-def reference_refiner(model: LanguageModel, prompt: Prompt, refinement: Refinement) -> RecursiveRefiner | NumberReader:
-    """One that uses only the model's own forward pass."""
-    fault = self_check(model, prompt.spelling).cache
-    if prompt.spelling.whole:
-        return NumberReader(model, prompt)
-    if fault:
-        _tell(model, f"reads the whole prompt again for each branch: going on from its cache {fault}")
-    return RecursiveRefiner(model, prompt, refinement, cached=not fault)
-
-
-def can_batch(model: LanguageModel, spelling: Spelling, tokens: int) -> bool:
-    fault = self_check(model, spelling).tree_attention
-    obstacle = batching_obstacle(model.network.config, tokens) or (fault and f"tree attention {fault}")
-    if obstacle:
-        _tell(model, f"takes the slow reference path: {obstacle}")
-    return not obstacle
-
-
-def _tell(model: LanguageModel, notice: Wording) -> None:
-    """Once, however many series the model reads."""
-    if notice not in model.notices:
-        model.notices.append(notice)
-        log.warning("%s %s.", model.name, notice)

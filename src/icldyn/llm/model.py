@@ -124,7 +124,7 @@ def _borrowed(network: Any, device: str, dtype: str, tokenizer: Any) -> Language
     if not isinstance(tokenizer, PreTrainedTokenizerBase):
         raise InputError("a network in memory needs tokenizer=: a transformers tokenizer, or the id or folder of one")
     name = network.config.name_or_path or type(network).__name__
-    return LanguageModel(name, network, DigitTokens(tokenizer, name), borrowed=True)
+    return LanguageModel(name, network, DigitTokens(tokenizer, name, network.config), borrowed=True)
 
 
 def _network(source: Source, config: Any, dtype: torch.dtype | None, target: torch.device) -> Any:
@@ -176,6 +176,6 @@ def load_description(source: Source) -> tuple[Any, DigitTokens]:
             f"the folder {name} has no tokenizer. Save one there, or set this checkpoint's tokenizer to the id or "
             "folder of a model that has it."
         )
-    tokens = DigitTokens(load(AutoTokenizer, name, revision), source.name)
+    tokens = DigitTokens(load(AutoTokenizer, name, revision), source.name, config)
     tokens.spelling(3)  # so that one which cannot write numbers is refused before its weights are read
     return config, tokens

@@ -59,7 +59,7 @@ def _read_in_float32(network: Any, words: Ints, found: list[Tensor]) -> Iterator
         yield
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def word_probabilities(
     network: Any, prompts: list[Prompt], dtype: torch.dtype, device: torch.device | None = None
 ) -> Floats:
@@ -72,7 +72,14 @@ def word_probabilities(
     with _Converting(network, dtype, device), _read_in_float32(network, prompts[0].spelling.words, found):
         network(input_ids=ids, use_cache=False)
     logits = readout.capped(found[-1], network.config.get_text_config()).cpu().double()
-    return logits[:, prompts[0].readouts].softmax(-1).numpy()
+    return logits[:, prompts[0].readouts - ids.shape[1]].softmax(-1).numpy()
+
+
+def rounding_error(network: Any, prompt: Prompt) -> float:
+    """The most that the network's number format moves a probability on this prompt, against the next finer format."""
+    finer = torch.float64 if network.dtype == torch.float32 else torch.float32
+    rounded, exact = (word_probabilities(network, [prompt], dtype) for dtype in (network.dtype, finer))
+    return float(np.abs(rounded - exact).max())
 
 
 def try_precisions(

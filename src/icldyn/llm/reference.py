@@ -18,6 +18,7 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.refinement import Levels, Refinement
 from icldyn.llm import readout
 from icldyn.llm.model import LanguageModel
+from icldyn.llm.plain import plain_logits
 from icldyn.llm.tokens import Prompt
 
 log = logging.getLogger(__name__)
@@ -72,6 +73,15 @@ class RecursiveRefiner:
             shape = self._refinement.grow(states, codes, digits, lambda _, nodes: np.zeros((len(nodes), 10)))
             search({p for depth, (nodes, _) in enumerate(shape) for p in prefixes(depth, nodes)} - found.keys())
         return self._refinement.grow(states, codes, digits, evaluate)
+
+    def replay(self, positions: Ints) -> Floats:
+        """The log-probabilities after these tokens of the prompt, each fed as a branch. It uses the refiner up."""
+        distinct, repeated = np.unique(positions, return_inverse=True)
+        rows = []
+        for position in distinct:
+            logits, _ = self._forward(self._prompt.tokens[[position]], self._cache_of(position, position))
+            rows.append(readout.log_probabilities(logits, self._prompt.spelling.words))
+        return np.concatenate(rows)[repeated]
 
     def continuation(self) -> Callable[[Ints], Floats]:
         """A function that goes on from the prompt by some tokens, and gives the log-probabilities of the next word.
@@ -130,11 +140,11 @@ class RecursiveRefiner:
         """The logits after each token, and the cache with these tokens in it."""
         network, device = self._model.network, self._model.device
         if self._cache_name is None:
-            tokens = tokens if cache is None else np.r_[cache, tokens]
-            return network(input_ids=torch.as_tensor(tokens, device=device)[None], use_cache=False).logits[0], tokens
+            read = tokens if cache is None else np.r_[cache, tokens]
+            return plain_logits(network, read, np.arange(len(read) - len(tokens), len(read))), read
         ids = torch.as_tensor(tokens, device=device)[None]
         output = network(input_ids=ids, use_cache=True, **{self._cache_name: cache})
-        return output.logits[0], getattr(output, self._cache_name)
+        return output.logits[0, -len(tokens) :], getattr(output, self._cache_name)
 
     def _fork(self, cache: Any, length: int | None = None) -> Any:
         """A cache that can grow without changing this one. A plain one shares tensors: it never writes in place."""

@@ -12,11 +12,12 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.prompts import Format
 from icldyn.errors import InputError
 from icldyn.llm.continuations import Apart, Together
-from icldyn.llm.extract import Codes, Method, can_batch, chain_prompt, series_prompt
+from icldyn.llm.extract import Codes, Method, chain_prompt, series_prompt
 from icldyn.llm.limits import check_context
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.running import running
 from icldyn.llm.selfcheck import self_check
+from icldyn.llm.shortcuts import can_batch, can_use_cache
 from icldyn.llm.tokens import Prompt, Spelling
 
 MOST_PATHS = 100_000
@@ -85,12 +86,14 @@ def sample_paths(
 
 def reader_after(model: LanguageModel, prompt: Prompt, steps: int, method: Method) -> Together | Apart:
     spelling = prompt.spelling
+    faults = self_check(model, _as_digits(spelling.within or spelling) if spelling.whole else spelling)
+    # The shortcuts are checked at the length that the paths will reach, with the series repeated in their place.
+    codes = np.resize(prompt.codes, len(prompt.codes) + steps * spelling.variables)
+    with_path = Prompt(np.array(spelling.spell(codes)), codes, spelling)
     prompt = replace(prompt, tokens=np.r_[prompt.tokens, spelling.gap].astype(int))  # up to the first word to draw
-    checked = _as_digits(spelling.within or spelling) if spelling.whole else spelling
-    faults = self_check(model, checked)
-    if method == "auto" and can_batch(model, checked, spelling.size(prompt.states + steps)):
+    if method == "auto" and can_batch(model, with_path, faults):
         return Together(model, prompt, steps, faults.kernels[0])
-    return Apart(model, prompt, cached=not faults.cache)
+    return Apart(model, prompt, cached=can_use_cache(model, with_path, faults))
 
 
 @cache

@@ -44,19 +44,30 @@ _found: WeakKeyDictionary[LanguageModel, dict[tuple[Spelling, object], Faults]] 
 def self_check(model: LanguageModel, spelling: Spelling) -> Faults:
     """Once per model and spelling. A model whose outputs depend on later tokens is refused.
 
-    One that is being trained is checked again whenever it has changed: with its first, flat weights, a fault may hide.
+    It is checked again whenever its weights or hooks have changed: with a training's first weights, a fault may hide.
     """
     spelling = spelling.within or spelling  # a separator changes nothing that is checked
     known, weights = _found.setdefault(model, {}), model.network.parameters() if model.borrowed else ()
-    key = spelling, hash(tuple((weight.dtype, weight.device, float(weight.detach().sum())) for weight in weights))
+    sums = tuple((weight.dtype, weight.device, float(weight.detach().sum())) for weight in weights)
+    key = spelling, hash((sums, hooks_of(model.network)))
     if key not in known:
-        with _unrounded_logits(model, spelling.words):
+        with unrounded_logits(model, spelling.words):
             known[key] = _check(model, spelling)
     return known[key]
 
 
+def hooks_of(network: Any) -> tuple[int, ...]:
+    """The ids of the hooks that run in the network's forward pass."""
+    return tuple(hook for module in network.modules() for hook in (*module._forward_pre_hooks, *module._forward_hooks))
+
+
+def allowed_gap(model: LanguageModel) -> float:
+    """How far rounding may move a probability, in the model's number format."""
+    return 1e-4 if model.network.dtype == torch.float32 else 5e-2
+
+
 @contextmanager
-def _unrounded_logits(model: LanguageModel, words: Ints) -> Iterator[None]:
+def unrounded_logits(model: LanguageModel, words: Ints) -> Iterator[None]:
     """Have plain passes give the digits' logits in float32, as the batched path does.
 
     GPT-2's lie near -100, where bfloat16 steps by 0.5. That would pass for a fault of the shortcut's.
@@ -82,7 +93,7 @@ def _check(model: LanguageModel, spelling: Spelling) -> Faults:
     codes = codes % len(spelling.words) if spelling.chain else codes
     prompt, longer = _prompt(codes[: max(len(codes) - 1, 1)], spelling), _prompt(codes, spelling)
     last = len(prompt.codes) - 1
-    allowed = 1e-4 if model.network.dtype == torch.float32 else 5e-2
+    allowed = allowed_gap(model)
 
     def plain(text: Prompt) -> Levels:
         return (NumberReader(model, text) if spelling.whole else RecursiveRefiner(model, text, RULE, False)).refine(

@@ -114,10 +114,9 @@ class Prompt:
 class DigitTokens:
     """The ways in which a tokenizer can write numbers. ``layout`` is ``digit``, ``grouped`` or ``merged``."""
 
-    def __init__(self, tokenizer: Any, name: str) -> None:
+    def __init__(self, tokenizer: Any, name: str, config: Any = None) -> None:
         self._tokenizer, self._name = tokenizer, name
-        # A family with no BOS starts each document after the previous one's EOS.
-        self._first = tokenizer.bos_token_id if tokenizer.bos_token_id is not None else tokenizer.eos_token_id
+        self._first = _first_token(tokenizer, config)
         if self._first is None:
             raise InputError(f"the tokenizer of {name} has neither a BOS nor an EOS token to put before the series")
         self._spellings: dict[tuple[PromptFormat, int, bool], Spelling | None] = {}
@@ -225,6 +224,20 @@ class DigitTokens:
             f"{about} {fault} the format {named(prompt_format)}: it reads {text!r} as {pieces}."
             + f" {spaced}" * (not unknown and not prompt_format.before_digit)
         )
+
+
+def _first_token(tokenizer: Any, config: Any) -> Any:
+    """The token before a series: the tokenizer's BOS, or else the BOS of the model's configuration, or else the EOS.
+
+    A family with no BOS starts each document after the previous one's EOS.
+    """
+    if tokenizer.bos_token_id is not None:
+        return tokenizer.bos_token_id
+    named = getattr(config.get_text_config(), "bos_token_id", None) if config else None
+    # A configuration may hold its class's default, which in another vocabulary is a digit, or no token at all.
+    if named in range(len(tokenizer)) and len(tokenizer.convert_ids_to_tokens(named)) > 1:
+        return named
+    return tokenizer.eos_token_id
 
 
 def _by_separator(prompt_format: PromptFormat) -> list[PromptFormat]:

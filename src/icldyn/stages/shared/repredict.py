@@ -11,9 +11,9 @@ from icldyn.arrays import Ints
 from icldyn.dynamics.pdfs import log_softmax
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
-from icldyn.llm.extract import reference_refiner
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.precision import word_probabilities
+from icldyn.llm.shortcuts import reference_refiner
 from icldyn.llm.tokens import Prompt
 from icldyn.stages.shared.fetch import fetch
 from icldyn.stages.shared.models import loaded
