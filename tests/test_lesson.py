@@ -17,7 +17,11 @@ def test_the_first_lesson(tmp_path):
             program, *words = shlex.split(text)
             words = [words[0].removesuffix(".py")] if program == "python" else [program, *words]
             said.append(command(*words, cwd=tmp_path).stdout)
-    _, traced, printed = said
+    drawn, traced, printed = said
+    (compared,) = table(tmp_path / "stock/comparisons.csv")
+    shown = re.search(r"paper +SmolLM2-135M, told +(\S+) +(\S+) +(\S+)", drawn).groups()
+    stored = [float(compared[f"late_ratio{end}"]) for end in ("", "_lo", "_hi")]
+    assert [*map(float, shown)] == pytest.approx(stored, rel=0.005)
     assert "losses/SmolLM2-135M/stock-seed2-as-told.h5" in traced
     fits = {(row["prompt_format"], row["loss"], row["method"]): row for row in table(tmp_path / "stock/fits.csv")}
     alpha = float(fits["told", "bhattacharyya", "loglog"]["alpha"])

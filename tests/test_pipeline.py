@@ -61,7 +61,7 @@ def test_a_chain_of_many_symbols_has_the_losses_of_its_counts():
 def test_a_fit_and_a_plot_go_by_the_systems_own_loss():
     series = icldyn.simulate("logistic", states=300)
     losses = icldyn.score(icldyn.predict("linear_ar1", series), series)
-    frames = [losses.assign(absolute_error=height * (losses.state + 1e-9) ** -0.5) for height in (1, 2, 4)]
+    frames = [losses.assign(absolute_error=2**seed * (losses.state + 1e-9) ** -0.5, seed=seed) for seed in range(3)]
     found = icldyn.fit(frames)
     assert (found.loss, [found.alpha, found.lo, found.hi]) == ("absolute_error", pytest.approx([-0.5] * 3, abs=0.002))
     assert np.isnan(icldyn.fit(frames[0]).lo)

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from icldyn.analysis.run_data import RunData
+from icldyn.analysis.run_data import OpenedRun, RunData
 from icldyn.errors import InputError
 from icldyn.store.formats.frames import read_frame
 from icldyn.store.hashes import matches
@@ -101,7 +101,7 @@ class Results:
         first = found[~(found.repeat | found.replayed | found.variant) & (found["view"] == (view or "joint"))]
         if len(found := first if len(first) == 1 else found) > 1:
             raise InputError(f"{len(found)} runs match; give a seed or one of the labels {', '.join(found.label)}")
-        return RunData(self._runs[found.index[0]], self._checked)
+        return OpenedRun(self._runs[found.index[0]], self._checked, self._folder)
 
     @property
     def _tables(self) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """One model's stored arrays for one series."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from icldyn.analysis.setups import Setup, labelled
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.pdfs import HierarchyPDF
-from icldyn.dynamics.series import Series
+from icldyn.dynamics.prompts import named
+from icldyn.dynamics.series import Origin, Series
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.series import read_series
+from icldyn.store.records import ResultsFolder, hash_of
 from icldyn.store.runs import Run
 
 # A chain's symbols have no order, so these mean nothing for it.
@@ -68,3 +72,54 @@ class RunData:
     def losses(self) -> pd.DataFrame:
         """A row per state, with every loss and the prediction's moments."""
         return losses_frame(self.stored_losses[0], bool(self._run.n_states), self._run.headline_loss)
+
+
+class OpenedRun(RunData):
+    """A run whose series, predictions and losses say what they are of, as those of the Python functions do."""
+
+    def __init__(self, run: Run, locate: Callable[[str], Path], folder: ResultsFolder) -> None:
+        super().__init__(run, locate)
+        self._folder = folder
+
+    @cached_property
+    def series(self) -> Series:
+        return replace(read_series(self._locate(self._run.series)), origin=self._origin)
+
+    @cached_property
+    def pdfs(self) -> HierarchyPDF:
+        pdfs, codes = read_pdfs(self._locate(self._run.pdfs)), self.codes
+        read = self._folder.record(self._run.pdfs)["inputs"].get(self._run.series)
+        if read and read["sha256"] != hash_of(self._folder.record(self._run.series)):
+            codes = codes[:0]  # the series that the model read has been replaced, so none may match
+        return replace(pdfs, codes=codes, view=self._run.view, predictor=self._predictor)
+
+    @cached_property
+    def losses(self) -> pd.DataFrame:
+        """A row per state, with every loss and the prediction's moments."""
+        run = self._run
+        arrays, metadata = self.stored_losses
+        setup = Setup(
+            digits=run.digits,
+            past_scaling=run.scaling == "past",
+            view=run.view,
+            predictor=self._predictor,
+            prompt_format=str(named(metadata.get("prompt_format") or "paper")),
+            temperature=float(run.temperature or 1),
+            stale=bool(self._folder.staleness(run.losses)),
+        )
+        return labelled(losses_frame(arrays, bool(run.n_states), run.headline_loss), self._origin, setup)
+
+    @property
+    def _predictor(self) -> str:
+        """The checkpoint's id, as ``load_model`` takes it. The authors' models have only a name."""
+        return str(self._folder.record(self._run.pdfs)["facts"].get("model", self._run.model))
+
+    @property
+    def _origin(self) -> Origin:
+        run, record = self._run, self._folder.find(self._run.series)
+        params = record["params"] if record else {}
+        parameters = dict(params.get("parameters", {}))
+        parameters |= {name: params[name] for name in ("horizon", "points_per_period") if name in params}
+        if "definition" in params:
+            return Origin.of_file(params["definition"], parameters, run.seed)
+        return Origin(params.get("system", run.system_and_size), parameters, run.seed)

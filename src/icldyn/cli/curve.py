@@ -1,6 +1,8 @@
 """``icldyn curve``."""
 
+import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +11,8 @@ from typer import Option
 from icldyn.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from icldyn.config.schema import Config
 
 SYSTEMS = ["markov", "noisy_logistic", "ou"]
@@ -47,11 +51,12 @@ def curve(
     }
     settings = merge(settings, read_yaml(configfile) if configfile else {})
     given = {"seeds": seeds and [*range(seeds)], "states": states, "digits": digits, "prompt_format": prompt_format}
-    given["checkpoints"] = model and _checkpoints(model, usual)
     settings = merge(settings, {"dynamics": {name: value for name, value in given.items() if value is not None}})
     dynamics = settings["dynamics"]
     if not isinstance(dynamics, dict):
         load_config(settings)  # which says so
+    if model:
+        dynamics["checkpoints"] = _checkpoints(model, dynamics["checkpoints"], usual)
     for option, key in ((states, "system_states"), (digits, "system_digits")):
         if option:  # it holds for every system
             dynamics[key] = dict.fromkeys(merged_config(settings | {"dynamics": {}})["dynamics"][key])
@@ -65,37 +70,65 @@ def curve(
     _summarise(study.outdir, {run.system: run.headline_loss for run in study.runs}, targets)
 
 
-def _checkpoints(models: list[str], usual: dict[str, Any]) -> list[dict[str, Any]]:
-    """Where the last parts of two ids are alike, the whole ids are their names."""
+def _same_place(configured: Any, asked: str) -> bool:
+    if not isinstance(configured, str):
+        return False
+    first, second = (os.path.expanduser(path) for path in (configured, asked))  # noqa: PTH111 (Path's own may raise)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _checkpoints(models: list[str], configured: Any, usual: dict[str, Any]) -> list[dict[str, Any]]:
+    """Give each model the settings' entries for it. Ids whose last parts are alike are named by the whole id."""
     from icldyn.config.sweeps import safe_name
 
+    listed = [entry for entry in configured if isinstance(entry, dict)] if isinstance(configured, list) else []
     names = [safe_name(model).lower() for model in models]
-    return [
-        (usual if model == usual["id"] else {"id": model})
-        | ({"name": safe_name(model.replace("/", "-")[-64:])} if names.count(name) > 1 else {})
-        for model, name in zip(models, names, strict=True)
-    ]
+    checkpoints = []
+    for model, name in zip(models, names, strict=True):
+        entries = [entry for entry in listed if _same_place(entry.get("id"), model)]
+        if not entries:
+            entries = [usual if model == usual["id"] else {"id": model}]
+        if names.count(name) > 1:
+            entries = [{"name": safe_name(model.replace("/", "-")[-64:])} | entry for entry in entries]
+        checkpoints += entries
+    return checkpoints
+
+
+def _names_of_file(file: str, defined: dict[str, Any]) -> list[str]:
+    """Give the names that the settings have for a system's file, or else name it after itself."""
+    from icldyn.dynamics.systems import SYSTEMS as BUILT_IN
+
+    files = {name: entry.get("file") if isinstance(entry, dict) else entry for name, entry in defined.items()}
+    if names := [name for name in files if _same_place(files[name], file)]:
+        return names
+    name = re.sub("[^a-z0-9]+", "_", Path(file).stem.lower())[:32]
+    if name in BUILT_IN or not name[:1].isalpha():
+        name = f"own_{name}"
+    if files.get(name):
+        raise InputError(f"two systems would be named {name}, {files[name]} and {file}; rename one's file")
+    return [name]
 
 
 def _with_systems(asked: list[str], settings: dict[str, Any]) -> "Config":
-    """A file is named after itself. The settings' other systems stay defined, and only a control of these is run."""
+    """Run only these systems and their controls. The settings' other systems stay defined."""
     from icldyn.config.load import load_config, merge
-    from icldyn.dynamics.systems import SYSTEMS as BUILT_IN
 
-    defined, files, names = settings["dynamics"].get("own_systems") or {}, {}, []
+    defined = settings["dynamics"].get("own_systems") or {}
+    if not isinstance(defined, dict):
+        load_config(settings)  # which says so
+    names = []
     for word in asked:
-        name = re.sub("[^a-z0-9]+", "_", Path(word).stem.lower())[:32] if word.endswith(".py") else word
         if word.endswith(".py"):
-            name = f"own_{name}" if name in BUILT_IN or not name[:1].isalpha() else name
-            if name in files:
-                raise InputError(f"two systems would be named {name}; rename one's file")
-            files[name] = word
-        names.append(name)
-    others = [name for name in names if name not in files and name not in defined]
+            of_file = _names_of_file(word, defined)
+            defined = merge(defined, {name: {"file": word} for name in of_file})
+            names += of_file
+        else:
+            names.append(word)
+    others = [name for name in names if name not in defined]
     added = {"systems": [name for name in others if not name[:1].isupper()]}
     added["dysts"] = [name for name in others if name[:1].isupper()]
     lists = {key: [*dict.fromkeys([*more, *(settings["dynamics"].get(key) or [])])] for key, more in added.items()}
-    config = load_config(merge(settings, {"dynamics": lists | {"own_systems": files}}))
+    config = load_config(merge(settings, {"dynamics": lists | {"own_systems": defined}}))
     own = config.dynamics.own_systems
     run = {*names, *(own[name].control for name in names if name in own)}
     chosen: dict[str, Any] = {key: [name for name in listed if name in run] for key, listed in lists.items()}
@@ -111,6 +144,25 @@ def _summarise(out: Path, losses: dict[str, str], targets: list[str]) -> None:
     shown = shown[shown.variable.isna() | ~shown.duplicated(["model", "system", *READING], keep=False)]  # whole states
     varied = [name for name in READING[2:] if shown[name].nunique() > 1]
     columns = ["model", "system", *READING[:2], *varied, "alpha", "lo", "hi"]
-    print(shown[columns].to_string(index=False, float_format="{:.2f}".format, na_rep=""))
-    compared = " The paired comparisons are in comparisons.csv and figures/paired.png." * ("comparisons" in targets)
-    print(f"Open {out / 'figures/curves.png'}. The exponents are in fits.csv.{compared}")
+    _print_table(shown[columns], _two_places)
+    if "comparisons" in targets:
+        _print_ratios(read_frame(out / "comparisons.csv"))
+    print(f"Open {out / 'figures/curves.png'}. The exponents are in fits.csv.")
+    if "comparisons" in targets:
+        print("The paired comparisons are in comparisons.csv and figures/paired.png.")
+
+
+def _print_ratios(comparisons: "pd.DataFrame") -> None:
+    shown = comparisons.rename(columns={"late_ratio": "ratio", "late_ratio_lo": "lo", "late_ratio_hi": "hi"})
+    swept = ["swept_value"] if shown.swept_value.notna().any() else []
+    print("\nThe loss of a over that of b, in the second half of the series, with its 95% interval:")
+    _print_table(shown[["system", *swept, "a", "b", "ratio", "lo", "hi"]], "{:#.3g}".format)
+
+
+def _two_places(number: float) -> str:
+    """Write two decimal places, or two significant digits of a number that would then look like 0."""
+    return f"{number:.2g}" if 0 < abs(number) < 0.01 else f"{number:.2f}"
+
+
+def _print_table(table: "pd.DataFrame", write: Callable[[float], str]) -> None:
+    print(table.to_string(index=False, float_format=write, formatters={"swept_value": "{:g}".format}, na_rep=""))

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from icldyn.arrays import Floats, Ints
-from icldyn.dynamics.prompts import PromptFormat
+from icldyn.dynamics.prompts import PromptFormat, View
 from icldyn.dynamics.serialisation import cell_width
 from icldyn.errors import InputError
 
@@ -78,7 +78,10 @@ class HierarchyPDF:
     prompt_format: str | PromptFormat | None = None
     whole: bool = False
     state_shape: tuple[int, ...] = ()
-    codes: Ints | None = None  # of the series, where icldyn.predict has made it
+    # What they are of, for icldyn.score. These are not stored.
+    codes: Ints | None = None
+    view: View = "joint"
+    predictor: str = "a language model"
 
     @property
     def digits(self) -> int:
@@ -175,12 +178,13 @@ def join(parts: list[HierarchyPDF]) -> HierarchyPDF:
         ),
         log_probs=tuple(np.concatenate([part.log_probs[depth] for part in parts]) for depth in depths),
         outside=np.concatenate(outside) if len(outside) == len(parts) else None,
+        codes=None,
     )
 
 
 def interleave(variables: list[HierarchyPDF]) -> HierarchyPDF:
     """Those of each variable by itself, as one stream."""
-    together, count = join(variables), len(variables)
+    together, count = replace(join(variables), view="alone"), len(variables)
     return together.only(np.arange(together.trees).reshape(count, -1).T.ravel(), (count,))
 
 

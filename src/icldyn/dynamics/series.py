@@ -1,11 +1,26 @@
 """A trajectory as a model sees it: codes, with the truth on the same scaled axis."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Categorical, Gaussian, Law, on_grid, rows_of
 from icldyn.dynamics.serialisation import Scale, chain_digits, chain_scale, encode, grid_edges
 from icldyn.dynamics.systems import System, Trajectory
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a series was drawn from."""
+
+    system: str
+    parameters: dict[str, Any]
+    seed: int
+
+    @classmethod
+    def of_file(cls, version: str, parameters: dict[str, Any], seed: int) -> "Origin":
+        """A user's system goes by the hash of its code, since its name is not the same everywhere."""
+        return cls(f"the file with the hash {version[:12]}", parameters, seed)
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +40,7 @@ class Series:
     slope: Floats | None = None  # in each state, of the second variable's mean against the first variable, scaled
     prompts: Ints | None = None  # if each state has a scale of its own: the codes on each scale, and then −1
     system: System | None = field(default=None, compare=False)  # if it is built in, and was simulated just now
+    origin: Origin | None = field(default=None, compare=False)  # from icldyn.simulate and open_results; not stored
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -54,6 +70,14 @@ class Series:
     @property
     def scaled(self) -> Floats:
         return self.scale.apply(self.values)
+
+    def stretches(self) -> list[tuple[Ints, int]]:
+        """List each prompt's codes, and the first state that it predicts. Each change of scale starts a new prompt."""
+        if self.prompts is None:
+            return [(self.codes, 0)]
+        prompts = [row[row >= 0][: len(self)] for row in self.prompts]
+        firsts = [0, *map(len, prompts[:-1])]
+        return [(codes, first) for codes, first in zip(prompts, firsts, strict=True) if first < len(self)]
 
     def head(self, states: int | None) -> "Series":
         """The first so many states, on the same scale."""

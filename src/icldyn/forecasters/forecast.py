@@ -8,6 +8,7 @@ import numpy as np
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Gaussian, on_grid
+from icldyn.dynamics.prompts import View
 from icldyn.dynamics.serialisation import decode, grid_edges
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
@@ -70,8 +71,11 @@ class Forecast:
 
     distribution: Gaussian | Floats
     extras: dict[str, np.ndarray] = field(default_factory=dict)
-    digits: int = 0  # of the series, where icldyn.predict has made it
-    codes: Ints | None = None  # likewise
+    # What it is of, where icldyn.predict has made it.
+    digits: int = 0
+    codes: Ints | None = None
+    view: View = "joint"
+    predictor: str = ""
 
     @property
     def state_shape(self) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """``icldyn.fit``."""
 
-from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,7 @@ from icldyn.analysis.dynamics.curves import exponent
 from icldyn.analysis.dynamics.evidence import Curves
 from icldyn.dynamics.fits import fit_methods
 from icldyn.errors import InputError
-
-Losses: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
+from icldyn.pipeline.pooling import Losses, frames_in
 
 
 class Exponent(NamedTuple):
@@ -27,8 +25,8 @@ def fit(losses: Losses, loss: str | None = None, method: str = "loglog") -> Expo
     """The exponent of a power law through the mean loss, as in ``fits.csv``.
 
     Args:
-        losses: a frame from ``score`` for each seed. They are cut to the shortest. Of several variables the
-            mean is fitted; keep one variable's rows to fit that.
+        losses: a frame from ``score`` for each seed, in a list or concatenated. They must differ in nothing but the
+            seed. Of several variables the mean is fitted; keep one variable's rows to fit that.
         loss: a column. By default the system's own: ``bhattacharyya``, or ``absolute_error`` if it has no noise.
         method: ``loglog``, from a context of 10 to 1,000; ``loglog_early`` or ``loglog_late``, which end and start at
             100; or ``authors``.
@@ -39,7 +37,8 @@ def fit(losses: Losses, loss: str | None = None, method: str = "loglog") -> Expo
     True
     """
     frames = frames_in(losses)
-    curves, methods = curves_of(frames, loss), fit_methods(chain=all(f.attrs.get("chain") for f in frames))
+    curves = curves_of(frames, chosen_loss(frames, loss))
+    methods = fit_methods(chain=method == "authors" and _is_chain(frames[0]))
     if not isinstance(method, str) or method not in methods:
         raise InputError(f"method must be one of {', '.join(methods)}, not {method!r}")
     (alpha, lo, hi), _ = exponent(curves, methods[method])
@@ -50,33 +49,32 @@ def fit(losses: Losses, loss: str | None = None, method: str = "loglog") -> Expo
     return Exponent(alpha, lo, hi, curves.quantity)
 
 
-def frames_in(losses: Losses) -> list[pd.DataFrame]:
-    frames = list(losses) if isinstance(losses, Iterable) and not isinstance(losses, pd.DataFrame) else [losses]
-    if not frames or not all(isinstance(frame, pd.DataFrame) for frame in frames):
-        raise InputError("losses must be a list of frames from icldyn.score, one for each seed")
-    frames = [_by_state(frame) for frame in frames]
-    for frame in frames:
-        if "state" not in frame or frame["state"].tolist() != list(range(max(len(frame), 1))):
-            raise InputError("each frame must hold one series, with the column state running from 0 and none left out")
-    return frames
+def _is_chain(frame: pd.DataFrame) -> bool:
+    if "chain" in frame.attrs:
+        return bool(frame.attrs["chain"])
+    if "crps" not in frame:
+        raise InputError(
+            "the method authors smooths a chain differently, and tells one by its empty column crps; keep it"
+        )
+    return bool(frame["crps"].isna().all())
 
 
-def _by_state(frame: pd.DataFrame) -> pd.DataFrame:
-    """The mean over the variables that it holds, if it has each of them once in every state."""
-    if not {"state", "variable"} <= set(frame) or frame.duplicated(["state", "variable"]).any():
-        return frame
-    means = frame.drop(columns="variable").groupby("state", as_index=False).mean(numeric_only=True)
-    means.attrs = frame.attrs
-    return means
-
-
-def curves_of(frames: list[pd.DataFrame], loss: str | None) -> Curves:
-    own = {frame.attrs.get("loss") for frame in frames}
-    if loss is None and (len(own) > 1 or (loss := own.pop()) is None):
-        raise InputError("these frames do not name one loss as their system's own; give one, as loss='bhattacharyya'")
-    numbers = [frame.drop(columns="state").select_dtypes("number").dropna(axis=1, how="all") for frame in frames]
-    known = [name for name in numbers[0] if all(name in frame for frame in numbers)]
+def chosen_loss(frames: list[pd.DataFrame], loss: str | None) -> str:
+    """Check that every frame has the column ``loss``, which is by default the system's own."""
+    if loss is None:
+        loss, *others = {frame.attrs.get("loss") for frame in frames}
+        if loss is None or others:
+            raise InputError(
+                "these frames do not name one loss as their system's own; give one, as loss='bhattacharyya'"
+            )
+    numbers = [frame.select_dtypes("number").dropna(axis=1, how="all") for frame in frames]
+    shared = [name for name in numbers[0] if all(name in frame for frame in numbers)]
+    known = [name for name in shared if name not in ("state", "seed", "setup")]
     if loss not in known:
         raise InputError(f"loss must be one of {', '.join(known)}, not {loss!r}")
-    values = np.array([frame[loss].to_numpy(float)[: min(map(len, frames))] for frame in frames])
-    return Curves(values, [f"frame {place}" for place in range(len(frames))], str(loss), str(loss))
+    return loss
+
+
+def curves_of(frames: list[pd.DataFrame], loss: str) -> Curves:
+    values = np.array([frame[loss].to_numpy(float) for frame in frames])
+    return Curves(values, [f"frame {place}" for place in range(len(frames))], loss, loss)

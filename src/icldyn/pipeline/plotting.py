@@ -9,7 +9,8 @@ from icldyn.analysis.table import Figure, Style
 from icldyn.errors import InputError
 from icldyn.figures.draw import draw_panel
 from icldyn.figures.palette import MODELS
-from icldyn.pipeline.fitting import Losses, curves_of, frames_in
+from icldyn.pipeline.fitting import chosen_loss, curves_of
+from icldyn.pipeline.pooling import Losses, frames_in
 from icldyn.store.formats.tables import from_csv
 from icldyn.store.naming import unquoted
 
@@ -20,7 +21,7 @@ def plot(losses: Mapping[str, Losses], ax: Axes | None = None, loss: str | None 
     From three seeds on, a band shows the 95% interval. Matplotlib's present settings apply.
 
     Args:
-        losses: for each line's name, a frame from ``score`` for each seed.
+        losses: for each line's name, a frame from ``score`` for each seed, as ``fit`` takes them.
         ax: where to draw, beside what is there. By default a new figure of pyplot's.
         loss: a column. By default the system's own.
 
@@ -34,7 +35,7 @@ def plot(losses: Mapping[str, Losses], ax: Axes | None = None, loss: str | None 
     if not isinstance(ax, Axes | None):
         raise InputError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}")
     lines = {str(name): frames_in(frames) for name, frames in losses.items()}
-    loss = curves_of([frame for frames in lines.values() for frame in frames], loss).quantity
+    loss = chosen_loss([frame for frames in lines.values() for frame in frames], loss)
     panel = loss_panel(figure := Figure(), "loss", loss, titled=False)
     legend = ax and ax.get_legend()
     earlier = list(zip(legend.legend_handles, legend.get_texts(), strict=True)) if legend else []

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -14,8 +15,9 @@ import numpy as np
 from pydantic import Field
 from tqdm.auto import tqdm
 
+from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
 from icldyn.config.fields import Count, Positive, Whole
-from icldyn.dynamics.pdfs import HierarchyPDF
+from icldyn.dynamics.pdfs import HierarchyPDF, join
 from icldyn.dynamics.prompts import VIEWS, Format, View
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
@@ -32,7 +34,8 @@ if TYPE_CHECKING:
     from icldyn.llm.model import LanguageModel
 
 QUIET_SECONDS = 1  # shorter work shows no bar
-AS_THE_WORKFLOW = {"tolerance": 0.001, "refinement": "mass", "full_every": 50, "chunk_size": None}
+TOLERANCE = 0.001
+AS_THE_WORKFLOW = {"tolerance": TOLERANCE, "refinement": "mass", "full_every": 50, "chunk_size": None}
 
 
 def predict(
@@ -78,7 +81,9 @@ def predict(
 
         # Only load_model makes one, so a baseline need not wait for torch.
         if (loaded := sys.modules.get("icldyn.llm.model")) and isinstance(model, loaded.LanguageModel):
-            return replace(_read(model, series, prompt_format, view or "joint", settings, advance), codes=series.codes)
+            pdfs = _read(model, series, prompt_format, view or "joint", settings, advance)
+            _warn_if_outside(model.name, pdfs)
+            return replace(pdfs, codes=series.codes.copy(), predictor=model.name)
         with _keeping_numpys_stream():
             forecaster = _forecaster(model, series, settings)
             if prompt_format != "auto":
@@ -87,7 +92,38 @@ def predict(
                 raise InputError("this forecaster reads each variable alone; leave out view")
             forecaster.joint &= view != "alone"
             forecaster.progress = advance
-            return replace(predict_each(forecaster, Observed.of(series)), digits=series.digits, codes=series.codes)
+            return replace(
+                _forecast(forecaster, series),
+                digits=series.digits,
+                codes=series.codes.copy(),
+                view="joint" if forecaster.joint or series.variables == 1 else "alone",
+                predictor=_name_of(model),
+            )
+
+
+def _name_of(forecaster: Any) -> str:
+    if isinstance(forecaster, str | os.PathLike):
+        return str(forecaster)
+    return str(getattr(forecaster, "__name__", type(forecaster).__name__))
+
+
+def _warn_if_outside(name: str, pdfs: HierarchyPDF) -> None:
+    """The share is rounded, so that Python shows one warning for many series."""
+    if pdfs.outside is not None and pdfs.outside.mean() > MUCH_OUTSIDE:
+        warnings.warn(
+            f"{name} put about {round(pdfs.outside.mean(), 1):.0%} of its probability outside the digits. Its "
+            "predictions and losses describe only the rest; try another prompt_format",
+            stacklevel=3,
+        )
+
+
+def _forecast(forecaster: Forecaster, series: Series) -> Forecast:
+    if series.prompts is None:
+        return predict_each(forecaster, Observed.of(series))
+    parts = [
+        predict_each(forecaster, Observed.of_codes(codes, series.digits), first) for codes, first in series.stretches()
+    ]
+    return Forecast(np.concatenate([part.on_codes(series.digits) for part in parts]))
 
 
 def _refuse_unknown(whose: str, settings: dict[str, Any], known: list[str]) -> None:
@@ -112,7 +148,11 @@ def _read(
         options = {"prompt_format": prompt_format, "chunk_size": settings["chunk_size"]}
         return extract_chain_pdfs(model, series.codes, series.symbols, **options, progress=advance)
     settings |= {"prompt_format": prompt_format, "view": view}
-    return extract_pdfs(model, series.codes, series.digits, **settings, progress=advance)
+    parts = [
+        extract_pdfs(model, codes, series.digits, **settings, first=first, progress=advance)
+        for codes, first in series.stretches()
+    ]
+    return join(parts)
 
 
 def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecaster:
@@ -145,6 +185,8 @@ def _baseline(name: str, series: Series, settings: dict[str, Any]) -> Forecaster
     kind: Any = baselines()[name]
     if kind.privileged and series.variables > 1:
         raise InputError(f"{name} reads a series of one variable, and this has {series.variables}")
+    if kind.privileged and series.prompts is not None:
+        raise InputError(f"{name} needs one scale for the whole series, and this one is scaled by its past")
     parameters = {} if name == "oracle" else signature(kind).parameters
     _refuse_unknown(name, settings, [each for each in parameters if each != "series"])
     kinds = {"prior": Positive, "seed": Annotated[Whole, Field(ge=0)]}

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +14,7 @@ from icldyn.config.schema import OwnSystem, Parameters
 from icldyn.dynamics.flows import HORIZON, describe_flow, simulate_flow
 from icldyn.dynamics.own_laws import UNLIKELY, simulate_own
 from icldyn.dynamics.own_systems import Definition
-from icldyn.dynamics.series import Series, serialise
+from icldyn.dynamics.series import Origin, Series, serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.pipeline.arguments import checked, path_in
@@ -53,7 +53,9 @@ def simulate(system: str | Path, seed: int = 0, states: int = 200, digits: int =
     describe_flow(system)
     _refuse_unknown(system, parameters, ["points_per_period"])
     points = checked("points_per_period", Positive, parameters.get("points_per_period", 10))
-    return simulate_flow(system, *shape, max(HORIZON, shape[1]), points)
+    horizon = max(HORIZON, shape[1])
+    origin = Origin(system, {"horizon": horizon, "points_per_period": points}, shape[0])
+    return replace(simulate_flow(system, *shape, horizon, points), origin=origin)
 
 
 def _refuse_unknown(name: str, parameters: dict[str, Any], known: list[str]) -> None:
@@ -72,16 +74,19 @@ def _built_in(name: str, seed: int, states: int, digits: int, parameters: dict[s
     _refuse_unknown(name, parameters, [each.name for each in fields(SYSTEMS[name])])
     system = getattr(checked("", Parameters, {name: parameters}), name)
     _require_horizon(states, system.horizon)
-    return replace(serialise(system.simulate(seed), digits, states), system=system)
+    series = serialise(system.simulate(seed), digits, states)
+    return replace(series, system=system, origin=Origin(name, asdict(system), seed))
 
 
 def _from_file(file: Path, seed: int, states: int, digits: int, parameters: dict[str, Any]) -> Series:
     horizon = checked("horizon", States, parameters.pop("horizon", OwnSystem.model_fields["horizon"].default))
     _require_horizon(states, horizon)
     entry = OwnSystem.model_construct(file=str(file), parameters=parameters, horizon=horizon)
-    notices = inspect_system("it", entry).notices
+    inspected = inspect_system("it", entry)
     series, p_value = simulate_own(Definition(file, parameters), seed, states, digits, horizon)
-    notices += [f"the trajectory of {file} does not follow its law; check simulate against law"] * (p_value < UNLIKELY)
-    for notice in notices:
+    for notice in inspected.notices:
         warnings.warn(notice.removeprefix("warning: "), stacklevel=3)
-    return series
+    if p_value < UNLIKELY:
+        warnings.warn(f"the trajectory of {file} does not follow its law; check simulate against law", stacklevel=3)
+    origin = Origin.of_file(inspected.dependencies.version, parameters | {"horizon": horizon}, seed)
+    return replace(series, origin=origin)

@@ -1,0 +1,44 @@
+"""What a frame of losses is of. Frames may be pooled if they have one setup and different seeds."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from icldyn.dynamics.prompts import View
+from icldyn.dynamics.series import Origin
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How a series was read and scored."""
+
+    digits: int
+    past_scaling: bool
+    view: View
+    predictor: str
+    prompt_format: str
+    temperature: float
+    stale: bool = False
+
+
+def labelled(losses: pd.DataFrame, origin: Origin, setup: Setup) -> pd.DataFrame:
+    """Add the columns ``seed`` and ``setup``, and describe the setup in ``attrs``.
+
+    pandas drops ``attrs`` when unlike frames are joined, so a column has a checksum of the description. It is a number,
+    so that means over rows still work.
+    """
+    parameters = json.dumps(origin.parameters, sort_keys=True, default=_plain)
+    described = {"system": origin.system, "parameters": json.loads(parameters, parse_int=float), **asdict(setup)}
+    described["predictor"] = PurePath(setup.predictor).name  # a model's folder can be spelt in many ways
+    frame = losses.assign(seed=origin.seed, setup=zlib.crc32(json.dumps(described).encode()))
+    frame.attrs = losses.attrs | {"setup": described}
+    return frame
+
+
+def _plain(parameter: Any) -> Any:
+    return parameter.tolist() if isinstance(parameter, np.ndarray | np.generic) else repr(parameter)

@@ -1,0 +1,182 @@
+"""score, fit and plot refuse what does not belong together, and take what does."""
+
+import io
+import json
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from matplotlib.figure import Figure
+from scipy import stats
+from support import ROOT, command
+
+import icldyn
+from icldyn import InputError
+from icldyn.cli.curve import _two_places, curve
+from icldyn.config.load import load_config
+from icldyn.running.direct import run_here
+from icldyn.stages.shared.stage import plan_study
+
+WELL, PAIR = ROOT / "examples/double_well.py", ROOT / "examples/ou_variables.py"
+pytestmark = pytest.mark.filterwarnings("ignore:.*outside the digits")
+
+
+def losses(system="ou", seed=0, by="linear_ar1", view=None, **options):
+    series = icldyn.simulate(system, seed, **{"states": 30} | options)
+    return icldyn.score(icldyn.predict(by, series, view=view), series)
+
+
+def through_csv(frame):
+    return pd.read_csv(io.StringIO(frame.to_csv(index=False)))
+
+
+HANDLING = {
+    "as they are": lambda frames: frames,
+    "copied and cut": lambda frames: [frame.copy()[:25] for frame in frames],
+    "some columns": lambda frames: [frame.filter(["state", "variable", "bhattacharyya"]) for frame in frames],
+    "concatenated": pd.concat,
+    "joined and split": lambda frames: [pd.concat(frames, keys=range(len(frames))).loc[i] for i in range(len(frames))],
+    "saved": lambda frames: [*map(through_csv, frames)],
+}
+MIXTURES = {
+    "system": lambda: [losses(), losses("markov", 1, "bigram")],
+    "parameters": lambda: [losses(), losses(seed=1, theta=2)],
+    "digits": lambda: [losses(), losses(seed=1, digits=3)],
+    "predictor": lambda: [losses(), losses(seed=1, by="increments")],
+    "view": lambda: [losses(PAIR, 0, "vector_ar"), losses(PAIR, 1, "vector_ar", "alone")],
+}
+
+
+@pytest.mark.parametrize("differing", MIXTURES)
+def test_a_mixture_is_refused_however_it_was_handled(differing):
+    frames = MIXTURES[differing]()
+    with pytest.raises(InputError, match=f"differ in {differing}: "):
+        icldyn.plot({"mixed": frames}, Figure().subplots())
+    for handle in HANDLING.values():
+        with pytest.raises(InputError, match=f"differ in .*{differing}"):
+            icldyn.fit(handle(frames), "bhattacharyya")
+    lines = icldyn.plot(dict(zip("ab", frames, strict=True)), Figure().subplots()).get_legend().get_texts()
+    assert len(lines) == 2
+
+
+@pytest.mark.parametrize("handling", HANDLING)
+def test_seeds_are_pooled_and_copies_are_not(handling):
+    handle, frames = HANDLING[handling], [losses("markov", seed, "bigram", states=25) for seed in range(3)]
+    bare = [pd.DataFrame({"state": range(25), "loss": frame.bhattacharyya.to_numpy()}) for frame in frames]
+    assert icldyn.fit(handle(frames), "bhattacharyya")[:3] == pytest.approx(icldyn.fit(bare, "loss")[:3])
+    for copies in ([frames[0]] * 3, [*frames, frames[0]], [frames[0].assign(seed=seed) for seed in range(3)]):
+        with pytest.raises(InputError, match=r"once|repeat the same losses"):
+            icldyn.fit(handle(copies), "bhattacharyya")
+
+
+def test_a_chain_is_still_fitted_as_one_after_a_csv_file():
+    frame = losses("markov", by="bigram", states=100)
+    assert icldyn.fit(through_csv(frame), "bhattacharyya", "authors").alpha == pytest.approx(
+        icldyn.fit(frame, method="authors").alpha
+    )
+
+
+def test_no_series_is_cut_and_no_variable_is_pooled_with_another():
+    with pytest.raises(InputError, match="from 20 to 30 states"):
+        icldyn.fit([losses(), losses(seed=1, states=20)])
+    first, second = (losses(PAIR, seed) for seed in range(2))
+    with pytest.raises(InputError, match="differ in variables"):
+        icldyn.fit([first[first.variable == 0], second[second.variable == 1]])
+    with pytest.raises(InputError, match="lack a variable"):
+        icldyn.fit(first.drop(index=41))
+
+
+def test_bins_that_are_too_coarse_give_a_warning(tiny_folder):
+    with pytest.warns(UserWarning, match="under half a bin"):
+        losses("noisy_logistic", digits=1, sigma=0.001)
+    series = icldyn.simulate("ou", states=5, digits=3)
+    pdfs = icldyn.predict(icldyn.load_model(tiny_folder), series, tolerance=0.3)
+    with pytest.warns(UserWarning, match="tolerance=0"):
+        icldyn.score(pdfs, series, 5)
+    with warnings.catch_warnings(action="error"):
+        icldyn.score(pdfs, series)
+
+
+@pytest.fixture(scope="module")
+def drawn(tiny_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("drawn")
+    dynamics = {
+        "checkpoints": [{"id": f"{tiny_folder}/", "name": "mine"}],
+        "systems": ["ou", "brownian"],
+        "past_scaling": ["brownian"],
+        "own_systems": {"well": {"file": str(WELL), "parameters": {"sigma": 0.4}}},
+    }
+    (folder / "my.yaml").write_text(yaml.safe_dump({"dynamics": dynamics}))
+    systems = ["--system", "ou", "--system", "brownian", "--system", WELL]
+    sizes = ["--seeds", 2, "--states", 40]
+    command(
+        "icldyn",
+        "curve",
+        "--model",
+        tiny_folder,
+        *systems,
+        *sizes,
+        "--configfile",
+        "my.yaml",
+        "--out",
+        "out",
+        cwd=folder,
+    )
+    config = json.loads((folder / "out/manifest.json").read_text())["config"] | {"outdir": str(folder / "out")}
+    study = plan_study(load_config(config), online=True)
+    run_here(study, study.plan.needed(study.outputs("losses")))
+    return icldyn.open_results(folder / "out")
+
+
+def test_curve_keeps_the_settings_of_a_file_and_of_a_model(drawn):
+    series = drawn.run("mine", "well", 0).series
+    assert series.law.sigma[5] / series.scale.slope == pytest.approx(0.4 * 0.1**0.5)
+
+
+def test_curve_refuses_a_file_whose_name_the_settings_give_to_another(tmp_path):
+    (tmp_path / "my.yaml").write_text(yaml.safe_dump({"dynamics": {"own_systems": {"double_well": str(PAIR)}}}))
+    with pytest.raises(InputError, match="two systems would be named double_well"):
+        curve(system=[str(WELL)], configfile=tmp_path / "my.yaml", out=tmp_path / "out")
+
+
+def test_a_small_exponent_is_not_shown_as_zero():
+    assert [_two_places(number) for number in (-0.0017, -0.5, 0)] == ["-0.0017", "-0.50", "0.00"]
+
+
+def test_stored_runs_know_what_they_are_of(drawn):
+    ou, other_seed, walk = drawn.run("mine", "ou", 0), drawn.run("mine", "ou", 1), drawn.run("mine", "brownian", 1)
+    past = drawn.run("mine", "brownian", label="brownian-seed0-past")
+    for other in (other_seed, walk):
+        with pytest.raises(InputError, match="of another series"):
+            icldyn.score(ou.pdfs, other)
+    with pytest.raises(InputError, match="differ in system"):
+        icldyn.fit([ou.losses, walk.losses])
+    with pytest.raises(InputError, match="differ in past_scaling"):
+        icldyn.fit([past.losses, walk.losses])
+    table = drawn.table("losses")
+    with pytest.raises(InputError, match="differ in scaling"):
+        icldyn.fit(table[table.system == "brownian"], "bhattacharyya")
+    found = icldyn.fit([icldyn.score(ou.pdfs, ou), other_seed.losses])
+    assert icldyn.fit(table[table.system == "ou"], "bhattacharyya")[:3] == pytest.approx(found[:3], abs=1e-4)
+
+
+@pytest.mark.parametrize(("name", "system", "parameters"), [("ou", "ou", {}), ("well", WELL, {"sigma": 0.4})])
+def test_a_seed_from_python_is_pooled_with_stored_ones(drawn, tiny_folder, name, system, parameters):
+    series = icldyn.simulate(system, 1, 40, **parameters)
+    ours = icldyn.score(icldyn.predict(icldyn.load_model(tiny_folder), series), series)
+    first, second = (drawn.run("mine", name, seed).losses for seed in range(2))
+    assert icldyn.fit([first, ours])[:3] == pytest.approx(icldyn.fit([first, second])[:3], abs=1e-4)
+
+
+def test_a_series_scaled_by_its_past_is_read_on_one_scale_at_a_time(drawn, tiny_folder):
+    run, model = drawn.run("mine", "brownian", label="brownian-seed0-past"), icldyn.load_model(tiny_folder)
+    series, stored = run.series, run.pdfs.probabilities()
+    assert len(series.stretches()) > 1
+    with pytest.warns(UserWarning, match=f"about {round(run.pdfs.outside.mean(), 1):.0%} .* outside the digits"):
+        assert icldyn.predict(model, run).probabilities() == pytest.approx(stored, abs=1e-5)
+    assert icldyn.predict(model, series.head(12)).probabilities() == pytest.approx(stored[:12], abs=1e-5)
+    persisting = icldyn.score(icldyn.predict(lambda past: stats.norm(past[-1], 0.05), run), run)
+    last_on_this_scale = series.scale.apply(np.roll(series.values, 1))
+    assert persisting["mean"][1:].to_numpy() == pytest.approx(last_on_this_scale[1:], abs=0.051)
