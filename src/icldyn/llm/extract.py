@@ -84,7 +84,8 @@ def extract_pdfs(
         prompt = series_prompt(model, read, digits, prompt_format)
         rule = Refinement(refinement, tolerance, full_every, variables := prompt.spelling.variables)
         parts.append(_extract(model, prompt, rule, method, chunk_size, numbers_done, first * variables))
-    return interleave(parts) if apart else replace(parts[0], state_shape=states.shape[1:])
+    pdfs = interleave(parts) if apart else replace(parts[0], state_shape=states.shape[1:])
+    return replace(pdfs, codes=states[first:], predictor=model.name)
 
 
 def extract_chain_pdfs(
@@ -113,7 +114,8 @@ def extract_chain_pdfs(
     outside = pdfs.outside + (1 - pdfs.outside) * np.exp(pdfs.log_probs[0][:, n_states:]).sum(axis=1)
     levels = levels_of(pdfs.log_probs[0][:, :n_states], digits := chain_digits(n_states))
     nodes = tuple(np.arange(len(level)) for level in levels)
-    return HierarchyPDF(nodes, tuple(levels), outside, pdfs.prompt_format, whole=digits > 1)
+    by_symbol = HierarchyPDF(nodes, tuple(levels), outside, pdfs.prompt_format, whole=digits > 1)
+    return replace(by_symbol, codes=prompt.codes, predictor=model.name)
 
 
 def series_codes(codes: Codes, digits: int) -> Ints:
