@@ -13,7 +13,7 @@ from icldyn.store.records import Record
 def rerun_samples(
     outdir: Path, records: dict[str, Record], fault: Callable[[str, str], None], trusted: bool = False
 ) -> list[str]:
-    """Report each disagreement to ``fault``, and return what was checked, in words.
+    """Report each disagreement to ``fault``, and say in words how many records were run again and agreed.
 
     The sample is drawn anew each time, so that nobody can know beforehand what will be looked at. Unless
     ``trusted``, no code that a record names is run: somebody else may have written the records.
@@ -25,7 +25,6 @@ def rerun_samples(
     counts: dict[str, int] = defaultdict(int)
     for (words, _), members in pools.items():
         for path, check in random.sample(members, min(len(members), members[0][1].count)):
-            counts[words] += 1
             if _runs_foreign_code(records[path]) and not trusted:
                 fault(path, f"{path} was not rerun: it takes code from outside icldyn. Allow that with --trust-code")
                 continue
@@ -33,6 +32,8 @@ def rerun_samples(
                 check.verify(outdir, records[path])
             except InputError as error:
                 fault(path, f"{path} could not be reproduced: {error}")
+            else:
+                counts[words] += 1
     return [f"{count} {words}" for words, count in counts.items()]
 
 
