@@ -16,6 +16,7 @@ from icldyn.arrays import Floats
 from icldyn.forecasters.registry import baselines
 from icldyn.published.paper import EXPONENTS
 from icldyn.store.atomic import write_bytes
+from icldyn.store.formats.tables import Shown
 
 DOCS = Path(__file__).parent
 SMALL, LLAMA = "SmolLM2-135M", "published-llama2-13b"
@@ -54,7 +55,7 @@ def shown(rows: pd.DataFrame, form: str, value: str, *ends: str) -> pd.DataFrame
     """With the column ``cell``: a value, and its interval if there is one."""
 
     def cell(row: pd.Series) -> str:
-        texts = [format(row[name], form).rstrip(".") if row[name] else "0" for name in (value, *ends)]
+        texts = [format(Shown(row[name]), form).rstrip(".") if row[name] else "0" for name in (value, *ends)]
         interval = f" [{texts[1]}, {texts[2]}]" if ends and pd.notna(row[ends[0]]) else ""
         return texts[0] + interval if pd.notna(row[value]) else ""
 

@@ -15,15 +15,13 @@ from icldyn.errors import InputError
 from icldyn.store.code import changed_modules
 from icldyn.store.environment import other_versions
 from icldyn.store.formats.frames import read_frame
-from icldyn.store.formats.tables import VERSION, number
+from icldyn.store.formats.tables import CANCELLED, VERSION, number
 from icldyn.store.hashes import has_crlf, hash_file, hash_value, task_key
 from icldyn.store.records import MANIFEST, Record, ResultsFolder, is_figure, is_table, read_sealed, record_path
 from icldyn.store.stamp import read_stamp
 
 # Tables keep nine digits; the slack is for an iterative fit on another machine's libraries.
 RELATIVE, ABSOLUTE = 1e-6, 1e-30
-# A quantity with a sign can cancel to zero, as a flat curve's exponent does. What is left differs between machines.
-CANCELLED = 1e-12
 MOST_NAMED = 100
 
 

@@ -38,7 +38,7 @@ def geometry(figure: Figure, layout: Spec) -> dict[str, Spec]:
             text, (left, bottom, _, top) = entry.get_text(), entry.get_window_extent(renderer).extents
             name = max((name for name in names if _one_line(text).startswith(_one_line(name))), key=len, default=text)
             height, font = (top - bottom) / (text.count("\n") + 1), entry.get_fontproperties()
-            for found in re.compile(r"−?\d+(\.\d+)?").finditer(text, len(name)):
+            for found in re.compile(r"−?\d+(\.\d+)?(e-\d+)?").finditer(text, len(name)):
                 before = (text[:end].rpartition("\n")[2] for end in found.span())
                 start, stop = (left + renderer.get_text_width_height_descent(part, font, False)[0] for part in before)
                 line = top - height * text.count("\n", 0, found.start())
