@@ -20,7 +20,8 @@ REBUILT_SINCE = {
     "version1.tar.xz": ["claims/dynamics.csv", "figures/dyn04.csv", "figures/dyn08.csv"],
     "version2.tar.xz": ["figures/dyn04.csv", "figures/ode02.csv", "figures/system_well.csv", "losses.csv"],
     "version3.tar.xz": [
-        f"figures/{name}.csv" for name in ("horizon", "leaderboard_exponents", "leaderboard_losses", "system_well")
+        f"figures/{name}.csv"
+        for name in ("dyn04", "horizon", "leaderboard_exponents", "leaderboard_losses", "system_well")
     ],
 }
 MODEL_STAGES = ("extract", "predict", "extract_user_series", "sample", "train", "train_hidden")

@@ -206,14 +206,19 @@ class DynamicsEvidence:
         return figure
 
     def _note_outside(self, figure: Figure, runs: list[Run]) -> None:
-        """For one model, on the system where it is most."""
+        """Note one model's mean probability outside the digits, for the curve where that mean is largest."""
         groups = defaultdict(list)
         for run in (run for run in runs if "outside_digits" in self.arrays(run.losses)):
-            groups[run.system, run.variant and (run.digits, self.prompt_format(run))].append(run)
+            groups[run.system, run.swept_value, run.variant and (run.digits, self.prompt_format(run))].append(run)
         found = [self.curves(group, "outside_digits") for group in groups.values()]
-        if found and (most := max(found, key=lambda curves: curves.values.mean())).values.mean() > MUCH_OUTSIDE:
-            trace = Trace("mean probability outside the digits", most.sources(0, most.states))
-            figure.note(f"{runs[0].model}: up to {{:.0%}} outside the digits", float(most.values.mean()), trace)
+        worst = max(found, key=lambda curves: curves.values.mean(), default=None)
+        if worst is None or worst.values.mean() <= MUCH_OUTSIDE:
+            return
+        words = f"{runs[0].model}: a mean of {{:.0%}} outside the digits"
+        if len(groups) > 1:
+            words += ", in the curve with most"
+        trace = Trace("mean probability outside the digits", worst.sources(0, worst.states))
+        figure.note(words, float(worst.values.mean()), trace)
 
     def _names(self, runs: list[Run]) -> str:
         examples = {(run.model, run.system): run for run in runs if not run.variant}
