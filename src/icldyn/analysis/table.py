@@ -107,6 +107,7 @@ class Axes:
     span: int = 1
     xlog: bool = False
     ylog: bool = False
+    ytop: float | None = None  # where a linear y axis ends, if marks above it would flatten the others
     titled: bool = True
     legend: str = "best"  # a matplotlib location, "below", or "none"
     share: str = ""  # panels with the same word have the same y range, or the same colour scale if they are maps

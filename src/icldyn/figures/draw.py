@@ -119,6 +119,9 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row], earlier: dict[str, Any] | N
         axes.text(0.5, 0.5, "too few states", transform=axes.transAxes, ha="center", color="0.4")
         axes.set(xlim=(1, 10))
     axes.autoscale_view()
+    if (top := panel.get("ytop")) is not None:
+        margin = mpl.rcParams["axes.ymargin"] * (top - axes.dataLim.y0)
+        axes.set_ylim(axes.dataLim.y0 - margin, top + margin)
     for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
         if name in panel["integer_ticks"]:
             axis.set_major_locator(MaxNLocator("auto", integer=True))
