@@ -6,9 +6,11 @@ from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, UserSeriesNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.analysis.user_series.evidence import UserSeriesEvidence
+from icldyn.arrays import Floats
 from icldyn.user_series.scores import signs_kept
 
 MOST_SHOWN, CLOSE_UP, MOST_POINTS = 2500, 60, 200
+LEAST_NLL_REACH = 2  # nats above the median predictor that the NLL axis always shows
 LEVELS = np.linspace(0, 1, 21)
 
 
@@ -98,19 +100,48 @@ def _calibration(figure: Figure, evidence: UserSeriesEvidence) -> None:
         trace = Trace("the share of states whose PIT is at most this", [evidence.source(f"{predictor}/pit")])
         shares = np.searchsorted(pit, LEVELS, side="right") / len(pit)
         panel.line(evidence.label(predictor), LEVELS, shares, trace, styles[predictor])
-    for column, (score, unit) in enumerate({"crps": evidence.column, "nll": "nats"}.items(), 1):
-        options = {"row": row, "column": column, "legend": "none", "integer_ticks": "x", "ylog": score == "crps"}
-        panel = figure.panel(
-            evidence.title(f"Mean {score.upper()} so far"), "Time step", f"{score.upper()} ({unit})", **options
-        )
-        states = np.flatnonzero(np.isfinite(stored[f"model/{score}"]))
-        kept = np.unique(np.linspace(len(states) // 20, len(states) - 1, MOST_POINTS).astype(int))[: len(states)]
-        for predictor in evidence.predictors:
-            dataset = f"{predictor}/{score}"
-            means = stored[dataset][states].cumsum() / np.arange(1, len(states) + 1)
-            sources = [evidence.source(dataset, f"{evidence.window}:{end + 1}") for end in states[kept]]
-            traces = [Trace(f"mean {score} of these states", [entry]) for entry in sources]
-            panel.line(evidence.label(predictor), states[kept], means[kept], traces, styles[predictor])
+    _running_means(figure, evidence, "crps", evidence.column, styles, column=1)
+    _running_means(figure, evidence, "nll", "nats", styles, column=2)
+
+
+def _running_means(
+    figure: Figure, evidence: UserSeriesEvidence, score: str, unit: str, styles: dict[str, Style], column: int
+) -> None:
+    """Draw each predictor's mean score so far. A note gives the last mean of a line that ends above the panel."""
+    states = np.flatnonzero(np.isfinite(evidence.scores[f"model/{score}"]))
+    kept = np.unique(np.linspace(len(states) // 20, len(states) - 1, MOST_POINTS).astype(int))[: len(states)]
+    means = {
+        predictor: evidence.scores[f"{predictor}/{score}"][states].cumsum()[kept] / (kept + 1)
+        for predictor in evidence.predictors
+    }
+    top = nll_axis_top(means) if score == "nll" else None
+    title = evidence.title(f"Mean {score.upper()} so far")
+    options = {"row": evidence.index, "column": column, "legend": "none", "integer_ticks": "x"}
+    panel = figure.panel(title, "Time step", f"{score.upper()} ({unit})", ylog=score == "crps", ytop=top, **options)
+    for predictor, curve in means.items():
+        label = evidence.label(predictor)
+        sources = [evidence.source(f"{predictor}/{score}", f"{evidence.window}:{end + 1}") for end in states[kept]]
+        traces = [Trace(f"mean {score} of these states", [entry]) for entry in sources]
+        panel.line(label, states[kept], curve, traces, styles[predictor])
+        if top is not None and curve[-1] > top:
+            figure.note(f"{title}: {label} ends above the axis", None, Trace("by name"))
+            figure.note(", at {:.3g}", float(curve[-1]), traces[-1])
+
+
+def nll_axis_top(means: dict[str, Floats]) -> float | None:
+    """Choose where the NLL axis ends, or None if every running mean fits on it.
+
+    One overconfident miss can cost hundreds of nats, while sound predictors differ by tenths of a nat. So the axis
+    leaves out what lies far above the median predictor, but always shows the language model.
+    """
+    values = np.concatenate(list(means.values()))
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return None
+    median = np.median(values)
+    reach = max(3 * (median - values.min()), LEAST_NLL_REACH)
+    shown = values <= max(median + reach, means["model"].max())
+    return None if shown.all() else float(values[shown].max())
 
 
 PRODUCTS = [
