@@ -76,9 +76,9 @@ def test_a_sweep_of_sizes_has_a_job_each_a_common_prefix_and_its_own_figures(tmp
     folders = [str(save_tiny_model(tmp_path / f"tiny-{n}", **shape)) for n, shape in enumerate(shapes)]
     planned = study(tmp_path, {"id": folders})
     assert {job.group for job in planned.plan.jobs if job.rule == "extract"} == {"extract_tiny-0", "extract_tiny-1"}
-    assert [t.path for t in planned.plan.needed(planned.outputs("figures")) if t.stage in ("figure", "baseline")] == [
-        f"figures/{name}.csv" for name in ("curves", "paired", "sweep_tiny")
-    ]
+    figures = ("curves", "leaderboard_exponents", "leaderboard_losses", "paired", "sweep_tiny")
+    needed = planned.plan.needed(planned.outputs("figures"))
+    assert [task.path for task in needed if task.stage == "figure"] == [f"figures/{name}.csv" for name in figures]
     assert {"series/markov4-seed0.h5", "series/brownian-seed0-first20.h5"} <= planned.plan.tasks.keys()
     runs = [Run(**run) for run in planned.plan.tasks["figures/sweep_tiny.csv"].params["evidence"]["runs"]]
     assert {(run.system, run.states) for run in runs} == {("markov", 30), ("brownian", 20)}

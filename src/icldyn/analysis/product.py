@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from icldyn.analysis.table import Table
+from icldyn.store.runs import Run
 
 Stored = Literal[
     "series",
@@ -40,13 +41,30 @@ class RunNeeds:
     paper_shows: tuple[str, ...] = ()  # where a model has run all of these, the paper's other systems are left out
     sizes: bool = False  # also the Markov chains with other numbers of states
     repeats: bool = False  # also the authors' repeated seeds and resolutions, which their own fit pools
-    sweeps: bool = False  # also the members of sweeps, of either kind
+    sweeps: bool = False  # also the members of sweeps of checkpoints
+    swept: bool = False  # also the systems whose parameter is swept
     variants: bool = False  # also the further formats and digits of a list, and the view alone
     views: bool = False  # also the view alone
     having: tuple[str, ...] = ()  # fields of a run that must be set
     hint: str = ""  # what a configuration needs for there to be such runs
     baseline: str | None = None  # one that must have been run
     summarises: bool = False  # it shows only statistics over many states, and no series or PDF
+
+    def accepts_sweeps_of(self, run: Run) -> bool:
+        """Say whether the run is in the sweeps that the product shows, and in no others."""
+        if self.scope == "sweep":
+            return bool(run.sweep) and not run.swept
+        if self.scope == "parameter":
+            return bool(run.swept) and not run.sweep
+        return (self.sweeps or not run.sweep) and (self.swept or not run.swept)
+
+    @property
+    def requirement(self) -> str:
+        """What a configuration must have for the product to be made."""
+        if self.hint:
+            return self.hint
+        model = f"a checkpoint run on {' or '.join(self.systems) or 'a system'}"
+        return f"{model}, with the baseline {self.baseline}" if self.baseline else model
 
 
 @dataclass(frozen=True)
@@ -61,6 +79,14 @@ class SolverNeeds:
     controls: bool = False  # also the models of the control recipes
     hidden: Literal["", "each", "all"] = ""  # hidden equations instead: a product for each family, or one for all
 
+    @property
+    def requirement(self) -> str:
+        """What a configuration must have for the product to be made."""
+        if self.hidden:
+            return "a hidden equation, such as nonlinear, in ode.equations"
+        equations = f"{' or '.join(self.equations)} in ode.equations"
+        return f"{equations}, and ode.mixed_prompts" if self.mixed else equations
+
 
 @dataclass(frozen=True)
 class UserSeriesNeeds:
@@ -68,6 +94,11 @@ class UserSeriesNeeds:
 
     ahead: bool = False  # only of those that look ahead
     hint: str = ""
+
+    @property
+    def requirement(self) -> str:
+        """What a configuration must have for the product to be made."""
+        return self.hint or "a file under dynamics.data, and a checkpoint that is in no sweep"
 
 
 @dataclass(frozen=True)
@@ -95,3 +126,8 @@ class Product:
     @property
     def study(self) -> str:
         return {RunNeeds: "dynamics", UserSeriesNeeds: "data", SolverNeeds: "ode"}[type(self.needs)]
+
+    @property
+    def targets(self) -> set[str]:
+        """The names by which a configuration can select it."""
+        return {self.name, self.study, self.comes_with} - {""}

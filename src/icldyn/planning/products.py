@@ -63,12 +63,7 @@ def _of_runs(name: str, needs: RunNeeds, runs: list[Run], temperature_form: str,
         and (needs.variants or needs.views or run.view == "joint")
         and (needs.baseline is None or needs.baseline in run.baselines)
         and (run.origin in replayed if needs.scope == "replay" else not run.replayed)
-        and (bool(run.sweep) if needs.scope == "sweep" else needs.sweeps or not run.sweep)
-        and (
-            bool(run.swept)
-            if needs.scope == "parameter"
-            else not run.swept or (needs.sweeps and needs.scope != "sweep")
-        )
+        and needs.accepts_sweeps_of(run)
         and all(getattr(run, name) for name in needs.having)
         and (needs.scope != "own" or run.system not in PAPER_SYSTEMS)
     ]

@@ -51,7 +51,7 @@ class PlannedRun:
 
     @property
     def has_baselines(self) -> bool:
-        """A sweep's first member has them too, for the figure of curves."""
+        """A sweep's first member has them too, for the figure of curves and the leaderboard."""
         return self.is_compared or (self.leads_sweep and self._is_first)
 
 

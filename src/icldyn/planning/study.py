@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from icldyn.analysis.catalogue import STUDIES, catalogue
+from icldyn.analysis.product import RunNeeds, UserSeriesNeeds
 from icldyn.config.schema import Checkpoint, Config
 from icldyn.dynamics.systems import is_chain
 from icldyn.errors import InputError
@@ -101,11 +102,7 @@ class Study:
             if name in catalogue():
                 self._require(name)
         products = {name: product for name, (_, product) in catalogue().items() if self.tables[name]}
-        selected = [
-            name
-            for name, product in products.items()
-            if wanted is None or {name, product.study, product.comes_with} & set(wanted)
-        ]
+        selected = [name for name, product in products.items() if wanted is None or product.targets & set(wanted)]
         if not selected:
             raise InputError("the configuration leaves nothing to draw; check figures, systems and checkpoints")
         return selected
@@ -113,26 +110,34 @@ class Study:
     def on_request(self) -> list[str]:
         """The products that the report leaves to their own targets. Naming some in ``figures`` overrides that."""
         left = set() if self.config.figures else set(self.config.on_request)
-        return [name for name in self.selected() if left & {name, catalogue()[name][1].comes_with}]
+        return [name for name in self.selected() if left & catalogue()[name][1].targets]
 
     def _require(self, name: str) -> list[str]:
         if not self.tables[name]:
-            needs = catalogue()[name][1].needs
-            data = getattr(needs, "systems", None) or getattr(needs, "equations", ())
-            data = ["a hidden equation, such as nonlinear"] if getattr(needs, "hidden", "") else data
-            data = [getattr(needs, "hint", "")] if getattr(needs, "hint", "") else data
-            raise InputError(
-                f"{name} cannot be made with this configuration: no model is run on what it shows"
-                + (f" ({', '.join(data)})" if data else "")
-            )
+            raise InputError(f"{name} cannot be made with this configuration: {self._why_unavailable(name)}")
         return self.tables[name]
+
+    def _why_unavailable(self, name: str) -> str:
+        """Say what a product needs, and whether the runs that it could have shown are all in sweeps."""
+        needs = catalogue()[name][1].needs
+        reason = f"it needs {needs.requirement}"
+        if not isinstance(needs, RunNeeds) or needs.scope in ("sweep", "parameter"):
+            return reason
+        runs = [run for run in self.runs if not needs.systems or run.system in needs.systems]
+        if not runs or any(map(needs.accepts_sweeps_of, runs)):
+            return reason
+        if any(run.swept for run in runs) and not needs.swept:
+            return (
+                f"{reason}, and leaves out systems with a swept parameter. Give one value, or ask for parameter_sweep"
+            )
+        return f"{reason}, and leaves out sweeps of checkpoints. List a checkpoint by itself, or ask for sweep"
 
     def outputs(self, target: str) -> list[str]:
         """The tasks behind a target: everything, a study, or a product."""
         if target in EVERYTHING:
             return [*self.plan.tasks[self.report].inputs, self.report]
         if target == "data" and not self.user_runs:
-            raise InputError("no model is run on a data file; name one under dynamics.data")
+            raise InputError(f"the target data needs {UserSeriesNeeds().requirement}")
         if target in STUDIES:
             return [
                 path for name in self.selected() if catalogue()[name][1].study == target for path in self.tables[name]

@@ -30,7 +30,7 @@ def plan(study: "Study") -> None:
         if run.swept:  # at so many values, an oracle is yardstick enough
             usual = [each for each in usual if each.name == "oracle"] or usual
         planned.update(baselines={each.name: _add(study, planned, each, "baseline", "baselines") for each in usual})
-        added = [] if run.swept or run.sweep else study.forecasters.added(run.system, run)
+        added = study.forecasters.added(run.system, run)
         planned.forecasts = {each.name: _add(study, planned, each, "added_forecaster", "forecasts") for each in added}
 
 

@@ -22,6 +22,7 @@ INTERVAL = "95% interval over seeds"
 FEWEST_FOR_A_BAND = 3  # with two seeds, the interval is 12.7 standard errors to each side
 FLOOR = Style("truth", ":", 0.9)
 RIVAL = Style("truth", "--", 0.8)
+ADDED_DASH = "-."  # of a forecaster that the configuration adds, whose colour a model may have too
 OTHERS = Style("context", weight=0.45, opacity=0.45, legend="other baselines")
 ALPHA = "α is the log-log slope from a context of 10 on."
 ALONE = "What reads each variable alone is scored against the same truth, which knows the other variables."

@@ -21,7 +21,7 @@ from icldyn.analysis.dynamics.curves import (
 )
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, loss_ratio
-from icldyn.analysis.dynamics.models import NOT_COMPARABLE, comparable
+from icldyn.analysis.dynamics.models import comparable
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, RunNeeds, Stored
 from icldyn.analysis.run_data import ORDERED
@@ -31,6 +31,7 @@ from icldyn.dynamics.losses import LOSSES
 from icldyn.store.runs import Run
 
 NOTHING = 1e-9  # a loss below this is the rounding of floats
+ROW_INCHES = 0.17  # of a forecaster in a panel
 COLUMNS = ["system", "forecaster", "series", "loss", "late", "lo", "hi", "alpha", "alpha_lo", "alpha_hi"]
 COLUMNS += [
     "against",
@@ -90,12 +91,18 @@ def _ranked(evidence: DynamicsEvidence, models: list[list[Run]], loss: str) -> l
 
 
 def _contests(evidence: DynamicsEvidence) -> dict[str, list[list[Run]]]:
-    """The language models' runs that can be ranked together, by title."""
+    """The language models' runs that can be ranked together, by title.
+
+    A sweep may have read only the start of each series. It is then ranked apart from the models that read more.
+    """
     contests: dict[str, list[list[Run]]] = defaultdict(list)
     for part in evidence.split(lambda run: run.view).values():
         for system in part.systems():
             for name, models in comparable(part, system).items():
-                contests[name] += models
+                longest = max(runs[0].states for runs in models)
+                for runs in models:
+                    shortened = runs[0].sweep and runs[0].states < longest
+                    contests[f"{name}, first {runs[0].states} states" if shortened else name].append(runs)
     return contests
 
 
@@ -123,7 +130,8 @@ def leaderboard(evidence: DynamicsEvidence, _: NoSettings) -> Table:
 
 def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figure:
     contests = _contests(evidence)
-    figure, places = grid(len(contests), 4.7 if exponents else 4.2, 2.9)
+    most_rows = max(len(models) + len(evidence.forecasters(models[0])) for models in contests.values())
+    figure, places = grid(len(contests), 4.7 if exponents else 4.2, max(2.9, ROW_INCHES * most_rows))
     for (name, models), place in zip(contests.items(), places, strict=True):
         loss = models[0][0].headline_loss
         standings = _ranked(evidence, models, loss)
@@ -151,7 +159,7 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
         figure.remark(ALPHA, kind="points")
     figure.remark("The authors' neural AR1 alone sees unrounded values.", series=evidence.look("authors_network")[0])
     if len(contests) > len(evidence.systems()):
-        figure.remark(NOT_COMPARABLE)
+        figure.remark("Runs with other digits, parameters or lengths are not comparable, and are ranked apart.")
     return evidence.annotate(figure, evidence.all, departures=False)
 
 
@@ -165,7 +173,7 @@ PRODUCTS = [
         _SAME + "The oracle knows the law, and has no rank. late is the mean loss over the second half of the "
         "states, and ratio is that over the first language "
         "model's, paired by series. Intervals are 95%, over seeds. A blank variable is the mean over several.",
-        RunNeeds(_USES, scope="all", views=True),
+        RunNeeds(_USES, scope="all", sweeps=True, views=True),
         leaderboard,
         path="leaderboard.csv",
     ),
@@ -174,7 +182,7 @@ PRODUCTS = [
         "Leaderboard",
         _SAME + "Each dot is a mean loss over the second half of the states. The best is at the top, and "
         "language models have the larger dots.",
-        RunNeeds(_USES, scope="origin", views=True),
+        RunNeeds(_USES, scope="origin", sweeps=True, views=True),
         partial(ranking, exponents=False),
         comes_with="leaderboard",
     ),
@@ -182,7 +190,7 @@ PRODUCTS = [
         "leaderboard_exponents",
         "How fast each forecaster's loss falls with context",
         "The forecasters are in the order of their late loss.",
-        RunNeeds(_USES, scope="origin", views=True),
+        RunNeeds(_USES, scope="origin", sweeps=True, views=True),
         partial(ranking, exponents=True),
         comes_with="leaderboard",
     ),

@@ -57,14 +57,14 @@ PRODUCTS = [
         "checkpoints",
         "Models compared, system by system",
         "Each model's mean loss in log-spaced bins of context.",
-        RunNeeds(("losses",), scope="several"),
+        RunNeeds(("losses",), scope="several", hint="two checkpoints that are in no sweep"),
         compare,
     ),
     Product(
         "replay",
         "The authors' series, read by their model and by ours",
         "Mean loss over the authors' series. Every model was given the same prompts.",
-        RunNeeds(("losses",), scope="replay"),
+        RunNeeds(("losses",), scope="replay", hint="published, and published_options.replay"),
         replay,
     ),
 ]

@@ -37,7 +37,12 @@ PRODUCTS = [
         "In-context learning of a user's system",
         "Above, one series. Below, the model's density at the marked step beside the true law, and each predictor's "
         "mean loss.",
-        RunNeeds(("series", "pdfs", "losses", "baseline_losses", "forecaster_losses"), scope="own", views=True),
+        RunNeeds(
+            ("series", "pdfs", "losses", "baseline_losses", "forecaster_losses"),
+            scope="own",
+            views=True,
+            hint="a system in dynamics.own_systems or dynamics.dysts",
+        ),
         overview,
         Example(),
     )

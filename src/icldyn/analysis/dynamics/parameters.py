@@ -1,6 +1,7 @@
 """A sweep of one of a system's parameters: the loss and its exponents against the value."""
 
 from icldyn.analysis.dynamics.curves import (
+    ADDED_DASH,
     FLOOR,
     INTERVAL,
     LOSS_LABELS,
@@ -52,7 +53,7 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         rivals = {
             value: late_mean(evidence.curves(runs, loss, best), best)
             for value, runs in by_value.items()
-            if (best := best_rival(evidence, runs, loss))
+            if (best := best_rival(evidence, runs, loss, among=list(runs[0].baselines)))
         }
         if rivals:
             _curve(
@@ -62,6 +63,15 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
                 seeds,
                 Style(colour, RIVAL.dash, RIVAL.weight),
             )
+        for forecaster in part.all[0].forecaster_losses:
+            label, own_colour = evidence.look(forecaster)
+            if len(parts) > 1:
+                label += f", {name}"
+            found = {
+                value: late_mean(evidence.curves(runs, loss, forecaster), forecaster)
+                for value, runs in by_value.items()
+            }
+            _curve(late, label, found, seeds, Style(own_colour, ADDED_DASH))
         if with_baseline(part.all, "oracle"):
             floors = {
                 value: late_mean(evidence.curves(runs, loss, "oracle"), "the oracle")
@@ -98,7 +108,9 @@ def changes(evidence: DynamicsEvidence, _: NoSettings) -> Table:
 
 
 _NEEDS = RunNeeds(
-    ("losses", "baseline_losses"), scope="parameter", hint="a list in dynamics.parameters, or an own system's sweep"
+    ("losses", "baseline_losses", "forecaster_losses"),
+    scope="parameter",
+    hint="a list in dynamics.parameters, or an own system's sweep",
 )
 
 PRODUCTS = [
@@ -113,7 +125,7 @@ PRODUCTS = [
         "parameter_changes",
         "What each value of a swept parameter changes",
         "late_ratio and the differences hold each value against the first. late_slope starts at a context of 100. "
-        "rival_ratio is the model's late loss over that of the best baseline. Intervals are 95%, paired by seed.",
+        "rival_ratio is the model's late loss over that of its best rival. Intervals are 95%, paired by seed.",
         _NEEDS,
         changes,
         path="{id}.csv",

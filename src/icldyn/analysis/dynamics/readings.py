@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from icldyn.analysis.dynamics.curves import (
+    ADDED_DASH,
     ALONE,
     ALPHA,
     RIVAL,
@@ -86,7 +87,9 @@ def curves(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             )
             mean_curve(panel, name, evidence.curves(runs, loss), style, band=len(lines) <= 4 and joint)
             fitted(panel, name, evidence.curves(runs, loss), runs)
-        _best_baseline(panel, evidence, next((runs for runs in lines.values() if runs[0].baselines), []), loss)
+        compared = next((runs for runs in lines.values() if runs[0].baselines), [])
+        if compared:
+            _rivals(panel, evidence, compared, loss)
     return _annotated(figure, evidence)
 
 
@@ -106,12 +109,19 @@ def _annotated(figure: Figure, evidence: DynamicsEvidence) -> Figure:
     return figure
 
 
-def _best_baseline(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str) -> None:
-    if best := best_rival(evidence, runs, loss):
-        name, rival = f"best baseline: {evidence.look(best)[0]}", evidence.curves(runs, loss, best)
-        mean_curve(panel, name, rival, RIVAL, False)
-        fitted(panel, name, rival, runs)
+def _rivals(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str) -> None:
+    """Draw each forecaster that the configuration adds, and the best of the built-in baselines, on these series."""
+    lines = {}
+    for name in runs[0].forecaster_losses:
+        label, colour = evidence.look(name)
+        lines[name] = label + _value(runs[0]), Style(colour, ADDED_DASH)
+    if best := best_rival(evidence, runs, loss, among=list(runs[0].baselines)):
+        lines[best] = f"best baseline: {evidence.look(best)[0]}", RIVAL
         panel.figure.remark("The best baseline has the least loss over the second half of the first line's series.")
+    for name, (label, style) in lines.items():
+        rival = evidence.curves(runs, loss, name)
+        mean_curve(panel, label, rival, style, band=False)
+        fitted(panel, label, rival, runs)
 
 
 @dataclass(frozen=True)
@@ -213,6 +223,7 @@ _PAIRS = RunNeeds(
     ("losses",),
     scope="pairs",
     sweeps=True,
+    swept=True,
     variants=True,
     hint="two checkpoints, a list of formats or digits, or several variables",
 )
@@ -222,7 +233,9 @@ PRODUCTS = [
         "curves",
         "In-context loss of each model and prompt",
         "Mean loss over seeds, in log-spaced bins of context.",
-        RunNeeds(("losses", "baseline_losses"), scope="readings", sweeps=True, variants=True),
+        RunNeeds(
+            ("losses", "baseline_losses", "forecaster_losses"), scope="readings", sweeps=True, swept=True, variants=True
+        ),
         curves,
     ),
     Product(

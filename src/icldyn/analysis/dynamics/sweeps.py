@@ -37,7 +37,7 @@ PRODUCTS = [
         "In-context learning across a sweep of checkpoints",
         "Mean loss over the second half of each series, and the exponent of its power law. Every member "
         "reads the same prompts: as much of each series as all their contexts hold.",
-        RunNeeds(("losses",), scope="sweep"),
+        RunNeeds(("losses",), scope="sweep", hint="a list of ids or revisions as a checkpoint, and an unswept system"),
         sweep,
     )
 ]

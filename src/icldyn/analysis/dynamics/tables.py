@@ -103,7 +103,7 @@ PRODUCTS = [
         "Fitted exponents",
         "One row per model, system, format, digits, loss and method, with a 95% jackknife-t interval over seeds. "
         "Several variables have rows for each view and variable, and with a blank variable for the mean over them.",
-        RunNeeds(("losses",), scope="all", repeats=True, sweeps=True, variants=True),
+        RunNeeds(("losses",), scope="all", repeats=True, sweeps=True, swept=True, variants=True),
         fits,
         path="fits.csv",
         comes_with="curves",
@@ -113,7 +113,7 @@ PRODUCTS = [
         "Each seed's losses",
         "One row per model, series, format, view, state and variable. Chains of other sizes are the "
         "systems markov5 and so on. Of the authors' files, those marked repeat count only in their own fit.",
-        RunNeeds(("losses",), scope="all", sizes=True, repeats=True, sweeps=True, variants=True),
+        RunNeeds(("losses",), scope="all", sizes=True, repeats=True, sweeps=True, swept=True, variants=True),
         losses,
         path="losses.csv",
     ),
