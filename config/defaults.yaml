@@ -5,7 +5,7 @@ preset: quick
 outdir: null # results/<preset>
 
 figures: null # ids such as [dyn04, ode02], or the groups dynamics, data and ode; null is everything
-on_request: [] # ids that are left out of that everything, and made only by their own targets
+on_request: [] # ids or groups that are left out of that everything, and made only by their own targets
 figure_settings: {} # such as {dyn06: {temperatures: [0.5]}}
 figure_style: # of every figure
   width: null # in inches; null is each figure's own

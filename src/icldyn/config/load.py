@@ -57,7 +57,21 @@ def merged_config(overrides: Mapping[str, Any], defaults: dict[str, Any] | None 
     values = merge(defaults, chosen)
     if values["outdir"] is None:
         values["outdir"] = f"results/{preset}"
+    if "on_request" not in overrides:
+        values["on_request"] = [*values["on_request"], *_unmentioned_study(overrides)]
     return values
+
+
+def _unmentioned_study(overrides: Mapping[str, Any]) -> list[str]:
+    """Name the study that the overrides say nothing of, if they choose the other study's systems or equations."""
+    dynamics, ode = overrides.get("dynamics"), overrides.get("ode")
+    if ode is None and isinstance(dynamics, Mapping) and "systems" in dynamics:
+        runs_some = any(dynamics.get(key) for key in ("systems", "own_systems", "dysts", "data"))
+        return ["ode"] if runs_some else []
+    if dynamics is None and not overrides.get("published") and isinstance(ode, Mapping) and "equations" in ode:
+        runs_some = any(ode.get(key) for key in ("equations", "own_families"))
+        return ["dynamics"] if runs_some else []
+    return []
 
 
 def load_config(overrides: Mapping[str, Any]) -> Config:

@@ -402,7 +402,7 @@ class Config(Section):
     preset: str
     outdir: Annotated[PathText, Field(min_length=1), AfterValidator(_plain_to_snakemake)]
     figures: Selection[Annotated[str, _named("figure", [*STUDIES, *catalogue()])]] | None
-    on_request: list[Annotated[str, _named("figure", [*catalogue()])]]
+    on_request: list[Annotated[str, _named("figure", [*STUDIES, *catalogue()])]]
     figure_settings: FigureSettings
     figure_style: FigureStyle
     hardware: Hardware

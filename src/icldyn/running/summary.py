@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from icldyn.analysis.catalogue import catalogue
 from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
 from icldyn.dynamics.own_laws import UNLIKELY
 from icldyn.dynamics.prompts import named
 from icldyn.planning.study import Study
+from icldyn.store.formats.tables import Shown
 from icldyn.store.records import ResultsFolder
 from icldyn.store.runs import Run, UserSeriesRun
 from icldyn.store.task import Facts, Task
@@ -24,9 +26,17 @@ def failures(logs: list[Path], since: float) -> Iterator[str]:
 def closing_lines(study: Study, needed: list[Task], folder: ResultsFolder) -> Iterator[str]:
     yield from remarks(study, {task.path: record["facts"] for task in needed if (record := folder.find(task.path))})
     report = f"; open {study.outdir / study.report}" * any(task.path == study.report for task in needed)
-    if report and (left := [name for name in study.config.on_request if name in study.on_request()]):
-        yield f"icldyn: left to their own targets: {', '.join(left)}. With on_request: [] the report has them too"
+    yield from left_to_own_targets(study, needed)
     yield f"icldyn: preset {study.config.preset} is done. The results are in {study.outdir}{report}"
+
+
+def left_to_own_targets(study: Study, needed: list[Task]) -> Iterator[str]:
+    """Name what the report leaves out, if the report is among the ``needed`` tasks."""
+    if not any(task.path == study.report for task in needed):
+        return
+    left = {target for name in study.on_request() for target in catalogue()[name][1].targets}
+    if names := [name for name in study.config.on_request if name in left]:
+        yield f"icldyn: left to their own targets: {', '.join(names)}. With on_request: [] the report has them too"
 
 
 def remarks(study: Study, facts: dict[str, Facts]) -> list[str]:
@@ -64,11 +74,11 @@ def _readings(runs: list[Run | UserSeriesRun], facts: dict[str, Facts]) -> Itera
     for model, found in by_model.items():
         outside = sum(entry["outside_digits"] for entry in found) / len(found)
         formats = " and ".join(sorted({entry["name"] for entry in found}))
-        yield f"icldyn: {model} read the format {formats}; {outside:.1%} of its probability was not on digits"
+        yield f"icldyn: {model} read the format {formats}; {Shown(outside):.1%} of its probability was not on digits"
         if (most := max(entry["outside_digits"] for entry in found)) > MUCH_OUTSIDE:
             yield (
-                f"Warning: {model} put up to {most:.0%} of its probability on a series outside the digits. Its losses "
-                "describe only the rest."
+                f"Warning: {model} put a mean of {most:.0%} of its probability outside the digits on one series. "
+                "Its losses describe only the rest."
             )
     if any(len(names) > 1 for names in first.values()):
         yield "Warning: the models read different prompts. To compare them, set dynamics.prompt_format to spaced."
