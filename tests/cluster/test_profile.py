@@ -34,7 +34,8 @@ def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(accou
     assert "The audit passed" in icldyn("audit", there).stdout
     assert {"dyn02", "ode02", "horizon", "ode_hidden_nonlinear"} <= {path.stem for path in there.glob("figures/*.png")}
 
-    planned = icldyn("plan", "--configfile", config_file(smoke | {"outdir": str(account.home / "unused")})).stdout
+    unused = config_file(smoke | {"outdir": str(account.home / "unused")})
+    planned = icldyn("plan", "--cluster", "--configfile", unused).stdout
     assert f"Jobs: {len(jobs)} submitted" in planned
     for record in records(there).values():
         if record["stage"] in (

@@ -122,7 +122,7 @@ def test_a_target_needs_only_its_own_systems(tmp_path):
 
 
 def test_plan_shows_jobs_gpus_and_disk_for_the_paper(tmp_path):
-    said = icldyn("plan", "--config", "preset=paper", f"outdir={tmp_path / 'out'}").stdout
+    said = icldyn("plan", "--cluster", "--config", "preset=paper", f"outdir={tmp_path / 'out'}").stdout
     gpus = {name: int(re.search(rf"extract Llama-2-{name}-hf +1 +(\d+)", said)[1]) for name in ("13b", "70b")}
     assert gpus["13b"] == 1
     assert gpus["70b"] * 40 >= 140

@@ -1,5 +1,6 @@
 """``icldyn run``, ``plan`` and ``config``."""
 
+import difflib
 import json
 import os
 import sys
@@ -34,19 +35,28 @@ def run(context: typer.Context) -> None:
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE, *arguments])
 
 
-def plan(context: typer.Context, config: Settings = None, configfile: Files = None) -> None:
-    """Show what is stale for a target (by default figures), why, and the time, jobs and disk that it will need."""
+def plan(
+    context: typer.Context,
+    config: Settings = None,
+    configfile: Files = None,
+    cluster: Annotated[
+        bool | None,
+        Option(help="List a cluster's jobs. By default, with SLURM, a site.yaml, or a GPU that is not here."),
+    ] = None,
+) -> None:
+    """Show what is stale for some targets (by default figures), why, and the time and disk that they will need."""
     from icldyn.cli.preview import preview
-    from icldyn.cluster.site import load_site
     from icldyn.config.load import load_config
     from icldyn.planning.study import TARGETS
     from icldyn.stages.shared.stage import plan_study
 
     words = [*(config or []), *context.args]
     targets = [word for word in words if "=" not in word] or ["figures"]
-    if len(targets) > 1 or targets[0] not in TARGETS:
-        raise InputError(f"give one target, such as figures, dynamics, ode or dyn04, not {' '.join(targets)}")
-    print(preview(plan_study(load_config(_overrides(words, configfile))), load_site(), targets[0]))
+    for target in targets:
+        if target not in TARGETS:
+            suggested = difflib.get_close_matches(target, TARGETS) or ["figures", "dynamics", "ode", "dyn04"]
+            raise InputError(f"{target} is not the name of a figure, table or study; try {' or '.join(suggested)}")
+    print(preview(plan_study(load_config(_overrides(words, configfile))), targets, cluster))
 
 
 def show_config(context: typer.Context, config: Settings = None, configfile: Files = None) -> None:
