@@ -153,7 +153,8 @@ def test_the_manuscript_keeps_a_sweeps_comparisons_apart(tiny_folder, tmp_path):
     config = tiny_config(tiny_folder, tmp_path, dynamics=dynamics) | {"figures": ["comparisons"]}
     run(plan_study(load_config(config | {"ode": {"equations": []}}), online=True), paths=["report/index.html"])
     rows = (tmp_path / "manuscript/comparisons.tex").read_text()
-    assert {"ou, theta 2", "ou, theta 0.2"} <= {line.split(" & ")[0].removesuffix(".0") for line in rows.splitlines()}
+    systems = {line.split(" & ")[0].removesuffix(".0") for line in rows.splitlines()}
+    assert {"Ornstein-Uhlenbeck, theta 2", "Ornstein-Uhlenbeck, theta 0.2"} <= systems
     assert "ThetaZeropointTwoAlphaDifferenceLo}".lower() in (tmp_path / "manuscript/numbers.tex").read_text().lower()
 
 

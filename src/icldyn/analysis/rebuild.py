@@ -37,8 +37,12 @@ def evidence_module(product: Product) -> str:
     return EVIDENCE[product.study][0]
 
 
+def open_evidence(params: ProductSettings, outdir: Path) -> Any:
+    """Open what a product reads, as its study's class of evidence."""
+    module, name = EVIDENCE[find_product(params).study]
+    return getattr(import_module(module), name)(outdir, **params["evidence"])
+
+
 def build_table(params: ProductSettings, outdir: Path) -> Table:
     product = find_product(params)
-    module, name = EVIDENCE[product.study]
-    evidence = getattr(import_module(module), name)(outdir, **params["evidence"])
-    return product.build(evidence, replace(product.settings, **params["settings"]))
+    return product.build(open_evidence(params, outdir), replace(product.settings, **params["settings"]))

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 
 from icldyn.analysis.digits import digits_beside
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.ode.evidence import OdeEvidence
+from icldyn.report.labels import FITS, heading, labelled
 from icldyn.store.formats.frames import NAMES
 from icldyn.store.formats.tables import Row, number
-from icldyn.store.records import Record
-from icldyn.store.runs import Run
 
 _PAIRED = tuple(name + end for name in ("late_ratio", "alpha_difference") for end in ("", "_lo", "_hi"))
 _VERDICT = ("measured", "lo", "hi", "verdict", "reading")
@@ -48,6 +49,13 @@ _DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight
 _ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"} | {
     c: f"\\{c}" for c in "&%$#_{}"
 }
+# A label may hold these, which pdflatex has only in mathematics.
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi"
+_SYMBOLS = dict(zip("αβγδεζηθικλμνξπρστυφχψ", _GREEK.split(), strict=True))
+_SYMBOLS |= {"ω": "omega", "Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Ξ": "Xi", "Π": "Pi", "Σ": "Sigma"}
+_SYMBOLS |= {"Φ": "Phi", "Ψ": "Psi", "Ω": "Omega", "·": "cdot", "≤": "le", "≥": "ge", "|": "vert"}
+_ESCAPES |= {symbol: rf"\ensuremath{{\{name}}}" for symbol, name in _SYMBOLS.items()}
+_ESCAPES |= {"′": r"\ensuremath{'}", "−": r"\ensuremath{-}", "<": r"\ensuremath{<}", ">": r"\ensuremath{>}"}
 
 
 def tex_path(table: str) -> str:
@@ -109,16 +117,19 @@ def numbers(tables: dict[str, list[Row]]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def printed_rows(table: str, rows: list[Row], record: Record) -> list[Row]:
-    if table in ("fits.csv", "leaderboard.csv"):
-        losses = {run["system"]: Run(**run).headline_loss for run in record["params"]["evidence"]["runs"]}
-        rows = [row for row in _of_whole_states(rows) if row.get("method", "loglog") in ("authors", "loglog")]
-        rows = [row for row in rows if row["loss"] == losses[row["system"]]]
-    if table in ("fits.csv", "leaderboard.csv", "comparisons.csv"):
-        return [row | {"system": ", ".join([row["system"], *_apart(row)])} for row in rows]
+def printed_rows(table: str, rows: list[Row], evidence: DynamicsEvidence | OdeEvidence) -> list[Row]:
+    """Choose the rows of a table that are worth printing, and give them labels in place of ids."""
+    if isinstance(evidence, DynamicsEvidence) and table in ("fits.csv", "leaderboard.csv"):
+        rows = [row for row in _of_whole_states(rows) if row.get("method", "loglog") in FITS]
+        rows = [row for row in rows if row["loss"] == evidence.loss(row["system"])]
     if table == "ode_hidden.csv":
-        return [row for row in rows if row["examples"] in ("0", "1", "2", "4", "8", "16")]
-    return [row for row in rows if table != "ode_errors.csv" or row["steps"] in ("5", "10", "20", "45")]
+        rows = [row for row in rows if row["examples"] in ("0", "1", "2", "4", "8", "16")]
+    if table == "ode_errors.csv":
+        rows = [row for row in rows if row["steps"] in ("5", "10", "20", "45")]
+    rows = [labelled(row, evidence) for row in rows]
+    if table in ("fits.csv", "leaderboard.csv", "comparisons.csv"):
+        rows = [row | {"system": ", ".join([row["system"], *_apart(row)])} for row in rows]
+    return rows
 
 
 def booktabs(table: str, rows: list[Row]) -> str:
@@ -131,7 +142,7 @@ def booktabs(table: str, rows: list[Row]) -> str:
         f"% Made by icldyn from {table}. Needs the package booktabs.",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
-        " & ".join(name.replace("_", " ") for name in columns) + r" \\",
+        " & ".join(_escaped(heading(name)) for name in columns) + r" \\",
         r"\midrule",
         *(
             " & ".join(

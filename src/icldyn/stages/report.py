@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
+from icldyn.analysis.rebuild import open_evidence
 from icldyn.locations import PACKAGE
 from icldyn.report import manuscript
 from icldyn.report.page import PAGE, data_path, is_traced, page
@@ -47,7 +48,8 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     for table, table_rows in rows.items():
         write_text(target / data_path(table), data_script(results, table, table_rows))
         if table in manuscript.TABLES:
-            printed = manuscript.printed_rows(table, table_rows, results.record(table))
+            evidence = open_evidence(results.record(table)["params"], outdir)
+            printed = manuscript.printed_rows(table, table_rows, evidence)
             write_text(target / manuscript.tex_path(table), manuscript.booktabs(table, printed))
     write_text(target / manuscript.NUMBERS, manuscript.numbers(rows))
     write_text(target / PAGE, page(results, task.params["preset"], tables, rows))

@@ -1,0 +1,66 @@
+"""The words that a printed table shows in place of the ids of a CSV table. They are those of the figures."""
+
+from icldyn.analysis.dynamics.curves import LOSS_LABELS
+from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.dynamics.surrogates import LABELS as SURROGATES
+from icldyn.analysis.ode.evidence import OdeEvidence
+from icldyn.store.formats.tables import Row
+
+HEADINGS = {
+    "a": "First",
+    "b": "Second",
+    "alpha": "Exponent α",
+    "alpha_difference": "Difference in α",
+    "context": "Examples of",
+    "exponential_misfit": "Misfit of an exponential",
+    "late": "Late loss",
+    "late_ratio": "Ratio of late losses",
+    "mean_mse": "Mean MSE",
+    "median_mse": "Median MSE",
+    "median_mse_45": "Median MSE at 45 steps",
+    "reading": "Verdict",
+    "stable_share_outside": "Stable share outside the ranges",
+}
+ENDS = {"lo": "95% CI, lower", "hi": "95% CI, upper"}
+FITS = {"authors": "the authors' fit", "loglog": "log-log fit"}
+SERIES = {"ours": "simulated", "published": "the authors'"}
+CONTEXTS = {"own": "the same equation", "other": "another equation"}
+PUBLISHED_MODELS = {
+    "published-llama2-13b": "LLaMA-2 13b (published)",
+    "published-llama2-70b": "LLaMA-2 70b (published)",
+}
+
+
+def heading(column: str) -> str:
+    """Name a column. The ends of an interval are named alike, whatever they are of."""
+    return HEADINGS.get(column) or ENDS.get(column.rpartition("_")[2]) or column.capitalize()
+
+
+def labelled(row: Row, evidence: DynamicsEvidence | OdeEvidence) -> Row:
+    """Replace each id in a row by its label. A checkpoint keeps the name that the configuration gives it."""
+    labels = _solver_labels(row, evidence) if isinstance(evidence, OdeEvidence) else _run_labels(row, evidence)
+    return {column: labels.get(column, {}).get(text, text) for column, text in row.items()}
+
+
+def _run_labels(row: Row, evidence: DynamicsEvidence) -> dict[str, dict[str, str]]:
+    """Give the labels of the first study, by column and id."""
+    labels = {"loss": LOSS_LABELS, "method": FITS, "series": SERIES, "surrogate": SURROGATES, "model": PUBLISHED_MODELS}
+    if system := row.get("system"):
+        labels["system"] = {system: evidence.title(system)}
+    if forecaster := row.get("forecaster"):
+        labels["forecaster"] = {forecaster: evidence.look(forecaster)[0]} | PUBLISHED_MODELS
+    return labels
+
+
+def _solver_labels(row: Row, evidence: OdeEvidence) -> dict[str, dict[str, str]]:
+    """Give the labels of the second study, by column and id. A hidden equation's model goes by its family too."""
+    equation = row.get("family") or row.get("equation") or "linear"
+    methods = {method: evidence.title(method, equation) for method in evidence.solvers(equation)}
+    hidden = dict.fromkeys(entry.solver.equation for entry in evidence.all if entry.solver.hidden)
+    families = {family: evidence.about(family)["title"] for family in hidden}
+    models = {
+        f"{family}-{method}": f"{evidence.title(method, family)}, on {title}"
+        for family, title in families.items()
+        for method in evidence.trained(family)
+    }
+    return {"method": methods, "model": methods | models, "family": families, "context": CONTEXTS}
