@@ -216,7 +216,7 @@ class DynamicsEvidence:
             return
         words = f"{runs[0].model}: a mean of {{:.0%}} outside the digits"
         if len(groups) > 1:
-            words += ", in the curve with most"
+            words += ", where that is highest"
         trace = Trace("mean probability outside the digits", worst.sources(0, worst.states))
         figure.note(words, float(worst.values.mean()), trace)
 
