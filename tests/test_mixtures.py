@@ -14,7 +14,7 @@ from support import ROOT, command
 
 import icldyn
 from icldyn import InputError
-from icldyn.cli.curve import _two_places, curve
+from icldyn.cli.curve import curve
 from icldyn.config.load import load_config
 from icldyn.running.direct import run_here
 from icldyn.stages.shared.stage import plan_study
@@ -139,10 +139,6 @@ def test_curve_refuses_a_file_whose_name_the_settings_give_to_another(tmp_path):
     (tmp_path / "my.yaml").write_text(yaml.safe_dump({"dynamics": {"own_systems": {"double_well": str(PAIR)}}}))
     with pytest.raises(InputError, match="two systems would be named double_well"):
         curve(system=[str(WELL)], configfile=tmp_path / "my.yaml", out=tmp_path / "out")
-
-
-def test_a_small_exponent_is_not_shown_as_zero():
-    assert [_two_places(number) for number in (-0.0017, -0.5, 0)] == ["-0.0017", "-0.50", "0.00"]
 
 
 def test_stored_runs_know_what_they_are_of(drawn):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from icldyn.errors import InputError
+from icldyn.store.formats.tables import Shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,7 +145,7 @@ def _summarise(out: Path, losses: dict[str, str], targets: list[str]) -> None:
     shown = shown[shown.variable.isna() | ~shown.duplicated(["model", "system", *READING], keep=False)]  # whole states
     varied = [name for name in READING[2:] if shown[name].nunique() > 1]
     columns = ["model", "system", *READING[:2], *varied, "alpha", "lo", "hi"]
-    _print_table(shown[columns], _two_places)
+    _print_table(shown[columns], lambda number: f"{Shown(number):.2f}")
     if "comparisons" in targets:
         _print_ratios(read_frame(out / "comparisons.csv"))
     print(f"Open {out / 'figures/curves.png'}. The exponents are in fits.csv.")
@@ -157,11 +158,6 @@ def _print_ratios(comparisons: "pd.DataFrame") -> None:
     swept = ["swept_value"] if shown.swept_value.notna().any() else []
     print("\nThe loss of a over that of b, in the second half of the series, with its 95% interval:")
     _print_table(shown[["system", *swept, "a", "b", "ratio", "lo", "hi"]], "{:#.3g}".format)
-
-
-def _two_places(number: float) -> str:
-    """Write two decimal places, or two significant digits of a number that would then look like 0."""
-    return f"{number:.2g}" if 0 < abs(number) < 0.01 else f"{number:.2f}"
 
 
 def _print_table(table: "pd.DataFrame", write: Callable[[float], str]) -> None:
