@@ -132,6 +132,73 @@ def test_a_usual_code_for_a_missing_value_is_a_value_only_among_its_like_or_when
     assert read(lines("{v}", code * np.array([0.5, 0.7, 1, 0.8, 0.9, 0.6]).round(1)), decimal=".").values[2] == code
 
 
+LEVELS = (15 + 5 * np.sin(np.arange(60) / 5)).round(1).tolist()
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [[-999, -999.9], [-99], [-32768], [65535], [1e20], [9.96921e36], [-999.25], [-1], [417.3, 417.3], [-9999, 9999]],
+)
+def test_a_value_that_cannot_be_data_is_refused_and_the_advice_leaves_it_out(read, codes):
+    content = "t,x\n" + lines("{i},{v}", [*LEVELS[:30], *codes, "M", *LEVELS[30:]])
+    with pytest.raises(InputError, match=r"line 32: .* lies far from the rest") as refusal:
+        read(content, missing=["M"])
+    advised = re.findall(r"--missing (-?\d[^ ,]*)", str(refusal.value))
+    expected = [*LEVELS[:30], *[np.nan] * (len(codes) + 1), *LEVELS[30:]]
+    np.testing.assert_array_equal(read(content, missing=["M", *advised]).values, expected)
+    assert read(content, missing=["M", "none"]).values[30] == codes[0]
+
+
+@pytest.mark.parametrize("values", [LEVELS, [3.5, 9.25, 0.5, 7.0, 12.5, 4.0]])
+def test_a_total_below_a_single_column_is_refused(read, values):
+    with pytest.raises(InputError, match=f"line {len(values) + 1}: .* like a total"):
+        read(lines("{v:.2f}", [*values, sum(values)]))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.random.default_rng(0).standard_cauchy(500).round(4),
+        np.random.default_rng(0).lognormal(0, 2, 500).round(2),
+        [*LEVELS[:30], 417.3, *LEVELS[30:]],
+        [0] * 40 + [0.3, 0.3, 0.5, 0, 20],
+        [0, 0, 101.5, 102.5, 0, 101, 103] * 5,
+        [2**power for power in range(17)],
+        [10.0**-power for power in range(17)],
+        [-1, 1, 1] * 5,
+    ],
+)
+def test_true_extremes_are_read(read, values):
+    assert read("t,x\n" + lines("{i},{v}", values)).values.tolist() == list(values)
+
+
+def test_every_stretch_of_real_rain_is_read(shared_data, read):
+    rain = pd.read_csv(shared_data / "series/seattle-weather.csv").precipitation.tolist()
+    for start in range(0, len(rain) - 60, 20):
+        assert read(lines("{v}", rain[start : start + 60])).values.tolist() == rain[start : start + 60]
+    with pytest.raises(InputError, match="--missing -99 "):
+        read(lines("{v}", [*rain[:100], -99, *rain[100:]]))
+
+
+def test_a_point_among_larger_whole_numbers_may_group_thousands(read):
+    content = "t,x\n" + lines("{i},{v}", ["966", "1.057", "1.120", "987", "1.300", "1.246"])
+    with pytest.raises(InputError, match=r"1\.057 could be 1\.057 or 1057"):
+        read(content)
+    assert read(content, decimal=",").values.tolist() == [966, 1057, 1120, 987, 1300, 1246]
+    assert read("t,x\n" + lines("{i},{v}", [1.125, 2, 3.375, 4, 1.875, 3])).values[0] == 1.125
+
+
+def test_a_code_does_not_hide_a_value_with_the_same_digits(read):
+    assert read(lines("{v}", [9.5, 9.999, 9.25, 9.75, 10.5, 9.5]), missing=["9999"]).values[1] == 9.999
+
+
+def test_a_sheet_of_notes_is_passed_over(read):
+    with pd.ExcelWriter(content := io.BytesIO()) as book:
+        pd.DataFrame({"Read me": ["Measured in 2021"]}).to_excel(book, sheet_name="notes", index=False)
+        pd.DataFrame({"x": VALUES}).to_excel(book, sheet_name="data", index=False)
+    assert read(content.getvalue()).values.tolist() == VALUES
+
+
 def test_neither_prose_nor_a_row_of_tickers_names_the_columns(read):
     with pytest.raises(InputError, match="It has no header"):
         read("# Monthly means here\n# average\n" + lines("2021 {i} {v}"), "monthly")

@@ -203,8 +203,30 @@ def test_a_day_of_the_month_goes_round(read, pattern):
 
 def test_a_blank_among_dates_with_no_separators_leaves_them_dates(read):
     rows = spelled("%Y%m%d,{}")
-    found = read("date,y", [*rows[:-1], f"NA,{VALUES[-1]}"])
+    found = read("date,y", [*rows[:-2], f"NA,{VALUES[-2]}", rows[-1]])
     assert (found.values.tolist(), found.time_unit, found.notices) == (VALUES, "date", [])
+
+
+@pytest.mark.parametrize("place", [0, len(VALUES)])
+def test_a_mean_with_no_date_above_or_below_the_rows_is_refused(read, place):
+    rows = spelled("%Y-%m-%d,{}")
+    rows.insert(place, f",{np.mean(VALUES)}")
+    with pytest.raises(InputError, match=f"line {place + 2} has no time in date, and may be a total"):
+        read("date,y", rows)
+
+
+@pytest.mark.parametrize("years", [1, -1])
+@pytest.mark.parametrize("periods", [1, -1])
+def test_years_and_their_periods_may_each_rise_or_fall(read, years, periods):
+    rows = np.reshape(spelled("%Y,{q},{}", "QS", "1965-01-01"), (-1, 4))[::years, ::periods]
+    assert read("year,period,y", rows.ravel(), "y").values.tolist() == VALUES
+
+
+def test_falling_years_with_nothing_to_order_their_rows_are_refused(read):
+    rows = spelled("%Y,{}", "QS", "1965-01-01")[::-1]
+    with pytest.raises(InputError, match=r"nothing orders the rows that share a time.* --time reversed"):
+        read("year,y", rows, "y")
+    assert read("year,y", rows, "y", time="reversed").values.tolist() == VALUES
 
 
 def test_a_number_that_may_not_be_a_time_is_sorted_by_only_when_named(read):

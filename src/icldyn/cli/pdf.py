@@ -18,7 +18,7 @@ def _model(text: str, *names: str) -> Any:
 
 
 def pdf(
-    file: Annotated[Path, Argument(help="A table with one value to a row: text such as CSV, Excel or Parquet.")],
+    file: Annotated[Path, Argument(help="Text such as CSV, or Excel, Parquet, .npy, .npz, .h5 or .mat.")],
     out: Annotated[Path, Option(help="The folder for predictions.csv, scores.csv, the PDFs and the plots.")],
     column: Annotated[
         list[str] | None, Option(help="Its name, or its position from 1. Repeat it to predict up to 16 together.")
@@ -54,7 +54,7 @@ def pdf(
     header_line: Annotated[int | None, _file("The line, from 1, that names the columns.")] = None,
     separator: Annotated[str | None, _file("A character, tab, space, or none for a single column.")] = None,
     decimal: Annotated[str | None, _file("The decimal mark: . or ,")] = None,
-    missing: Annotated[list[str] | None, _file("A text that stands for a missing value, such as -999.")] = None,
+    missing: Annotated[list[str] | None, _file("A code such as -999; none if far values are data.")] = None,
     blank_lines: Annotated[str | None, _file("skip or missing.")] = None,
 ) -> None:
     """Predict each value of your own series from those before it, and score that beside the baselines."""

@@ -26,16 +26,15 @@ def turned(grid: Grid, column_named: bool) -> Grid:
     dated = bool(grid.headers and times and (times[0].absolute or times[0].ways[0].cycle))
     if len(rows) == 1 and (dated or counted) and not column_named:
         header = Row(0, ["the header", " ".join(cell(rows[0], c) for c in words[:1]) or "the row"], 2)
-        return Grid(
-            [header], list(dropwhile(lambda row: is_missing(row.cells[1]), cells)), [1], 2, grid.skipped, grid.separator
-        )
+        data = list(dropwhile(lambda row: is_missing(row.cells[1]), cells))
+        return Grid([header], data, [1], 2, grid.skipped, grid.separator)
     if dated or (counted and words and not column_named):
         down = [each for each in find_times(grid, rows) if each.columns[0] not in span]
         if not any(each.absolute or each.named or each.ways[0].cycle for each in down):
             label = max(words or [0], key=lambda column: len({cell(row, column) for row in rows}))
-            raise InputError(
-                f"time runs across its columns, from {grid.name(span[0])} to {grid.name(span[-1])}, and each row is a "
-                f"series. Pick one row, such as with {picking(grid, rows[0], [label])}, and no --column. To read down "
-                "a column all the same, give --column and --time none"
+            ends, option = f"from {grid.name(span[0])} to {grid.name(span[-1])}", picking(grid, rows[0], [label])
+            advice = (
+                f"Pick a row, such as with {option}, and no --column; or give --column and --time none to read down"
             )
+            raise InputError(f"time runs across its columns, {ends}, and each row is a series. {advice}")
     return grid

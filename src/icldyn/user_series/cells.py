@@ -97,19 +97,17 @@ def _one_column_or_two(rows: list[Row], separator: str, decimal: str | None) -> 
     counting &= len(set(firsts)) == len(numbered)  # like years, under a title
     if decimal == "," or (above and not counting):
         return None
-    raise InputError(
-        f"line {example.line} could be the number {separator.join(example.cells)} or {example.width} cells; add a "
-        f"header, or give --separator none or --separator {'space' if separator == ' ' else repr(separator)}"
-    )
+    found = f"line {example.line} could be the number {separator.join(example.cells)} or {example.width} cells"
+    option = "space" if separator == " " else repr(separator)
+    raise InputError(f"{found}; add a header, or give --separator none or --separator {option}")
 
 
 def _mostly_numbered(rows: list[Row]) -> bool:
     data = [row for row in rows if not row.comment]
-    late = data[len(data) // 2 :]
+    numbered, half = [row.width > 1 and any(map(is_number, row.cells)) for row in data], len(data) // 2
     # Half is not asked for: a series may be missing most of its values.
-    return 4 * sum(row.width > 1 and any(map(is_number, row.cells)) for row in late) > len(late) or (
-        sum(row.width > 1 and any(map(is_number, row.cells)) for row in data) > 5 and all(row.width > 1 for row in late)
-    )
+    sparse = sum(numbered) > 5 and all(row.width > 1 for row in data[half:])
+    return sparse or 4 * sum(numbered[half:]) > len(data) - half
 
 
 def _width(rows: list[Row]) -> int:

@@ -19,7 +19,9 @@ from icldyn.user_series.times import Times, find_times
 from icldyn.user_series.values import column_values, is_absent
 
 FEWEST_STATES, MOST_STATES = 6, 20_000
-UNTIMED = {"none": 1, "reversed": -1}  # in place of a column of times
+UNTIMED = ("none", "reversed")  # in place of a column of times
+_TOO_LONG = "it has {:,} rows, and the limit is {:,}; keep fewer with --last"
+_Series = tuple[list[Row], list[int], list[Times]]
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,9 @@ def read_column(path: Path, column: str | list[str] | None = None, **options: An
 
 def _read(path: Path, named: list[str], options: Options) -> Column:
     require_few(len(named))
-    grid, notices = read_grid(path, options), list[str]()
+    grid, notices = read_grid(path, options, named), list[str]()
     if len(grid.data) > 3 * MOST_STATES and not (options.last or options.where or options.period):
-        raise _too_long(len(grid.data))  # before its times are read
+        raise InputError(_TOO_LONG.format(len(grid.data), MOST_STATES))  # before its times are read
     for name, text in options.where.items():
         grid = _where(grid, grid.find(name), text)
     grid = grid if options.time in UNTIMED else turned(grid, bool(named))
@@ -58,9 +60,8 @@ def _read(path: Path, named: list[str], options: Options) -> Column:
     if times:
         rows, when, local, unit = in_order(grid, rows, times, notices)
     else:
-        rows = (rows if options.period else _without_spacing(grid, index, options))[
-            :: UNTIMED.get(str(options.time), 1)
-        ]
+        rows = rows if options.period else _without_spacing(grid, index, options)
+        rows = rows[::-1] if options.time == "reversed" else rows
         when, local, unit = *np.full((2, len(rows)), np.nan), "short"
         if index and options.time is None and 0 not in grid.numeric:
             notices.append("no times were found in it, so its first row is taken as the oldest")
@@ -72,33 +73,19 @@ def _read(path: Path, named: list[str], options: Options) -> Column:
     if len(rows) < FEWEST_STATES:
         raise InputError(f"a series needs at least {FEWEST_STATES} rows, one value to a row, and it has {len(rows)}")
     if len(rows) > MOST_STATES:
-        raise _too_long(len(rows))
+        raise InputError(_TOO_LONG.format(len(rows), MOST_STATES))
     values = np.column_stack([column_values(grid, rows, column, options, notices) for column in columns])
-    labels = [" ".join(cell(row, part) for part in (times.columns if times else [0][:index])) for row in rows]
+    labels = [" ".join(cell(row, part) for part in (times[0].columns if times else [0][:index])) for row in rows]
     notices += grid.notices() + irregularities(rows, when[kept], local[kept], unit, labels)
     names = [*map(grid.name, columns)]
-    names = [
-        name + f" (column {column + 1})" * (names.count(name) > 1) for name, column in zip(names, columns, strict=True)
-    ]
-    return Column(
-        names,
-        values if len(columns) > 1 else values[:, 0],
-        [row.line for row in rows],
-        labels,
-        notices,
-        local[kept],
-        unit,
-    )
+    if len(set(names)) < len(names):
+        names = [f"{grid.name(column)} (column {column + 1})" for column in columns]
+    values = values if len(columns) > 1 else values[:, 0]
+    return Column(names, values, [row.line for row in rows], labels, notices, local[kept], unit)
 
 
-def _too_long(rows: int) -> InputError:
-    return InputError(f"it has {rows:,} rows, and the limit is {MOST_STATES:,}; keep fewer with --last")
-
-
-def _series(
-    grid: Grid, named: list[int], options: Options, notices: list[str]
-) -> tuple[list[Row], list[int], Times | None]:
-    """The rows of one series, the columns of its values, and its times."""
+def _series(grid: Grid, named: list[int], options: Options, notices: list[str]) -> _Series:
+    """The rows of one series, the columns of its values, and the columns that tell its time, the best first."""
     clock = None if options.time is None or options.time in UNTIMED else grid.find(options.time)
     if clock is not None and clock in named:
         raise InputError(f"{grid.name(clock)} cannot be both the values and their times")
@@ -119,24 +106,18 @@ def _series(
     choices = choices or [column for column in grid.numeric if column not in dated]
     found = [] if options.time in UNTIMED else [each for each in found if each.columns != choices]
     if found:
-        refuse_several(
-            grid,
-            rows,
-            found[0].ways[0],
-            [
-                *found[0].columns,
-                *spent * (found[0].ways[0].unit != "number" or found[0].absolute),
-                *(named or choices[: len(choices) == 1]),
-            ],
-        )
+        way = found[0].ways[0]
+        taken = found[0].columns + (named or (choices if len(choices) == 1 else []))
+        refuse_several(grid, rows, way, taken + spent if way.unit != "number" or found[0].absolute else taken)
     elif clock is not None or (options.time_format and not options.time):
         raise InputError(f"{'it' if clock is None else grid.name(clock)} holds no times that differ")
-    if not named and len(choices) != 1:
-        listed = ", ".join(map(grid.name, choices or grid.numeric)) or "none"
-        raise InputError(
-            f"name the column to predict with --column, or repeat it for several. Those with numbers are: {listed}"
-        )
-    return rows, choices, found[0] if found else None
+    # A column of misspelt numbers, such as 1.5f, may be the one that is meant.
+    others = set(range(grid.width)) - {*grid.numeric, *(part for each in found for part in each.columns)}
+    misspelt = [c for c in sorted(others) if all(re.match(r"\W{0,2}\d+[.,]\d", cell(row, c)) for row in rows)]
+    if not named and (len(choices) != 1 or misspelt):
+        listed = ", ".join(map(grid.name, (choices or grid.numeric) + misspelt)) or "none"
+        raise InputError(f"name the column to predict with --column, once or more. Those with numbers are: {listed}")
+    return rows, choices, found
 
 
 def numbers_rows(grid: Grid, rows: list[Row], column: int) -> bool:
@@ -164,9 +145,7 @@ def _without_spacing(grid: Grid, column: int, options: Options) -> list[Row]:
     else:
         doubtful = [] if filled == grid.data[::2] and not options.blank_lines else empty
     if doubtful and options.blank_lines is None:
-        raise InputError(
-            f"line {doubtful[0].line} is empty, which could be a missing value or only spacing; give --blank-lines "
-            "missing or --blank-lines skip"
-        )
+        advice = "give --blank-lines missing or --blank-lines skip"
+        raise InputError(f"line {doubtful[0].line} is empty, which could be a missing value or only spacing; {advice}")
     dropped = {row.line for row in empty} - {row.line for row in doubtful if options.blank_lines == "missing"}
     return [row for row in grid.data if row.line not in dropped]

@@ -62,9 +62,8 @@ def taken_apart(text: str) -> Cell:
     with suppress(ValueError):
         if clock := _CLOCK.search(text):
             date = _fields(f"{text[: clock.start()]} {text[clock.end() :]}")
-            return Cell(
-                date, *_clock(int(clock["hour"]), f"{clock['rest']} {clock['offset'] or ''}"), clock["zone"] or ""
-            )
+            seconds, offset = _clock(int(clock["hour"]), f"{clock['rest']} {clock['offset'] or ''}")
+            return Cell(date, seconds, offset, clock["zone"] or "")
     return Cell(_fields(text) or "?")
 
 

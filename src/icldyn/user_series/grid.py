@@ -1,18 +1,22 @@
 """Which rows are titles, header, data and footnotes. No row between the first and last data row is passed over."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 from statistics import mode
 
 from icldyn.errors import InputError
+from icldyn.user_series import array_files
 from icldyn.user_series.cells import SAMPLE, SEPARATORS, Row, find_separator, split
 from icldyn.user_series.files import Options, read_lines
+from icldyn.user_series.logs import table_span, with_declared_header
 from icldyn.user_series.numbers import is_missing, is_number
 
 # Such as 12.5*, inf or #DIV/0!: to be refused, and not to be taken for a header.
 _BAD_VALUE = re.compile(r"\W?[\d.,]+\S{0,3}|\W?inf(inity)?|#\S+[!?]", re.IGNORECASE)
+_PROSE = {"vs", "vs.", "versus", "against", "of", "and", "the", "for", "from", "with", "=", "@"}
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,17 @@ class Grid:
         return (cell(self.headers[-1], column) if self.headers else "") or f"column {column + 1}"
 
     def find(self, wanted: str) -> int:
-        """By its name as it stands, then with no regard to case and spaces, then by its position from 1."""
-        for form in (str, lambda name: re.sub(r"[\s_]+", "", name).casefold()):
-            found = {c for row in self.headers for c, name in enumerate(row.cells) if form(name) == form(wanted)}
+        """By its name as it stands, then with no regard to case, spaces and units, then by its position from 1."""
+        position = wanted.isdecimal() and 1 <= int(wanted) <= self.width
+        # A number is a name only among others, unlike in the title Probe 1.
+        headers = [row for row in self.headers[-1:] if sum(map(is_number, row.cells)) > 1] if position else self.headers
+        for row, form in product(headers[::-1], (str, _folded, lambda name: _folded(bare(name)))):
+            found = {c for c, name in enumerate(row.cells[: self.width]) if form(name) in (wanted, _folded(wanted))}
             if len(found) > 1:
                 raise InputError(f"columns {min(found) + 1} and {max(found) + 1} are named {wanted}; give a number")
             if found:
                 return found.pop()
-        if wanted.isdecimal() and 1 <= int(wanted) <= self.width:
+        if position:
             return int(wanted) - 1
         advice = self.listed() if self.headers else f"It has no header: give a number up to {self.width}"
         raise InputError(f"it has no column {wanted}. {advice}")
@@ -52,6 +59,15 @@ def cell(row: Row, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""
 
 
+def bare(name: str) -> str:
+    """Without its unit."""
+    return re.sub(r"\s*[(\[].*", "", name)
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_,]+", "", name).casefold()
+
+
 def _shape(text: str) -> str:
     """The same for all dates of one spelling, and for all numbers."""
     return "9" if is_number(text) else re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", text))
@@ -65,9 +81,8 @@ class _Body:
         if not sample:
             where = f"; line {filled[-1].line} reads {' '.join(filled[-1].cells)[:60]!r}" if filled else ""
             sign = re.search(r"[$€£¥%]", where)
-            raise InputError(
-                f"it holds no column of numbers{where}" + (f". Take the {sign[0]} off them" if sign else "")
-            )
+            advice = f". Take the {sign[0]} off them" if sign else ""
+            raise InputError(f"it holds no column of numbers{where}{advice}")
         rows = sample[len(sample) // 4 :]  # clear of any preamble
         self.width, self._spaced = mode(row.width for row in rows), spaced
         self.numeric = [column for column in range(self.width) if _mostly_numbers([cell(row, column) for row in rows])]
@@ -123,30 +138,35 @@ class _Body:
         return next(row for row in reversed(filled) if self.width == 1 or self.resembles(row) or self.has_values(row))
 
 
-def read_grid(path: Path, options: Options) -> Grid:
-    (lines, settled), top = read_lines(path, options.sheet), (options.header_line or 1) - 1
+def read_grid(path: Path, options: Options, wanted: Sequence[str] = ()) -> Grid:
+    """The ``wanted`` columns choose among arrays of different lengths."""
+    if path.is_file() and path.suffix.lower() in array_files.READERS and options.sheet is None:
+        headers, rows, numeric = array_files.read_arrays(path, wanted)
+        return Grid(headers, rows, numeric, rows[0].width, [], ",")
+    lines, settled = read_lines(path, options.sheet)
+    lines = lines if options.header_line else with_declared_header(lines)
+    top, end = table_span(lines, options.header_line)
     if options.header_line and not "".join(lines[top : top + 1]).strip():
         raise InputError(f"line {top + 1} is empty or past the end, so it cannot be the header")
     if (named := settled or options.separator) is not None and named not in SEPARATORS and len(named) != 1:
         raise InputError(f"the separator must be one character, tab, space or none, not {named!r}")
-    separator = find_separator(lines[top:], options.decimal) if named is None else SEPARATORS.get(named, named)
-    rows = list(split([""] * top + lines[top:], separator))[top:]
-    return (_grid_below if options.header_line else _find_grid)(rows, separator)
+    separator = find_separator(lines[top:end], options.decimal) if named is None else SEPARATORS.get(named, named)
+    rows = list(split([""] * top + lines[top:end], separator))[top:]
+    grid = (_grid_below if options.header_line else _find_grid)(rows, separator)
+    return replace(grid, skipped=grid.skipped + [at + 1 for at in range(end, len(lines)) if lines[at].strip()])
 
 
-def _find_grid(rows: list[Row], separator: str | None) -> Grid:
+def _find_grid(rows: list[Row], separator: str | None, header: Row | None = None) -> Grid:
     filled, spaced = [row for row in rows if row.cells and not row.comment], separator == " "
     body = _Body(filled, spaced)
     width, first, last = body.width, body.first(filled).line, body.last(filled).line
-    headers = _headers([row for row in rows if row.line < first and row.cells], width, spaced)
+    headers = [header] if header else _headers([row for row in rows if row.line < first and row.cells], width, spaced)
     # In a single column, an empty cell in quotes is a missing value wherever it stands below the header.
-    inside = (
-        [row for row in rows if first <= row.line <= last] if width > 1 else _with_empty(rows, headers, first, last)
-    )
-    data = [row for row in inside if not row.comment]
-    for row in data:
-        if row.cells:
-            _check_row(row, body, len(headers[-1].cells) if headers else width)
+    top = headers[-1].line if headers else 0
+    quoted = {row.line for row in rows if width == 1 and row.line > top and row.width and not row.cells}
+    data = [row for row in rows if (first <= row.line <= last or row.line in quoted) and not row.comment]
+    for row in (row for row in data if row.cells):
+        _check_row(row, body, min(len(headers[-1].cells), width) if headers else width)
     skipped = [row.line for row in rows if row.cells and row.line > first and (row.comment or row.line > last)]
     return Grid(headers, data, body.numeric, width, skipped, separator)
 
@@ -157,11 +177,11 @@ def _grid_below(rows: list[Row], separator: str | None) -> Grid:
     named = len(header.cells)
     remarked = [row for row in below if len(row.cells) > named and not any(map(is_number, row.cells[named:]))]
     trimmed = {row.line: row._replace(cells=row.cells[:named], width=named) for row in remarked}
-    grid = _find_grid([trimmed.get(row.line, row) for row in below], separator)
+    grid = _find_grid([trimmed.get(row.line, row) for row in below], separator, header)
     used = max(len(row.cells) for row in grid.data)
     if used > named or (separator == " " and used < named):  # between spaces, any of the names could be the unused one
         raise InputError(f"line {header.line} names {named} columns, but the rows below it have {used}")
-    return replace(grid, headers=[header], skipped=sorted([*grid.skipped, *trimmed]))
+    return replace(grid, skipped=sorted([*grid.skipped, *trimmed]))
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
@@ -169,28 +189,22 @@ def _mostly_numbers(cells: list[str]) -> bool:
     return 2 * sum(map(is_number, present)) > len(present)
 
 
-def _with_empty(rows: list[Row], headers: list[Row], first: int, last: int) -> list[Row]:
-    top = headers[-1].line if headers else 0
-    return [row for row in rows if first <= row.line <= last or (row.line > top and row.width and not row.cells)]
-
-
 def _headers(above: list[Row], width: int, spaced: bool) -> list[Row]:
+    """The lines that could name the columns, with the best one last."""
     plain = [row for row in above if not row.comment]
     wide = [row for row in above if len(row.cells) == width or (row.width == width and len(row.cells) > 1)]
-    if plain and not spaced and plain[-1] not in wide and len(plain[-1].cells) > 1 and not wide:
-        raise InputError(
-            f"line {plain[-1].line} names {len(plain[-1].cells)} columns, but the rows below it have {width}. "
-            + (
-                f"If its last names have no cells, give --header-line {plain[-1].line}"
-                if len(plain[-1].cells) > width
-                else "If commas both separate cells and stand inside numbers, save the file with another separator"
-            )
-        )
-    # Cut at spaces, any sentence may have the right width, so there only the last words above the data can be names.
-    words = [row for row in above if re.search(r"\w", "".join(row.cells))][-1:] if spaced else wide[-1:]
-    wide = [row for row in wide if not row.comment] or [
-        r for r in wide if r in words and not any(map(is_number, r.cells))
-    ]
+    if not wide and len(plain) > 1 and not spaced and any(map(is_number, plain[-1].cells[width:])):
+        return [plain[-2]]  # its last names are those of an instrument's settings, which stand below them
+    if plain and not spaced and len(plain[-1].cells) > 1 and not wide:
+        line, names = plain[-1].line, len(plain[-1].cells)
+        unused = f"If its last names have no cells, give --header-line {line}"
+        advice = unused if names > width else "If commas also stand inside numbers, save it with another separator"
+        raise InputError(f"line {line} names {names} columns, but the rows below it have {width}. {advice}")
+    # Cut at spaces, any sentence may have the right width. So prose names nothing, and of comments only the last can.
+    wide = [row for row in wide if not (spaced and _PROSE.intersection(row.cells))]
+    last = [row for row in above if re.search(r"\w", "".join(row.cells))][-1:] if spaced else wide[-1:]
+    commented = [row for row in last if row in wide and not any(map(is_number, row.cells))]
+    wide = [row for row in wide if not row.comment] or commented
     units = [row for row in wide[1:] if all(re.fullmatch(r"[(\[].*[)\]]|\W*", text) for text in row.cells)]
     units += [row for row in wide[1:] if len(set(row.cells)) < len(row.cells) and row not in units]  # or a ticker's
     return units + [row for row in wide if row not in units]
@@ -201,9 +215,8 @@ def _check_row(row: Row, body: _Body, named: int) -> None:
     # A row that ends early has lost its last value only if it has no other to lose.
     if len(row.cells) > width or (row.width < named and not (named == 2 and body.resembles(row))):
         remark = len(row.cells) > width and not any(map(is_number, row.cells[width:]))
-        raise InputError(
-            f"line {row.line} has {row.width} cell{'s' * (row.width > 1)}, where the others have {width}"
-            + f". To pass over {row.cells[-1][:40]!r}, give the header's line with --header-line" * remark
-        )
+        advice = f". To pass over {row.cells[-1][:40]!r}, give the header's line with --header-line" if remark else ""
+        cells = "1 cell" if row.width == 1 else f"{row.width} cells"
+        raise InputError(f"line {row.line} has {cells}, where the others have {width}{advice}")
     if body.dated and width > 1 and not re.search(r"\d", first) and not is_missing(first):
         raise InputError(f"line {row.line} starts with {first[:40]!r}, unlike the other rows; remove it")

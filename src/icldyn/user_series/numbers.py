@@ -13,7 +13,9 @@ _SPACES = " \u00a0\u2009\u202f'’"
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
     # Groups of three, or as in India of two before the last three.
     grouped = rf"[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
-    return re.compile(rf"[-+−–]?(?:(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+−]?\d+)?")
+    mantissa = rf"[-+−–]?(?:{grouped}|\d+|(?=[{decimal}]\d))([{decimal}]\d*)?"
+    # Fortran writes 1.5D+00, and drops the letter before an exponent of three digits: 3.0-100.
+    return re.compile(rf"({mantissa})([eE][-+−]?\d+|(?(2)(?:[dD][-+]?\d+|[-+][1-3]\d\d)|[dD][-+]\d+))?")
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
@@ -21,9 +23,10 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def parse(text: str, decimal: str) -> float | None:
     """The number, if the text is one with this decimal mark."""
-    if not _PATTERNS[decimal].fullmatch(text):
+    if not (found := _PATTERNS[decimal].fullmatch(text)):
         return None
-    return float(re.sub(rf"[^\deE+\-{decimal}]", "", re.sub("[−–]", "-", text)).replace(decimal, "."))
+    mantissa, exponent = (re.sub(rf"[^\d\-{decimal}]", "", re.sub("[−–]", "-", found[at] or "0")) for at in (1, 3))
+    return float(f"{mantissa.replace(decimal, '.')}e{exponent}")
 
 
 def marks(text: str) -> set[str]:

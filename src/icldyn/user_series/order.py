@@ -11,20 +11,20 @@ from icldyn.user_series.cells import Row
 from icldyn.user_series.dates import DAY, HOUR, Reading
 from icldyn.user_series.future import calendar
 from icldyn.user_series.grid import Grid, cell
+from icldyn.user_series.numbers import is_number
 from icldyn.user_series.times import PERIODS, Times, direction, instants
 
 GAP = 1.5  # times the usual step; months differ by less
 AS_IT_STANDS = "give --time none if the oldest row comes first, or --time reversed if it comes last"
+_Ordered = tuple[list[Row], Floats, Floats, str]
 
 
 def _one_reading(grid: Grid, rows: list[Row], times: Times) -> Reading:
     """Of the ways that fit every row, those in order count if there are any, and of those the evenly spaced."""
     name, ways = grid.name(times.columns[0]), times.ways
     if unread := times.unread():
-        raise InputError(
-            f"line {rows[unread[0]].line}: {times.texts[unread[0]][:80]!r} in {name} cannot be read as a time. Give "
-            f"its spelling with --time-format, such as '%d/%m/%Y %H:%M'; or {AS_IT_STANDS}"
-        )
+        found = f"line {rows[unread[0]].line}: {times.texts[unread[0]][:80]!r} in {name} cannot be read as a time"
+        raise InputError(f"{found}. Give its spelling with --time-format, such as '%d/%m/%Y %H:%M'; or {AS_IT_STANDS}")
     if len(periods := [period for period in PERIODS if period in ways[0].periods]) > 1:
         mixed = " and ".join(f"{period}s" for period in periods[::-1]).replace(" and", ",", len(periods) - 2)
         raise InputError(f"{name} mixes {mixed}. Keep one kind, such as with --period {periods[0]}")
@@ -37,10 +37,8 @@ def _one_reading(grid: Grid, rows: list[Row], times: Times) -> Reading:
         return short[0]
     mark = re.search(r"\W|$", times.texts[0])[0]  # type: ignore[index]
     options = dict.fromkeys(f"--time-format {quote(way.spelling.replace(' ', mark))}" for way in ways)
-    raise InputError(
-        f"the dates in {name}, such as {times.texts[-1]}, can be read in more than one way, such as day first and "
-        f"month first. Give {' or '.join(options)}"
-    )
+    found = f"the dates in {name}, such as {times.texts[-1]}, can be read in more than one way"
+    raise InputError(f"{found}, such as day first and month first. Give {' or '.join(options)}")
 
 
 def _day_steps(way: Reading) -> Floats:
@@ -64,9 +62,8 @@ def through_clock_changes(way: Reading) -> Floats:
     sign = -1 if np.median(np.diff(times)) < 0 else 1
     steps, later = np.diff(times[::sign]), times[::sign][1:]
     usual, month = np.median(np.abs(steps[steps != 0])), later.astype("datetime64[s]").astype("datetime64[M]")
-    back = (
-        (steps >= -HOUR) & (steps <= max(usual - HOUR, -0.75 * HOUR)) & (np.r_[0, steps[:-1]] <= max(usual, HOUR - 1))
-    )
+    back = (steps >= -HOUR) & (steps <= max(usual - HOUR, -0.75 * HOUR))
+    back &= np.r_[0, steps[:-1]] <= max(usual, HOUR - 1)
     back &= ((later + HOUR) % DAY <= 4 * HOUR) & np.isin(month.astype(int) % 12 + 1, (2, 3, 4, 9, 10, 11))
     mended = (times[::sign] + HOUR * np.r_[0, back.cumsum()])[::sign]
     return mended if usual <= HOUR and direction(mended) and (np.diff(later[back]) > 300 * DAY).all() else times
@@ -80,14 +77,13 @@ def refuse_several(grid: Grid, rows: list[Row], way: Reading, taken: list[int]) 
     few = [column for column in sorted(free) if 1 < len({cell(row, column) for row in rows}) <= len(rows) / 2]
     words = [column for column in few if column not in grid.numeric]
     for columns in [*([column] for column in words + few), words, few] if repeats >= max(3, len(known) / 20) else []:
-        if (
-            len(known) - len({(time, *(cell(row, column) for column in columns)) for time, row in known})
-            <= repeats / 10
-        ):
-            raise InputError(
-                f"it holds several series, told apart by {' and '.join(map(grid.name, columns))}. Pick one, such as "
-                f"with {picking(grid, known[0][1], columns)}. If it is one series, {AS_IT_STANDS}"
+        distinct = {(time, *(cell(row, column) for column in columns)) for time, row in known}
+        if len(known) - len(distinct) <= repeats / 10:
+            names = " and ".join(map(grid.name, columns))
+            advice = (
+                f"Pick one, such as with {picking(grid, known[0][1], columns)}. If it is one series, {AS_IT_STANDS}"
             )
+            raise InputError(f"it holds several series, told apart by {names}. {advice}")
 
 
 def picking(grid: Grid, row: Row, columns: list[int]) -> str:
@@ -95,21 +91,32 @@ def picking(grid: Grid, row: Row, columns: list[int]) -> str:
     return " ".join(f"--where {quote(f'{n or c + 1}={cell(row, c)}')}" for n, c in zip(names, columns, strict=True))
 
 
-def in_order(grid: Grid, rows: list[Row], times: Times, notices: list[str]) -> tuple[list[Row], Floats, Floats, str]:
-    """The rows, oldest first; their instants; their times by the file's clock; and the unit of those."""
+def in_order(grid: Grid, rows: list[Row], found: list[Times], notices: list[str]) -> _Ordered:
+    """The rows, oldest first by the first of the times; their instants; their times by its clock; and their unit."""
+    times, first = found[0], grid.name(found[0].columns[0])
     way, name = _one_reading(grid, rows, times), " and ".join(map(grid.name, times.columns))
     sign, fault = direction(when := through_clock_changes(way)), None
     order = np.arange(len(rows))[::sign] if sign else np.argsort(when, kind="stable")
-    if not sign and np.isnan(when).any():
+    tied = np.diff(when[order]) == 0
+    # Rows of one time, such as a year's periods, are ordered by a column that runs the same way in each such group.
+    finer = [each.ways[0].local[order] for each in found[1:] if each.named]
+    finer = [values for values in finer if set(np.sign(np.diff(values)[tied])) in ({1}, {-1})]
+    timed = np.flatnonzero(~np.isnan(when))
+    undated = [at for at in np.flatnonzero(np.isnan(when)) if any(map(is_number, rows[at].cells))]
+    if undated and not any(timed[0] < at < timed[-1] for at in undated):
+        fault = f"line {rows[undated[0]].line} has no time in {name}, and may be a total or a mean. Remove it"
+    elif sign and finer:
+        order = order[np.lexsort((finer[0], when[order]))]
+    elif sign < 0 and tied.mean() > 0.4:
+        fault = f"{name} falls, and nothing orders the rows that share a time. Sort the file"
+    elif not sign and np.isnan(when).any():
         fault = f"line {rows[order[-1]].line} has no time in {name}, so the rows cannot be sorted. Mend it"
-    elif not sign and len(twice := order[1:][np.diff(when[order]) == 0]):
+    elif not sign and len(twice := order[1:][tied]):
         fault = f"{name} is out of order, and line {rows[twice.min()].line} repeats a time. Mend it"
     elif not sign and way.cycle and way.unit in ("short", "clock"):
         fault = f"{name} is out of order, and cannot be sorted by, since it goes round. Sort the file"
-    elif sign <= 0 and not (times.absolute or (sign and (times.named or way.cycle))):
-        fault = (
-            f"{name} looks like a time, but does not rise. Sort by it with --time {quote(grid.name(times.columns[0]))}"
-        )
+    if not fault and sign <= 0 and not (times.absolute or (sign and (times.named or way.cycle))):
+        fault = f"{name} looks like a time, but does not rise. Sort by it with --time {quote(first)}"
     if fault:
         raise InputError(f"{fault}; or {AS_IT_STANDS}")
     how = "fall, so it is read from the last line up" if sign else "are out of order, so the rows are sorted by them"
@@ -123,9 +130,8 @@ def irregularities(rows: list[Row], when: Floats, local: Floats, unit: str, labe
     if len(repeats := np.flatnonzero(steps == 0) + 1):
         first = f"{labels[repeats[0]]} on line {rows[repeats[0]].line}"
         notices.append(f"a time is repeated in {len(repeats)} of its rows, first {first}; each row is a state")
-    gaps = np.flatnonzero(
-        steps > GAP * np.median(steps[steps > 0] if (steps > 0).any() and unit != "short" else np.inf)
-    )
+    usual = np.median(steps[steps > 0]) if (steps > 0).any() and unit != "short" else np.inf
+    gaps = np.flatnonzero(steps > GAP * usual)
     if len(gaps) and unit == "date":
         known = np.unique(local[~np.isnan(local)])
         gaps = gaps[~np.isin(local[gaps], known[:-1][calendar(known)[0]])]

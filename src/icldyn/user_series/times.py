@@ -10,7 +10,7 @@ import numpy as np
 from icldyn.arrays import Floats
 from icldyn.user_series.cells import SAMPLE, Row
 from icldyn.user_series.dates import YEAR, Reading, packed_readings, readings
-from icldyn.user_series.grid import Grid, cell
+from icldyn.user_series.grid import Grid, bare, cell
 from icldyn.user_series.numbers import is_missing, is_number, parse
 
 PERIODS = ["day", "week", "month", "quarter", "year"]
@@ -67,11 +67,6 @@ def instants(way: Reading) -> Floats:
     return turned + (times - turned)[np.nanargmax(turned)]
 
 
-def bare(name: str) -> str:
-    """Without its unit."""
-    return re.sub(r"\s*[(\[].*", "", name)
-
-
 def _called(names: str, name: str) -> bool:
     return bool(re.fullmatch(rf"(elapsed.?)?({names})([ _.]?(utc|local|no|num|[mun]s)|[ _](s|sec))?", bare(name), re.I))
 
@@ -118,9 +113,8 @@ def _of_column(grid: Grid, column: int, texts: list[str], asked: bool, spelling:
     if read or np.isfinite(readings(sample)[0].local).mean() > 0.5:
         ways = readings(texts, formats if read or spelling else None)
         return Times([column], texts, ways, named, all(re.search("%[YyG]", way.spelling) for way in ways))
-    dated = 2 * sum(bool(_DATE_LIKE.search(bare(text) or text)) and len(bare(text)) < 40 for text in sample) > len(
-        sample
-    )
+    date_like = [text for text in sample if _DATE_LIKE.search(bare(text) or text) and len(bare(text)) < 40]
+    dated = 2 * len(date_like) > len(sample)
     if not dated and (named or leads) and len({re.sub(r"-?\d[\d.,]*", "", text, count=1) for text in present}) == 1:
         counts = [re.sub(r"^[^\d-]+|\D+$", "", text) for text in texts]  # such as Week 3 or 20 s
         if all(map(is_number, filter(None, counts))) and any(counts):
@@ -147,9 +141,8 @@ def _of_numbers(name: str, column: int, texts: list[str], named: bool, unit: str
     if goes_round or (re.fullmatch(r"(19|20)\d{4,12}", present[-1]) and not counted):  # 202152 may be a last week
         unit = "short"
     absolute = year or (stamps and (named or even)) or (_called(_STAMP, name) and not goes_round)
-    return Times(
-        [column], texts, [Reading("", values, unit, ["year"] * len(texts) * year, 0, cycle)], named, bool(absolute)
-    )
+    way = Reading("", values, unit, ["year"] * len(texts) if year else [], 0, cycle)
+    return Times([column], texts, [way], named, bool(absolute))
 
 
 def _refined(times: Times, parts: dict[str, int], texts: dict[int, list[str]], spelling: str | None) -> Times:
