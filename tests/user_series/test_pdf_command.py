@@ -71,7 +71,7 @@ def test_the_latest_rows_of_a_newest_first_file_are_read_and_named(pdf, tmp_path
 
 
 def test_a_spiked_last_value_is_flagged_and_changes_no_prediction(pdf):
-    calm, spiked = pdf(WAVE), pdf(np.r_[WAVE[:-1], 1e6])
+    calm, spiked = pdf(WAVE), pdf(np.r_[WAVE[:-1], 1e6], "--missing", "none")
     for name in PREDICTED:
         np.testing.assert_array_equal(spiked[name][:-1], calm[name][:-1])
         assert spiked[name][-1] == pytest.approx(calm[name][-1], abs=1e-6)  # the same tree, by other passes
@@ -200,3 +200,11 @@ def test_a_bad_file_is_refused_before_torch_is_imported(tmp_path):
     assert "line 4: 'three'" in done.stdout
     assert " torch" not in done.stdout
     assert not (tmp_path / "out").exists()
+
+
+def test_an_array_is_predicted_and_can_be_audited(tiny_folder, tmp_path):
+    np.savez(tmp_path / "run.npz", t=np.arange(24) / 2, x=WAVE[:24])
+    words = ["pdf", tmp_path / "run.npz", "--out", tmp_path / "out", "--model", tiny_folder]
+    CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    assert [float(row["observed"]) for row in table(tmp_path / "out/predictions.csv")] == WAVE[:24].tolist()
+    assert not Audit(tmp_path / "out").run(deep=True).problems
