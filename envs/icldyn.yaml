@@ -73,6 +73,7 @@ dependencies:
       - packaging==25.0
       - pandas==2.3.3
       - pathspec==1.1.1
+      - peft==0.22.0
       - pillow==13.0.0
       - platformdirs==4.16.0
       - playwright==1.66.1

@@ -85,6 +85,25 @@ def save_tiny_model(folder, family="llama", seed=0, tokenizer=None, **changes):
     return folder
 
 
+def save_adapter(folder, base, seed=0, named=None, added_tokens=0, **settings):
+    """A random LoRA adapter of the folder ``base``, which it calls ``named``. Returns peft's unmerged network."""
+    import torch
+    from peft import LoraConfig, get_peft_model
+    from transformers import AutoModelForCausalLM
+
+    torch.manual_seed(seed)
+    network = AutoModelForCausalLM.from_pretrained(base)
+    if added_tokens:
+        network.resize_token_embeddings(network.config.vocab_size + added_tokens, mean_resizing=False)
+    adapted = get_peft_model(network, LoraConfig(task_type="CAUSAL_LM", r=2, **settings))
+    for weight in adapted.parameters():
+        if weight.requires_grad:
+            weight.data = weight.data + 0.1 * torch.randn_like(weight)
+    adapted.peft_config["default"].base_model_name_or_path = named or str(base)
+    adapted.save_pretrained(folder, save_embedding_layers=bool(added_tokens))
+    return adapted.eval()
+
+
 def save_model_with_code(folder, witness):
     """The tiny Llama under a type that only its own code defines. Importing that code makes the file ``witness``."""
     (save_tiny_model(folder) / "own.py").write_text(

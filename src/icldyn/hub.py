@@ -13,13 +13,15 @@ PAUSES = (1, 4)  # seconds before each further attempt
 
 
 class Source(NamedTuple):
-    """Where a checkpoint comes from. ``name`` and ``tokenizer`` are hub ids or folders."""
+    """Where a checkpoint comes from. ``name``, ``tokenizer`` and an adapter's ``base`` are hub ids or folders."""
 
     name: str
     revision: str | None = None
     trust_remote_code: bool = False
     tokenizer: str | None = None
     tokenizer_revision: str | None = None
+    base: str | None = None
+    base_revision: str | None = None
 
 
 def is_commit(revision: str | None) -> bool:
@@ -72,6 +74,11 @@ def unavailable(name: str, revision: str | None, error: Exception) -> InputError
     cause = " ".join(str(error).strip().partition("\n\n")[0].split())
     if isinstance(error, InputError) or Path(name).is_dir():
         return InputError(f"cannot load the model {name}: {cause}")
+    if re.search(r"Should have a `model_type`|Entry Not Found for url: \S+/config\.json", str(error)):
+        return InputError(
+            f"{name} has no config.json of a transformers model. If it holds another format, such as GGUF, name the "
+            "checkpoint that it was converted from"
+        )
     return InputError(
         f"cannot load the model {name}{f' at revision {revision}' if revision else ''}. Check the id or folder and the "
         "revision. If the model is gated, accept its licence on huggingface.co and run `hf auth login` or set "

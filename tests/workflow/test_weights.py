@@ -9,15 +9,27 @@ import pytest
 import torch
 from huggingface_hub.utils import filter_repo_objects, httpx
 from project import run
-from support import records, save_tiny_model, tiny_config, tiny_network, tiny_tokenizer
+from safetensors.torch import load_file, save_file
+from support import (
+    records,
+    save_adapter,
+    save_model_with_code,
+    save_tiny_model,
+    tiny_config,
+    tiny_network,
+    tiny_tokenizer,
+)
 
 from icldyn import InputError, load_model
 from icldyn.audit.check import Audit
+from icldyn.audit.keep import keep
+from icldyn.audit.why import as_text, why
 from icldyn.config.load import load_config
 from icldyn.running.preparation import check_device, fetch_weights
 from icldyn.stages.shared import fetch, models
 from icldyn.stages.shared.stage import plan_study
 from icldyn.store import model_files
+from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.hashes import hash_file
 from icldyn.store.records import ResultsFolder
 
@@ -193,6 +205,115 @@ def test_a_checkpoint_with_no_tokenizer_says_so_and_can_take_anothers(tmp_path, 
     found, expected = (hash_file(tmp_path / f"out/pdfs/{name}/brownian-seed0.h5") for name in ("bare", "tiny"))
     assert found == expected
     assert not Audit(tmp_path / "out").run(deep=True).problems
+
+
+PDFS = "pdfs/mine/markov4-seed0.h5"
+
+
+@pytest.mark.parametrize("adapter_place", ["folder", "hub"])
+@pytest.mark.parametrize("base_place", ["folder", "hub"])
+def test_an_adapter_is_known_by_its_base_too(tmp_path, hub, monkeypatch, adapter_place, base_place):
+    base = "a/b" if base_place == "hub" else str(tmp_path / "base")
+    adapter = "a/c" if adapter_place == "hub" else str(tmp_path / "adapter")
+    hub.publish("a/b", "main", save_tiny_model(tmp_path / "base"))
+    merged = save_adapter(tmp_path / "adapter", tmp_path / "base", named=base).merge_and_unload()
+    hub.publish("a/c", "main", tmp_path / "adapter")
+    merged.save_pretrained(save_tiny_model(tmp_path / "merged"))
+    checkpoints = {"id": adapter, "name": "mine"}, str(tmp_path / "merged")
+
+    def planned(online):
+        return study(tmp_path, *checkpoints, online=online, systems=["markov"])
+
+    def load_offline(*arguments, **options):
+        hub.requests.clear()
+        model = load_model(*arguments, **options)
+        assert not hub.requests
+        return model
+
+    monkeypatch.setattr(models, "load_model", load_offline)
+    first, out = planned(online=True), tmp_path / "out"
+    run(first, "fits")
+    found, expected = (read_pdfs(out / PDFS.replace("mine", name)).probabilities() for name in ("mine", "merged"))
+    assert found == pytest.approx(expected, abs=1e-5)
+    assert planned(online=False).plan.tasks[PDFS].key == first.plan.tasks[PDFS].key
+    assert first.checkpoints.billions("mine") == merged.num_parameters() / 1e9
+    assert torch.equal(value_weights(load_model(adapter).network), value_weights(merged))
+    said = as_text(why(out / "fits.csv", None, None, None, None, None))
+    assert f"model: {adapter}" in said
+    assert f"base: model={base}" in said
+
+    hub.publish("a/b", "main", save_tiny_model(tmp_path / "base", seed=1))
+    problems = "".join(Audit(out).run(deep=True).problems)
+    assert (f"the weights of {base} are not the ones" in problems) if base_place == "folder" else not problems
+    assert planned(online=True).plan.tasks[PDFS].key != first.plan.tasks[PDFS].key
+
+
+def value_weights(network):
+    return network.model.layers[0].self_attn.v_proj.weight
+
+
+def test_a_training_runs_adapters_are_a_sweep_and_copies_are_refused(tmp_path, tiny_folder):
+    for step in range(3):
+        save_adapter(tmp_path / f"run/checkpoint-{step}", tiny_folder, seed=step // 2)
+    with pytest.raises(InputError, match="mine-0 and mine-1, of the sweep mine, have the same weights"):
+        study(tmp_path, {"id": str(tmp_path / "run/checkpoint-*"), "name": "mine"})
+    assert study(tmp_path, {"id": str(tmp_path / "run/checkpoint-[12]*"), "name": "mine"}).planned
+
+
+def test_an_adapter_beside_full_weights_on_the_hub_is_refused(tmp_path, hub, tiny_folder):
+    save_adapter(save_tiny_model(tmp_path / "both"), tiny_folder)
+    hub.publish("a/b", "main", tmp_path / "both")
+    for use in (lambda: run(study(tmp_path, "a/b", online=True)), lambda: load_model("a/b")):
+        with pytest.raises(InputError, match="both an adapter and full weights"):
+            use()
+
+
+def test_a_repository_of_gguf_files_is_not_taken_for_a_gated_one(tmp_path, hub):
+    (tmp_path / "files").mkdir()
+    (tmp_path / "files/tiny.gguf").write_bytes(b"GGUF")
+    hub.publish("a/b", "main", tmp_path / "files")
+    for use in (lambda: run(study(tmp_path, "a/b", online=True)), lambda: load_model("a/b")):
+        with pytest.raises(InputError, match="a/b has no config.json .* GGUF"):
+            use()
+
+
+def with_unused_tensor(folder):
+    weights = save_tiny_model(folder) / "model.safetensors"
+    tensors = {name: tensor.clone() for name, tensor in load_file(weights).items()}
+    save_file(tensors | {"lm_head.lora_A.weight": torch.ones(2, 32)}, weights, {"format": "pt"})
+
+
+# How to save each checkpoint, and why an earlier release's extraction by it is not kept.
+EARLIER_CHECKPOINTS = {
+    "plain": (save_tiny_model, None),
+    "its BOS is its EOS": (lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False), bos_token_id=1), None),
+    "no BOS anywhere": (lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False), bos_token_id=None), None),
+    "BOS in the config": (lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False)), "began with the"),
+    "unused tensors": (with_unused_tensor, "does not use"),
+    "adapter beside": (lambda at: save_adapter(at, save_tiny_model(at)), "both an adapter and full weights"),
+    "own code": (lambda at: save_model_with_code(at, at.with_name("ran")), "fast path was not checked"),
+    "gone": (lambda at: None, "there is no folder"),
+}
+
+
+@pytest.mark.parametrize("kind", EARLIER_CHECKPOINTS)
+def test_what_an_earlier_release_may_have_spoilt_is_not_kept(tmp_path, tiny_folder, kind):
+    (save, reason), folder = EARLIER_CHECKPOINTS[kind], tmp_path / "model"
+    run(study(tmp_path, {"id": str(tiny_folder), "name": "mine"}, online=True), paths=[PDFS])
+    save(folder)
+    results, sha256 = ResultsFolder(tmp_path / "out"), model_files.folder_hash(folder)
+    record = results.record(PDFS)
+    del record["facts"]["architecture"]
+    record["facts"] |= {"model": str(folder), "weights_sha256": sha256}
+    record["params"]["checkpoint"] |= {"weights_sha256": sha256, "trust_remote_code": kind == "own code"}
+    results.write_record(record | {"code": record["code"] | {"version": "earlier"}})
+    shutil.rmtree(tmp_path / "out/.icldyn-cache")
+    (tmp_path / "out/records" / f"{PDFS.replace('seed0', 'seed1')}.json").unlink()
+    kept = keep(tmp_path / "out")
+    if reason:
+        assert reason in kept.refused[PDFS]
+    assert len(kept.nouns) == (0 if reason else 1)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_size_is_counted_in_the_model_whatever_its_name_says(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from icldyn.audit.earlier_models import EarlierModels
 from icldyn.stages.shared.reuse import is_accepted, model_work
 from icldyn.stages.shared.stage import stage_named
 from icldyn.store.cache import RECORD, Cache, Stored
@@ -34,6 +35,7 @@ def keep(outdir: Path) -> Kept:
 def _accept(folder: ResultsFolder) -> Kept:
     outdir, cache, kept = folder.outdir, Cache(folder.outdir), Kept()
     now, previous, begun = datetime.now(UTC).isoformat(timespec="seconds"), dict[str, str](), set[str]()
+    earlier_models = EarlierModels(outdir)
     for stored in model_work(folder):
         record, stage, path = stored.record, stage_of(stored.record), path_of(stored.record)
         made_by, code = record.get("kept", {}).get("made_by", record["code"]), stage_code(stage)
@@ -45,7 +47,7 @@ def _accept(folder: ResultsFolder) -> Kept:
         replaced |= stage in begun and plain_path(record) not in folder.lacking
         if is_accepted(record, code) or (replaced and not in_place):
             continue
-        if fault := _fault(folder, stored, in_place):
+        if fault := _fault(folder, stored, in_place) or earlier_models.fault(record):
             if in_place:
                 kept.refused[path] = fault
             continue

@@ -1,8 +1,6 @@
 """Loading a causal language model."""
 
-import copy
 import os
-import pickle
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,18 +8,19 @@ from typing import Any
 
 import torch
 from accelerate.utils import extract_model_from_parallel
-from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerBase
+from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerBase
 
 from icldyn.errors import InputError
 from icldyn.hardware import choose_device
-from icldyn.hub import Source, asking, unavailable
+from icldyn.hub import Source, asking
 from icldyn.llm import precision
+from icldyn.llm.adapter import merge_adapter
 from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.tokens import DigitTokens
+from icldyn.llm.weights import load_network, network_class
+from icldyn.model_folder import has_tokenizer, local_folder, require_model, split_adapter
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
-TOKENIZER_FILES = ("tokenizer.json", "*.model", "vocab.*", "*.tiktoken", "tokenization*.py")
 
 
 @dataclass(eq=False, repr=False)
@@ -51,8 +50,12 @@ def load_model(
     revision: str | None = None,
     trust_remote_code: bool = False,
     tokenizer: str | Path | PreTrainedTokenizerBase | None = None,
+    base: str | Path | None = None,
 ) -> LanguageModel:
     """Load a checkpoint by hub id or from a folder. ``tokenizer`` names another to take the tokenizer from.
+
+    A LoRA adapter is merged into the model that its ``adapter_config.json`` names, or into ``base``. A multimodal
+    checkpoint runs as its language model. Weights that the network would not use in full are refused.
 
     Code that comes with a checkpoint is run only if ``trust_remote_code``. Weights are read from safetensors files
     or, failing those, by torch's restricted unpickler, which builds nothing but tensors. No kernel is
@@ -83,15 +86,26 @@ def load_model(
     if dtype not in ("auto", *DTYPES):
         raise InputError(f"dtype must be auto, {', '.join(DTYPES)}, not {dtype!r}")
     source = Source(str(model), revision, trust_remote_code, str(tokenizer) if tokenizer else None)
-    target, (config, tokens) = choose_device(device), load_description(source)
+    source = source._replace(base=str(base) if base else None)
+    target = choose_device(device)
+    whole, adapter = split_adapter(source)
+    config, tokens = _describe(whole, source.name)
+
+    def load(dtype: torch.dtype | None, place: torch.device) -> Any:
+        network = load_network(whole, config, dtype, place)
+        return merge_adapter(network, adapter, whole.name) if adapter else network
+
     chosen, trial = DTYPES.get(dtype, torch.float32), dict[str, float | None]()
+    halves = precision.half_precisions(target)
+    if adapter:  # bfloat16 would round away much of a small update as it is merged, which the trial cannot see
+        halves = [half for half in halves if half != torch.bfloat16]
     try:
-        if dtype == "auto" and (halves := precision.half_precisions(target)):
-            stored = _network(source, config, None, torch.device("cpu"))
+        if dtype == "auto" and halves:
+            stored = load(None, torch.device("cpu"))
             with refusing_hub_kernels():
                 chosen, trial = precision.try_precisions(stored, tokens, target, halves)
             del stored
-        network = _network(source, config, chosen, target)
+        network = load(chosen, target)
     except torch.OutOfMemoryError as error:
         needed = " Half precision moves its loss too far; with dtype float32, a cluster job is sized for that."
         raise InputError(
@@ -127,55 +141,41 @@ def _borrowed(network: Any, device: str, dtype: str, tokenizer: Any) -> Language
     return LanguageModel(name, network, DigitTokens(tokenizer, name), borrowed=True)
 
 
-def _network(source: Source, config: Any, dtype: torch.dtype | None, target: torch.device) -> Any:
-    """With no ``dtype``, the weights are as they are stored: mapped from their files, with no memory of their own."""
-    name, options = source.name, dict[str, Any](dtype=dtype or "auto", weights_only=True, use_kernels=False)
-    options |= {"revision": source.revision, "trust_remote_code": source.trust_remote_code}
-    if dtype is None:  # the configuration's word on it may be wrong
-        options["config"] = copy.deepcopy(config)
-        options["config"].dtype = None
-    # Or transformers would ask a public service to convert a checkpoint that has no safetensors files.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-    if target.type == "cuda":
-        options["device_map"] = "auto" if target.index is None and torch.cuda.device_count() > 1 else target
-    if getattr(config.get_text_config(), "attn_logit_softcapping", None):
-        options["attn_implementation"] = "eager"  # the default kernel leaves the cap out
-    elif config._attn_implementation not in (None, "eager", "sdpa"):
-        options["attn_implementation"] = None  # the checkpoint's choice would come from the hub, or need a compiler
-
-    def load() -> Any:
-        return AutoModelForCausalLM.from_pretrained(name, output_loading_info=True, **options)
-
-    try:
-        with refusing_hub_kernels():
-            network, loading = asking(name, source.revision, load)
-    except pickle.UnpicklingError as error:
-        raise InputError(f"the weights of {name} are a pickle of more than tensors, so they are not loaded") from error
-    except SafetensorError as error:
-        raise unavailable(name, source.revision, error) from error
-    if loading["missing_keys"]:
-        raise InputError(f"{name} lacks weights, which would be left random: {sorted(loading['missing_keys'])[:5]}")
-    if target.type == "cuda" and {"cpu", "disk"} & set(getattr(network, "hf_device_map", {}).values()):
-        raise torch.OutOfMemoryError
-    return network.eval().requires_grad_(False)
-
-
 def load_description(source: Source) -> tuple[Any, DigitTokens]:
-    """A model's configuration and tokenizer, without its weights."""
+    """A model's configuration and tokenizer, without its weights. An adapter has its base's configuration."""
+    whole, _ = split_adapter(source)
+    return _describe(whole, source.name)
 
-    def load(kind: Any, name: str, revision: str | None) -> Any:
-        options = {"revision": revision, "trust_remote_code": source.trust_remote_code}
-        return asking(name, revision, lambda: kind.from_pretrained(name, **options))
 
-    config = load(AutoConfig, source.name, source.revision)
+def _describe(whole: Source, name: str) -> tuple[Any, DigitTokens]:
+    config = load_config(whole)
+    tokens = DigitTokens(load_tokenizer(whole), name)
+    tokens.spelling(3)  # so that one which cannot write numbers is refused before its weights are read
+    return config, tokens
+
+
+def load_config(source: Source) -> Any:
+    """The configuration of a whole checkpoint, which must be an unquantised language model."""
+    if folder := local_folder(source.name):
+        require_model(folder)
+    config = _pretrained(AutoConfig, source.name, source.revision, source.trust_remote_code)
     if any(getattr(part, "quantization_config", None) for part in (config, config.get_text_config())):
         raise InputError(f"{source.name} is quantised, which moves its predictions; use the model that it came from")
+    network_class(config, source.name)
+    return config
+
+
+def load_tokenizer(source: Source) -> Any:
+    """The tokenizer of a whole checkpoint, or the other that it names."""
     name, revision = (source.tokenizer, source.tokenizer_revision) if source.tokenizer else source[:2]
-    if Path(name).is_dir() and not any(file for pattern in TOKENIZER_FILES for file in Path(name).glob(pattern)):
+    if Path(name).is_dir() and not has_tokenizer(Path(name)):
         raise InputError(
             f"the folder {name} has no tokenizer. Save one there, or set this checkpoint's tokenizer to the id or "
             "folder of a model that has it."
         )
-    tokens = DigitTokens(load(AutoTokenizer, name, revision), source.name)
-    tokens.spelling(3)  # so that one which cannot write numbers is refused before its weights are read
-    return config, tokens
+    return _pretrained(AutoTokenizer, name, revision, source.trust_remote_code)
+
+
+def _pretrained(kind: Any, name: str, revision: str | None, trust_remote_code: bool) -> Any:
+    load = partial(kind.from_pretrained, name, revision=revision, trust_remote_code=trust_remote_code)
+    return asking(name, revision, load)

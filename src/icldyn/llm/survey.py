@@ -4,12 +4,12 @@ from functools import cache, partial
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM
 
 from icldyn.dynamics.prompts import Format
 from icldyn.hub import Source, asking
 from icldyn.llm.limits import most_states
 from icldyn.llm.model import load_description
+from icldyn.llm.weights import network_class
 
 _description = cache(load_description)
 
@@ -24,8 +24,9 @@ def reach(
 
 
 def parameters(source: Source) -> int:
-    """Tied weights count once."""
-    build = partial(AutoModelForCausalLM.from_config, _description(source)[0])
+    """Count the network's parameters. Tied weights count once, and a merged adapter adds none."""
+    config, _ = _description(source)
+    build = partial(network_class(config, source.name).from_config, config)
     with torch.device("meta"):
         network: Any = asking(source.name, source.revision, lambda: build(trust_remote_code=source.trust_remote_code))
     return int(network.num_parameters())

@@ -3,12 +3,12 @@
 import re
 from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from icldyn.config.schema import Checkpoint, Config
 from icldyn.errors import InputError
 from icldyn.hub import Source, commit_of
+from icldyn.model_folder import adapter_folder, base_of, local_folder, require_base
 from icldyn.store.code import code_version
 from icldyn.store.memo import Memo
 from icldyn.store.model_files import folder_hash, stored_parameters
@@ -16,13 +16,6 @@ from icldyn.store.records import JOBS
 
 SURVEY = "icldyn.llm.survey"  # imported only when an answer is not on file, since it needs torch
 UNKNOWN_BILLIONS = 7.0
-
-
-def local_folder(name: str) -> Path | None:
-    folder = Path(name).expanduser()
-    if not folder.is_dir() and name.startswith(("/", ".", "~")):
-        raise InputError(f"there is no model folder {name}")
-    return folder if folder.is_dir() else None
 
 
 def _billions_in_name(name: str) -> float:
@@ -48,8 +41,21 @@ class Checkpoints:
         if checkpoint.name not in self._sources:
             model = self._pinned(checkpoint.id, checkpoint.revision, "config.json")
             other = self._pinned(checkpoint.tokenizer, None, "tokenizer_config.json") if checkpoint.tokenizer else ()
-            self._sources[checkpoint.name] = Source(*model, checkpoint.trust_remote_code, *other)
+            self._sources[checkpoint.name] = self._with_base(Source(*model, checkpoint.trust_remote_code, *other))
         return self._sources[checkpoint.name]
+
+    def _with_base(self, source: Source) -> Source:
+        """If it is an adapter, with the model that it was trained on."""
+        adapter = None
+        with suppress(InputError):  # if the model is needed, the preflight says why it cannot be had
+            adapter = adapter_folder(source.name, source.revision, self._online)
+        if adapter is None:
+            return source
+        base, base_revision = base_of(adapter)
+        require_base(adapter, base, base_revision, online=False)
+        base, base_revision = self._pinned(base, base_revision, "config.json")
+        commit = None if local_folder(source.name) else adapter.name
+        return source._replace(revision=commit, base=base, base_revision=base_revision)
 
     def _pinned(self, name: str, revision: str | None, file: str) -> tuple[str, str | None]:
         if folder := local_folder(name):
@@ -69,6 +75,8 @@ class Checkpoints:
                 return {"id": name, "revision": revision}
 
             identity = known(source.name, source.revision, "weights_sha256", "all")
+            if source.base:
+                identity["base"] = known(source.base, source.base_revision, "weights_sha256", "all")
             if source.tokenizer:
                 identity["tokenizer"] = known(source.tokenizer, source.tokenizer_revision, "sha256", "none")
             self._identities[checkpoint.name] = identity | checkpoint.model_dump(include={"dtype", "trust_remote_code"})
@@ -87,15 +95,16 @@ class Checkpoints:
         """Parameters: as configured, or else counted in the model. Only where it cannot be asked, from its name."""
         checkpoint = next(entry for entry in self.config.dynamics.checkpoints if entry.name == name)
         if name not in self._billions:
+            whole = self.source(checkpoint).base or checkpoint.id
             if checkpoint.billions:
                 self._billions[name] = checkpoint.billions
-            elif folder := local_folder(checkpoint.id):
+            elif folder := local_folder(whole):
                 self._billions[name] = stored_parameters(folder) / 1e9
             else:
                 counted = None
                 with suppress(InputError):  # the preflight says why it cannot be had
                     counted = self._ask(checkpoint, "parameters")
-                self._billions[name] = counted / 1e9 if counted else _billions_in_name(checkpoint.id)
+                self._billions[name] = counted / 1e9 if counted else _billions_in_name(whole)
                 self.guessed |= set() if counted else {name}
         return self._billions[name]
 
@@ -139,10 +148,12 @@ class Checkpoints:
         """The answer is noted, so that a cluster job with no network arrives at the same plan."""
 
         def find() -> Any:
-            if not local_folder(checkpoint.id) and not self._online:
+            source = self.source(checkpoint)
+            local = local_folder(source.name) and local_folder(source.base or source.name)
+            if not local and not self._online:
                 notice = f"a real run first asks the members of {checkpoint.sweep} for their sizes and contexts"
                 self.notices |= {notice: None} if checkpoint.sweep else {}
                 return None
-            return getattr(import_module(SURVEY), question)(self.source(checkpoint), *details)
+            return getattr(import_module(SURVEY), question)(source, *details)
 
         return self.memo.answer([self.identity(checkpoint), code_version([SURVEY]), question, details], find)

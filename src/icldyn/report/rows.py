@@ -38,12 +38,13 @@ def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
 
 
 def _model(task: Record) -> str:
-    """The checkpoint that a task ran, with its revision."""
+    """The checkpoint that a task ran, with its revision, and an adapter's base."""
     facts = task["facts"]
-    return (
-        f"{facts['model']} at revision {facts.get('commit') or facts['weights_sha256']}"
-        if "weights_sha256" in facts and "model" in facts
-        else ""
+    if "weights_sha256" not in facts or "model" not in facts:
+        return ""
+    parts = [facts, facts["base"]] if "base" in facts else [facts]
+    return ", over ".join(
+        f"{part['model']} at revision {part.get('commit') or part['weights_sha256']}" for part in parts
     )
 
 

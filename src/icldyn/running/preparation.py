@@ -31,6 +31,13 @@ def one_of_each_model(tasks: Iterable[Task]) -> list[Task]:
     return [first for first, *_ in by_model(tasks).values()]
 
 
+def _repositories(identity: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
+    """The parts of a checkpoint that are on the hub, each with a file that it must have."""
+    parts = [(identity, "config.json"), (identity.get("base", {}), "config.json")]
+    parts.append((identity.get("tokenizer", {}), "tokenizer_config.json"))
+    return [(known, file) for known, file in parts if "revision" in known]
+
+
 def _check_model(tasks: list[Task], memo: Memo) -> None:
     def check() -> None:
         for task in tasks:
@@ -38,8 +45,8 @@ def _check_model(tasks: list[Task], memo: Memo) -> None:
                 model.check(task)
 
     identity = tasks[0].options["identity"]
-    for known, file in ((identity, "config.json"), (identity.get("tokenizer", {}), "tokenizer_config.json")):
-        if "revision" in known and not is_commit(known["revision"]):  # nothing is computed under a branch's name
+    for known, file in _repositories(identity):
+        if not is_commit(known["revision"]):  # nothing is computed under a branch's name
             commit_of(known["id"], known["revision"], True, file)  # which says why, if it fails again
             raise InputError(f"the hub did not say in time which commit of {known['id']} is meant; run again")
     memo.passes([task.key for task in tasks], check)
@@ -48,8 +55,7 @@ def _check_model(tasks: list[Task], memo: Memo) -> None:
 def check_local_models(tasks: list[Task], memo: Memo) -> None:
     """For a dry run: what ``check_device`` would refuse of the models that need no network."""
     for group in by_model(tasks).values():
-        identity = group[0].options["identity"]
-        if "revision" not in identity and "revision" not in identity.get("tokenizer", {}):
+        if not _repositories(group[0].options["identity"]):
             _check_model(group, memo)
 
 

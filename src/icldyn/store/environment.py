@@ -22,6 +22,7 @@ PACKAGES = (
     "torch",
     "transformers",
     "tokenizers",
+    "peft",
     "chronos-forecasting",
     "dysts",
 )

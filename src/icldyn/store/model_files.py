@@ -9,11 +9,10 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from icldyn.errors import InputError
+from icldyn.model_folder import ADAPTER_CONFIG, ADAPTER_WEIGHTS, WEIGHTS
 from icldyn.store.hashes import hash_file, hash_value
 
 SAFETENSORS, PICKLED = "*.safetensors", "pytorch_model*.bin"
-# What transformers loads: the first of these that is there, whole or through its index of shards.
-WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _DESCRIPTION = ["*.json", "*.model", "merges.txt", "vocab.txt"]
 _CODE = ["*.py", "*.tiktoken", "*.txt"]  # and what a tokenizer of the model's own may read
 
@@ -34,9 +33,14 @@ def weight_names(folder: Path, whole: str) -> list[str]:
         raise InputError(f"{index} is not an index of weights") from error
 
 
+def weight_kinds(folder: Path) -> tuple[str, ...]:
+    """The files in which the folder may hold its weights, the preferred one first."""
+    return ADAPTER_WEIGHTS if (folder / ADAPTER_CONFIG).exists() else WEIGHTS
+
+
 def loaded_weights(folder: Path) -> list[Path]:
     """Without any second copy, such as consolidated.safetensors. Empty if some are missing."""
-    kinds = ([folder / name for name in weight_names(folder, whole)] for whole in WEIGHTS)
+    kinds = ([folder / name for name in weight_names(folder, whole)] for whole in weight_kinds(folder))
     return next((files for files in kinds if all(file.exists() for file in files)), [])
 
 

@@ -42,6 +42,11 @@ def has_untried_precision(record: Record) -> bool:
     return asked == "auto" and facts["dtype"] != "float32" and "precision_trial" not in facts
 
 
+def has_unchecked_model(record: Record) -> bool:
+    """Whether a release ran the model without today's checks of its weights, its first token and the fast path."""
+    return "checkpoint" in record["params"] and "architecture" not in record["facts"]
+
+
 def plain_path(record: Record) -> str:
     return path_of(record).replace(f"-{record['key'][:12]}", "")
 

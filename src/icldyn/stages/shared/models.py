@@ -18,7 +18,8 @@ def loaded(fetched: dict[str, Any], device: str, dtype: str, trust_remote_code: 
         _loaded.clear()
         transformers_logging.disable_progress_bar()
         options = {"trust_remote_code": trust_remote_code, "tokenizer": fetched["tokenizer"]}
-        _loaded[key] = load_model(fetched["folder"], device, dtype, **options)
+        base = fetched["base"]["folder"] if "base" in fetched else None
+        _loaded[key] = load_model(fetched["folder"], device, dtype, base=base, **options)
         if notice := fallback_notice(device):
             _loaded[key].notices.append(notice)
     return _loaded[key]
@@ -29,7 +30,10 @@ def model_of(task: Task, outdir: Path) -> tuple[LanguageModel, Facts]:
     fetched, checkpoint = json.loads((outdir / task.options["fetched"]).read_bytes()), task.params["checkpoint"]
     model = loaded(fetched, task.options["device"], checkpoint["dtype"], checkpoint["trust_remote_code"])
     facts = {"model": task.options["id"], "commit": fetched["commit"], "weights_sha256": fetched["weights_sha256"]}
+    if "base" in fetched:
+        facts["base"] = {name: fetched["base"][name] for name in ("model", "commit", "weights_sha256")}
     return model, facts | {
+        "architecture": type(model.network).__name__,
         "tokenizer": task.options["source"]["tokenizer"],
         "dtype": str(model.network.dtype).removeprefix("torch."),
         "precision_trial": model.precision_trial,

@@ -15,11 +15,10 @@ from icldyn.llm.extract import reference_refiner
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.precision import word_probabilities
 from icldyn.llm.tokens import Prompt
-from icldyn.stages.shared.fetch import fetch
+from icldyn.stages.shared.fetch import fetch_recorded
 from icldyn.stages.shared.models import loaded
 from icldyn.stages.shared.readings import PROBABILITY
 from icldyn.store.formats.pdfs import read_pdfs
-from icldyn.store.model_files import folder_hash
 from icldyn.store.records import Record, path_of
 
 ROUNDINGS = 4  # two runs may each be off, on branches that the prompt does not show
@@ -29,12 +28,7 @@ ROUNDINGS = 4  # two runs may each be off, on branches that the prompt does not 
 def repredict(outdir: Path, record: Record, codes: Ints, first: int, row: int) -> None:
     """``first`` is the first of the ``codes`` that was predicted, and ``row`` is its row in the stored PDFs."""
     facts, n_states = record["facts"], record["params"]["reading"].get("n_states")
-    identity = record["params"]["checkpoint"] | ({"revision": facts["commit"]} if facts["commit"] else {})
-    with_code = identity.get("trust_remote_code", False)
-    fetched = fetch(facts["model"], identity, tokenizer=facts.get("tokenizer"))
-    hashes = (folder_hash(Path(fetched["folder"]), with_code, weights=which) for which in ("loaded", "all"))
-    if facts["weights_sha256"] not in hashes:
-        raise InputError(f"the weights of {facts['model']} are not the ones that made it")
+    fetched, with_code = fetch_recorded(record), record["params"]["checkpoint"].get("trust_remote_code", False)
     model, stored = loaded(fetched, "auto", facts["dtype"], with_code), read_pdfs(outdir / path_of(record))
     if record["params"]["reading"].get("view") == "alone":
         variable = random.randrange(codes.shape[1])

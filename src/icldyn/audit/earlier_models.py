@@ -1,0 +1,61 @@
+"""Whether an earlier release ran a checkpoint as this one would. Its records do not say, so the checkpoint is read."""
+
+from pathlib import Path
+from typing import Any
+
+from icldyn.errors import InputError
+from icldyn.hub import Source
+from icldyn.store.hashes import hash_value
+from icldyn.store.memo import Memo
+from icldyn.store.records import Record
+from icldyn.store.releases import has_unchecked_model, params_of
+
+
+class EarlierModels:
+    """Reads each checkpoint behind a results folder at most once, and runs none."""
+
+    def __init__(self, outdir: Path) -> None:
+        self._memo = Memo(outdir, in_results=True)
+        self._roots = [Path(), *outdir.resolve().parents]  # where a run that named a folder may have started
+        self._faults: dict[str, str | None] = {}
+
+    def fault(self, record: Record) -> str | None:
+        """Why the record's predictions may not be the model's own, or None if they are sound."""
+        if not has_unchecked_model(record):
+            return None
+        identity = params_of(record)["checkpoint"]
+        if identity.get("trust_remote_code"):
+            return "the fast path was not checked on the real prompt, and the model's own code may differ from it"
+        key = hash_value([record["facts"]["model"], identity])
+        if key not in self._faults:
+            self._faults[key] = self._checkpoint_fault(record)
+        return self._faults[key]
+
+    def _checkpoint_fault(self, record: Record) -> str | None:
+        from icldyn.stages.shared.fetch import fetch_recorded
+
+        name = record["facts"]["model"]
+        root = next((root for root in self._roots if (root / Path(name).expanduser()).is_dir()), None)
+        if root is None and "revision" not in record["params"]["checkpoint"]:
+            return f"its model must be checked, and there is no folder {name}. Run icldyn keep where the run started"
+        try:
+            return _loading_fault(fetch_recorded(record, self._memo.file_hash, root or Path()))
+        except InputError as error:
+            return str(error).rstrip(".")
+
+
+def _loading_fault(fetched: dict[str, Any]) -> str | None:
+    import torch
+    from transformers.utils import logging as transformers_logging
+
+    from icldyn.llm.model import load_config, load_tokenizer
+    from icldyn.llm.weights import load_network
+
+    transformers_logging.disable_progress_bar()
+    source = Source(fetched["folder"], tokenizer=fetched["tokenizer"])
+    config, tokenizer = load_config(source), load_tokenizer(source)
+    named = {getattr(part, "bos_token_id", None) for part in (config, config.get_text_config())}
+    if tokenizer.bos_token_id is None and named - {None, tokenizer.eos_token_id}:
+        return "its prompt began with the tokenizer's EOS, not with the BOS that the model's configuration names"
+    load_network(source, config, None, torch.device("meta"))  # which refuses tensors that the network does not use
+    return None
