@@ -98,7 +98,7 @@ def save_adapter(folder, base, seed=0, named=None, added_tokens=0, **settings):
     adapted = get_peft_model(network, LoraConfig(task_type="CAUSAL_LM", r=2, **settings))
     for weight in adapted.parameters():
         if weight.requires_grad:
-            weight.data = weight.data + 0.1 * torch.randn_like(weight)
+            weight.data += 0.1 * torch.randn_like(weight)
     adapted.peft_config["default"].base_model_name_or_path = named or str(base)
     adapted.save_pretrained(folder, save_embedding_layers=bool(added_tokens))
     return adapted.eval()

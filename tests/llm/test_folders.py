@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
 from support import save_adapter, save_tiny_model, tiny_network, tiny_tokenizer
 from transformers import AutoConfig, AutoModelForImageTextToText
@@ -76,6 +77,8 @@ def save_multimodal(folder, family):
         ("llama", False, {"added_tokens": 3}),
         ("llama", True, {"added_tokens": 3, "target_modules": ["embed_tokens", "lm_head"]}),
         ("llama", False, {"added_tokens": 3, "modules_to_save": ["embed_tokens", "lm_head"]}),
+        ("llama", True, {"target_modules": ["embed_tokens", "q_proj"], "ensure_weight_tying": True}),
+        ("llama", False, {"layer_replication": [[0, 2], [1, 2]]}),
         ("gpt2", True, {"target_modules": ["c_attn"], "fan_in_fan_out": True}),
     ],
 )
@@ -86,8 +89,16 @@ def test_an_adapter_is_merged_into_its_base(tmp_path, family, tied, settings):
     unmerged = save_adapter(tmp_path / "adapter", base, **settings)
     model = load_model(tmp_path / "adapter", "cpu")
     assert_predicts_as(model, unmerged)
-    assert not model.notices
+    assert not [name for name, _ in model.network.named_parameters() if "lora" in name]
     assert (base / "model.safetensors").read_bytes() == stored
+
+
+def test_a_merge_that_changes_the_model_is_refused(tmp_path, monkeypatch):
+    base = save_tiny_model(tmp_path / "base")
+    save_adapter(tmp_path / "adapter", base, layer_replication=[[0, 2], [1, 2]])
+    monkeypatch.setattr("icldyn.llm.adapter._copy_shared_weights", lambda _: None)
+    with pytest.raises(InputError, match="moves its logits"):
+        load_model(tmp_path / "adapter")
 
 
 def test_an_adapter_has_its_own_tokenizer_or_else_its_bases(tmp_path, tiny_folder):
@@ -159,6 +170,14 @@ def test_a_multimodal_checkpoint_runs_as_its_language_model(tmp_path, family):
     model = load_model(tmp_path, "cpu")
     assert_predicts_as(model, network)
     assert parameters(Source(str(tmp_path))) == model.network.num_parameters()
+
+
+@pytest.mark.parametrize("family", ["mistral3", "llama4"])
+def test_so_does_an_adapter_of_one(tmp_path, family):
+    settings = LoraConfig(r=2, target_modules=["v_proj"], init_lora_weights=False)
+    unmerged = get_peft_model(save_multimodal(tmp_path / "base", family), settings).eval()
+    unmerged.save_pretrained(tmp_path / "adapter")
+    assert_predicts_as(load_model(tmp_path / "adapter", base=tmp_path / "base"), unmerged)
 
 
 @pytest.mark.parametrize("family", ["llama", "mistral3", "llama4"])

@@ -1,45 +1,53 @@
-"""Merging a LoRA adapter into its base network."""
+"""Loading a base network with a LoRA adapter merged into it."""
 
 import pickle
 import warnings
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
+from torch import Tensor
 
 from icldyn.errors import InputError
+from icldyn.hub import Source
+from icldyn.llm.hub_kernels import refusing_hub_kernels
+from icldyn.llm.weights import load_network
 from icldyn.model_folder import abridged
 
+CHECKED_TOKENS = 8
 
-def merge_adapter(network: Any, adapter: Path, base: str) -> Any:
-    """The plain network that computes what ``network`` does under the adapter. ``network`` itself is changed."""
-    from peft import LoraConfig, PeftModel, load_peft_weights
 
+def load_merged(adapter: Path, base: Source, config: Any, dtype: torch.dtype | None, target: torch.device) -> Any:
+    """Load the plain network that computes what the base does under the adapter."""
+    tensors = _read(adapter)
+    # An adapter that was trained inside a multimodal network names its layers by their place in that.
+    multimodal = any(".language_model." in key for key in tensors)
+    network = load_network(base, config, dtype, target, multimodal)
     try:
-        _grow_vocabulary(network, load_peft_weights(str(adapter), device="cpu"))
-        adapted = PeftModel(network, LoraConfig.from_pretrained(str(adapter), inference_mode=True))
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Found .* adapter keys")  # which are judged below
-            loading = adapted.load_adapter(str(adapter), adapted.active_adapter, torch_device="cpu")
-        # peft saves a second copy of embeddings that were trained whole, and does not read it back.
-        unused = [key for key in loading.unexpected_keys if ".modules_to_save." not in key]
-        if unused:
-            raise ValueError(f"it has tensors that the base has no place for: {abridged(unused)}")
-        if loading.missing_keys:
-            raise ValueError(f"it lacks tensors: {abridged(loading.missing_keys)}")
-        _untie_adapted_weights(network)
-        return adapted.merge_and_unload().eval().requires_grad_(False)
+        _grow_vocabulary(network, tensors)
+        with refusing_hub_kernels():
+            return _merged(_adapted(network, adapter))
     except torch.OutOfMemoryError:
         raise
+    except (ValueError, TypeError, KeyError, RuntimeError) as error:
+        cause = " ".join(line.strip() for line in str(error).splitlines()[:2])
+        raise InputError(f"the adapter {adapter} cannot be merged into its base {base.name}: {cause}") from error
+
+
+def _read(adapter: Path) -> dict[str, Tensor]:
+    from peft import load_peft_weights
+
+    try:
+        return dict(load_peft_weights(str(adapter), device="cpu"))
     except pickle.UnpicklingError as error:
         raise InputError(f"the adapter {adapter} is a pickle of more than tensors, so it is not loaded") from error
-    except (ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
-        cause = " ".join(" ".join(str(error).splitlines()[:2]).split())
-        raise InputError(f"the adapter {adapter} cannot be merged into its base {base}: {cause}") from error
+    except (SafetensorError, RuntimeError, EOFError) as error:
+        raise InputError(f"the weights of the adapter {adapter} are damaged: {error}") from error
 
 
-def _grow_vocabulary(network: Any, tensors: dict[str, torch.Tensor]) -> None:
+def _grow_vocabulary(network: Any, tensors: dict[str, Tensor]) -> None:
     """Make room for the embeddings that the adapter brings, if tokens were added for its training."""
     embedding = network.get_input_embeddings()
     name = next(name for name, module in network.named_modules() if module is embedding)
@@ -48,10 +56,43 @@ def _grow_vocabulary(network: Any, tensors: dict[str, torch.Tensor]) -> None:
             network.resize_token_embeddings(len(tensor), mean_resizing=False)
 
 
-def _untie_adapted_weights(network: Any) -> None:
-    """Give the output layer a weight of its own, or merging into it or the embeddings would change both."""
-    layers = network.get_input_embeddings(), network.get_output_embeddings()
-    embedding, output = (layer.get_base_layer() if hasattr(layer, "get_base_layer") else layer for layer in layers)
-    if (embedding, output) != layers and output.weight is embedding.weight:
-        output.weight = torch.nn.Parameter(output.weight.detach().clone())
-        network.config.tie_word_embeddings = False
+def _adapted(network: Any, adapter: Path) -> Any:
+    """peft's model of the network under the adapter, all of whose tensors it must use."""
+    from peft import LoraConfig, PeftModel
+
+    adapted: Any = PeftModel(network, LoraConfig.from_pretrained(str(adapter), inference_mode=True))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Found .* adapter keys")  # which are judged below
+        loading = adapted.load_adapter(str(adapter), adapted.active_adapter, torch_device="cpu")
+    # peft saves a second copy of embeddings that were trained whole, and does not read it back.
+    unused = [key for key in loading.unexpected_keys if ".modules_to_save." not in key]
+    if unused:
+        raise InputError(f"it has tensors that the base has no place for: {abridged(unused)}")
+    if loading.missing_keys:
+        raise InputError(f"it lacks tensors: {abridged(loading.missing_keys)}")
+    return adapted.eval()
+
+
+@torch.no_grad()
+def _merged(adapted: Any) -> Any:
+    """Merge, and check on a few tokens that the logits are still those of peft's model."""
+    tokens = torch.arange(CHECKED_TOKENS, device=adapted.device)[None]
+    expected = adapted(input_ids=tokens, use_cache=False).logits
+    _copy_shared_weights(adapted)
+    network = adapted.merge_and_unload().eval().requires_grad_(False)
+    gap = (network(input_ids=tokens, use_cache=False).logits - expected).abs().max()
+    rounding = 4 * torch.finfo(network.dtype).eps ** 0.5 * expected.abs().max()
+    if gap > rounding:
+        raise InputError(f"that moves its logits by {gap:.2g}. Give load_model peft's model in memory instead")
+    return network
+
+
+def _copy_shared_weights(adapted: Any) -> None:
+    """Give each adapted layer a weight of its own, or a merge into tied embeddings would change the output layer."""
+    from peft.tuners.tuners_utils import BaseTunerLayer
+
+    uses = Counter(weight.data_ptr() for _, weight in adapted.named_parameters(remove_duplicate=False))
+    layers = [module.get_base_layer() for module in adapted.modules() if isinstance(module, BaseTunerLayer)]
+    for layer in layers:
+        if hasattr(layer, "weight") and uses[layer.weight.data_ptr()] > 1:
+            layer.weight = torch.nn.Parameter(layer.weight.clone())

@@ -14,7 +14,7 @@ from icldyn.errors import InputError
 from icldyn.hardware import choose_device
 from icldyn.hub import Source, asking
 from icldyn.llm import precision
-from icldyn.llm.adapter import merge_adapter
+from icldyn.llm.adapter import load_merged
 from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.tokens import DigitTokens
 from icldyn.llm.weights import load_network, network_class
@@ -90,11 +90,7 @@ def load_model(
     target = choose_device(device)
     whole, adapter = split_adapter(source)
     config, tokens = _describe(whole, source.name)
-
-    def load(dtype: torch.dtype | None, place: torch.device) -> Any:
-        network = load_network(whole, config, dtype, place)
-        return merge_adapter(network, adapter, whole.name) if adapter else network
-
+    load = partial(load_merged, adapter, whole, config) if adapter else partial(load_network, whole, config)
     chosen, trial = DTYPES.get(dtype, torch.float32), dict[str, float | None]()
     halves = precision.half_precisions(target)
     if adapter:  # bfloat16 would round away much of a small update as it is merged, which the trial cannot see

@@ -24,16 +24,22 @@ from icldyn.model_folder import abridged, adapter_beside_weights
 _CONSTANTS = re.compile(r"((attn|attention)\.(bias|masked_bias|causal_mask)|\.inv_freq|\._float_tensor)$")
 
 
-def network_class(config: Any, name: str) -> Any:
-    """The transformers class that builds it. Given only text, a multimodal network runs only its language model."""
-    if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING or "AutoModelForCausalLM" in getattr(config, "auto_map", {}):
-        return AutoModelForCausalLM
-    if type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING and not config.is_encoder_decoder:
+def network_class(config: Any, name: str, multimodal: bool = False) -> Any:
+    """The transformers class that builds the language model alone, unless there is none or ``multimodal``.
+
+    Given only text, a multimodal network runs only its language model.
+    """
+    causal = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING or "AutoModelForCausalLM" in getattr(config, "auto_map", {})
+    if type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING and not config.is_encoder_decoder and (multimodal or not causal):
         return AutoModelForMultimodalLM
+    if causal:
+        return AutoModelForCausalLM
     raise InputError(f"{name} is of the type {config.model_type}, which is not a causal language model and holds none")
 
 
-def load_network(source: Source, config: Any, dtype: torch.dtype | None, target: torch.device) -> Any:
+def load_network(
+    source: Source, config: Any, dtype: torch.dtype | None, target: torch.device, multimodal: bool = False
+) -> Any:
     """Load a whole network, which must use every tensor of the checkpoint and need no other.
 
     With no ``dtype``, the weights are as they are stored: mapped from their files, with no memory of their own.
@@ -55,7 +61,7 @@ def load_network(source: Source, config: Any, dtype: torch.dtype | None, target:
     elif config._attn_implementation not in (None, "eager", "sdpa"):
         options["attn_implementation"] = None  # the checkpoint's choice would come from the hub, or need a compiler
 
-    kind = network_class(config, name)
+    kind = network_class(config, name, multimodal)
     try:
         with refusing_hub_kernels():
             network, loading = asking(name, source.revision, lambda: kind.from_pretrained(name, **options))
