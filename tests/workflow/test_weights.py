@@ -273,7 +273,7 @@ def test_a_repository_of_gguf_files_is_not_taken_for_a_gated_one(tmp_path, hub):
     (tmp_path / "files/tiny.gguf").write_bytes(b"GGUF")
     hub.publish("a/b", "main", tmp_path / "files")
     for use in (lambda: run(study(tmp_path, "a/b", online=True)), lambda: load_model("a/b")):
-        with pytest.raises(InputError, match="a/b has no config.json .* GGUF"):
+        with pytest.raises(InputError, match=r"a/b has no config\.json .* GGUF"):
             use()
 
 

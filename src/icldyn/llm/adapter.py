@@ -92,7 +92,7 @@ def _copy_shared_weights(adapted: Any) -> None:
     from peft.tuners.tuners_utils import BaseTunerLayer
 
     uses = Counter(weight.data_ptr() for _, weight in adapted.named_parameters(remove_duplicate=False))
-    layers = [module.get_base_layer() for module in adapted.modules() if isinstance(module, BaseTunerLayer)]
+    layers: list[Any] = [module.get_base_layer() for module in adapted.modules() if isinstance(module, BaseTunerLayer)]
     for layer in layers:
         if hasattr(layer, "weight") and uses[layer.weight.data_ptr()] > 1:
             layer.weight = torch.nn.Parameter(layer.weight.clone())

@@ -36,15 +36,9 @@ def fetch(
         return {"folder": str(folder), "commit": None if local else folder.name, "weights_sha256": sha256}
 
     folder = _described(name, identity, with_code)
-    base = None
-    if (folder / ADAPTER_CONFIG).exists():
-        if "revision" in identity:
-            download_adapter(name, commit=folder.name)
-        base, _ = base_of(folder)
-    if (base is not None) != ("base" in identity):
-        raise InputError(f"{name} was not known to be an adapter, or is one no longer; run the workflow again")
-    fetched = with_weights(name, identity, folder) | {"tokenizer": None, "parts": parts}
-    if base is not None:
+    base = _base_name(name, identity, folder)
+    fetched: dict[str, Any] = with_weights(name, identity, folder) | {"tokenizer": None, "parts": parts}
+    if base:
         base_folder = _described(base, identity["base"], with_code)
         fetched["base"] = {"model": base} | with_weights(base, identity["base"], base_folder)
     if tokenizer:
@@ -75,6 +69,18 @@ def fetch_recorded(record: Record, hasher: Hasher = content_hash, root: Path = P
         if recorded["weights_sha256"] not in hashes:
             raise InputError(f"the weights of {recorded['model']} are not the ones that made it")
     return fetched
+
+
+def _base_name(name: str, identity: dict[str, Any], folder: Path) -> str | None:
+    """The id or folder of an adapter's base, which the identity must cover. None for a whole model."""
+    if not (folder / ADAPTER_CONFIG).exists():
+        return None
+    if "revision" in identity:
+        download_adapter(name, commit=folder.name)
+    base, _ = base_of(folder)
+    if "base" not in identity:
+        raise InputError(f"{name} is an adapter, which was not known when its work was planned; run the workflow again")
+    return base
 
 
 def _fetch_weights(name: str, folder: Path, local: bool) -> None:
