@@ -283,9 +283,16 @@ def with_unused_tensor(folder):
     save_file(tensors | {"lm_head.lora_A.weight": torch.ones(2, 32)}, weights, {"format": "pt"})
 
 
+def with_pickled_weights(folder):
+    (save_tiny_model(folder) / "model.safetensors").unlink()
+    torch.save(tiny_network().state_dict(), folder / "pytorch_model.bin")
+
+
 # How to save each checkpoint, and why an earlier release's extraction by it is not kept.
 EARLIER_CHECKPOINTS = {
     "plain": (save_tiny_model, None),
+    "mixture of experts": (lambda at: save_tiny_model(at, "mixtral"), None),
+    "pickled": (with_pickled_weights, None),
     "its BOS is its EOS": (lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False), bos_token_id=1), None),
     "no BOS anywhere": (lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False), bos_token_id=None), None),
     "BOS in the config": (lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False)), "began with the"),

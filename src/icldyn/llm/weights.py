@@ -71,7 +71,7 @@ def load_network(
         raise unavailable(name, source.revision, error) from error
     if hasattr(network, "peft_config"):  # transformers found an adapter that the hub's cache had not shown
         raise adapter_beside_weights(name)
-    unused = _unused(network, config, loading["unexpected_keys"])
+    unused = _unused(network, config, set(loading["unexpected_keys"]))
     _require_fit(name, sorted(loading["missing_keys"]), unused, sorted(loading["mismatched_keys"]))
     if target.type == "cuda" and {"cpu", "disk"} & set(getattr(network, "hf_device_map", {}).values()):
         raise torch.OutOfMemoryError
@@ -80,7 +80,8 @@ def load_network(
 
 def _unused(network: Any, config: Any, unexpected: set[str]) -> list[str]:
     """Those of the tensors that were not loaded which may bear on a prediction of text."""
-    unused = sorted(key for key in unexpected if not _CONSTANTS.search(key))
+    computed = {name for name, _ in network.named_buffers()}
+    unused = sorted(key for key in unexpected - computed if not _CONSTANTS.search(key))
     if network.config.model_type == config.model_type:
         return unused
     # Only the language model of a multimodal checkpoint was built, so the other towers are left over.
