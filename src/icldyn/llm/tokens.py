@@ -116,7 +116,7 @@ class DigitTokens:
 
     def __init__(self, tokenizer: Any, name: str, config: Any = None) -> None:
         self._tokenizer, self._name = tokenizer, name
-        self._first = _first_token(tokenizer, config)
+        self._first = first_token(tokenizer, config)
         if self._first is None:
             raise InputError(f"the tokenizer of {name} has neither a BOS nor an EOS token to put before the series")
         self._spellings: dict[tuple[PromptFormat, int, bool], Spelling | None] = {}
@@ -226,7 +226,7 @@ class DigitTokens:
         )
 
 
-def _first_token(tokenizer: Any, config: Any) -> Any:
+def first_token(tokenizer: Any, config: Any) -> Any:
     """The token before a series: the tokenizer's BOS, or else the BOS of the model's configuration, or else the EOS.
 
     A family with no BOS starts each document after the previous one's EOS.
