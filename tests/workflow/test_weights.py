@@ -295,7 +295,10 @@ EARLIER_CHECKPOINTS = {
     "pickled": (with_pickled_weights, None),
     "its BOS is its EOS": (lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False), bos_token_id=1), None),
     "no BOS anywhere": (lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False), bos_token_id=None), None),
-    "BOS in the config": (lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False)), "began with the"),
+    "BOS in the config": (
+        lambda at: save_tiny_model(at, tokenizer=tiny_tokenizer(bos=False), bos_token_id=0),
+        "began with the",
+    ),
     "unused tensors": (with_unused_tensor, "does not use"),
     "adapter beside": (lambda at: save_adapter(at, save_tiny_model(at)), "both an adapter and full weights"),
     "own code": (lambda at: save_model_with_code(at, at.with_name("ran")), "fast path was not checked"),

@@ -18,6 +18,7 @@ from icldyn.llm.tokens import DigitTokens, Prompt
 ALLOWED = 0.02  # the most that half precision may move a late loss
 SERIES, STATES = 4, 200  # of each kind
 SYMBOLS, DIGITS = 4, 2
+ROUNDINGS = 4  # two runs may each be off, on branches that the prompt does not show
 
 
 def half_precisions(device: torch.device) -> list[torch.dtype]:
@@ -75,11 +76,11 @@ def word_probabilities(
     return logits[:, prompts[0].readouts - ids.shape[1]].softmax(-1).numpy()
 
 
-def rounding_error(network: Any, prompt: Prompt) -> float:
-    """The most that the network's number format moves a probability on this prompt, against the next finer format."""
+def rounding_gap(network: Any, prompt: Prompt) -> float:
+    """How far two right runs may differ in a probability, from how far the next finer format moves one."""
     finer = torch.float64 if network.dtype == torch.float32 else torch.float32
     rounded, exact = (word_probabilities(network, [prompt], dtype) for dtype in (network.dtype, finer))
-    return float(np.abs(rounded - exact).max())
+    return ROUNDINGS * float(np.abs(rounded - exact).max())
 
 
 def try_precisions(

@@ -14,12 +14,11 @@ from icldyn.arrays import Floats, Ints
 from icldyn.llm import readout
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.plain import plain_logits
-from icldyn.llm.precision import rounding_error
+from icldyn.llm.precision import rounding_gap
 from icldyn.llm.selfcheck import allowed_gap, hooks_of, unrounded_logits
 from icldyn.llm.tokens import Prompt, Spelling
 
 PROBES = 16  # tokens that are replayed, for a network that cannot change
-ROUNDINGS = 4  # two right answers may each be off, and by more than on the prompt's own tokens
 
 
 class Shortcut(Protocol):
@@ -68,6 +67,6 @@ def _compare(model: LanguageModel, prompt: Prompt, shortcut: Shortcut, probes: i
         expected = readout.log_probabilities(plain_logits(model.network, prompt.tokens, distinct), words)
         found = shortcut.replay(positions)
     gap = float(np.abs(np.exp(found) - np.exp(expected[repeated])).max())
-    if gap <= allowed_gap(model) or gap <= ROUNDINGS * rounding_error(model.network, prompt):
+    if gap <= allowed_gap(model) or gap <= rounding_gap(model.network, prompt):
         return None
     return f"is off by {gap:.2g} in a probability, on a prompt of {len(prompt.tokens)} tokens"

@@ -12,7 +12,7 @@ from icldyn.dynamics.pdfs import log_softmax
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
 from icldyn.llm.model import LanguageModel
-from icldyn.llm.precision import word_probabilities
+from icldyn.llm.precision import rounding_gap
 from icldyn.llm.shortcuts import reference_refiner
 from icldyn.llm.tokens import Prompt
 from icldyn.stages.shared.fetch import fetch_recorded
@@ -20,8 +20,6 @@ from icldyn.stages.shared.models import loaded
 from icldyn.stages.shared.readings import PROBABILITY
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.records import Record, path_of
-
-ROUNDINGS = 4  # two runs may each be off, on branches that the prompt does not show
 
 
 @torch.inference_mode()
@@ -54,5 +52,4 @@ def rounding_allowance(model: LanguageModel, prompt: Prompt) -> float:
     """
     if model.network.dtype != torch.float32:
         return 0.0
-    rounded, exact = (word_probabilities(model.network, [prompt], dtype) for dtype in (torch.float32, torch.float64))
-    return min(ROUNDINGS * float(np.abs(rounded - exact).max()), PROBABILITY["float16"])
+    return min(rounding_gap(model.network, prompt), PROBABILITY["float16"])
