@@ -41,7 +41,8 @@ ONE_VARIABLE = {
     "semicolons and commas": csv(wide(), sep=";", decimal=","),
     "under a title": "Decay of three samples\n\n" + csv(wide(), sep="\t"),
     "a finer and longer grid": csv(wide(np.linspace(0, 1.5, 151))),
-    "with row numbers under any name": csv(wide().assign(X=range(1, 17), id=range(16))),
+    "with row numbers": csv(wide().assign(Row=range(1, 17), id=range(16))),
+    "with an example called step": csv(wide().rename(columns={"b": "step"})),
     "with numbers in brackets": csv(wide(), header=["t", "run (1)", "run (2)", "run (3)"]),
     "with remarks": csv(wide().assign(remarks="checked")),
     **{
@@ -83,7 +84,7 @@ def test_a_variable_may_be_called_t_in_capitals_and_its_neighbours_are_no_exampl
 def test_a_missing_value_is_filled_in_and_that_is_said(tmp_path):
     found = read(tmp_path, csv(wide().assign(b=lambda frame: frame.b.mask(frame.index == 7))))
     assert found.values == pytest.approx(TRUTH[:, :1], abs=1e-4)
-    assert "carried to 16 even times" in found.notices[0]
+    assert "carried to 16 common times" in found.notices[0]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -106,6 +107,7 @@ def test_irregular_examples_stay_near_their_curves_however_close_two_times_are(t
         (csv(wide()[1:]), "runs from t = 0.0666667.* start at 0, reach 1, and are at most 0.2 apart"),
         (csv(wide().drop(range(4, 9))), "a gap of 0.4"),
         (csv(wide().assign(b="(0.25)")), r"line 2: '.0.25.' in b is not a number"),
+        (csv(wide().assign(X=range(1, 17))), "X counts the rows, and could be row numbers or an example"),
         (csv(wide()[::15]), "has 2 values"),
         (csv(pd.concat([wide(), wide()[-1:]])), "the time 1 is there more than once"),
         (csv(pd.concat([long(), long()[-1:]])), "example c has the time 1 twice"),

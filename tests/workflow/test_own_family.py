@@ -38,13 +38,15 @@ def test_it_is_trained_drawn_audited_and_used_and_an_edit_reruns_it_alone(lab):
     starts = [(1, 0), (0, 1), (-1, 0.5), (0.5, 0.5), (-0.5, -1)]
     lines = [f"{a},{s},{v * np.cos(s) - a * np.sin(s)},{a * np.cos(s) + v * np.sin(s)}" for a, v in starts for s in t]
     (lab.folder / "swings.csv").write_text("\n".join(["run,t,speed,angle", *lines]))
-    said = lab.icldyn("solve", "--examples", "swings.csv", "--y0", "2.5,0", "--model", lab.outdir, "--out", "solved")
+    solve = ["solve", "--examples", "swings.csv", "--model", lab.outdir, "--out", "solved"]
+    assert "(not given)" in lab.icldyn(*solve, "--y0", "0.5,0")
+    assert "model_angle" not in table(lab.folder / "solved/solution.csv")[0]
+    said = lab.icldyn(*solve, "--y0", "2.5,0", "--unchecked")
     rows = table(lab.folder / "solved/solution.csv")
     assert [float(row["spline_angle"]) for row in rows] == pytest.approx(2.5 * np.cos(t), abs=1e-6)
     assert (rows[0]["model_angle"], rows[0]["model_speed"]) == ("2.5", "0")
     assert [float(row["fitted_field_angle"]) for row in rows] == pytest.approx(2.5 * np.cos(t), abs=1e-3)
     assert "--y0 has angle = 2.5, outside the training range [-2, 2]" in said
-    assert "the model does poorly on these examples" in said
     assert "--y0 must give angle,speed" in lab.icldyn(
         "solve", "--examples", "swings.csv", "--y0", 1, "--model", lab.outdir, check=False
     )

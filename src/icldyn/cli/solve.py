@@ -9,12 +9,14 @@ from icldyn.errors import InputError
 from icldyn.ode.equations import EQUATIONS, RISING_STEPS
 
 DEFAULT_MODEL = Path("results/quick")
+TOLERANCE = 0.05
+EXAMPLES_PANEL = "An equation known only from examples"
 Linear = Annotated[float | None, Option(rich_help_panel=f"linear: {EQUATIONS['linear'].formula}")]
 Simple = Annotated[float | None, Option(rich_help_panel=f"simple: {EQUATIONS['simple'].formula}")]
 
 
 def _hidden(text: str) -> Any:
-    return Option(help=text, rich_help_panel="An equation known only from examples")
+    return Option(help=text, rich_help_panel=EXAMPLES_PANEL)
 
 
 def solve(
@@ -36,6 +38,16 @@ def solve(
     family: Annotated[str | None, _hidden("Whose model to use, if the folder holds several.")] = None,
     decimal: Annotated[str | None, _hidden("The table's decimal mark, if it is in doubt: . or ,")] = None,
     missing: Annotated[list[str] | None, _hidden("A text that stands for a missing value, such as -999.")] = None,
+    tolerance: Annotated[
+        float | None,
+        _hidden(
+            f"The largest estimated error of an answer, as a share of the examples' range; {TOLERANCE} by default."
+        ),
+    ] = None,
+    unchecked: Annotated[
+        bool,
+        Option("--unchecked", help="Also give solutions that fail their check.", rich_help_panel=EXAMPLES_PANEL),
+    ] = False,
 ) -> None:
     """Solve one equation: from its parameters by a trained model, or from examples of its solutions alone."""
     given = {"alpha1": alpha1, "alpha2": alpha2, "beta1": beta1, "beta2": beta2, "a": a, "b": b, "t_end": t_end}
@@ -49,11 +61,14 @@ def solve(
             raise InputError(f"--{unwanted[0].replace('_', '-')} does not go with --examples, which takes only --y0")
         if decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be . or , and not {decimal!r}")
+        if tolerance is not None and not 0 < tolerance <= 1:
+            raise InputError(f"--tolerance is a share, above 0 and at most 1, and not {tolerance:g}")
         from icldyn.cli.solve_run import from_examples
 
-        return from_examples(examples, decimal, missing or [], initial, context, model, family, out)
-    if family or decimal or missing:
-        raise InputError("--family, --decimal and --missing go with --examples")
+        allowed = None if unchecked else tolerance or TOLERANCE
+        return from_examples(examples, decimal, missing or [], initial, context, model, family, allowed, out)
+    if family or decimal or missing or unchecked or tolerance is not None:
+        raise InputError("--family, --decimal, --missing, --tolerance and --unchecked go with --examples")
     if len(initial) > 1:
         raise InputError(f"--y0 must be one number, with a decimal point, and not {y0!r}")
     from icldyn.cli.solve_run import from_parameters

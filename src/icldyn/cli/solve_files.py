@@ -1,5 +1,6 @@
 """What ``icldyn solve`` reads and writes."""
 
+from hashlib import sha256
 from pathlib import Path
 from shlex import join
 from typing import Any
@@ -10,10 +11,12 @@ from icldyn.analysis.table import Figure
 from icldyn.errors import InputError
 from icldyn.figures import draw
 from icldyn.ode.hidden.families import FAMILIES
-from icldyn.store.atomic import write_bytes, write_text
-from icldyn.store.formats.frames import cells, frame_csv
+from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.tables import from_csv
 from icldyn.store.records import ResultsFolder
+
+STAMP = "icldyn solve"  # in each plot's metadata, followed by the hash of solution.csv
+PLOTS = ("png", "pdf")
 
 
 class NoSolverError(InputError):
@@ -66,10 +69,30 @@ def print_columns(columns: dict[str, Any]) -> None:
         print("".join(f"{value:>{max(16, len(name) + 1)}.6g}" for name, value in zip(columns, row, strict=True)))
 
 
+def refuse_overwrites(out: Path) -> None:
+    """Stop if ``out`` holds a file that ``write_solution`` would replace, and did not write."""
+    plots = {path: path.read_bytes() for kind in PLOTS if (path := out / f"solution.{kind}").exists()}
+    foreign = [path for path, content in plots.items() if STAMP.encode() not in content]
+    table = out / "solution.csv"
+    if table.exists():
+        stamp = _stamp(table.read_bytes()).encode()
+        if not any(stamp in content for content in plots.values()):
+            foreign.insert(0, table)
+    if foreign:
+        raise InputError(
+            f"{foreign[0]} would be overwritten, and is not as icldyn solve left it; move it, or give another --out"
+        )
+
+
+def _stamp(table: bytes) -> str:
+    return f"{STAMP} {sha256(table).hexdigest()}"
+
+
 def write_solution(out: Path, columns: dict[str, Any], title: str, plot: Figure) -> None:
-    write_text(out / "solution.csv", frame_csv(cells(pd.DataFrame(columns))))
+    table = pd.DataFrame(columns).to_csv(index=False, lineterminator="\n", float_format="%.15g").encode()
     with draw.style():
         figure = draw.draw(title, from_csv(plot.csv()), plot.layout())
-        for kind in ("png", "pdf"):
-            write_bytes(out / f"solution.{kind}", draw.render(figure, kind, "icldyn solve"))
+        contents = {kind: draw.render(figure, kind, _stamp(table)) for kind in PLOTS}
+    for kind, content in (contents | {"csv": table}).items():
+        write_bytes(out / f"solution.{kind}", content)
     print(f"Wrote solution.csv, solution.png and solution.pdf in {out}.")

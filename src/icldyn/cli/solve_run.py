@@ -2,22 +2,23 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from icldyn.analysis.ode.solution import prediction_figure, solution_figure
 from icldyn.arrays import Floats
 from icldyn.cli.solve import DEFAULT_MODEL
-from icldyn.cli.solve_files import NoSolverError, find_solver, print_columns, write_solution
+from icldyn.cli.solve_files import NoSolverError, find_solver, print_columns, refuse_overwrites, write_solution
 from icldyn.errors import InputError
 from icldyn.ode.equations import EQUATIONS, FEWEST_STEPS
 from icldyn.store.formats.weights import read_header
 from icldyn.user_series.trajectories import read_trajectories
 
-MUCH_WORSE = 10  # times the best other method's MSE
+if TYPE_CHECKING:
+    from icldyn.ode.hidden.validation import Answer
+
 OTHERWISE = ". If these examples are not of the model's family, give --model none"
-GOOD, POOR = 0.002, 0.1  # MSEs, as a share of the examples' mean squared change
 
 
 def _warn(text: str) -> None:
@@ -25,6 +26,7 @@ def _warn(text: str) -> None:
 
 
 def from_parameters(parameters: dict[str, float], steps: int, context: int | None, model: Path, out: Path) -> None:
+    refuse_overwrites(out)
     weights = find_solver(model, "train", "simple" if {"a", "b"} & parameters.keys() else "linear")
     about = read_header(weights, "solver")
 
@@ -58,24 +60,43 @@ def _hidden_model(model: Path, family: str | None) -> tuple[Path | None, dict[st
     return weights, about
 
 
-def _warn_outside(variables: list[str], ranges: Floats, words: str, starts: Floats, whose: str) -> None:
+def _warn_outside(variables: list[str], ranges: Floats, words: str, starts: Floats) -> bool:
+    """Warn of starts outside the model's training ranges, and return whether there are any."""
+    found = False
     for variable, (low, high), values in zip(variables, ranges, starts.T, strict=True):
         if outside := [value for value in values if abs(value - (low + high) / 2) > 0.501 * (high - low)]:
-            _warn(f"{words} {variable} = {outside[0]:g}, outside {whose} range [{low:.3g}, {high:.3g}]")
+            _warn(f"{words} {variable} = {outside[0]:g}, outside the training range [{low:.3g}, {high:.3g}]")
+            found = True
+    return found
 
 
-def _compare(errors: dict[str, float], examples: Floats) -> None:
-    print("Predicting each example from the others, the median MSE is:")
-    for name, error in errors.items():
-        print(f"{name:>16}{error:>10.2g}" + "  (the best)" * (len(errors) > 1 and error == min(errors.values())))
-    change, rival = (
-        np.mean((examples - examples[..., :1]) ** 2),
-        min(errors[name] for name in errors.keys() - {"model"}),
+def _passing(answers: dict[str, "Answer"], tolerance: float | None) -> dict[str, Floats]:
+    """Print each method's estimated error, and return the solutions within the tolerance. With none, return all."""
+    passing = {name: answer for name, answer in answers.items() if tolerance is None or answer.error <= tolerance}
+    least = min((answer.error for answer in passing.values() if np.isfinite(answer.error)), default=None)
+    print("The estimated error, from examples that were held out, as a share of the nearest examples' range:")
+    for name, answer in answers.items():
+        line = f"{name:>16}" + ("   unknown" if np.isnan(answer.error) else f"{answer.error:>10.2g}")
+        if name not in passing:
+            line += "  (not given)"
+        elif answer.error == least and len(answers) > 1:
+            line += "  (the best)"
+        print(line)
+    return {name: answer.solution for name, answer in passing.items()}
+
+
+def _why_none_passes(answers: dict[str, "Answer"], tolerance: float | None) -> str:
+    errors = [answer.error for answer in answers.values() if not np.isnan(answer.error)]
+    if not errors:
+        return (
+            "no solution can be checked, since that takes examples whose starts are further from each other than "
+            "--y0 is from the nearest. Add examples that start near --y0, or give --unchecked"
+        )
+    return (
+        f"no method passes its check: the least estimated error is {min(errors):.2g} of the examples' range, and "
+        f"--tolerance is {tolerance:g}. Add examples that start near --y0 on both sides, raise --tolerance if they "
+        "are noisy, or give --unchecked"
     )
-    if errors.get("model", 0) > np.clip(MUCH_WORSE * rival, GOOD * change, POOR * change):
-        _warn("the model does poorly on these examples, which may not be of its family; compare the other methods")
-    elif min(errors.values()) > POOR * change:
-        _warn("no method predicts these examples well from each other; give more of them")
 
 
 def from_examples(
@@ -86,22 +107,25 @@ def from_examples(
     context: int | None,
     model: Path,
     family: str | None,
+    tolerance: float | None,
     out: Path,
 ) -> None:
     weights, about = _hidden_model(model, family)
+    otherwise = OTHERWISE if about else ""
     variables, start = about.get("variables", []), np.array(initial)
     if not initial or len(initial) != len(variables or initial) or not np.isfinite(initial).all():
         raise InputError(
             f"--y0 must give {','.join(variables) or 'each variable'} at t = 0, as finite numbers with a decimal point"
-            + OTHERWISE * bool(about)
+            + otherwise
         )
     if file.resolve() == (out / "solution.csv").resolve():
         raise InputError(f"the solution would be written over {file}; give another --out")
+    refuse_overwrites(out)
     try:
         times = np.linspace(0, about["t_end"], about["points"]) if about else None
         found = read_trajectories(file, variables or len(initial), times, decimal, missing)
     except InputError as error:
-        raise InputError(f"{error}{OTHERWISE * bool(about)}") from None
+        raise InputError(f"{error}{otherwise}") from None
     least, most = (0, min(len(found.names), about["examples"] - 1)) if about else (1, len(found.names))
     if context is not None and not least <= context <= most:
         raise InputError(f"context must be {least} to {most}, not {context}")
@@ -109,27 +133,31 @@ def from_examples(
     print(f"Read {len(found.names)} example{'s' * (len(found.names) > 1)} from {file}: {', '.join(found.names)}.")
     for notice in (*found.notices, *[f"the first {len(examples)} are used"] * (len(examples) < len(found.names))):
         print(f"Note: {notice}.")
+    beyond_training = False
     if about:
-        _warn_outside(variables, about["ranges"], "--y0 has", start[None], "the training")
-        _warn_outside(variables, about["ranges"], "an example starts from", examples[..., 0], "the training")
-    else:
-        ranges = np.c_[examples[..., 0].min(axis=0), examples[..., 0].max(axis=0)]
-        _warn_outside(variables, ranges, "--y0 has", start[None], "the examples' initial")
+        beyond_training = _warn_outside(variables, about["ranges"], "--y0 has", start[None])
+        _warn_outside(variables, about["ranges"], "an example starts from", examples[..., 0])
 
-    from icldyn.ode.hidden.solve import left_out_errors, predict
+    from icldyn.ode.hidden.solve import methods
+    from icldyn.ode.hidden.validation import Answer, validated
 
     solver = None
     if weights:
         from icldyn.store.formats.hidden_solvers import load_hidden_solver
 
         solver = load_hidden_solver(weights)
-    predictions, columns = predict(solver, found.times, examples, start), {"t": found.times}
+        print(f"The model is {weights}, trained on the family {about['equation']}: {about['title']}.")
+    available = methods(solver, found.times, examples)
+    answers = validated(available, found.times, found.values, found.rows, len(examples), start)
+    if beyond_training:
+        answers["model"] = Answer(answers["model"].solution, np.nan)
+    predictions, columns = _passing(answers, tolerance), {"t": found.times}
+    if not predictions:
+        raise InputError(_why_none_passes(answers, tolerance) + otherwise)
     for method, solution in predictions.items():
         columns |= {method + f"_{name}" * (len(variables) > 1): y for name, y in zip(variables, solution, strict=True)}
     print_columns(columns)
-    if weights:
-        print(f"The model is {weights}, trained on the family {about['equation']}: {about['title']}.")
-    if len(examples) > 1:
-        _compare(left_out_errors(solver, found.times, examples), examples)
+    if tolerance is None:
+        _warn("with --unchecked, these solutions may be far off")
     figure = prediction_figure(found.times, examples, predictions, about | {"variables": variables})
     write_solution(out, columns, "A new solution from examples", figure)

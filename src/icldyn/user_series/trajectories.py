@@ -1,4 +1,4 @@
-"""Example solutions from a user's table, on even times: a model's, or else their own."""
+"""Example solutions from a user's table, on common times: a model's, or else their own."""
 
 import statistics
 from collections import defaultdict
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator, make_smoothing_spline
+from scipy.interpolate import CubicSpline, PchipInterpolator, make_smoothing_spline
 
 from icldyn.arrays import Floats, Ints
 from icldyn.errors import InputError
@@ -18,8 +18,9 @@ from icldyn.user_series.times import bare
 from icldyn.user_series.values import column_values
 
 TIME, EXAMPLE = ("t", "time"), ("example", "trajectory", "run", "id")
-ROW_NUMBER = ("index", "unnamed: 0", "step", "row")
-FEWEST_POINTS, MOST_POINTS = 4, 256
+ROW_NUMBER = ("index", "unnamed: 0", "step", "row", "#", "no", "no.", "nr")
+FEWEST_POINTS = 4
+MOST_POINTS = 2000  # to which examples at different times are carried, unless they have more rows
 ROUNDING = 0.08  # how far a time may be from the model's, as a share of a step: 1/15 written to two decimals
 WIDEST_GAP = 3  # of the model's steps
 CLOSEST = 0.05  # of a step: values this near in time are averaged
@@ -31,6 +32,7 @@ class Trajectories:
     variables: list[str]
     times: Floats
     values: Floats  # (examples, variables, points)
+    rows: list[tuple[Floats, Floats]]  # each example as given, up to the last of ``times``: t, and (variables, rows)
     notices: list[str]
 
 
@@ -50,24 +52,50 @@ def read_trajectories(
     try:
         table = _Table(grid := read_grid(path, options), options, notices)
         examples = table.examples(names := table.variables(variables) if isinstance(variables, int) else variables)
-        times, widest = (_even_times(examples), np.inf) if times is None else (times, WIDEST_GAP * times[1])
-        found = {name: _on_times(name, *example, times, widest, notices) for name, example in examples.items()}
+        widest = np.inf if times is None else WIDEST_GAP * times[1]
+        given = {name: _known_rows(name, *example) for name, example in examples.items()}
+        if times is None:
+            times = _common_times([t for t, _ in given.values()])
+        found = [_on_times(name, *example, times, widest, notices) for name, example in given.items()]
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     notices += grid.notices()
-    return Trajectories(list(found), names, times, np.array(list(found.values())), list(dict.fromkeys(notices)))
+    rows = [_rows_until(times, *example) for example in given.values()]
+    return Trajectories(list(given), names, times, np.array(found), rows, list(dict.fromkeys(notices)))
 
 
-def _even_times(examples: dict[str, tuple[Floats, Floats]]) -> Floats:
-    """Up to where the shortest ends, and as fine as the finest quarter of their steps."""
-    known = [np.unique(t[~np.isnan(values).any(1)]) for t, values in examples.values()]
-    if not (usable := [t for t in known if len(t) >= FEWEST_POINTS]):
-        raise InputError(f"each example needs at least {FEWEST_POINTS} values")
-    if start := min(t[0] for t in usable):
+def _known_rows(name: str, t: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Put an example's complete rows in order of time."""
+    present = np.flatnonzero(~np.isnan(values).any(1))
+    order = present[np.argsort(t[present])]
+    t, values = t[order], values[order]
+    if len(repeated := t[1:][np.diff(t) == 0]):
+        raise InputError(f"example {name} has the time {repeated[0]:g} twice")
+    if len(t) < FEWEST_POINTS:
+        raise InputError(f"example {name} has {len(t)} values, and needs at least {FEWEST_POINTS}")
+    return t, values
+
+
+def _rows_until(times: Floats, t: Floats, values: Floats) -> tuple[Floats, Floats]:
+    within = t <= times[-1] + ROUNDING * (times[-1] - times[-2])
+    return t[within], values[within].T
+
+
+def _common_times(each: list[Floats]) -> Floats:
+    """Choose times up to where the shortest example ends.
+
+    They are those of an example that has all the others' times. If none has, they are even, and as fine as the finest
+    quarter of the examples' steps.
+    """
+    if start := min(t[0] for t in each):
         raise InputError(f"its times start at {start:g}, and must start at 0, where --y0 is; subtract that from them")
-    end, steps = min(t[-1] for t in usable), np.concatenate([np.diff(t) for t in usable])
-    step = steps.mean() if steps.max() < 1.5 * steps.min() else np.quantile(steps, 0.25)  # even ones may be rounded
-    return np.linspace(0, end, np.clip(round(end / step) + 1, FEWEST_POINTS, MOST_POINTS))
+    end, every = min(t[-1] for t in each), np.unique(np.concatenate(each))
+    every = every[every <= end]
+    if len(every) >= FEWEST_POINTS and any(np.isin(every, t).all() for t in each):
+        return every
+    step = np.quantile(np.concatenate([np.diff(t) for t in each]), 0.25)
+    most = max(MOST_POINTS, *map(len, each))
+    return np.linspace(0, end, np.clip(round(end / step) + 1, FEWEST_POINTS, most))
 
 
 def _plain(name: str) -> str:
@@ -91,8 +119,11 @@ class _Table:
         others = [c for c, name in plain.items() if c != clock and name not in EXAMPLE and not self._numbers_rows(c)]
         names = [self._names[column] for column in others if column in self._grid.numeric]
         stacked = clock is not None and len(set(self._texts(clock))) < len(self._rows)
+        measured = [name for name in names if not self._counts(self._names.index(name))]
         if len(names) == count:
             return names
+        if len(measured) == count and stacked:
+            return measured
         if count == 1 and names and not stacked:
             return ["solution" if "y" in map(_plain, names) else "y"]
         raise InputError(f"--y0 must give a number for each of its columns of values: {', '.join(names) or 'none'}")
@@ -111,6 +142,7 @@ class _Table:
         label, repeats = self._claim(EXAMPLE, str.casefold), len(set(t)) < len(t)
         wide = len(variables) == 1 and not columns and label is None and not repeats
         if wide:
+            self._refuse_counters()
             # Numbers such as (0.25) or 5% are to be refused, and are no remarks.
             unread += [
                 c for c in self._unclaimed if not any(is_number(text.strip("()-%$€£ ")) for text in self._texts(c))
@@ -161,9 +193,27 @@ class _Table:
         return found[0] if found else None
 
     def _numbers_rows(self, column: int) -> bool:
+        """Tell whether both a column's name and its values are those of row numbers."""
+        name = self._names[column].casefold()
+        if name in EXAMPLE:
+            return self._counts(column)
+        named_so = name in ROW_NUMBER or (not column and not name)
+        return named_so and all(map(str.isdecimal, self._texts(column)))
+
+    def _counts(self, column: int) -> bool:
+        """Tell whether a column holds each whole number from 0 or 1 on, once."""
         texts = self._texts(column)
-        counts = all(map(str.isdecimal, texts)) and set(np.diff(sorted(map(int, texts)))) == {1}
-        return counts or self._names[column].casefold() in ROW_NUMBER or (not column and not self._names[column])
+        if not all(map(str.isdecimal, texts)):
+            return False
+        numbers = sorted(map(int, texts))
+        return numbers[0] <= 1 and set(np.diff(numbers)) == {1}
+
+    def _refuse_counters(self) -> None:
+        for column in filter(self._counts, self._unclaimed):
+            raise InputError(
+                f"{self._grid.name(column)} counts the rows, and could be row numbers or an example. Name it index if "
+                "it is row numbers, or else write its first value with a decimal point"
+            )
 
     def _texts(self, column: int) -> list[str]:
         return [cell(row, column) for row in self._rows]
@@ -174,13 +224,7 @@ class _Table:
 
 def _on_times(name: str, t: Floats, values: Floats, times: Floats, widest: float, notices: list[str]) -> Floats:
     """(variables, points). ``widest`` is the longest gap in time that may be filled."""
-    present = np.flatnonzero(~np.isnan(values).any(1))
-    order, step = present[np.argsort(t[present])], times[1]
-    t, values = t[order], values[order]
-    if len(repeated := t[1:][np.diff(t) == 0]):
-        raise InputError(f"example {name} has the time {repeated[0]:g} twice")
-    if len(t) < FEWEST_POINTS:
-        raise InputError(f"example {name} has {len(t)} values, and needs at least {FEWEST_POINTS}")
+    step = np.quantile(np.diff(times), 0.25)
     if abs(t[0]) > 1e-9 * step or t[-1] < times[-1] - ROUNDING * step:
         raise InputError(
             f"example {name} runs from t = {t[0]:g} to {t[-1]:g}, and must run from 0 to {times[-1]:g}. Any times will "
@@ -194,21 +238,37 @@ def _on_times(name: str, t: Floats, values: Floats, times: Floats, widest: float
         return values[: len(times)].T
     if (gap := np.diff(t)[t[:-1] < times[-1]].max()) > widest * (1 + ROUNDING):
         raise InputError(f"example {name} has a gap of {gap:g} in t, and may have at most {widest:.3g}")
-    notices.append(f"values are smoothed, and carried to {len(times)} even times")
-    return np.array([_resampled(t / step, each, len(times)) for each in values.T])
+    notices.append(f"values are interpolated, and carried to {len(times)} common times")
+    return np.array([_resampled(t / step, each, times / step) for each in values.T])
 
 
-def _resampled(steps: Floats, values: Floats, points: int) -> Floats:
-    """At steps 0, 1, 2 and so on. A value that was measured at one of them is kept.
+def _resampled(t: Floats, values: Floats, times: Floats) -> Floats:
+    """Interpolate values to ``times``, whose usual step is 1. A value that was measured at one of them is kept.
 
-    A spline through two noisy values at nearly one time swings far out. So the noise is smoothed away first, by as much
-    as cross-validation asks, and the cubics between the smoothed values stay between their ends.
+    Of the two curves, it takes the one that better predicts every second value from the others.
     """
-    _, group, sizes = np.unique(np.rint(steps / CLOSEST), return_inverse=True, return_counts=True)
-    at, means = (np.bincount(group, each) / sizes for each in (steps, values))
-    if len(at) > FEWEST_POINTS:
-        means = make_smoothing_spline(at, means, sizes)(at).clip(values.min(), values.max())
-    found = PchipInterpolator(at, means)(np.arange(points).clip(at[0], at[-1]))
-    measured = (np.abs(steps - np.rint(steps)) < 1e-3) & (steps < points - 0.5)
-    found[np.rint(steps[measured]).astype(int)] = values[measured]
-    return found
+    unit = np.abs(values).max() or 1  # so that no square overflows
+    _, group, sizes = np.unique(np.rint(t / CLOSEST), return_inverse=True, return_counts=True)
+    at, means = (np.bincount(group, each) / sizes for each in (t, values / unit))
+
+    def error(curve: Callable[[Floats, Floats], Callable[[Floats], Floats]]) -> float:
+        return float(np.square(curve(at[::2], means[::2])(at[1:-1:2]) - means[1:-1:2]).sum())
+
+    # The spline must win clearly, since it does far worse on noise than the smoothed curve does on exact values.
+    curve = CubicSpline if len(at) > 2 and error(CubicSpline) < error(_smoothed) / 2 else _smoothed
+    found = unit * curve(at, means)(times.clip(at[0], at[-1]))
+    nearest = np.rint(np.interp(times, t, np.arange(len(t)))).astype(int)
+    measured = np.abs(t[nearest] - times) < 1e-3
+    return np.where(measured, values[nearest], found)
+
+
+def _smoothed(t: Floats, values: Floats) -> Callable[[Floats], Floats]:
+    """Fit a curve to noisy values.
+
+    A spline through two of them at nearly one time swings far out. So the noise is smoothed away first, by as much as
+    cross-validation asks, and the cubics between the smoothed values stay between their ends.
+    """
+    if len(t) > FEWEST_POINTS:
+        values = make_smoothing_spline(t, values)(t).clip(values.min(), values.max())
+    curve: Callable[[Floats], Floats] = PchipInterpolator(t, values)
+    return curve
