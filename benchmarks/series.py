@@ -15,7 +15,8 @@ from icldyn.dynamics.ahead import Ahead
 from icldyn.llm.model import LanguageModel, load_model
 from icldyn.llm.sampling import sample_paths
 from icldyn.user_series.column import read_column
-from icldyn.user_series.paths import draw_paths, history, limits
+from icldyn.user_series.gaps import history
+from icldyn.user_series.paths import draw_paths, limits
 from icldyn.user_series.scores import assess
 from icldyn.user_series.stretches import filled
 

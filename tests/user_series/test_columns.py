@@ -24,19 +24,19 @@ def write(path, values):
 
 def test_columns_are_predicted_together_and_a_missing_value_is_held_and_not_scored(tmp_path):
     model, values = save_tiny_model(tmp_path / "tiny", tokenizer=family_tokenizer("llama2", ";")), VALUES.copy()
-    values[12, 0] = values[-1, 1] = np.nan
+    values[12, 0] = values[-2, 1] = np.nan
     words = ["pdf", write(tmp_path / "in.csv", values), "--out", tmp_path / "out", "--model", model]
     words += ["--column", "a", "--column", "b", "--ahead", 2, "--paths", 8]
     CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
     found, scores, ahead = (pd.read_csv(tmp_path / f"out/{name}.csv") for name in ("predictions", "scores", "ahead"))
 
     codes = np.floor(50 + 35 * WAVES).astype(int)
-    codes[12, 0], codes[-1, 1] = codes[11, 0], codes[-2, 1]
+    codes[12, 0], codes[-2, 1] = codes[11, 0], codes[-3, 1]
     came = np.take_along_axis(extract_pdfs(load_model(model), codes).probabilities(), codes[..., None], 2)[..., 0]
     expected = np.where(np.isnan(values), np.nan, -np.log(came * 35 / [20, 0.001]))[8:]
     assert found.column.tolist() == ["a", "b"] * 24
     assert found.nll.to_numpy().reshape(24, 2)[8:] == pytest.approx(expected, rel=1e-4, nan_ok=True)
-    assert found[found.missing == 1][["state", "column"]].to_numpy().tolist() == [[12, "a"], [23, "b"]]
+    assert found[found.missing == 1][["state", "column"]].to_numpy().tolist() == [[12, "a"], [22, "b"]]
     assert scores[scores.predictor == "model"].nll.tolist() == pytest.approx(np.nanmean(expected, axis=0), rel=1e-4)
     assert set(scores[scores["view"] == "joint"].predictor) == {"model", "vector_ar", "state_neighbours"}
     assert ahead.iloc[:, 1:3].to_numpy().tolist() == [[f"2020-01-{day}", c] for day in (25, 26) for c in "ab"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from icldyn.dynamics.serialisation import decode
-from icldyn.user_series.paths import draw_paths, history, limits, unwrapped
+from icldyn.user_series.paths import draw_paths, limits, unwrapped
 
 
 def drawn(past, steps, growth):
@@ -43,11 +43,14 @@ def test_a_falling_count_stops_at_zero():
     ("past", "expected"),
     [
         ([3, 0, 2], (0, np.inf)),
-        ([-3, -1, -2], (-np.inf, 0)),
+        ([20.1, 9.7, 0.6], (-np.inf, np.inf)),
+        ([0, 1.5, 0, 0], (0, np.inf)),
+        ([-3, -1, -2], (-np.inf, np.inf)),
         ([3, -1, 2], (-np.inf, np.inf)),
         ([1, 2, 3, 4], (0, np.inf)),
-        ([*range(12), 11], (11, np.inf)),
-        (range(20, 8, -1), (0, 9)),
+        ([*range(22), 21], (21, np.inf)),
+        ([31, 31, 31, *range(31, 8, -1)], (0, 9)),
+        (np.sin(np.linspace(-1.5, 1.5, 40)), (-np.inf, np.inf)),
     ],
 )
 def test_the_limits_are_those_that_the_series_has_kept(past, expected):
@@ -60,7 +63,3 @@ def test_the_limits_are_those_that_the_series_has_kept(past, expected):
 )
 def test_a_leap_across_the_axis_is_a_step_past_its_end_unless_the_series_leaps(codes, written, meant):
     assert unwrapped(np.eye(100)[[written]], np.array(codes), 2).tolist() == np.eye(100)[[meant]].tolist()
-
-
-def test_a_short_gap_is_held_and_a_long_one_left_out():
-    assert history(np.array([np.nan, 1, np.nan, np.nan, 2, np.nan, np.nan, np.nan, 3])).tolist() == [1, 1, 1, 2, 3]

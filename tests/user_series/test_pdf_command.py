@@ -146,7 +146,7 @@ def test_steps_ahead_are_the_models_paths_in_the_series_units_beside_a_users_for
     stored, about = hdf5.read(out / "paths.h5", "ahead")
     low, high = about["scale"]["smallest"], about["scale"]["largest"]
     centres = low + (stored["codes"][0] - 14.5) * (high - low) / 70
-    assert [float(row["mean"]) for row in rows] == pytest.approx(centres.clip(0).mean(axis=0), abs=0.05)
+    assert [float(row["mean"]) for row in rows] == pytest.approx(centres.mean(axis=0), abs=0.05)
     assert [float(row["still_q50"]) for row in rows] == pytest.approx([values[-1]] * 3, abs=(high - low) / 70)
     assert found["still_crps"][8:] == pytest.approx(np.abs(np.diff(values))[7:], abs=0.4)
     with draw.style():

@@ -43,9 +43,16 @@ def test_probability_past_a_limit_lies_on_it(y):
     assert {name: found[name][0] for name in expected} == pytest.approx(expected, rel=1e-3)
 
 
-def test_a_sign_is_kept_until_a_value_has_crossed_zero():
-    low, high = signs_kept(np.array([0, np.nan, -1, -2, 3, 4]))
-    assert (low.tolist(), high.tolist()) == ([0, 0, 0, *[-np.inf] * 3], [*[np.inf] * 3, 0, 0, np.inf])
+@pytest.mark.parametrize(
+    ("values", "floors", "ceilings"),
+    [
+        ([3, np.nan, 1, 0.5, 2], [0, 1, 2, 3], []),
+        ([0.5, 0, 0, 0, 2.5, -1, 3], [0, 4, 5], []),
+        ([-0.5, 0, 0, 0, -2, 1, -3], [0], [4, 5]),
+    ],
+)
+def test_zero_is_a_limit_of_counts_or_where_values_have_rested_until_it_is_crossed(values, floors, ceilings):
+    assert [np.flatnonzero(ends == 0).tolist() for ends in signs_kept(np.array(values))] == [floors, ceilings]
 
 
 @pytest.mark.parametrize("seed", range(20))

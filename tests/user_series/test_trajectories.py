@@ -55,6 +55,7 @@ ONE_VARIABLE = {
     "long, numbered, with another name for y": csv(
         long().assign(example=np.repeat([1, 2, 3], 16)), header=["run", "t", "x"]
     ),
+    "long, with an accent saved in two ways": csv(long().replace("a", "\u00e9")).replace("\u00e9", "e\u0301", 1),
     "stacked": csv(long()[["t", "y"]]),
     "stacked, with pandas' index": csv(long()[["t", "y"]], index=True),
     "stacked, with empty lines": "t,y\n" + "\n".join(csv(wide()[["t", name]], header=False) for name in "abc"),

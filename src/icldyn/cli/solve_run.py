@@ -131,8 +131,11 @@ def from_examples(
         raise InputError(f"context must be {least} to {most}, not {context}")
     examples, variables = found.values[: most if context is None else context], found.variables
     print(f"Read {len(found.names)} example{'s' * (len(found.names) > 1)} from {file}: {', '.join(found.names)}.")
-    for notice in (*found.notices, *[f"the first {len(examples)} are used"] * (len(examples) < len(found.names))):
+    print(f"Solving from {', '.join(f'{name} = {value:g}' for name, value in zip(variables, start, strict=True))}.")
+    for notice in found.notices:
         print(f"Note: {notice}.")
+    if len(examples) < len(found.names):
+        print(f"Note: the first {len(examples)} are used.")
     beyond_training = False
     if about:
         beyond_training = _warn_outside(variables, about["ranges"], "--y0 has", start[None])

@@ -34,7 +34,7 @@ def plan(study: "Study") -> None:
         )
         optional = ("time", "where", "header_line", "sheet", "time_format", "period")
         reading = {key: value for key, value in given.items() if value or key not in optional}
-        column, window = _read(study, path, reading, data.window)
+        column, window = _read(study, path, reading, data.window, data.ahead)
         settings, outputs = (
             Settings(file=path.name, sha256=hash_file(path), reading=reading),
             [study.data_file("{name}", "observations")],
@@ -48,14 +48,18 @@ def plan(study: "Study") -> None:
             study.planned_data.append(PlannedUserRun(name, reader, label, *shape, labels, observations))
 
 
-def _read(study: "Study", path: Path, reading: dict[str, Any], asked: int | None) -> tuple[Any, int]:
+def _read(study: "Study", path: Path, reading: dict[str, Any], asked: int | None, ahead: int) -> tuple[Any, int]:
     """The column, and its leading window."""
     from icldyn.user_series.column import read_column
+    from icldyn.user_series.gaps import require_recent_values, require_scorable
     from icldyn.user_series.stretches import columns_of, leading_window
 
     column = read_column(path, **reading)
     try:
         window = leading_window(column.values, asked, column.names)
+        require_scorable(column.values, window, column.names)
+        if ahead:
+            require_recent_values(column.values, column.names)
     except InputError as error:
         raise InputError(f"{path}, {column.name}: {error}") from None
     states, missing = len(column.values), int(np.isnan(column.values).sum())

@@ -10,7 +10,8 @@ from icldyn.stages.shared.stage import ModelWork, Stage
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.ahead import write_ahead
 from icldyn.store.task import Facts, Task
-from icldyn.user_series.paths import draw_paths, history
+from icldyn.user_series.gaps import history
+from icldyn.user_series.paths import draw_paths
 
 if TYPE_CHECKING:
     from icldyn.planning.study import Study
@@ -24,7 +25,7 @@ class Settings(TypedDict):
     steps: int
     paths: int
     temperature: float
-    bounded: bool  # so that paths that could wrap round the axis never stand for these
+    bounds_version: int  # so that `icldyn keep` never lets paths drawn within other bounds stand for these
 
 
 def plan(study: "Study") -> None:
@@ -39,7 +40,7 @@ def plan(study: "Study") -> None:
             steps=data.ahead,
             paths=data.paths,
             temperature=dynamics.temperature,
-            bounded=True,
+            bounds_version=2,
         )
         outputs = [study.data_file("{name}/{model}", "paths")]
         how = readings.by(study, planned.checkpoint, min(planned.states, data.context), planned.variables)

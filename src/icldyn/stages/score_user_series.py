@@ -1,6 +1,6 @@
 """A user's series → each predictor's summaries and scores, in the user's units.
 
-The predictors are the task's forecasters and, if it names ``pdfs``, the language model. All see the same digits.
+The predictors are the task's forecasters and, if it names ``pdfs``, the language model.
 """
 
 from collections import defaultdict
@@ -17,7 +17,7 @@ from icldyn.dynamics.prompts import stored
 from icldyn.dynamics.serialisation import Scale
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.forecaster import Forecaster
-from icldyn.forecasters.views import look_ahead, predict_each
+from icldyn.forecasters.views import predict_each
 from icldyn.stages.shared.forecaster_cost import forecaster_cost
 from icldyn.stages.shared.forecasters import build, named
 from icldyn.stages.shared.stage import Stage
@@ -27,7 +27,9 @@ from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.stretches import read_stretches
 from icldyn.store.runs import UserSeriesRun
 from icldyn.store.task import Facts, Task
-from icldyn.user_series.paths import history, limits, unwrapped
+from icldyn.user_series.forecaster_paths import forecast_ahead
+from icldyn.user_series.gaps import after_long_gap, history
+from icldyn.user_series.paths import limits, unwrapped
 from icldyn.user_series.scores import QUANTILES, assess, signs_kept
 from icldyn.user_series.stretches import Stretch, columns_of
 
@@ -118,6 +120,9 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
         arrays["off_scale"][window:] = (np.isnan(arrays["model/nll"]) & ~np.isnan(values))[window:]
         arrays["outside_digits"][window:] = np.asarray(pdfs.outside).reshape(values[window:].shape)
         metadata["prompt_format"] = stored(pdfs.prompt_format)
+    for array in arrays.values():
+        array[after_long_gap(values)] = np.nan
+    if "pdfs" in params:
         facts = {name: int(np.nansum(arrays[name])) for name in ("out_of_range", "off_scale")}
     ahead = _ahead(task, outdir, values, forecasters) if "paths" in params else {}
     hdf5.write(outdir / task.path, "scores", arrays | ahead, metadata)
@@ -143,17 +148,17 @@ def _place(observations: str, stretch: Stretch) -> str:
 
 
 def _ahead(task: Task[Settings], outdir: Path, values: Floats, forecasters: dict[str, Forecaster]) -> dict[str, Floats]:
-    """Each forecaster goes on from the digits that the language model went on from, by as many paths."""
+    """Each forecaster goes on from the values that the language model went on from, by as many paths."""
     (by_origin, about), digits = read_ahead(outdir / task.params["paths"]), task.params["digits"]
     model, known = by_origin[len(values)], history(values)
     stretch = Stretch(about["start"], len(known), len(known), Scale.between(**about["scale"]))
-    found, variables = {"model": model} if "pdfs" in task.params else {}, values[0].size
-    steps, past = len(model.weights) // variables, Observed.of_codes(stretch.codes(known, digits), digits)
+    found, variables = {"model": (stretch, model)} if "pdfs" in task.params else {}, values[0].size
+    steps, context = len(model.weights) // variables, len(known) - stretch.start
     for name, forecaster in forecasters.items():
         with named(name, _place(task.params["observations"], stretch)):
-            found[name] = look_ahead(forecaster, past, steps, model.paths, np.random.default_rng(0))
+            found[name] = forecast_ahead(forecaster, known, context, steps, digits, model.paths)
     arrays: dict[str, Floats] = defaultdict(lambda: np.full((steps, *values.shape[1:]), np.nan))
-    for (name, ahead), (index, column) in product(found.items(), enumerate(columns_of(known))):
+    for (name, (stretch, ahead)), (index, column) in product(found.items(), enumerate(columns_of(known))):
         weights, scale = ahead.weights[index::variables], stretch.scale.variable(index)
         summary = assess(weights, digits, scale, np.full(steps, np.nan), column[stretch.start :], limits(column))
         for quantity in ("mean", *QUANTILES):

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
-from scipy import ndimage
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.serialisation import Scale, decode, encode
 from icldyn.user_series.scores import signs_kept
-from icldyn.user_series.stretches import Stretch, any_column, columns_of, filled, scale_of, scaled
+from icldyn.user_series.stretches import Stretch, columns_of, scale_of, scaled
 
-LONGEST_HOLD = 2  # missing values in a row that the last known one stands in for
-FEWEST_MOVES = 10  # one way and none back, that show a running total or a stock that only drains
+FEWEST_MOVES = 20  # one way and none back, that show a running total or a stock that only drains
 # The longest step of a path on the scaled axis is twice the longest so far, within these. A model that goes on from 98
 # writes 103, which would be read as 10; and from 11 it writes 8, which would be read as the start of 80.
 REACH = (3.0, 7.5)
@@ -22,46 +21,66 @@ WIDENINGS = (0.5, 1.0, 2.0)  # in turn, as shares of the scale's range
 
 # From the paths' last codes, the lowest and highest that each may take next.
 Bounds = Callable[[Ints], tuple[Ints, Ints]]
-
-
-def history(values: Floats) -> Floats:
-    """What the paths go on from. A long gap is left out, since a flat stretch in its place would be continued.
-
-    A gap in some columns only is held, however long: leaving it out would lose the other columns' values.
-    """
-    long_gaps = ndimage.binary_opening(~any_column(~np.isnan(values)), np.ones(LONGEST_HOLD + 1))
-    known = filled(values)[~long_gaps]
-    return known[~any_column(np.isnan(known))]
+Drawn = TypeVar("Drawn")
 
 
 def limits(past: Floats) -> tuple[float, float]:
-    """The least and the most that is forecast: zero for a series of one sign; its last value if it moves one way."""
-    (low, high), steps = (float(ends[-1]) for ends in signs_kept(np.r_[past, np.nan])), np.diff(past)
+    """Give the least and the most that is forecast.
+
+    They keep the sign of the values where ``signs_kept`` does. Where it keeps the sign of the steps, as in a running
+    total of counts, the last value is a limit.
+    """
+    low, high = _next_limits(past)
+    steps = np.diff(past)
     if np.count_nonzero(steps) < FEWEST_MOVES:
         return low, high
-    return past[-1] if steps.min() >= 0 else low, past[-1] if steps.max() <= 0 else high
+    least_step, most_step = _next_limits(steps)
+    return max(low, past[-1] + least_step), min(high, past[-1] + most_step)
+
+
+def _next_limits(values: Floats) -> tuple[float, float]:
+    low, high = signs_kept(np.r_[values, np.nan])
+    return float(low[-1]), float(high[-1])
+
+
+def _column_limits(past: Floats) -> Floats:
+    """(2,) or (2, columns)."""
+    return np.transpose([limits(column) for column in columns_of(past)]).reshape(2, *past.shape[1:])
 
 
 def draw_paths(
     past: Floats, context: int, steps: int, digits: int, sample: Callable[[Ints, Bounds], Ints]
 ) -> tuple[Stretch, Ints]:
-    """The prompt's stretch of ``past``, and the paths' codes on its scale: (paths, steps), or (paths, steps, columns).
+    """Draw a language model's paths.
 
-    The first scale has room for so many more steps like the latest ones.
+    Returns the prompt's stretch of ``past``, and the codes on its scale: (paths, steps), or (paths, steps, columns).
     """
-    known, (low, high) = (
-        past[-context:],
-        np.reshape(np.transpose([*map(limits, columns_of(past))]), (2, *past.shape[1:])),
-    )
+
+    def draw(stretch: Stretch) -> tuple[Ints, Floats]:
+        ends = scaled(stretch.scale, _column_limits(past))
+        reach = _reaches(scaled(stretch.scale, past[stretch.start :]))[-1]
+        paths = sample(stretch.codes(past, digits), partial(_bounds, ends, reach, digits))
+        return paths, np.quantile(decode(paths, digits), [TAIL, 1 - TAIL], axis=0)
+
+    return draw_with_room(past, context, steps, draw)
+
+
+def draw_with_room(
+    past: Floats, context: int, steps: int, draw: Callable[[Stretch], tuple[Drawn, Floats]]
+) -> tuple[Stretch, Drawn]:
+    """Draw on wider and wider scales, until the paths have room. The first has room for steps like the latest ones.
+
+    ``draw`` also returns each step's two ``TAIL`` quantiles on the scaled axis: (2, steps), or (2, steps, columns).
+    """
+    known = past[-context:]
+    low, high = _column_limits(past)
     back = min(steps, len(known) - 1)
     heading = known[-1] + (known[-1] - known[-1 - back]) * steps / max(back, 1)
     scale = scale_of(known, np.clip(heading, low, high))
     for widening in (*WIDENINGS, 0):
         stretch = Stretch(len(past) - len(known), len(past), len(past), scale)
+        drawn, tails = draw(stretch)
         ends = scaled(scale, np.array([low, high]))
-        reach = _reaches(scaled(scale, known))[-1]
-        paths = sample(stretch.codes(past, digits), partial(_bounds, ends, reach, digits))
-        tails = np.quantile(decode(paths, digits), [TAIL, 1 - TAIL], axis=0)
         below = (tails.min(axis=(0, 1)) < ENDS[0]) & (ends[0] < ENDS[0])
         above = (tails.max(axis=(0, 1)) > ENDS[1]) & (ends[1] > ENDS[1])
         if not (below | above).any():
@@ -71,7 +90,7 @@ def draw_paths(
             np.where(below, np.maximum(scale.smallest - room, low), scale.smallest),
             np.where(above, np.minimum(scale.largest + room, high), scale.largest),
         )
-    return stretch, paths
+    return stretch, drawn
 
 
 def unwrapped(probabilities: Floats, codes: Ints, digits: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icldyn.arrays import Floats
+from icldyn.arrays import Bools, Floats, Ints
 from icldyn.dynamics.losses import SMALLEST, crps_in_bins
 from icldyn.dynamics.serialisation import Scale, cell_width, encode, grid_edges
 from icldyn.user_series.stretches import scaled
@@ -13,9 +13,19 @@ NONE = np.empty(0)
 
 
 def signs_kept(values: Floats) -> tuple[Floats, Floats]:
-    """The least and the most that is predicted of each state: zero, if no value before it has crossed zero."""
-    negative, positive = (np.r_[False, np.logical_or.accumulate(marks)[:-1]] for marks in (values < 0, values > 0))
-    return np.where(negative, -np.inf, 0), np.where(negative & ~positive, 0, np.inf)
+    """Give the least and the most that is predicted of each state, from the values before it.
+
+    Zero is a limit only if it has not been crossed, and the values are counts or have rested on it. A temperature that
+    has merely stayed above zero may fall below it.
+    """
+
+    def before(marks: Bools) -> Ints:
+        return np.r_[0, np.cumsum(marks)[:-1]]
+
+    negative, positive = before(values < 0) > 0, before(values > 0) > 0
+    whole = before(values % 1 > 0) == 0
+    rested = before(values == 0) >= FEWEST_REPEATS
+    return np.where(~negative & (whole | rested), 0, -np.inf), np.where(negative & ~positive & rested, 0, np.inf)
 
 
 def assess(

@@ -1,6 +1,7 @@
 """Example solutions from a user's table, on common times: a model's, or else their own."""
 
 import statistics
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -126,6 +127,8 @@ class _Table:
             return measured
         if count == 1 and names and not stacked:
             return ["solution" if "y" in map(_plain, names) else "y"]
+        for column in filter(self._has_numbers, others):
+            self._numbers(column)  # a cell that is no number is the likelier cause, and this names it
         raise InputError(f"--y0 must give a number for each of its columns of values: {', '.join(names) or 'none'}")
 
     def examples(self, variables: list[str]) -> dict[str, tuple[Floats, Floats]]:
@@ -143,10 +146,7 @@ class _Table:
         wide = len(variables) == 1 and not columns and label is None and not repeats
         if wide:
             self._refuse_counters()
-            # Numbers such as (0.25) or 5% are to be refused, and are no remarks.
-            unread += [
-                c for c in self._unclaimed if not any(is_number(text.strip("()-%$€£ ")) for text in self._texts(c))
-            ]
+            unread += [column for column in self._unclaimed if not self._has_numbers(column)]
             self._unclaimed = [column for column in self._unclaimed if column not in unread]
         if wide or (not columns and len(variables) == len(self._unclaimed) == 1):
             columns, self._unclaimed = self._unclaimed, []
@@ -172,7 +172,7 @@ class _Table:
         for index, (row, number) in enumerate(zip(self._rows, np.cumsum(t == t[0]), strict=True)):
             if label is not None and not cell(row, label):
                 raise InputError(f"line {row.line} has no {self._grid.name(label)}; fill it in on every line")
-            groups[str(number) if label is None else cell(row, label)].append(index)
+            groups[str(number) if label is None else unicodedata.normalize("NFC", cell(row, label))].append(index)
         found = {name: np.array(rows) for name, rows in groups.items()}
         if (
             label is None
@@ -191,6 +191,10 @@ class _Table:
             )
         self._unclaimed = [column for column in self._unclaimed if column not in found]
         return found[0] if found else None
+
+    def _has_numbers(self, column: int) -> bool:
+        """Tell values from remarks. Such numbers as (0.25) and 5% count, so that they are refused and not dropped."""
+        return any(is_number(text.strip("()-%$€£ ")) for text in self._texts(column))
 
     def _numbers_rows(self, column: int) -> bool:
         """Tell whether both a column's name and its values are those of row numbers."""

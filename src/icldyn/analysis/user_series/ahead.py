@@ -92,7 +92,7 @@ PRODUCTS = [
     Product(
         "fan_chart",
         "Predictions past the end of the series",
-        "The median and the central 50% and 90% intervals of each step. All predictors go on from the same digits.",
+        "The median and the central 50% and 90% intervals of each step. All predictors go on from the same values.",
         _NEEDS,
         fan_charts,
         comes_with="ahead",

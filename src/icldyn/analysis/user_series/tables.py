@@ -87,7 +87,7 @@ PRODUCTS = [
     Product(
         "predictions",
         "Each prediction of a user's series",
-        "One row per state and column, in its units. Predictions are blank in the leading window that sets the scale.",
+        "One row per state and column, in its units. Predictions are blank in the leading window and after long gaps.",
         UserSeriesNeeds(),
         predictions,
         path="data/{id}.csv",

@@ -1,0 +1,61 @@
+"""A forecaster's distributions of the steps past the end of a user's series."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from icldyn.arrays import Floats
+from icldyn.dynamics.ahead import Ahead
+from icldyn.dynamics.serialisation import decode
+from icldyn.forecasters.forecast import Normal, Observed, Prediction
+from icldyn.forecasters.forecaster import Baseline, Forecaster, roll_out
+from icldyn.forecasters.tuned import Tuned
+from icldyn.forecasters.views import look_ahead
+from icldyn.user_series.paths import TAIL, draw_with_room
+from icldyn.user_series.stretches import Stretch
+
+
+def forecast_ahead(
+    forecaster: Forecaster, past: Floats, context: int, steps: int, digits: int, paths: int
+) -> tuple[Stretch, Ahead]:
+    """Draw on a scale that has room for this forecaster's paths, whatever the language model's needed."""
+    if isinstance(forecaster, Baseline) and forecaster.runs_on:
+        forecaster = _WithoutUniform(forecaster)
+
+    def draw(stretch: Stretch) -> tuple[Ahead, Floats]:
+        observed = Observed.of_codes(stretch.codes(past, digits), digits)
+        ahead = look_ahead(forecaster, observed, steps, paths, np.random.default_rng(0))
+        cdf = ahead.weights.cumsum(axis=1)
+        tails = np.array([(cdf < level).sum(axis=1) for level in (TAIL, 1 - TAIL)])
+        return ahead, decode(tails, digits).reshape(2, steps, *past.shape[1:])
+
+    return draw_with_room(past, context, steps, draw)
+
+
+class _WithoutUniform(Forecaster):
+    """A baseline's paths, without the uniform law that it mixes into each prediction.
+
+    That law keeps a log score finite. Over many steps it would send most paths to random places on the axis.
+    """
+
+    def __init__(self, baseline: Baseline) -> None:
+        self._baseline, self.joint = baseline, baseline.joint
+
+    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+        predict = self._predictor(past)
+        return roll_out(lambda path: _above_floor(predict(path)), past, steps, paths, rng)
+
+    def _predictor(self, past: Observed) -> Callable[[Observed], Prediction]:
+        """Fix a tuned baseline's setting by the real past, so that drawn values do not change it."""
+        baseline = self._baseline
+        if not isinstance(baseline, Tuned):
+            return baseline.predict
+        setting = baseline.choose(past)
+        return lambda path: baseline.predict_with(path, *setting)
+
+
+def _above_floor(prediction: Prediction) -> Prediction:
+    if isinstance(prediction, Normal) or not np.ptp(prediction):
+        return prediction
+    return prediction - prediction.min()
