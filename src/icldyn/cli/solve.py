@@ -40,9 +40,7 @@ def solve(
     missing: Annotated[list[str] | None, _hidden("A text that stands for a missing value, such as -999.")] = None,
     tolerance: Annotated[
         float | None,
-        _hidden(
-            f"The largest estimated error of an answer, as a share of the examples' range; {TOLERANCE} by default."
-        ),
+        _hidden(f"The largest estimated error of an answer, as a share of its range; {TOLERANCE} by default."),
     ] = None,
     unchecked: Annotated[
         bool,

@@ -74,7 +74,7 @@ def _passing(answers: dict[str, "Answer"], tolerance: float | None) -> dict[str,
     """Print each method's estimated error, and return the solutions within the tolerance. With none, return all."""
     passing = {name: answer for name, answer in answers.items() if tolerance is None or answer.error <= tolerance}
     least = min((answer.error for answer in passing.values() if np.isfinite(answer.error)), default=None)
-    print("The estimated error, from examples that were held out, as a share of the nearest examples' range:")
+    print("The estimated error, from examples that were held out, as a share of the solution's range:")
     for name, answer in answers.items():
         line = f"{name:>16}" + ("   unknown" if np.isnan(answer.error) else f"{answer.error:>10.2g}")
         if name not in passing:
@@ -93,7 +93,7 @@ def _why_none_passes(answers: dict[str, "Answer"], tolerance: float | None) -> s
             "--y0 is from the nearest. Add examples that start near --y0, or give --unchecked"
         )
     return (
-        f"no method passes its check: the least estimated error is {min(errors):.2g} of the examples' range, and "
+        f"no method passes its check: the least estimated error is {min(errors):.2g} of the solution's range, and "
         f"--tolerance is {tolerance:g}. Add examples that start near --y0 on both sides, raise --tolerance if they "
         "are noisy, or give --unchecked"
     )

@@ -24,7 +24,7 @@ Rows = tuple[Floats, Floats]
 
 @dataclass(frozen=True)
 class Answer:
-    """``error`` is a share of the nearest examples' range, in the worst variable. It is NaN if nothing can test it."""
+    """``error`` is a share of the solution's range, in the worst variable. It is NaN if nothing can test it."""
 
     solution: Floats  # (variables, points)
     error: float
@@ -48,28 +48,30 @@ def validated(
     """
     folds = _folds(examples, used, start)
     neighbours = [fold.held_out for fold in folds[: len(start) + 1]]  # enough to surround the start
-    ranges = _ranges(examples[neighbours])
 
-    def misfit(solution: Floats, example: int) -> float:
+    def misfit(predicted: Floats, example: int, ranges: Floats) -> float:
         row_times, values = rows[example]
-        return _misfit((at_times(solution, times, row_times) - values) / ranges)
+        return _misfit((at_times(predicted, times, row_times) - values) / ranges)
 
     answers, rivals = {}, []
     for name, method in methods.items():
         solution, *refitted = method.solve(examples[:used], np.vstack([start, examples[neighbours, :, 0]]))
-        if method.finds_equation and max(map(misfit, refitted, neighbours)) <= CLOSE_FIT:
+        ranges = _solution_ranges(solution, examples[neighbours])
+        fit = max(misfit(*pair, _ranges(examples[neighbours])) for pair in zip(refitted, neighbours, strict=True))
+        if method.finds_equation and fit <= CLOSE_FIT:
             rivals.append(solution)
         possible = [fold for fold in folds if len(fold.kept) >= method.fewest_examples][: len(neighbours)]
         errors = [_largest((solution[:, :1] - start[:, None]) / ranges)]
         for fold in [fold for fold in possible if not fold.too_hard] or possible:
             predicted, moved = method.solve(examples[fold.kept], np.vstack([examples[fold.held_out, :, 0], start]))
-            errors += [misfit(predicted, fold.held_out), _largest((moved - solution) / ranges)]
+            errors += [misfit(predicted, fold.held_out, ranges), _largest((moved - solution) / ranges)]
         answers[name] = Answer(solution, max(errors) if possible else np.nan)
 
     tested = {name: answer for name, answer in answers.items() if np.isfinite(answer.error)}
     if tested:
         rivals.append(min(tested.values(), key=lambda answer: answer.error).solution)
     for name, answer in tested.items():
+        ranges = _solution_ranges(answer.solution, examples[neighbours])
         disagreement = _largest((answer.solution - np.array(rivals)) / ranges)
         answers[name] = replace(answer, error=max(answer.error, disagreement))
     return answers
@@ -118,6 +120,17 @@ def _ranges(examples: Floats) -> Floats:
     """(variables, 1): each variable's range. A constant one has its size, or 1 if that is 0."""
     ranges, sizes = np.ptp(examples, axis=(0, 2)), np.abs(examples).max(axis=(0, 2))
     return np.select([ranges > 0, sizes > 0], [ranges, sizes], 1)[:, None]
+
+
+def _solution_ranges(solution: Floats, neighbours: Floats) -> Floats:
+    """(variables, 1): what errors are measured against.
+
+    That is the solution's range, but at most the neighbouring examples', so that a wild solution cannot excuse itself.
+    A flat solution has the spread of their starts, or a hundredth of their range.
+    """
+    most = _ranges(neighbours)
+    least = np.maximum(np.ptp(neighbours[..., :1], axis=0), most / 100)
+    return np.asarray(np.clip(np.ptp(np.nan_to_num(solution), axis=1, keepdims=True), least, most))
 
 
 def _largest(differences: Floats) -> float:
