@@ -9,6 +9,7 @@ from transformers.models.llama.modeling_llama import LlamaMLP
 
 from icldyn import InputError, extract_pdfs, load_model, sample_paths
 from icldyn.llm import prompt_check
+from icldyn.llm.extract import extract_stretches
 
 CODES = np.random.default_rng(1).integers(100, size=60)  # 181 tokens, where the self-check reads 150
 STATES = [3, 20, 31, 59]
@@ -92,6 +93,13 @@ def test_loaded_weights_are_checked_again_only_on_a_longer_prompt(tiny_folder, m
     for states in (20, 20, 10, 30):
         extract_pdfs(model, CODES[:states])
     assert checked == [61, 91]
+
+    counts = []
+    joined = extract_stretches(model, [(CODES[:40], 0), (CODES[:50], 40), (CODES, 50)], counts.append)
+    assert checked == [61, 91, 181]
+    assert counts == sorted(counts)
+    assert counts[-1] == len(CODES)
+    assert joined.probabilities() == pytest.approx(extract_pdfs(model, CODES).probabilities(), abs=1e-5)
 
 
 def test_tokens_that_a_network_puts_before_the_prompt_are_read_past():

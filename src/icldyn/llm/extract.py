@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -86,6 +86,23 @@ def extract_pdfs(
         parts.append(_extract(model, prompt, rule, method, chunk_size, numbers_done, first * variables))
     pdfs = interleave(parts) if apart else replace(parts[0], state_shape=states.shape[1:])
     return replace(pdfs, codes=states[first:], predictor=model.name)
+
+
+def extract_stretches(
+    model: LanguageModel, stretches: Sequence[tuple[Ints, int]], progress: Progress, **options: Any
+) -> HierarchyPDF:
+    """Join the predictions from several prompts, each given as its codes and the first state that it predicts.
+
+    The longest is read first, so that one check of the shortcuts covers all. ``progress`` counts predicted states.
+    """
+    parts: dict[int, HierarchyPDF] = {}
+
+    def report(first: int, reached: int) -> None:
+        progress(sum(map(len, parts.values())) + max(reached - first, 0))
+
+    for place, (codes, first) in sorted(enumerate(stretches), key=lambda numbered: -len(numbered[1][0])):
+        parts[place] = extract_pdfs(model, codes, first=first, progress=partial(report, first), **options)
+    return join([parts[place] for place in sorted(parts)])
 
 
 def extract_chain_pdfs(

@@ -17,7 +17,7 @@ from tqdm.auto import tqdm
 
 from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
 from icldyn.config.fields import Count, Positive, Whole
-from icldyn.dynamics.pdfs import HierarchyPDF, join
+from icldyn.dynamics.pdfs import HierarchyPDF
 from icldyn.dynamics.prompts import VIEWS, Format, View
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
@@ -139,7 +139,7 @@ def _read(
     settings: dict[str, Any],
     advance: Callable[[int], None],
 ) -> HierarchyPDF:
-    from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
+    from icldyn.llm.extract import extract_chain_pdfs, extract_stretches
 
     _refuse_unknown("a language model", settings, list(AS_THE_WORKFLOW))
     kinds = {"tolerance": float, "refinement": str, "full_every": Count | None, "chunk_size": Count | None}
@@ -148,11 +148,7 @@ def _read(
         options = {"prompt_format": prompt_format, "chunk_size": settings["chunk_size"]}
         return extract_chain_pdfs(model, series.codes, series.symbols, **options, progress=advance)
     settings |= {"prompt_format": prompt_format, "view": view}
-    parts = [
-        extract_pdfs(model, codes, series.digits, **settings, first=first, progress=advance)
-        for codes, first in series.stretches()
-    ]
-    return join(parts)
+    return extract_stretches(model, series.stretches(), advance, digits=series.digits, **settings)
 
 
 def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecaster:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from icldyn.arrays import Ints
-from icldyn.dynamics.pdfs import join
 from icldyn.dynamics.prompts import Format, format_of, prompt_text, stored
 from icldyn.errors import InputError
 from icldyn.progress import Progress
@@ -55,7 +54,7 @@ def plan(study: "Study") -> None:
 
 
 def run(task: Task[Settings], outdir: Path) -> Facts:
-    from icldyn.llm.extract import extract_chain_pdfs, extract_pdfs
+    from icldyn.llm.extract import extract_chain_pdfs, extract_stretches
     from icldyn.stages.shared.models import model_of
 
     params, reading = task.params, task.params["reading"]
@@ -64,12 +63,7 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     if "n_states" in reading:
         pdfs = extract_chain_pdfs(model, prompts[0][0], **reading, **options)
     else:
-        pdfs = join(
-            [
-                extract_pdfs(model, codes, **reading, **options, first=first, progress=progress)
-                for codes, first in prompts
-            ]
-        )
+        pdfs = extract_stretches(model, prompts, progress, **reading, **options)
     write_pdfs(outdir / task.path, pdfs)
     assert pdfs.prompt_format and pdfs.outside is not None
     return facts | {

@@ -4,7 +4,6 @@ import random
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from icldyn.dynamics.pdfs import join
 from icldyn.dynamics.prompts import prompt_text, stored
 from icldyn.errors import InputError
 from icldyn.progress import Progress
@@ -47,7 +46,7 @@ def plan(study: "Study") -> None:
 
 
 def run(task: Task[Settings], outdir: Path) -> Facts:
-    from icldyn.llm.extract import extract_pdfs
+    from icldyn.llm.extract import extract_stretches
     from icldyn.llm.limits import most_states
     from icldyn.stages.shared.models import model_of
 
@@ -58,13 +57,11 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
     held = most_states(model.network.config, spelling)
     if (context := params["context"] if held is None else min(params["context"], held)) < 2:
         raise InputError(f"the context of {facts['model']} holds {context} states, too few to predict from")
-    stretches, progress = cut(values, params["window"], context), Progress("  state", len(values), "done")
-    parts = []
-    for stretch in stretches:
-        options = {"first": stretch.first - stretch.start, "chunk_size": task.options["chunk_size"]}
-        options["progress"] = lambda done, start=stretch.start: progress(start + done)
-        parts.append(extract_pdfs(model, stretch.codes(values, reading["digits"]), **reading, **options))
-    write_pdfs(outdir / task.path, pdfs := join(parts))
+    stretches = cut(values, params["window"], context)
+    prompts = [(stretch.codes(values, reading["digits"]), stretch.first - stretch.start) for stretch in stretches]
+    progress = Progress("  state", sum(len(codes) - first for codes, first in prompts), "done")
+    pdfs = extract_stretches(model, prompts, progress, **reading, chunk_size=task.options["chunk_size"])
+    write_pdfs(outdir / task.path, pdfs)
     write_stretches(outdir / task.outputs[1], stretches)
     assert pdfs.outside is not None
     return facts | {
