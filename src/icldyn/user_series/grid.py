@@ -1,7 +1,7 @@
 """Which rows are titles, header, data and footnotes. No row between the first and last data row is passed over."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product, takewhile
 from pathlib import Path
@@ -36,7 +36,8 @@ class Grid:
         position = wanted.isdecimal() and 1 <= int(wanted) <= self.width
         # A number is a name only among others, unlike in the title Probe 1.
         headers = [row for row in self.headers[-1:] if sum(map(is_number, row.cells)) > 1] if position else self.headers
-        for row, form in product(headers[::-1], (str, _folded, lambda name: _folded(bare(name)))):
+        forms: list[Callable[[str], str]] = [str, _folded, lambda name: _folded(bare(name))]
+        for row, form in product(headers[::-1], forms):
             found = {c for c, name in enumerate(row.cells[: self.width]) if form(name) in (wanted, _folded(wanted))}
             if len(found) > 1:
                 raise InputError(f"columns {min(found) + 1} and {max(found) + 1} are named {wanted}; give a number")
