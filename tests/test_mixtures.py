@@ -10,7 +10,7 @@ import pytest
 import yaml
 from matplotlib.figure import Figure
 from scipy import stats
-from support import ROOT, command
+from support import ROOT, command, save_tiny_model, tiny_network, tiny_tokenizer
 
 import icldyn
 from icldyn import InputError
@@ -176,3 +176,27 @@ def test_a_series_scaled_by_its_past_is_read_on_one_scale_at_a_time(drawn, tiny_
     persisting = icldyn.score(icldyn.predict(lambda past: stats.norm(past[-1], 0.05), run), run)
     last_on_this_scale = series.scale.apply(np.roll(series.values, 1))
     assert persisting["mean"][1:].to_numpy() == pytest.approx(last_on_this_scale[1:], abs=0.051)
+
+
+def test_predictors_that_share_a_name_are_told_apart(tmp_path):
+    chains = [icldyn.simulate("markov", seed, 30) for seed in (0, 1)]
+    folders = [save_tiny_model(tmp_path / f"run{seed}/checkpoint-500", seed=seed) for seed in (0, 1)]
+    loaded = [icldyn.load_model(folder, "cpu") for folder in folders]
+    in_memory = [icldyn.load_model(tiny_network(seed=seed), tokenizer=tiny_tokenizer()) for seed in (0, 1)]
+
+    def losses(chain, model, scoring=None, **settings):
+        return icldyn.score(icldyn.predict(model, chain, **settings), chain, **scoring or {})
+
+    first, second = chains
+    cooled = [{"temperature": 0.5, "temperature_form": form} for form in ("digits", "density")]
+    on_bins = {"on": icldyn.predict(loaded[0], second)}
+    for cause, pair in [
+        ("predictor", [losses(first, loaded[0]), losses(second, loaded[1])]),
+        ("predictor", [losses(first, in_memory[0]), losses(second, in_memory[1])]),
+        ("predictor", [losses(first, "bigram", prior=0.01), losses(second, "bigram", prior=100)]),
+        ("temperature_form", [losses(first, loaded[0], cooled[0]), losses(second, loaded[0], cooled[1])]),
+        ("on_bins_of", [losses(first, "bigram"), losses(second, "bigram", on_bins)]),
+    ]:
+        with pytest.raises(InputError, match=f"differ in {cause}"):
+            icldyn.fit(pair)
+    assert icldyn.fit([losses(chain, in_memory[0]) for chain in chains]).alpha != 0

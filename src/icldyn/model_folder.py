@@ -38,6 +38,10 @@ def has_tokenizer(folder: Path) -> bool:
 
 def require_model(folder: Path) -> None:
     """Refuse a folder that holds no whole model, saying what it holds instead."""
+    for whole in WEIGHTS:
+        shards = folder.glob(whole.replace(".", "-*-of-*."))
+        if (folder / whole).exists() and (folder / f"{whole}.index.json").exists() and any(shards):
+            raise InputError(f"{folder} holds weights both as {whole} and in shards. Delete those of the older model")
     if (folder / "config.json").exists() and _has_full_weights(folder):
         return
     patterns = [f"{depth}/{name}" for depth in ("*", "*/*") for name in ("config.json", ADAPTER_CONFIG)]

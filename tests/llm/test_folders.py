@@ -243,3 +243,10 @@ def test_what_is_no_model_says_what_it_is(tmp_path, files, named, cause):
         (tmp_path / name).touch()
     with pytest.raises(InputError, match=cause):
         load_model(tmp_path / named)
+
+
+def test_weights_of_an_earlier_save_beside_new_shards_are_refused(tmp_path):
+    save_tiny_model(tmp_path)
+    tiny_network(seed=1).save_pretrained(tmp_path, max_shard_size="20KB")
+    with pytest.raises(InputError, match=r"both as model\.safetensors and in shards"):
+        load_model(tmp_path, "cpu")

@@ -1,10 +1,13 @@
 """A prediction is the network's own on the prompt that is read, whatever a short prompt would show."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import peft
 import pytest
 import torch
 from support import save_tiny_model, tiny_network, tiny_tokenizer
+from torch.nn.modules.module import register_module_forward_hook
 from transformers.models.llama.modeling_llama import LlamaMLP
 
 from icldyn import InputError, extract_pdfs, load_model, sample_paths
@@ -22,7 +25,7 @@ def plain(network, state, first=TOKENIZER.bos_token_id, codes=CODES):
     digits = TOKENIZER.convert_tokens_to_ids(list("0123456789"))
     with torch.no_grad():
         logits = network(input_ids=torch.tensor([[*before, digit] for digit in digits]), use_cache=False).logits
-    tens, units = logits[:, -2:, digits].softmax(-1).unbind(1)
+    tens, units = logits[:, -2:, digits].float().softmax(-1).unbind(1)
     return (tens[0, :, None] * units).flatten().numpy()
 
 
@@ -47,6 +50,31 @@ def test_a_hook_that_is_added_later_acts_where_it_would_in_a_plain_pass(tiny_fol
     extract_pdfs(model, CODES)
     model.network.model.layers[1].mlp.register_forward_hook(silencing(rows))
     assert_plain(model)
+
+
+def tripling_hook(head):
+    return head.register_forward_hook(lambda _module, _inputs, logits: 3 * logits)
+
+
+def tripling_global_hook(head):
+    return register_module_forward_hook(lambda module, _inputs, logits: 3 * logits if module is head else None)
+
+
+def tripling_forward(head):
+    usual = head.forward
+    head.forward = lambda hidden: 3 * usual(hidden)
+    return nullcontext()
+
+
+@pytest.mark.parametrize("patch", [tripling_hook, tripling_global_hook, tripling_forward])
+@pytest.mark.parametrize(("dtype", "gap"), [("float32", 1e-5), ("bfloat16", 0.05)])
+def test_a_patch_of_the_output_layer_counts_after_a_first_use(tiny_folder, patch, dtype, gap):
+    model = load_model(tiny_folder, "cpu", dtype)
+    unpatched = extract_pdfs(model, CODES[:4], 2, 0.0).probabilities()[3]
+    with patch(model.network.lm_head):
+        expected = plain(model.network, 3)
+        assert extract_pdfs(model, CODES[:4], 2, 0.0).probabilities()[3] == pytest.approx(expected, abs=gap)
+    assert np.abs(unpatched - expected).max() > 0.1
 
 
 def test_a_hook_that_treats_all_tokens_alike_keeps_the_fast_path():

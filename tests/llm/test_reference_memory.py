@@ -33,13 +33,13 @@ def test_a_series_cache_is_freed_without_the_collector(tiny_folder):
 def with_room_for(tokens, model):
     """It fails at the logits, when the pass has already written to the cache."""
 
-    def limited(hidden):
-        if hidden.shape[1] > tokens:
-            raise torch.OutOfMemoryError("CUDA out of memory")
-        return usual(hidden)
+    class Limited(torch.nn.Linear):
+        def forward(self, hidden):
+            if hidden.shape[1] > tokens:
+                raise torch.OutOfMemoryError("CUDA out of memory")
+            return super().forward(hidden)
 
-    head = model.network.get_output_embeddings()
-    usual, head.forward = head.forward, limited
+    model.network.get_output_embeddings().__class__ = Limited  # a hook would have the model checked again
     return model
 
 

@@ -105,6 +105,7 @@ class OpenedRun(RunData):
             predictor=self._predictor,
             prompt_format=str(named(metadata.get("prompt_format") or "paper")),
             temperature=float(run.temperature or 1),
+            temperature_form=self._folder.record(run.losses)["params"].get("temperature_form", "digits"),
             stale=bool(self._folder.staleness(run.losses)),
         )
         return labelled(losses_frame(arrays, bool(run.n_states), run.headline_loss), self._origin, setup)

@@ -1,9 +1,9 @@
 """What a frame of losses is of. Frames may be pooled if they have one setup and different seeds."""
 
 import json
+import os
 import zlib
 from dataclasses import asdict, dataclass
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ class Setup:
     predictor: str
     prompt_format: str
     temperature: float
+    temperature_form: str
+    on_bins_of: str = ""  # the language model on whose bins a forecaster was scored
     stale: bool = False
 
 
@@ -34,7 +36,10 @@ def labelled(losses: pd.DataFrame, origin: Origin, setup: Setup) -> pd.DataFrame
     """
     parameters = json.dumps(origin.parameters, sort_keys=True, default=_plain)
     described = {"system": origin.system, "parameters": json.loads(parameters, parse_int=float), **asdict(setup)}
-    described["predictor"] = PurePath(setup.predictor).name  # a model's folder can be spelt in many ways
+    if os.path.exists(setup.predictor):  # noqa: PTH110 (Path's own raises for a name that is too long)
+        described["predictor"] = os.path.realpath(setup.predictor)  # a folder can be spelt in many ways
+    if setup.temperature == 1:  # where the two forms agree
+        described["temperature_form"] = "either"
     frame = losses.assign(seed=origin.seed, setup=zlib.crc32(json.dumps(described).encode()))
     frame.attrs = losses.attrs | {"setup": described}
     return frame

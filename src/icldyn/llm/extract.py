@@ -15,6 +15,7 @@ from icldyn.dynamics.refinement import Levels, Refinement
 from icldyn.dynamics.serialisation import MOST_SYMBOLS, chain_digits, require_few
 from icldyn.errors import InputError
 from icldyn.llm.batched import BatchedRefiner
+from icldyn.llm.changes import predictor_name
 from icldyn.llm.limits import check_context
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
@@ -85,7 +86,7 @@ def extract_pdfs(
         rule = Refinement(refinement, tolerance, full_every, variables := prompt.spelling.variables)
         parts.append(_extract(model, prompt, rule, method, chunk_size, numbers_done, first * variables))
     pdfs = interleave(parts) if apart else replace(parts[0], state_shape=states.shape[1:])
-    return replace(pdfs, codes=states[first:], predictor=model.name)
+    return replace(pdfs, codes=states[first:], predictor=predictor_name(model))
 
 
 def extract_stretches(
@@ -132,7 +133,7 @@ def extract_chain_pdfs(
     levels = levels_of(pdfs.log_probs[0][:, :n_states], digits := chain_digits(n_states))
     nodes = tuple(np.arange(len(level)) for level in levels)
     by_symbol = HierarchyPDF(nodes, tuple(levels), outside, pdfs.prompt_format, whole=digits > 1)
-    return replace(by_symbol, codes=prompt.codes, predictor=model.name)
+    return replace(by_symbol, codes=prompt.codes, predictor=predictor_name(model))
 
 
 def series_codes(codes: Codes, digits: int) -> Ints:

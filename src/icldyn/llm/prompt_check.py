@@ -1,7 +1,8 @@
 """Checking a shortcut against one plain forward pass over the prompt that is really read.
 
 The self-check's prompts are short, and a network may behave otherwise past some length, or at some positions. So the
-shortcut replays tokens of the real prompt as branches. Each must give what the plain pass gave at that position.
+shortcut replays tokens of the real prompt as branches: tokens that it feeds by themselves, after the prompt up to their
+position. Each must give what the plain pass gave there.
 """
 
 from collections.abc import Callable
@@ -12,10 +13,11 @@ import numpy as np
 
 from icldyn.arrays import Floats, Ints
 from icldyn.llm import readout
+from icldyn.llm.changes import fingerprint, patches
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.plain import plain_logits
 from icldyn.llm.precision import rounding_gap
-from icldyn.llm.selfcheck import allowed_gap, hooks_of, unrounded_logits
+from icldyn.llm.selfcheck import allowed_gap, unrounded_logits
 from icldyn.llm.tokens import Prompt, Spelling
 
 PROBES = 16  # tokens that are replayed, for a network that cannot change
@@ -35,7 +37,7 @@ class _Verdict(NamedTuple):
         return tokens >= self.tokens if self.fault else tokens <= self.tokens
 
 
-_verdicts: WeakKeyDictionary[LanguageModel, dict[tuple[str, Spelling], _Verdict]] = WeakKeyDictionary()
+_verdicts: WeakKeyDictionary[LanguageModel, dict[tuple[str, Spelling, int], _Verdict]] = WeakKeyDictionary()
 
 
 def fault_on_prompt(
@@ -44,12 +46,13 @@ def fault_on_prompt(
     """Say what is wrong with the shortcut on this prompt, if anything.
 
     Loaded weights are checked once, and again only on a longer prompt. A network that is the caller's, or has hooks, is
-    checked at each call, with ``pass_size`` tokens: a hook may act on any row of a pass.
+    checked at each call. It replays ``pass_size`` tokens, as many as its largest pass: a hook may act on any row.
     """
-    if model.borrowed or hooks_of(model.network):
+    if model.borrowed or patches(model.network):
         return _compare(model, prompt, shortcut(), pass_size)
     verdicts = _verdicts.setdefault(model, {})
-    key, tokens = (name, prompt.spelling), len(prompt.tokens)
+    key = name, prompt.spelling, fingerprint(model)
+    tokens = len(prompt.tokens)
     if key not in verdicts or not verdicts[key].covers(tokens):
         verdicts[key] = _Verdict(tokens, _compare(model, prompt, shortcut(), min(PROBES, pass_size)))
     return verdicts[key].fault

@@ -14,6 +14,7 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.refinement import Levels, Refinement
 from icldyn.errors import InputError
 from icldyn.llm.batched import BatchedRefiner
+from icldyn.llm.changes import fingerprint, patches
 from icldyn.llm.kernels import Kernel, kernels_for
 from icldyn.llm.limits import batching_obstacle, most_states
 from icldyn.llm.model import LanguageModel
@@ -47,18 +48,12 @@ def self_check(model: LanguageModel, spelling: Spelling) -> Faults:
     It is checked again whenever its weights or hooks have changed: with a training's first weights, a fault may hide.
     """
     spelling = spelling.within or spelling  # a separator changes nothing that is checked
-    known, weights = _found.setdefault(model, {}), model.network.parameters() if model.borrowed else ()
-    sums = tuple((weight.dtype, weight.device, float(weight.detach().sum())) for weight in weights)
-    key = spelling, hash((sums, hooks_of(model.network)))
+    known = _found.setdefault(model, {})
+    key = spelling, fingerprint(model)
     if key not in known:
         with unrounded_logits(model, spelling.words):
             known[key] = _check(model, spelling)
     return known[key]
-
-
-def hooks_of(network: Any) -> tuple[int, ...]:
-    """The ids of the hooks that run in the network's forward pass."""
-    return tuple(hook for module in network.modules() for hook in (*module._forward_pre_hooks, *module._forward_hooks))
 
 
 def allowed_gap(model: LanguageModel) -> float:
@@ -73,7 +68,7 @@ def unrounded_logits(model: LanguageModel, words: Ints) -> Iterator[None]:
     GPT-2's lie near -100, where bfloat16 steps by 0.5. That would pass for a fault of the shortcut's.
     """
     head = model.network.get_output_embeddings()
-    if model.network.dtype == torch.float32 or type(head) is not torch.nn.Linear:
+    if model.network.dtype == torch.float32 or type(head) is not torch.nn.Linear or patches(head):
         yield
         return
     weight, bias = head.weight[words].float(), None if head.bias is None else head.bias[words].float()

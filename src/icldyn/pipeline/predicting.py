@@ -83,7 +83,7 @@ def predict(
         if (loaded := sys.modules.get("icldyn.llm.model")) and isinstance(model, loaded.LanguageModel):
             pdfs = _read(model, series, prompt_format, view or "joint", settings, advance)
             _warn_if_outside(model.name, pdfs)
-            return replace(pdfs, codes=series.codes.copy(), predictor=model.name)
+            return replace(pdfs, codes=series.codes.copy())
         with _keeping_numpys_stream():
             forecaster = _forecaster(model, series, settings)
             if prompt_format != "auto":
@@ -97,14 +97,18 @@ def predict(
                 digits=series.digits,
                 codes=series.codes.copy(),
                 view="joint" if forecaster.joint or series.variables == 1 else "alone",
-                predictor=_name_of(model),
+                predictor=_name_of(model, settings),
             )
 
 
-def _name_of(forecaster: Any) -> str:
+def _name_of(forecaster: Any, settings: dict[str, Any]) -> str:
+    """Name a forecaster with its settings, but for the seed, which goes with the series."""
     if isinstance(forecaster, str | os.PathLike):
-        return str(forecaster)
-    return str(getattr(forecaster, "__name__", type(forecaster).__name__))
+        name = str(forecaster)
+    else:
+        name = str(getattr(forecaster, "__name__", type(forecaster).__name__))
+    given = [f"{setting}={value!r}" for setting, value in sorted(settings.items()) if setting != "seed"]
+    return f"{name}({', '.join(given)})" if given else name
 
 
 def _warn_if_outside(name: str, pdfs: HierarchyPDF) -> None:

@@ -83,8 +83,16 @@ def score(
     losses = losses_frame(arrays, bool(series.symbols), "absolute_error" if series.deterministic else "bhattacharyya")
     if series.origin is None:
         return losses
-    past_scaling = series.prompts is not None
-    setup = Setup(series.digits, past_scaling, predictions.view, predictions.predictor, prompt_format, temperature)
+    setup = Setup(
+        digits=series.digits,
+        past_scaling=series.prompts is not None,
+        view=predictions.view,
+        predictor=predictions.predictor,
+        prompt_format=prompt_format,
+        temperature=temperature,
+        temperature_form=temperature_form,
+        on_bins_of="" if on is None else on.predictor,
+    )
     return labelled(losses, series.origin, setup)
 
 
