@@ -71,14 +71,18 @@ def adapter_folder(name: str, revision: str | None, online: bool = True) -> Path
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import EntryNotFoundError
 
+    def in_cache(file: str) -> object:
+        """The file's path; None if it was never asked for; or a mark that the commit lacks it."""
+        return try_to_load_from_cache(name, file, revision=revision)
+
     def download() -> Path | None:
+        cached = in_cache(ADAPTER_CONFIG)
         # A commit that has been looked at or fetched before needs no network.
-        cached = [try_to_load_from_cache(name, file, revision=revision) for file in _SIGNS_OF_WEIGHTS]
-        seen = try_to_load_from_cache(name, ADAPTER_CONFIG, revision=revision) is not None
-        fetched = any(isinstance(path, str) for path in cached)
-        offline = not online or (is_commit(revision) and (seen or fetched))
+        known = cached is not None or any(isinstance(in_cache(file), str) for file in _SIGNS_OF_WEIGHTS)
+        if not online or (is_commit(revision) and known):
+            return Path(cached).parent if isinstance(cached, str) else None
         try:
-            return Path(hf_hub_download(name, ADAPTER_CONFIG, revision=revision, local_files_only=offline)).parent
+            return Path(hf_hub_download(name, ADAPTER_CONFIG, revision=revision)).parent
         except EntryNotFoundError:
             return None
 

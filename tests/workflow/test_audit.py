@@ -149,7 +149,7 @@ def test_a_model_with_large_logits_passes_by_its_own_rounding_and_a_changed_pred
 
     with patch.dict("icldyn.stages.shared.readings.PROBABILITY", float32=0):  # which some processors meet by luck
         assert not faults()
-        with patch("icldyn.stages.shared.repredict.ROUNDINGS", 0):
+        with patch("icldyn.llm.precision.ROUNDINGS", 0):
             assert faults()
     with h5py.File(out / path, "r+") as file:
         file["log_probs/0"][...] = log_softmax(1.2 * file["log_probs/0"][...], axis=1)

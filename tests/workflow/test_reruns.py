@@ -44,7 +44,7 @@ def test_a_message_an_error_or_the_way_of_writing_files_reruns_nothing(project):
         '    log.info("Loading")\n    trainer.restore(',
     )
     project.edit("src/icldyn/llm/weights.py", "lacks weights", "has too few weights")
-    project.edit("src/icldyn/llm/extract.py", "takes the slow reference path", "is slow")
+    project.edit("src/icldyn/llm/shortcuts.py", "takes the slow reference path", "is slow")
     project.edit("src/icldyn/dynamics/systems.py", "lower its noise", "reduce its noise")
     project.edit("src/icldyn/store/atomic.py", "token_hex(4)", "token_hex(6)")
     assert project.does_nothing()
