@@ -352,3 +352,61 @@ def test_of_several_sheets_one_must_be_named_and_its_rows_are_the_lines(read):
     found = read(content.getvalue(), sheet="2021")
     assert found.lines == list(range(4, 11))
     np.testing.assert_allclose(found.values, FRAME.x, rtol=1e-15)
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_thousands_that_lost_their_last_zeros_prove_no_decimal_mark(read, mark):
+    content = "t;x\n" + lines("{i};{v}", [966, 1.057, 1.12, 998, 1.203, 1.2]).replace(".", mark)
+    with pytest.raises(InputError, match=f"line 4: .* could be 1120 .* --decimal {mark}"):
+        read(content)
+    assert read(content, decimal=mark).values[2] == 1.12
+    for values in ([966, 1.057, 0.12, 998, 1.203, 1.2], [9, 1.057, 1.12, 3, 1.203, 1.2]):
+        assert read("t;x\n" + lines("{i};{v}", values).replace(".", mark)).values.tolist() == values
+
+
+YEARS = np.random.default_rng(0).uniform(10, 20, (8, 12)).round(2)
+YEAR, TOTAL, MEAN = YEARS[0], YEARS[0].sum(), YEARS[0].mean()
+
+
+@pytest.mark.parametrize(
+    ("values", "line"),
+    [
+        ([*YEAR, TOTAL, MEAN], 13),
+        ([*YEAR, MEAN, TOTAL, YEAR.std()], 14),
+        ([TOTAL, *YEAR], 1),
+        ([-TOTAL, -MEAN, *-YEAR], 1),
+        (np.c_[YEARS, YEARS.sum(1)].ravel()[:-3], 13),
+        (np.c_[YEARS[:, :3], YEARS[:, :3].sum(1)].ravel()[:-1], 4),
+        ([YEARS.sum(), *np.c_[YEARS.sum(1), YEARS].ravel()], 1),
+    ],
+)
+def test_a_total_is_refused_wherever_it_stands(read, values, line):
+    with pytest.raises(InputError, match=f"line {line}: .* like a total"):
+        read(lines("shop,{v:.2f}", values))
+
+
+def test_a_far_value_with_no_time_is_refused_and_a_near_one_is_read(read):
+    rows = [f"2021-{month:02}-01,{value}\n" for month, value in enumerate(YEAR, 1)]
+    with pytest.raises(InputError, match=r"line 7: 57\.3 .* like a total"):
+        read("".join([*rows[:6], ",57.3\n", *rows[6:]]))
+    assert read("".join([*rows[:6], ",21.3\n", *rows[6:]])).values[6] == 21.3
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [-1, 0, 1, 1, 0, -1] * 8 + [-1, -1],
+        [49] * 20 + [59] * 20 + [99] * 20,
+        [5.25] * 30 + [5.5] * 20 + [0.25] * 20,
+        [2**power for power in range(30)],
+    ],
+)
+def test_settings_and_growths_are_neither_codes_nor_totals(read, values):
+    assert read("t,x\n" + lines("{i},{v}", values)).values.tolist() == values
+
+
+@pytest.mark.parametrize("code", [-999, -99, 999])
+@pytest.mark.parametrize("values", [LEVELS, [49] * 30 + [59] * 30])
+def test_a_code_that_fills_a_long_outage_is_refused(read, values, code):
+    with pytest.raises(InputError, match=f"--missing {code} "):
+        read("t,x\n" + lines("{i},{v}", [*values[:30], *[code] * 20, *values[30:]]))

@@ -6,6 +6,7 @@ import pytest
 import scipy.io
 
 from icldyn import InputError
+from icldyn.user_series import array_files
 from icldyn.user_series.column import read_column
 
 T = np.arange(12) / 2
@@ -39,6 +40,11 @@ def read(tmp_path):
         ('VARIABLES = "t", "u", "v"\nZONE I=12, F=POINT\n' + rows(), "u"),
         ("t x y\n(m) (K)\n# sampled twice a second\n" + rows(), "x"),
         ("# Variables: x y t\nt x y\n" + rows(), "x"),
+        ('@ s0 legend "A"\n@ s1 legend "B"\n\n' + rows(), "A"),
+        ('@ s0 legend "A"\n@ s1 legend "B"\n# written by me\n' + rows(), "A"),
+        ('@TYPE xydy\n@ s0 legend "A (nm)"\n' + rows(), "A"),
+        ("t T y\n" + rows(), "T"),
+        ("t (s),T (K),y\n" + rows("{t},{x},{y}"), "T"),
         (LOG, "Temp"),
         (SCOPE, "CH1"),
         ("# t x y\n" + rows("{t} {x:.4E} {y}").replace("E", "D"), "x"),
@@ -62,9 +68,26 @@ def test_a_header_line_picks_one_of_a_logs_tables(read):
     assert read(SCOPE, "CH1", header_line=1) == X.tolist()
 
 
-def test_no_row_of_a_log_is_lost_behind_a_warning(read):
-    with pytest.raises(InputError, match="line 10"):
-        read(LOG.replace("\n3.0 ", "\nWARNING: a bond is too long\n3.0 "), "Temp")
+@pytest.mark.parametrize("time", ["0.0", "0.5", "3.0"])
+def test_no_row_of_a_log_is_lost_behind_a_warning(read, time):
+    text = LOG.replace(f"\n{time} ", f"\nWARNING: bond 3, of atom 7, is too long (src/x.cpp:12)\n{time} ")
+    assert read(text, "Temp") == read(text, "Temp", header_line=3) == X.tolist()
+
+
+def test_the_advice_on_another_message_among_a_logs_rows_works(read):
+    with pytest.raises(InputError, match=r"line 10 .* begin it with #"):
+        read(LOG.replace("\n3.0 ", "\nthe box was resized here\n3.0 "), "Temp")
+    assert read(LOG.replace("\n3.0 ", "\n#the box was resized here\n3.0 "), "Temp") == X.tolist()
+
+
+@pytest.mark.parametrize(
+    ("start", "changed"), [("#! FIELDS", "time psi phi"), ("#! FIELDS", "time chi omega"), ("#", "time psi phi")]
+)
+def test_a_restart_must_keep_its_columns(read, start, changed):
+    text = f"{start} time phi psi\n" + rows()
+    assert read(text.replace("\n3.0 ", f"\n{start} time phi psi\n3.0 "), "phi") == X.tolist()
+    with pytest.raises(InputError, match=r"line 8 names the columns .* above it they are time, phi, psi"):
+        read(text.replace("\n3.0 ", f"\n{start} {changed}\n3.0 "), "phi")
 
 
 def test_fortran_drops_the_letter_before_an_exponent_of_three_digits(read):
@@ -94,6 +117,20 @@ def test_named_arrays_are_columns(tmp_path, suffix):
     with pytest.raises(InputError, match=r"y_1, y_2 \(12 rows\).* shape \(12, 3, 3\).* --column"):
         read_column(path)
     assert read_column(path, ["y_1", "y_2"]).values.tolist() == np.c_[X, Y].tolist()
+
+
+@pytest.mark.parametrize("times", [T, T[:8]])
+def test_arrays_are_told_apart_by_their_case(tmp_path, times):
+    np.savez(tmp_path / "run.npz", t=times, T=X)
+    assert read_column(tmp_path / "run.npz", "T").values.tolist() == X.tolist()
+
+
+def test_a_dataset_that_is_too_large_blocks_only_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr(array_files, "MOST_VALUES", 100)
+    save_hdf5(tmp_path / "run.h5", {"t": T, "x": X, "field": np.zeros((12, 10))})
+    assert read_column(tmp_path / "run.h5", "x").values.tolist() == X.tolist()
+    with pytest.raises(InputError, match="field has 120 values, and the limit is 100"):
+        read_column(tmp_path / "run.h5", "field_2")
 
 
 def test_datasets_of_one_name_are_told_apart_by_their_groups(tmp_path):

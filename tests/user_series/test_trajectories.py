@@ -126,3 +126,14 @@ def test_what_is_in_doubt_is_refused(tmp_path, text, said):
 def test_a_variable_that_is_not_there_is_named(tmp_path):
     with pytest.raises(InputError, match=r"a column of values for each of prey, predators. It has: example, t, y, v"):
         read(tmp_path, csv(both()), ("prey", "predators"))
+
+
+def test_an_initial_value_is_no_code_but_a_later_one_is(tmp_path):
+    t = np.arange(26) / 5
+    frame = pd.DataFrame({"t": t, "a": 20 + 80 * np.exp(-15 * t), "b": 20 + 180 * np.exp(-15 * t)}).round(4)
+    frame.to_csv(tmp_path / "fast.csv", index=False)
+    assert read_trajectories(tmp_path / "fast.csv", 1, None).values[:, 0, 0].tolist() == [100, 200]
+    frame.loc[9, "a"] = -999
+    frame.to_csv(tmp_path / "fast.csv", index=False)
+    with pytest.raises(InputError, match=r"line 11: -999\.0 .* Add --missing -999\.0 to"):
+        read_trajectories(tmp_path / "fast.csv", 1, None)

@@ -1,6 +1,7 @@
 """The arrays in a NumPy, HDF5 or MATLAB file, as the columns of a table. No pickle is loaded."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -59,11 +60,9 @@ def _arrays(node: Any, name: str = "") -> Iterator[tuple[str, np.ndarray]]:
         for key in node:
             yield from _arrays(node[key], f"{name}/{key}".lstrip("/"))
     elif isinstance(node, np.ndarray | h5py.Dataset) and node.shape:
-        if sum(length > 1 for length in node.shape) > 2:  # it holds no columns, so only its shape is needed
-            yield name, np.broadcast_to(0, node.shape)
+        if sum(length > 1 for length in node.shape) > 2 or node.size > MOST_VALUES:
+            yield name, np.broadcast_to(0, node.shape)  # it gives no columns, so only its shape is needed
             return
-        if node.size > MOST_VALUES:
-            raise InputError(f"{name or 'it'} has {node.size:,} values, and the limit is {MOST_VALUES:,}; cut it down")
         array = np.squeeze(node[()])
         if array.dtype.names:
             yield from _arrays({field: array[field] for field in array.dtype.names}, name)
@@ -77,6 +76,14 @@ def _table(arrays: Columns, wanted: Sequence[str]) -> Columns:
     tables: dict[int, Columns] = {}
     unread = []
     for name, array in arrays.items():
+        if array.size > MOST_VALUES and array.ndim <= 2:
+            stems = [re.sub(r"_\d+$", "", column) for column in wanted]
+            if len(arrays) == 1 or _holds([name], [*wanted, *stems]):
+                raise InputError(
+                    f"{name or 'it'} has {array.size:,} values, and the limit is {MOST_VALUES:,}; cut it down"
+                )
+            unread.append(f"{name}, which has over {MOST_VALUES:,} values")
+            continue
         columns = _columns(name, array, lengths)
         if array.ndim > 1 and not columns:
             unread.append(f"{name or 'an array'} of shape {array.shape}")
@@ -84,6 +91,9 @@ def _table(arrays: Columns, wanted: Sequence[str]) -> Columns:
             if len(values) >= FEWEST_ROWS:
                 tables.setdefault(len(values), {})[label] = values
     chosen = [table for table in tables.values() if len(tables) == 1 or _holds(table, wanted)]
+    if not chosen:
+        folded = [name.casefold() for name in wanted]
+        chosen = [table for table in tables.values() if _holds(map(str.casefold, table), folded)]
     if len(chosen) == 1 and (wanted or not unread):
         return chosen[0]
     listed = [f"{', '.join(list(table)[:20])} ({length} rows)" for length, table in tables.items()]
@@ -94,8 +104,8 @@ def _table(arrays: Columns, wanted: Sequence[str]) -> Columns:
     )
 
 
-def _holds(table: Columns, wanted: Sequence[str]) -> bool:
-    return any(f"/{label}".casefold().endswith(f"/{name.lstrip('/')}".casefold()) for label in table for name in wanted)
+def _holds(labels: Iterable[str], wanted: Sequence[str]) -> bool:
+    return any(f"/{label}".endswith(f"/{name.lstrip('/')}") for label in labels for name in wanted)
 
 
 def _columns(name: str, array: np.ndarray, lengths: set[int]) -> Columns:

@@ -16,7 +16,7 @@ from icldyn.user_series.files import Options
 from icldyn.user_series.grid import Grid, cell, read_grid
 from icldyn.user_series.order import in_order, irregularities, refuse_several
 from icldyn.user_series.times import Times, find_times
-from icldyn.user_series.values import column_values, is_absent
+from icldyn.user_series.values import column_values, is_absent, refuse_far_values
 
 FEWEST_STATES, MOST_STATES = 6, 20_000
 UNTIMED = ("none", "reversed")  # in place of a column of times
@@ -75,6 +75,9 @@ def _read(path: Path, named: list[str], options: Options) -> Column:
     if len(rows) > MOST_STATES:
         raise InputError(_TOO_LONG.format(len(rows), MOST_STATES))
     values = np.column_stack([column_values(grid, rows, column, options, notices) for column in columns])
+    undated, exempt = np.isnan(when[kept]), np.zeros(len(rows), bool)
+    for column, numbers in zip(columns, values.T, strict=True):
+        refuse_far_values(grid, rows, column, numbers, options, undated=undated, exempt=exempt)
     labels = [" ".join(cell(row, part) for part in (times[0].columns if times else [0][:index])) for row in rows]
     notices += grid.notices() + irregularities(rows, when[kept], local[kept], unit, labels)
     names = [*map(grid.name, columns)]

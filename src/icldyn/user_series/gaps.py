@@ -63,7 +63,7 @@ def require_recent_values(values: Floats, names: Sequence[str]) -> None:
             )
     complete, rows = ~any_column(np.isnan(values)), len(history(values))
     if rows < min(FEWEST_ROWS, complete.sum()):
-        raise InputError(f"only {rows} rows follow its last long gap, and --ahead needs {FEWEST_ROWS}; leave it out")
+        raise InputError(f"--ahead needs {FEWEST_ROWS} rows after the last long gap, and it has {rows}; leave it out")
     if 2 * np.sum(complete[1:] & complete[:-1]) < rows - 1:
         raise InputError(
             "most of its steps begin or end at a missing value, so --ahead cannot tell how far a step goes; "

@@ -11,7 +11,7 @@ from icldyn.errors import InputError
 from icldyn.user_series import array_files
 from icldyn.user_series.cells import SAMPLE, SEPARATORS, Row, find_separator, split
 from icldyn.user_series.files import Options, read_lines
-from icldyn.user_series.logs import table_span, with_declared_header
+from icldyn.user_series.logs import refuse_new_names, table_span, with_declared_header, with_warnings_as_comments
 from icldyn.user_series.numbers import is_missing, is_number
 
 # Such as 12.5*, inf or #DIV/0!: to be refused, and not to be taken for a header.
@@ -32,13 +32,17 @@ class Grid:
         return (cell(self.headers[-1], column) if self.headers else "") or f"column {column + 1}"
 
     def find(self, wanted: str) -> int:
-        """By its name as it stands, then with no regard to case, spaces and units, then by its position from 1."""
+        """Find a column by its name, with or without its unit, or else by its position from 1.
+
+        Case and spaces are disregarded only if no name matches with them.
+        """
         position = wanted.isdecimal() and 1 <= int(wanted) <= self.width
         # A number is a name only among others, unlike in the title Probe 1.
         headers = [row for row in self.headers[-1:] if sum(map(is_number, row.cells)) > 1] if position else self.headers
-        forms: list[Callable[[str], str]] = [str, _folded, lambda name: _folded(bare(name))]
-        for row, form in product(headers[::-1], forms):
-            found = {c for c, name in enumerate(row.cells[: self.width]) if form(name) in (wanted, _folded(wanted))}
+        forms: list[Callable[[str], str]] = [str, _folded]
+        units: list[Callable[[str], str]] = [str, bare]
+        for row, form, unit in product(headers[::-1], forms, units):
+            found = {c for c, name in enumerate(row.cells[: self.width]) if form(unit(name)) == form(wanted)}
             if len(found) > 1:
                 raise InputError(f"columns {min(found) + 1} and {max(found) + 1} are named {wanted}; give a number")
             if found:
@@ -145,6 +149,7 @@ def read_grid(path: Path, options: Options, wanted: Sequence[str] = ()) -> Grid:
         headers, rows, numeric = array_files.read_arrays(path, wanted)
         return Grid(headers, rows, numeric, rows[0].width, [], ",")
     lines, settled = read_lines(path, options.sheet)
+    lines = with_warnings_as_comments(lines)
     lines = lines if options.header_line else with_declared_header(lines)
     top, end = table_span(lines, options.header_line)
     if options.header_line and not "".join(lines[top : top + 1]).strip():
@@ -154,6 +159,8 @@ def read_grid(path: Path, options: Options, wanted: Sequence[str] = ()) -> Grid:
     separator = find_separator(lines[top:end], options.decimal) if named is None else SEPARATORS.get(named, named)
     rows = list(split([""] * top + lines[top:end], separator))[top:]
     grid = (_grid_below if options.header_line else _find_grid)(rows, separator)
+    if grid.headers:
+        refuse_new_names(lines, grid.headers[-1].cells, grid.data[0].line, grid.data[-1].line)
     return replace(grid, skipped=grid.skipped + [at + 1 for at in range(end, len(lines)) if lines[at].strip()])
 
 
@@ -216,7 +223,11 @@ def _check_row(row: Row, body: _Body, named: int) -> None:
     # A row that ends early has lost its last value only if it has no other to lose.
     if len(row.cells) > width or (row.width < named and not (named == 2 and body.resembles(row))):
         remark = len(row.cells) > width and not any(map(is_number, row.cells[width:]))
-        advice = f". To pass over {row.cells[-1][:40]!r}, give the header's line with --header-line" if remark else ""
+        advice = ""
+        if not body.resembles(row):
+            advice = ". If it is a note, begin it with #"
+        elif remark:
+            advice = f". To pass over {row.cells[-1][:40]!r}, give the header's line with --header-line"
         cells = "1 cell" if row.width == 1 else f"{row.width} cells"
         raise InputError(f"line {row.line} has {cells}, where the others have {width}{advice}")
     if body.dated and width > 1 and not re.search(r"\d", first) and not is_missing(first):

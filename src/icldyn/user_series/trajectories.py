@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator, make_smoothing_spline
 
-from icldyn.arrays import Floats, Ints
+from icldyn.arrays import Bools, Floats, Ints
 from icldyn.errors import InputError
 from icldyn.user_series.files import Options
 from icldyn.user_series.grid import Grid, cell, read_grid
 from icldyn.user_series.numbers import is_missing, is_number
 from icldyn.user_series.times import bare
-from icldyn.user_series.values import column_values
+from icldyn.user_series.values import column_values, refuse_far_values
 
 TIME, EXAMPLE = ("t", "time"), ("example", "trajectory", "run", "id")
 ROW_NUMBER = ("index", "unnamed: 0", "step", "row", "#", "no", "no.", "nr")
@@ -136,7 +136,8 @@ class _Table:
         exact = [self._claim([variable], str) for variable in variables]  # T may be a temperature
         if (clock := self._claim(TIME, _plain)) is None:
             raise InputError(f"it has no column t. {self._grid.listed()}")
-        if np.isnan(t := self._numbers(clock)).any():
+        t = self._checked_numbers(clock, exempt=np.zeros(len(self._rows), bool))
+        if np.isnan(t).any():
             raise InputError(f"line {self._rows[int(np.isnan(t).argmax())].line} has no time")
         named = [self._claim([v], _plain) if c is None else c for v, c in zip(variables, exact, strict=True)]
         columns = [column for column in named if column is not None]
@@ -159,7 +160,8 @@ class _Table:
             raise InputError(f"it needs a column of values for each of {', '.join(variables)}. {self._grid.listed()}")
         if unread := sorted(unread + self._unclaimed):
             self._notices.append(f"these columns are not read: {', '.join(map(self._grid.name, unread))}")
-        values = np.stack([self._numbers(column) for column in columns], 1)
+        # An initial value is chosen, so it is often round, and far from where the solution settles.
+        values = np.stack([self._checked_numbers(column, exempt=t == 0) for column in columns], 1)
         if not wide:
             return {name: (t[rows], values[rows]) for name, rows in self._groups(t, label).items()}
         if len(set(names := list(map(self._grid.name, columns)))) < len(names):
@@ -224,6 +226,13 @@ class _Table:
 
     def _numbers(self, column: int) -> Floats:
         return column_values(self._grid, self._rows, column, self._options, self._notices)
+
+    def _checked_numbers(self, column: int, exempt: Bools) -> Floats:
+        """Read a column, and stop at a total or a code outside the ``exempt`` rows."""
+        values = self._numbers(column)
+        undated = np.zeros(len(values), bool)
+        refuse_far_values(self._grid, self._rows, column, values, self._options, undated=undated, exempt=exempt)
+        return values
 
 
 def _on_times(name: str, t: Floats, values: Floats, times: Floats, widest: float, notices: list[str]) -> Floats:
