@@ -40,7 +40,8 @@ def labels_ahead(times: Floats, unit: str, last_label: str, steps: int) -> list[
 
 def _counted_on(times: Floats, steps: int) -> list[str]:
     """By the simplest step that gives these numbers when rounded: 2022.83 and 2022.92 go on by twelfths."""
-    written = [Decimal(repr(float(time))).normalize() for time in times]
+    noise = 1e-9 * np.diff(times).min()
+    written = [_as_meant(float(time), noise) for time in times]
     places = max(0, *(-int(time.as_tuple().exponent) for time in written))
     tick = Decimal(1).scaleb(-min(places, max(0, 7 - int(np.log10(np.diff(times).max())))))
     ticks, counts = np.array([round((time - written[-1]) / tick) for time in written]), np.arange(1 - len(times), 1)
@@ -50,6 +51,12 @@ def _counted_on(times: Floats, steps: int) -> list[str]:
             later = np.rint((errors.max() + errors.min()) / 2 + step * np.arange(1, steps + 1))
             return [f"{written[-1].quantize(tick) + int(count) * tick:f}" for count in later]
     return []
+
+
+def _as_meant(time: float, noise: float) -> Decimal:
+    """Drop the noise of binary arithmetic, by which a simulation saves 0.3 as 0.30000000000000004."""
+    short = float(f"{time:.12g}")
+    return Decimal(repr(short if abs(short - time) < noise else time)).normalize()
 
 
 def calendar(times: Floats, steps: int = 0) -> tuple[Bools, Floats]:
