@@ -114,8 +114,8 @@ def test_a_number_edited_with_all_its_hashes_is_caught_by_recomputing(copy):
 
 def test_another_machines_rounding_of_a_zero_exponent_passes_and_a_tiny_error_is_still_compared():
     stored = pd.DataFrame({"row": ["0", "1"], "alpha": ["-0.5", "2.5e-16"], "mse": ["0.01", "4e-16"]})
-    assert compare(stored, stored.assign(alpha=["-0.5", "1e-15"])) == 4
-    for changed in ({"alpha": ["-0.5", "1e-9"]}, {"mse": ["0.01", "5e-16"]}):
+    assert compare(stored, stored.assign(alpha=["-0.5", "1e-8"])) == 4  # as an iterative fit may differ
+    for changed in ({"alpha": ["-0.5", "1e-5"]}, {"mse": ["0.01", "5e-16"]}):
         with pytest.raises(ValueError, match="row 1 has"):
             compare(stored, stored.assign(**changed))
 

@@ -189,7 +189,7 @@ def compare(stored: pd.DataFrame, rebuilt: pd.DataFrame) -> int:
     ours, theirs = stored.to_numpy(object), rebuilt[stored.columns].to_numpy(object)
     differing = ours != theirs
     for place in np.flatnonzero(differing.any(axis=0)):
-        absolute = CANCELLED if _has_a_sign(theirs[:, place]) else ABSOLUTE
+        absolute = _absolute_tolerance(theirs[:, place])
         for row in np.flatnonzero(differing[:, place]):
             text, expected = ours[row, place], theirs[row, place]
             if not _close(text, expected, absolute):
@@ -202,8 +202,13 @@ def _numbers(cell: str) -> list[float | None]:
     return [number(part) for part in cell.strip("[]").split(";")]
 
 
-def _has_a_sign(column: Iterable[str]) -> bool:
-    return any(value is not None and value < 0 for cell in column for value in _numbers(cell))
+def _absolute_tolerance(column: Iterable[str]) -> float:
+    """A quantity with a sign, such as an exponent, is no more exact for lying near zero than the column's others."""
+    values = np.array([value for cell in column for value in _numbers(cell)], float)
+    values = values[np.isfinite(values)]
+    if not (values < 0).any():
+        return ABSOLUTE
+    return max(RELATIVE * float(np.median(np.abs(values))), CANCELLED)
 
 
 def _close(stored: str, rebuilt: str, absolute: float) -> bool:
