@@ -157,7 +157,7 @@ class Cluster:
             "PreemptMode": "CANCEL",
             "NodeName": f"node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 {hardware}",
         }
-        partitions = ["main Default=YES MaxTime=60", "short MaxTime=12", "urgent PriorityTier=2 PreemptMode=OFF"]
+        partitions = ["main Default=YES MaxTime=60", "short MaxTime=11", "urgent PriorityTier=2 PreemptMode=OFF"]
         lines = [
             *settings.items(),
             *(("PartitionName", f"{partition} Nodes=node State=UP") for partition in partitions),

@@ -231,7 +231,7 @@ def test_a_site_of_its_own_ways_is_checked_once_and_a_preempted_job_is_resubmitt
     check = next(job[0] for job in account.cluster.jobs() if job not in earlier)
     for job in (check, first):
         asked = account.cluster.ask("scontrol", "show", "job", job)
-        assert all(words in asked for words in (f"gpu:{GPU}:1", "Features=new", "Nice=7", "TimeLimit=00:12:00"))
+        assert all(words in asked for words in (f"gpu:{GPU}:1", "Features=new", "Nice=7", "TimeLimit=00:11:00"))
     assert "slow   device: This job was given a GPU and runs on the CPU" in said
 
     study["dynamics"]["seeds"].append(SERIES)
