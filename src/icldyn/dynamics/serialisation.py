@@ -84,3 +84,15 @@ def encode(scaled: Floats, digits: int) -> Ints:
 def decode(codes: Ints, digits: int) -> Floats:
     """The centre of each code's bin."""
     return (codes + 0.5) * cell_width(digits)
+
+
+def stretches(codes: Ints, prompts: Ints | None) -> list[tuple[Ints, int]]:
+    """List each prompt's codes, and the first state that it predicts. Each change of scale starts a new prompt.
+
+    ``prompts`` has a row for each scale, padded with −1. With none, the series has one scale.
+    """
+    if prompts is None:
+        return [(codes, 0)]
+    rows = [row[row >= 0][: len(codes)] for row in prompts]
+    firsts = [0, *map(len, rows[:-1])]
+    return [(row, first) for row, first in zip(rows, firsts, strict=True) if first < len(codes)]

@@ -5,7 +5,7 @@ from typing import Any
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Categorical, Gaussian, Law, on_grid, rows_of
-from icldyn.dynamics.serialisation import Scale, chain_digits, chain_scale, encode, grid_edges
+from icldyn.dynamics.serialisation import Scale, chain_digits, chain_scale, encode, grid_edges, stretches
 from icldyn.dynamics.systems import System, Trajectory
 
 
@@ -72,12 +72,8 @@ class Series:
         return self.scale.apply(self.values)
 
     def stretches(self) -> list[tuple[Ints, int]]:
-        """List each prompt's codes, and the first state that it predicts. Each change of scale starts a new prompt."""
-        if self.prompts is None:
-            return [(self.codes, 0)]
-        prompts = [row[row >= 0][: len(self)] for row in self.prompts]
-        firsts = [0, *map(len, prompts[:-1])]
-        return [(codes, first) for codes, first in zip(prompts, firsts, strict=True) if first < len(self)]
+        """List each prompt's codes, and the first state that it predicts."""
+        return stretches(self.codes, self.prompts)
 
     def head(self, states: int | None) -> "Series":
         """The first so many states, on the same scale."""

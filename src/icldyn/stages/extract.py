@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from icldyn.arrays import Ints
 from icldyn.dynamics.prompts import Format, format_of, prompt_text, stored
+from icldyn.dynamics.serialisation import stretches
 from icldyn.errors import InputError
 from icldyn.progress import Progress
 from icldyn.stages.shared import readings
@@ -75,10 +76,8 @@ def run(task: Task[Settings], outdir: Path) -> Facts:
 
 def _prompts(series: Path) -> list[tuple[Ints, int]]:
     """The codes of each, and the first state that it predicts. There are several only where the scale changes."""
-    if "prompts" not in (arrays := hdf5.read(series, "series")[0]):
-        return [(arrays["codes"], 0)]
-    read = [row[row >= 0] for row in arrays["prompts"]]
-    return list(zip(read, [0, *map(len, read)], strict=False))
+    arrays, _ = hdf5.read(series, "series")
+    return stretches(arrays["codes"], arrays.get("prompts"))
 
 
 def _text(prompts: list[tuple[Ints, int]], reading: dict[str, Any], prompt_format: Format) -> str:
