@@ -89,7 +89,7 @@ def reader_after(model: LanguageModel, prompt: Prompt, steps: int, method: Metho
     faults = self_check(model, _as_digits(spelling.within or spelling) if spelling.whole else spelling)
     # The shortcuts are checked at the length that the paths will reach, with the series repeated in their place.
     codes = np.resize(prompt.codes, len(prompt.codes) + steps * spelling.variables)
-    with_path = Prompt(np.array(spelling.spell(codes)), codes, spelling)
+    with_path = spelling.prompt(codes)
     prompt = replace(prompt, tokens=np.r_[prompt.tokens, spelling.gap].astype(int))  # up to the first word to draw
     if method == "auto" and can_batch(model, with_path, faults):
         return Together(model, prompt, steps, faults.kernels[0])

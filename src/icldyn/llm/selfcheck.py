@@ -86,7 +86,7 @@ def _check(model: LanguageModel, spelling: Spelling) -> Faults:
     held = most_states(model.network.config, spelling)
     codes = (np.array([8423, 2074, 3651, 9182]) // 10 ** (4 - spelling.digits))[:held]
     codes = codes % len(spelling.words) if spelling.chain else codes
-    prompt, longer = _prompt(codes[: max(len(codes) - 1, 1)], spelling), _prompt(codes, spelling)
+    prompt, longer = spelling.prompt(codes[: max(len(codes) - 1, 1)]), spelling.prompt(codes)
     last = len(prompt.codes) - 1
     allowed = allowed_gap(model)
 
@@ -130,10 +130,6 @@ def _check(model: LanguageModel, spelling: Spelling) -> Faults:
     return Faults(faults[-1], cache_fault)
 
 
-def _prompt(codes: Ints, spelling: Spelling) -> Prompt:
-    return Prompt(np.array(spelling.spell(codes)), codes, spelling)
-
-
 def _gaps(expected: Levels, found: Levels) -> Floats:
     """(nodes,): the largest difference in a probability at each."""
     pairs = zip(expected, found, strict=True)
@@ -156,7 +152,7 @@ def _long_truth(model: LanguageModel, spelling: Spelling, cached: bool) -> tuple
     states = min(LONG_TOKENS // spelling.stride, most_states(config, spelling) or LONG_TOKENS)
     while states > 1 and batching_obstacle(config, spelling.size(states)):
         states -= 1
-    prompt = _prompt(np.random.default_rng(0).integers(10**spelling.digits, size=states), spelling)
+    prompt = spelling.prompt(np.random.default_rng(0).integers(10**spelling.digits, size=states))
     refiner = RecursiveRefiner(model, prompt, RULE, cached)
     if cached and not refiner.plain_cache:  # rebuilding it token by token would take longer than doing without
         refiner = RecursiveRefiner(model, prompt, RULE, False)

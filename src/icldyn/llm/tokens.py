@@ -79,6 +79,9 @@ class Spelling:
             tokens += [token for word in first for token in (word, *self.gap)] + [last, *after, *self.gap]
         return tokens[: len(tokens) - len(self.gap)]
 
+    def prompt(self, codes: Ints) -> "Prompt":
+        return Prompt(np.array(self.spell(codes)), codes.ravel(), self)
+
 
 @dataclass(frozen=True)
 class Prompt:
@@ -149,7 +152,7 @@ class DigitTokens:
         spelling = self.spelling(digits, prompt_format, n_states, math.prod(codes.shape[1:]))
         if not self._agrees(spelling, codes):
             raise self._refusal(format_of(spelling.format), codes, spelling.digits, spelling.chain)
-        return Prompt(np.array(spelling.spell(codes)), codes.ravel(), spelling)
+        return spelling.prompt(codes)
 
     def _of_several(self, prompt_format: PromptFormat, digits: int, variables: int) -> Spelling | None:
         """From the spellings of one variable with each of the two separators."""
