@@ -193,7 +193,8 @@ def test_a_code_does_not_hide_a_value_with_the_same_digits(read):
 
 
 def test_a_sheet_of_notes_is_passed_over(read):
-    with pd.ExcelWriter(content := io.BytesIO()) as book:
+    content = io.BytesIO()
+    with pd.ExcelWriter(content) as book:
         pd.DataFrame({"Read me": ["Measured in 2021"]}).to_excel(book, sheet_name="notes", index=False)
         pd.DataFrame({"x": VALUES}).to_excel(book, sheet_name="data", index=False)
     assert read(content.getvalue()).values.tolist() == VALUES
@@ -344,7 +345,8 @@ def test_a_parquet_files_unnamed_index_of_falling_years_orders_it(read):
 
 
 def test_of_several_sheets_one_must_be_named_and_its_rows_are_the_lines(read):
-    with pd.ExcelWriter(content := io.BytesIO()) as book:
+    content = io.BytesIO()
+    with pd.ExcelWriter(content) as book:
         FRAME.assign(x=0).to_excel(book, sheet_name="draft", index=False)
         FRAME[["x"]].to_excel(book, sheet_name="2021", index=False, startrow=2)
     with pytest.raises(InputError, match=r"--sheet.*draft, 2021"):

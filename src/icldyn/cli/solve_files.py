@@ -71,7 +71,8 @@ def print_columns(columns: dict[str, Any]) -> None:
 
 def refuse_overwrites(out: Path) -> None:
     """Stop if ``out`` holds a file that ``write_solution`` would replace, and did not write."""
-    plots = {path: path.read_bytes() for kind in PLOTS if (path := out / f"solution.{kind}").exists()}
+    paths = [out / f"solution.{kind}" for kind in PLOTS]
+    plots = {path: path.read_bytes() for path in paths if path.exists()}
     foreign = [path for path, content in plots.items() if STAMP.encode() not in content]
     table = out / "solution.csv"
     if table.exists():

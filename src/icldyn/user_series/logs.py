@@ -9,7 +9,9 @@ _AXIS = re.compile(r'^@\s*([xy])axis\s+label\s+"(.*)"', re.MULTILINE)
 _LEGEND = re.compile(r'^@\s*s(\d+)\s+legend\s+"(.*)"', re.MULTILINE)
 _ERROR_BARS = re.compile(r"^@\s*type\s+xy((?:d[xy])+)", re.MULTILINE | re.IGNORECASE)
 _WARNING = re.compile(r"\s*WARNING\b[^:]*:", re.IGNORECASE)
-_FIELDS = re.compile(r"^\W*(?:FIELDS\s|(?i:fields|columns|variables)\s*[:=])(.*)", re.MULTILINE)
+_PLUMED_KEYWORD = r"FIELDS\s"  # as in: #! FIELDS time phi
+_OTHER_KEYWORD = r"(?i:fields|columns|variables)\s*[:=]"  # as in: # Columns: t x
+_FIELDS = re.compile(rf"^\W*(?:{_PLUMED_KEYWORD}|{_OTHER_KEYWORD})(.*)", re.MULTILINE)
 
 
 def with_warnings_as_comments(lines: list[str]) -> list[str]:
