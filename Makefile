@@ -13,7 +13,7 @@ figures: .venv
 
 reference: $(QUESTIONS:%=reference-%)
 	.venv/bin/snakemake figures $(ARGS) --config preset=reference "published=$(PUBLISHED)"
-	.venv/bin/python workflow/scripts/excerpt.py results/reference-run results/reference
+	.venv/bin/python docs/excerpt.py results/reference-run results/reference
 	.venv/bin/python docs/tables.py
 
 # One question alone, as in make reference-circle.
@@ -22,7 +22,7 @@ reference-models: WITH = --config "published=$(PUBLISHED)"
 reference-paper_size: CONFIGS = examples
 reference-%: .venv
 	.venv/bin/snakemake figures $(ARGS) --configfile $(CONFIGS)/$*.yaml $(WITH)
-	.venv/bin/python workflow/scripts/excerpt.py results/$* results/reference/$*
+	.venv/bin/python docs/excerpt.py results/$* results/reference/$*
 	.venv/bin/python docs/tables.py
 
 test: .venv

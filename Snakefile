@@ -1,42 +1,76 @@
 # icldyn: in-context learning of dynamics. `snakemake figures` builds everything; see docs/architecture.md.
 
+from pathlib import Path
+
 from snakemake.utils import min_version
 
-from icldyn.running.rules import PlannedStudy
+from icldyn.cluster import workarounds
+from icldyn.cluster.resources import cluster
+from icldyn.config.load import load_workflow_config
+from icldyn.messages import plain_errors, say
+from icldyn.store.workflow_run import WorkflowRun, refuse_unusable_folder
+from icldyn.study.products import TARGETS
+from icldyn.study.start import download_what_the_study_reads, start
+from icldyn.study.study import Study
+from icldyn.study.summary import STOPPED, closing_lines
 
 min_version("9.20")
 
-# Validates `config` over the defaults and the preset, and gives every file a key: a hash of its settings, its code
-# and its inputs' keys. A job is stale if a key has changed. It links what the cache holds, and computes the rest.
-#
-# In the rules, `planned.writes(...)` and `planned.reads(...)` are `expand` over what the configuration plans. A
-# {label} is a {system} and a {draw}: ou-seed0, markov4-seed0, or for one of the authors' files lorenz_system_12.
-study = PlannedStudy(workflow, config)
-OUT = study.outdir
-RUN = "{params.job} {log:q}"  # workflow/scripts/job.py, with the job's tasks
+with plain_errors():
+    # Validates `config` over the defaults and the preset.
+    settings = load_workflow_config(config, workflow)
+    OUT = Path(settings.outdir).expanduser()
+    if workflow.is_main_process:
+        refuse_unusable_folder(OUT)
+        if not workflow.output_settings.dryrun:
+            download_what_the_study_reads(settings)
+
+    # What the configuration asks for: the runs, their files, and the settings of each rule.
+    study = Study(settings)
+    dynamics, data, ode, products = study.dynamics, study.data, study.ode, study.products
+
+    # What Snakemake cannot see: lost notes, a job left by a killed run, and an edit while a job waits.
+    RUN = WorkflowRun(OUT)
+    if workflow.is_main_process:
+        RUN.settle(study.description(), study.files, study.modules(), study.users_code())
+        say(f"preset {settings.preset}, results in {OUT}", *study.notices)
 
 
-resource_scopes:
-    icldyn_turn="local",
+include: "rules/common.smk"
 
 
-for target in study.targets():
+onstart:
+    with plain_errors():
+        start(RUN, study, estimator, workflow)
+    workarounds.lift_the_idle_rate_limit(workflow.scheduling_settings)
+    if cluster() == "slurm":
+        workarounds.count_cancelled_jobs_as_failed()
+
+
+onsuccess:
+    say(*closing_lines(study, RUN.names(file for job in workflow.dag.jobs for file in job.output)), prefix="")
+
+
+onerror:
+    say(STOPPED)
+
+
+# The first is `figures`, which is everything.
+for target in TARGETS:
 
     rule:
-        """A target: everything, a study, one figure or table for every model, or a group of jobs."""
+        """A target: everything, one study, or one figure or table for every model."""
         name:
-            target.name
+            target
         input:
-            target.files,
-        params:
-            target=target,
+            files_of_target(target),
 
 
-include: "rules/prepare.smk"
 include: "rules/series.smk"
 include: "rules/extract.smk"
 include: "rules/score.smk"
 include: "rules/baselines.smk"
+include: "rules/published.smk"
+include: "rules/user_series.smk"
 include: "rules/ode.smk"
 include: "rules/figures.smk"
-include: "rules/report.smk"

@@ -1,137 +1,142 @@
-# On a cluster, a system's baselines are the group baseline_<system>, and an added forecaster's jobs forecast_<name>.
-for planned in study.rules("baseline", "method", "system"):
+rule baseline:
+    """One simple baseline's predictions of one system's series."""
+    input:
+        stamp=RUN.stamp,
+        series=seeds("series/{system}-seed{seed}.h5"),
+    output:
+        forecasts=seeds("baselines/{method}/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "baseline/{method}/{system}.log",
+    wildcard_constraints:
+        method=one_of(SIMPLE_BASELINES),
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: [dynamics.forecast(run, w.method) for run in runs_of(w)],
+        code=lambda w: RUN.code("forecast", study.forecasters.module(w.method)),
+        forecaster=lambda w: study.forecasters.files(w.method),
+    script:
+        "../workflow/scripts/forecast.py"
+
+
+rule train_baseline:
+    """The same by a baseline that is a neural network."""
+    input:
+        stamp=RUN.stamp,
+        series=seeds("series/{system}-seed{seed}.h5"),
+    output:
+        forecasts=seeds("baselines/{method}/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "baseline/{method}/{system}.log",
+    wildcard_constraints:
+        method=one_of(NETWORKS),
+    conda:
+        ENV
+    resources:
+        **resources_for(forecaster_needs),
+    params:
+        settings=lambda w: [dynamics.forecast(run, w.method) for run in runs_of(w)],
+        code=lambda w: RUN.code("forecast", study.forecasters.module(w.method)),
+        forecaster=lambda w: study.forecasters.files(w.method),
+    script:
+        "../workflow/scripts/forecast.py"
+
+
+rule added_forecaster:
+    """The same by a user's file or a time-series model."""
+    input:
+        stamp=RUN.stamp,
+        weights=weights_of_forecaster,
+        series=seeds("series/{system}-seed{seed}.h5"),
+    output:
+        forecasts=seeds("forecasts/{method}/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "added_forecaster/{method}/{system}.log",
+    wildcard_constraints:
+        method=one_of(study.forecasters.added),
+    conda:
+        ENV
+    resources:
+        **resources_for(forecaster_needs),
+    params:
+        settings=lambda w: [dynamics.forecast(run, w.method) for run in runs_of(w)],
+        code=lambda w: RUN.code("forecast", study.forecasters.module(w.method)),
+        forecaster=lambda w: study.forecasters.files(w.method),
+    script:
+        "../workflow/scripts/forecast.py"
+
+
+rule look_ahead:
+    """One simple baseline's predictions many steps ahead, from where the model drew its paths."""
+    input:
+        stamp=RUN.stamp,
+        series=seeds("series/{system}-seed{seed}.h5"),
+    output:
+        ahead=seeds("ahead/{method}/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "look_ahead/{method}/{system}.log",
+    wildcard_constraints:
+        method=one_of(SIMPLE_BASELINES),
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: [dynamics.forecast_ahead(run, w.method) for run in runs_of(w)],
+        code=lambda w: RUN.code("forecast_ahead", study.forecasters.module(w.method)),
+        forecaster=lambda w: study.forecasters.files(w.method),
+    script:
+        "../workflow/scripts/forecast_ahead.py"
+
+
+rule look_ahead_added:
+    """The same by a network, a user's file or a time-series model."""
+    input:
+        stamp=RUN.stamp,
+        weights=weights_of_forecaster,
+        series=seeds("series/{system}-seed{seed}.h5"),
+    output:
+        ahead=seeds("ahead/{method}/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "look_ahead/{method}/{system}.log",
+    wildcard_constraints:
+        method=one_of([*NETWORKS, *study.forecasters.added]),
+    conda:
+        ENV
+    resources:
+        **resources_for(forecaster_needs),
+    params:
+        settings=lambda w: [dynamics.forecast_ahead(run, w.method) for run in runs_of(w)],
+        code=lambda w: RUN.code("forecast_ahead", study.forecasters.module(w.method)),
+        forecaster=lambda w: study.forecasters.files(w.method),
+    script:
+        "../workflow/scripts/forecast_ahead.py"
+
+
+rule law_ahead:
+    """The true law of those states."""
+    input:
+        stamp=RUN.stamp,
+        series=seeds("series/{system}-seed{seed}.h5"),
+    output:
+        ahead=seeds("ahead/truth/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "look_ahead/truth/{system}.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: [dynamics.law_ahead(run) for run in runs_of(w)],
+        code=RUN.code("law_ahead"),
+    script:
+        "../workflow/scripts/law_ahead.py"
+
+
+for target, paths in study.forecaster_targets().items():
 
     rule:
-        """One baseline's predictions of one system's series."""
+        """A target: one system's baselines, or all of one added forecaster's predictions."""
         name:
-            planned.name
+            target
         input:
-            planned.start,
-            series=planned.reads("series/{system}{draw}.h5"),
-        output:
-            forecasts=planned.writes("baselines/{method}/{system}{draw}.h5"),
-        log:
-            OUT / ".jobs/baseline/{method}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        group:
-            planned.group
-        conda:
-            "../envs/icldyn.yaml"
-        resources:
-            **planned.resources,
-        params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-for planned in study.rules("added_forecaster", "method", "system"):
-
-    rule:
-        """The same by a user's file or a time-series model."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            series=planned.reads("series/{system}{draw}.h5"),
-            definition=planned.users_files,
-        output:
-            forecasts=planned.writes("forecasts/{method}/{system}{draw}.h5"),
-        log:
-            OUT / ".jobs/added_forecaster/{method}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        group:
-            planned.group
-        conda:
-            "../envs/icldyn.yaml"
-        resources:
-            **planned.resources,
-        params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-for planned in study.rules("look_ahead", "method", "system"):
-
-    rule:
-        """One forecaster's predictions many steps ahead, or the true law of those states."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            series=planned.reads("series/{system}{draw}.h5"),
-            definition=planned.users_files,
-        output:
-            ahead=planned.writes("ahead/{method}/{system}{draw}.h5"),
-        log:
-            OUT / ".jobs/look_ahead/{method}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        group:
-            planned.group
-        conda:
-            "../envs/icldyn.yaml"
-        resources:
-            **planned.resources,
-        params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-for planned in study.rules("forecast_user_series", "method", "model", "name"):
-
-    rule:
-        """An added forecaster's scores on a user's series, from the digits that one model read."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            observations=planned.reads("data/{name}/observations.h5"),
-            predictions=planned.reads("data/{name}/{model}/{kind}.h5"),
-            definition=planned.users_files,
-        output:
-            scores=OUT / "data/{name}/{model}/scores-{method}.h5",
-        log:
-            OUT / ".jobs/forecast_user_series/{method}/{model}/{name}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        group:
-            planned.group
-        conda:
-            "../envs/icldyn.yaml"
-        resources:
-            **planned.resources,
-        params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-for planned in study.rules("fit_surrogates", "model", "system"):
-
-    rule:
-        """Simple estimators, fitted to one model's stored predictions of one system."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            series=planned.reads("series/{label}.h5", one_a_job=True),
-            pdfs=planned.reads("pdfs/{model}/{label}.h5", one_a_job=True),
-        output:
-            surrogates=OUT / "surrogates/{model}/{system}.h5",
-        log:
-            OUT / ".jobs/fit_surrogates/{model}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        conda:
-            "../envs/icldyn.yaml"
-        resources:
-            **planned.resources,
-        params:
-            job=planned.command,
-        shell:
-            RUN
+            in_results(paths),

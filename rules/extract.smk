@@ -1,150 +1,151 @@
-# On a cluster, all of one checkpoint's jobs below are the group extract_<model>, which is submitted as one job.
-for planned in study.rules("extract", "model", "system"):
+rule fetch_weights:
+    """One model's files, so that the jobs that run it need no network."""
+    output:
+        touch(OUT / FETCHED),
+    log:
+        LOGS / "fetch_weights/{model}.log",
+    wildcard_constraints:
+        model=one_of(study.weights),
+    priority: FIRST
+    localrule: True
+    conda:
+        ENV
+    params:
+        identity=lambda w: study.weights[w.model].identity,
+        download=lambda w: download_of(w.model, study, estimator.work.values(), holdings),
+    script:
+        "../workflow/scripts/fetch_weights.py"
+
+
+rule extract:
+    """One checkpoint's distribution of each state of one system's series."""
+    input:
+        stamp=RUN.stamp,
+        weights=OUT / FETCHED,
+        series=seeds("series/{system}-seed{seed}{variant}.h5"),
+    output:
+        pdfs=seeds("pdfs/{model}/{system}-seed{seed}{variant}{reading}.h5"),
+    log:
+        LOGS / "extract/{model}/{system}{variant}{reading}.log",
+    priority: lambda w: estimator.of_files(run.pdfs for run in runs_of(w)).cpu_seconds  # the longest first
+    conda:
+        ENV
+    threads: model_threads
+    resources:
+        **resources_for(lambda w: estimator.of_files(run.pdfs for run in runs_of(w))),
+    params:
+        settings=lambda w: [dynamics.extraction(run) for run in runs_of(w)],
+        code=RUN.code("extract"),
+        weights=lambda w: study.weights[w.model],
+    script:
+        "../workflow/scripts/extract.py"
+
+
+rule sample:
+    """The paths that one checkpoint draws from some places in one system's series."""
+    input:
+        stamp=RUN.stamp,
+        weights=OUT / FETCHED,
+        series=seeds("series/{system}-seed{seed}.h5"),
+    output:
+        paths=seeds("paths/{model}/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "sample/{model}/{system}.log",
+    conda:
+        ENV
+    threads: model_threads
+    resources:
+        **resources_for(lambda w: estimator.of_files(run.paths for run in runs_of(w))),
+    params:
+        settings=lambda w: [dynamics.sampling(run) for run in runs_of(w)],
+        code=RUN.code("sample"),
+        weights=lambda w: study.weights[w.model],
+    script:
+        "../workflow/scripts/sample.py"
+
+
+rule extract_joint:
+    """One checkpoint's joint law of a system's two variables, at one state of the first seed."""
+    input:
+        stamp=RUN.stamp,
+        weights=OUT / FETCHED,
+        series=seeds("series/{system}-seed{seed}.h5")[0],
+    output:
+        joint=seeds("joint/{model}/{system}-seed{seed}.h5")[0],
+    log:
+        LOGS / "extract_joint/{model}/{system}.log",
+    conda:
+        ENV
+    threads: model_threads
+    resources:
+        **resources_for(lambda w: estimator.of_files([runs_of(w)[0].joint])),
+    params:
+        settings=lambda w: dynamics.joint_extraction(runs_of(w)[0]),
+        code=RUN.code("extract_joint"),
+        weights=lambda w: study.weights[w.model],
+    script:
+        "../workflow/scripts/extract_joint.py"
+
+
+# On a cluster each checkpoint is one job, so that it is loaded once. These rules name their files, and so go before
+# `extract` and `sample`. Elsewhere, extract_<model> is a target.
+for model, runs in dynamics.by_model().items():
+    sampled = [run for run in runs if run.paths]
+    if not cluster():
+
+        rule:
+            """A target: one checkpoint's distributions of all its series."""
+            name:
+                f"extract_{model}"
+            input:
+                in_results(run.pdfs for run in runs),
+
+        continue
 
     rule:
-        """One checkpoint's distribution of each state of one system's series."""
+        """One checkpoint's distribution of each state of all its series."""
         name:
-            planned.name
+            f"extract_{model}"
         input:
-            planned.start,
-            series=planned.reads("series/{system}{draw}.h5"),
-            local_weights=planned.users_files,
+            stamp=RUN.stamp,
+            weights=OUT / FETCHED.format(model=model),
+            series=in_results(run.series for run in runs),
         output:
-            pdfs=planned.writes("pdfs/{model}/{system}{draw}.h5"),
+            pdfs=in_results(run.pdfs for run in runs),
         log:
-            OUT / ".jobs/extract/{model}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        priority: planned.seconds
-        group:
-            planned.group
+            LOGS / f"extract/{model}.log",
         conda:
-            "../envs/icldyn.yaml"
-        threads: study.extraction_threads
+            ENV
+        threads: site.cpus
         resources:
-            **planned.resources,
+            **resources_for(lambda w, runs=runs: estimator.of_files(run.pdfs for run in runs)),
         params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-for planned in study.rules("sample", "model", "system"):
+            settings=[dynamics.extraction(run) for run in runs],
+            code=RUN.code("extract"),
+            weights=study.weights[model],
+        script:
+            "../workflow/scripts/extract.py"
 
     rule:
-        """The paths that one checkpoint draws from some places in one system's series."""
+        """The paths that one checkpoint draws from all its series."""
         name:
-            planned.name
+            f"sample_{model}"
         input:
-            planned.start,
-            series=planned.reads("series/{system}{draw}.h5"),
-            local_weights=planned.users_files,
+            stamp=RUN.stamp,
+            weights=OUT / FETCHED.format(model=model),
+            series=in_results(run.series for run in sampled),
         output:
-            paths=planned.writes("paths/{model}/{system}{draw}.h5"),
+            paths=in_results(run.paths for run in sampled),
         log:
-            OUT / ".jobs/sample/{model}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        priority: planned.seconds
-        group:
-            planned.group
+            LOGS / f"sample/{model}.log",
         conda:
-            "../envs/icldyn.yaml"
-        threads: study.extraction_threads
+            ENV
+        threads: site.cpus
         resources:
-            **planned.resources,
+            **resources_for(lambda w, runs=sampled: estimator.of_files(run.paths for run in runs)),
         params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-for planned in study.rules("extract_joint", "model", "system"):
-
-    rule:
-        """One checkpoint's joint law of a system's two variables, at one state."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            series=planned.reads("series/{system}{draw}.h5"),
-            local_weights=planned.users_files,
-        output:
-            joint=planned.writes("joint/{model}/{system}{draw}.h5"),
-        log:
-            OUT / ".jobs/extract_joint/{model}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        priority: planned.seconds
-        group:
-            planned.group
-        conda:
-            "../envs/icldyn.yaml"
-        threads: study.extraction_threads
-        resources:
-            **planned.resources,
-        params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-for planned in study.rules("extract_user_series", "model", "name"):
-
-    rule:
-        """One checkpoint's distribution of each state of a user's series."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            observations=planned.reads("data/{name}/observations.h5"),
-            local_weights=planned.users_files,
-        output:
-            pdfs=OUT / "data/{name}/{model}/pdfs.h5",
-            stretches=OUT / "data/{name}/{model}/stretches.h5",
-        log:
-            OUT / ".jobs/extract_user_series/{model}/{name}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        priority: planned.seconds
-        group:
-            planned.group
-        conda:
-            "../envs/icldyn.yaml"
-        threads: study.extraction_threads
-        resources:
-            **planned.resources,
-        params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-for planned in study.rules("sample_user_series", "model", "name"):
-
-    rule:
-        """The paths that one checkpoint draws from the end of a user's series."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            observations=planned.reads("data/{name}/observations.h5"),
-            local_weights=planned.users_files,
-        output:
-            paths=OUT / "data/{name}/{model}/paths.h5",
-        log:
-            OUT / ".jobs/sample_user_series/{model}/{name}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        priority: planned.seconds
-        group:
-            planned.group
-        conda:
-            "../envs/icldyn.yaml"
-        threads: study.extraction_threads
-        resources:
-            **planned.resources,
-        params:
-            job=planned.command,
-        shell:
-            RUN
+            settings=[dynamics.sampling(run) for run in sampled],
+            code=RUN.code("sample"),
+            weights=study.weights[model],
+        script:
+            "../workflow/scripts/sample.py"

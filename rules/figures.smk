@@ -1,72 +1,88 @@
-# What a figure or table can read. Each takes only the systems and kinds of file that it shows.
-STORED = {
-    "series": "series/{label}.h5",
-    "pdfs": "pdfs/{model}/{label}.h5",
-    "losses": "losses/{model}/{label}.h5",
-    "forecasts": "baselines/{method}/{label}.h5",
-    "baseline_losses": "baseline_losses/{model}/{label}.h5",
-    "forecast_losses": "forecast_losses/{model}/{forecaster}/{label}.h5",
-    "paths": "paths/{model}/{label}.h5",
-    "joint_laws": "joint/{model}/{label}.h5",
-    "ahead": "ahead/{forecaster}/{label}.h5",
-    "surrogates": "surrogates/{model}/{system}.h5",
-    "dimensions": "dimensions/{system}.h5",
-    "user_series": "data/{name}/{file}.h5",
-    "errors": "ode/errors/{solver}/{suite}.h5",
-    "training_curves": "ode/models/{solver}/log.h5",
-}
-
-for planned in study.rules("draw", "figure"):
-
-    rule:
-        """One figure: its table of traced numbers, and the pictures drawn from that alone."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            **{kind: planned.reads(pattern, one_a_job=True) for kind, pattern in STORED.items()},
-        output:
-            table=OUT / "figures/{figure}.csv",
-            pdf=OUT / "figures/{figure}.pdf",
-            png=report(
-                OUT / "figures/{figure}.png",
-                caption="../workflow/report/figure.rst",
-                category=lambda wildcards: study.caption(wildcards).study,
-                labels={"figure": "{figure}"},
-            ),
-        log:
-            OUT / ".jobs/draw/{figure}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=planned.command,
-            caption=study.caption,
-        shell:
-            RUN
+rule draw:
+    """One figure: its table of traced numbers, and the pictures drawn from that alone."""
+    input:
+        stamp=RUN.stamp,
+        arrays=lambda w: in_results(figure_of(w).inputs),
+    output:
+        table=OUT / "figures/{figure}.csv",
+        pdf=OUT / "figures/{figure}.pdf",
+        png=report(
+            OUT / "figures/{figure}.png",
+            caption="../workflow/report/figure.rst",
+            category=lambda w: figure_of(w).product.study,
+            labels={"figure": "{figure}"},
+        ),
+    log:
+        LOGS / "draw/{figure}.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: figure_of(w).settings,
+        evidence=lambda w: figure_of(w).evidence,
+        code=lambda w: RUN.code("figure", *figure_of(w).modules),
+        caption=caption,
+    script:
+        "../workflow/scripts/figure.py"
 
 
-for planned in study.rules("tabulate", "table"):
+rule tabulate:
+    """One table of results, such as fits.csv or claims/ode.csv."""
+    input:
+        stamp=RUN.stamp,
+        arrays=lambda w: in_results(products.tables[w.table].inputs),
+    output:
+        table=OUT / "{table}.csv",
+    log:
+        LOGS / "tabulate/{table}.log",
+    wildcard_constraints:
+        table=one_of(stem for stem, table in products.tables.items() if not table.is_figure),
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: products.tables[w.table].settings,
+        evidence=lambda w: products.tables[w.table].evidence,
+        code=lambda w: RUN.code("tabulate", *products.tables[w.table].modules),
+    script:
+        "../workflow/scripts/tabulate.py"
 
-    rule:
-        """One table of results, such as fits.csv or claims/ode.csv."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            **{kind: planned.reads(pattern, one_a_job=True) for kind, pattern in STORED.items()},
-        output:
-            table=OUT / "{table}.csv",
-        log:
-            OUT / ".jobs/tabulate/{table}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=planned.command,
-        shell:
-            RUN
+
+rule write_report:
+    """The HTML report, and the macros and tables for a manuscript."""
+    input:
+        stamp=RUN.stamp,
+        tables=in_results(table.outputs[0] for table in products.in_report),
+        pictures=in_results(path for table in products.in_report for path in table.outputs[1:]),
+    output:
+        page=OUT / "report/index.html",
+        rows=in_results(products.report_rows()),
+        manuscript=in_results(products.manuscript()),
+    log:
+        LOGS / "write_report.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=products.report(),
+        code=RUN.code("report"),
+        records=RUN.version(),  # it quotes the records, which may change while the tables do not
+    script:
+        "../workflow/scripts/report.py"
+
+
+rule write_manifest:
+    """The latest settings, for the audit. A target asks for this only if manifest.json has others."""
+    input:
+        stamp=RUN.stamp,
+    output:
+        temp(touch(RUN.manifest_written)),
+    log:
+        LOGS / "write_manifest.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        code=RUN.code("write_manifest"),
+    script:
+        "../workflow/scripts/write_manifest.py"

@@ -1,98 +1,162 @@
-# A rule per solver, so that a profile can set its resources by name.
-for planned in study.trainings():
+# Each solver has its own rules, since its snapshots and suites differ by name. A profile can so set its resources.
+for training in ode.trainings:
+    label, needs = training.label, estimator.of_files([training.solver.model])
+    suites, examples = ode.evaluations_of(training), ode.evaluations_of(training, examples=True)
 
     rule:
-        """One GPT-2, trained from scratch. A stopped job resumes from ode/checkpoints/, which is no output."""
+        """One GPT-2, trained from scratch. A stopped job goes on from its last checkpoint."""
         name:
-            planned.name
+            f"train_{label}"
         input:
-            planned.start,
-            definition=planned.users_files,
+            stamp=RUN.stamp,
         output:
-            weights=planned.writes("ode/models/{solver}/{snapshot}.safetensors"),
-            curve=planned.writes("ode/models/{solver}/log.h5"),
+            weights=OUT / "ode/models" / label / "final.safetensors",
+            curve=OUT / "ode/models" / label / "log.h5",
+            snapshots=in_results(training.snapshots.values()),
         log:
-            OUT / f".jobs/{planned.name.replace('_', '/', 1)}.log",
-        priority: planned.seconds
+            LOGS / f"train/{label}.log",
+        priority: round(needs.cpu_seconds)
         conda:
-            "../envs/icldyn.yaml"
+            ENV
         resources:
-            **planned.resources,
+            **resources_for(needs),
         params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-# The few equations of the examples are a job apart, so that their figures need not wait for thousands of others.
-for planned in [*study.rules("evaluate", "solver"), *study.rules("evaluate_examples", "solver")]:
+            settings=training.settings,
+            code=RUN.code("train"),
+            options=training.options,
+        script:
+            "../workflow/scripts/train.py"
 
     rule:
-        """The errors of one trained solver, or one of its snapshots, on each suite of equations."""
+        """The errors of one trained solver, and of its snapshots, on each suite of equations."""
         name:
-            planned.name
+            f"evaluate_{label}"
         input:
-            planned.start,
-            weights=planned.reads("ode/models/{trained}/{snapshot}.safetensors"),
-            definition=planned.users_files,
+            stamp=RUN.stamp,
+            weights=in_results(each.weights for each in suites),
         output:
-            errors=planned.writes("ode/errors/{solver}/{suite}.h5"),
+            errors=in_results(each.path for each in suites),
         log:
-            OUT / ".jobs" / planned.name.partition("+")[0] / "{solver}.log",
-        wildcard_constraints:
-            **planned.constraints,
+            LOGS / f"evaluate/{label}.log",
         conda:
-            "../envs/icldyn.yaml"
+            ENV
         resources:
-            **planned.resources,
+            **resources_for(estimator.of_evaluations(suites, training)),
         params:
-            job=planned.command,
-        shell:
-            RUN
-
-
-for planned in study.rules("evaluate_classical"):
+            settings=[each.settings for each in suites],
+            code=RUN.code("evaluate"),
+        script:
+            "../workflow/scripts/evaluate.py"
 
     rule:
-        """The errors of Euler's methods, RK4 and linear interpolation on the same suites."""
+        """The same on the few equations of the examples, whose figures need not wait for thousands of others."""
         name:
-            planned.name
+            f"evaluate_examples_{label}"
         input:
-            planned.start,
+            stamp=RUN.stamp,
+            weights=in_results(each.weights for each in examples),
         output:
-            errors=planned.writes("ode/errors/{method}/{suite}.h5"),
+            errors=in_results(each.path for each in examples),
         log:
-            OUT / ".jobs/evaluate_classical.log",
+            LOGS / f"evaluate_examples/{label}.log",
         conda:
-            "../envs/icldyn.yaml"
+            ENV
         resources:
-            **planned.resources,
+            **resources_for(estimator.of_evaluations(examples, training)),
         params:
-            job=planned.command,
-        shell:
-            RUN
+            settings=[each.settings for each in examples],
+            code=RUN.code("evaluate"),
+        script:
+            "../workflow/scripts/evaluate.py"
 
 
-for planned in study.rules("evaluate_rivals", "family"):
+rule evaluate_classical:
+    """The errors of Euler's methods, RK4 and linear interpolation on the same suites."""
+    input:
+        stamp=RUN.stamp,
+    output:
+        errors=in_results(each.path for each in ode.classical()),
+    log:
+        LOGS / "evaluate_classical.log",
+    conda:
+        ENV
+    resources:
+        **resources_for(estimator.of_evaluations(ode.classical())),
+    params:
+        settings=[each.settings for each in ode.classical()],
+        code=RUN.code("evaluate"),
+    script:
+        "../workflow/scripts/evaluate.py"
+
+
+for training in ode.hidden_trainings:
+    label, needs = training.label, estimator.of_files([training.solver.model])
+    suites, users_code = ode.evaluations_of(training), ode.families.get(training.solver.equation)
 
     rule:
-        """The errors of interpolation and least squares on one family of hidden equations."""
+        """One GPT-2, trained from scratch on a family of hidden equations."""
         name:
-            planned.name
+            f"train_{label}"
         input:
-            planned.start,
-            definition=planned.users_files,
+            stamp=RUN.stamp,
         output:
-            errors=planned.writes("ode/errors/{family}-{method}/{suite}.h5"),
+            weights=OUT / "ode/models" / label / "final.safetensors",
+            curve=OUT / "ode/models" / label / "log.h5",
         log:
-            OUT / ".jobs/evaluate_rivals/{family}.log",
-        wildcard_constraints:
-            **planned.constraints,
+            LOGS / f"train/{label}.log",
+        priority: round(needs.cpu_seconds)
         conda:
-            "../envs/icldyn.yaml"
+            ENV
         resources:
-            **planned.resources,
+            **resources_for(needs),
         params:
-            job=planned.command,
-        shell:
-            RUN
+            settings=training.settings,
+            code=RUN.code("train_hidden"),
+            options=training.options,
+            users_code=users_code,
+        script:
+            "../workflow/scripts/train_hidden.py"
+
+    rule:
+        """The errors of that model on each suite of its family."""
+        name:
+            f"evaluate_{label}"
+        input:
+            stamp=RUN.stamp,
+            weights=OUT / "ode/models" / label / "final.safetensors",
+        output:
+            errors=in_results(each.path for each in suites),
+        log:
+            LOGS / f"evaluate/{label}.log",
+        conda:
+            ENV
+        resources:
+            **resources_for(estimator.of_evaluations(suites, training)),
+        params:
+            settings=[each.settings for each in suites],
+            code=RUN.code("evaluate_hidden"),
+            users_code=users_code,
+        script:
+            "../workflow/scripts/evaluate_hidden.py"
+
+
+rule evaluate_rivals:
+    """The errors of interpolation and least squares on one family of hidden equations."""
+    input:
+        stamp=RUN.stamp,
+    output:
+        errors=expand(OUT / "ode/errors/{{family}}-{method}/{suite}.h5", method=RIVALS, suite=HIDDEN_SUITES),
+    log:
+        LOGS / "evaluate_rivals/{family}.log",
+    wildcard_constraints:
+        family=one_of(settings.ode.families),
+    conda:
+        ENV
+    resources:
+        **resources_for(lambda w: estimator.of_evaluations(ode.rivals(w.family))),
+    params:
+        settings=lambda w: [each.settings for each in ode.rivals(w.family)],
+        code=RUN.code("evaluate_hidden"),
+        users_code=lambda w: ode.families.get(w.family),
+    script:
+        "../workflow/scripts/evaluate_hidden.py"

@@ -1,100 +1,81 @@
-for planned in study.rules("score", "model", "system"):
-
-    rule:
-        """One model's losses at every state of one system's series, against the true law."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            series=planned.reads("series/{system}{draw}.h5"),
-            pdfs=planned.reads("pdfs/{model}/{system}{draw}.h5"),
-        output:
-            losses=planned.writes("losses/{model}/{system}{draw}.h5"),
-        log:
-            OUT / ".jobs/score/{model}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=planned.command,
-        shell:
-            RUN
+rule score:
+    """One model's losses at every state of one system's series, against the true law."""
+    input:
+        stamp=RUN.stamp,
+        series=seeds("series/{system}-seed{seed}{variant}.h5"),
+        pdfs=seeds("pdfs/{model}/{system}-seed{seed}{variant}{reading}.h5"),
+    output:
+        losses=seeds("losses/{model}/{system}-seed{seed}{variant}{reading}.h5"),
+    log:
+        LOGS / "score/{model}/{system}{variant}{reading}.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=dynamics.scoring(),
+        code=RUN.code("score"),
+    script:
+        "../workflow/scripts/score.py"
 
 
-for planned in study.rules("score_baselines", "model", "system"):
-
-    rule:
-        """The baselines' losses on one system, on one model's bins."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            series=planned.reads("series/{system}{draw}.h5"),
-            pdfs=planned.reads("pdfs/{model}/{system}{draw}.h5"),
-            baselines=planned.reads("baselines/{method}/{system}{draw}.h5"),
-        output:
-            losses=planned.writes("baseline_losses/{model}/{system}{draw}.h5"),
-        log:
-            OUT / ".jobs/score_baselines/{model}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=planned.command,
-        shell:
-            RUN
+rule score_baselines:
+    """The baselines' losses on one system, on one model's bins."""
+    input:
+        stamp=RUN.stamp,
+        series=seeds("series/{system}-seed{seed}.h5"),
+        pdfs=seeds("pdfs/{model}/{system}-seed{seed}.h5"),
+        forecasts=lambda w: in_results(path for run in runs_of(w) for path in run.baselines.values()),
+    output:
+        losses=seeds("baseline_losses/{model}/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "score_baselines/{model}/{system}.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        code=RUN.code("score_baselines"),
+    script:
+        "../workflow/scripts/score_baselines.py"
 
 
-for planned in study.rules("score_forecasts", "model", "method", "system"):
-
-    rule:
-        """An added forecaster's losses on one system, on one model's bins."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            series=planned.reads("series/{system}{draw}.h5"),
-            pdfs=planned.reads("pdfs/{model}/{system}{draw}.h5"),
-            forecasts=planned.reads("forecasts/{method}/{system}{draw}.h5"),
-        output:
-            losses=planned.writes("forecast_losses/{model}/{method}/{system}{draw}.h5"),
-        log:
-            OUT / ".jobs/score_forecasts/{model}/{method}/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=planned.command,
-        shell:
-            RUN
+rule score_forecasts:
+    """The same for an added forecaster. Its own file spares the paper's figures an edit to it."""
+    input:
+        stamp=RUN.stamp,
+        series=seeds("series/{system}-seed{seed}.h5"),
+        pdfs=seeds("pdfs/{model}/{system}-seed{seed}.h5"),
+        forecasts=seeds("forecasts/{method}/{system}-seed{seed}.h5"),
+    output:
+        losses=seeds("forecast_losses/{model}/{method}/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "score_forecasts/{model}/{method}/{system}.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        code=RUN.code("score_baselines"),
+    script:
+        "../workflow/scripts/score_baselines.py"
 
 
-for planned in study.rules("score_user_series", "model", "name"):
-
-    rule:
-        """One model's scores on a user's series, and the baselines', in the user's units."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            observations=planned.reads("data/{name}/observations.h5"),
-            predictions=planned.reads("data/{name}/{model}/{kind}.h5"),
-        output:
-            scores=OUT / "data/{name}/{model}/scores.h5",
-        log:
-            OUT / ".jobs/score_user_series/{model}/{name}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=planned.command,
-        shell:
-            RUN
+rule fit_surrogates:
+    """Simple estimators, fitted to one model's stored predictions of one system, or of its control."""
+    input:
+        stamp=RUN.stamp,
+        series=lambda w: in_results(run.series for run in surrogates_of(w).scored),
+        pdfs=lambda w: in_results(run.pdfs for run in surrogates_of(w).scored),
+        control_series=lambda w: in_results(run.series for run in surrogates_of(w).controls),
+        control_pdfs=lambda w: in_results(run.pdfs for run in surrogates_of(w).controls),
+    output:
+        surrogates=OUT / "surrogates/{model}/{system}.h5",
+    log:
+        LOGS / "fit_surrogates/{model}/{system}.log",
+    conda:
+        ENV
+    resources:
+        **resources_for(SHORT_WORK),
+    params:
+        settings=lambda w: surrogates_of(w).settings,
+        code=RUN.code("fit_surrogates"),
+    script:
+        "../workflow/scripts/fit_surrogates.py"

@@ -1,96 +1,83 @@
-for planned in study.rules("simulate", "system"):
-
-    rule:
-        """One system's trajectories as digits, with the true law of each state: a file per seed."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            definition=planned.users_files,
-        output:
-            series=planned.writes("series/{system}{draw}.h5"),
-        log:
-            OUT / ".jobs/simulate/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        priority: 10**9  # the long jobs wait for it
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=planned.command,
-        shell:
-            RUN
+rule simulate:
+    """A built-in system's trajectories as digits, with the true law of each state: a file for each seed."""
+    input:
+        stamp=RUN.stamp,
+    output:
+        series=seeds("series/{system}-seed{seed}{variant}.h5"),
+    log:
+        LOGS / "simulate/{system}{variant}.log",
+    wildcard_constraints:
+        system=systems_in(settings.dynamics.systems),
+    priority: FIRST
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: [run.simulation for run in runs_of(w)],
+        code=RUN.code("simulate"),
+    script:
+        "../workflow/scripts/simulate.py"
 
 
-for planned in study.rules("measure_dimension", "system"):
-
-    rule:
-        """The dimension of one flow's attractor."""
-        name:
-            planned.name
-        input:
-            planned.start,
-        output:
-            dimension=OUT / "dimensions/{system}.h5",
-        log:
-            OUT / ".jobs/measure_dimension/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        conda:
-            "../envs/icldyn.yaml"
-        resources:
-            **planned.resources,
-        params:
-            job=planned.command,
-        shell:
-            RUN
+rule simulate_own:
+    """The same for a system that a user's file defines."""
+    input:
+        stamp=RUN.stamp,
+    output:
+        series=seeds("series/{system}-seed{seed}{variant}.h5"),
+    log:
+        LOGS / "simulate/{system}{variant}.log",
+    wildcard_constraints:
+        system=systems_in(settings.dynamics.own_systems),
+    priority: FIRST
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: [run.simulation for run in runs_of(w)],
+        code=RUN.code("simulate_own"),
+        users_code=lambda w: runs_of(w)[0].users_code,
+    script:
+        "../workflow/scripts/simulate_own.py"
 
 
-for planned in study.rules("import_published", "system"):
-
-    rule:
-        """The authors' files of one system, as series and as their LLaMA's distributions."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            pickles=planned.users_files,
-        output:
-            series=planned.writes("series/{system}{draw}.h5"),
-            pdfs=planned.writes("pdfs/{model}/{system}{draw}.h5"),
-        log:
-            OUT / ".jobs/import_published/{system}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=planned.command,
-        shell:
-            RUN
+rule simulate_flow:
+    """The same for a flow of the package dysts."""
+    input:
+        stamp=RUN.stamp,
+    output:
+        series=seeds("series/{system}-seed{seed}{variant}.h5"),
+    log:
+        LOGS / "simulate/{system}{variant}.log",
+    wildcard_constraints:
+        system=systems_in(settings.dynamics.dysts),
+    priority: FIRST
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: [run.simulation for run in runs_of(w)],
+        code=RUN.code("simulate_flow"),
+    script:
+        "../workflow/scripts/simulate_flow.py"
 
 
-for planned in study.rules("read_user_series", "name"):
-
-    rule:
-        """The values in one column of a user's file."""
-        name:
-            planned.name
-        input:
-            planned.start,
-            file=planned.users_files,
-        output:
-            observations=OUT / "data/{name}/observations.h5",
-        log:
-            OUT / ".jobs/read_user_series/{name}.log",
-        wildcard_constraints:
-            **planned.constraints,
-        localrule: True
-        conda:
-            "../envs/icldyn.yaml"
-        params:
-            job=planned.command,
-        shell:
-            RUN
+rule measure_dimension:
+    """The dimension of one flow's attractor."""
+    input:
+        stamp=RUN.stamp,
+    output:
+        dimension=OUT / "dimensions/{system}.h5",
+    log:
+        LOGS / "measure_dimension/{system}.log",
+    wildcard_constraints:
+        system=systems_in(settings.dynamics.dysts),
+    conda:
+        ENV
+    resources:
+        **resources_for(SHORT_WORK),
+    params:
+        settings=lambda w: dynamics.dimension(runs_of(w)[0]),
+        code=RUN.code("measure_dimension"),
+    script:
+        "../workflow/scripts/measure_dimension.py"

@@ -1,15 +1,16 @@
 # Loaded by every run, and it overrides --profile key by key, so it holds only what is true everywhere.
 
-# The workflow has its own lock, on the results folder, which needs no --unlock after a crash.
+# Not `code`: each rule's params hold a hash of it, which a touch, a comment or a fresh clone leaves alone.
+rerun-triggers: [mtime, params, input, software-env]
+# The results folder has a lock that the system releases, so a killed run needs no --unlock.
 nolock: true
 rerun-incomplete: true
-# One line per job from Snakemake; the jobs report their own progress.
-quiet: [rules, host]
+quiet: [host]
 scheduler: greedy
 
-# All cores, unless the command line or another profile says otherwise: here it would also cap a cluster job's CPUs.
+# All cores, unless the command line says otherwise. On a cluster, this would cap a job's CPUs at the login node's.
 __use_yte__: true
 __definitions__:
-  - import sys
-?if not any(word.startswith(("--profile", "--executor", "--jobs", "-j")) for word in sys.argv):
+  - import os
+?if "ICLDYN_CLUSTER" not in os.environ:
   cores: all

@@ -1,14 +1,18 @@
 # Nothing here needs editing: a site's settings are in site.yaml.
 __use_yte__: true
 __definitions__:
+  - import os
   - from icldyn.cluster.site import profile_site
+  # A Snakefile cannot see its executor, and --config drops a profile's config, so this goes in the environment.
+  - os.environ.update(ICLDYN_CLUSTER="slurm")
 
 executor: slurm
 jobs: 50
 local-cores: 2
-# Failures in a row without progress. A job that gets further each time is resubmitted for as long as it needs.
+# Each retry asks for twice the time, and goes on from the last series or checkpoint.
 retries: 2
 keep-going: true
+show-failed-logs: true
 # A preempted job is resubmitted by the workflow, so SLURM must not start it again too.
 slurm-no-requeue: true
 latency-wait: 60

@@ -1,6 +1,7 @@
 """What a checkpoint's folder holds: a whole model, a LoRA adapter of another, or neither. It needs no torch."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from icldyn.errors import InputError
@@ -29,6 +30,20 @@ def local_folder(name: str) -> Path | None:
         raise InputError(f"{name} is a file. Name the model's folder, as save_pretrained writes it")
     if name.startswith(("/", ".", "~")):
         raise InputError(f"there is no model folder {name}")
+    return None
+
+
+def folder_at_hand(name: str, revision: str | None) -> Path | None:
+    """The folder of this name, or else that of the hub's commit in the local cache. It may lack the weights."""
+    if folder := local_folder(name):
+        return folder
+    from huggingface_hub import try_to_load_from_cache
+
+    for file in ("config.json", ADAPTER_CONFIG, "tokenizer_config.json"):
+        with suppress(ValueError):  # a name that the hub cannot have
+            cached = try_to_load_from_cache(name, file, revision=revision)
+            if isinstance(cached, str):
+                return Path(cached).parent
     return None
 
 

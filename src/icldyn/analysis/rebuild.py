@@ -1,14 +1,13 @@
-"""A product's rows from its task's parameters and the stored arrays. The workflow and the audit both call this."""
+"""A product's rows from its settings and the stored arrays. The workflow and the audit both call this."""
 
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 from icldyn.analysis.product import Product
 from icldyn.analysis.table import Table
 from icldyn.errors import InputError
-from icldyn.store.releases import present_module
 
 # What each study's products read. They are imported by name, so that a product's key covers only its own study's.
 EVIDENCE = {
@@ -18,15 +17,12 @@ EVIDENCE = {
 }
 
 
-class ProductSettings(TypedDict):
-    product: str
-    module: str
-    settings: dict[str, Any]
-    evidence: dict[str, Any]  # what its study's class of evidence takes
+# The product's name, its module, its own settings, and its evidence: what its study's class of evidence takes.
+ProductSettings = dict[str, Any]
 
 
 def find_product(params: ProductSettings) -> Product:
-    module = present_module(params["module"])
+    module = params["module"]
     if not module.startswith("icldyn.analysis."):  # the audit reads records that somebody else wrote
         raise InputError(f"{module} is not a module of icldyn's analysis")
     products: list[Product] = import_module(module).PRODUCTS

@@ -2,17 +2,16 @@
 
 import os
 import warnings
-from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from icldyn.analysis.run_data import OpenedRun, RunData
 from icldyn.errors import InputError
+from icldyn.store.earlier import label_of
 from icldyn.store.formats.frames import read_frame
 from icldyn.store.hashes import matches
-from icldyn.store.records import JOBS, MANIFEST, ResultsFolder, hash_of, is_table
-from icldyn.store.releases import plain_path, planned_runs
+from icldyn.store.records import ResultsFolder, hash_of, is_table
 from icldyn.store.runs import Run
 
 COLUMNS = (
@@ -54,28 +53,27 @@ class Results:
 
     def __init__(self, outdir: Path) -> None:
         self._outdir = ResultsFolder.existing(outdir).outdir
-        self._as_of = lru_cache(1)(lambda stamp: ResultsFolder(outdir))
 
     def __repr__(self) -> str:
         return f"Results({str(self._outdir)!r})"
 
     @property
     def _folder(self) -> ResultsFolder:
-        """Read again once a run has begun or ended, since a notebook outlasts runs."""
-        marks = (self._outdir / MANIFEST, self._outdir / JOBS)  # the lock comes and goes in the second
-        return self._as_of(tuple(mark.exists() and mark.stat().st_mtime_ns for mark in marks))
+        """The folder as it is now, since a notebook outlasts runs."""
+        return ResultsFolder(self._outdir)
 
     @property
     def _runs(self) -> list[Run]:
         folder = self._folder
-        return [Run(**fields) for fields in planned_runs(folder) if folder.find(fields["pdfs"])]
+        configured = folder.manifest["runs"] if folder.manifest else []
+        return [Run(**fields) for fields in configured if folder.find(fields["pdfs"])]
 
     @property
     def runs(self) -> pd.DataFrame:
         """A row for each series that a model has read. Chains of other sizes are the systems ``markov5`` and so on."""
+        folder = self._folder
         rows = [
-            vars(run)
-            | {"system": run.system_and_size, "label": PurePosixPath(plain_path(self._folder.record(run.pdfs))).stem}
+            vars(run) | {"system": run.system_and_size, "label": label_of(folder.record(run.pdfs))}
             for run in self._runs
         ]
         whole = dict.fromkeys(("n_states", "step", "size"), "Int64")
@@ -130,7 +128,7 @@ class Results:
         if not record or not file.is_file():
             raise InputError(f"{file if path else 'that file'} has not been made; run the workflow")
         if not matches(file, hash_of(record)):
-            raise InputError(f"{file} was changed after it was made; run the workflow again to rebuild it")
+            raise InputError(f"{file} was changed after it was made; move it away, and run the workflow again")
         if reason := self._folder.staleness(path):
             warnings.warn(f"{file} is stale: {reason}", stacklevel=3)
         return file

@@ -12,12 +12,14 @@ import pandas as pd
 from icldyn.analysis.rebuild import build_table
 from icldyn.audit.inventory import unrecorded
 from icldyn.errors import InputError
+from icldyn.store import earlier
 from icldyn.store.code import changed_modules
 from icldyn.store.environment import other_versions
 from icldyn.store.formats.frames import read_frame
 from icldyn.store.formats.tables import CANCELLED, VERSION, number
-from icldyn.store.hashes import has_crlf, hash_file, hash_value, task_key
-from icldyn.store.records import MANIFEST, Record, ResultsFolder, is_figure, is_table, read_sealed, record_path
+from icldyn.store.hashes import has_crlf, hash_file, hash_value
+from icldyn.store.records import MANIFEST, ResultsFolder, is_figure, is_table, record_path
+from icldyn.store.seals import Record, read_sealed
 from icldyn.store.stamp import read_stamp
 
 # Tables keep nine digits; the slack is for an iterative fit on another machine's libraries.
@@ -37,14 +39,14 @@ class Audit:
     def __init__(self, outdir: Path) -> None:
         self.results, self.findings = ResultsFolder.existing(outdir), Findings()
         self.records: dict[str, Record] = {}
-        self._dropped: list[str] = []  # tasks that the latest configuration does not make
-        self._faults: dict[str, list[str]] = defaultdict(list)  # by task
+        self._dropped: list[str] = []  # files that the latest configuration does not make
+        self._faults: dict[str, list[str]] = defaultdict(list)  # by file
 
     def run(self, deep: bool = False, trust_code: bool = False) -> Findings:
         manifest = self._manifest()
         for path in self.results.records:
             self._read(path)
-        for path in manifest["keys"].keys() - self.records.keys():
+        for path in manifest["settings"].keys() - self.records.keys():
             if (self.results.outdir / path).exists() or (self.results.outdir / record_path(path)).exists():
                 self._read(path)
         if lacking := [path for path in manifest["requested"] if path not in self.records and path not in self._faults]:
@@ -54,7 +56,7 @@ class Audit:
                 f"asked for are missing, such as {lacking[0]}",
             )
         for path, record in self.records.items():
-            self._check(path, record, planned=path in manifest["keys"] or not manifest["keys"])
+            self._check(path, record)
         files = sum(len(record["outputs"]) for record in self.records.values())
         self.findings.checked.append(f"{files} files and {len(self.records)} records, by their hashes")
         self._note_code()
@@ -77,10 +79,10 @@ class Audit:
 
     def _manifest(self) -> Record:
         try:
-            return read_sealed(self.results.outdir, MANIFEST)
+            read_sealed(self.results.outdir, MANIFEST)
         except InputError as error:
             self.fault(MANIFEST, str(error))
-            return {"keys": {}, "requested": []}
+        return self.results.manifest or {"settings": {}, "requested": []}
 
     def _read(self, path: str) -> None:
         if path in self.records or path in self._faults:
@@ -93,18 +95,17 @@ class Audit:
         for above in self.records[path]["inputs"]:
             self._read(above)
 
-    def _check(self, path: str, record: Record, planned: bool) -> None:
-        keys, code = {name: entry["key"] for name, entry in record["inputs"].items()}, record["code"]
-        expected = task_key(record["stage"], record["params"], hash_value(code["modules"]), keys)
-        if record["key"] != expected or path not in record["outputs"]:
-            self.fault(path, f"{record_path(path)} was edited: its key does not follow from its content")
+    def _check(self, path: str, record: Record) -> None:
+        if path not in record["outputs"]:
+            self.fault(path, f"{record_path(path)} is the record of another file")
+            return
         for name, sha256 in record["outputs"].items():
             if not self.results.matches(name, sha256):
                 there = (self.results.outdir / name).exists()
                 self.fault(path, f"{name} {'was changed after it was made' if there else 'is missing'}")
             elif name.endswith((".png", ".pdf")) and read_stamp(self.results.outdir / name) != record["outputs"][path]:
                 self.fault(path, f"{name} was not drawn from {path}")
-        if not planned:
+        if not self.results.is_configured(path):
             self._dropped.append(path)
         elif reason := self.results.staleness(path):
             self.fault(path, f"{path} is stale: {reason}")
@@ -115,7 +116,7 @@ class Audit:
             self.findings.notices.append(f"{text}: {', '.join(found[:MOST_NAMED])}{more}")
 
     def _note_code(self) -> None:
-        if any(record["version"] == 1 for record in self.records.values()):
+        if any(map(earlier.is_earlier, self.records.values())):
             self.findings.notices.append("An earlier release made these results")
         else:
             changed = {name for record in self.records.values() for name in changed_modules(record["code"]["modules"])}
@@ -146,12 +147,13 @@ class Audit:
         return sorted({*known, *(path for path in self._faults if path.endswith(".csv"))})
 
     def _chain(self, path: str) -> set[str]:
-        """A task and all above it, whether or not their records could be read."""
+        """A file and all above it, whether or not their records could be read."""
         chain, waiting = set[str](), [path]
         while waiting:
-            if (task := waiting.pop()) not in chain:
-                chain.add(task)
-                waiting += self.records.get(task, {}).get("inputs", ())
+            file = waiting.pop()
+            if file not in chain:
+                chain.add(file)
+                waiting += self.records.get(file, {}).get("inputs", ())
         return chain
 
     def _below_fault(self, path: str) -> bool:

@@ -5,17 +5,16 @@ from typing import Any
 
 from icldyn.errors import InputError
 from icldyn.hub import Source
+from icldyn.store.earlier import has_unchecked_model
 from icldyn.store.hashes import hash_value
-from icldyn.store.memo import Memo
-from icldyn.store.records import Record
-from icldyn.store.releases import has_unchecked_model, params_of
+from icldyn.store.seals import Record
+from icldyn.store.weights import fetch_recorded
 
 
 class EarlierModels:
     """Reads each checkpoint behind a results folder at most once, and runs none."""
 
     def __init__(self, outdir: Path) -> None:
-        self._memo = Memo(outdir, in_results=True)
         self._roots = [Path(), *outdir.resolve().parents]  # where a run that named a folder may have started
         self._faults: dict[str, str | None] = {}
 
@@ -23,7 +22,7 @@ class EarlierModels:
         """Why the record's predictions may not be the model's own, or None if they are sound."""
         if not has_unchecked_model(record):
             return None
-        identity = params_of(record)["checkpoint"]
+        identity = record["params"]["checkpoint"]
         if identity.get("trust_remote_code"):
             return "the fast path was not checked on the real prompt, and the model's own code may differ from it"
         key = hash_value([record["facts"]["model"], identity])
@@ -32,14 +31,12 @@ class EarlierModels:
         return self._faults[key]
 
     def _checkpoint_fault(self, record: Record) -> str | None:
-        from icldyn.stages.shared.fetch import fetch_recorded
-
         name = record["facts"]["model"]
         root = next((root for root in self._roots if (root / Path(name).expanduser()).is_dir()), None)
         if root is None and "revision" not in record["params"]["checkpoint"]:
             return f"its model must be checked, and there is no folder {name}. Run icldyn keep where the run started"
         try:
-            return _loading_fault(fetch_recorded(record, self._memo.file_hash, root or Path()))
+            return _loading_fault(fetch_recorded(record, root or Path()))
         except InputError as error:
             return str(error).rstrip(".")
 

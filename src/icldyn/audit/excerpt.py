@@ -18,8 +18,9 @@ from icldyn.report.entries import Entry
 from icldyn.report.page import PAGE, is_traced
 from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.frames import cells, frame_csv, read_frame
-from icldyn.store.lineage import ancestry, code_that_ran
-from icldyn.store.records import Record, is_figure
+from icldyn.store.lineage import code_that_ran
+from icldyn.store.records import is_figure
+from icldyn.store.seals import Record
 
 ORIGIN = "origin.csv"
 
@@ -48,7 +49,7 @@ def _files(outdir: Path, is_shown: Callable[[str], bool]) -> Iterator[tuple[str,
         raise InputError(f"{outdir} fails its audit: {next(iter(problems))}")
     results = audit.results
     tables = list(filter(is_traced, results.record(PAGE)["params"]["tables"]))
-    yield ORIGIN, _origin(ancestry(results, tables)).encode()
+    yield ORIGIN, _origin(results.ancestry(tables)).encode()
     for table in tables:
         record, path, picture = results.record(table), outdir / table, table.removesuffix(".csv") + ".png"
         if not is_figure(record):

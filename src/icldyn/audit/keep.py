@@ -1,72 +1,118 @@
-"""``icldyn keep``: accepting extractions and trainings that other code made."""
+"""``icldyn keep``: filling the cache from the plain names, and accepting model work that other code made."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from icldyn.audit.earlier_models import EarlierModels
-from icldyn.stages.shared.reuse import is_accepted, model_work
-from icldyn.stages.shared.stage import stage_named
-from icldyn.store.cache import RECORD, Cache, Stored
-from icldyn.store.code import changed_modules, stage_code
-from icldyn.store.lock import locked
-from icldyn.store.records import VERSION, ResultsFolder, path_of, write_sealed
-from icldyn.store.releases import has_untried_precision, plain_path, stage_of
+from icldyn.store import earlier
+from icldyn.store.cache import Cache, Entry
+from icldyn.store.code import changed_modules, code_hashes, module_file, script_module
+from icldyn.store.hashes import hash_value, matches
+from icldyn.store.lock import lock
+from icldyn.store.models import codes_hash, values_hash
+from icldyn.store.records import ResultsFolder, key_of, model_work, path_of
+from icldyn.store.seals import VERSION, Record
 
 
 @dataclass
 class Kept:
-    nouns: dict[str, str] = field(default_factory=dict)  # for each accepted task, by its key
-    refused: dict[str, str] = field(default_factory=dict)  # and why each other was not
+    work: Counter[str] = field(default_factory=Counter)  # extractions and trainings that were accepted
+    refused: dict[str, str] = field(default_factory=dict)  # why each other file was not
     modules: set[str] = field(default_factory=set)  # that have changed
+    cached: int = 0  # results that were put back in the cache
 
 
 def keep(outdir: Path) -> Kept:
-    """Note the acceptance in each record. A run then takes the files wherever settings and prompts are the same.
+    """Put each extraction and training in the cache under the key that it has with the installed code.
 
-    Of what is only in the cache, just the work of the last code before this is accepted, since older code was already
-    replaced. Once this code has done some of a stage's work, that holds only for what the folder still lacks.
+    It takes those under plain names, and what the cache holds by the same code for other settings. Older code was
+    already replaced.
     """
     folder = ResultsFolder.existing(outdir)
-    with locked(outdir):
-        return _accept(folder)
+    with lock(outdir):
+        return _Keeper(folder).keep()
 
 
-def _accept(folder: ResultsFolder) -> Kept:
-    outdir, cache, kept = folder.outdir, Cache(folder.outdir), Kept()
-    now, previous, begun = datetime.now(UTC).isoformat(timespec="seconds"), dict[str, str](), set[str]()
-    earlier_models = EarlierModels(outdir)
-    for stored in model_work(folder):
-        record, stage, path = stored.record, stage_of(stored.record), path_of(stored.record)
-        made_by, code = record.get("kept", {}).get("made_by", record["code"]), stage_code(stage)
-        in_place = stored == Stored.in_place(outdir, record)
-        if made_by["version"] == code:
-            begun |= {stage} - previous.keys()
-            continue
-        replaced = previous.setdefault(stage, made_by["version"]) != made_by["version"]
-        replaced |= stage in begun and plain_path(record) not in folder.lacking
-        if is_accepted(record, code) or (replaced and not in_place):
-            continue
-        if fault := _fault(folder, stored, in_place) or earlier_models.fault(record):
-            if in_place:
-                kept.refused[path] = fault
-            continue
-        accepted = record | {"version": VERSION, "kept": {"made_by": made_by, "accepted_under": code, "when": now}}
-        if in_place:
-            folder.write_record(accepted)
-        else:
-            write_sealed(cache.folder(record["stage"], record["key"]) / RECORD, "record", accepted)
-        kept.nouns[record["key"]] = getattr(stage_named(stage).model, "noun", "")
-        kept.modules |= set(changed_modules(made_by["modules"]))
-    return kept
+class _Keeper:
+    def __init__(self, folder: ResultsFolder) -> None:
+        self._folder, self._cache, self._kept = folder, Cache(folder.outdir), Kept()
+        self._earlier_models = EarlierModels(folder.outdir)
+        self._entries = list(self._cache.entries())
+        self._cached_files = {
+            sha256: file
+            for entry in self._entries
+            for file, sha256 in zip(entry.files, entry.record["outputs"].values(), strict=True)
+        }
+
+    def keep(self) -> Kept:
+        in_place = list(self._folder.records.values())
+        for record in in_place:
+            self._fill_cache(record)
+        by_other_code = [record for record in in_place if _is_by_other_code(record)]
+        for record in by_other_code:
+            if fault := self._accept(record):
+                self._kept.refused[path_of(record)] = fault
+        versions = {record["code"]["version"] for record in by_other_code if not earlier.is_earlier(record)}
+        for entry in self._entries:
+            if entry.record["code"]["version"] in versions and _is_by_other_code(entry.record):
+                self._accept(entry.record)
+        self._cache.root.mkdir(exist_ok=True)
+        return self._kept
+
+    def _fill_cache(self, record: Record) -> None:
+        is_cached = record["stage"] != "report" and not earlier.is_earlier(record)
+        if is_cached and not self._cache.find(record["stage"], record["key"]) and self._folder.is_intact(record):
+            self._cache.add(Entry(record, [self._folder.outdir / name for name in record["outputs"]]))
+            self._kept.cached += 1
+
+    def _accept(self, record: Record) -> str | None:
+        """Add a record's files to the cache under today's key, or say why they cannot be kept."""
+        files = [self._locate(name, sha256) for name, sha256 in record["outputs"].items()]
+        if None in files:
+            return "it is missing, or was changed after it was made"
+        if earlier.has_untried_precision(record):
+            return f"dtype auto took {record['facts']['dtype']} without trying whether the model bears it"
+        read = record["read"] if "read" in record else self._prompt_hashes(record)
+        if read is None:
+            return f"its input {next(iter(record['inputs']))} is missing or has changed"
+        code = code_hashes([script_module(record["stage"])])
+        key = key_of(record["stage"], record["params"], code, read)
+        if self._cache.find(record["stage"], key):
+            return None
+        if fault := self._earlier_models.fault(record):
+            return fault
+        made_by = record.get("kept", {}).get("made_by", record["code"])
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        accepted = record | {
+            "version": VERSION,
+            "key": key,
+            "settings": hash_value(record["params"]),
+            "code": {"version": hash_value(code), "modules": code},
+            "read": read,
+            "kept": {"made_by": made_by, "key": record["key"], "accepted_under": hash_value(code), "when": now},
+        }
+        self._cache.add(Entry(accepted, [file for file in files if file]))
+        self._kept.work[str(model_work(record["params"]))] += 1
+        self._kept.modules |= set(changed_modules(made_by["modules"]))
+        return None
+
+    def _locate(self, name: str, sha256: str) -> Path | None:
+        """Find a file with this hash: under its plain name or, if a stopped run has deleted that, in the cache."""
+        places = (self._folder.outdir / name, self._cached_files.get(sha256))
+        return next((file for file in places if file and matches(file, sha256)), None)
+
+    def _prompt_hashes(self, record: Record) -> list[str] | None:
+        """Hash what the model read, which an earlier release's record does not say."""
+        files = [self._locate(name, entry["sha256"]) for name, entry in record["inputs"].items()]
+        prompt_hash = values_hash if record["stage"].endswith("user_series") else codes_hash
+        return None if None in files else [prompt_hash(file) for file in files if file]
 
 
-def _fault(folder: ResultsFolder, stored: Stored, in_place: bool) -> str | None:
-    if not stored.is_intact():
-        return "it is missing, or was changed after it was made"
-    if has_untried_precision(stored.record):
-        return f"dtype auto took {stored.record['facts']['dtype']} without trying whether the model bears it"
-    for name, entry in stored.record["inputs"].items() if in_place else ():
-        if (folder.outdir / name).exists() and not folder.matches(name, entry["sha256"]):
-            return f"its input {name} has changed"
-    return None
+def _is_by_other_code(record: Record) -> bool:
+    """Whether it is model work, of a stage that is installed, and by other code than that stage has now."""
+    script = script_module(record["stage"])
+    if not model_work(record["params"]) or not module_file(script).exists():
+        return False
+    return bool(record["code"]["modules"] != code_hashes([script]))

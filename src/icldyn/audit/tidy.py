@@ -1,19 +1,17 @@
 """``icldyn tidy``: finding what earlier configurations left behind."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
-from icldyn.audit.inventory import KINDS, OLD_REPORT, unrecorded
+from icldyn.audit.inventory import DOWNLOADED, unrecorded
 from icldyn.errors import InputError
-from icldyn.stages.shared.clearing import remove
-from icldyn.stages.shared.stage import stage_behind
-from icldyn.store.cache import RECORD, Cache, Stored
-from icldyn.store.lock import locked
-from icldyn.store.records import DOWNLOADS, MANIFEST, Record, ResultsFolder, path_of, read_sealed, record_path
-from icldyn.store.releases import plain_path
-from icldyn.store.task import CHECKPOINTS
+from icldyn.store.cache import CACHE, RECORD, Cache, workspace_suffix
+from icldyn.store.lock import lock
+from icldyn.store.records import MANIFEST, ResultsFolder, model_work, path_of, record_path
+from icldyn.store.seals import Record, read_sealed
 
 
 @dataclass(frozen=True)
@@ -26,21 +24,27 @@ class Unused:
         return sum(file.stat().st_size for file in self.files)
 
     def delete(self) -> None:
+        """Delete the files, and the folders that this leaves empty. The cache's own folder stays."""
         for file in self.files:
-            remove(file)
+            file.unlink(missing_ok=True)
+            with suppress(OSError):
+                for folder in takewhile(lambda folder: folder.name != CACHE, file.parents):
+                    folder.rmdir()
 
 
 class Tidying:
+    """Unused are the files that the latest configuration does not name, and the cache's entries that no record does."""
+
     def __init__(self, outdir: Path) -> None:
         self._folder, self._outdir = ResultsFolder.existing(outdir), outdir
-        self.left_alone: dict[str, str] = {}  # with the reason
+        read_sealed(outdir, MANIFEST)  # without which nothing is known to be unused
+        self.left_alone = {name: kind for name, kind in unrecorded(self._folder).items() if kind != DOWNLOADED}
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Until a run has finished, what it calls unused may be all the results that there are."""
-        with locked(self._outdir):
-            manifest, folder = read_sealed(self._outdir, MANIFEST), self._folder
-            if lacking := [path for path in manifest["requested"] if not folder.find(path) or folder.staleness(path)]:
+        """Hold the folder for deleting. Until a run has finished, what it calls unused may be all that there is."""
+        with lock(self._outdir):
+            if lacking := self._folder.unfinished():
                 raise InputError(
                     f"the latest run in {self._outdir} did not finish ({lacking[0]} is not made), so nothing is "
                     "deleted. Run the configuration that you want to keep to its end first"
@@ -48,47 +52,38 @@ class Tidying:
             yield
 
     def unused(self) -> list[Unused]:
-        keys = set(read_sealed(self._outdir, MANIFEST)["keys"].values())
-        return [*self._stale(), *self._cached(keys), *self._unrecorded(keys)]
+        return [*self.unnamed(), *self._cached()]
 
-    def _stale(self) -> Iterator[Unused]:
-        """Under plain names, where an earlier release or a killed run left them."""
+    def unnamed(self) -> Iterator[Unused]:
+        """List the results under plain names that the latest configuration does not name."""
         folder = self._folder
         for path, record in folder.records.items():
-            if folder.staleness(path):
-                files = [self._outdir / name for name in record["outputs"] if (self._outdir / name).exists()]
-                edited = [
-                    n
-                    for n, sha in record["outputs"].items()
-                    if self._outdir / n in files and not folder.matches(n, sha)
-                ]
-                self.left_alone |= dict.fromkeys(edited, "stale, and edited since it was made")
-                if not edited:
-                    yield Unused(f"{_named(record)}, stale", [*files, self._outdir / record_path(path)])
+            if folder.is_configured(path):
+                continue
+            there = {name: sha256 for name, sha256 in record["outputs"].items() if (self._outdir / name).exists()}
+            edited = [name for name, sha256 in there.items() if not folder.matches(name, sha256)]
+            self.left_alone |= dict.fromkeys(edited, "stale, and edited since it was made")
+            if not edited:
+                yield Unused(f"{_named(record)}, stale", [self._outdir / name for name in (*there, record_path(path))])
 
-    def _cached(self, keys: set[str]) -> Iterator[Unused]:
-        cache = Cache(self._outdir)
-        for folder in sorted(cache.root.glob("*/*/")):
-            if not any(key.startswith(folder.stem) for key in keys):
-                entry: Stored | None = cache.read(folder)
-                if entry and "kept" in entry.record and plain_path(entry.record) in self._folder.lacking:
-                    self.left_alone[str(folder.relative_to(self._outdir))] = "kept, for the next run to take"
-                    continue
-                what = _named(entry.record) if entry else f"unfinished work of the stage {folder.parent.name}"
-                files = sorted((file for file in folder.rglob("*") if file.is_file()), key=lambda f: f.name != RECORD)
-                yield Unused(f"{what}, in {folder}", files)
-
-    def _unrecorded(self, keys: set[str]) -> Iterator[Unused]:
-        starts = {key[:12] for key in keys}
-        for name, kind in unrecorded(self._folder).items():
-            abandoned = kind == KINDS[CHECKPOINTS] and name.endswith((".safetensors", ".unused"))
-            if abandoned and Path(name).stem[-12:] not in starts:
-                yield Unused(f"the partly trained model {name}", [self._outdir / name])
-            elif kind != KINDS[DOWNLOADS]:  # an earlier report's file has no record to show whether it was edited
-                self.left_alone[name] = kind + "; delete it yourself" * (kind == OLD_REPORT)
+    def _cached(self) -> Iterator[Unused]:
+        folder, cache = self._folder, Cache(self._outdir)
+        keys = {record["key"] for path, record in folder.records.items() if folder.is_configured(path)}
+        configured = folder.manifest["settings"] if folder.manifest else ()
+        in_progress = {workspace_suffix(path) for path in configured if not folder.find(path) or folder.staleness(path)}
+        for place in sorted(cache.root.glob("*/*/")):
+            entry = cache.read(place)
+            record = entry.record if entry else {}
+            if place.suffix in in_progress or not keys.isdisjoint(
+                [record.get("key"), record.get("kept", {}).get("key")]
+            ):
+                continue
+            what = _named(record) if record else f"unfinished work of the stage {place.parent.name}"
+            files = sorted(filter(Path.is_file, place.rglob("*")), key=lambda file: file.name != RECORD)
+            yield Unused(f"{what}, in {place}", files)
 
 
 def _named(record: Record) -> str:
-    model = stage_behind(record).model
-    what = f"the {model.noun} {path_of(record)}" if model else ", ".join(record["outputs"])
+    kind = model_work(record["params"])
+    what = f"the {kind} {path_of(record)}" if kind else ", ".join(record["outputs"])
     return f"{what} of {record['run']['finished']}"

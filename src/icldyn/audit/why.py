@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,9 @@ from icldyn.errors import InputError
 from icldyn.store.cache import Cache
 from icldyn.store.formats.tables import Row, number, read_table
 from icldyn.store.hashes import hash_file, hash_with_lf
-from icldyn.store.lineage import ancestry, describe, makers, seeds, sources_of
+from icldyn.store.lineage import describe, makers, seeds, sources_of
 from icldyn.store.naming import named, unquoted
-from icldyn.store.records import ResultsFolder, hash_of, is_table, path_of
+from icldyn.store.records import ResultsFolder, hash_of, is_table
 from icldyn.store.stamp import read_stamp
 
 Tree = tuple[str, list["Tree"]]
@@ -24,9 +24,6 @@ def locate(file: Path, folder: Path | None = None) -> tuple[ResultsFolder, str]:
     candidates = [folder] if folder else [*file.resolve().parents, Path(), *sorted(Path("results").glob("*"))]
     folders = [ResultsFolder.existing(candidate) for candidate in candidates if (candidate / "records").is_dir()]
     if not file.is_file():
-        _refuse_withdrawn(
-            file, folders, lambda outdir, outputs: file.resolve() in map(outdir.resolve().joinpath, outputs)
-        )
         raise InputError(f"there is no file {file}")
     picture = file.read_bytes().startswith((b"\x89PNG", b"%PDF", b"\xff\xd8"))
     if picture and (stamped := read_stamp(file)) is None:
@@ -41,24 +38,20 @@ def locate(file: Path, folder: Path | None = None) -> tuple[ResultsFolder, str]:
                 if not results.matches(name, hash_of(record)):
                     raise InputError(f"{table} was changed after it was made; run icldyn audit {results.outdir}")
                 return results, name
-    _refuse_withdrawn(file, folders, lambda _, outputs: not wanted.isdisjoint(outputs.values()))
+    _refuse_replaced(file, folders, wanted)
     searched = ", ".join(str(results.outdir) for results in folders) or "no results folder found"
     raise InputError(f"no table matches {file} (searched: {searched}). Name its results folder with --results.")
 
 
-def _refuse_withdrawn(file: Path, folders: list[ResultsFolder], is_it: Callable[[Path, dict[str, str]], bool]) -> None:
+def _refuse_replaced(file: Path, folders: list[ResultsFolder], hashes: set[Any]) -> None:
+    """Stop if the file is of a table that only a cache still holds."""
     for results in folders:
         for entry in Cache(results.outdir).entries():
-            if is_table(entry.record) and is_it(results.outdir, entry.record["outputs"]):
-                planned = (results.manifest or {}).get("keys", {}).get(path_of(entry.record))
-                state = (
-                    "was deleted"
-                    if planned == entry.record["key"]
-                    else "is stale: a later run had other settings or code"
-                )
+            if is_table(entry.record) and hash_of(entry.record) in hashes:
                 raise InputError(
-                    f"{file} {state}. {results.outdir} holds the version of {entry.record['run']['finished']} only in "
-                    "its cache; run the workflow again, with the settings that you want"
+                    f"{file} is stale, or its table was deleted. {results.outdir} holds the version of "
+                    f"{entry.record['run']['finished']} only in its cache; run the workflow again, with the settings "
+                    "that you want"
                 )
 
 
@@ -87,7 +80,7 @@ def explain(results: ResultsFolder, table: str, rows: list[Row], row: Row | None
     sources = sources_of(row) if row else []
     files = list(dict.fromkeys(source["file"] for source in sources)) if row else list(record["inputs"])
     made_by = makers(results, record)
-    stages = ancestry(results, [made_by[file] for file in files])
+    stages = results.ancestry([made_by[file] for file in files])
     seed_of = seeds(results, record)
     for source in sources:
         source["seed"] = seed_of[made_by[source["file"]]]
@@ -153,7 +146,7 @@ def _source(source: dict[str, Any]) -> str:
 
 
 def _stage(stage: str, tasks: dict[str, dict[str, str]]) -> Tree:
-    """What a stage's tasks have in common, once; then each task with what is its own."""
+    """What a stage's records have in common, once; then each with what is its own."""
     first = next(iter(tasks.values()))
     common = {name: text for name, text in first.items() if all(task.get(name) == text for task in tasks.values())}
     lines = [f"{name}: {text}" for name, text in common.items()]

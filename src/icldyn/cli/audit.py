@@ -73,15 +73,16 @@ def keep(folder: Folder) -> None:
     from icldyn.audit.keep import keep as accept
 
     kept = accept(folder)
+    if kept.cached:
+        print(f"Put {kept.cached} results back in the cache.")
     for path, reason in kept.refused.items():
         print(f"Not kept: {path}: {reason}.")
-    if not kept.nouns:
+    if not kept.work:
         print("Nothing to keep: no other extraction or training here was made by other code than is installed.")
         return
-    changed = ", ".join(sorted(kept.modules))
-    nouns = list(kept.nouns.values())
+    changed = f" in {', '.join(sorted(kept.modules))}" if 0 < len(kept.modules) <= 5 else ""
     print(
-        f"Kept {nouns.count('extraction')} extractions and {nouns.count('training')} trainings across a change of code"
-        f"{f' in {changed}' * (0 < len(kept.modules) <= 5)}.\nTheir records now say so. The next run takes "
-        "those whose settings and prompts are unchanged, and makes the rest of the folder again."
+        f"Kept {kept.work['extraction']} extractions and {kept.work['training']} trainings across a change of "
+        f"code{changed}.\nThe next run takes those whose settings and prompts are unchanged, and says in their records "
+        "that they were kept."
     )

@@ -28,7 +28,7 @@ def check(
             lambda name: print(f"Waiting for the job {name}.", file=sys.stderr),
         )
     else:
-        from icldyn.stages.shared.check_device import check_device
+        from icldyn.cluster.check_device import check_device
 
         found = check_device(device or "auto", compiling)
     if device != "cpu":

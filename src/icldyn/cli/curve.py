@@ -1,20 +1,22 @@
 """``icldyn curve``."""
 
+import json
 import os
 import re
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
+from icldyn.cli.workflow import snakemake_command
 from icldyn.errors import InputError
 from icldyn.store.formats.tables import Shown
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from icldyn.config.schema import Config
 
 SYSTEMS = ["markov", "noisy_logistic", "ou"]
 SEEDS, STATES = 3, 200
@@ -37,11 +39,7 @@ def curve(
 ) -> None:
     """Draw each model's loss against context on each system, beside the best baseline, and fit the exponents."""
     from icldyn.config.load import load_config, merge, merged_config, read_yaml
-    from icldyn.running.direct import run_here
-    from icldyn.running.messages import say, show_log
-    from icldyn.running.summary import closing_lines
-    from icldyn.stages.shared.stage import plan_study
-    from icldyn.store.records import ResultsFolder
+    from icldyn.study.study import Study
 
     usual = load_config({}).dynamics.checkpoints[0].model_dump(include={"id", "revision"})
     dynamics: dict[str, Any] = {"checkpoints": [usual], "systems": SYSTEMS, "seeds": [*range(SEEDS)], "states": STATES}
@@ -62,13 +60,21 @@ def curve(
         if option:  # it holds for every system
             dynamics[key] = dict.fromkeys(merged_config(settings | {"dynamics": {}})["dynamics"][key])
     settings |= {"outdir": str(out)} if out else {}
-    study = plan_study(_with_systems(system, settings) if system else load_config(settings), online=True)
-    say(*study.notices, prefix="icldyn: ")
-    show_log("icldyn")
-    targets = ["curves", *["comparisons"] * bool(study.tables["comparisons"])]
-    run_here(study, tasks := study.plan.needed(path for target in targets for path in study.outputs(target)))
-    say(*list(closing_lines(study, tasks, ResultsFolder(study.outdir)))[:-1])
-    _summarise(study.outdir, {run.system: run.headline_loss for run in study.runs}, targets)
+    if system:
+        settings = _with_systems(system, settings)
+    study = Study(load_config(settings))
+    targets = ["curves", "comparisons"] if study.products.has("comparisons") else ["curves"]
+    _run_workflow(settings, targets)
+    _summarise(study.outdir, {run.system: run.headline_loss for run in study.dynamics.runs}, targets)
+
+
+def _run_workflow(settings: dict[str, Any], targets: list[str]) -> None:
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "curve.json")
+        file.write_text(json.dumps(settings))
+        done = subprocess.run(snakemake_command(*targets, "--configfile", str(file), "--quiet", "all"), check=False)
+    if done.returncode:
+        raise Exit(done.returncode)
 
 
 def _same_place(configured: Any, asked: str) -> bool:
@@ -110,8 +116,8 @@ def _names_of_file(file: str, defined: dict[str, Any]) -> list[str]:
     return [name]
 
 
-def _with_systems(asked: list[str], settings: dict[str, Any]) -> "Config":
-    """Run only these systems and their controls. The settings' other systems stay defined."""
+def _with_systems(asked: list[str], settings: dict[str, Any]) -> dict[str, Any]:
+    """Have every checkpoint read only these systems and their controls. The settings' other systems stay defined."""
     from icldyn.config.load import load_config, merge
 
     defined = settings["dynamics"].get("own_systems") or {}
@@ -129,12 +135,15 @@ def _with_systems(asked: list[str], settings: dict[str, Any]) -> "Config":
     added = {"systems": [name for name in others if not name[:1].isupper()]}
     added["dysts"] = [name for name in others if name[:1].isupper()]
     lists = {key: [*dict.fromkeys([*more, *(settings["dynamics"].get(key) or [])])] for key, more in added.items()}
-    config = load_config(merge(settings, {"dynamics": lists | {"own_systems": defined}}))
-    own = config.dynamics.own_systems
-    run = {*names, *(own[name].control for name in names if name in own)}
-    chosen: dict[str, Any] = {key: [name for name in listed if name in run] for key, listed in lists.items()}
-    chosen["own_systems"] = {name: entry for name, entry in own.items() if name in run}
-    return config.model_copy(update={"dynamics": config.dynamics.model_copy(update=chosen)})
+    settings = merge(settings, {"dynamics": lists | {"own_systems": defined}})
+    dynamics = load_config(settings).dynamics
+    controls = [dynamics.own_systems[name].control for name in names if name in dynamics.own_systems]
+    run = [name for name in dynamics.all_systems if name in (*names, *controls)]
+    checkpoints = [
+        checkpoint.model_dump(exclude_defaults=True) | {"systems": list(filter(checkpoint.reads, run))}
+        for checkpoint in dynamics.checkpoints
+    ]
+    return merge(settings, {"dynamics": {"checkpoints": checkpoints}})
 
 
 def _summarise(out: Path, losses: dict[str, str], targets: list[str]) -> None:

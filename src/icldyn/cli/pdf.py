@@ -60,7 +60,6 @@ def pdf(
     """Predict each value of your own series from those before it, and score that beside the baselines."""
     from icldyn.cli.pdf_run import run_pdf
     from icldyn.config.sweeps import safe_name
-    from icldyn.running.messages import show_log
 
     data: dict[str, Any] = {
         "file": str(file),
@@ -79,8 +78,6 @@ def pdf(
     checkpoint = {"id": model, "revision": revision, "dtype": dtype, "trust_remote_code": trust_remote_code}
     checkpoint["tokenizer"] = tokenizer
     refining = {"tolerance": 0.0} if temperature > 1 else {}
-    for name in ("icldyn.progress", "icldyn.llm"):
-        show_log(name)
     added = {safe_name(entry).removesuffix(".py"): entry for entry in forecaster or []}
     if len(added) < len(forecaster or []):
         raise InputError("two of the forecasters have the same name; rename one's file")

@@ -1,12 +1,20 @@
-"""``icldyn pdf``: the workflow's tasks for one series, run in this process, with the same records."""
+"""``icldyn pdf``: the workflow's scripts for one series, one after another in this process."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from icldyn.audit.tidy import Tidying
 from icldyn.config.load import load_config
-from icldyn.running.direct import run_here
-from icldyn.running.messages import say
-from icldyn.stages.shared.stage import plan_study
+from icldyn.errors import InputError
+from icldyn.messages import say
+from icldyn.store.records import MANIFEST, ResultsFolder
+from icldyn.store.scripts import run_script, work_of
+from icldyn.store.workflow_run import WorkflowRun, refuse_unusable_folder
+from icldyn.study.checks import check_models
+from icldyn.study.model_work import Holdings, all_model_work
+from icldyn.study.start import download_of, download_what_the_study_reads
+from icldyn.study.study import Study
 
 COMMAND = "icldyn pdf"
 
@@ -17,7 +25,73 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
         default = load_config({}).dynamics.checkpoints[0]
         checkpoint = checkpoint | {"id": default.id, "revision": checkpoint["revision"] or default.revision}
     dynamics |= {"checkpoints": [checkpoint], "data": {"series": data}}
-    settings = {"hardware": {"device": device}, "dynamics": dynamics | {"systems": []}, "ode": {"equations": []}}
-    study = plan_study(load_config(settings), online=True, alone=out)
-    say(*study.notices)
-    run_here(study, list(study.plan.tasks.values()), {"command": COMMAND, **dynamics})
+    config = load_config(
+        {"hardware": {"device": device}, "dynamics": dynamics | {"systems": []}, "ode": {"equations": []}}
+    )
+    refuse_unusable_folder(out, COMMAND)
+    download_what_the_study_reads(config)
+    study = Study(config, flat=out)
+    say(*study.notices, prefix="")
+    _refuse_overwrites(study)
+    _prepare_models(study)
+    with TemporaryDirectory() as notes:
+        run = WorkflowRun(out, Path(notes))
+        run.lock()
+        about = {"config": {"command": COMMAND, **dynamics}, "runs": []}
+        run.settle(about, study.files, study.modules(), study.users_code())
+        run.begin(study.files)
+        _predict_and_score(run, study)
+        _tabulate_and_draw(run, study)
+        for unused in Tidying(out).unnamed():  # such as an earlier run's forecast, which the cache still holds
+            unused.delete()
+
+
+def _refuse_overwrites(study: Study) -> None:
+    """Stop if a file of the user's has a name that this run writes. The folder may hold others."""
+    folder, (data,) = ResultsFolder(study.outdir), study.data.runs
+    outputs = [path for table in study.products.tables.values() for path in table.outputs]
+    for name in (*study.files, data.stretches, *outputs, *([] if folder.manifest or folder.records else [MANIFEST])):
+        file, maker = study.outdir / name, folder.maker(name)
+        if file.resolve() == study.data.file(data.name).resolve():
+            raise InputError(f"{file} would be overwritten, and this run reads it; move it out of {study.outdir}")
+        if file.exists() and not (maker and folder.matches(name, maker["outputs"][name])):
+            raise InputError(
+                f"{file} would be overwritten, and is not as icldyn left it; move it, or give another --out"
+            )
+
+
+def _prepare_models(study: Study) -> None:
+    """Check and download the models, unless the folder holds all that they would make."""
+    work, holdings = list(all_model_work(study)), Holdings(study)
+    check_models(list(filter(holdings.lacks, work)), work)
+    for name in study.weights:
+        work_of("fetch_weights")(download_of(name, study, work, holdings))
+
+
+def _predict_and_score(run: WorkflowRun, study: Study) -> None:
+    (data,), settings = study.data.runs, study.files
+    series, weights = {"observations": data.observations}, study.weights[data.model]
+    run_script(
+        run, "read_user_series", {}, series, file=study.data.file(data.name), settings=settings[data.observations]
+    )
+    predicted = {"pdfs": data.pdfs, "stretches": data.stretches}
+    run_script(run, "extract_user_series", series, predicted, weights=weights, settings=settings[data.pdfs])
+    if data.paths:
+        run_script(
+            run, "sample_user_series", series, {"paths": data.paths}, weights=weights, settings=settings[data.paths]
+        )
+
+    inputs = series | predicted | {"paths": [data.paths] if data.paths else []}
+    modules = study.data.baseline_modules(data)
+    run_script(run, "score_user_series", inputs, {"scores": data.scores}, *modules, settings=settings[data.scores])
+    for name, path in data.forecaster_scores.items():
+        params = {"forecaster": study.forecasters.files(name), "settings": settings[path]}
+        run_script(run, "forecast_user_series", inputs, {"scores": path}, study.forecasters.module(name), **params)
+
+
+def _tabulate_and_draw(run: WorkflowRun, study: Study) -> None:
+    for table in study.products.tables.values():
+        stage = "figure" if table.is_figure else "tabulate"
+        outputs = dict(zip(("table", "png", "pdf"), table.outputs, strict=False))
+        params = {"settings": table.settings, "evidence": table.evidence}
+        run_script(run, stage, {"arrays": table.inputs}, outputs, *table.modules, **params)

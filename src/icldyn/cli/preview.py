@@ -1,45 +1,51 @@
-"""``icldyn plan``: what a configuration will need, before anything runs."""
+"""``icldyn plan``: what the models must still do for a configuration, before anything runs."""
 
 import shutil
-from collections import defaultdict
 from collections.abc import Iterator
 
+from icldyn.cluster.checks import checked_site
+from icldyn.cluster.resources import Requests
 from icldyn.cluster.site import load_site
-from icldyn.planning.plan import Job
-from icldyn.planning.study import Study
-from icldyn.running.estimates import Estimator
-from icldyn.running.outlook import Outlook
-from icldyn.running.preparation import check_local_models
-from icldyn.running.status import Status
-from icldyn.running.summary import left_to_own_targets
-from icldyn.stages.shared.stage import stage_named
+from icldyn.store.environment import other_versions
 from icldyn.store.formats.tables import Shown
-from icldyn.store.task import Task
+from icldyn.store.workflow_run import refuse_unusable_folder
+from icldyn.study.checks import check_models
+from icldyn.study.estimates import METHOD, SLOW_CORE_FLOPS, Estimator
+from icldyn.study.model_work import Holdings, ModelWork, work_behind
+from icldyn.study.outlook import by_job, outlook
+from icldyn.study.products import EVERYTHING
+from icldyn.study.study import Study
+from icldyn.study.summary import left_to_own_targets
+
+TABLE_BYTES, OTHER_BYTES = 5e5, 1e5
 
 
-def preview(study: Study, targets: list[str], cluster: bool | None = None) -> str:
-    """Describe the work that the targets still need, here and, with ``cluster``, as a cluster's jobs."""
-    status, here = Status(study.plan, study.outdir), Estimator(study.checkpoints, False, load_site())
-    needed = study.plan.needed(path for target in targets for path in study.outputs(target))
-    pending = status.pending(needed)
-    check_local_models(status.to_compute(pending), study.memo)
-    lines = [
-        *study.notices,
-        *status.other_versions(needed),
-        f"Preset {study.config.preset}, for {', '.join(targets)}, with results in {study.outdir}.",
-        *left_to_own_targets(study, needed),
-        *Outlook(status, here).lines(pending),
-        _disk(study, status.to_compute(pending), here) if pending else "Everything is up to date: no model will run.",
-    ]
-    if cluster is None:
-        cluster = _is_for_a_cluster(study)
-    if cluster:
-        lines += _cluster_jobs(study, status, pending)
-    lines += [
-        f"The size of {name} is guessed from its name; a real run counts it."
-        for name in sorted(study.checkpoints.guessed)
-    ]
-    return "\n".join(line.removeprefix("icldyn: ") for line in lines)
+def preview(study: Study, targets: list[str], cluster: bool | None = None) -> Iterator[str]:
+    """Describe the model work that the targets still need, here and, with ``cluster``, as a cluster's jobs."""
+    refuse_unusable_folder(study.outdir)
+    tables = [table for target in targets for table in study.products.of_target(target)]
+    read = {path for table in tables for path in table.inputs}
+    holdings, here = Holdings(study), Estimator(study, load_site(), remote=False)
+    lacking = list(filter(holdings.lacks, work_behind(study, read)))
+    local = [work for work in here.work.values() if work.weights and not work.weights.repositories]
+    check_models([work for work in lacking if work in local], local)  # the others would need the network
+
+    yield from study.notices
+    if notice := other_versions(holdings.folder.ancestry(sorted(read)).values()):
+        yield f"{notice}. They are used as they are; --forceall makes them again"
+    yield f"Preset {study.config.preset}, for {', '.join(targets)}, with results in {study.outdir}."
+    if not set(targets).isdisjoint(EVERYTHING):
+        yield from left_to_own_targets(study)
+    yield from outlook(lacking, holdings, here)
+    if lacking:
+        results = sum(here.of_work(work).disk_bytes for work in lacking)
+        results += TABLE_BYTES * len(tables) + OTHER_BYTES * len(read)
+        models = sum(2 * study.checkpoints.billions(name) for name in {w.weights.name for w in lacking if w.weights})
+        yield f"Disk: {Shown(results / 1e9):.2f} GB of results, and {Shown(models):.1f} GB of models."
+    if lacking and (_is_for_a_cluster(study) if cluster is None else cluster):
+        yield from _cluster_jobs(study, lacking)
+    for name in sorted(study.checkpoints.guessed):
+        yield f"The size of {name} is guessed from its name; a real run counts it."
 
 
 def _is_for_a_cluster(study: Study) -> bool:
@@ -48,35 +54,19 @@ def _is_for_a_cluster(study: Study) -> bool:
     return bool(shutil.which("sbatch")) or load_site() != load_site(overridden=False) or lacks_gpu
 
 
-def _disk(study: Study, computed: list[Task], estimator: Estimator) -> str:
-    results = sum(estimator.cost(task).disk_bytes for task in computed) / 1e9
-    groups = {study.plan.job_of[task.path].group for task in computed}
-    names = [entry.name for entry in study.config.dynamics.checkpoints if f"extract_{entry.name}" in groups]
-    models = sum(2 * study.checkpoints.billions(name) for name in names)
-    return f"Disk: {Shown(results):.2f} GB of results, and {Shown(models):.1f} GB of models."
-
-
-def _cluster_jobs(study: Study, status: Status, pending: list[Task]) -> Iterator[str]:
-    """Tabulate the jobs that would be submitted, and say how they were estimated."""
-    estimator, short = Estimator(study.checkpoints, True), 0
-    rows: dict[str, dict[Job | str, list[list[Task]]]] = defaultdict(lambda: defaultdict(list))  # of submitted jobs
-    for job, tasks in status.by_job(pending).items():
-        if (computed := status.may_compute(tasks)) and (job.group or not stage_named(tasks[0].stage).local):
-            named = job.group or not job.wildcards
-            rows[(job.group or job.rule).replace("_", " ", 1) if named else job.rule][job.group or job].append(computed)
-        else:
-            short += 1
-    yield "\nOn a cluster:"
-    yield f"{'job':<44}{'count':>6}{'GPUs':>6}{'GPU hours':>11}{'memory GB':>11}{'limit min':>11}"
+def _cluster_jobs(study: Study, lacking: list[ModelWork]) -> Iterator[str]:
+    """Tabulate the models' jobs, and say how they were estimated."""
+    site = checked_site(load_site())
+    estimator, requests = Estimator(study, site, remote=True), Requests(site, study.config.hardware.device, True)
+    yield "\nThe models' jobs on a cluster:"
+    yield f"{'job':<50}{'GPUs':>6}{'GPU hours':>11}{'memory GB':>11}{'limit min':>11}"
     gpu_hours = 0.0
-    for label, group in rows.items():
-        requests = [estimator.request(members, study.outdir) for members in group.values()]
-        gpus, asked = requests[0].gpus(1), [request.resources(1) for request in requests]
-        hours = gpus * requests[0].needs.gpu_seconds / 3600
+    for job, work in by_job(lacking).items():
+        needs = estimator.of_files(each.path for each in work)
+        gpus, asked = requests.gpus(needs), requests.of(needs)
+        hours = gpus * (needs.start_up + needs.gpu_seconds) / 3600
         gpu_hours += hours
-        memory, minutes = (max(request[name] for request in asked) for name in ("mem_mb", "runtime"))
-        yield f"{label:<44}{len(group):>6}{gpus:>6}{hours:>11.2f}{memory / 1000:>11.1f}{minutes:>11}"
-    yield f"\nJobs: {sum(map(len, rows.values()))} submitted, and {short} short ones on the submit node."
-    yield f"GPU hours: {Shown(gpu_hours):.1f}. Training that outlasts its limit is resubmitted and resumes."
+        yield f"{job:<50}{gpus:>6}{hours:>11.2f}{asked['mem_mb'] / 1000:>11.1f}{asked['runtime']:>11}"
+    yield f"\nGPU hours: {Shown(gpu_hours):.1f}. A job that outlasts its limit is resubmitted, and goes on."
     yield "\nHow this was estimated:"
-    yield estimator.method
+    yield METHOD.format(rates=estimator.rates, cpu=SLOW_CORE_FLOPS / 1e9, memory=site.memory_of_gpu())

@@ -32,7 +32,11 @@ def run(context: typer.Context) -> None:
             settings = not word.startswith("-")
         if settings:
             arguments[index] = nested(word)
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE, *arguments])
+    os.execv(sys.executable, snakemake_command(*arguments))
+
+
+def snakemake_command(*arguments: str) -> list[str]:
+    return [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE, *arguments]
 
 
 def plan(
@@ -44,11 +48,11 @@ def plan(
         Option(help="List a cluster's jobs. By default, with SLURM, a site.yaml, or a GPU that is not here."),
     ] = None,
 ) -> None:
-    """Show what is stale for some targets (by default figures), why, and the time and disk that they will need."""
+    """Show what the models must still do for some targets (by default figures), and the time and disk for that."""
     from icldyn.cli.preview import preview
     from icldyn.config.load import load_config
-    from icldyn.planning.study import TARGETS
-    from icldyn.stages.shared.stage import plan_study
+    from icldyn.study.products import TARGETS
+    from icldyn.study.study import Study
 
     words = [*(config or []), *context.args]
     targets = [word for word in words if "=" not in word] or ["figures"]
@@ -56,7 +60,8 @@ def plan(
         if target not in TARGETS:
             suggested = difflib.get_close_matches(target, TARGETS) or ["figures", "dynamics", "ode", "dyn04"]
             raise InputError(f"{target} is not the name of a figure, table or study; try {' or '.join(suggested)}")
-    print(preview(plan_study(load_config(_overrides(words, configfile))), targets, cluster))
+    study = Study(load_config(_overrides(words, configfile)))
+    print("\n".join(preview(study, targets, cluster)))
 
 
 def show_config(context: typer.Context, config: Settings = None, configfile: Files = None) -> None:

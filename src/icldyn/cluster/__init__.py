@@ -1,1 +1,1 @@
-"""What a job asks SLURM for, and what a killed run leaves in its queue."""
+"""A cluster's settings, what a job asks it for, and the check of its GPUs."""

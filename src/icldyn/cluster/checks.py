@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import platform
 import secrets
 import shlex
@@ -19,15 +18,14 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from icldyn.cluster.site import Site
-from icldyn.cluster.slurm import queued
+from icldyn.cluster.slurm import queued, submitting_environment
 from icldyn.errors import InputError
 from icldyn.store.atomic import write_text
 from icldyn.store.hashes import hash_value
-from icldyn.store.memo import SCRATCH
+from icldyn.store.workflow_run import NOTES
 
 MINUTES, MEMORY_MB = 15, 8000
 LATENCY_SECONDS = 60  # that a shared file system may take to show a node's file
-CURE = "To run without a GPU, set hardware.device to cpu. To try again once it is mended: icldyn check --profile slurm"
 
 Check = dict[str, Any]
 
@@ -45,8 +43,16 @@ def stored_check(site: Site | None) -> Check | None:
     return None
 
 
+def checked_site(site: Site) -> Site:
+    """Give the site the memory that ``icldyn check`` found on its GPUs, unless its own file gives less."""
+    gpu = (stored_check(site) or {}).get("gpu")
+    if not gpu:
+        return site
+    return site.model_copy(update={"gpu_memory_gb": min(site.gpu_memory_gb or math.inf, math.ceil(gpu["memory_gb"]))})
+
+
 def store_check(check: Check, site: Site | None) -> None:
-    """One that failed is forgotten, so that the next run checks again."""
+    """Note a check for the estimates. One that failed is forgotten."""
     with suppress(OSError, metadata.PackageNotFoundError):
         if has_failed(check):
             _note(site).unlink(missing_ok=True)
@@ -64,26 +70,21 @@ def describe_check(check: Check) -> list[str]:
     return [f"On {check['host']} ({check['device']}), with {versions}:", *verdicts]
 
 
-def check_as_job(
-    site: Site, device: str, compile_mode: str, announce: Callable[[str], None], prefix: str = "icldyn"
-) -> Check:
+def check_as_job(site: Site, device: str, compile_mode: str, announce: Callable[[str], None]) -> Check:
     """Submit it as the models' jobs are, and wait. ``announce`` is given the job's name first."""
     if not shutil.which("sbatch"):
         raise InputError("there is no sbatch here. Run this on a login node, or leave out --profile slurm")
-    name = f"{prefix}-check-{secrets.token_hex(4)}"
-    result, log = (SCRATCH.absolute() / f"{name}.{suffix}" for suffix in ("json", "log"))
+    name = f"icldyn-check-{secrets.token_hex(4)}"
+    result, log = (NOTES.absolute() / f"{name}.{suffix}" for suffix in ("json", "log"))
     options: dict[str, Any] = {"job-name": name, "output": log, "time": min(MINUTES, site.longest(True)), "nodes": 1}
     options |= {"mem": MEMORY_MB, "cpus-per-task": site.cpus, **site.placement(True), **dict([site.gpu_option(1)])}
-    command = shlex.join([sys.executable, "-m", "icldyn.stages.shared.check_device", device, compile_mode, str(result)])
+    command = shlex.join([sys.executable, "-m", "icldyn.cluster.check_device", device, compile_mode, str(result)])
     words = [*(f"--{option}={value}" for option, value in options.items()), *site.sbatch_args]
     result.parent.mkdir(parents=True, exist_ok=True)
     announce(name)
-    environment = {
-        key: value for key, value in os.environ.items() if not key.startswith("SLURM_") or key == "SLURM_CONF"
-    }
     submitted = subprocess.run(
         ["sbatch", "--parsable", "--export=ALL", *words, f"--wrap=HF_HUB_OFFLINE=1 {command}"],
-        env=environment,
+        env=submitting_environment(),
         capture_output=True,
         text=True,
         check=False,
@@ -114,19 +115,3 @@ def _wait(name: str, result: Path) -> None:
         with suppress(InputError):  # squeue may answer next time
             if deadline == math.inf and not queued(name):
                 pause, deadline = 1.0, time.monotonic() + LATENCY_SECONDS
-
-
-def check_cluster_once(site: Site, device: str, compiling: bool, prefix: str, say: Callable[[str], None]) -> None:
-    """For a run, before it downloads anything. A check that fell back to the CPU does not vouch for ``cuda``."""
-
-    def announce(name: str) -> None:
-        say(f"icldyn: first the job {name} checks a GPU node, once for this environment. It may wait in the queue")
-
-    if not (check := stored_check(site)) or (device == "cuda" and not check["gpu"]):
-        check = check_as_job(site, device, "auto" if compiling else "never", announce, prefix)
-        store_check(check, site)
-        say("\n".join(describe_check(check)))
-        if has_failed(check):
-            raise InputError(f"a GPU node failed its check, as above. {CURE}")
-    elif not check["gpu"]:
-        say(f"Warning: when it was checked, {check['verdicts']['device'][1]}")

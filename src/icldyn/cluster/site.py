@@ -16,6 +16,11 @@ from icldyn.locations import WORKFLOW
 
 # Where there is no limit. Shorter jobs are scheduled sooner, and training resumes.
 LONGEST_MINUTES = 24 * 60
+# Where neither the site's file nor SLURM says.
+USUAL_GPU_MEMORY_GB, USUAL_GPUS_PER_NODE = 40, 4
+# The least memory that each card is sold with, in GB, for a node whose GPUs are named by their type alone.
+CARDS = {"v100": 16, "t4": 16, "l4": 24, "a10": 24, "a30": 24, "a100": 40, "a40": 48, "a6000": 48, "l40": 48}
+CARDS |= {"l40s": 48, "h100": 80, "h800": 80, "gh200": 96, "h200": 141, "b200": 180}
 
 
 def _free_options(words: list[str]) -> list[str]:
@@ -50,8 +55,8 @@ class Site(Section):
     gpu_model: Word | None
     gres: StrictBool | Word | None
     sbatch_args: Options
-    gpu_memory_gb: Positive
-    gpus_per_node: Count
+    gpu_memory_gb: Positive | None
+    gpus_per_node: Count | None
     gpu_tflops: Positive | None
     cpus: Count
     max_minutes: Count | None
@@ -77,6 +82,26 @@ class Site(Section):
         partitions, qos = self.gpu_partition if on_gpu else self.cpu_partition, self.placement(on_gpu).get("qos")
         return self.max_minutes or min([LONGEST_MINUTES, *slurm.time_limits(partitions, qos, self.account)])
 
+    def memory_of_gpu(self) -> float:
+        """In GB: as given, or else the least that SLURM's names for the eligible GPUs tell of."""
+        named = [_memory_in_name(f"{kind} {features}") for kind, _, features in self._gpu_nodes()]
+        asked = _memory_in_name(f"{self.gpu_model} {self.gres} {self.constraint}")
+        return self.gpu_memory_gb or min(filter(None, named), default=asked or USUAL_GPU_MEMORY_GB)
+
+    def most_gpus(self) -> int:
+        """The most that one eligible node has."""
+        return self.gpus_per_node or max((count for _, count, _ in self._gpu_nodes()), default=USUAL_GPUS_PER_NODE)
+
+    def _gpu_nodes(self) -> list[tuple[str, int, str]]:
+        """The nodes that a job with GPUs may get: each one's type and number of GPUs, and its features."""
+        kind = self.gpu_option(1)[1].removeprefix("gpu:").removesuffix("1").rstrip(":")
+        wanted = set(re.findall(r"[\w.-]+", self.constraint or ""))
+        return [
+            (its_kind, count, features)
+            for its_kind, count, features in slurm.gpus_of_nodes(self.gpu_partition)
+            if kind in ("", its_kind) and (not wanted or wanted & set(features.split(",")))
+        ]
+
     def gpu_option(self, count: int) -> tuple[str, str]:
         """The option of sbatch that asks for so many, and its value."""
         if isinstance(self.gres, str):
@@ -98,6 +123,13 @@ class Site(Section):
                 found |= {"gres": value} if option == "gres" else {"gpu": gpus, "gpu_model": self.gpu_model}
             found["nodes"] = 1
         return found | {"slurm_extra": " ".join(extra) or None}
+
+
+def _memory_in_name(names: str) -> float | None:
+    """Read the least memory from names such as a100-80gb, gpu80g or h100."""
+    stated = re.findall(r"(?<![\d.])(\d{2,3})gb?(?![a-z])", names.lower())
+    cards = [CARDS[word] for word in re.findall(r"[a-z0-9]+", names.lower()) if word in CARDS]
+    return min(map(int, stated), default=None) or min(cards, default=None)
 
 
 def load_site(overridden: bool = True) -> Site:

@@ -1,6 +1,7 @@
 """Asking SLURM about its limits and its queue."""
 
 import getpass
+import os
 import re
 import subprocess
 import time
@@ -30,6 +31,33 @@ def queued(name: str) -> list[str]:
             jobs = (line.strip().partition(" ") for line in done.stdout.splitlines())
             return [number for number, _, full_name in jobs if full_name.startswith(name)]
     raise InputError(f"squeue failed ({done.stderr.strip()}), so the jobs named {name} may still be running")
+
+
+@cache
+def refusal(*options: str) -> str:
+    """Ask sbatch whether it would take a job with these options. Empty if it would, and otherwise its reason."""
+    command = ["sbatch", "--test-only", *options, "--wrap=true"]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=False, env=submitting_environment())
+    except OSError:
+        return "there is no sbatch here. Run this on a login node, or leave out --profile slurm"
+    return " ".join(done.stderr.split()) or f"sbatch exited with {done.returncode}" if done.returncode else ""
+
+
+def submitting_environment() -> dict[str, str]:
+    """This process's environment, without what a surrounding job has set, which sbatch would take for requests."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("SLURM_") or name == "SLURM_CONF"}
+
+
+def gpus_of_nodes(partitions: list[str]) -> list[tuple[str, int, str]]:
+    """List the type and number of GPUs, and the features, of each kind of node in these partitions or the default."""
+    found = []
+    for line in ask("sinfo", "--noheader", "--exact", "--format=%P|%G|%f").splitlines():
+        partition, gres, features = line.split("|", 2)
+        if partition.rstrip("*") in partitions or (not partitions and partition.endswith("*")):
+            gpus = re.findall(r"\bgpu:(?:([^:,(]+):)?(\d+)", gres)
+            found += [(kind, int(count), features) for kind, count in gpus]
+    return found
 
 
 def time_limits(partitions: list[str], qos: str | None, account: str | None) -> Iterator[int]:

@@ -83,6 +83,18 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
         raise InputError("the configuration is not valid:\n  " + "\n  ".join(problems)) from None
 
 
+def load_workflow_config(overrides: Mapping[str, Any], workflow: Any) -> Config:
+    """Load a Snakefile's ``config``, refusing what Snakemake would take in silence."""
+    for file in map(Path, workflow.configfiles):
+        if file.suffix != ".json" and file.is_file():
+            check_yaml(file)  # Snakemake keeps the last of two equal keys
+    config = load_config(overrides)
+    outdir = str(Path(config.outdir).expanduser())
+    if workflow.modifier.path_modifier.replace_prefix(outdir, "output") != outdir:
+        raise InputError("a module's prefix cannot move the results; set outdir in its config instead")
+    return config
+
+
 def _defined(study: Any) -> dict[str, list[str]]:
     """The names that the user defines, which other keys may refer to."""
     sections = study.items() if isinstance(study, Mapping) else ()

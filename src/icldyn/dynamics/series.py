@@ -1,12 +1,14 @@
 """A trajectory as a model sees it: codes, with the truth on the same scaled axis."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Categorical, Gaussian, Law, on_grid, rows_of
 from icldyn.dynamics.serialisation import Scale, chain_digits, chain_scale, encode, grid_edges, stretches
-from icldyn.dynamics.systems import System, Trajectory
+
+if TYPE_CHECKING:  # so that the systems are not in the key of all that reads a series
+    from icldyn.dynamics.systems import System, Trajectory
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Series:
     transition_matrix: Floats | None = None
     slope: Floats | None = None  # in each state, of the second variable's mean against the first variable, scaled
     prompts: Ints | None = None  # if each state has a scale of its own: the codes on each scale, and then −1
-    system: System | None = field(default=None, compare=False)  # if it is built in, and was simulated just now
+    system: "System | None" = field(default=None, compare=False)  # if it is built in, and was simulated just now
     origin: Origin | None = field(default=None, compare=False)  # from icldyn.simulate and open_results; not stored
 
     def __len__(self) -> int:
@@ -83,7 +85,7 @@ class Series:
         return replace(self, values=self.values[:states], codes=codes, scale=scale, law=law, slope=slope)
 
 
-def serialise(trajectory: Trajectory, digits: int, states: int | None = None) -> Series:
+def serialise(trajectory: "Trajectory", digits: int, states: int | None = None) -> Series:
     """Scale by the whole trajectory and then cut, so that a short series is a prefix of a long one."""
     values, matrix = trajectory.values, trajectory.transition_matrix
     scale = Scale.of(values) if matrix is None else chain_scale(len(matrix))

@@ -1,11 +1,15 @@
 """A forecaster on a series of any number of variables: on the whole stream if it is joint, or else on each alone."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from numpy.random import Generator
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.laws import Gaussian
+from icldyn.errors import InputError
 from icldyn.forecasters.forecast import Forecast, Observed
 from icldyn.forecasters.forecaster import Forecaster
 
@@ -25,6 +29,15 @@ def look_ahead(forecaster: Forecaster, past: Observed, steps: int, paths: int, r
         return forecaster.ahead(past, steps * past.variables, paths, rng)
     alone = [forecaster.ahead(past.variable(index), steps, paths, rng) for index in range(past.variables)]
     return Ahead(_in_turn([each.weights for each in alone]), alone[0].paths)
+
+
+@contextmanager
+def blaming(forecaster: str, series: object) -> Iterator[None]:
+    """Add to an error which forecaster raised it, and on which series."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"the forecaster {forecaster} failed on {series}, {error}") from error
 
 
 def _in_turn(by_variable: list[Floats]) -> Floats:

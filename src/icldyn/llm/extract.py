@@ -106,6 +106,24 @@ def extract_stretches(
     return join([parts[place] for place in sorted(parts)])
 
 
+def extract_series(
+    model: LanguageModel,
+    stretches: Sequence[tuple[Ints, int]],
+    progress: Progress,
+    n_states: int | None = None,
+    **options: Any,
+) -> HierarchyPDF:
+    """Predict a series of values or, given ``n_states``, of symbols. The workflow and ``icldyn.predict`` call this.
+
+    A chain has one stretch, and takes only the options ``prompt_format`` and ``chunk_size``.
+    """
+    if not n_states:
+        return extract_stretches(model, stretches, progress, **options)
+    ((states, _),) = stretches
+    chosen = {name: options[name] for name in ("prompt_format", "chunk_size")}
+    return extract_chain_pdfs(model, states, n_states, progress=progress, **chosen)
+
+
 def extract_chain_pdfs(
     model: LanguageModel,
     states: Sequence[int] | Ints,

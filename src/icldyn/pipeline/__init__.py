@@ -1,4 +1,4 @@
 """The first study from Python, with no results folder: simulate, predict, score, fit and plot.
 
-Each checks its arguments, and then calls the function that the stage of the same work calls.
+Each checks its arguments, and then calls the function that the workflow's script for the same work calls.
 """

@@ -143,16 +143,13 @@ def _read(
     settings: dict[str, Any],
     advance: Callable[[int], None],
 ) -> HierarchyPDF:
-    from icldyn.llm.extract import extract_chain_pdfs, extract_stretches
+    from icldyn.llm.extract import extract_series
 
     _refuse_unknown("a language model", settings, list(AS_THE_WORKFLOW))
     kinds = {"tolerance": float, "refinement": str, "full_every": Count | None, "chunk_size": Count | None}
     settings = {name: checked(name, kinds[name], value) for name, value in (AS_THE_WORKFLOW | settings).items()}
-    if series.symbols:
-        options = {"prompt_format": prompt_format, "chunk_size": settings["chunk_size"]}
-        return extract_chain_pdfs(model, series.codes, series.symbols, **options, progress=advance)
-    settings |= {"prompt_format": prompt_format, "view": view}
-    return extract_stretches(model, series.stretches(), advance, digits=series.digits, **settings)
+    settings |= {"prompt_format": prompt_format, "view": view, "digits": series.digits}
+    return extract_series(model, series.stretches(), advance, series.symbols, **settings)
 
 
 def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecaster:

@@ -18,7 +18,7 @@ from icldyn.dynamics.series import Origin, Series, serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.pipeline.arguments import checked, path_in
-from icldyn.planning.own_systems import inspect_system
+from icldyn.study.own_systems import inspect_system
 
 
 def simulate(system: str | Path, seed: int = 0, states: int = 200, digits: int = 2, **parameters: Any) -> Series:
@@ -88,5 +88,5 @@ def _from_file(file: Path, seed: int, states: int, digits: int, parameters: dict
         warnings.warn(notice.removeprefix("warning: "), stacklevel=3)
     if p_value < UNLIKELY:
         warnings.warn(f"the trajectory of {file} does not follow its law; check simulate against law", stacklevel=3)
-    origin = Origin.of_file(inspected.dependencies.version, parameters | {"horizon": horizon}, seed)
+    origin = Origin.of_file(inspected.users_code.version, parameters | {"horizon": horizon}, seed)
     return replace(series, origin=origin)

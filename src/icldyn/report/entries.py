@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from icldyn.analysis.ode.evidence import NO_MODEL
 from icldyn.analysis.product import Product
 from icldyn.analysis.rebuild import find_product
-from icldyn.store.records import Record
+from icldyn.store.seals import Record
 
 
 @dataclass(frozen=True)

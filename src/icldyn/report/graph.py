@@ -4,7 +4,7 @@ from collections import Counter
 from graphlib import TopologicalSorter
 from typing import Any
 
-from icldyn.store.records import Record
+from icldyn.store.seals import Record
 
 COLUMN, ROW = 170, 46  # pixels
 

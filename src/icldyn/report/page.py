@@ -7,7 +7,6 @@ from icldyn.report import outline, scale, verdicts
 from icldyn.report.entries import Entry
 from icldyn.report.graph import stage_graph
 from icldyn.store.formats.tables import Row
-from icldyn.store.lineage import ancestry
 from icldyn.store.records import ResultsFolder
 
 PAGE = "report/index.html"
@@ -36,7 +35,7 @@ def page(results: ResultsFolder, preset: str, tables: list[str], rows: dict[str,
     )
     environment.filters["rounded"] = rounded
     environment.globals |= {
-        "graph_of": lambda table: stage_graph(ancestry(results, [table])),
+        "graph_of": lambda table: stage_graph(results.ancestry([table])),
         "script_of": lambda table: data_path(table).removeprefix("report/") if is_traced(table) else None,
         "companions": lambda entry: [
             members[0]

@@ -9,9 +9,10 @@ from typing import Any
 
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.store.formats.tables import Row, words_of
-from icldyn.store.lineage import ancestry, describe, makers, seeds, sources_of
+from icldyn.store.lineage import describe, makers, seeds, sources_of
 from icldyn.store.naming import named, unquoted
-from icldyn.store.records import Record, ResultsFolder
+from icldyn.store.records import ResultsFolder
+from icldyn.store.seals import Record
 
 
 def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
@@ -19,7 +20,7 @@ def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
     record, rows = results.record(table), [*map(unquoted, rows)]
     tasks = {
         path: {"stage": task["stage"], "about": describe(task), "inputs": list(task["inputs"]), "model": _model(task)}
-        for path, task in ancestry(results, [table]).items()
+        for path, task in results.ancestry([table]).items()
     }
     columns = [name for name in rows[0] if name not in ("sources", "parts")] if rows else []
     data = {

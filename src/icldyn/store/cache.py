@@ -1,76 +1,72 @@
-"""Every finished task's files under its key, out of Snakemake's reach. The plain names are links to these."""
+"""Every result's files under its key, out of Snakemake's reach. The plain names are links to these."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from icldyn.errors import InputError
 from icldyn.store.atomic import link
-from icldyn.store.hashes import matches
-from icldyn.store.records import Record, ResultsFolder, read_record, write_sealed
-from icldyn.store.task import Task
+from icldyn.store.hashes import hash_value, matches
+from icldyn.store.records import read_record
+from icldyn.store.seals import Record, write_sealed
 
 CACHE = ".icldyn-cache"
 RECORD = "record.json"
 
 
 @dataclass(frozen=True)
-class Stored:
-    """A record, and where its outputs lie: in the cache, or under their plain names."""
+class Entry:
+    """A record, and where its outputs lie."""
 
     record: Record
     files: list[Path]
-
-    @classmethod
-    def in_place(cls, outdir: Path, record: Record) -> "Stored":
-        return cls(record, [outdir / name for name in record["outputs"]])
 
     def is_intact(self) -> bool:
         return all(map(matches, self.files, self.record["outputs"].values()))
 
 
+def workspace_suffix(output: str) -> str:
+    """How the name of a workspace ends, in which this file is being made."""
+    return f".work-{hash_value(output)[:8]}"
+
+
 class Cache:
     def __init__(self, outdir: Path) -> None:
-        self.outdir, self.root = outdir, outdir / CACHE
+        self.root = outdir / CACHE
 
     def folder(self, stage: str, key: str) -> Path:
         return self.root / stage / key[:24]
 
-    def workspace(self, task: Task) -> Path:
-        """Where a stage writes. What a stopped one wrote stays there, for it to go on from."""
-        return self.folder(task.stage, task.key).with_suffix(".work")
+    def workspace(self, stage: str, key: str, output: str) -> Path:
+        """The folder in which a result is made. What a stopped job wrote stays there, for the next to go on from.
 
-    def find(self, stage: str, key: str) -> Stored | None:
-        """Only if its files are whole: an edit under the plain name reaches them through the link."""
+        Two jobs may make one result at the same time under two names, so the output's name is part of the folder's.
+        """
+        return self.folder(stage, key).with_suffix(workspace_suffix(output))
+
+    def find(self, stage: str, key: str) -> Entry | None:
+        """The entry, if its files are whole: an edit under the plain name reaches them through the link."""
         entry = self.read(self.folder(stage, key))
         return entry if entry and entry.record["key"] == key and entry.is_intact() else None
 
-    def entries(self, stages: Iterable[str] = ("*",)) -> Iterator[Stored]:
-        """Whole or not."""
-        for stage in stages:
-            yield from filter(None, map(self.read, sorted(self.root.glob(f"{stage}/*/"))))
+    def entries(self, stage: str = "*") -> Iterator[Entry]:
+        """List the cache's entries, or one stage's, including those whose files are damaged."""
+        return filter(None, map(self.read, sorted(self.root.glob(f"{stage}/*/"))))
 
     @staticmethod
-    def read(folder: Path) -> Stored | None:
+    def read(folder: Path) -> Entry | None:
         with suppress(InputError):
             record = read_record(folder, RECORD)
-            return Stored(record, [folder / PurePosixPath(name).name for name in record["outputs"]])
+            return Entry(record, _files_in(folder, record))
         return None
 
-    def add(self, stored: Stored) -> Stored:
-        record, folder = stored.record, self.folder(stored.record["stage"], stored.record["key"])
-        files = [folder / PurePosixPath(name).name for name in record["outputs"]]
-        for source, file in zip(stored.files, files, strict=True):
+    def add(self, entry: Entry) -> None:
+        folder = self.folder(entry.record["stage"], entry.record["key"])
+        for source, file in zip(entry.files, _files_in(folder, entry.record), strict=True):
             link(source, file)
-        write_sealed(folder / RECORD, "record", record)
-        return Stored(record, files)
+        write_sealed(folder / RECORD, "record", entry.record)  # last, so that a killed job leaves nothing that counts
 
-    def place(self, entry: Stored, task: Task) -> None:
-        """Under the task's names, which may be new: renaming a checkpoint changes no key."""
-        record = entry.record | {"outputs": dict(zip(task.outputs, entry.record["outputs"].values(), strict=True))}
-        if "kept" in record and record["kept"]["made_by"]["version"] == task.code:  # the code has been changed back
-            del record["kept"]
-        ResultsFolder(self.outdir).write_record(record)  # first, or a killed job would leave files that look foreign
-        for file, name in zip(entry.files, task.outputs, strict=True):
-            link(file, self.outdir / name)
+
+def _files_in(folder: Path, record: Record) -> list[Path]:
+    return [folder / PurePosixPath(name).name for name in record["outputs"]]

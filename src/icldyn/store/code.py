@@ -1,4 +1,4 @@
-"""Hashes of the code that can change a stage's numbers."""
+"""Hashes of the code that can change a stage's numbers: its script, and all that the script imports."""
 
 import ast
 import hashlib
@@ -10,57 +10,73 @@ from importlib.util import cache_from_source, resolve_name
 from pathlib import Path
 from typing import Any
 
-from icldyn.locations import PACKAGE
+from icldyn.locations import PACKAGE, SCRIPTS
 from icldyn.store.atomic import write_text
 from icldyn.store.hashes import hash_value
 
 # No number passes through these but as a file's bytes or a hash, so no key covers them.
 PLUMBING = frozenset(
-    f"icldyn.{module}"
-    for module in (
-        *("cuda_faults", "errors", "hub", "locations", "progress"),
-        *("store.atomic", "store.code", "store.hashes", "store.records", "store.task"),
-    )
+    {
+        "icldyn",
+        "icldyn.cluster.check_device",
+        "icldyn.cuda_faults",
+        "icldyn.errors",
+        "icldyn.hub",
+        "icldyn.locations",
+        "icldyn.messages",
+        "icldyn.progress",
+        "icldyn.store.atomic",
+        "icldyn.store.code",
+        "icldyn.store.hashes",
+        "icldyn.store.job",
+        "icldyn.store.records",
+        "icldyn.store.user_code",
+        "icldyn.store.weights",
+    }
 )
-STAGES = "icldyn.stages"  # of each module in it, only ``run`` counts: planning, costs and checks make no result
-# Its built-in systems count only where they are named, as module:Class, or all as module:*. What is made from a
-# system's series need not name it, since the series' key is in its own.
-SYSTEMS = "icldyn.dynamics.systems"
 _MESSENGERS = ("icldyn.errors", "icldyn.progress")  # what is passed to their classes is only ever shown
 _SCANNER = Path(__file__).read_bytes()
 _LOG_LEVELS = ("debug", "info", "warning", "error", "exception")
 
 
+def script_module(stage: str) -> str:
+    """The name under which a stage's script is hashed."""
+    return f"scripts.{stage}"
+
+
+def all_scripts() -> list[str]:
+    return [script_module(file.stem) for file in SCRIPTS.glob("[a-z]*.py")]
+
+
 def code_hashes(modules: Iterable[str]) -> dict[str, str]:
-    """A hash of each of these modules and of every module of this package that importing them runs."""
+    """Hash these modules, and every module of this package that importing them runs. Empty ones are left out."""
     found: dict[str, str] = {}
     waiting = list(modules)
     while waiting:
-        if (module := waiting.pop()) not in found:
+        module = waiting.pop()
+        if module not in found:
             found[module], imports = _scan(module)
             waiting += imports
-    return dict(sorted(found.items()))
+    return {module: hashed for module, hashed in sorted(found.items()) if hashed}
 
 
 def code_version(modules: Iterable[str]) -> str:
     return hash_value(code_hashes(modules))
 
 
-def stage_code(stage: str) -> str:
-    """The installed version of a stage that imports nothing by name."""
-    return code_version([f"{STAGES}.{stage}"])
-
-
 def changed_modules(recorded: dict[str, str]) -> list[str]:
-    """Those that are installed with other code than a record names, or not at all."""
-    keyed = {module: hashed for module, hashed in recorded.items() if module not in PLUMBING}
-    return [
-        module for module, hashed in keyed.items() if not module_file(module).exists() or _scan(module)[0] != hashed
-    ]
+    """List those that are installed with other code than a record names, or not at all."""
+    return [module for module, hashed in recorded.items() if not _exists(module) or _scan(module)[0] != hashed]
+
+
+def reread_code() -> None:
+    """Forget the hashes that this process has taken, so that a later edit shows."""
+    _scan.cache_clear()
 
 
 def module_file(module: str) -> Path:
-    stem = PACKAGE.joinpath(*module.partition(":")[0].split(".")[1:])
+    top, *parts = module.split(".")
+    stem = (SCRIPTS if top == "scripts" else PACKAGE).joinpath(*parts)
     return stem / "__init__.py" if (stem / "__init__.py").exists() else stem.with_suffix(".py")
 
 
@@ -75,8 +91,9 @@ def _scan(module: str) -> tuple[str, list[str]]:
 
     Parsing would take much of a short job's time, so the answer is noted beside the bytecode, under the text's hash.
     """
-    source = (file := module_file(module)).read_bytes()
-    note = Path(cache_from_source(str(file))).with_suffix(f".{hash_value(module)[:8]}.json")
+    file = module_file(module)
+    source = file.read_bytes()
+    note = Path(cache_from_source(str(file))).with_suffix(".json")
     text = hashlib.sha256(_SCANNER + source).hexdigest()
     try:
         hashed, names = json.loads(note.read_bytes())[text]
@@ -84,61 +101,22 @@ def _scan(module: str) -> tuple[str, list[str]]:
         hashed, names = _parse(source, module, file.name == "__init__.py")
         with suppress(OSError):
             write_text(note, json.dumps({text: [hashed, names]}))
-    return hashed, [name for name in names if _is_module(PACKAGE, name)]
+    return hashed, [name for name in names if _exists(name)]
 
 
 @cache
-def _is_module(package: Path, name: str) -> bool:
-    return module_file(name).exists()
+def _exists(module: str) -> bool:
+    return module_file(module).exists()
 
 
 def _parse(source: bytes, module: str, is_package: bool) -> tuple[str, list[str]]:
-    module, _, system = module.partition(":")
-    tree, parent = ast.parse(source), module.rpartition(".")[0]
+    """Hash a module's text, and name what it may import. A module with only a docstring has no hash."""
+    tree = ast.parse(source)
     tree = _Silenced(tree).visit(tree)
-    if module == SYSTEMS and system != "*":
-        tree.body = _without_other_systems(tree.body, system)
-    if parent == STAGES and not is_package:
-        tree.body = _without_declaration(tree.body)
-    names = {parent, *_imported(tree, module if is_package else parent)}
-    return tree_hash(tree), sorted(
-        name for name in names if name.partition(".")[0] == "icldyn" and name not in PLUMBING
-    )
-
-
-def _without_declaration(body: list[ast.stmt]) -> list[ast.stmt]:
-    """A stage's statements, without those that only its ``STAGE`` leads to, and not its ``run``."""
-    statements: list[tuple[ast.stmt, str | None]] = []  # with the name that each defines
-    for node in body:
-        match node:
-            case ast.ImportFrom(source, names, level):
-                statements += [(ast.ImportFrom(source, [each], level), each.asname or each.name) for each in names]
-            case ast.Import([each]):
-                statements.append((node, each.asname or each.name.partition(".")[0]))
-            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
-                statements.append((node, name))
-            case _:
-                statements.append((node, None))
-
-    def led_to(names: set[str | None]) -> set[str | None]:
-        nodes = (inner for node, defined in statements if defined in names for inner in ast.walk(node))
-        named = {node.id for node in nodes if isinstance(node, ast.Name)}
-        return names if named <= names else led_to(names | named)
-
-    used = led_to({"run"} | ({defined for _, defined in statements} - led_to({"STAGE"})))
-    return [node for node, defined in statements if defined in used]
-
-
-def _without_other_systems(body: list[ast.stmt], name: str) -> list[ast.stmt]:
-    """The built-in systems go, but for the class of this name and any whose code what stays refers to."""
-    classes = (node for node in body if isinstance(node, ast.ClassDef) and node.name != name)
-    others = {node for node in classes if "built_in" in map(_callee, node.decorator_list)}
-    while True:
-        kept = [node for node in body if node not in others]
-        named = {inner.id for node in kept for inner in ast.walk(node) if isinstance(inner, ast.Name)}
-        if not (wanted := {node for node in others if node.name in named}):
-            return kept
-        others -= wanted
+    parent = module.rpartition(".")[0]
+    names = {parent, *_imported(tree, module if is_package else parent)} - PLUMBING
+    hashed = "" if all(map(_is_docstring, tree.body)) else tree_hash(tree)
+    return hashed, sorted(name for name in names if name.startswith("icldyn."))
 
 
 class _Silenced(ast.NodeTransformer):

@@ -30,7 +30,3 @@ def has_crlf(path: Path, sha256: str) -> bool:
 
 def matches(path: Path, sha256: str) -> bool:
     return path.is_file() and (hash_file(path) == sha256 or has_crlf(path, sha256))
-
-
-def task_key(stage: str, params: Any, code: str, input_keys: dict[str, str]) -> str:
-    return hash_value([stage, params, code, input_keys])

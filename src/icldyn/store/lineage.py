@@ -3,9 +3,10 @@
 import json
 from typing import Any
 
+from icldyn.store.earlier import OTHERS_PARTS
 from icldyn.store.formats.tables import Row
-from icldyn.store.records import Record, ResultsFolder
-from icldyn.store.releases import OTHERS_PARTS
+from icldyn.store.records import ResultsFolder
+from icldyn.store.seals import Record
 
 PROMPT_SHOWN = 36
 
@@ -31,17 +32,6 @@ def makers(results: ResultsFolder, record: Record) -> dict[str, str]:
     return {name: path for path in record["inputs"] for name in results.record(path)["outputs"]}
 
 
-def ancestry(results: ResultsFolder, paths: list[str]) -> dict[str, Record]:
-    """The records of these tasks and of all above them, nearest first."""
-    found: dict[str, Record] = {}
-    waiting = list(paths)
-    while waiting:
-        if (path := waiting.pop(0)) not in found:
-            found[path] = results.record(path)
-            waiting += found[path]["inputs"]
-    return found
-
-
 def seeds(results: ResultsFolder, record: Record) -> dict[str, int | None]:
     """For each input of a table, the seed of the series or the training behind it.
 
@@ -58,7 +48,7 @@ def seeds(results: ResultsFolder, record: Record) -> dict[str, int | None]:
     }
 
     def seed(path: str) -> int | None:
-        above = (task["params"] for task in ancestry(results, [path]).values())
+        above = (task["params"] for task in results.ancestry([path]).values())
         found = {params["seed"] for params in above if "seed" in params}
         return found.pop() if len(found) == 1 else None
 
@@ -74,7 +64,7 @@ def describe(record: Record) -> dict[str, str]:
     """What a reader wants to know of one task, as labelled phrases."""
     hidden = ("evidence", "module", "layout", "geometry", "table_version", "value_column", "tables", "sources")
     known = {name: value for name, value in (record["params"] | record["facts"]).items() if name not in hidden}
-    known |= {"replay": None, "opened": ", ".join(list(known.get("opened", ()))[1:]) or None}
+    known |= {"replay": None, "gave": None, "opened": ", ".join(list(known.get("opened", ()))[1:]) or None}
     if len(known.get("prompt", "")) > PROMPT_SHOWN:
         known["prompt"] = known["prompt"][:PROMPT_SHOWN] + "…"
     run, packages, kept = record["run"], record["run"]["packages"], record.get("kept")

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from icldyn.store.formats.tables import Row, cell, number, words_of
-from icldyn.store.records import Record
+from icldyn.store.seals import Record
 
 EDGES = {"band_lo": ", lower edge of its band", "band_hi": ", upper edge of its band"}
 

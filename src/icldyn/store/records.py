@@ -1,88 +1,68 @@
-"""The record of a finished task: what was asked, what was read and written, and when and where it ran."""
+"""Records and the manifest.
 
-import json
+A *record* says how some files were made: with which settings and code, from which inputs, and when and where. It lies
+in ``records/``, under the name of its first output. The *manifest* says what the latest run's configuration asks for.
+"""
+
 import re
-from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from icldyn.errors import InputError
-from icldyn.store.atomic import write_text
-from icldyn.store.code import code_hashes
+from icldyn.store import earlier
 from icldyn.store.hashes import hash_value, matches
-from icldyn.store.task import Facts, Task
+from icldyn.store.seals import VERSION, LaterFormat, Record, read_sealed, sealed, write_sealed
+from icldyn.user_python.opened import Signature, signature
 
-VERSION = 2
 MANIFEST = "manifest.json"
 DOWNLOADS = "downloads"  # the authors' files
 JOBS = ".jobs"  # logs, notes and the lock
 
-Record = dict[str, Any]
-
-
-class LaterFormat(InputError):
-    """A later release wrote it."""
+Settings = dict[str, Any]  # JSON: all that decides a result, but for the code and the inputs
+Facts = dict[str, Any]  # what a stage found out as it ran, for its record
 
 
 def record_path(output: str) -> str:
     return f"records/{output}.json"
 
 
-def sealed(kind: str, content: Record) -> Record:
-    """With the hash of its own content, so that an edit shows."""
-    body = json.loads(json.dumps({"format": f"icldyn.{kind}", "version": VERSION, **content}))
-    body.pop("seal", None)
-    return {**body, "seal": hash_value(body)}
-
-
-def write_sealed(path: Path, kind: str, content: Record) -> None:
-    write_text(path, json.dumps(sealed(kind, content), indent=1, ensure_ascii=False) + "\n")
-
-
-def read_sealed(outdir: Path, name: str) -> Record:
-    try:
-        content = json.loads((outdir / name).read_bytes())
-        seal = content.pop("seal")
-    except FileNotFoundError:
-        raise InputError(f"{name} is missing") from None
-    except (ValueError, KeyError, AttributeError, TypeError, IsADirectoryError):
-        raise InputError(f"{name} is not a readable record") from None
-    if hash_value(content) != seal:
-        raise InputError(f"{name} was edited: it does not match its seal")
-    if content["version"] > VERSION:
-        raise LaterFormat(f"{name} has format version {content['version']}, and this icldyn reads up to {VERSION}")
-    return {**content, "seal": seal}
+def key_of(stage: str, settings: Settings, code: dict[str, str], read: list[str]) -> str:
+    """The name of a result in the cache. ``code`` has each module's hash, and ``read`` each input's."""
+    return hash_value([stage, settings, code, read])
 
 
 def read_record(folder: Path, name: str) -> Record:
-    """Files are moved and deleted on a record's word, and somebody else may have written it."""
+    """Read a record of any release, in today's form. The answer is shared, so it must not be changed."""
+    return _read_record(folder, name, signature(folder / name))
+
+
+@lru_cache(maxsize=100_000)
+def _read_record(folder: Path, name: str, _: Signature) -> Record:
     record = read_sealed(folder, name)
+    # Files are deleted on a record's word, and somebody else may have written it.
     paths = map(PurePosixPath, [*record.get("outputs", ()), *record.get("inputs", ())])
-    plain = re.fullmatch(r"\w+ [0-9a-f]{64}", f"{record.get('stage')} {record.get('key')}")
-    if not plain or not record.get("outputs") or any(path.is_absolute() or ".." in path.parts for path in paths):
+    leads_outside = any(path.is_absolute() or ".." in path.parts for path in paths)
+    has_plain_names = re.fullmatch(r"\w+ [0-9a-f]{64}", f"{record.get('stage')} {record.get('key')}")
+    if leads_outside or not has_plain_names or not record.get("outputs"):
         raise InputError(f"{name} is not a record of files in its folder")
+    if record["version"] < VERSION:
+        key, record = earlier.key_of(record), earlier.upgraded_record(record)
+    else:
+        key = key_of(record["stage"], record["params"], record["code"]["modules"], record["read"])
+    if key != record["key"]:
+        raise InputError(f"{name} was edited: its key does not follow from its content")
     return record
 
 
-def new_record(task: Task, inputs: dict[str, str], outputs: Iterable[str], facts: Facts, run: Record) -> Record:
-    """``inputs`` and ``outputs`` are the files' hashes."""
-    content = {
-        "stage": task.stage,
-        "key": task.key,
-        "params": task.params,
-        "code": {"version": task.code, "modules": code_hashes(task.modules)},
-        "inputs": {name: {"key": key, "sha256": inputs[name]} for name, key in task.inputs.items()},
-        "outputs": dict(zip(task.outputs, outputs, strict=True)),
-        "facts": facts,
-        "run": run,
-    }
-    return sealed("record", content)
+@lru_cache(maxsize=8)
+def _read_manifest(outdir: Path, _: Signature) -> Record:
+    return read_sealed(outdir, MANIFEST)
 
 
 def path_of(record: Record) -> str:
-    """A task goes by its first output."""
+    """The first output, by which a record is known."""
     return str(next(iter(record["outputs"])))
 
 
@@ -91,7 +71,7 @@ def hash_of(record: Record) -> str:
 
 
 def is_table(record: Record) -> bool:
-    """A figure's or a plain one."""
+    """Whether it is of a figure or a plain table."""
     return "product" in record["params"]
 
 
@@ -99,9 +79,11 @@ def is_figure(record: Record) -> bool:
     return is_table(record) and len(record["outputs"]) > 1
 
 
-def made_from(record: Record, inputs: dict[str, str]) -> bool:
-    """Whether the task read files of these hashes."""
-    return all(record["inputs"][name]["sha256"] == sha256 for name, sha256 in inputs.items())
+def model_work(settings: Settings) -> str | None:
+    """Say what dear work these settings are of: an ``extraction`` by a language model, a ``training``, or neither."""
+    if "checkpoint" in settings:
+        return "extraction"
+    return "training" if "training" in settings else None
 
 
 class ResultsFolder:
@@ -115,21 +97,27 @@ class ResultsFolder:
 
     @classmethod
     def existing(cls, outdir: Path) -> "ResultsFolder":
+        """Open a folder that must hold results, of this release or an earlier one."""
         if not (outdir / "records").is_dir() and not (outdir / MANIFEST).exists():
             raise InputError(f"{outdir} is not a results folder: it has no records/")
-        try:
-            read_sealed(outdir, MANIFEST)
-        except LaterFormat as error:
-            raise LaterFormat(f"{outdir} is from a later release: {error}") from None
-        except InputError:
-            pass  # the records say enough without it
-        return cls(outdir)
+        folder = cls(outdir)
+        _ = folder.manifest  # which refuses a later release's
+        return folder
 
     def find(self, path: str) -> Record | None:
-        """The record of this task, if it has a sound one. A stray copy of another's is none."""
+        """The record of this file, if it has a sound one. A stray copy of another's is none."""
         with suppress(InputError):
-            return record if path_of(record := self.record(path)) == path else None
+            record = self.record(path)
+            return record if path_of(record) == path else None
         return None
+
+    def maker(self, name: str) -> Record | None:
+        """The record that has this file among its outputs. Those of one record lie side by side."""
+        if record := self.find(name):
+            return record
+        folder = PurePosixPath(name).parent
+        beside = (self.find(str(folder / file.stem)) for file in (self.outdir / "records" / folder).glob("*.json"))
+        return next((record for record in beside if record and name in record["outputs"]), None)
 
     @cached_property
     def records(self) -> dict[str, Record]:
@@ -138,43 +126,52 @@ class ResultsFolder:
         return {path: record for path in paths if (record := self.find(path))}
 
     @cached_property
-    def recorded(self) -> set[str]:
-        """Every output that a record names."""
-        return {name for record in self.records.values() for name in record["outputs"]}
-
-    @cached_property
     def manifest(self) -> Record | None:
-        """What the latest run planned."""
-        with suppress(InputError):
-            return read_sealed(self.outdir, MANIFEST)
-        return None
+        """The manifest, in today's form. None if it is missing or damaged: the records say enough without it."""
+        try:
+            manifest = _read_manifest(self.outdir, signature(self.outdir / MANIFEST))
+        except LaterFormat as error:
+            raise LaterFormat(f"{self.outdir} is from a later release: {error}") from None
+        except InputError:
+            return None
+        return manifest if manifest["version"] == VERSION else earlier.upgraded_manifest(manifest, self.find)
 
-    @cached_property
-    def lacking(self) -> set[str]:
-        """What the latest run planned, and is not there."""
-        return set(self.manifest["keys"] if self.manifest else ()) - self.records.keys()
+    def is_configured(self, path: str) -> bool:
+        """Whether the latest run's configuration names this file. With no manifest, every file counts as named."""
+        return not self.manifest or path in self.manifest["settings"]
 
     def is_intact(self, record: Record) -> bool:
         return all(self.matches(name, sha256) for name, sha256 in record["outputs"].items())
 
-    def replaced_input(self, record: Record) -> str | None:
-        """An input that has been made again since, with another result."""
-        for name, entry in record["inputs"].items():
-            if (above := self.find(name)) and (above["key"], hash_of(above)) != (entry["key"], entry["sha256"]):
-                return str(name)
-        return None
+    def ancestry(self, paths: list[str]) -> dict[str, Record]:
+        """Collect the records of these files and of all above them, nearest first. Missing ones are passed over."""
+        found: dict[str, Record] = {}
+        waiting = list(paths)
+        for path in waiting:
+            if path not in found and (record := self.find(path)):
+                found[path] = record
+                waiting += record["inputs"]
+        return found
+
+    def unfinished(self) -> list[str]:
+        """List what the latest run was asked for, and has not made."""
+        requested = self.manifest["requested"] if self.manifest else []
+        return [path for path in requested if not self.find(path) or self.staleness(path)]
 
     def _staleness(self, path: str) -> str | None:
-        """Why a recorded task is out of date, if it is. This reads the records alone."""
+        """Say why a recorded file is out of date, if it is. This reads only the records and the manifest."""
         record = self.record(path)
-        if self.manifest and path not in self.manifest["keys"]:
+        if not self.is_configured(path):
             return "the latest run's configuration does not make it"
-        if name := self.replaced_input(record):
-            return f"it was made from another version of {name}"
-        if self.manifest and self.manifest["keys"][path] != record["key"]:
-            return "the latest run in this folder had another configuration or code for it"
-        name = next((name for name in record["inputs"] if self.find(name) and self.staleness(name)), None)
-        return name and f"it was made from {name}, which is stale"
+        inputs = {name: found for name in record["inputs"] if (found := self.find(name))}
+        for name, found in inputs.items():
+            if hash_of(found) != record["inputs"][name]["sha256"]:
+                return f"it was made from another version of {name}"
+        if self.manifest and self.manifest["settings"][path] != record["settings"]:
+            return "the latest run in this folder had other settings for it"
+        if self.manifest and not record["code"]["modules"].items() <= self.manifest["code"].items():
+            return "the latest run in this folder had other code for it"
+        return next((f"it was made from {name}, which is stale" for name in inputs if self.staleness(name)), None)
 
     def write_record(self, record: Record) -> None:
         if self.find(path_of(record)) != sealed("record", record):

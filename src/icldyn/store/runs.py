@@ -1,6 +1,7 @@
-"""What was run, and in which files it lies. The planner writes these into records, and the analysis reads them."""
+"""What was run, and in which files it lies. Records hold these, and the analysis reads them."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.prompts import View
@@ -42,15 +43,14 @@ class Run:
     swept_value: float | None = None
     control: str = ""  # the system that this one alters up to halfway; its own name, if it is such a control
     paths: str = ""  # that the model drew
-    ahead: dict[str, str] = field(
-        default_factory=dict
-    )  # the forecasters' predictions of the same states, and the truth
+    ahead: dict[str, str] = field(default_factory=dict)  # forecasters' predictions of the same states, and the truth
     surrogates: str = ""
     joint: str = ""  # the model's joint law of two variables
     dimension: str = ""  # of a flow of dysts
     variables: int = 1
     view: View = "joint"
     scaling: str = "whole range"  # or past
+    further: dict[str, str] = field(default_factory=dict)  # the files of stages that have no field above, by stage
 
     @property
     def numbers(self) -> int:
@@ -101,6 +101,16 @@ class EvaluatedSolver:
     log: str = ""
     control: bool = False  # of another recipe than the run's, and shown only beside the controls
     hidden: bool = False  # its equation is known only from the examples
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """How to train a solver. None of it is in any key."""
+
+    label: str
+    device: str
+    compile: Any  # auto or never
+    checkpoint_seconds: float
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """A user's Python file and all that it reads: their hashes for a key, and their content for a record.
 
 A key covers what the file read when it was tried. A job may read more, such as a file for one seed. Its record lists
-that too, and holds only while those files are unchanged.
+that too, and holds only while those files are unchanged. No watch sees everything, so a record also holds only while
+the trial gives the same numbers.
 """
 
 import ast
@@ -16,60 +17,70 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+import numpy as np
+
 from icldyn.errors import InputError
 from icldyn.store.atomic import write_bytes
 from icldyn.store.code import tree_hash
 from icldyn.store.hashes import hash_value
 from icldyn.store.model_files import content_hash
-from icldyn.store.records import Record
-from icldyn.store.task import Facts
+from icldyn.store.records import Facts
+from icldyn.store.seals import Record
 from icldyn.user_python.opened import Opened, Signature, signature, watching
 from icldyn.user_python.places import is_users
 
 T = TypeVar("T")
 MOST_KEPT_BYTES = 256_000  # of data files, in one record
-UNKNOWN = "changed as it was read"  # no file has this hash, so the task is computed again
+UNKNOWN = "changed as it was read"  # no file has this hash, so the result is computed again
 
 
 @dataclass(frozen=True)
-class Dependencies:
-    """``hashes`` has the file first. A name is relative to the file's folder, unless it lies outside the project."""
+class UsersCode:
+    """A user's file, as its trial found it.
+
+    ``hashes`` has the file first, and then all that it read. A name is relative to the file's folder, unless it lies
+    outside the project.
+    """
 
     file: Path
     hashes: dict[str, str]
     outputs: frozenset[Path]  # what the code writes
+    gave: str  # a hash of the trial's numbers
+    replayable: bool  # its records keep its data files, for the deep audit
 
     @property
     def version(self) -> str:
-        """It ignores comments, docstrings, layout and where the project lies."""
+        """A hash that ignores comments, docstrings, layout and where the project lies."""
         (_, main), *others = self.hashes.items()
         return hash_value([main, dict(others)])
 
-    @property
-    def options(self) -> dict[str, Any]:
-        """Of a task that runs the file."""
-        return {"file": str(self.file), "opened": self.hashes, "written": sorted(map(str, self.outputs))}
+
+def hash_numbers(*arrays: Any) -> str:
+    """Hash arrays to six significant digits, so that another processor's rounding does not show."""
+    return hash_value([f"{number:.5e}" for array in arrays for number in np.ravel(array).tolist()])
 
 
-def tried(file: Path, trial: Callable[[], T], settings: Iterable[Any] = ()) -> tuple[T, Dependencies]:
-    """The answer of a trial that runs the file, and what it read.
+def tried(
+    file: Path, trial: Callable[[], tuple[T, str]], settings: Iterable[Any] = (), replayable: bool = True
+) -> tuple[T, UsersCode]:
+    """Make a trial that runs the file, and see what it reads. The trial gives its answer and a hash of its numbers.
 
     If it touches more than Python's sources, it is made twice. What changes meanwhile is the code's own output,
     whichever program wrote it, and a cache that the first trial filled is an input, as in every later run.
     """
     with watching() as opened:
-        answer = trial()
+        answer, gave = trial()
     inputs, outputs = _inputs(file, opened, settings), set[Path]()
     if opened.written or any(path.suffix != ".py" for path in inputs):
         first, before = opened, {path: signature(path) for path in inputs}
         with watching() as opened:
-            answer = trial()
+            answer, gave = trial()
         inputs = _inputs(file, opened, settings)
         changed = {path for path in inputs if path.suffix != ".py" and not _held_still(path, opened, before)}
         outputs = changed | opened.written | (first.written - opened.read.keys())
     folder = file.resolve().parent
     hashes = {_name(path, folder): _hash(path) for path in inputs if path not in outputs}
-    return answer, Dependencies(file, hashes, frozenset(outputs))
+    return answer, UsersCode(file, hashes, frozenset(outputs), gave, replayable)
 
 
 def _inputs(file: Path, opened: Opened, settings: Iterable[Any] = ()) -> list[Path]:
@@ -85,29 +96,32 @@ def _held_still(path: Path, opened: Opened, before: dict[Path, Signature]) -> bo
 
 
 @contextmanager
-def recording(options: dict[str, Any], facts: Facts, with_data: bool) -> Iterator[None]:
-    """Add to ``facts`` what the block read, which must be what the task was planned with.
+def recording(code: UsersCode | None) -> Iterator[Facts]:
+    """Yield facts, which are filled with what the block read once it has ended. That must be what the trial read.
 
     A module may be edited once it is loaded, as it may well be in a long training.
     """
-    file, hashes = Path(options["file"]), dict(options["opened"])
+    if code is None:
+        yield {}
+        return
+    file, hashes, facts = code.file, dict(code.hashes), Facts()
     folder = file.resolve().parent
     planned = {_absolute(folder / name): known for name, known in hashes.items()}
     before, sources = {path: signature(path) for path in planned}, _sources(folder, hashes)
     if changed := changed_file(hashes, file):
         raise InputError(f"{changed} changed after the run began; run the workflow again")
     with watching() as opened:
-        yield
-    outputs = opened.written | set(map(Path, options["written"]))
+        yield facts
+    outputs = opened.written | code.outputs
     for path in planned.keys() - outputs:
         as_planned = path.is_dir() or opened.read.get(path, [before[path]]) == [before[path]]
         if not as_planned or (path.suffix != ".py" and _hash(path) != planned[path]):
             raise InputError(f"{path} changed while {file} was running; run the workflow again")
     further = (path for path in _inputs(file, opened) if path not in planned and path not in outputs)
     hashes |= {_name(path, folder): _hash(path) if _held_still(path, opened, {}) else UNKNOWN for path in further}
-    sources |= _sources(folder, hashes.keys() - options["opened"].keys())
-    facts |= {"file": file.resolve().name, "opened": hashes, "sources": sources}
-    if with_data:
+    sources |= _sources(folder, hashes.keys() - code.hashes.keys())
+    facts |= {"file": file.resolve().name, "opened": hashes, "sources": sources, "gave": code.gave}
+    if code.replayable:
         data = _small_files(folder, [name for name in hashes if name not in sources and (folder / name).is_file()])
         facts["replay"] = {"folder": str(folder), "cwd": str(Path.cwd()), "data": data}
 
@@ -122,15 +136,28 @@ def changed_file(hashes: dict[str, str], file: Path) -> Path | None:
     return next((path for path, known in zip(paths, hashes.values(), strict=False) if _hash(path) != known), None)
 
 
-def outdated_by(record: Record, options: dict[str, Any]) -> Path | None:
-    """A file that the recorded task read, and that has changed."""
-    return changed_file(record["facts"].get("opened", {}), Path(options["file"])) if "opened" in options else None
+def outdated_by(record: Record, code: UsersCode | None) -> str:
+    """Say what has changed since the record was made that its key does not show. Empty if nothing has."""
+    facts = record["facts"]
+    if code is None:
+        return ""
+    if file := changed_file(facts.get("opened", {}), code.file):
+        return f"{file} has the hash {_hash(file)}"
+    return "" if facts.get("gave", code.gave) == code.gave else f"the trial gives {code.gave}"
 
 
 @contextmanager
 def replaying(facts: Facts) -> Iterator[Path]:
-    """The recorded file, in a copy of its project, which is the working folder meanwhile."""
+    """Yield the recorded file, in its project, which is the working folder meanwhile.
+
+    If the project has changed or is not here, a copy is made from the record. That lacks what no watch could see.
+    """
     replay = {"folder": "/", "cwd": "/", "data": {}} | facts.get("replay", {})
+    original = Path(replay["folder"], facts["file"])
+    if "opened" in facts and Path(replay["cwd"]).is_dir() and not changed_file(facts["opened"], original):
+        with chdir(replay["cwd"]):
+            yield original
+        return
     contents = {name: text.encode() for name, text in facts["sources"].items()}
     contents |= {name: base64.b64decode(data) for name, data in replay["data"].items()}
     with TemporaryDirectory() as scratch:

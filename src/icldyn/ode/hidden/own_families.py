@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from icldyn.errors import InputError
-from icldyn.ode.hidden.families import Distribution, Family, uniform
+from icldyn.ode.hidden.families import FAMILIES, Distribution, Family, uniform
 from icldyn.ode.hidden.prompts import draw_problems, training_prompts
 from icldyn.ode.hidden.truth import vector_field
 from icldyn.ode.streams import CPU, stream
@@ -20,6 +20,11 @@ from icldyn.user_python.script import Script
 
 REQUIRED, OPTIONAL = ("field", "PARAMETERS", "INITIAL", "T_END"), ("TITLE", "POINTS", "NOISE")
 FEWEST_POINTS, MOST_POINTS, MOST_VARIABLES = 4, 256, 8
+
+
+def family_of(name: str, file: Path | None) -> Family:
+    """The family that a user's file defines, or else the built-in one of this name."""
+    return load_family(file) if file else FAMILIES[name]
 
 
 def load_family(file: Path) -> Family:
@@ -74,8 +79,11 @@ def _distributions(file: Path, section: str, given: Any) -> dict[str, Distributi
     return found
 
 
-def try_family(file: Path) -> None:
-    """Raise what a training would, and refuse a field that mixes up the problems which it is given together."""
+def try_family(file: Path) -> list[np.ndarray]:
+    """Raise what a training would, and refuse a field that mixes up the problems which it is given together.
+
+    Returns the numbers that the file gave, by which a change to it shows.
+    """
     family, generator = load_family(file), stream(CPU, "trial")
     count = MOST_VARIABLES + 3  # no axis of this length can be taken for the variables'
     parameters, initial = draw_problems(family, count, 1, generator)
@@ -98,3 +106,4 @@ def try_family(file: Path) -> None:
     if not torch.allclose(together, alone, rtol=1e-9, atol=1e-12, equal_nan=True):
         raise InputError(f"field in {file} mixes up its problems. {advice}")
     training_prompts(family, 256, 4, generator)
+    return [np.array([family.t_end, family.points, family.noise]), parameters.numpy(), initial.numpy(), alone.numpy()]

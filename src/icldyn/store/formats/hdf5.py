@@ -54,4 +54,4 @@ def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
             file.visititems(collect)
             return arrays, json.loads(file.attrs["metadata"])
     except (OSError, KeyError, RuntimeError) as error:
-        raise InputError(f"cannot read {path} ({error}). Run the workflow again to rebuild it.") from error
+        raise InputError(f"cannot read {path} ({error}). Move it away, and run the workflow again.") from error

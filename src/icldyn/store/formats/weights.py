@@ -28,11 +28,3 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
     if description["version"] > VERSION:
         raise InputError(f"{path} has format version {description['version']}, and this icldyn reads up to {VERSION}")
     return description
-
-
-def saved_step(checkpoint: Path) -> int:
-    """How far a training has got; 0 if it has no readable checkpoint."""
-    try:
-        return int(read_header(checkpoint, "checkpoint")["step"])
-    except InputError:
-        return 0

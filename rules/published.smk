@@ -1,0 +1,101 @@
+# The authors' files have no seeds, so after the first rule each is a job of its own.
+imported = dynamics.imported()
+
+
+rule import_published:
+    """The authors' files, as series and as their LLaMA's distributions."""
+    input:
+        stamp=RUN.stamp,
+    output:
+        in_results(imported),
+    log:
+        LOGS / "import_published.log",
+    priority: FIRST
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=list(imported.values()),
+        code=RUN.code("published"),
+        folder=published_folder(settings),
+    script:
+        "../workflow/scripts/published.py"
+
+
+use rule extract as extract_replay with:
+    input:
+        stamp=RUN.stamp,
+        weights=OUT / FETCHED,
+        series=[OUT / "series/{file}.h5"],
+    output:
+        pdfs=[OUT / "pdfs/{model}/{file}.h5"],
+    log:
+        LOGS / "extract/{model}/{file}.log",
+    wildcard_constraints:
+        file=r"[a-z_]+_\d+-replay",
+
+
+use rule score as score_published with:
+    input:
+        stamp=RUN.stamp,
+        series=[OUT / "series/{file}.h5"],
+        pdfs=[OUT / "pdfs/{model}/{file}.h5"],
+    output:
+        losses=[OUT / "losses/{model}/{file}.h5"],
+    log:
+        LOGS / "score/{model}/{file}.log",
+
+
+use rule baseline as baseline_published with:
+    input:
+        stamp=RUN.stamp,
+        series=[OUT / "series/{file}.h5"],
+    output:
+        forecasts=[OUT / "baselines/{method}/{file}.h5"],
+    log:
+        LOGS / "baseline/{method}/{file}.log",
+
+
+use rule train_baseline as train_baseline_published with:
+    input:
+        stamp=RUN.stamp,
+        series=[OUT / "series/{file}.h5"],
+    output:
+        forecasts=[OUT / "baselines/{method}/{file}.h5"],
+    log:
+        LOGS / "baseline/{method}/{file}.log",
+
+
+use rule added_forecaster as added_forecaster_published with:
+    input:
+        stamp=RUN.stamp,
+        weights=weights_of_forecaster,
+        series=[OUT / "series/{file}.h5"],
+    output:
+        forecasts=[OUT / "forecasts/{method}/{file}.h5"],
+    log:
+        LOGS / "added_forecaster/{method}/{file}.log",
+
+
+use rule score_baselines as score_baselines_published with:
+    input:
+        stamp=RUN.stamp,
+        series=[OUT / "series/{file}.h5"],
+        pdfs=[OUT / "pdfs/{model}/{file}.h5"],
+        forecasts=lambda w: in_results(runs_of(w)[0].baselines.values()),
+    output:
+        losses=[OUT / "baseline_losses/{model}/{file}.h5"],
+    log:
+        LOGS / "score_baselines/{model}/{file}.log",
+
+
+use rule score_forecasts as score_forecasts_published with:
+    input:
+        stamp=RUN.stamp,
+        series=[OUT / "series/{file}.h5"],
+        pdfs=[OUT / "pdfs/{model}/{file}.h5"],
+        forecasts=[OUT / "forecasts/{method}/{file}.h5"],
+    output:
+        losses=[OUT / "forecast_losses/{model}/{method}/{file}.h5"],
+    log:
+        LOGS / "score_forecasts/{model}/{method}/{file}.log",

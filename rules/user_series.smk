@@ -1,0 +1,115 @@
+rule read_user_series:
+    """The values in some columns of a user's file, whose hash is among the settings."""
+    input:
+        stamp=RUN.stamp,
+        file=data_file,
+    output:
+        observations=OUT / "data/{name}/observations.h5",
+    log:
+        LOGS / "read_user_series/{name}.log",
+    wildcard_constraints:
+        name=one_of(data.readings),
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: data.readings[w.name],
+        code=RUN.code("read_user_series"),
+        file=lambda w: data.file(w.name),
+    script:
+        "../workflow/scripts/read_user_series.py"
+
+
+rule extract_user_series:
+    """One checkpoint's distribution of each state of a user's series."""
+    input:
+        stamp=RUN.stamp,
+        weights=OUT / FETCHED,
+        observations=OUT / "data/{name}/observations.h5",
+    output:
+        pdfs=OUT / "data/{name}/{model}/pdfs.h5",
+        stretches=OUT / "data/{name}/{model}/stretches.h5",
+    log:
+        LOGS / "extract_user_series/{model}/{name}.log",
+    conda:
+        ENV
+    threads: model_threads
+    resources:
+        **resources_for(lambda w: estimator.of_files([data_run(w).pdfs])),
+    params:
+        settings=lambda w: data.extraction(data_run(w)),
+        code=RUN.code("extract_user_series"),
+        weights=lambda w: study.weights[w.model],
+    script:
+        "../workflow/scripts/extract_user_series.py"
+
+
+rule sample_user_series:
+    """The paths that one checkpoint draws from the end of a user's series."""
+    input:
+        stamp=RUN.stamp,
+        weights=OUT / FETCHED,
+        observations=OUT / "data/{name}/observations.h5",
+    output:
+        paths=OUT / "data/{name}/{model}/paths.h5",
+    log:
+        LOGS / "sample_user_series/{model}/{name}.log",
+    conda:
+        ENV
+    threads: model_threads
+    resources:
+        **resources_for(lambda w: estimator.of_files([data_run(w).paths])),
+    params:
+        settings=lambda w: data.sampling(data_run(w)),
+        code=RUN.code("sample_user_series"),
+        weights=lambda w: study.weights[w.model],
+    script:
+        "../workflow/scripts/sample_user_series.py"
+
+
+rule score_user_series:
+    """One model's scores on a user's series, and the baselines', in the user's units."""
+    input:
+        stamp=RUN.stamp,
+        observations=OUT / "data/{name}/observations.h5",
+        stretches=OUT / "data/{name}/{model}/stretches.h5",
+        pdfs=OUT / "data/{name}/{model}/pdfs.h5",
+        paths=lambda w: in_results(filter(None, [data_run(w).paths])),
+    output:
+        scores=OUT / "data/{name}/{model}/scores.h5",
+    log:
+        LOGS / "score_user_series/{model}/{name}.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        settings=lambda w: data.scoring(data_run(w)),
+        code=lambda w: RUN.code("score_user_series", *data.baseline_modules(data_run(w))),
+    script:
+        "../workflow/scripts/score_user_series.py"
+
+
+rule forecast_user_series:
+    """An added forecaster's scores on a user's series, from the digits that one model read."""
+    input:
+        stamp=RUN.stamp,
+        weights=weights_of_forecaster,
+        observations=OUT / "data/{name}/observations.h5",
+        stretches=OUT / "data/{name}/{model}/stretches.h5",
+        paths=lambda w: in_results(filter(None, [data_run(w).paths])),
+    output:
+        scores=OUT / "data/{name}/{model}/scores-{method}.h5",
+    log:
+        LOGS / "forecast_user_series/{method}/{model}/{name}.log",
+    wildcard_constraints:
+        method=one_of(study.forecasters.added),
+    conda:
+        ENV
+    resources:
+        **resources_for(lambda w: estimator.of_forecaster(w.method, [data_run(w).states * data_run(w).variables])),
+    params:
+        settings=lambda w: data.forecaster_scoring(data_run(w), w.method),
+        code=lambda w: RUN.code("forecast_user_series", study.forecasters.module(w.method)),
+        forecaster=lambda w: study.forecasters.files(w.method),
+    script:
+        "../workflow/scripts/forecast_user_series.py"

@@ -1,1 +1,0 @@
-"""Running a plan: what is stale, what Snakemake is told of it, and what a job does."""

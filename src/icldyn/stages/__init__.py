@@ -1,1 +1,0 @@
-"""One module per stage, which declares it as ``STAGE``. See ``shared.stage``."""

@@ -1,0 +1,180 @@
+"""One run of the workflow, and what Snakemake cannot see by itself.
+
+Snakemake compares each job's params with its notes in the working folder. It cannot tell that those notes are lost or
+belong to other results, that a killed run has left a job behind, or that a file was edited while a job waited.
+"""
+
+import atexit
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from icldyn.errors import InputError
+from icldyn.store.atomic import write_text
+from icldyn.store.cache import CACHE
+from icldyn.store.code import all_scripts, code_hashes, code_version, script_module
+from icldyn.store.hashes import hash_value
+from icldyn.store.lock import lock
+from icldyn.store.records import DOWNLOADS, JOBS, MANIFEST, ResultsFolder, Settings, path_of
+from icldyn.store.seals import Record, write_sealed
+from icldyn.store.user_code import UsersCode, outdated_by
+
+NOTES = Path(".snakemake/icldyn")
+_LAST_WRITER = "last_run"  # in a folder of notes or of jobs: when the run began that last wrote the results
+
+
+def refuse_unusable_folder(outdir: Path, command: str | None = None) -> None:
+    """Stop if a run would destroy something: Snakemake deletes a job's outputs before the job starts.
+
+    ``command`` is the command that writes the folder, or None for the workflow.
+    """
+    if outdir.exists() and not outdir.is_dir():
+        raise InputError(f"outdir: {outdir} is a file, not a folder")
+    manifest, has_records = ResultsFolder(outdir).manifest, (outdir / "records").is_dir()
+    if manifest and manifest["config"].get("command") != command:
+        owner = manifest["config"].get("command", "the workflow")
+        raise InputError(f"{outdir} holds the results of {owner}; choose another folder")
+    if has_records and not (outdir / CACHE).is_dir():
+        raise InputError(f"{outdir} has results, but not their cache {CACHE}. To fill it, run: icldyn keep {outdir}")
+    if not (manifest or has_records or command):
+        entries = (entry for entry in outdir.glob("[!.]*") if entry.name != DOWNLOADS)
+        foreign = (file for entry in entries for file in (entry, *entry.rglob("[!.]*")) if not file.is_dir())
+        if file := next(foreign, None):
+            raise InputError(f"outdir: {outdir} holds {file}, and no results. Choose an empty or a new folder")
+
+
+class WorkflowRun:
+    """Every rule reads its ``stamp``. Renewing that makes all jobs run once more, and find their work in the cache."""
+
+    def __init__(self, outdir: Path, notes: Path = NOTES) -> None:
+        self.outdir = outdir
+        self._notes = notes / hash_value(str(outdir))[:12]
+        self.stamp = self._notes / "stamp"
+        self.manifest_written = self._notes / "manifest_written"  # the output of the rule write_manifest
+        self._folder = ResultsFolder(outdir)
+        self._manifest: Record = {}
+
+    @staticmethod
+    def code(stage: str, *modules: str) -> dict[str, Any]:
+        """A rule's param for its script, what that imports, and the ``modules`` that it imports by name."""
+        names = [script_module(stage), *modules]
+        return {"stage": stage, "modules": names, "version": code_version(names)[:16]}
+
+    def settle(
+        self, about: Record, files: dict[str, Settings], modules: list[str], users_code: dict[str, UsersCode]
+    ) -> None:
+        """In Snakemake's main process, fix the manifest that this run's jobs are held to. It changes no result.
+
+        ``files`` has the settings of every file that the configuration names, and ``modules`` are those that scripts
+        import by name. ``users_code`` has the user's code behind each file that has any.
+        """
+        last = self._folder.manifest["started"] if self._folder.manifest else 0
+        started = max(time.time_ns(), last + 1, _last_writer(self.outdir / JOBS) + 1)  # even if this clock is behind
+        self._manifest = about | {
+            "started": started,
+            "settings": {path: hash_value(settings) for path, settings in files.items()},
+            "code": code_hashes([*all_scripts(), *modules]),
+            "requested": [],
+            "forced": [],
+        }
+        self._write_draft()
+        atexit.register(_draft_file(self._notes).absolute().unlink, missing_ok=True)
+        self.manifest_written.unlink(missing_ok=True)
+        knows_these_results = last and last == _last_writer(self._notes)
+        outdated = self._outdated(users_code)
+        noted = self.stamp.read_text() if self.stamp.exists() else ""
+        if not (noted and knows_these_results) or outdated not in noted:
+            write_text(self.stamp, f"{secrets.token_hex(8)} {outdated}")
+
+    def _write_draft(self) -> None:
+        os.environ[_draft_variable(self._notes)] = str(self._manifest["started"])
+        write_text(_draft_file(self._notes), json.dumps({"outdir": str(self.outdir), "manifest": self._manifest}))
+
+    def _outdated(self, users_code: dict[str, UsersCode]) -> str:
+        """Hash what has changed of that which a user's code read, and its settings do not show. Empty if nothing."""
+        changes = {}
+        for path, code in users_code.items():
+            record = self._folder.find(path)
+            if record and record["settings"] == self._manifest["settings"][path]:
+                changes[path] = outdated_by(record, code)
+        return hash_value(changes) if any(changes.values()) else ""
+
+    def version(self) -> str:
+        """Hash the settings and code of every file that the configuration names."""
+        return _version(self._manifest)
+
+    def lock(self) -> None:
+        """Hold the results folder until this process ends."""
+        self._lock = lock(self.outdir)
+
+    def begin(self, requested: Iterable[str], forced: Iterable[str] = ()) -> None:
+        """Write the manifest, with the files that this run is to make, and those that it must compute afresh."""
+        named = self._manifest["settings"]
+        self._manifest["requested"] = [path for path in requested if path in named]
+        self._manifest["forced"] = list(forced)
+        self._write_draft()
+        Claim(self.stamp).renew()
+
+    def names(self, files: Iterable[str]) -> list[str]:
+        """Name the files of the results among these as records do: from the results folder."""
+        paths = [Path(file) for file in files]
+        return [path.relative_to(self.outdir).as_posix() for path in paths if path.is_relative_to(self.outdir)]
+
+    def inputs_of_target(self, paths: list[str]) -> list[Path]:
+        """List a target's files, and what Snakemake would not make again unasked.
+
+        That is a deleted file above them, and the manifest if no other job will write it.
+        """
+        named = self._manifest["settings"]
+        above = [record for path, record in self._folder.ancestry(paths).items() if path in named]
+        current = [record for record in above if record["settings"] == named[path_of(record)]]
+        wanted = [*map(path_of, above), *(name for record in current for name in record["outputs"])]
+        lost = [name for name in dict.fromkeys(wanted) if not (self.outdir / name).exists()]
+        files = [self.outdir / name for name in (*paths, *lost)]
+        is_written = self._folder.manifest and _version(self._folder.manifest) == self.version()
+        return files if is_written else [*files, self.manifest_written]
+
+
+class Claim:
+    """A job's right to write the results folder, which lasts until a later run takes the folder over."""
+
+    def __init__(self, stamp: str | Path) -> None:
+        self._notes = Path(stamp).parent
+        try:
+            draft = json.loads(_draft_file(self._notes).read_bytes())
+        except (KeyError, FileNotFoundError):
+            raise InputError("the run that started this job has ended, or did not pass on its environment") from None
+        self.outdir, self.manifest = Path(draft["outdir"]), draft["manifest"]
+
+    def renew(self) -> None:
+        """Stop if a later run has taken over. The first to call this in a run writes the manifest."""
+        started, last = self.manifest["started"], _last_writer(self.outdir / JOBS)
+        if last > started:
+            raise InputError(f"a later run has taken over {self.outdir}")
+        if last < started:
+            (self.outdir / CACHE).mkdir(parents=True, exist_ok=True)
+            write_sealed(self.outdir / MANIFEST, "manifest", self.manifest)
+            write_text(self._notes / _LAST_WRITER, str(started))
+            write_text(self.outdir / JOBS / _LAST_WRITER, str(started))
+
+
+def _version(manifest: Record) -> str:
+    return hash_value([manifest.get("settings"), manifest.get("code")])
+
+
+def _draft_variable(notes: Path) -> str:
+    """A cluster's job reads the Snakefile again, perhaps hours later, so it learns its run from the environment."""
+    return f"ICLDYN_RUN_{notes.name}"
+
+
+def _draft_file(notes: Path) -> Path:
+    return notes / f"{os.environ[_draft_variable(notes)]}.json"
+
+
+def _last_writer(folder: Path) -> int:
+    file = folder / _LAST_WRITER
+    return int(file.read_text()) if file.exists() else 0

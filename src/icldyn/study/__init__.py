@@ -1,0 +1,1 @@
+"""What a configuration asks for: its runs, the settings of each stage, its targets, and estimates of their cost."""

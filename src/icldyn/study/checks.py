@@ -1,0 +1,71 @@
+"""What is checked of the models before any work. Each job would find the same faults, but later."""
+
+from collections import defaultdict
+from functools import lru_cache, partial
+from typing import Any
+
+from icldyn.errors import InputError
+from icldyn.hub import Source
+from icldyn.store.code import code_version
+from icldyn.store.memo import remembered
+from icldyn.study.model_work import ModelWork
+
+
+def check_models(lacking: list[ModelWork], all_work: list[ModelWork]) -> None:
+    """Stop unless each model can be had and can read its series, and the members of each sweep read one format."""
+    problems: dict[str, str] = {}
+    for work in lacking:
+        if work.weights and work.weights.name not in problems:
+            try:
+                work.weights.require_commits()
+                _format_read(work)
+            except InputError as error:
+                problems[work.weights.name] = str(error)
+    if problems:
+        raise InputError("\n".join(problems.values()))
+    sweeps = {work.weights.sweep for work in lacking if work.weights} - {None}
+    _require_one_format([work for work in all_work if work.weights and work.weights.sweep in sweeps])
+
+
+def _require_one_format(members: list[ModelWork]) -> None:
+    formats = defaultdict(set)
+    for work in members:
+        assert work.weights
+        name = work.path.rpartition("/")[2]
+        formats[work.weights.sweep, name].add(_format_read(work))
+    for (sweep, _), found in formats.items():
+        if len(found) > 1:
+            raise InputError(
+                f"the members of the sweep {sweep} would read different prompts ({' and '.join(sorted(found))}). Set "
+                "its prompt_format to spaced, which suits every tokenizer"
+            )
+
+
+def _format_read(work: ModelWork) -> str:
+    """Name the format in which the model will read. Stop if it cannot write the prompt, or hold the whole series."""
+    assert work.weights
+    reading = work.settings["reading"]
+    variables = 1 if reading.get("view") == "alone" else work.variables
+    written = reading.get("digits", 1), reading["prompt_format"], reading.get("n_states"), variables
+    states = 0 if "context" in work.settings else work.states  # a user's series is cut to fit
+    question = [work.weights.identity, code_version(["icldyn.llm.limits", "icldyn.llm.model"]), written, states]
+    return str(remembered(question, partial(_tried_format, work.weights.source, written, states, work.series)))
+
+
+def _tried_format(source: Source, written: tuple[Any, ...], states: int, series: str) -> str:
+    from icldyn.llm.limits import check_context
+
+    config, tokens = _described(source)
+    spelling = tokens.spelling(*written)
+    try:
+        check_context(config, source.name, spelling, states)
+    except InputError as error:
+        raise InputError(f"{error}. Lower dynamics.states; this is {series}.") from None
+    return str(spelling.format)
+
+
+@lru_cache(maxsize=1)
+def _described(source: Source) -> Any:
+    from icldyn.llm.model import load_description
+
+    return load_description(source)

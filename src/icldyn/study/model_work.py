@@ -1,0 +1,101 @@
+"""The files that a language model or a training makes, and which of them a results folder lacks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from icldyn.store.cache import Cache
+from icldyn.store.code import changed_modules
+from icldyn.store.hashes import canonical
+from icldyn.store.records import ResultsFolder, Settings
+from icldyn.store.weights import Weights
+from icldyn.study.study import Study
+
+
+@dataclass(frozen=True)
+class ModelWork:
+    """One such file. ``job`` names the job that makes it on a cluster."""
+
+    job: str
+    stage: str
+    path: str
+    settings: Settings
+    below: tuple[str, ...] = ()  # the files that are made from it
+    series: str = ""  # the file that the model reads
+    weights: Weights | None = None
+    states: int = 0
+    variables: int = 1
+
+
+def all_model_work(study: Study) -> Iterator[ModelWork]:
+    for run in (run for run in study.dynamics.runs if run.is_ours):
+        read = run.series, study.weights[run.model], run.states, run.variables
+        below = run.losses, run.baseline_losses, run.surrogates, *run.forecaster_losses.values()
+        yield ModelWork(f"extract_{run.model}", "extract", run.pdfs, study.files[run.pdfs], below, *read)
+        if run.paths:
+            yield ModelWork(f"sample_{run.model}", "sample", run.paths, study.files[run.paths], (), *read)
+        if run.joint:
+            job = f"extract_joint {run.model} {run.stem}"
+            yield ModelWork(job, "extract_joint", run.joint, study.files[run.joint], (), *read)
+    for data in study.data.runs:
+        read = data.observations, study.weights[data.model], data.states, data.variables
+        for stage, path in (("extract_user_series", data.pdfs), ("sample_user_series", data.paths)):
+            if path:
+                yield ModelWork(
+                    f"{stage} {data.model} {data.name}", stage, path, study.files[path], (data.scores,), *read
+                )
+    for training in (*study.ode.trainings, *study.ode.hidden_trainings):
+        solver = training.solver
+        errors = [each.path for each in study.ode.evaluations if each.result.solver is solver]
+        stage = "train_hidden" if solver.hidden else "train"
+        yield ModelWork(f"train_{training.label}", stage, solver.model, training.settings, (solver.log, *errors))
+
+
+def work_behind(study: Study, files: Iterable[str]) -> list[ModelWork]:
+    """List the model work that these files are, or are made from."""
+    wanted = set(files)
+    return [work for work in all_model_work(study) if not wanted.isdisjoint((work.path, *work.below))]
+
+
+class Holdings:
+    """What a results folder holds of a study's model work, going by the records under the plain names.
+
+    So it is an upper bound on the work: a job may yet find what is lacking in the cache.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self._study, self.folder = study, ResultsFolder(study.outdir)
+        self._usable_keys = cache(self._find_usable_keys)
+
+    def lacks(self, work: ModelWork) -> bool:
+        return not self._has_settings(work) or self.folder.record(work.path)["key"] not in self._usable_keys(work.stage)
+
+    def could_keep(self, work: ModelWork) -> bool:
+        """Whether it is lacking only because other code made it."""
+        return self._has_settings(work) and self.lacks(work)
+
+    def may_need(self, weights: Weights, all_work: Iterable[ModelWork]) -> bool:
+        """Whether a job may have to load this checkpoint. Other code for a series may give the model another prompt."""
+        its_work = [work for work in all_work if work.weights == weights]
+        return any(
+            self.lacks(work) or changed_modules(self.folder.record(work.series)["code"]["modules"]) for work in its_work
+        )
+
+    def _has_settings(self, work: ModelWork) -> bool:
+        """Whether its record, and that of its series, have the study's settings."""
+        record = self.folder.find(work.path)
+        if not record or not _agree(record["params"], work.settings):
+            return False
+        series = self.folder.find(work.series) if work.series else None
+        return not work.series or bool(series and _agree(series["params"], self._study.files[work.series]))
+
+    def _find_usable_keys(self, stage: str) -> set[str]:
+        """The keys of the records whose files the cache holds under today's code, as they were made or as kept."""
+        records = (entry.record for entry in Cache(self._study.outdir).entries(stage))
+        current = [record for record in records if not changed_modules(record["code"]["modules"])]
+        return {record["key"] for record in current} | {record["kept"]["key"] for record in current if "kept" in record}
+
+
+def _agree(recorded: Settings, settings: Settings) -> bool:
+    """Whether a record has these settings. An earlier release's may lack some that have been added since."""
+    return canonical(recorded) == canonical({name: settings.get(name) for name in recorded})

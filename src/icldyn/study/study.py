@@ -1,0 +1,88 @@
+"""What a configuration asks for. It knows nothing of keys, jobs or staleness, and changes nothing."""
+
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from icldyn.config.schema import Config
+from icldyn.store.records import Settings
+from icldyn.store.seals import Record
+from icldyn.store.user_code import UsersCode
+from icldyn.store.weights import Weights, refuse_copies
+from icldyn.study.checkpoints import Checkpoints
+from icldyn.study.dynamics import DynamicsStudy
+from icldyn.study.forecasters import Forecasters
+from icldyn.study.ode import OdeStudy
+from icldyn.study.products import Products
+from icldyn.study.published import published_runs
+from icldyn.study.series import SeriesTable
+from icldyn.study.user_series import UserSeriesStudy
+
+
+class Study:
+    """Its parts ``dynamics``, ``data`` and ``ode`` have the runs and their settings, and ``products`` the tables.
+
+    Paths are relative to ``outdir``. ``flat`` is the folder of a study of one data file and one model, whose files
+    need no folders of their own.
+    """
+
+    def __init__(self, config: Config, flat: Path | None = None) -> None:
+        self.config, self.outdir = config, flat or Path(config.outdir).expanduser()
+        self.checkpoints = Checkpoints(config)
+        refuse_copies(list(self.checkpoints.weights.values()))
+        series = SeriesTable(config, self.checkpoints)
+        self.forecasters = Forecasters(config, series.has_symbols)
+        published, missing = published_runs(config)
+        self.dynamics = DynamicsStudy(config, [*series.runs(published), *published], self.checkpoints, self.forecasters)
+        self.data = UserSeriesStudy(config, self.checkpoints, self.forecasters, bool(flat))
+        self.ode = OdeStudy(config)
+        self.products = Products(config, self.dynamics, self.data, self.ode, self.forecasters.looks, bool(flat))
+        of_systems = (
+            notice for variants in series.own_systems.values() for each in variants for notice in each.notices
+        )
+        self.notices = [*dict.fromkeys(of_systems), *missing, *self.data.notices]
+
+    @cached_property
+    def files(self) -> dict[str, Settings]:
+        """Every file that the configuration names, with its settings. Of files that are made together, the first."""
+        parts = (self.dynamics, self.data, self.ode, self.products)
+        return {path: settings for part in parts for path, settings in part.files()}
+
+    @cached_property
+    def weights(self) -> dict[str, Weights]:
+        """Every pretrained model, by name: the checkpoints, and the time-series models."""
+        added = (each.files.weights for each in self.forecasters.added.values())
+        return self.checkpoints.weights | {weights.name: weights for weights in added if weights}
+
+    def modules(self) -> list[str]:
+        """List the modules that scripts import by name: those of forecasters, and of the builders of tables."""
+        builders = {module for table in self.products.tables.values() for module in table.modules}
+        return sorted(builders | set(map(self.forecasters.module, self.forecasters.looks)))
+
+    def users_code(self) -> dict[str, UsersCode]:
+        """The user's code behind each file that has any."""
+        codes = [run.users_code for run in self.dynamics.runs]
+        codes += [each.files.users_code for each in self.forecasters.added.values()]
+        by_version = {code.version: code for code in (*codes, *self.ode.families.values()) if code}
+        versions = {path: each.get("forecaster", each).get("definition") for path, each in self.files.items()}
+        return {path: by_version[version] for path, version in versions.items() if version}
+
+    def description(self) -> Record:
+        """What the manifest says of the study."""
+        return {
+            "config": self.config.model_dump(mode="json", exclude={"outdir"}),
+            "runs": [run.stored_fields() for run in self.dynamics.runs],
+        }
+
+    def forecaster_targets(self) -> dict[str, list[str]]:
+        """The files of the targets ``baseline_<system>`` and ``forecast_<name>``."""
+        targets = defaultdict(list)
+        for run in self.dynamics.runs:
+            for path in run.baselines.values():
+                targets[f"baseline_{run.stem}"].append(path)
+            for name in run.forecaster_losses:
+                targets[f"forecast_{name}"].append(f"forecasts/{name}/{run.label}.h5")
+        for data_run in self.data.runs:
+            for name, path in data_run.forecaster_scores.items():
+                targets[f"forecast_{name}"].append(path)
+        return targets

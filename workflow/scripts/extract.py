@@ -1,0 +1,49 @@
+"""A series and a checkpoint → the model's distribution of each state."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from icldyn.arrays import Ints
+from icldyn.dynamics.prompts import Format, prompt_text, stored
+from icldyn.dynamics.serialisation import stretches
+from icldyn.progress import Progress
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.pdfs import write_pdfs
+from icldyn.store.job import job_of
+from icldyn.store.models import codes_hash, language_model
+from icldyn.store.records import Facts
+from icldyn.store.weights import Weights
+
+
+def extract(
+    weights: Weights, series_file: Path, pdfs_file: Path, *, checkpoint: dict[str, Any], reading: dict[str, Any]
+) -> Facts:
+    from icldyn.llm.extract import extract_series  # torch is imported only if the cache lacks something
+
+    arrays, _ = hdf5.read(series_file, "series")
+    prompts = stretches(arrays["codes"], arrays.get("prompts"))  # several only where the scale changes
+    progress = Progress("  state", len(arrays["codes"]), "done")
+    with language_model(weights, checkpoint) as (model, facts):
+        pdfs = extract_series(model, prompts, progress, chunk_size=weights.chunk_size, **reading)
+    write_pdfs(pdfs_file, pdfs)
+    assert pdfs.prompt_format and pdfs.outside is not None
+    return facts | {
+        "prompt_format": stored(pdfs.prompt_format),
+        "prompt": text_of(prompts, reading, pdfs.prompt_format),
+        "outside_digits": float(pdfs.outside.mean()),
+    }
+
+
+def text_of(prompts: list[tuple[Ints, int]], reading: dict[str, Any], prompt_format: Format) -> str:
+    """Write out what the model read, with a line for each prompt."""
+    read = [each for codes, _ in prompts for each in (codes.T if reading.get("view") == "alone" else [codes])]
+    return "\n".join(prompt_text(each, reading.get("digits", 1), prompt_format, "n_states" in reading) for each in read)
+
+
+if __name__ == "__main__":
+    with job_of(snakemake) as job:
+        work = partial(extract, snakemake.params.weights)
+        units = zip(snakemake.input.series, snakemake.output.pdfs, snakemake.params.settings, strict=True)
+        for series, pdfs, settings in units:
+            job.make(work, reads=[series], writes=[pdfs], settings=settings, input_hash=codes_hash)

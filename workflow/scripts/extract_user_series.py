@@ -1,0 +1,65 @@
+"""A user's series and a checkpoint → the model's distribution of each state past the leading window."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from icldyn.dynamics.prompts import prompt_text, stored
+from icldyn.errors import InputError
+from icldyn.progress import Progress
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.pdfs import write_pdfs
+from icldyn.store.formats.stretches import write_stretches
+from icldyn.store.job import job_of
+from icldyn.store.models import language_model, values_hash
+from icldyn.store.records import Facts
+from icldyn.store.weights import Weights
+from icldyn.user_series.stretches import cut
+
+
+def extract_user_series(
+    weights: Weights,
+    observations_file: Path,
+    pdfs_file: Path,
+    stretches_file: Path,
+    *,
+    checkpoint: dict[str, Any],
+    reading: dict[str, Any],
+    window: int,
+    context: int,
+) -> Facts:
+    from icldyn.llm.extract import extract_series  # torch is imported only if the cache lacks something
+    from icldyn.llm.limits import most_states
+
+    values, digits = hdf5.read(observations_file, "observations")[0]["values"], reading["digits"]
+    with language_model(weights, checkpoint) as (model, facts):
+        spelling = model.tokens.spelling(digits, reading["prompt_format"], variables=values[0].size)
+        held = most_states(model.network.config, spelling)
+        context = context if held is None else min(context, held)
+        if context < 2:
+            raise InputError(f"the context of {weights.id} holds {context} states, too few to predict from")
+        stretches = cut(values, window, context)
+        prompts = [(stretch.codes(values, digits), stretch.first - stretch.start) for stretch in stretches]
+        progress = Progress("  state", sum(len(codes) - first for codes, first in prompts), "done")
+        pdfs = extract_series(model, prompts, progress, chunk_size=weights.chunk_size, **reading)
+    write_pdfs(pdfs_file, pdfs)
+    write_stretches(stretches_file, stretches)
+    assert pdfs.outside is not None
+    return facts | {
+        "prompt_format": stored(spelling.format),
+        "prompt": prompt_text(prompts[0][0], digits, spelling.format),
+        "outside_digits": float(pdfs.outside.mean()),
+        "longest_context": context,
+        "stretches": len(stretches),
+    }
+
+
+if __name__ == "__main__":
+    with job_of(snakemake) as job:
+        job.make(
+            partial(extract_user_series, snakemake.params.weights),
+            reads=[snakemake.input.observations],
+            writes=[snakemake.output.pdfs, snakemake.output.stretches],
+            settings=snakemake.params.settings,
+            input_hash=values_hash,
+        )

@@ -1,0 +1,33 @@
+"""A series and a model's distributions → each state's losses."""
+
+from pathlib import Path
+
+from icldyn.dynamics.pdfs import TemperatureForm
+from icldyn.dynamics.prompts import stored
+from icldyn.dynamics.scoring import score_pdfs
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.pdfs import read_pdfs
+from icldyn.store.formats.series import read_series
+from icldyn.store.job import job_of
+from icldyn.store.records import Facts
+
+
+def score(
+    series_file: Path, pdfs_file: Path, losses_file: Path, *, temperature: float, temperature_form: TemperatureForm
+) -> Facts:
+    series, pdfs = read_series(series_file), read_pdfs(pdfs_file)
+    arrays = score_pdfs(pdfs, series, temperature, temperature_form)
+    metadata = {"prompt_format": stored(pdfs.prompt_format)} | hdf5.variables_in(pdfs.state_shape)
+    hdf5.write(losses_file, "losses", arrays, metadata)
+    return {
+        "states": series.codes.size,
+        "unresolved": int(arrays["unresolved"].sum()),
+        "largest_coarse_mass": float(arrays["coarse_mass"].max()),
+    }
+
+
+if __name__ == "__main__":
+    with job_of(snakemake) as job:
+        units = zip(snakemake.input.series, snakemake.input.pdfs, snakemake.output.losses, strict=True)
+        for series, pdfs, losses in units:
+            job.make(score, reads=[series, pdfs], writes=[losses], settings=snakemake.params.settings)

@@ -1,0 +1,44 @@
+"""Forecasters' predictions → their losses, by the same code and on the same bins as a model's."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from icldyn.arrays import Floats
+from icldyn.dynamics.laws import Gaussian
+from icldyn.dynamics.losses import LOSSES, closed_form
+from icldyn.dynamics.scoring import target_of
+from icldyn.store.formats import hdf5
+from icldyn.store.formats.forecasts import read_forecast
+from icldyn.store.formats.pdfs import read_pdfs
+from icldyn.store.formats.series import read_series
+from icldyn.store.job import job_of
+
+
+def score_baselines(
+    series_file: Path, pdfs_file: Path, forecast_files: list[Path], losses_file: Path, *, methods: list[str]
+) -> None:
+    series, bins = read_series(series_file), read_pdfs(pdfs_file).bins
+    truth, target = series.law, target_of(series, bins)
+    arrays: dict[str, Floats] = {}
+    for method, file in zip(methods, forecast_files, strict=True):
+        by_start = defaultdict(list)  # a network may have been trained from several random starts
+        for forecast in read_forecast(file).each_start():
+            mass = bins.gather(forecast.on_codes(series.digits))
+            for name, loss in LOSSES.items():
+                by_start[name].append(loss(mass, target))
+            if isinstance(forecast.distribution, Gaussian) and isinstance(truth, Gaussian) and truth.sigma.any():
+                by_start["closed_form"].append(closed_form(forecast.distribution, truth))
+        for name, losses in by_start.items():
+            arrays[f"{method}/{name}"] = np.mean(losses, axis=0).reshape(series.codes.shape)
+    hdf5.write(losses_file, "losses", arrays, hdf5.variables_in(series.codes.shape[1:]))
+
+
+if __name__ == "__main__":
+    with job_of(snakemake) as job:
+        units = zip(snakemake.input.series, snakemake.input.pdfs, snakemake.output.losses, strict=True)
+        for series, pdfs, losses in units:
+            forecasts = [file for file in snakemake.input.forecasts if Path(file).name == Path(series).name]
+            settings = {"methods": [Path(file).parent.name for file in forecasts]}
+            job.make(score_baselines, reads=[series, pdfs, forecasts], writes=[losses], settings=settings)
