@@ -18,22 +18,22 @@ min_version("9.20")
 
 with plain_errors():
     # Validates `config` over the defaults and the preset.
-    settings = load_workflow_config(config, workflow)
-    OUT = Path(settings.outdir).expanduser()
+    configuration = load_workflow_config(config, workflow)
+    OUT = Path(configuration.outdir).expanduser()
     if workflow.is_main_process:
         refuse_unusable_folder(OUT)
         if not workflow.output_settings.dryrun:
-            download_what_the_study_reads(settings)
+            download_what_the_study_reads(configuration)
 
     # What the configuration asks for: the runs, their files, and the settings of each rule.
-    study = Study(settings)
+    study = Study(configuration)
     dynamics, data, ode, products = study.dynamics, study.data, study.ode, study.products
 
     # What Snakemake cannot see: lost notes, a job left by a killed run, and an edit while a job waits.
     RUN = WorkflowRun(OUT)
     if workflow.is_main_process:
         RUN.settle(study.description(), study.files, study.modules(), study.users_code())
-        say(f"preset {settings.preset}, results in {OUT}", *study.notices)
+        say(f"preset {configuration.preset}, results in {OUT}", *study.notices)
 
 
 include: "rules/common.smk"
@@ -42,7 +42,7 @@ include: "rules/common.smk"
 onstart:
     with plain_errors():
         start(RUN, study, estimator, workflow)
-    workarounds.lift_the_idle_rate_limit(workflow.scheduling_settings)
+    workarounds.lift_the_idle_rate_limit(workflow.scheduler)
     if cluster() == "slurm":
         workarounds.count_cancelled_jobs_as_failed()
 

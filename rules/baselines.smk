@@ -11,7 +11,7 @@ rule baseline:
         method=one_of(SIMPLE_BASELINES),
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: [dynamics.forecast(run, w.method) for run in runs_of(w)],
         code=lambda w: RUN.code("forecast", study.forecasters.module(w.method)),
@@ -32,7 +32,7 @@ rule train_baseline:
     wildcard_constraints:
         method=one_of(NETWORKS),
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     resources:
         **resources_for(forecaster_needs),
     params:
@@ -56,7 +56,7 @@ rule added_forecaster:
     wildcard_constraints:
         method=one_of(study.forecasters.added),
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     resources:
         **resources_for(forecaster_needs),
     params:
@@ -80,7 +80,7 @@ rule look_ahead:
         method=one_of(SIMPLE_BASELINES),
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: [dynamics.forecast_ahead(run, w.method) for run in runs_of(w)],
         code=lambda w: RUN.code("forecast_ahead", study.forecasters.module(w.method)),
@@ -102,7 +102,7 @@ rule look_ahead_added:
     wildcard_constraints:
         method=one_of([*NETWORKS, *study.forecasters.added]),
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     resources:
         **resources_for(forecaster_needs),
     params:
@@ -124,7 +124,7 @@ rule law_ahead:
         LOGS / "look_ahead/truth/{system}.log",
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: [dynamics.law_ahead(run) for run in runs_of(w)],
         code=RUN.code("law_ahead"),

@@ -19,7 +19,6 @@ from icldyn.study.ode import HIDDEN_SUITES, RIVALS
 from icldyn.study.published import published_folder
 from icldyn.study.start import FETCHED, download_of
 
-ENV = str(workflow.current_basedir.join("../envs/icldyn.yaml"))
 LOGS = OUT / ".jobs"
 FIRST = 10**9  # the priority of what the long jobs wait for
 
@@ -27,7 +26,7 @@ with plain_errors():
     site = checked_site(load_site(overridden=bool(cluster())))
 estimator = Estimator(study, site, remote=bool(cluster()))
 holdings = Holdings(study)
-requests = Requests(site, settings.hardware.device, on_slurm=cluster() == "slurm")
+requests = Requests(site, study.config.hardware.device, on_slurm=cluster() == "slurm")
 
 # The runs of a job, by its wildcards. These say plainly if the configuration does not make a file that is asked for.
 runs_of = plain_errors()(dynamics.runs_of)
@@ -38,7 +37,7 @@ figure_of = plain_errors()(lambda wildcards: products.figure(wildcards.figure))
 
 def seeds(pattern):
     """List the files of every seed. A job takes all the seeds of one system."""
-    return expand(OUT / pattern, seed=settings.dynamics.seeds, allow_missing=True)
+    return expand(OUT / pattern, seed=study.config.dynamics.seeds, allow_missing=True)
 
 
 def in_results(paths):

@@ -9,7 +9,7 @@ rule fetch_weights:
     priority: FIRST
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         identity=lambda w: study.weights[w.model].identity,
         download=lambda w: download_of(w.model, study, estimator.work.values(), holdings),
@@ -29,7 +29,7 @@ rule extract:
         LOGS / "extract/{model}/{system}{variant}{reading}.log",
     priority: lambda w: estimator.of_files(run.pdfs for run in runs_of(w)).cpu_seconds  # the longest first
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     threads: model_threads
     resources:
         **resources_for(lambda w: estimator.of_files(run.pdfs for run in runs_of(w))),
@@ -52,7 +52,7 @@ rule sample:
     log:
         LOGS / "sample/{model}/{system}.log",
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     threads: model_threads
     resources:
         **resources_for(lambda w: estimator.of_files(run.paths for run in runs_of(w))),
@@ -75,7 +75,7 @@ rule extract_joint:
     log:
         LOGS / "extract_joint/{model}/{system}.log",
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     threads: model_threads
     resources:
         **resources_for(lambda w: estimator.of_files([runs_of(w)[0].joint])),
@@ -115,7 +115,7 @@ for model, runs in dynamics.by_model().items():
         log:
             LOGS / f"extract/{model}.log",
         conda:
-            ENV
+            "../envs/icldyn.yaml"
         threads: site.cpus
         resources:
             **resources_for(lambda w, runs=runs: estimator.of_files(run.pdfs for run in runs)),
@@ -139,7 +139,7 @@ for model, runs in dynamics.by_model().items():
         log:
             LOGS / f"sample/{model}.log",
         conda:
-            ENV
+            "../envs/icldyn.yaml"
         threads: site.cpus
         resources:
             **resources_for(lambda w, runs=sampled: estimator.of_files(run.paths for run in runs)),

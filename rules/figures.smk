@@ -16,7 +16,7 @@ rule draw:
         LOGS / "draw/{figure}.log",
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: figure_of(w).settings,
         evidence=lambda w: figure_of(w).evidence,
@@ -39,7 +39,7 @@ rule tabulate:
         table=one_of(stem for stem, table in products.tables.items() if not table.is_figure),
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: products.tables[w.table].settings,
         evidence=lambda w: products.tables[w.table].evidence,
@@ -62,7 +62,7 @@ rule write_report:
         LOGS / "write_report.log",
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=products.report(),
         code=RUN.code("report"),
@@ -81,7 +81,7 @@ rule write_manifest:
         LOGS / "write_manifest.log",
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         code=RUN.code("write_manifest"),
     script:

@@ -17,7 +17,7 @@ for training in ode.trainings:
             LOGS / f"train/{label}.log",
         priority: round(needs.cpu_seconds)
         conda:
-            ENV
+            "../envs/icldyn.yaml"
         resources:
             **resources_for(needs),
         params:
@@ -39,7 +39,7 @@ for training in ode.trainings:
         log:
             LOGS / f"evaluate/{label}.log",
         conda:
-            ENV
+            "../envs/icldyn.yaml"
         resources:
             **resources_for(estimator.of_evaluations(suites, training)),
         params:
@@ -60,7 +60,7 @@ for training in ode.trainings:
         log:
             LOGS / f"evaluate_examples/{label}.log",
         conda:
-            ENV
+            "../envs/icldyn.yaml"
         resources:
             **resources_for(estimator.of_evaluations(examples, training)),
         params:
@@ -79,7 +79,7 @@ rule evaluate_classical:
     log:
         LOGS / "evaluate_classical.log",
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     resources:
         **resources_for(estimator.of_evaluations(ode.classical())),
     params:
@@ -106,7 +106,7 @@ for training in ode.hidden_trainings:
             LOGS / f"train/{label}.log",
         priority: round(needs.cpu_seconds)
         conda:
-            ENV
+            "../envs/icldyn.yaml"
         resources:
             **resources_for(needs),
         params:
@@ -129,7 +129,7 @@ for training in ode.hidden_trainings:
         log:
             LOGS / f"evaluate/{label}.log",
         conda:
-            ENV
+            "../envs/icldyn.yaml"
         resources:
             **resources_for(estimator.of_evaluations(suites, training)),
         params:
@@ -149,9 +149,9 @@ rule evaluate_rivals:
     log:
         LOGS / "evaluate_rivals/{family}.log",
     wildcard_constraints:
-        family=one_of(settings.ode.families),
+        family=one_of(study.config.ode.families),
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     resources:
         **resources_for(lambda w: estimator.of_evaluations(ode.rivals(w.family))),
     params:

@@ -13,11 +13,11 @@ rule import_published:
     priority: FIRST
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=list(imported.values()),
         code=RUN.code("published"),
-        folder=published_folder(settings),
+        folder=published_folder(study.config),
     script:
         "../workflow/scripts/published.py"
 

@@ -10,7 +10,7 @@ rule score:
         LOGS / "score/{model}/{system}{variant}{reading}.log",
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=dynamics.scoring(),
         code=RUN.code("score"),
@@ -31,7 +31,7 @@ rule score_baselines:
         LOGS / "score_baselines/{model}/{system}.log",
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         code=RUN.code("score_baselines"),
     script:
@@ -51,7 +51,7 @@ rule score_forecasts:
         LOGS / "score_forecasts/{model}/{method}/{system}.log",
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         code=RUN.code("score_baselines"),
     script:
@@ -71,7 +71,7 @@ rule fit_surrogates:
     log:
         LOGS / "fit_surrogates/{model}/{system}.log",
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     resources:
         **resources_for(SHORT_WORK),
     params:

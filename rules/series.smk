@@ -7,11 +7,11 @@ rule simulate:
     log:
         LOGS / "simulate/{system}{variant}.log",
     wildcard_constraints:
-        system=systems_in(settings.dynamics.systems),
+        system=systems_in(study.config.dynamics.systems),
     priority: FIRST
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: [run.simulation for run in runs_of(w)],
         code=RUN.code("simulate"),
@@ -28,11 +28,11 @@ rule simulate_own:
     log:
         LOGS / "simulate/{system}{variant}.log",
     wildcard_constraints:
-        system=systems_in(settings.dynamics.own_systems),
+        system=systems_in(study.config.dynamics.own_systems),
     priority: FIRST
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: [run.simulation for run in runs_of(w)],
         code=RUN.code("simulate_own"),
@@ -50,11 +50,11 @@ rule simulate_flow:
     log:
         LOGS / "simulate/{system}{variant}.log",
     wildcard_constraints:
-        system=systems_in(settings.dynamics.dysts),
+        system=systems_in(study.config.dynamics.dysts),
     priority: FIRST
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: [run.simulation for run in runs_of(w)],
         code=RUN.code("simulate_flow"),
@@ -71,9 +71,9 @@ rule measure_dimension:
     log:
         LOGS / "measure_dimension/{system}.log",
     wildcard_constraints:
-        system=systems_in(settings.dynamics.dysts),
+        system=systems_in(study.config.dynamics.dysts),
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     resources:
         **resources_for(SHORT_WORK),
     params:

@@ -11,7 +11,7 @@ rule read_user_series:
         name=one_of(data.readings),
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: data.readings[w.name],
         code=RUN.code("read_user_series"),
@@ -32,7 +32,7 @@ rule extract_user_series:
     log:
         LOGS / "extract_user_series/{model}/{name}.log",
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     threads: model_threads
     resources:
         **resources_for(lambda w: estimator.of_files([data_run(w).pdfs])),
@@ -55,7 +55,7 @@ rule sample_user_series:
     log:
         LOGS / "sample_user_series/{model}/{name}.log",
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     threads: model_threads
     resources:
         **resources_for(lambda w: estimator.of_files([data_run(w).paths])),
@@ -81,7 +81,7 @@ rule score_user_series:
         LOGS / "score_user_series/{model}/{name}.log",
     localrule: True
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     params:
         settings=lambda w: data.scoring(data_run(w)),
         code=lambda w: RUN.code("score_user_series", *data.baseline_modules(data_run(w))),
@@ -104,7 +104,7 @@ rule forecast_user_series:
     wildcard_constraints:
         method=one_of(study.forecasters.added),
     conda:
-        ENV
+        "../envs/icldyn.yaml"
     resources:
         **resources_for(lambda w: estimator.of_forecaster(w.method, [data_run(w).states * data_run(w).variables])),
     params:

@@ -146,16 +146,17 @@ def tiny_config(model, outdir, **changes):
 
 
 @cache
-def warm_python():
+def warm_python(with_icldyn=False):
     """A program that stands in for Python, and has the large libraries imported already. See ``warm/server.py``."""
     folder, scripts = Path(tempfile.mkdtemp()), ROOT / "tests/warm"
     program, address = folder / "python", folder / "socket"
     client = shlex.join([sys.executable, "-IS", str(scripts / "client.py"), str(address)])
     program.write_text(f'#!/bin/sh\nexec {client} "$@"\n')
     program.chmod(0o755)
+    preloaded = [ROOT / "src"] if with_icldyn else []
     with socket.create_server(str(address), family=socket.AF_UNIX) as listener:
         server = subprocess.Popen(
-            [sys.executable, "-E", "-u", scripts / "server.py", str(listener.fileno()), program],
+            [sys.executable, "-E", "-u", scripts / "server.py", str(listener.fileno()), program, *preloaded],
             env=os.environ | {"OMP_NUM_THREADS": "1"},  # threads do not survive a fork
             pass_fds=[listener.fileno()],
         )
@@ -170,8 +171,9 @@ def command(*words, cwd=ROOT, check=True, environment=None, warm=None):
     With an ``environment`` it starts a new Python unless ``warm``, since some variables are read only at the start.
     """
     warm = environment is None if warm is None else warm
+    is_this_checkout = "PYTHONPATH" not in (environment or {})
     done = subprocess.run(
-        [warm_python() if warm else sys.executable, "-m", *map(str, words)],
+        [warm_python(is_this_checkout) if warm else sys.executable, "-m", *map(str, words)],
         cwd=cwd,
         env=os.environ | (environment or {}),
         stdout=subprocess.PIPE,
@@ -184,14 +186,29 @@ def command(*words, cwd=ROOT, check=True, environment=None, warm=None):
     return done
 
 
-def config_file(config):
-    path = Path(config["outdir"]).with_suffix(".config.json")
+def config_file(config, cwd=""):
+    path = Path(cwd, config["outdir"]).absolute().with_suffix(".config.json")
     path.write_text(json.dumps(config))
     return path
 
 
-def snakemake(config, *words, **options):
-    return command("snakemake", *words, "--configfile", config_file(config), **options)
+def snakemake(config, *words, cwd=None, **options):
+    """Run the workflow in ``cwd``, by default the folder above the results. A Snakefile there goes before ours."""
+    cwd = Path(cwd or Path(config["outdir"]).absolute().parent)
+    snakefile = [] if (cwd / "Snakefile").exists() else ["--snakefile", ROOT / "Snakefile"]
+    return command("snakemake", *words, *snakefile, "--configfile", config_file(config, cwd), cwd=cwd, **options)
+
+
+def computed(outdir, run):
+    """Call ``run``, and list the files that it computed, by stage. What the cache gave keeps its first run's record."""
+    stored = [*Path(outdir).glob("records/**/*.json"), *Path(outdir).glob(".icldyn-cache/*/*/record.json")]
+    before = [(record["stage"], record["run"]) for record in (json.loads(path.read_text()) for path in stored)]
+    run()
+    found = {}
+    for path, record in records(outdir).items():
+        if (record["stage"], record["run"]) not in before:
+            found.setdefault(record["stage"], set()).add(path)
+    return found
 
 
 def icldyn(*words, **options):
@@ -199,7 +216,7 @@ def icldyn(*words, **options):
 
 
 def records(outdir):
-    """Each task's record, by the task's path."""
+    """Each record as it is stored, by its first output."""
     folder = Path(outdir) / "records"
     return {str(p.relative_to(folder))[:-5]: json.loads(p.read_text()) for p in folder.rglob("*.json")}
 

@@ -1,7 +1,7 @@
 """Imports the large libraries once, and forks for each command that ``client.py`` sends.
 
-Importing them takes most of the time of a small job. No module of icldyn is imported here, so every command runs the
-code that is on its path. The server ends with the process that started it.
+Importing them takes most of the time of a small job. A module of icldyn is imported only if a checkout is given, so a
+command in an edited clone runs the code that is on its path. The server ends with the process that started it.
 """
 
 import atexit
@@ -20,6 +20,10 @@ LIBRARIES = """
     matplotlib.figure matplotlib.style matplotlib.backends.backend_agg matplotlib.backends.backend_pdf fontTools.subset
     torch._dynamo transformers.models.auto.modeling_auto transformers.models.auto.tokenization_auto
     transformers.models.gpt2.modeling_gpt2 transformers.models.llama.modeling_llama
+"""
+ICLDYN = """
+    cli study.start study.summary audit.check figures.draw store.job store.training llm.extract llm.sampling ode.trainer
+    ode.evaluation ode.hidden.trainer
 """
 
 
@@ -70,6 +74,10 @@ if __name__ == "__main__":
     gc.disable()
     for name in LIBRARIES.split():
         importlib.import_module(name)
+    for checkout in sys.argv[3:]:
+        sys.path.insert(0, checkout)
+        for name in ICLDYN.split():
+            importlib.import_module(f"icldyn.{name}")
     gc.freeze()
     gc.enable()
     words = take_over(serve(listener))

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from local_hub import LocalHub
 from project import REVISIONS, Project
-from support import copy_checkout, save_tiny_model, serving, snakemake
+from support import save_tiny_model, serving, snakemake
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +28,7 @@ def copy(results, tmp_path):
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    folder = copy_checkout(tmp_path_factory.mktemp("built"))
+    folder = tmp_path_factory.mktemp("built")
     save_tiny_model(folder / "tiny")
     for seed, revision in enumerate(REVISIONS, 1):
         save_tiny_model(folder / "hub/models--local--hub/snapshots" / revision, seed=seed)
@@ -38,14 +38,8 @@ def built(tmp_path_factory):
 
 @pytest.fixture
 def project(built, tmp_path):
-    """A new clone, with the results copied in."""
-    ignore = shutil.ignore_patterns(".snakemake")
-
-    def copy(source, target):
-        """Python's files keep their times, or their bytecode would be made again."""
-        return (shutil.copy2 if source.endswith(".py") else shutil.copy)(source, target)
-
-    return Project(shutil.copytree(built, tmp_path / "clone", symlinks=True, ignore=ignore, copy_function=copy))
+    """A copy of a finished project, with nothing to do."""
+    return Project(shutil.copytree(built, tmp_path / "project", symlinks=True))
 
 
 @pytest.fixture

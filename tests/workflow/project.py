@@ -1,20 +1,13 @@
-"""A clone with two tiny models and a small study, and what a run in it computes."""
+"""A folder with two tiny models and a small study, and what a run in it computes."""
 
-import json
-import os
 import re
-import sys
-from pathlib import Path
 
-from support import command, config_file, records, snakemake, tiny_config
+from support import command, computed, config_file, copy_checkout, snakemake, tiny_config
 
 from icldyn.audit.check import Audit
-from icldyn.config.load import load_config, merge
-from icldyn.running.direct import run_here
-from icldyn.stages.shared.stage import plan_study
+from icldyn.config.load import merge
 from icldyn.store.hashes import hash_file
 
-TESTS = Path(__file__).parents[:2]
 REVISIONS = ("a" * 40, "b" * 40)
 LOCAL = {"id": "./tiny", "name": "tiny"}
 HUB = {"id": "local/hub", "revision": REVISIONS[0], "systems": ["markov"]}
@@ -25,24 +18,25 @@ def contents(folder):
     return {path: (path.stat().st_mtime_ns, hash_file(path)) for path in folder.rglob("*") if path.is_file()}
 
 
-def run(study, target="dynamics", paths=()):
-    """The target's tasks in this process, with no Snakemake. Returns the paths of those that were computed."""
-    return {task.path for task in run_here(study, study.plan.needed(paths or study.outputs(target)))}
-
-
 class Project:
+    """Its ``outdir`` is relative, so a copy of its folder has Snakemake's notes too, and nothing to do."""
+
     def __init__(self, folder):
         self.folder, self.outdir, self.warm = folder, folder / "out", True
-        self.config = tiny_config("", self.outdir, dynamics={"checkpoints": [LOCAL, HUB], "seeds": [0]})
+        self.config = tiny_config("", "out", dynamics={"checkpoints": [LOCAL, HUB], "seeds": [0]})
         self.config["figures"] = ["dyn02", "dyn08", "dyn13", "dyn09", "fits", "ode02"]
         self.config["dynamics"]["systems"] = ["markov", "brownian", "logistic"]
-        self.environment = {
-            "PYTHONPATH": str(folder / "src"),
-            "HF_HUB_CACHE": str(folder / "hub"),
-            "HF_HUB_OFFLINE": "1",
-        }
+        self.environment = {"HF_HUB_CACHE": str(folder / "hub"), "HF_HUB_OFFLINE": "1"}
+
+    def clone(self):
+        """Give it a copy of the code to edit, which its commands then run. They start more slowly."""
+        if "PYTHONPATH" not in self.environment:
+            copy_checkout(self.folder)
+            self.environment["PYTHONPATH"] = str(self.folder / "src")
 
     def edit(self, name, old, new):
+        """Edit a file of the code."""
+        self.clone()
         path = self.folder / name
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new, 1))
@@ -57,14 +51,8 @@ class Project:
         options = {"cwd": self.folder, "environment": self.environment, "check": check, "warm": self.warm}
         return command("icldyn", *words, **options).stdout
 
-    def in_process(self, outdir, *paths):
-        """With the clone's code, and no Snakemake."""
-        config = config_file(self.config | {"outdir": str(self.folder / outdir)})
-        search = self.environment | {"PYTHONPATH": os.pathsep.join(map(str, [self.folder / "src", *TESTS]))}
-        command("project", config, *paths, cwd=self.folder, environment=search, warm=True)
-
     def plan(self, **changes):
-        return self.icldyn("plan", "--configfile", config_file(merge(self.config, changes)))
+        return self.icldyn("plan", "--configfile", config_file(merge(self.config, changes), self.folder))
 
     def refused(self, *words, **changes):
         assert self.snakemake(*words, check=False, **changes).returncode == 1
@@ -73,23 +61,16 @@ class Project:
         return self.said
 
     def run(self, *words, **changes):
-        """The tasks that were computed, by stage. What was taken from the cache keeps the record of its first run."""
-        stored = [*self.outdir.glob("records/**/*.json"), *self.outdir.glob(".icldyn-cache/*/*/record.json")]
-        before = [(record["stage"], record["run"]) for record in (json.loads(path.read_text()) for path in stored)]
-        self.snakemake(*words, **changes)
-        ran = {}
-        for path, record in records(self.outdir).items():
-            if (record["stage"], record["run"]) not in before:
-                ran.setdefault(record["stage"], set()).add(re.sub(r"\.\w+$", "", path).partition("/")[2] or path)
-        assert not (ran and "Nothing to be done" in self.said)
-        return ran
+        """Run the workflow, and list what was computed, by stage, without each file's top folder and suffix."""
+        found = computed(self.outdir, lambda: self.snakemake(*words, **changes))
+        assert not (found and "Nothing to be done" in self.said)
+        return {
+            stage: {re.sub(r"\.\w+$", "", path).partition("/")[2] or path for path in paths}
+            for stage, paths in found.items()
+        }
 
     def does_nothing(self, *words, **changes):
         return not self.run(*words, **changes) and "Nothing to be done" in self.said
 
     def problems(self):
         return list(Audit(self.outdir).run().problems)
-
-
-if __name__ == "__main__":
-    run(plan_study(load_config(json.loads(Path(sys.argv[1]).read_bytes())), online=True), paths=sys.argv[2:])

@@ -8,7 +8,7 @@ USUAL_JOBS_A_SECOND = 100
 
 @cache
 def count_cancelled_jobs_as_failed() -> None:
-    """The SLURM plugin would wait for ever for a job that is PREEMPTED and not requeued, or CANCELLED by 1000."""
+    """The SLURM plugin 2.8 would wait for ever for a job that is PREEMPTED and not requeued, or CANCELLED by 1000."""
     import snakemake_executor_plugin_slurm as plugin
 
     if not (query := getattr(plugin, "query_job_status", None)):
@@ -22,11 +22,11 @@ def count_cancelled_jobs_as_failed() -> None:
     plugin.query_job_status = query_job_status
 
 
-def lift_the_idle_rate_limit(settings: Any) -> None:
-    """Under a limit on jobs a second, each finished job adds a chain of timers that never ends.
+def lift_the_idle_rate_limit(scheduler: Any) -> None:
+    """Under a limit on jobs a second, each job that Snakemake 9 finishes adds a chain of timers that never ends.
 
     After a hundred jobs they take much of a core. The usual limit is never reached, and one that is lower stays.
     """
-    limit = getattr(settings, "max_jobs_per_timespan", None)
-    if limit and limit.max_jobs / limit.timespan >= USUAL_JOBS_A_SECOND:
-        settings.max_jobs_per_timespan = None
+    limiter = getattr(scheduler, "job_rate_limiter", None)
+    if limiter and limiter.max_jobs / limiter.timespan >= USUAL_JOBS_A_SECOND:
+        scheduler.job_rate_limiter = None

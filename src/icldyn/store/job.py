@@ -33,10 +33,21 @@ Work = Callable[..., Facts | None]  # takes the files to read, then those to wri
 def job_of(snakemake: Any) -> Iterator["Job"]:
     """Run a script's block as the job of a rule that has the input ``stamp``, the param ``code``, and a log."""
     gc.set_threshold(200_000)  # collecting while torch and transformers are imported would double that wait
-    os.environ["HF_HUB_OFFLINE"] = "1"  # fetch_weights has done all downloads, and a node may have no network
-    with logging_to(snakemake.log[0]):
+    with logging_to(snakemake.log[0]), _offline():
         yield Job(snakemake.input.stamp, snakemake.params.code)
     gc.freeze()  # nor is there any point in collecting on the way out
+
+
+@contextmanager
+def _offline() -> Iterator[None]:
+    """Keep the hub's client off the network. The rule fetch_weights does all downloads, since a node may have none."""
+    added = {name: "1" for name in ("HF_HUB_OFFLINE", "HF_HUB_DISABLE_PROGRESS_BARS") if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
 
 
 class Job:

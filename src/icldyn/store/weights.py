@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from glob import escape
 from pathlib import Path
@@ -29,6 +29,7 @@ class Weights:
     sweep: str | None
     device: str
     chunk_size: int | None
+    _fetched: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def repositories(self) -> list[tuple[dict[str, Any], str]]:
@@ -48,8 +49,11 @@ class Weights:
                 raise InputError(f"the hub did not say in time which commit of {part['id']} is meant; run again")
 
     def fetch(self) -> dict[str, Any]:
-        self.require_commits()
-        return fetch(self.id, self.identity, self.source.tokenizer)
+        """Find its folders, downloading what is not at hand. A process asks the hub only once."""
+        if not self._fetched:
+            self.require_commits()
+            self._fetched.update(fetch(self.id, self.identity, self.source.tokenizer))
+        return self._fetched
 
 
 @dataclass(frozen=True)

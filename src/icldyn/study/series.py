@@ -23,7 +23,10 @@ REPLAYED = "published-llama2-13b"
 class SeriesTable:
     def __init__(self, config: Config, checkpoints: Checkpoints) -> None:
         self._config, self._settings, self._checkpoints = config, config.dynamics, checkpoints
-        self.own_systems = inspect_systems(config.dynamics.own_systems)
+        read = {system for checkpoint in self._settings.checkpoints for system in self._settings.systems_of(checkpoint)}
+        self.own_systems = inspect_systems(
+            {name: own for name, own in self._settings.own_systems.items() if name in read}
+        )
         self._flows = {name: _flow(name) for name in config.dynamics.dysts}
         for name, entry in config.dynamics.own_systems.items():
             pair = (name, entry.control) if entry.control else ()
