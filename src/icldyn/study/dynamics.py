@@ -52,8 +52,9 @@ class DynamicsStudy:
         own = f"{run.model}/{run.label}{run.reading_mark}.h5"
         run = replace(run, series=f"series/{series}", pdfs=f"pdfs/{own}", losses=f"losses/{own}")
         run = replace(run, temperature=settings.temperature)
+        run = replace(run, further={stage: f"{stage}/{own}" for stage in self.further(run)})
         if run.is_ours:
-            tolerance = 0.0 if run.n_states else settings.tolerance if settings.refinement == "mass" else None
+            tolerance = self._tolerance(run)
             run = replace(run, tolerance=tolerance, refinement="full" if tolerance == 0 else settings.refinement)
         if run.has_baselines:
             run = replace(
@@ -73,6 +74,12 @@ class DynamicsStudy:
             run = replace(run, joint=f"joint/{own}")
         return run
 
+    def _tolerance(self, run: StudyRun) -> float | None:
+        """A chain is always fully refined. The authors' refinement, by neighbours, has no tolerance."""
+        if run.n_states:
+            return 0.0
+        return self._settings.tolerance if self._settings.refinement == "mass" else None
+
     def _added(self, run: StudyRun) -> dict[str, Described]:
         return self._forecasters.added_on(run.system, chain=bool(run.n_states), published=bool(run.origin))
 
@@ -82,7 +89,7 @@ class DynamicsStudy:
         return [*names, "truth"] if knows_truth else names
 
     def files(self) -> Iterator[tuple[str, Settings]]:
-        """List every file of the runs, with its settings. Files that runs share come more than once."""
+        """List every file of the runs, with its settings. A file that runs share comes more than once."""
         for run in self.runs:
             yield run.series, run.simulation
             if run.is_ours:
@@ -103,6 +110,8 @@ class DynamicsStudy:
                 yield run.joint, self.joint_extraction(run)
             if run.dimension:
                 yield run.dimension, self.dimension(run)
+            for stage, settings in self.further(run).items():
+                yield run.further[stage], settings
         for path, surrogates in self._surrogates.items():
             yield path, surrogates.settings
         yield from self.imported().items()
@@ -196,6 +205,13 @@ class DynamicsStudy:
 
     def law_ahead(self, run: StudyRun) -> Settings:
         return self._horizon(run) | {"system": run.system, "parameters": run.parameters}
+
+    def further(self, run: StudyRun) -> dict[str, Settings]:
+        """The settings of the stages that are added as CONTRIBUTING.md shows, by stage.
+
+        Each gives this run one more file, ``<stage>/<model>/<label>.h5``.
+        """
+        return {}
 
     def dimension(self, run: StudyRun) -> Settings:
         return {"system": run.system, "flow": run.simulation["flow"]}
