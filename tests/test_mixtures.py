@@ -10,14 +10,11 @@ import pytest
 import yaml
 from matplotlib.figure import Figure
 from scipy import stats
-from support import ROOT, command, save_tiny_model, tiny_network, tiny_tokenizer
+from support import ROOT, command, save_tiny_model, snakemake, tiny_network, tiny_tokenizer
 
 import icldyn
 from icldyn import InputError
 from icldyn.cli.curve import curve
-from icldyn.config.load import load_config
-from icldyn.running.direct import run_here
-from icldyn.stages.shared.stage import plan_study
 
 WELL, PAIR = ROOT / "examples/double_well.py", ROOT / "examples/ou_variables.py"
 pytestmark = pytest.mark.filterwarnings("ignore:.*outside the digits")
@@ -124,9 +121,8 @@ def drawn(tiny_folder, tmp_path_factory):
         "out",
         cwd=folder,
     )
-    config = json.loads((folder / "out/manifest.json").read_text())["config"] | {"outdir": str(folder / "out")}
-    study = plan_study(load_config(config), online=True)
-    run_here(study, study.plan.needed(study.outputs("losses")))
+    config = json.loads((folder / "out/manifest.json").read_text())["config"]
+    snakemake(config | {"outdir": "out"}, "losses", cwd=folder)
     return icldyn.open_results(folder / "out")
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scoringrules
 import torch
+from huggingface_hub import snapshot_download
 from scipy import stats
 
 from icldyn import InputError
@@ -11,7 +12,7 @@ from icldyn.dynamics.pdfs import Bins
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.quantiles import from_quantiles
-from icldyn.planning.forecasters import REVISIONS
+from icldyn.study.forecasters import REVISIONS
 
 EDGES = np.linspace(0, 10, 101)
 SERIES = Observed(np.array([20, 45, 70, 33, 61]), 2, 100)
@@ -118,9 +119,8 @@ def test_chronos_predicts_each_state_as_its_own_pipeline_does_from_that_past_alo
     from chronos import BaseChronosPipeline
 
     from icldyn.forecasters.time_series import Chronos
-    from icldyn.stages.shared.fetch import fetch
 
-    folder = fetch(model, {"revision": REVISIONS[model]})["folder"]
+    folder = snapshot_download(model, revision=REVISIONS[model])
     observed = Observed((50 + 30 * np.sin(np.arange(40) / 2)).astype(int), 2, 100)
     forecaster, pipeline = Chronos(folder, "cpu"), BaseChronosPipeline.from_pretrained(folder)
     forecast = forecaster.each_state(observed)

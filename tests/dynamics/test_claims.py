@@ -13,7 +13,7 @@ from icldyn.analysis.table import Trace
 from icldyn.analysis.verdicts import Test as Part
 from icldyn.analysis.verdicts import itemise, judge
 from icldyn.dynamics.systems import SYSTEMS
-from icldyn.planning.departures import departure
+from icldyn.study.departures import departure
 
 PAPERS, OURS = ({claim.number: claim for claim in module.CLAIMS} for module in (claims, extended_claims))
 

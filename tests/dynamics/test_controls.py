@@ -4,14 +4,11 @@ import runpy
 
 import numpy as np
 import pytest
-from support import ROOT, tiny_config
+from support import ROOT, snakemake, tiny_config
 
 import icldyn
 from icldyn.audit.check import Audit
-from icldyn.config.load import load_config
 from icldyn.dynamics.systems import BrownianMotion, Trajectory
-from icldyn.running.direct import run_here
-from icldyn.stages.shared.stage import plan_study
 from icldyn.user_series.past_scaling import scaled_by_the_past
 
 QUESTIONS = ROOT / "examples/questions"
@@ -35,11 +32,9 @@ def test_scaled_by_the_past_no_prompt_shows_a_later_value():
 
 def test_the_workflow_reads_each_scale_in_a_prompt_of_its_own_and_pairs_the_two_scalings(tiny_folder, tmp_path):
     dynamics = {"systems": ["brownian"], "past_scaling": ["brownian"], "states": 40, "tolerance": 0}
-    study = plan_study(
-        load_config(tiny_config(tiny_folder, tmp_path, dynamics=dynamics, figures=["comparisons"])), online=True
-    )
-    run_here(study, study.plan.needed(study.outputs("comparisons")))
-    results = icldyn.open_results(tmp_path)
+    outdir = tmp_path / "out"
+    snakemake(tiny_config(tiny_folder, outdir, dynamics=dynamics, figures=["comparisons"]), "comparisons")
+    results = icldyn.open_results(outdir)
     run = results.run("tiny", "brownian", label="brownian-seed0-past")
     scale, values = run.series.scale, run.series.values
     assert len(set(scale.smallest + scale.largest)) > 1
@@ -50,7 +45,7 @@ def test_the_workflow_reads_each_scale_in_a_prompt_of_its_own_and_pairs_the_two_
         expected = icldyn.extract_pdfs(icldyn.load_model(tiny_folder), codes[: state + 1], tolerance=0).probabilities()
         assert run.pdfs.probabilities()[state] == pytest.approx(expected[-1], abs=1e-5)
     assert results.table("comparisons")[["differs", "b"]].to_numpy().tolist() == [["scaling", "tiny, past"]]
-    assert not Audit(tmp_path).run(deep=True).problems
+    assert not Audit(outdir).run(deep=True).problems
 
 
 def test_the_hole_is_empty_until_it_is_asked_from_and_a_smooth_map_crosses_it():

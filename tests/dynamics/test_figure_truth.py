@@ -13,10 +13,10 @@ from icldyn.analysis.ode.evidence import STEPS, Errors
 from icldyn.analysis.table import Figure, Style
 from icldyn.config.load import load_config
 from icldyn.published.paper import SIX
-from icldyn.stages.shared.stage import plan_study
 from icldyn.store.formats.tables import from_csv
 from icldyn.store.lineage import sources_of
 from icldyn.store.naming import named
+from icldyn.study.study import Study
 
 OF_LOSSES = (
     "dyn01",
@@ -69,6 +69,6 @@ def test_each_training_seed_gives_its_own_quartiles():
 )
 def test_the_scaling_figures_show_the_papers_six_or_whatever_was_run(name, dynamics, shown, tiny_folder, tmp_path):
     changes = dynamics | {"checkpoints": [str(tiny_folder)]}
-    study = plan_study(load_config({"preset": "smoke", "outdir": str(tmp_path), "dynamics": changes}))
-    (path,) = study.outputs(name)
-    assert {run["system"] for run in study.plan.tasks[path].params["evidence"]["runs"]} == set(shown)
+    study = Study(load_config({"preset": "smoke", "outdir": str(tmp_path), "dynamics": changes}))
+    (path,) = study.products.outputs(name)
+    assert {run["system"] for run in study.files[path]["evidence"]["runs"]} == set(shown)

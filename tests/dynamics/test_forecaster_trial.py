@@ -13,7 +13,7 @@ from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.registry import baselines
 from icldyn.forecasters.trial import made_up, try_forecaster
-from icldyn.stages.shared.stage import plan_study
+from icldyn.study.study import Study
 
 HEAD = "import random, functools, numpy as np, torch\nfrom scipy import stats\n"
 
@@ -25,10 +25,8 @@ def written(folder, setup, body):
     return folder / "mine.py"
 
 
-def plan(file, model):
-    return plan_study(
-        load_config(tiny_config(model, file.parent / "out", dynamics={"forecasters": {"mine": str(file)}}))
-    )
+def study_with(file, model):
+    return Study(load_config(tiny_config(model, file.parent / "out", dynamics={"forecasters": {"mine": str(file)}})))
 
 
 @pytest.mark.parametrize(
@@ -47,7 +45,7 @@ def plan(file, model):
 )
 def test_a_cheat_is_refused_before_any_job(tmp_path, tiny_folder, setup, body, fault):
     with pytest.raises(InputError, match=f"dynamics.forecasters.mine: .*{fault}"):
-        plan(written(tmp_path, setup, body), tiny_folder)
+        study_with(written(tmp_path, setup, body), tiny_folder)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +59,7 @@ def test_a_cheat_is_refused_before_any_job(tmp_path, tiny_folder, setup, body, f
     ids=["seeded", "global stream", "cache", "example"],
 )
 def test_an_honest_one_passes(tmp_path, tiny_folder, setup, body):
-    assert "forecasts/mine/brownian-seed0.h5" in plan(written(tmp_path, setup, body), tiny_folder).plan.tasks
+    assert "forecasts/mine/brownian-seed0.h5" in study_with(written(tmp_path, setup, body), tiny_folder).files
 
 
 @pytest.mark.parametrize("when", ["len(past) % 50 == 0", "len(past) > 50 and FIT == [5]"])

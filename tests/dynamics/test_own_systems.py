@@ -10,8 +10,8 @@ from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.own_laws import agreement, serialise_own
 from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.serialisation import Scale, grid_edges
-from icldyn.planning.own_systems import inspect_system
-from icldyn.stages.shared.stage import plan_study
+from icldyn.study.own_systems import inspect_system
+from icldyn.study.study import Study
 
 WALK = """
 import numpy as np
@@ -109,7 +109,7 @@ def test_a_mistake_is_named_before_any_job(tmp_path, old, new, message):
     (tmp_path / "walk.py").write_text(WALK.replace(old, new))
     own = {"walk": {"file": str(tmp_path / "walk.py"), "parameters": {"sigma": 2}}}
     with pytest.raises(InputError, match=f"own_systems.walk: .*{message}"):
-        plan_study(load_config({"outdir": str(tmp_path / "out"), "dynamics": {"systems": [], "own_systems": own}}))
+        Study(load_config({"outdir": str(tmp_path / "out"), "dynamics": {"systems": [], "own_systems": own}}))
 
 
 def test_counts_are_read_as_amounts_once_the_file_says_so(tmp_path):

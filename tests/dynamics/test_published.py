@@ -12,11 +12,10 @@ from support import serving
 
 from icldyn import InputError
 from icldyn.config.load import load_config
-from icldyn.planning.published import _mark_repeats, survey
 from icldyn.published.convert import convert, describe
 from icldyn.published.files import StoredTensor, read_pickle
 from icldyn.store.downloads import blob_id, download
-from icldyn.store.memo import Memo
+from icldyn.study.published import _mark_repeats, survey
 
 
 def test_imported_bins_and_heights_are_the_files_own(published_folder):
@@ -27,8 +26,8 @@ def test_imported_bins_and_heights_are_the_files_own(published_folder):
     assert (pdfs.mass() / pdfs.bins.width)[of_state] == pytest.approx(theirs.bin_height_arr)
 
 
-def test_repeated_seeds_and_coarse_files_are_kept_out_of_our_own_statistics(published_folder, tmp_path):
-    entries, missing = survey(load_config({"published": str(published_folder)}), Memo(tmp_path, in_results=True))
+def test_repeated_seeds_and_coarse_files_are_kept_out_of_our_own_statistics(published_folder):
+    entries, missing = survey(load_config({"published": str(published_folder)}))
     kept = {entry["file"] for entry in entries if not entry["repeat"] and entry["model"].endswith("13b")}
     assert {name for name in kept if name.startswith("lorenz")} == {f"lorenz_system_{n}.pkl" for n in range(10, 20)}
     assert {name for name in kept if name.startswith("logistic")} == {

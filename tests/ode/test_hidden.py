@@ -20,8 +20,8 @@ from icldyn.ode.hidden.prompts import draw_problems, solved, training_prompts
 from icldyn.ode.hidden.trainer import BATCHES_TOGETHER, USES, HiddenTrainer
 from icldyn.ode.recipe import Blocks, HiddenTraining
 from icldyn.ode.streams import CPU, stream
-from icldyn.stages.shared.training_loop import TrainingStopped, resume, train
 from icldyn.store.formats.hidden_solvers import load_hidden_solver, save_hidden_solver
+from icldyn.store.training import TrainingStopped, resume, train
 
 RECIPE = HiddenTraining.from_dict(
     yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["hidden"]["training"]

@@ -15,9 +15,9 @@ from icldyn.ode.prompts import draw_parameters
 from icldyn.ode.recipe import Training
 from icldyn.ode.streams import CPU, stream
 from icldyn.ode.trainer import Trainer
-from icldyn.stages.shared.training_loop import TrainingStopped, resume, train
 from icldyn.store.formats.solvers import load_solver, save_solver
-from icldyn.store.formats.weights import saved_step
+from icldyn.store.formats.weights import read_header
+from icldyn.store.training import TrainingStopped, resume, train
 
 RECIPES = yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["recipes"]
 EQUATIONS = draw_parameters("linear", (48,), stream(CPU, "tests"))
@@ -168,7 +168,7 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(tmp_path, na
     trainer.advance = poisoned
     with pytest.raises(TrainingStopped, match=r"not finite at step 7.*last good checkpoint"):
         train(trainer, checkpoint, "a", 0, {}, "")
-    assert saved_step(checkpoint) == 7
+    assert read_header(checkpoint, "checkpoint")["step"] == 7
     resume(again := tiny(name), checkpoint, "a")
     assert again.first_bad_step() is None
 

@@ -12,8 +12,8 @@ from icldyn.analysis.ode.evidence import STEPS, OdeEvidence
 from icldyn.analysis.ode.hidden_claims import HIDDEN_CLAIMS
 from icldyn.analysis.ode.model_free import FINDINGS
 from icldyn.analysis.verdicts import judge
-from icldyn.stages.evaluate_hidden import RIVALS
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
+from icldyn.study.ode import RIVALS
 
 RULES = {claim.number: claim for claim in (*CLAIMS, *CONTROLS, *FINDINGS, *HIDDEN_CLAIMS)}
 SUITES = ("held_out", "outside", "easy", "stiff", "long", "controls", "alpha_map", "beta_map")
