@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+import shutil
 import warnings
 
 import numpy as np
@@ -97,33 +99,49 @@ def test_bins_that_are_too_coarse_give_a_warning(tiny_folder):
 
 
 @pytest.fixture(scope="module")
-def drawn(tiny_folder, tmp_path_factory):
+def curve_run(tiny_folder, tmp_path_factory):
+    """The folder in which ``icldyn curve`` has run, and what it said."""
     folder = tmp_path_factory.mktemp("drawn")
     dynamics = {
         "checkpoints": [{"id": f"{tiny_folder}/", "name": "mine"}],
-        "systems": ["ou", "brownian"],
+        "systems": ["ou", "brownian", "lorenz"],
         "past_scaling": ["brownian"],
         "own_systems": {"well": {"file": str(WELL), "parameters": {"sigma": 0.4}}},
     }
     (folder / "my.yaml").write_text(yaml.safe_dump({"dynamics": dynamics}))
+    (folder / "profiles/default").mkdir(parents=True)
+    (folder / "profiles/default/config.yaml").write_text("dry-run: true")  # that of another workflow
     systems = ["--system", "ou", "--system", "brownian", "--system", WELL]
-    sizes = ["--seeds", 2, "--states", 40]
-    command(
-        "icldyn",
-        "curve",
-        "--model",
-        tiny_folder,
-        *systems,
-        *sizes,
-        "--configfile",
-        "my.yaml",
-        "--out",
-        "out",
-        cwd=folder,
-    )
+    words = ["--model", tiny_folder, *systems, "--seeds", 2, "--states", 40, "--configfile", "my.yaml", "--out", "out"]
+    said = command("icldyn", "curve", *words, cwd=folder).stdout
+    shutil.rmtree(folder / "profiles")
+    return folder, said
+
+
+@pytest.fixture(scope="module")
+def drawn(curve_run):
+    folder, _ = curve_run
     config = json.loads((folder / "out/manifest.json").read_text())["config"]
     snakemake(config | {"outdir": "out"}, "losses", cwd=folder)
     return icldyn.open_results(folder / "out")
+
+
+def test_curve_shows_its_progress_and_warnings_and_no_chatter(curve_run):
+    folder, said = curve_run
+    assert "computing pdfs/mine/ou-seed1.h5" in said
+    assert "Warning: mine put a mean of" in said
+    assert "Open out/figures/curves.png" in said
+    assert not re.search("preset|profile|DAG|[Jj]obs|[Rr]ule|Touching|snakemake", said)
+    assert {path.name.partition("-")[0] for path in folder.glob("out/series/*")} == {"ou", "brownian", "well"}
+
+
+def test_curve_shows_an_error_that_only_snakemake_knows_of(tiny_folder, tmp_path):
+    (tmp_path / ".snakemake").mkdir()
+    (tmp_path / ".snakemake/metadata").write_text("not a folder")
+    done = command("icldyn", "curve", "--model", tiny_folder, "--states", 20, cwd=tmp_path, check=False)
+    assert done.returncode == 1
+    assert ".snakemake/metadata" in done.stdout
+    assert "curves.png" not in done.stdout
 
 
 def test_curve_keeps_the_settings_of_a_file_and_of_a_model(drawn):

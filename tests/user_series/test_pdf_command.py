@@ -184,12 +184,38 @@ def test_no_predictor_forecasts_a_count_below_zero_and_blank_rows_at_the_end_cha
     assert [row["mean"] for row in table(tmp_path / "out/ahead.csv")] == [row["mean"] for row in rows]
 
 
-def test_nothing_of_the_users_is_overwritten(pdf, tmp_path):
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out/scores.csv").write_text("mine")
-    with pytest.raises(InputError, match=r"scores\.csv would be overwritten"):
-        pdf(WAVE)
-    assert (tmp_path / "out/scores.csv").read_text() == "mine"
+@pytest.mark.parametrize("name", ["scores.csv", "stretches.h5", "fan_chart.png", "manifest.json"])
+def test_nothing_of_the_users_is_overwritten(pdf, tmp_path, name):
+    mine = tmp_path / "out" / name
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    with pytest.raises(InputError, match=f"{name} would be overwritten"):
+        pdf(WAVE, "--ahead", 2)
+    assert mine.read_text() == "mine"
+    assert list(mine.parent.iterdir()) == [mine]
+
+
+def test_a_later_run_loses_nothing_that_was_edited_or_that_it_reads(pdf, tiny_folder, tmp_path, monkeypatch):
+    out, working = tmp_path / "out", tmp_path / "working"
+    working.mkdir()
+    monkeypatch.chdir(working)
+    first = pdf(WAVE[:20], "--ahead", 8, "--paths", 4)
+    assert "computing" not in pdf.said
+
+    words = ["pdf", out / "ahead.csv", "--column", "mean", "--out", out, "--model", tiny_folder]
+    with pytest.raises(InputError, match=r"ahead\.csv would be overwritten, and this run reads it"):
+        CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    for name in ("ahead.csv", "predictions.csv"):
+        (out / name).write_text("edited")
+    with pytest.raises(InputError, match=r"predictions\.csv would be overwritten, and is not as icldyn left it"):
+        pdf(WAVE[:20])
+
+    (out / "predictions.csv").rename(out / "mine.csv")
+    extracted = records(out)["pdfs.h5"]["run"]
+    np.testing.assert_array_equal(pdf(WAVE[:20])["mean"], first["mean"])
+    assert records(out)["pdfs.h5"]["run"] == extracted
+    assert [(out / name).read_text() for name in ("ahead.csv", "mine.csv")] == ["edited", "edited"]
+    assert not list(working.iterdir())
 
 
 def test_a_bad_file_is_refused_before_torch_is_imported(tmp_path):

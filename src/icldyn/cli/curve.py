@@ -4,7 +4,10 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
+from io import TextIOWrapper
+from itertools import filterfalse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +16,7 @@ from typer import Exit, Option
 
 from icldyn.cli.workflow import snakemake_command
 from icldyn.errors import InputError
+from icldyn.locations import WORKFLOW
 from icldyn.store.formats.tables import Shown
 
 if TYPE_CHECKING:
@@ -21,6 +25,12 @@ if TYPE_CHECKING:
 SYSTEMS = ["markov", "noisy_logistic", "ou"]
 SEEDS, STATES = 3, 200
 READING = ("prompt_format", "digits", "swept_value", "view", "scaling")
+# The routine lines that Snakemake's --quiet leaves, and the preset, whose sizes this command replaces.
+CHATTER = re.compile(
+    "Using workflow specific profile|Assuming unrestricted shared filesystem|Building DAG of jobs|Using shell:"
+    r"|Provided cores:|Rules claiming more threads|Select jobs to execute|Execute \d+ jobs|Nothing to be done"
+    "|Conda environments: ignored|Touching output file|Elapsed time:|Complete log|icldyn: preset "
+)
 
 
 def _several(text: str, *names: str) -> Any:
@@ -39,6 +49,8 @@ def curve(
 ) -> None:
     """Draw each model's loss against context on each system, beside the best baseline, and fit the exponents."""
     from icldyn.config.load import load_config, merge, merged_config, read_yaml
+    from icldyn.store.workflow_run import refuse_unusable_folder
+    from icldyn.study.start import download_what_the_study_reads
     from icldyn.study.study import Study
 
     usual = load_config({}).dynamics.checkpoints[0].model_dump(include={"id", "revision"})
@@ -62,19 +74,37 @@ def curve(
     settings |= {"outdir": str(out)} if out else {}
     if system:
         settings = _with_systems(system, settings)
-    study = Study(load_config(settings))
+    config = load_config(settings)
+    refuse_unusable_folder(Path(config.outdir).expanduser())
+    download_what_the_study_reads(config)
+    study = Study(config)
     targets = ["curves", "comparisons"] if study.products.has("comparisons") else ["curves"]
     _run_workflow(settings, targets)
     _summarise(study.outdir, {run.system: run.headline_loss for run in study.dynamics.runs}, targets)
 
 
 def _run_workflow(settings: dict[str, Any], targets: list[str]) -> None:
+    """Run Snakemake, and show what it says but for its routine lines. ``--quiet all`` would hide its errors too."""
+    options = ["--workflow-profile", str(WORKFLOW / "profiles/default"), "--quiet", "rules", "progress", "host"]
     with TemporaryDirectory() as folder:
         file = Path(folder, "curve.json")
         file.write_text(json.dumps(settings))
-        done = subprocess.run(snakemake_command(*targets, "--configfile", str(file), "--quiet", "all"), check=False)
-    if done.returncode:
-        raise Exit(done.returncode)
+        command = snakemake_command(*targets, "--configfile", str(file), *options)
+        with subprocess.Popen(command, stderr=subprocess.PIPE) as run:
+            assert run.stderr
+            lines = TextIOWrapper(run.stderr, errors="replace", newline="")  # a progress bar ends its lines with \r
+            try:
+                _show(lines)
+            except KeyboardInterrupt:  # Snakemake has it too, and is stopping its jobs
+                _show(lines)
+                raise
+    if run.returncode:
+        raise Exit(1)
+
+
+def _show(lines: Iterable[str]) -> None:
+    for line in filterfalse(CHATTER.match, lines):
+        print(line, end="", file=sys.stderr, flush=True)
 
 
 def _same_place(configured: Any, asked: str) -> bool:
@@ -140,7 +170,7 @@ def _with_systems(asked: list[str], settings: dict[str, Any]) -> dict[str, Any]:
     controls = [dynamics.own_systems[name].control for name in names if name in dynamics.own_systems]
     run = [name for name in dynamics.all_systems if name in (*names, *controls)]
     checkpoints = [
-        checkpoint.model_dump(exclude_defaults=True) | {"systems": list(filter(checkpoint.reads, run))}
+        checkpoint.model_dump(mode="json", exclude_defaults=True) | {"systems": list(filter(checkpoint.reads, run))}
         for checkpoint in dynamics.checkpoints
     ]
     return merge(settings, {"dynamics": {"checkpoints": checkpoints}})

@@ -8,6 +8,8 @@ from typer import Argument, Option
 from icldyn.errors import InputError
 from icldyn.store.formats.tables import number, read_table
 
+SHOWN_SCORES = ["nll", "crps", "coverage_50", "coverage_90"]
+
 
 def _file(text: str) -> Any:
     return Option(help=text, rich_help_panel="Where the file is ambiguous")
@@ -88,15 +90,31 @@ def pdf(
         print(f"The {ahead} steps past the end are in ahead.csv and fan_chart.png.")
 
 
+def _predictor_label(row: dict[str, str]) -> str:
+    name = row["model"] or row["predictor"]
+    return f"{name}, alone" if row["view"] == "alone" else name
+
+
+def _rounded(cell: str) -> str:
+    value = number(cell)
+    return "" if value is None else f"{value:.4g}"
+
+
+def _print_row(label: str, cells: list[str], width: int) -> None:
+    print(f"{label:<{width}}" + "".join(f"{cell:>13}" for cell in cells))
+
+
 def _summarise(out: Path) -> None:
-    scores, columns = read_table(out / "scores.csv"), ("nll", "crps", "coverage_50", "coverage_90")
-    names = [(row["model"] or row["predictor"]) + ", alone" * (row["view"] == "alone") for row in scores]
-    width = max(map(len, names))
-    for variable in (variables := dict.fromkeys(row["column"] for row in scores)):
-        print(f"{variable * (len(variables) > 1):<{width}}" + "".join(f"{column:>13}" for column in columns))
-        for name, row in (pair for pair in zip(names, scores, strict=True) if pair[1]["column"] == variable):
-            cells = ("" if (value := number(row[column])) is None else f"{value:.4g}" for column in columns)
-            print(f"{name:<{width}}" + "".join(f"{cell:>13}" for cell in cells))
+    """Print each column's scores, and how much of the series they cover."""
+    scores = read_table(out / "scores.csv")
+    variables = list(dict.fromkeys(row["column"] for row in scores))
+    width = max(len(_predictor_label(row)) for row in scores)
+    for variable in variables:
+        _print_row(variable if len(variables) > 1 else "", SHOWN_SCORES, width)
+        for row in scores:
+            if row["column"] == variable:
+                _print_row(_predictor_label(row), [_rounded(row[name]) for name in SHOWN_SCORES], width)
+
     flagged = sum(row["out_of_range"] == "1" for row in read_table(out / "predictions.csv"))
     own = [row for row in scores if row["predictor"] == "model"]
     scored, off, outside = (sum(float(row[name]) for row in own) for name in ("states", "off_scale", "outside_digits"))

@@ -1,5 +1,7 @@
 """``icldyn pdf``: the workflow's scripts for one series, one after another in this process."""
 
+import logging
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,6 +10,8 @@ from icldyn.audit.tidy import Tidying
 from icldyn.config.load import load_config
 from icldyn.errors import InputError
 from icldyn.messages import say
+from icldyn.store.environment import other_versions
+from icldyn.store.job import Job
 from icldyn.store.records import MANIFEST, ResultsFolder
 from icldyn.store.scripts import run_script, work_of
 from icldyn.store.workflow_run import WorkflowRun, refuse_unusable_folder
@@ -20,7 +24,10 @@ COMMAND = "icldyn pdf"
 
 
 def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device: str, **dynamics: Any) -> None:
-    """``checkpoint`` and ``data`` are as in the configuration. With no ``id``, the checkpoint is the default one."""
+    """Predict and score one series, and write its tables and figures in ``out``.
+
+    ``checkpoint`` and ``data`` are as in the configuration. With no ``id``, the checkpoint is the default one.
+    """
     if checkpoint["id"] is None:
         default = load_config({}).dynamics.checkpoints[0]
         checkpoint = checkpoint | {"id": default.id, "revision": checkpoint["revision"] or default.revision}
@@ -34,6 +41,7 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
     say(*study.notices, prefix="")
     _refuse_overwrites(study)
     _prepare_models(study)
+    logging.getLogger(Job.__module__).setLevel(logging.WARNING)  # with one series, no file needs announcing
     with TemporaryDirectory() as notes:
         run = WorkflowRun(out, Path(notes))
         run.lock()
@@ -44,17 +52,26 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
         _tabulate_and_draw(run, study)
         for unused in Tidying(out).unnamed():  # such as an earlier run's forecast, which the cache still holds
             unused.delete()
+    if notice := other_versions(ResultsFolder(out).records.values()):
+        say(f"{notice}. They are used as they are; a new --out makes them again")
 
 
 def _refuse_overwrites(study: Study) -> None:
-    """Stop if a file of the user's has a name that this run writes. The folder may hold others."""
-    folder, (data,) = ResultsFolder(study.outdir), study.data.runs
-    outputs = [path for table in study.products.tables.values() for path in table.outputs]
-    for name in (*study.files, data.stretches, *outputs, *([] if folder.manifest or folder.records else [MANIFEST])):
+    """Stop if this run would replace a file of the user's, or the one that it reads. The folder may hold others."""
+    folder = ResultsFolder(study.outdir)
+    (data,) = study.data.runs
+    written = [*study.files, data.stretches]
+    written += [name for table in study.products.tables.values() for name in table.outputs]
+    if not (folder.manifest or folder.records):  # or else the manifest is ours, even if it is damaged
+        written.append(MANIFEST)
+    earlier = [name for record in folder.records.values() for name in record["outputs"]]  # replaced or deleted
+
+    source = study.data.file(data.name)
+    if source.resolve() in {(study.outdir / name).resolve() for name in (*written, *earlier)}:
+        raise InputError(f"{source} would be overwritten, and this run reads it; move it out of {study.outdir}")
+    for name in written:
         file, maker = study.outdir / name, folder.maker(name)
-        if file.resolve() == study.data.file(data.name).resolve():
-            raise InputError(f"{file} would be overwritten, and this run reads it; move it out of {study.outdir}")
-        if file.exists() and not (maker and folder.matches(name, maker["outputs"][name])):
+        if os.path.lexists(file) and not (maker and folder.matches(name, maker["outputs"][name])):
             raise InputError(
                 f"{file} would be overwritten, and is not as icldyn left it; move it, or give another --out"
             )
@@ -63,7 +80,12 @@ def _refuse_overwrites(study: Study) -> None:
 def _prepare_models(study: Study) -> None:
     """Check and download the models, unless the folder holds all that they would make."""
     work, holdings = list(all_model_work(study)), Holdings(study)
-    check_models(list(filter(holdings.lacks, work)), work)
+    lacking = list(filter(holdings.lacks, work))
+    check_models(lacking, work)
+    if lacking and study.config.hardware.device == "cuda":
+        from icldyn.hardware import choose_device
+
+        choose_device("cuda")  # so that the lack of one is found before a download
     for name in study.weights:
         work_of("fetch_weights")(download_of(name, study, work, holdings))
 

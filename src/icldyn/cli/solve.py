@@ -55,7 +55,8 @@ def solve(
     except ValueError:
         raise InputError(f"--y0 must be a number, or one for each variable as in 1.5,0.8; not {y0!r}") from None
     if examples:
-        if unwanted := [*parameters, *["steps"] * (steps is not None)]:
+        unwanted = [name for name, value in (given | {"steps": steps}).items() if value is not None]
+        if unwanted:
             raise InputError(f"--{unwanted[0].replace('_', '-')} does not go with --examples, which takes only --y0")
         if decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be . or , and not {decimal!r}")

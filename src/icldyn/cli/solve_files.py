@@ -38,7 +38,8 @@ def find_solver(path: Path, stage: str, equation: str | None) -> Path:
     held = sorted({params["equation"] for params in trained.values()})
     if equation is None and len(held) > 1:
         raise InputError(f"{path} holds models of {', '.join(held)}; choose one with --family")
-    if not (suitable := [name for name, params in trained.items() if equation in (None, params["equation"])]):
+    suitable = [name for name, params in trained.items() if equation in (None, params["equation"])]
+    if not suitable:
         raise NoSolverError(
             f"{path} holds no trained solver of {equation or 'a hidden equation'}"
             f"{', only of ' + ', '.join(held) if held else ''}. Name one with --model, or train it, adding any "

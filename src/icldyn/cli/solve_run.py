@@ -46,7 +46,7 @@ def from_parameters(parameters: dict[str, float], steps: int, context: int | Non
 
 
 def _hidden_model(model: Path, family: str | None) -> tuple[Path | None, dict[str, Any]]:
-    """Its weights and their header. There need be none, unless one was asked for by its family or a missing path."""
+    """Find the model's weights and their header. There need be none, unless a family or a missing path was given."""
     try:
         weights = None if str(model) == "none" else find_solver(model, "train_hidden", family)
     except NoSolverError as absence:
@@ -130,7 +130,8 @@ def from_examples(
     if context is not None and not least <= context <= most:
         raise InputError(f"context must be {least} to {most}, not {context}")
     examples, variables = found.values[: most if context is None else context], found.variables
-    print(f"Read {len(found.names)} example{'s' * (len(found.names) > 1)} from {file}: {', '.join(found.names)}.")
+    noun = "examples" if len(found.names) > 1 else "example"
+    print(f"Read {len(found.names)} {noun} from {file}: {', '.join(found.names)}.")
     print(f"Solving from {', '.join(f'{name} = {value:g}' for name, value in zip(variables, start, strict=True))}.")
     for notice in found.notices:
         print(f"Note: {notice}.")
@@ -158,7 +159,8 @@ def from_examples(
     if not predictions:
         raise InputError(_why_none_passes(answers, tolerance) + otherwise)
     for method, solution in predictions.items():
-        columns |= {method + f"_{name}" * (len(variables) > 1): y for name, y in zip(variables, solution, strict=True)}
+        names = [f"{method}_{variable}" for variable in variables] if len(variables) > 1 else [method]
+        columns |= dict(zip(names, solution, strict=True))
     print_columns(columns)
     if tolerance is None:
         _warn("with --unchecked, these solutions may be far off")

@@ -68,9 +68,11 @@ def show_config(context: typer.Context, config: Settings = None, configfile: Fil
     """Check the settings, and print them as merged with the defaults and the preset. It can serve as a config file."""
     from icldyn.config.load import load_config, merged_config
 
-    if strays := [word for word in (*(config or []), *context.args) if "=" not in word]:
+    words = [*(config or []), *context.args]
+    if strays := [word for word in words if "=" not in word]:
         raise InputError(f"give a file as --configfile {strays[0]}, and a setting as --config KEY=VALUE")
-    load_config(overrides := _overrides([*(config or []), *context.args], configfile))
+    overrides = _overrides(words, configfile)
+    load_config(overrides)
     merged = json.loads(json.dumps(merged_config(overrides)))  # without tuples, or YAML's anchors
     print(yaml.safe_dump(merged, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120), end="")
 

@@ -28,8 +28,9 @@ def path_in(name: str, given: str | os.PathLike[str]) -> Path:
 
 
 def series_in(given: Any) -> Series:
-    """A results folder's run has one too."""
-    if not isinstance(series := getattr(given, "series", given), Series):
+    """Take the series from an argument, which is a series or a results folder's run."""
+    series = getattr(given, "series", given)
+    if not isinstance(series, Series):
         raise InputError(
             f"series must come from icldyn.simulate or a results folder, not be a {type(given).__name__}. For codes "
             "with no known law, use icldyn.extract_pdfs; for a file of data, the command icldyn pdf"

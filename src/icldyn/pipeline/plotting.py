@@ -36,13 +36,15 @@ def plot(losses: Mapping[str, Losses], ax: Axes | None = None, loss: str | None 
         raise InputError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}")
     lines = {str(name): frames_in(frames) for name, frames in losses.items()}
     loss = chosen_loss([frame for frames in lines.values() for frame in frames], loss)
-    panel = loss_panel(figure := Figure(), "loss", loss, titled=False)
+    figure = Figure()
+    panel = loss_panel(figure, "loss", loss, titled=False)
     legend = ax and ax.get_legend()
     earlier = list(zip(legend.legend_handles, legend.get_texts(), strict=True)) if legend else []
     count = len(earlier) + len(lines)
     for index, (name, frames) in enumerate(lines.items(), len(earlier)):
         colour = f"model:{index}" if count <= len(MODELS) else index / (count - 1)
-        mean_curve(panel, name, curves := curves_of(frames, loss), Style(colour))
+        curves = curves_of(frames, loss)
+        mean_curve(panel, name, curves, Style(colour))
         fitted(panel, name, curves, None)
     if ax is None:
         from matplotlib import pyplot

@@ -155,7 +155,8 @@ def _read(
 def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecaster:
     if isinstance(model, os.PathLike) or (isinstance(model, str) and model.endswith(".py")):
         _refuse_unknown("a forecaster's file", settings, [])
-        try_forecaster(make := partial(OwnForecaster, path_in("model", model)), chain=bool(series.symbols))
+        make = partial(OwnForecaster, path_in("model", model))
+        try_forecaster(make, chain=bool(series.symbols))
         return make()
     if isinstance(model, str):
         return _baseline(model, series, settings)
