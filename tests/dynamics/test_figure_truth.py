@@ -70,5 +70,5 @@ def test_each_training_seed_gives_its_own_quartiles():
 def test_the_scaling_figures_show_the_papers_six_or_whatever_was_run(name, dynamics, shown, tiny_folder, tmp_path):
     changes = dynamics | {"checkpoints": [str(tiny_folder)]}
     study = Study(load_config({"preset": "smoke", "outdir": str(tmp_path), "dynamics": changes}))
-    (path,) = study.products.outputs(name)
-    assert {run["system"] for run in study.files[path]["evidence"]["runs"]} == set(shown)
+    (figure,) = study.products.of_target(name)
+    assert {run["system"] for run in figure.settings["evidence"]["runs"]} == set(shown)

@@ -75,7 +75,7 @@ def test_a_helper_beside_the_file_is_part_of_its_code(tmp_path):
     found = []
     for size in ("1", "1  # metres", "2"):
         (tmp_path / "constants.py").write_text(f"SIZE = {size}")
-        found.append((define(tmp_path, text).trajectory(0, 5)[0], inspected(tmp_path).dependencies.version))
+        found.append((define(tmp_path, text).trajectory(0, 5)[0], inspected(tmp_path).users_code.version))
     assert found[0] == found[1]
     assert (found[2][0], found[2][1] == found[0][1]) == (2 * found[0][0], False)
 

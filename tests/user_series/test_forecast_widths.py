@@ -21,7 +21,7 @@ WALKS = 50 + np.random.default_rng(0).normal(size=(2, 90)).cumsum(axis=1)
 
 
 @pytest.fixture
-def pdf(tmp_path):
+def pdf(tmp_path, unrendered):
     model = save_tiny_model(tmp_path / "tiny", tokenizer=family_tokenizer("llama2", ";"))
 
     def run(columns, *words):

@@ -23,7 +23,7 @@ def write(path, values, label="{}"):
 
 
 @pytest.fixture
-def pdf(tiny_folder, tmp_path):
+def rendering_pdf(tiny_folder, tmp_path):
     """Run the command in this process, and return predictions.csv by column."""
 
     def run(values, *words, model=tiny_folder, label="{}"):
@@ -38,9 +38,14 @@ def pdf(tiny_folder, tmp_path):
     return run
 
 
-def test_predictions_are_the_models_own_in_the_series_units_and_can_be_audited(pdf, tiny_folder, tmp_path):
+@pytest.fixture
+def pdf(rendering_pdf, unrendered):
+    return rendering_pdf
+
+
+def test_predictions_are_the_models_own_in_the_series_units_and_can_be_audited(rendering_pdf, tiny_folder, tmp_path):
     values = 50 + 20 * np.r_[-1, 1, WAVE[2:]]
-    found = pdf(values, label="=A{}")
+    found = rendering_pdf(values, label="=A{}")
     codes = np.floor(15 + 70 * (values - 30) / 40).astype(int)
     probabilities = extract_pdfs(load_model(tiny_folder), codes).probabilities()[20:]
     assert found["observed"].tolist() == values.tolist()
@@ -228,7 +233,7 @@ def test_a_bad_file_is_refused_before_torch_is_imported(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_an_array_is_predicted_and_can_be_audited(tiny_folder, tmp_path):
+def test_an_array_is_predicted_and_can_be_audited(tiny_folder, tmp_path, unrendered):
     np.savez(tmp_path / "run.npz", t=np.arange(24) / 2, x=WAVE[:24])
     words = ["pdf", tmp_path / "run.npz", "--out", tmp_path / "out", "--model", tiny_folder]
     CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
