@@ -37,5 +37,5 @@ def test_a_running_total_goes_on_rising(ahead):
 
 
 def test_a_cycle_goes_on_from_its_last_known_value(ahead):
-    found = ahead("13-trailing-blanks", 6, window=35)
+    found = ahead("13-trailing-blanks", 6, window=29)
     assert found.q50.tolist() == pytest.approx([20, 40, 60, 80, 60, 40], abs=2)
