@@ -157,19 +157,19 @@ def test_a_prompt_serves_a_few_steps_in_new_orders_and_is_never_held_out():
 
 def test_a_stopped_training_ends_with_the_weights_of_an_undisturbed_one(tmp_path):
     whole, stopped, resumed = (tiny("noisy_linear") for _ in range(3))
-    train(whole, tmp_path / "unused", "a", 1e9, {}, "")
+    train(whole, tmp_path / "unused", 1e9, {}, "")
     with pytest.raises(TrainingStopped):
-        train(stopped, tmp_path / "checkpoint", "a", 1e9, {7: lambda: os.kill(os.getpid(), signal.SIGTERM)}, "")
-    resume(resumed, tmp_path / "checkpoint", "a")
+        train(stopped, tmp_path / "checkpoint", 1e9, {7: lambda: os.kill(os.getpid(), signal.SIGTERM)}, "")
+    resume(resumed, tmp_path / "checkpoint")
     assert resumed.step == 8
-    train(resumed, tmp_path / "checkpoint", "a", 1e9, {}, "")
+    train(resumed, tmp_path / "checkpoint", 1e9, {}, "")
     torch.testing.assert_close(resumed.state(), whole.state(), rtol=0, atol=0)
 
 
 def test_a_short_training_learns_from_its_examples_and_survives_saving(tmp_path):
     family, training = FAMILIES["noisy_linear"], replace(RECIPE.stretched(200 / RECIPE.steps), prompts=8)
     trainer = HiddenTrainer(family, 1, training, 0, CPU)
-    train(trainer, tmp_path / "checkpoint", "a", 1e9, {}, "")
+    train(trainer, tmp_path / "checkpoint", 1e9, {}, "")
     save_hidden_solver(tmp_path / "final", trainer.model, family)
     model = load_hidden_solver(tmp_path / "final")
     found = evaluate(model, family, "held_out", 64, 24)

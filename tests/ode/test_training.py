@@ -89,7 +89,7 @@ def test_a_short_training_learns_and_survives_saving(tmp_path):
     full = recipe("fast")
     trainer = Trainer("linear", 2, full.stretched(300 / full.steps), 0, CPU)
     untrained = np.median(evaluate(trainer.model, "linear", EQUATIONS)["mse"])
-    train(trainer, tmp_path / "checkpoint", "a", 1e9, {300: lambda: save_solver(tmp_path / "final", trainer.model)}, "")
+    train(trainer, tmp_path / "checkpoint", 1e9, {300: lambda: save_solver(tmp_path / "final", trainer.model)}, "")
     trained = evaluate(load_solver(tmp_path / "final"), "linear", EQUATIONS)["mse"]
     assert np.median(trained) < untrained / 30
     assert trained == pytest.approx(evaluate(trainer.model, "linear", EQUATIONS)["mse"], rel=1e-3)
@@ -131,28 +131,26 @@ def test_mixed_prompts_score_each_equation_at_each_grid():
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_stopped_training_ends_with_the_weights_of_an_undisturbed_one(tmp_path, name):
     checkpoint, whole = tmp_path / "checkpoint", tiny(name)
-    train(whole, tmp_path / "unused", "a", 1e9, {}, "")
+    train(whole, tmp_path / "unused", 1e9, {}, "")
     for stop in (1, 27, None):
         trainer = tiny(name)
-        resume(trainer, checkpoint, "a")
+        resume(trainer, checkpoint)
         if stop is None:
             assert trainer.step == 28
-            train(trainer, checkpoint, "a", 1e9, {}, "")
+            train(trainer, checkpoint, 1e9, {}, "")
         else:
             with pytest.raises(TrainingStopped, match="resume"):
-                train(trainer, checkpoint, "a", 1e9, {stop: lambda: os.kill(os.getpid(), signal.SIGTERM)}, "")
+                train(trainer, checkpoint, 1e9, {stop: lambda: os.kill(os.getpid(), signal.SIGTERM)}, "")
     assert all(torch.equal(tensor, trainer.state()[key]) for key, tensor in whole.state().items())
 
 
-@pytest.mark.parametrize("fault", ["another identity", "truncated"])
-def test_a_foreign_or_damaged_checkpoint_is_set_aside(tmp_path, fault):
+def test_a_damaged_checkpoint_is_passed_over_with_a_warning(tmp_path, caplog):
     checkpoint, trainer = tmp_path / "checkpoint", tiny("fast")
-    train(tiny("fast", 5), checkpoint, "b" if fault == "another identity" else "a", 0, {}, "")
-    if fault == "truncated":
-        checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
-    resume(trainer, checkpoint, "a")
+    train(tiny("fast", 5), checkpoint, 0, {}, "")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
+    resume(trainer, checkpoint)
     assert trainer.step == 0
-    assert [path.name for path in tmp_path.iterdir()] == ["checkpoint.unused"]
+    assert "Training starts afresh" in caplog.text
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -167,9 +165,10 @@ def test_a_non_finite_loss_stops_and_keeps_the_last_good_checkpoint(tmp_path, na
 
     trainer.advance = poisoned
     with pytest.raises(TrainingStopped, match=r"not finite at step 7.*last good checkpoint"):
-        train(trainer, checkpoint, "a", 0, {}, "")
+        train(trainer, checkpoint, 0, {}, "")
     assert read_header(checkpoint, "checkpoint")["step"] == 7
-    resume(again := tiny(name), checkpoint, "a")
+    again = tiny(name)
+    resume(again, checkpoint)
     assert again.first_bad_step() is None
 
 
@@ -180,10 +179,10 @@ def test_cuda_trains_through_the_compiled_graphs_and_resumes(tmp_path, monkeypat
     monkeypatch.setattr("icldyn.ode.optimisation.FEWEST_COMPILED_STEPS", 100)
     trainer, again = (tiny("paper", 200, torch.device("cuda"), precision=precision, loss="root") for _ in range(2))
     trainer.training = replace(trainer.training, schedule=replace(trainer.training.schedule, final=3e-3))
-    train(trainer, tmp_path / "checkpoint", "a", 0, {}, "")
+    train(trainer, tmp_path / "checkpoint", 0, {}, "")
     assert trainer.losses[-30:].mean() < trainer.losses[10:40].mean()
     assert trainer.compiled_steps or trainer.notices  # a node may have no compiler
-    resume(again, tmp_path / "checkpoint", "a")
+    resume(again, tmp_path / "checkpoint")
     again.advance()
     assert again.losses[-1].item() == pytest.approx(trainer.losses[-1].item(), rel=1e-2)
 
