@@ -71,4 +71,4 @@ def test_the_scaling_figures_show_the_papers_six_or_whatever_was_run(name, dynam
     changes = dynamics | {"checkpoints": [str(tiny_folder)]}
     study = Study(load_config({"preset": "smoke", "outdir": str(tmp_path), "dynamics": changes}))
     (figure,) = study.products.of_target(name)
-    assert {run["system"] for run in figure.settings["evidence"]["runs"]} == set(shown)
+    assert {run["system"] for run in figure.evidence["runs"]} == set(shown)
