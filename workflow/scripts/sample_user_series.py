@@ -39,7 +39,7 @@ def sample_user_series(
         context = context if held is None else min(context, held - steps)
         if context < 2:
             raise InputError(f"the context of {weights.id} holds {held} states, too few to look {steps} ahead")
-        drawing = reading | {"steps": steps, "paths": paths, "temperature": temperature}
+        drawing: dict[str, Any] = reading | {"steps": steps, "paths": paths, "temperature": temperature}
         stretch, codes = draw_paths(
             history(values),
             context,
