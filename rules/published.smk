@@ -22,6 +22,7 @@ rule import_published:
         "../workflow/scripts/published.py"
 
 
+# One of our checkpoints reads one of the authors' series.
 use rule extract as extract_replay with:
     input:
         stamp=RUN.stamp,

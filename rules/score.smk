@@ -33,6 +33,7 @@ rule score_baselines:
     conda:
         "../envs/icldyn.yaml"
     params:
+        settings=lambda w: [{"methods": list(run.baselines)} for run in runs_of(w)],
         code=RUN.code("score_baselines"),
     script:
         "../workflow/scripts/score_baselines.py"
@@ -53,6 +54,7 @@ rule score_forecasts:
     conda:
         "../envs/icldyn.yaml"
     params:
+        settings=lambda w: [{"methods": [w.method]} for run in runs_of(w)],
         code=RUN.code("score_baselines"),
     script:
         "../workflow/scripts/score_baselines.py"

@@ -35,14 +35,14 @@ def test_a_users_forecaster_joins_the_leaderboard_and_an_edit_reruns_it_alone(pr
     row = rows["still", "crps"]["row"]
     assert "still.py" in project.icldyn("why", project.outdir / "leaderboard.csv", "--row", row)
 
-    project.edit("still.py", "0.5", "0.2")
+    (project.folder / "still.py").write_text(STILL.replace("0.5", "0.2"))
     ran = project.run()
     assert ran.keys() == {"forecast", "score_baselines", "figure", "tabulate", "report"}
     assert (ran["forecast"], ran["score_baselines"]) == ({"still/brownian-seed0"}, {"tiny/still/brownian-seed0"})
 
-    project.edit("still.py", "0.2", "0.2 if len(past) != 17 else -1")
+    (project.folder / "still.py").write_text(STILL.replace("0.5", "0.2 if len(past) != 17 else -1"))
     said = project.snakemake(check=False).stdout
-    assert re.search("the forecaster still failed on series/brownian-seed0.h5, state 17: .*CDF is not valid", said)
+    assert re.search("the forecaster still failed on out/series/brownian-seed0.h5, state 17: .*CDF is not valid", said)
 
 
 def test_chronos_a_sweep_a_flow_and_an_intervention(tiny_folder, tmp_path):

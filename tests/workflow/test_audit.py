@@ -7,7 +7,7 @@ import h5py
 import pandas as pd
 import pytest
 from scipy.special import log_softmax
-from support import copy_checkout, icldyn, records, save_tiny_model, snakemake, tiny_config, tiny_network
+from support import icldyn, records, save_tiny_model, snakemake, tiny_config, tiny_network
 
 from icldyn import InputError
 from icldyn.audit import deep
@@ -15,7 +15,8 @@ from icldyn.audit.check import Audit, compare
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.series import read_series
 from icldyn.store.hashes import hash_file
-from icldyn.store.records import record_path, write_sealed
+from icldyn.store.records import record_path
+from icldyn.store.seals import write_sealed
 
 
 def one(folder, pattern):
@@ -34,14 +35,14 @@ def scale(path, dataset):
 
 def reseal(folder, path, downstream):
     """Cover an edit up, as far as the records go: in the file's own and, if asked, in all that name it."""
-    for task, record in records(folder).items():
+    for first_output, record in records(folder).items():
         if path in record["outputs"] or (downstream and path in record["inputs"]):
             if path in record["outputs"]:
                 record["outputs"][path] = hash_file(folder / path)
             else:
                 record["inputs"][path]["sha256"] = hash_file(folder / path)
             del record["seal"]
-            write_sealed(folder / record_path(task), "record", record)
+            write_sealed(folder / record_path(first_output), "record", record)
 
 
 def problems(folder, recompute=True):
@@ -101,13 +102,15 @@ def test_an_input_that_was_made_again_leaves_its_figures_stale(copy):
     assert f"figures/dyn09.csv is stale: it was made from another version of {path}" in problems(copy, recompute=False)
 
 
-def test_a_number_edited_with_all_its_hashes_is_caught_by_recomputing(copy):
-    lines = (copy / "ode_errors.csv").read_text().splitlines()
+def test_a_number_edited_with_all_its_hashes_is_caught_by_recomputing(project):
+    project.snakemake("ode_errors")
+    out = project.outdir
+    lines = (out / "ode_errors.csv").read_text().splitlines()
     cells = lines[1].split(",")
     lines[1] = ",".join([*cells[:3], str(float(cells[3]) * 0.999), *cells[4:]])
-    (copy / "ode_errors.csv").write_text("\n".join(lines))
-    reseal(copy, "ode_errors.csv", downstream=True)
-    done = icldyn("audit", copy, check=False)
+    (out / "ode_errors.csv").write_text("\n".join(lines))
+    reseal(out, "ode_errors.csv", downstream=True)
+    done = icldyn("audit", out, check=False)
     assert done.returncode == 1
     assert "ode_errors.csv is not what its stored arrays give: row 0 has median_mse" in done.stdout
 
@@ -147,7 +150,7 @@ def test_a_model_with_large_logits_passes_by_its_own_rounding_and_a_changed_pred
             deep.rerun_samples(out, {path: records(out)[path]}, lambda _, message: found.append(message))
         return found
 
-    with patch.dict("icldyn.stages.shared.readings.PROBABILITY", float32=0):  # which some processors meet by luck
+    with patch.dict("icldyn.audit.repredict.PROBABILITY", float32=0):  # which some processors meet by luck
         assert not faults()
         with patch("icldyn.llm.precision.ROUNDINGS", 0):
             assert faults()
@@ -156,19 +159,12 @@ def test_a_model_with_large_logits_passes_by_its_own_rounding_and_a_changed_pred
     assert len(faults()) == 5
 
 
-def test_other_installed_code_is_pointed_out(copy, tmp_path):
-    source = copy_checkout(tmp_path / "clone") / "src"
-    with (source / "icldyn/dynamics/losses.py").open("a") as stream:
-        stream.write("\nUNUSED = 1\n")
-    said = icldyn("audit", copy, environment={"PYTHONPATH": str(source)}).stdout
-    assert "differs from the code that made these results: icldyn.dynamics.losses." in said
-
-
-def test_a_table_whose_builder_has_changed_is_named_as_not_recomputed(copy, tmp_path):
-    source = copy_checkout(tmp_path / "clone") / "src"
-    builder = source / "icldyn/analysis/ode/tables.py"
-    builder.write_text(builder.read_text().replace("].mean(),", "].max(),"))
-    said = icldyn("audit", copy, environment={"PYTHONPATH": str(source)}).stdout
+def test_other_installed_code_is_pointed_out_and_a_table_whose_builder_has_changed_is_not_recomputed(project):
+    project.snakemake("ode_errors")
+    project.edit("src/icldyn/dynamics/losses.py", "\ndef ", "\nUNUSED = 1\n\n\ndef ")
+    project.edit("src/icldyn/analysis/ode/tables.py", "].mean(),", "].max(),")
+    said = project.icldyn("audit", "out")
+    assert "differs from the code that made these results: icldyn.analysis.ode.tables, icldyn.dynamics.losses." in said
     assert re.search(r"not recomputed.*: ode_errors.csv.\n", said)
 
 

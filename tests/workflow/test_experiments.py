@@ -2,22 +2,22 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from captions import unfounded_in
-from project import run
 from scipy import stats
-from support import ROOT, SMOLLM, SMOLLM_REVISION, records, save_tiny_model, snakemake, tiny_config
+from support import ROOT, SMOLLM, SMOLLM_REVISION, computed, records, save_tiny_model, snakemake, tiny_config
 from support import icldyn as command
 from transformers import AutoTokenizer
 
 import icldyn
 from icldyn.audit.check import Audit
 from icldyn.config.load import load_config, merge
-from icldyn.stages.shared.stage import plan_study
+from icldyn.study.study import Study
 
 WELL = str(ROOT / "examples/double_well.py")
 TOLD, LETTERS = {"prefix": "Readings: ", "after_state": ";"}, {"symbols": "ABCDEFGHIJKL", "before_digit": " "}
@@ -37,22 +37,31 @@ def compared(reader, tmp_path_factory):
     dynamics = {"systems": ["markov", "logistic"], "own_systems": {"well": WELL}, "seeds": [0, 1, 2], "states": 24}
     config = tiny_config(reader, out, dynamics=dynamics | {"prompt_format": "paper"})
     config |= {"figures": ["curves", "comparisons", "losses"], "ode": {"equations": []}}
-    run(plan_study(load_config(config | {"figures": ["curves"]}), online=True))
+    snakemake(config | {"figures": ["curves"]}, "curves")
     before = records(out)
     lists = {"prompt_formats": {"told": TOLD}, "prompt_format": ["paper", "told"], "digits": [2, 1]}
     snakemake(config := merge(config, {"dynamics": lists}), "figures")
     return config, before, icldyn.open_results(out)
 
 
-def test_further_formats_and_digits_leave_the_first_alone_and_a_new_name_runs_no_model(compared):
+def test_further_formats_and_digits_leave_the_first_alone(compared):
     config, before, _ = compared
     now = records(config["outdir"])
     assert all(now[path] == record for path, record in before.items() if path.endswith(".h5"))
     assert now["pdfs/tiny/well-seed0-1digits-as-told.h5"]["facts"]["prompt"].startswith("Readings: ")
-    renamed = merge(config, {"dynamics": {"prompt_formats": {"said": TOLD}, "prompt_format": ["said", "paper"]}})
-    keys = {task.key for task in plan_study(load_config(renamed)).plan.tasks.values() if task.stage == "extract"}
-    assert keys == {record["key"] for record in now.values() if record["stage"] == "extract"}
     assert not Audit(compared[2]._outdir).run(deep=True, trust_code=True).problems
+
+
+def test_a_formats_new_name_and_place_run_no_model(compared, tmp_path):
+    out = shutil.copytree(compared[0]["outdir"], tmp_path / "out")
+    renamed = {"prompt_formats": {"said": TOLD}, "prompt_format": ["said", "paper"]}
+    config = merge(compared[0], {"outdir": str(out), "dynamics": renamed})
+    assert computed(out, lambda: snakemake(config, "extract_tiny")) == {}
+    found = records(out)
+    assert found["pdfs/tiny/well-seed0.h5"]["facts"]["prompt"].startswith("Readings: ")
+    assert (out / "pdfs/tiny/well-seed0-as-paper.h5").read_bytes() == compared[2]._outdir.joinpath(
+        "pdfs/tiny/well-seed0.h5"
+    ).read_bytes()
 
 
 @pytest.mark.parametrize(("system", "given"), [("markov", "markov"), ("logistic", "logistic"), ("well", WELL)])
@@ -105,9 +114,9 @@ def test_a_chain_of_twelve_symbols_goes_through_every_stage(reader, tmp_path):
     dynamics = {"systems": ["markov"], "parameters": {"markov": {"n_states": 12}}, "markov_sizes": [3]}
     config = tiny_config(reader, out := tmp_path / "out", dynamics=dynamics, figures=None, ode={"equations": []})
     with pytest.raises(icldyn.InputError, match=r"dynamics.prompt_format, for markov: .*symbols: ABCDEFGHIJKL"):
-        plan_study(load_config(config))
+        Study(load_config(config))
     config["dynamics"] |= {"prompt_formats": {"letters": LETTERS}, "prompt_format": "letters"}
-    run(plan_study(load_config(config), online=True))
+    snakemake(config)
     assert not Audit(out).run(deep=True).problems
     shown = icldyn.open_results(out).table("stationarity")
     assert shown[shown.series == "first half"].y.sum() == pytest.approx(1)
@@ -134,7 +143,7 @@ def test_curve_makes_a_traced_folder_of_models_and_systems(tiny_folder, tmp_path
     assert len(results.table("comparisons")) == 2
     assert not Audit(tmp_path / "out").run().problems
     config = json.loads((tmp_path / "out/manifest.json").read_text())["config"] | {"outdir": str(tmp_path / "out")}
-    assert "Nothing to be done" in snakemake(config, "curves").stdout
+    assert computed(tmp_path / "out", lambda: snakemake(config, "curves")) == {}
 
 
 def test_curve_picks_among_a_files_systems_and_auto_may_take_a_listed_format(tiny_folder, tmp_path):
@@ -150,12 +159,12 @@ def test_curve_picks_among_a_files_systems_and_auto_may_take_a_listed_format(tin
 
 def test_the_manuscript_keeps_a_sweeps_comparisons_apart(tiny_folder, tmp_path):
     dynamics = {"systems": ["ou"], "parameters": {"ou": {"theta": [2, 0.2]}}, "digits": [2, 1], "states": 24}
-    config = tiny_config(tiny_folder, tmp_path, dynamics=dynamics) | {"figures": ["comparisons"]}
-    run(plan_study(load_config(config | {"ode": {"equations": []}}), online=True), paths=["report/index.html"])
-    rows = (tmp_path / "manuscript/comparisons.tex").read_text()
+    config = tiny_config(tiny_folder, out := tmp_path / "out", dynamics=dynamics) | {"figures": ["comparisons"]}
+    snakemake(config | {"ode": {"equations": []}})
+    rows = (out / "manuscript/comparisons.tex").read_text()
     systems = {line.split(" & ")[0].removesuffix(".0") for line in rows.splitlines()}
     assert {"Ornstein-Uhlenbeck, theta 2", "Ornstein-Uhlenbeck, theta 0.2"} <= systems
-    assert "ThetaZeropointTwoAlphaDifferenceLo}".lower() in (tmp_path / "manuscript/numbers.tex").read_text().lower()
+    assert "ThetaZeropointTwoAlphaDifferenceLo}".lower() in (out / "manuscript/numbers.tex").read_text().lower()
 
 
 def test_the_merged_settings_can_be_seen_and_used_again(tmp_path):
@@ -180,4 +189,4 @@ def test_the_merged_settings_can_be_seen_and_used_again(tmp_path):
 )
 def test_a_bad_format_or_style_is_named(settings, message, tmp_path):
     with pytest.raises(icldyn.InputError, match=message):
-        plan_study(load_config(settings | {"outdir": str(tmp_path)}))
+        Study(load_config(settings | {"outdir": str(tmp_path)}))

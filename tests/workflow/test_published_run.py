@@ -1,16 +1,25 @@
 """The authors' outputs, through the workflow."""
 
+import os
 import shutil
 from http.server import SimpleHTTPRequestHandler
 
+import h5py
 import pytest
 from artists import untabled
-from support import ROOT, records, serving, snakemake, table, tiny_config
+from support import ROOT, computed, records, serving, snakemake, table, tiny_config
 
 from icldyn import InputError
 from icldyn.audit.excerpt import write_excerpt
 from icldyn.config.load import merge
 from icldyn.figures import draw
+
+STILL = """from scipy import stats
+
+
+def predict(past):
+    return stats.norm(past[-1], 0.5)
+"""
 
 
 def test_the_papers_exponents_are_reproduced(published_folder, tmp_path):
@@ -70,18 +79,22 @@ def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained_and_no_job_us
         changes = {
             "published": "download",
             "published_options": {"files_url": address, "replay": True, "replay_states": 50},
-            "figures": ["replay", "checkpoints", "ode_mixed", "system", "scores", "surrogates"],
-            "ode": {"mixed_prompts": True, "equations": ["linear"]},
+            "figures": ["replay", "checkpoints", "ode_mixed", "ode_controls", "system", "scores", "surrogates"],
+            "ode": {"mixed_prompts": True, "equations": ["linear"], "control_recipes": ["small"]},
             "dynamics": {
                 "own_systems": {"well": str(ROOT / "examples/double_well.py")},
                 "data": {"river": str(tmp_path / "river.csv")},
             },
         }
-        environment = {"PYTHONPATH": str(ROOT / "tests/offline"), "ICLDYN_WITNESS": str(tmp_path / "witness")}
-        snakemake(tiny_config(tiny_folder, tmp_path / "out", **changes), environment=environment)
+        config = tiny_config(tiny_folder, tmp_path / "out", **changes)
+        snakemake(config | {"figures": ["system"]}, "--dry-run")
+        assert not (tmp_path / "out/downloads").exists()
+        paths = os.pathsep.join([str(ROOT / "tests/offline"), str(ROOT / "src")])
+        snakemake(config, environment={"PYTHONPATH": paths, "ICLDYN_WITNESS": str(tmp_path / "witness")}, warm=True)
+    assert "Nothing to be done" in snakemake(config).stdout  # with the server gone
     seen = set((tmp_path / "witness").read_text().split())
     assert not {line for line in seen if line.startswith("network:")}
-    assert {"extract", "extract_user_series", "import_published", "evaluate", "draw", "write_report"} <= seen
+    assert {"extract", "extract_user_series", "published", "evaluate", "figure", "report"} <= seen
     found = records(tmp_path / "out")
     ours, theirs = (
         next(r["facts"]["prompt"] for p, r in found.items() if p.startswith(f"pdfs/{model}/brownian_motion_2"))
@@ -98,6 +111,32 @@ def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained_and_no_job_us
         with draw.style():
             assert not untabled(draw.draw("", rows, found[f"figures/{name}.csv"]["facts"]["layout"]), rows)
     assert max(float(row["x"] or 0) for row in table(tmp_path / "out/figures/replay.csv")) < 50
+
+
+def test_every_kind_of_forecaster_reads_the_authors_series_and_one_more_file_costs_that_file(
+    published_folder, tmp_path
+):
+    theirs, out, model = tmp_path / "theirs", tmp_path / "out", "published-llama2-13b"
+    theirs.mkdir()
+    shutil.copy(published_folder / "brownian_motion_2.pkl", theirs)
+    (tmp_path / "still.py").write_text(STILL)
+    dynamics = {
+        "checkpoints": [],
+        "forecasters": {"still": {"file": "still.py", "published": True}},
+        "baselines": {"neural_systems": ["brownian"], "neural": {"per_decade": 1, "steps": 5}},
+    }
+    config = tiny_config("", out, published=str(theirs), dynamics=dynamics, figures=["leaderboard"])
+    snakemake(config, "leaderboard")
+    rows = {row["forecaster"]: row for row in table(out / "leaderboard.csv") if row["loss"] == "absolute_error"}
+    assert {model, "still", "neural_ar1", "linear_ar1", "oracle"} <= rows.keys()
+    with h5py.File(out / "series/brownian_motion_2.h5") as series:
+        errors = (series["codes"][499:-1] + 0.5) / 10 - series["truth/mean"][500:]
+    assert float(rows["still"]["late"]) == pytest.approx(abs(errors).mean(), abs=2e-3)
+
+    shutil.copy(published_folder / "markov_chain_0.pkl", theirs)
+    made = computed(out, lambda: snakemake(config, "fits"))
+    assert made["published"] == {"series/markov_chain_0.h5", f"pdfs/{model}/markov_chain_0.h5"}
+    assert made["score"] == {f"losses/{model}/markov_chain_0.h5"}
 
 
 def test_an_excerpt_has_their_losses_and_kurtosis_and_none_of_their_series(published_folder, tiny_folder, tmp_path):

@@ -7,9 +7,8 @@ from support import ROOT, family_tokenizer, save_tiny_model, snakemake, tiny_con
 import icldyn
 from icldyn.audit.check import Audit
 from icldyn.config.load import load_config
-from icldyn.running.direct import run_here
-from icldyn.stages.shared.stage import plan_study
 from icldyn.store.formats import hdf5
+from icldyn.study.study import Study
 
 OU, MARKOV = str(ROOT / "examples/ou_variables.py"), str(ROOT / "examples/hidden_markov.py")
 
@@ -33,8 +32,7 @@ def test_they_go_through_every_stage(tmp_path):
         "parameter_sweep",
     ]
     config = tiny_config(model, out := tmp_path / "out", dynamics=dynamics, figures=figures)
-    study = plan_study(load_config(config), online=True)
-    run_here(study, study.plan.needed(study.outputs("figures")))
+    snakemake(config, "figures")
     assert "Nothing to be done" in snakemake(config, "figures", "--dry-run").stdout
     assert not Audit(out).run(deep=True, trust_code=True).problems
 
@@ -76,7 +74,15 @@ def test_they_go_through_every_stage(tmp_path):
     assert float(row.parts.strip("[]").split(";")[1]) == pytest.approx(crps, abs=1e-5)
 
 
+def test_two_systems_of_one_file_are_each_held_to_their_own_trial(tmp_path, tiny_folder):
+    own = {name: {"file": OU, "parameters": {"correlation": value}} for name, value in (("loose", 0.1), ("tight", 0.9))}
+    codes = Study(load_config(tiny_config(tiny_folder, tmp_path, dynamics={"own_systems": own}))).users_code()
+    loose, tight = codes["series/loose-seed0.h5"], codes["series/tight-seed0.h5"]
+    assert loose.version == tight.version
+    assert loose.gave != tight.gave
+
+
 def test_two_systems_of_one_file_get_titles_of_their_own(tmp_path, tiny_folder):
     own = dict.fromkeys(("a", "b"), str(ROOT / "examples/ar2.py"))
-    study = plan_study(load_config(tiny_config(tiny_folder, tmp_path, dynamics={"own_systems": own})))
-    assert {run.title for run in study.runs} == {"", "AR(2) process (a)", "AR(2) process (b)"}
+    study = Study(load_config(tiny_config(tiny_folder, tmp_path, dynamics={"own_systems": own})))
+    assert {run.title for run in study.dynamics.runs} == {"", "AR(2) process (a)", "AR(2) process (b)"}

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 from artists import untabled
 from made_up import MadeUp, any_loss, made_up_runs
-from project import run
-from support import ROOT, records, save_tiny_model, table, tiny_config
+from support import ROOT, records, save_tiny_model, snakemake, table, tiny_config
 from typer.testing import CliRunner
 
 from icldyn import InputError
@@ -23,8 +22,8 @@ from icldyn.figures import draw
 from icldyn.forecasters.registry import baselines
 from icldyn.ode.hidden.families import FAMILIES
 from icldyn.report.manuscript import tex
-from icldyn.stages.shared.stage import plan_study
 from icldyn.store.formats.tables import from_csv, words_of
+from icldyn.study.study import Study
 
 STILL = """from scipy import stats
 
@@ -50,9 +49,8 @@ def swept(tmp_path_factory):
         "states": 24,
     }
     config = tiny_config("", folder / "out", dynamics=dynamics, figures=["curves", "leaderboard"])
-    study = plan_study(load_config(config), online=True)
-    run(study, "manuscript")
-    return SimpleNamespace(out=folder / "out", study=study)
+    snakemake(config, "manuscript")
+    return SimpleNamespace(out=folder / "out", study=Study(load_config(config)))
 
 
 def stored(out, pattern, dataset):
@@ -121,38 +119,38 @@ def test_a_sweep_that_read_less_is_ranked_apart():
     }
 
 
-def planned(tmp_path, **settings):
-    return plan_study(load_config({"preset": "smoke", "outdir": str(tmp_path / "out")} | settings))
+def smoke_study(tmp_path, **settings):
+    return Study(load_config({"preset": "smoke", "outdir": str(tmp_path / "out")} | settings))
 
 
 def test_a_product_that_cannot_be_made_names_the_cause(swept, tmp_path):
     with pytest.raises(InputError, match=r"dyn01 .* leaves out sweeps of checkpoints"):
-        swept.study.outputs("dyn01")
+        swept.study.products.outputs("dyn01")
     dynamics = {"systems": ["ou"], "parameters": {"ou": {"theta": [0.1, 2]}}}
     dynamics["forecasters"] = {"drift": str(ROOT / "examples/drift.py")}
-    study = planned(tmp_path, dynamics=dynamics)
+    study = smoke_study(tmp_path, dynamics=dynamics)
     with pytest.raises(InputError, match=r"leaderboard .* swept parameter.* parameter_sweep"):
-        study.outputs("leaderboard")
+        study.products.outputs("leaderboard")
     with pytest.raises(InputError, match="it needs a list of ids or revisions"):
-        study.outputs("sweep")
+        study.products.outputs("sweep")
     for name in ("curves", "parameter_sweep"):
-        assert any("/drift/" in path for path in study.plan.tasks[study.outputs(name)[0]].inputs)
+        assert any("/drift/" in path for path in study.products.of_target(name)[0].inputs)
 
 
 @pytest.mark.parametrize(
-    ("settings", "stages"),
+    ("settings", "studies"),
     [
-        ({"dynamics": {"systems": ["ou"]}}, {"extract"}),
-        ({"ode": {"equations": ["linear"]}}, {"train"}),
-        ({"dynamics": {"systems": []}}, {"train"}),
-        ({"dynamics": {"systems": ["ou"]}, "ode": {"seeds": [1]}}, {"extract", "train"}),
-        ({"dynamics": {"systems": ["ou"]}, "on_request": []}, {"extract", "train"}),
+        ({"dynamics": {"systems": ["ou"]}}, {"dynamics"}),
+        ({"ode": {"equations": ["linear"]}}, {"ode"}),
+        ({"dynamics": {"systems": []}}, {"ode"}),
+        ({"dynamics": {"systems": ["ou"]}, "ode": {"seeds": [1]}}, {"dynamics", "ode"}),
+        ({"dynamics": {"systems": ["ou"]}, "on_request": []}, {"dynamics", "ode"}),
     ],
 )
-def test_the_manuscript_leaves_out_a_study_that_a_narrowed_configuration_never_mentions(tmp_path, settings, stages):
-    study = planned(tmp_path, **settings)
-    assert {task.stage for task in study.plan.needed(study.outputs("manuscript"))} & {"extract", "train"} == stages
-    assert study.outputs("ode")
+def test_the_manuscript_leaves_out_a_study_that_a_narrowed_configuration_never_mentions(tmp_path, settings, studies):
+    study = smoke_study(tmp_path, **settings)
+    assert {each.product.study for each in study.products.of_target("manuscript")} == studies
+    assert study.products.outputs("ode")
 
 
 def test_plan_takes_several_targets_and_lists_a_clusters_jobs_only_for_one(tmp_path, monkeypatch):
@@ -163,7 +161,7 @@ def test_plan_takes_several_targets_and_lists_a_clusters_jobs_only_for_one(tmp_p
         return CliRunner().invoke(app, ["plan", *words, "--config", "preset=smoke"], catch_exceptions=False).stdout
 
     here = plan("dyn04", "dyn09")
-    assert "extract × 4" in here  # two systems, and two seeds
+    assert "extract_SmolLM2-135M × 4" in here  # two systems, and two seeds
     assert not re.search("cluster|GPU|submit", here)
     assert "On a cluster" in plan("dyn04", "--cluster")
     (tmp_path / "site.yaml").write_text("gpu_memory_gb: 24")

@@ -16,7 +16,12 @@ PARTS, POINTS = 4, 2000
 POINTS_PER_PERIOD = 8 + 2**0.5  # a whole number would see a driven flow at only so many phases
 
 
-def measure_dimension(dimension_file: Path, *, system: str, flow: Any) -> Facts:
+def measure_dimension(
+    dimension_file: Path,
+    *,
+    system: str,
+    flow: Any,  # what dysts stores of it, which is only for the key
+) -> Facts:
     points = flow_trajectory(system, 0, PARTS * POINTS, POINTS_PER_PERIOD)
     estimates = [correlation_dimension(part, round(2 * POINTS_PER_PERIOD)) for part in np.split(points, PARTS)]
     hdf5.write(dimension_file, "dimension", {"estimates": np.array(estimates)})

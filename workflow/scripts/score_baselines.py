@@ -37,8 +37,8 @@ def score_baselines(
 
 if __name__ == "__main__":
     with job_of(snakemake) as job:
-        units = zip(snakemake.input.series, snakemake.input.pdfs, snakemake.output.losses, strict=True)
-        for series, pdfs, losses in units:
-            forecasts = [file for file in snakemake.input.forecasts if Path(file).name == Path(series).name]
-            settings = {"methods": [Path(file).parent.name for file in forecasts]}
+        given = snakemake.input
+        units = zip(given.series, given.pdfs, snakemake.output.losses, snakemake.params.settings, strict=True)
+        for series, pdfs, losses, settings in units:
+            forecasts = [file for file in given.forecasts if Path(file).name == Path(series).name]
             job.make(score_baselines, reads=[series, pdfs, forecasts], writes=[losses], settings=settings)

@@ -28,7 +28,7 @@ class Entry:
 
     @property
     def size(self) -> list[float] | None:
-        """Of its picture, in inches."""
+        """The size of its picture in inches, if it has one."""
         return self.record["facts"].get("layout", {}).get("size")
 
     @property
@@ -37,11 +37,11 @@ class Entry:
 
     @property
     def models(self) -> list[str]:
-        """Those that it shows, as the tables of verdicts name them."""
+        """The models that it shows, as the tables of verdicts name them."""
         evidence = self.record["params"]["evidence"]
         names = [run["model"] for run in evidence.get("runs", ())]
         for solver in (result["solver"] for result in evidence.get("evaluations", ())):
-            family = f"{solver['equation']}-" * solver.get("hidden", False)
+            family = f"{solver['equation']}-" if solver.get("hidden") else ""
             names.append(family + solver["method"] if solver["layers"] else NO_MODEL)
         return list(dict.fromkeys(names))
 
@@ -64,7 +64,7 @@ class Entry:
 
     @property
     def number(self) -> int | None:
-        """Of the figure in its paper that this one redraws."""
+        """The number of the paper's figure that this one redraws, if any."""
         found = re.fullmatch(r"(?:dyn|ode)(\d+)", self.product.name)
         return int(found[1]) if found else None
 

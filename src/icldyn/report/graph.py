@@ -10,7 +10,7 @@ COLUMN, ROW = 170, 46  # pixels
 
 
 def stage_graph(records: dict[str, Record]) -> dict[str, Any]:
-    """Nodes with their places and task counts, and edges. ``records`` holds every task above each of its tasks."""
+    """Place a node for each stage, with its number of results, and join them. ``records`` is a whole ancestry."""
     counts = Counter(record["stage"] for record in records.values())
     above: dict[str, set[str]] = {stage: set() for stage in counts}
     for record in records.values():
@@ -24,7 +24,7 @@ def stage_graph(records: dict[str, Record]) -> dict[str, Any]:
         nodes[stage] = {
             "x": depth[stage] * COLUMN,
             "y": ROW * (taken[depth[stage]] + depth[stage] % 2 * 0.6),
-            "tasks": counts[stage],
+            "results": counts[stage],
         }
         taken[depth[stage]] += 1
     return {

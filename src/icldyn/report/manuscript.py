@@ -67,7 +67,7 @@ def _escaped(text: str) -> str:
 
 
 def tex(text: str, required: str = "") -> str:
-    """A cell in LaTeX: a number to three significant digits, text escaped, and a dash for nothing.
+    """Write a cell in LaTeX: a number to three significant digits, text escaped, and a dash for nothing.
 
     A number has more digits if three would hide which side of a bound in ``required`` it is on.
     """
@@ -75,29 +75,36 @@ def tex(text: str, required: str = "") -> str:
     if value is None:
         return _escaped(text)
     if math.isinf(value):
-        return rf"\ensuremath{{{'-' * (value < 0)}\infty}}"
+        return r"\ensuremath{-\infty}" if value < 0 else r"\ensuremath{\infty}"
     rounded = f"{value:#.{digits_beside(value, required)}g}"
     mantissa, _, exponent = (text if text.isdigit() and value < 1e6 else rounded).partition("e")
     return rf"\ensuremath{{{mantissa.rstrip('.')}" + (rf"\times10^{{{int(exponent)}}}" if exponent else "") + "}"
 
 
 def _letters(text: str) -> str:
-    """A macro's name may hold only letters."""
+    """Spell a text in letters alone, as a macro's name must be."""
     words = re.findall(r"[A-Za-z]+|\d", text)
     return "".join(_DIGITS[int(word)] if word.isdigit() else word[0].upper() + word[1:] for word in words)
 
 
 def _apart(row: Row) -> list[str]:
-    """What tells a member of a parameter's sweep, or a further reading, from the system's other rows."""
-    swept = [f"{row['swept']} {row['swept_value']}"] if row.get("swept") else []
-    further = [row["prompt_format"]] if row.get("variant") == "1" else []
-    digits = [f"digits {row['digits']}"] if "digits" in row else []  # a comparison's are in its a and b
-    further += ["past scaling"] * (row.get("scaling") == "past")
-    return ([*swept, *further, *digits] if swept or further else []) + ["alone"] * (row.get("view") == "alone")
+    """List what tells a member of a parameter's sweep, or a further reading, from the system's other rows."""
+    words = []
+    if row.get("swept"):
+        words.append(f"{row['swept']} {row['swept_value']}")
+    if row.get("variant") == "1":
+        words.append(row["prompt_format"])
+    if row.get("scaling") == "past":
+        words.append("past scaling")
+    if words and "digits" in row:  # a comparison's are in its a and b
+        words.append(f"digits {row['digits']}")
+    if row.get("view") == "alone":
+        words.append("alone")
+    return words
 
 
 def _of_whole_states(rows: list[Row]) -> list[Row]:
-    """Of several variables, only the mean over them."""
+    """Keep only the mean over the variables, where a system has several."""
     several = {(row["system"], row.get("swept_value")) for row in rows if row.get("variable") == ""}
     return [row for row in rows if not row.get("variable") or (row["system"], row.get("swept_value")) not in several]
 

@@ -43,7 +43,7 @@ class Chapter:
 
 
 def by_product(entries: list[Entry]) -> dict[str, Copies]:
-    """The copy with the plain id leads, and the paper's own models come next."""
+    """Group entries by product. The copy with the plain id leads, and the paper's own models come next."""
     found: dict[str, Copies] = defaultdict(list)
     for entry in entries:
         found[entry.product.name].append(entry)
@@ -61,7 +61,7 @@ def _group(entry: Entry) -> str:
 
 
 def chapters(products: list[Copies]) -> list[Chapter]:
-    """Only the studies and groups that have something."""
+    """Sort products into studies and groups, leaving out the empty ones."""
     found = []
     for study, title in STUDIES.items():
         groups: dict[str, list[Copies]] = {group: [] for group in (*GROUPS[study], TABLES)}

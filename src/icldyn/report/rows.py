@@ -16,12 +16,8 @@ from icldyn.store.seals import Record
 
 
 def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
-    """A table's rows with their sources, where they lie in the picture, and every task above them."""
+    """Write a table's rows with their sources, their places in the picture, and every record above them."""
     record, rows = results.record(table), [*map(unquoted, rows)]
-    tasks = {
-        path: {"stage": task["stage"], "about": describe(task), "inputs": list(task["inputs"]), "model": _model(task)}
-        for path, task in results.ancestry([table]).items()
-    }
     columns = [name for name in rows[0] if name not in ("sources", "parts")] if rows else []
     data = {
         "columns": columns,
@@ -30,7 +26,7 @@ def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
         "sources": [[list(source.values()) for source in sources_of(row)] for row in rows],
         "makers": makers(results, record),
         "seeds": seeds(results, record),
-        "tasks": tasks,
+        "records": {path: _summary(above) for path, above in results.ancestry([table]).items()},
         "titles": _titles(record),
     }
     if "geometry" in record["facts"]:
@@ -38,9 +34,19 @@ def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
     return f"icldynLoaded({json.dumps(table)}, {json.dumps(data, separators=(',', ':'))});\n"
 
 
-def _model(task: Record) -> str:
-    """The checkpoint that a task ran, with its revision, and an adapter's base."""
-    facts = task["facts"]
+def _summary(record: Record) -> dict[str, Any]:
+    """Say what the page shows of a record."""
+    return {
+        "stage": record["stage"],
+        "about": describe(record),
+        "inputs": list(record["inputs"]),
+        "model": _model(record),
+    }
+
+
+def _model(record: Record) -> str:
+    """Name the checkpoint that a stage ran, with its revision, and an adapter's base."""
+    facts = record["facts"]
     if "weights_sha256" not in facts or "model" not in facts:
         return ""
     parts = [facts, facts["base"]] if "base" in facts else [facts]
@@ -68,7 +74,8 @@ def _legend_boxes(record: Record, rows: list[Row]) -> dict[str, list[float]]:
     for row in (row for row in rows if row["kind"] == "legend"):
         legend = record["facts"]["geometry"][row["panel"]].get("legend") or {"numbers": []}
         start = written[row["panel"], row["series"]]
-        stop = written[row["panel"], row["series"]] = start + len(words_of(row))
+        stop = start + len(words_of(row))
+        written[row["panel"], row["series"]] = stop
         first = start + len(row["text"].partition("{")[0])  # the words before it may hold numbers too
         found = [box for series, at, box in legend["numbers"] if series == row["series"] and first <= at < stop]
         if found and row["value"]:

@@ -13,7 +13,7 @@ Standing = Literal["stored", "same", "other"]
 
 
 def standing(model: str) -> Standing:
-    """The authors' stored outputs, one of their checkpoints run here, or another model."""
+    """Say whether this is the authors' stored outputs, one of their checkpoints run here, or another model."""
     if model.startswith("published-llama2-"):
         return "stored"
     return "same" if model in PAPERS_MODELS else "other"
@@ -42,7 +42,7 @@ def _span(values: Iterable[int]) -> str:
 
 
 def readers(entries: list[Entry]) -> list[Reader]:
-    """Each series counts once, so the authors' repeats do not, unless a model has nothing else."""
+    """Say how much each model read. The authors' repeats do not count, unless a model has nothing else."""
     runs = [Run(**run) for entry in entries for run in entry.record["params"]["evidence"].get("runs", ())]
     by_name: dict[str, dict[object, Run]] = defaultdict(dict)
     for run in runs:

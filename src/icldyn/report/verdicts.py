@@ -43,7 +43,7 @@ class Grid:
 
 
 def grids(products: dict[str, str], copies: dict[str, list[Entry]], rows: dict[str, list[Row]]) -> list[Grid]:
-    """Those of these products that the run has."""
+    """Make a grid of each of these products that the run has."""
     return [
         _grid(copies[name][0], copies.get(parts, copies[name])[0], copies, rows)
         for name, parts in products.items()
@@ -52,7 +52,7 @@ def grids(products: dict[str, str], copies: dict[str, list[Entry]], rows: dict[s
 
 
 def _grid(entry: Entry, parts_of: Entry, copies: dict[str, list[Entry]], rows: dict[str, list[Row]]) -> Grid:
-    """A run may lack the table of parts. Then ``parts_of`` is ``entry``, whose rows give the part that decides."""
+    """Make one grid. With no table of parts, ``parts_of`` is ``entry``, whose rows give the part that decides."""
     claims: dict[str, list[Verdict]] = {}
     for row in sorted(rows[entry.table], key=lambda row: (int(row["claim"]), paper_first(row["model"]))):
         claim, model = row["claim"], row["model"]

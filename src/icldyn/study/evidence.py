@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from icldyn.analysis.product import RunNeeds, SolverNeeds, Stored, UserSeriesNeeds
 from icldyn.dynamics.systems import PAPER_SYSTEMS
-from icldyn.store.runs import SuiteResult
+from icldyn.store.runs import EvaluatedSolver, SuiteResult
 from icldyn.study.forecasters import usual_baselines
 from icldyn.study.runs import StudyRun
 from icldyn.study.user_series import DataRun
@@ -18,6 +18,7 @@ Made = tuple[str, dict[str, Any], list[str]]  # a figure's or table's id, its ev
 
 
 def of_user_series(name: str, needs: UserSeriesNeeds, runs: list[DataRun], looks: Looks) -> Iterator[Made]:
+    """Give a product's copies for the user's series: one for each file and model."""
     for run in runs:
         if run.labels_ahead or not needs.ahead:
             shown = {each: looks[each] for each in (*usual_baselines("data", run.variables), *run.forecaster_scores)}
@@ -26,6 +27,7 @@ def of_user_series(name: str, needs: UserSeriesNeeds, runs: list[DataRun], looks
 
 
 def of_runs(name: str, needs: RunNeeds, runs: list[StudyRun], temperature_form: str, looks: Looks) -> Iterator[Made]:
+    """Give the copies of a product of the first study."""
     first_model = next((run.model for run in runs if not run.sweep), None)  # its figures have the plain ids
     groups: dict[str, list[StudyRun]] = defaultdict(list)
     for run in _suitable(needs, runs):
@@ -37,14 +39,25 @@ def of_runs(name: str, needs: RunNeeds, runs: list[StudyRun], temperature_form: 
         evidence: dict[str, Any] = {"runs": shown}
         if "pdfs" in needs.uses:
             evidence["temperature_form"] = temperature_form
-        stored = [
-            fields[kind] for fields in shown for kind in STORED if kind in fields
-        ]  # each a path, or paths by name
-        if forecasters := {each for kind in stored if isinstance(kind, dict) for each in kind}:
+        paths, forecasters = _files_and_forecasters(shown)
+        if forecasters:
             evidence["looks"] = {each: look for each, look in looks.items() if each in forecasters}
-        paths = [path for kind in stored for path in (kind.values() if isinstance(kind, dict) else [kind])]
-        paths += [path for fields in shown for path in fields.get("further", {}).values()]
-        yield identifier, evidence, [path for path in paths if path]
+        yield identifier, evidence, paths
+
+
+def _files_and_forecasters(shown: list[dict[str, Any]]) -> tuple[list[str], set[str]]:
+    """List the files that these runs' fields name, and the forecasters."""
+    paths: list[str] = []
+    forecasters: set[str] = set()
+    for fields in shown:
+        for kind in STORED.intersection(fields):
+            if isinstance(fields[kind], dict):  # a path for each forecaster
+                forecasters.update(fields[kind])
+                paths += fields[kind].values()
+            else:
+                paths.append(fields[kind])
+        paths += fields.get("further", {}).values()
+    return [path for path in paths if path], forecasters
 
 
 def _suitable(needs: RunNeeds, runs: list[StudyRun]) -> list[StudyRun]:
@@ -102,15 +115,23 @@ def _fields_used(run: StudyRun, needs: RunNeeds) -> dict[str, Any]:
 
 
 def of_solvers(name: str, needs: SolverNeeds, results: list[SuiteResult]) -> Iterator[Made]:
+    """Give the copies of a product of the second study."""
     groups: dict[str, list[SuiteResult]] = defaultdict(list)
     for result in results:
-        solver = result.solver
-        shown = bool(needs.hidden) if solver.hidden else solver.equation in needs.equations and not needs.hidden
-        shown &= needs.trained or not solver.model
-        if shown and (needs.mixed or not solver.mixed) and (needs.controls or not solver.control):
-            groups[f"{name}_{solver.equation}" if needs.hidden == "each" else name].append(result)
+        if _shows(needs, result.solver):
+            groups[f"{name}_{result.solver.equation}" if needs.hidden == "each" else name].append(result)
     for identifier, group in groups.items():
         logs = [result.solver.log for result in group if result.solver.log and needs.logs]
         found = [result for result in group if result.suite in needs.suites]
         if found and needs.mixed == any(result.solver.mixed for result in found):
             yield identifier, {"evaluations": [*map(asdict, found)]}, [result.path for result in found] + logs
+
+
+def _shows(needs: SolverNeeds, solver: EvaluatedSolver) -> bool:
+    return (
+        solver.hidden == bool(needs.hidden)
+        and (solver.hidden or solver.equation in needs.equations)
+        and (needs.trained or not solver.model)
+        and (needs.mixed or not solver.mixed)
+        and (needs.controls or not solver.control)
+    )

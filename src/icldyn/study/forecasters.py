@@ -60,7 +60,7 @@ class Added:
 
 
 class Forecasters:
-    """A user's file is tried here, so that a mistake in it stops the run before any job."""
+    """The forecasters of a study. A user's file is tried here, so that a mistake in it stops the run before any job."""
 
     def __init__(self, config: Config, has_symbols: Callable[[str], bool]) -> None:
         self._config, self._has_symbols = config, has_symbols
@@ -89,7 +89,7 @@ class Forecasters:
         return str((self.added[name].described if name in self.added else built_in(name))["module"])
 
     def added_on(self, system: str, chain: bool = False, published: bool = False) -> dict[str, Described]:
-        """Those that run on this system or data file. A time-series model takes numbers, and so no chain."""
+        """List the added forecasters of this system or data file. A time-series model takes no chain."""
         return {
             name: self.added[name].described
             for name, entry in self._entries.items()
@@ -119,7 +119,7 @@ class Forecasters:
         return found
 
     def _file(self, name: str, entry: AddedForecaster) -> Added:
-        """Each start sees what a few predictions read. The whole trial is made once for each version."""
+        """Add a user's file. Each start sees what a few predictions read; each version has one whole trial."""
         file, settings = Path(str(entry.file)).expanduser(), self._config.dynamics
         theirs = SYSTEMS if self._config.published and entry.published else ()
         read = entry.systems if entry.systems is not None else [*settings.all_systems, *settings.data, *theirs]

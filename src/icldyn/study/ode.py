@@ -49,6 +49,8 @@ class Evaluation:
 
 
 class OdeStudy:
+    """``trainings`` are on the paper's equations, and ``hidden_trainings`` on the families."""
+
     def __init__(self, config: Config) -> None:
         self._config, self._ode = config, config.ode
         self.families = {name: _tried(name, family.file) for name, family in sorted(config.ode.own_families.items())}
@@ -69,8 +71,8 @@ class OdeStudy:
 
     def evaluations_of(self, training: Training, examples: bool = False) -> list[Evaluation]:
         """A trained solver's evaluations on the suites of examples, or else on all the others."""
-        its = (each for each in self.evaluations if each.result.solver is training.solver)
-        return [each for each in its if each.is_example == examples]
+        of_solver = (each for each in self.evaluations if each.result.solver is training.solver)
+        return [each for each in of_solver if each.is_example == examples]
 
     def classical(self) -> list[Evaluation]:
         return [each for each in self.evaluations if not each.weights and not each.result.solver.hidden]
@@ -135,7 +137,7 @@ class OdeStudy:
             solver = training.solver
             if solver.equation != equation:
                 continue
-            for name in CONTROL_SUITES if solver.control else ["held_out"] if solver.mixed else sets:
+            for name in _suites_of(solver, list(sets)):
                 yield Evaluation(_result(solver, training.label, name), settings(name), solver.model)
             if equation == "linear" and not solver.mixed and not solver.control:
                 probes = settings("held_out") | {"suite": sets["held_out"] | {"count": self._ode.evaluation.probes}}
@@ -162,12 +164,20 @@ class OdeStudy:
         for training in trainings:
             solver = training.solver
             has_example = solver.seed == trainings[0].solver.seed
-            for name, count in (counts | {"example": 1} if has_example else counts).items():
+            solver_counts = counts | {"example": 1} if has_example else counts
+            for name, count in solver_counts.items():
                 yield Evaluation(_result(solver, training.label, name), settings(name, count), solver.model)
         for method, (name, count) in product(RIVALS, counts.items()):
             result = _result(EvaluatedSolver(method, family, hidden=True), f"{family}-{method}", name)
             rival = {"solver": method, "examples": self._ode.hidden.training.examples}
             yield Evaluation(result, settings(name, count) | rival)
+
+
+def _suites_of(solver: EvaluatedSolver, all_suites: list[str]) -> list[str]:
+    """Name the suites on which a trained solver is evaluated."""
+    if solver.control:
+        return list(CONTROL_SUITES)
+    return ["held_out"] if solver.mixed else all_suites
 
 
 def _files(label: str) -> tuple[str, str]:

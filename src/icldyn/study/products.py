@@ -76,8 +76,8 @@ class Products:
             raise InputError(
                 f"two figures or tables would be named {identifier}; rename a system, data file or checkpoint"
             )
-        own = asdict(getattr(self._config.figure_settings, product.name))
-        settings = {"product": product.name, "module": module, "settings": own}
+        builder_settings = asdict(getattr(self._config.figure_settings, product.name))
+        settings = {"product": product.name, "module": module, "settings": builder_settings}
         if not product.path:
             settings["style"] = self._config.figure_style.model_dump()
         modules = [module, evidence_module(product)]

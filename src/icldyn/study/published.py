@@ -1,7 +1,7 @@
 """Which of the authors' files are at hand, and which of them are independent series."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ def published_folder(config: Config) -> Path:
 
 
 def published_runs(config: Config) -> tuple[list[StudyRun], list[str]]:
-    """The runs of the authors' models, and a notice if some of their files are missing."""
+    """List the runs of the authors' models, and a notice if some of their files are missing."""
     entries, missing = survey(config) if config.published else ([], [])
     runs = sorted(map(_run, entries), key=lambda run: run.model)
     return runs, [describe_missing(missing)] if missing else []
@@ -51,7 +51,7 @@ def _run(entry: Entry) -> StudyRun:
 
 
 def survey(config: Config) -> tuple[list[Entry], list[str]]:
-    """The files that are there, in the authors' order, and the names of those that are not."""
+    """List the files that are there, in the authors' order, and the names of those that are not."""
     folder = published_folder(config)
     names = [path.name for path in folder.glob("*.pkl") if system_of(path.name)]
     if not names and config.published != "download":
@@ -67,7 +67,7 @@ def survey(config: Config) -> tuple[list[Entry], list[str]]:
 
 
 def _mark_repeats(entries: list[Entry]) -> None:
-    """Our own statistics take each series once, at one resolution.
+    """Mark the files that our own statistics leave out: they take each series once, at one resolution.
 
     A fully refined one comes first, since wide flat bins spoil σ and kurtosis; then the most series, then the finest.
     """
@@ -79,10 +79,11 @@ def _mark_repeats(entries: list[Entry]) -> None:
         for entry in group:
             kinds[entry["digits"], entry["refinement"], entry["states"]].setdefault(entry["trajectory"], entry)
         best = max(kinds.values(), key=_preference)
-        seeds = Counter[int]()
+        seeds_taken: set[int] = set()
         for entry in group:
-            entry["repeat"] = best.get(entry["trajectory"]) is not entry or seeds[entry["seed"]] > 0
-            seeds[entry["seed"]] += not entry["repeat"]
+            entry["repeat"] = best.get(entry["trajectory"]) is not entry or entry["seed"] in seeds_taken
+            if not entry["repeat"]:
+                seeds_taken.add(entry["seed"])
 
 
 def _preference(kind: dict[str, Entry]) -> tuple[bool, int, float]:

@@ -21,6 +21,8 @@ REPLAYED = "published-llama2-13b"
 
 
 class SeriesTable:
+    """The series of the built-in systems, the flows and the user's systems. A user's files are tried here."""
+
     def __init__(self, config: Config, checkpoints: Checkpoints) -> None:
         self._config, self._settings, self._checkpoints = config, config.dynamics, checkpoints
         read = {system for checkpoint in self._settings.checkpoints for system in self._settings.systems_of(checkpoint)}
@@ -41,9 +43,10 @@ class SeriesTable:
         for checkpoint in self._settings.checkpoints:
             for system in self._settings.systems_of(checkpoint):
                 readings = list(self._readings(checkpoint, system))
-                for run in (run for reading in readings for run in self._of_reading(reading)):
-                    _require_format(run)
-                    yield run
+                for reading in readings:
+                    for run in self._of_reading(reading):
+                        _require_format(run)
+                        yield run
                 if self._config.published_options.replay and readings[0].is_compared:
                     yield from self._replays(readings[0], published)
 
@@ -53,9 +56,12 @@ class SeriesTable:
     def _readings(self, checkpoint: Checkpoint, system: str) -> Iterator[StudyRun]:
         """Give a run, with no seed yet, for each number of digits and each format. The first has the plain names."""
         settings, formats = self._settings, self._settings.formats_of(checkpoint)
-        all_digits = settings.all_digits_of(system)[: 1 if self.has_symbols(system) else None]
+        all_digits = settings.all_digits_of(system)
+        if self.has_symbols(system):  # which are written alike at any number of digits
+            all_digits = all_digits[:1]
         controls = {name: entry.control for name, entry in settings.own_systems.items() if entry.control}
-        auto_may_repeat = bool(formats.keys() - {"auto", *settings.prompt_formats})  # one that is listed too
+        # auto picks a built-in format, which may be listed too
+        auto_may_repeat = bool(formats.keys() - {"auto", *settings.prompt_formats})
         for digits, name in product(all_digits, formats):
             further_digits = digits != all_digits[0] and system not in settings.swept_systems
             further_format = name != next(iter(formats))
@@ -131,7 +137,7 @@ class SeriesTable:
         return self._seeds(run, flow=self._flows[name], points_per_period=settings.points_per_period, horizon=horizon)
 
     def _of_own(self, reading: StudyRun) -> Iterator[StudyRun]:
-        """Several variables are also read alone, as the control, unless a sweep is the comparison."""
+        """Give the runs of a user's system. Outside a sweep, several variables are also read one at a time."""
         entry = self._settings.own_systems[reading.system]
         for inspected in self.own_systems[reading.system]:
             joint = list(self._of_inspected(reading, inspected))

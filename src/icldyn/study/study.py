@@ -37,9 +37,8 @@ class Study:
         self.data = UserSeriesStudy(config, self.checkpoints, self.forecasters, bool(flat))
         self.ode = OdeStudy(config)
         self.products = Products(config, self.dynamics, self.data, self.ode, self.forecasters.looks, bool(flat))
-        of_systems = (
-            notice for variants in series.own_systems.values() for each in variants for notice in each.notices
-        )
+        inspected = [each for variants in series.own_systems.values() for each in variants]
+        of_systems = [notice for each in inspected for notice in each.notices]
         self.notices = [*dict.fromkeys(of_systems), *missing, *self.data.notices]
 
     @cached_property
@@ -60,12 +59,16 @@ class Study:
         return sorted(builders | set(map(self.forecasters.module, self.forecasters.looks)))
 
     def users_code(self) -> dict[str, UsersCode]:
-        """The user's code behind each file that has any."""
-        codes = [run.users_code for run in self.dynamics.runs]
-        codes += [each.files.users_code for each in self.forecasters.added.values()]
-        by_version = {code.version: code for code in (*codes, *self.ode.families.values()) if code}
-        versions = {path: each.get("forecaster", each).get("definition") for path, each in self.files.items()}
-        return {path: by_version[version] for path, version in versions.items() if version}
+        """The user's code behind each file that has any. Two systems of one file have a trial each."""
+        found = {run.series: run.users_code for run in self.dynamics.runs}
+        for name, added in self.forecasters.added.items():
+            ahead = [run.ahead[name] for run in self.dynamics.runs if name in run.ahead]
+            found |= dict.fromkeys([*self._forecasts_by(name), *ahead], added.files.users_code)
+        for training in self.ode.hidden_trainings:
+            found[training.solver.model] = self.ode.families.get(training.solver.equation)
+        for evaluation in self.ode.evaluations:
+            found[evaluation.path] = self.ode.families.get(evaluation.result.solver.equation)
+        return {path: code for path, code in found.items() if code}
 
     def description(self) -> Record:
         """What the manifest says of the study."""
@@ -80,9 +83,12 @@ class Study:
         for run in self.dynamics.runs:
             for path in run.baselines.values():
                 targets[f"baseline_{run.stem}"].append(path)
-            for name in run.forecaster_losses:
-                targets[f"forecast_{name}"].append(f"forecasts/{name}/{run.label}.h5")
-        for data_run in self.data.runs:
-            for name, path in data_run.forecaster_scores.items():
-                targets[f"forecast_{name}"].append(path)
+        for name in self.forecasters.added:
+            if paths := self._forecasts_by(name):
+                targets[f"forecast_{name}"] = paths
         return targets
+
+    def _forecasts_by(self, name: str) -> list[str]:
+        """List an added forecaster's predictions of the series, and its scores on the user's."""
+        of_series = [f"forecasts/{name}/{run.label}.h5" for run in self.dynamics.runs if name in run.forecaster_losses]
+        return of_series + [run.forecaster_scores[name] for run in self.data.runs if name in run.forecaster_scores]

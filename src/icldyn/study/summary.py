@@ -1,7 +1,7 @@
 """What a run says when it ends."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
 from icldyn.dynamics.own_laws import UNLIKELY
@@ -39,7 +39,7 @@ def findings(study: Study, files: list[str]) -> Iterator[str]:
     facts = {path: record["facts"] for path, record in records.items()}
     yield from _readings([*runs, *study.data.runs], facts)
     yield from _notices(facts)
-    yield from _resolution([*runs], facts)
+    yield from _resolution(runs, facts)
     for name in sorted({run.system for run in runs if facts.get(run.series, {}).get("law_p_value", 1) < UNLIKELY}):
         yield f"Warning: {name}: its trajectories do not follow its law. Check simulate against law."
     if notice := other_versions(records.values()):
@@ -47,7 +47,7 @@ def findings(study: Study, files: list[str]) -> Iterator[str]:
 
 
 def _notices(facts: dict[str, Facts]) -> list[str]:
-    """Slow paths and fall-backs. On a cluster, only the jobs' logs have them otherwise."""
+    """Warn of slow paths and fall-backs. On a cluster, only the jobs' logs have them otherwise."""
     ran = (found for found in facts.values() if "weights_sha256" in found or "resumed_at" in found)
     notices = {
         f"Warning: {found.get('model', 'training')}: {notice}" for found in ran for notice in found.get("notices", ())
@@ -56,10 +56,11 @@ def _notices(facts: dict[str, Facts]) -> list[str]:
 
 
 def _readings(runs: list[Run | UserSeriesRun], facts: dict[str, Facts]) -> Iterator[str]:
-    """Each model's prompt formats, and how much of its probability went to other tokens."""
+    """Name each model's prompt formats, and say how much of its probability went to other tokens."""
     by_model, first = defaultdict[str, list[Facts]](list), defaultdict(set)
     for run in runs:
-        if "outside_digits" in (read := facts.get(run.pdfs, {})):
+        read = facts.get(run.pdfs, {})
+        if "outside_digits" in read:
             name = getattr(run, "format_name", "") or str(named(read["prompt_format"]))
             by_model[run.model].append(read | {"name": name})
             if isinstance(run, Run) and not run.variant:
@@ -68,7 +69,8 @@ def _readings(runs: list[Run | UserSeriesRun], facts: dict[str, Facts]) -> Itera
         outside = sum(entry["outside_digits"] for entry in found) / len(found)
         formats = " and ".join(sorted({entry["name"] for entry in found}))
         yield f"icldyn: {model} read the format {formats}; {Shown(outside):.1%} of its probability was not on digits"
-        if (most := max(entry["outside_digits"] for entry in found)) > MUCH_OUTSIDE:
+        most = max(entry["outside_digits"] for entry in found)
+        if most > MUCH_OUTSIDE:
             yield (
                 f"Warning: {model} put a mean of {most:.0%} of its probability outside the digits on one series. "
                 "Its losses describe only the rest."
@@ -77,8 +79,8 @@ def _readings(runs: list[Run | UserSeriesRun], facts: dict[str, Facts]) -> Itera
         yield "Warning: the models read different prompts. To compare them, set dynamics.prompt_format to spaced."
 
 
-def _resolution(runs: list[Run], by_path: dict[str, Facts]) -> list[str]:
-    """Where the bins are too coarse for the truth, or for the temperature."""
+def _resolution(runs: Sequence[Run], by_path: dict[str, Facts]) -> list[str]:
+    """Warn where the bins are too coarse for the truth, or for the temperature."""
     facts = defaultdict(list)
     for run in runs:
         if run.losses in by_path and not run.repeat:
@@ -90,7 +92,8 @@ def _resolution(runs: list[Run], by_path: dict[str, Facts]) -> list[str]:
                 f"Warning: {model}, {system}: the true σ is under half a bin at {narrow} of "
                 f"{sum(entry['states'] for entry in found)} states with {digits} digits, whose loss is mostly rounding."
             )
-        if tolerance and (coarse := max(entry["largest_coarse_mass"] for entry in found)) > 1.01 * tolerance:
+        coarse = max(entry["largest_coarse_mass"] for entry in found)
+        if tolerance and coarse > 1.01 * tolerance:
             lines.append(
                 f"Warning: {model}, {system}: at this temperature up to {coarse:.2g} of a state's probability is in "
                 f"coarse bins, past the tolerance of {tolerance:g}. Set dynamics.tolerance to 0."

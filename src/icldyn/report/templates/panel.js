@@ -5,24 +5,24 @@ function grid(className, head, lines) {
   return Object.assign(element("table", header, body), { className });
 }
 
-function facts(task) {
-  return Object.entries(task.about).map(([name, text]) => element("li", element("b", name), `: ${text}`));
+function facts(record) {
+  return Object.entries(record.about).map(([name, text]) => element("li", element("b", name), `: ${text}`));
 }
 
 // One file holds the losses of many forecasters. `whose` names one, whose own input then leads.
 function branch(data, path, label, whose) {
-  const task = data.tasks[path];
-  const own = task.inputs.filter((input) => input.split("/").slice(1, -1).includes(whose));
-  const inputs = path === data.table ? [] : [...own, ...task.inputs.filter((input) => !own.includes(input))];
+  const record = data.records[path];
+  const own = record.inputs.filter((input) => input.split("/").slice(1, -1).includes(whose));
+  const inputs = path === data.table ? [] : [...own, ...record.inputs.filter((input) => !own.includes(input))];
   const above = inputs.map((input) => element("li", branch(data, input, own.includes(input) ? `${input}, its own predictions` : input)));
-  return element("details", element("summary", `${label} (stage ${task.stage})`), element("ul", ...facts(task), ...above));
+  return element("details", element("summary", `${label} (stage ${record.stage})`), element("ul", ...facts(record), ...above));
 }
 
 // The checkpoints that ran for some files, each with its revision.
 function models(data, paths) {
   const above = new Set(paths);
-  for (const path of above) data.tasks[path].inputs.forEach((input) => above.add(input));
-  return [...new Set([...above].map((path) => data.tasks[path].model))].filter(Boolean);
+  for (const path of above) data.records[path].inputs.forEach((input) => above.add(input));
+  return [...new Set([...above].map((path) => data.records[path].model))].filter(Boolean);
 }
 
 // A line for each source, without the columns that none of them fills.
