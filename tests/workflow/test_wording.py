@@ -163,9 +163,9 @@ def test_plan_takes_several_targets_and_lists_a_clusters_jobs_only_for_one(tmp_p
     here = plan("dyn04", "dyn09")
     assert "extract_SmolLM2-135M × 4" in here  # two systems, and two seeds
     assert not re.search("cluster|GPU|submit", here)
-    assert "On a cluster" in plan("dyn04", "--cluster")
+    assert "jobs on a cluster" in plan("dyn04", "--cluster")
     (tmp_path / "site.yaml").write_text("gpu_memory_gb: 24")
-    assert "On a cluster" in plan("dyn04")
+    assert "jobs on a cluster" in plan("dyn04")
     with pytest.raises(InputError, match=r"leaderbord is not.*try leaderboard"):
         plan("dyn04", "leaderbord")
 
