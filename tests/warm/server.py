@@ -58,6 +58,10 @@ def take_over(client):
     importlib.reload(sys.modules["huggingface_hub.constants"])  # it reads the environment
     first = folder if words[0] == "-m" else str(Path(words[0]).parent)
     sys.path[:1] = [first, *filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))]
+    sys.orig_argv = [sys.executable, *words]
+    sys.modules.pop("sitecustomize", None)
+    with suppress(ModuleNotFoundError):
+        importlib.import_module("sitecustomize")  # as Python does when it starts
     return words
 
 
