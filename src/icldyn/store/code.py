@@ -72,6 +72,7 @@ def changed_modules(recorded: dict[str, str]) -> list[str]:
 def reread_code() -> None:
     """Forget the hashes that this process has taken, so that a later edit shows."""
     _scan.cache_clear()
+    _exists.cache_clear()
 
 
 def module_file(module: str) -> Path:

@@ -80,7 +80,7 @@ def is_figure(record: Record) -> bool:
 
 
 def model_work(settings: Settings) -> str | None:
-    """Say what dear work these settings are of: an ``extraction`` by a language model, a ``training``, or neither."""
+    """Say what costly work these settings are of: an ``extraction`` by a language model, a ``training``, or neither."""
     if "checkpoint" in settings:
         return "extraction"
     return "training" if "training" in settings else None
@@ -158,20 +158,24 @@ class ResultsFolder:
         requested = self.manifest["requested"] if self.manifest else []
         return [path for path in requested if not self.find(path) or self.staleness(path)]
 
+    def replaced_inputs(self, record: Record) -> list[str]:
+        """List a record's inputs that have since been made again, with other bytes."""
+        makers = {name: self.find(name) for name in record["inputs"]}
+        return [name for name, maker in makers.items() if maker and hash_of(maker) != record["inputs"][name]["sha256"]]
+
     def _staleness(self, path: str) -> str | None:
         """Say why a recorded file is out of date, if it is. This reads only the records and the manifest."""
         record = self.record(path)
         if not self.is_configured(path):
             return "the latest run's configuration does not make it"
-        inputs = {name: found for name in record["inputs"] if (found := self.find(name))}
-        for name, found in inputs.items():
-            if hash_of(found) != record["inputs"][name]["sha256"]:
-                return f"it was made from another version of {name}"
+        if replaced := self.replaced_inputs(record):
+            return f"it was made from another version of {replaced[0]}"
         if self.manifest and self.manifest["settings"][path] != record["settings"]:
             return "the latest run in this folder had other settings for it"
         if self.manifest and not record["code"]["modules"].items() <= self.manifest["code"].items():
             return "the latest run in this folder had other code for it"
-        return next((f"it was made from {name}, which is stale" for name in inputs if self.staleness(name)), None)
+        stale = [name for name in record["inputs"] if self.find(name) and self.staleness(name)]
+        return f"it was made from {stale[0]}, which is stale" if stale else None
 
     def write_record(self, record: Record) -> None:
         if self.find(path_of(record)) != sealed("record", record):

@@ -1,7 +1,8 @@
 """One run of the workflow, and what Snakemake cannot see by itself.
 
 Snakemake compares each job's params with its notes in the working folder. It cannot tell that those notes are lost or
-belong to other results, that a killed run has left a job behind, or that a file was edited while a job waited.
+belong to other results, that a killed run has left a job behind, or that a file was edited while a job waited. Nor
+does it see what a user's code reads, or a replaced input once a copy has changed the files' times.
 """
 
 import atexit
@@ -25,6 +26,7 @@ from icldyn.store.user_code import UsersCode, outdated_by
 
 NOTES = Path(".snakemake/icldyn")
 _LAST_WRITER = "last_run"  # in a folder of notes or of jobs: when the run began that last wrote the results
+_HIDDEN_CHANGES = "hidden_changes"  # in a folder of notes: those for which the stamp has been renewed
 
 
 def refuse_unusable_folder(outdir: Path, command: str | None = None) -> None:
@@ -43,7 +45,8 @@ def refuse_unusable_folder(outdir: Path, command: str | None = None) -> None:
     if not (manifest or has_records or command):
         entries = (entry for entry in outdir.glob("[!.]*") if entry.name != DOWNLOADS)
         foreign = (file for entry in entries for file in (entry, *entry.rglob("[!.]*")) if not file.is_dir())
-        if file := next(foreign, None):
+        file = next(foreign, None)
+        if file:
             raise InputError(f"outdir: {outdir} holds {file}, and no results. Choose an empty or a new folder")
 
 
@@ -84,24 +87,42 @@ class WorkflowRun:
         self._write_draft()
         atexit.register(_draft_file(self._notes).absolute().unlink, missing_ok=True)
         self.manifest_written.unlink(missing_ok=True)
-        knows_these_results = last and last == _last_writer(self._notes)
-        outdated = self._outdated(users_code)
-        noted = self.stamp.read_text() if self.stamp.exists() else ""
-        if not (noted and knows_these_results) or outdated not in noted:
-            write_text(self.stamp, f"{secrets.token_hex(8)} {outdated}")
+        knows_these_results = last and last == _last_writer(self._notes) and self.stamp.exists()
+        hidden, noted = self._hidden_changes(users_code), self._notes / _HIDDEN_CHANGES
+        if not knows_these_results or not hidden <= set(_read(noted).split()):
+            write_text(self.stamp, secrets.token_hex(8))
+        write_text(noted, "\n".join(sorted(hidden)))
 
     def _write_draft(self) -> None:
         os.environ[_draft_variable(self._notes)] = str(self._manifest["started"])
         write_text(_draft_file(self._notes), json.dumps({"outdir": str(self.outdir), "manifest": self._manifest}))
 
-    def _outdated(self, users_code: dict[str, UsersCode]) -> str:
-        """Hash what has changed of that which a user's code read, and its settings do not show. Empty if nothing."""
-        changes = {}
-        for path, code in users_code.items():
-            record = self._folder.find(path)
-            if record and record["settings"] == self._manifest["settings"][path]:
-                changes[path] = outdated_by(record, code)
-        return hash_value(changes) if any(changes.values()) else ""
+    def _hidden_changes(self, users_code: dict[str, UsersCode]) -> set[str]:
+        """Give a hash for each file that must be made again, though neither its params nor the files' times show it."""
+        changes = {path: self._hidden_change(path, users_code.get(path)) for path in self._manifest["settings"]}
+        return {hash_value([path, self._time_of(path), change]) for path, change in changes.items() if change}
+
+    def _hidden_change(self, path: str, users_code: UsersCode | None) -> str:
+        record, made = self._folder.find(path), self._time_of(path)
+        if not record:
+            return "it has no sound record" if made else ""
+        if record["settings"] != self._manifest["settings"][path]:
+            return ""
+        for name in self._folder.replaced_inputs(record):
+            if 0 < self._time_of(name) <= made:
+                return f"{name} was replaced, and is no newer"
+        return outdated_by(record, users_code)
+
+    def _time_of(self, path: str) -> int:
+        """When a file was last changed, or 0 if it is missing."""
+        try:
+            return (self.outdir / path).stat().st_mtime_ns
+        except FileNotFoundError:
+            return 0
+
+    def has_made(self, files: Iterable[str]) -> bool:
+        """Whether any of these files has a record, which outlasts the file."""
+        return any(map(self._folder.find, self.names(files)))
 
     def version(self) -> str:
         """Hash the settings and code of every file that the configuration names."""
@@ -132,7 +153,8 @@ class WorkflowRun:
         named = self._manifest["settings"]
         above = [record for path, record in self._folder.ancestry(paths).items() if path in named]
         current = [record for record in above if record["settings"] == named[path_of(record)]]
-        wanted = [*map(path_of, above), *(name for record in current for name in record["outputs"])]
+        wanted = [name for record in above for name in record["inputs"] if name in named]
+        wanted += [name for record in current for name in record["outputs"]]
         lost = [name for name in dict.fromkeys(wanted) if not (self.outdir / name).exists()]
         files = [self.outdir / name for name in (*paths, *lost)]
         is_written = self._folder.manifest and _version(self._folder.manifest) == self.version()
@@ -176,5 +198,8 @@ def _draft_file(notes: Path) -> Path:
 
 
 def _last_writer(folder: Path) -> int:
-    file = folder / _LAST_WRITER
-    return int(file.read_text()) if file.exists() else 0
+    return int(_read(folder / _LAST_WRITER) or 0)
+
+
+def _read(note: Path) -> str:
+    return note.read_text() if note.exists() else ""
