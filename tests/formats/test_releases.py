@@ -1,5 +1,6 @@
 """What earlier releases stored opens whole. Each archive holds a tiny model, and that release's results for it."""
 
+import json
 import random
 import re
 import tarfile
@@ -7,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import icldyn, records, table
+from support import icldyn, records, snakemake, table, tiny_config
 
 from icldyn import open_results
 from icldyn.audit.check import Audit
 from icldyn.audit.deep import rerun_samples
 from icldyn.audit.why import why
+from icldyn.config.load import merge
+from icldyn.store.records import ResultsFolder
 
 ARCHIVES = sorted(Path(__file__).parent.glob("version*.tar.xz"))
 # The tables in each archive whose rules, marks or labels have been corrected since.
@@ -23,8 +26,13 @@ REBUILT_SINCE = {
         f"figures/{name}.csv"
         for name in ("dyn04", "horizon", "leaderboard_exponents", "leaderboard_losses", "system_well")
     ],
+    "version4.tar.xz": [
+        f"figures/{name}.csv"
+        for name in ("dyn04", "leaderboard_exponents", "leaderboard_losses", "system_pair", "system_well")
+    ],
 }
-MODEL_STAGES = ("extract", "predict", "extract_user_series", "sample", "train", "train_hidden")
+KEY = "-[0-9a-f]{12}"
+SOLVER, HIDDEN_SOLVER = (f"ode/models/{name}-gpt2-1l-seed0/final.safetensors" for name in ("linear", "pendulum"))
 
 
 def unpack(archive, folder):
@@ -57,10 +65,11 @@ def test_every_number_is_recomputed_and_traced_and_the_solver_runs(stored, reque
 def test_a_users_series_is_rerun_in_the_stretches_that_its_release_cut(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     out, faults = unpack(ARCHIVES[1], tmp_path), []
-    ((path, record),) = ((path, found) for path, found in records(out).items() if found["stage"] == "predict")
+    (path,) = (path for path, record in records(out).items() if record["stage"] == "predict")
+    record = ResultsFolder(out).record(path)
     for seed in range(10):
         random.seed(seed)
-        rerun_samples(out, {path: record}, lambda _, fault: faults.append(fault))
+        assert rerun_samples(out, {path: record}, lambda _, fault: faults.append(fault))
     assert not faults
 
 
@@ -74,56 +83,61 @@ def test_it_opens_as_it_is(stored):
 
 
 def model_work(out):
-    done = [record for record in records(out).values() if record["stage"] in MODEL_STAGES]
+    """The hashes and the time of each extraction and training that the latest configuration names."""
+    folder = ResultsFolder(out)
+    current = [record for path, record in folder.records.items() if folder.is_configured(path)]
+    done = [record for record in current if record["params"].keys() & {"checkpoint", "training"}]
     return sorted((list(record["outputs"].values()), record["run"]["finished"]) for record in done)
+
+
+def exponents(out):
+    return [float(row["alpha"] or 0) for row in table(out / "fits.csv")]
+
+
+def config_of(out):
+    """The first archive has no file of its settings, and the second names no recipe, since ``fast`` was the default."""
+    file = out.with_name("config.json")
+    if not file.exists():
+        return tiny_config("./tiny", "out", dynamics={"seeds": [0]}, ode={"equations": ["linear"]})
+    return merge(json.loads(file.read_text()), {"ode": {"recipe": "fast"}})
 
 
 def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_path):
     out = unpack(ARCHIVES[-1], tmp_path)
-
-    def exponents():
-        return [float(row["alpha"] or 0) for row in table(out / "fits.csv")]
-
-    before, fitted = model_work(out), exponents()
-    assert "Kept 6 extractions and 2 trainings" in icldyn("keep", out).stdout
-    said = icldyn("run", "figures", "--configfile", "config.json", cwd=tmp_path).stdout
-    assert "no model will run" in said
-    assert "digits changed" not in said
+    before, fitted = model_work(out), exponents(out)
+    assert "exist, made by other code" in icldyn("plan", "--configfile", "config.json", cwd=tmp_path).stdout
+    assert "Kept 8 extractions and 2 trainings" in icldyn("keep", out).stdout
+    assert "no model will run" in snakemake(config_of(out), "figures", cwd=tmp_path).stdout
     assert model_work(out) == before
-    assert exponents() == pytest.approx(fitted, abs=1e-6)
+    assert exponents(out) == fitted
+    assert open_results(out).run("tiny", "pair", 0).codes.shape == (30, 2)
     icldyn("tidy", out, "--delete")
-    icldyn("audit", out, "--deep", "--trust-code", cwd=tmp_path)
-
-
-def test_so_is_a_folder_whose_files_have_keys_in_their_names(tmp_path):
-    out = unpack(ARCHIVES[1], tmp_path)
-    words = ["run", "figures", "--configfile", "config.json", "--config", "ode.recipe=fast"]
-
-    def numbers():
-        paths = ["fits.csv", "figures/dyn04.csv", "figures/ode02.csv", "data/scores_river.csv"]
-        rows = [row for path in paths for row in table(out / path) if row.get("kind") != "note"]
-        rows = [
-            row for row in rows if row.get("predictor", "model") in ("model", "linear_ar1", "neighbours", "unigram")
-        ]
-        return [float(row.get("alpha") or row.get("y") or row.get("nll") or 0) for row in rows]
-
-    before, tabled = model_work(out), numbers()
-    (out / "manuscript/ode_errors.tex").write_text("% Made by icldyn from ode_errors.csv")
-    notices = "\n".join(Audit(out).run().notices)
-    assert re.search("Stale.*losses/tiny/markov4-seed0-", notices)
-    assert "from an earlier report): manuscript/ode_errors.tex" in notices
-    assert "exist, made by other code" in icldyn(*words, "--dry-run", cwd=tmp_path).stdout
-    assert "Kept 5 extractions and 1 trainings" in icldyn("keep", out).stdout
-    assert not Audit(out).run().problems
-
-    assert "no model will run" in icldyn(*words, cwd=tmp_path).stdout
-    assert model_work(out) == before
-    assert numbers() == pytest.approx(tabled, rel=1e-3)
-    assert not [path for path in out.glob("[!.]*/**/*") if re.search("-[0-9a-f]{12}", path.name)]
-    assert not (out / "manuscript/ode_errors.tex").exists()
-    icldyn("tidy", out, "--delete")
+    assert len(list(out.glob(".icldyn-cache/*/*"))) == len(records(out)) - 1  # the report is not cached
     said = icldyn("audit", out, "--deep", "--trust-code", cwd=tmp_path).stdout
-    assert "6 extractions and trainings were kept across a change of code" in said
+    assert "10 extractions and trainings were kept across a change of code" in said
+
+
+@pytest.mark.parametrize(
+    ("archive", "others"),
+    [
+        (ARCHIVES[0], []),
+        (ARCHIVES[1], ["data/river/tiny/pdfs.h5"]),
+        (ARCHIVES[2], ["data/river/tiny/pdfs.h5", "paths/tiny/brownian-seed0.h5", HIDDEN_SOLVER]),
+    ],
+    ids=["version1", "version2", "version3"],
+)
+def test_so_is_a_folder_of_each_release_before(tmp_path, archive, others):
+    """In the first two, files have keys in their names."""
+    out = unpack(archive, tmp_path)
+    before, fitted = model_work(out), exponents(out)
+    icldyn("keep", out)
+    assert not Audit(out).run().problems
+    wanted = ["fits.csv", SOLVER, *others, *(re.sub(KEY, "", path) for path in open_results(out).runs.pdfs)]
+    snakemake(config_of(out), *(f"out/{path}" for path in wanted), cwd=tmp_path)
+    assert model_work(out) == before
+    assert exponents(out) == pytest.approx(fitted, abs=1e-6)
+    icldyn("tidy", out, "--delete")
+    assert not [path for path in out.glob("[!.]*/**/*") if re.search(KEY, path.name)]
 
 
 @pytest.mark.parametrize("archive", ARCHIVES[1:], ids=lambda path: path.name)

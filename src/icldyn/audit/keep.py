@@ -74,7 +74,7 @@ class _Keeper:
             return "it is missing, or was changed after it was made"
         if earlier.has_untried_precision(record):
             return f"dtype auto took {record['facts']['dtype']} without trying whether the model bears it"
-        read = record["read"] if "read" in record else self._prompt_hashes(record)
+        read = self._prompt_hashes(record) if earlier.is_earlier(record) else record["read"]
         if read is None:
             return f"its input {next(iter(record['inputs']))} is missing or has changed"
         code = code_hashes([script_module(record["stage"])])

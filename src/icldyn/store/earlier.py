@@ -44,6 +44,10 @@ def upgraded_record(record: Record) -> Record:
     facts = record["facts"]
     if "product" in params:
         params["module"] = _present_module(params["module"])
+    if "checkpoint" in params:
+        # The first release ran no model's own code, and took only tokenizers for which auto is the paper's format.
+        params["checkpoint"] = {"trust_remote_code": False} | params["checkpoint"]
+        params["reading"] = {"prompt_format": "auto"} | params["reading"]
     if "checkpoint" in params and facts.get("commit"):  # it may have named a branch, or nothing
         params["checkpoint"] = params["checkpoint"] | {"revision": facts["commit"]}
     if "weights" in record["params"]:

@@ -83,19 +83,14 @@ class Holdings:
 
     def _has_settings(self, work: ModelWork) -> bool:
         """Whether its record, and that of its series, have the study's settings."""
-        record = self.folder.find(work.path)
-        if not record or not _agree(record["params"], work.settings):
-            return False
-        series = self.folder.find(work.series) if work.series else None
-        return not work.series or bool(series and _agree(series["params"], self._study.files[work.series]))
+        return all(map(self._is_as_configured, filter(None, [work.path, work.series])))
+
+    def _is_as_configured(self, path: str) -> bool:
+        record = self.folder.find(path)
+        return bool(record and canonical(record["params"]) == canonical(self._study.files[path]))
 
     def _find_usable_keys(self, stage: str) -> set[str]:
         """The keys of the records whose files the cache holds under today's code, as they were made or as kept."""
         records = (entry.record for entry in Cache(self._study.outdir).entries(stage))
         current = [record for record in records if not changed_modules(record["code"]["modules"])]
         return {record["key"] for record in current} | {record["kept"]["key"] for record in current if "kept" in record}
-
-
-def _agree(recorded: Settings, settings: Settings) -> bool:
-    """Whether a record has these settings. An earlier release's may lack some that have been added since."""
-    return canonical(recorded) == canonical({name: settings.get(name) for name in recorded})
