@@ -16,24 +16,8 @@ from icldyn.store.runs import Run
 
 COLUMNS = (
     *("model", "system", "seed", "states", "digits", "n_states", "label", "origin", "repeat", "replayed"),
-    *(
-        "refinement",
-        "tolerance",
-        "temperature",
-        "variant",
-        "variables",
-        "view",
-        "scaling",
-        "format_name",
-        "sweep",
-        "step",
-        "size",
-        "swept",
-        "swept_value",
-        "series",
-        "pdfs",
-        "losses",
-    ),
+    *("refinement", "tolerance", "temperature", "variant", "variables", "view", "scaling", "format_name"),
+    *("sweep", "step", "size", "swept", "swept_value", "series", "pdfs", "losses"),
 )
 
 
@@ -97,7 +81,9 @@ class Results:
             found = found if wanted is None else chosen
         # Left out of our own statistics, and so the second choice here.
         first = found[~(found.repeat | found.replayed | found.variant) & (found["view"] == (view or "joint"))]
-        if len(found := first if len(first) == 1 else found) > 1:
+        if len(first) == 1:
+            found = first
+        if len(found) > 1:
             raise InputError(f"{len(found)} runs match; give a seed or one of the labels {', '.join(found.label)}")
         return OpenedRun(self._runs[found.index[0]], self._checked, self._folder)
 

@@ -49,7 +49,8 @@ class Audit:
         for path in manifest["settings"].keys() - self.records.keys():
             if (self.results.outdir / path).exists() or (self.results.outdir / record_path(path)).exists():
                 self._read(path)
-        if lacking := [path for path in manifest["requested"] if path not in self.records and path not in self._faults]:
+        lacking = [path for path in manifest["requested"] if path not in self.records and path not in self._faults]
+        if lacking:
             self.fault(
                 MANIFEST,
                 f"the latest run did not finish, or its files were deleted: {len(lacking)} of the results that it was "
@@ -112,7 +113,7 @@ class Audit:
 
     def _notice(self, text: str, names: Iterable[str]) -> None:
         if found := sorted(names):
-            more = f", and {len(found) - MOST_NAMED} more" * (len(found) > MOST_NAMED)
+            more = f", and {len(found) - MOST_NAMED} more" if len(found) > MOST_NAMED else ""
             self.findings.notices.append(f"{text}: {', '.join(found[:MOST_NAMED])}{more}")
 
     def _note_code(self) -> None:
@@ -127,7 +128,8 @@ class Audit:
         self._notice(f"{len(kept)} extractions and trainings were kept across a change of code, in", folders)
 
     def _note_files(self) -> None:
-        outdir, outputs = self.results.outdir, [item for r in self.records.values() for item in r["outputs"].items()]
+        outdir = self.results.outdir
+        outputs = [item for record in self.records.values() for item in record["outputs"].items()]
         self._notice(
             "Stale, since the latest configuration does not make them; icldyn tidy removes them",
             (name for path in self._dropped for name in self.records[path]["outputs"]),

@@ -90,7 +90,9 @@ def _origin(records: dict[str, Record]) -> str:
     for record in records.values():
         facts, run = record["facts"], record["run"]
         model = [facts.get(name) or "" for name in ("model", "commit", "dtype")]
-        commit = (run["commit"] or "")[:12] + " with uncommitted changes" * bool(run["uncommitted"])
+        commit = (run["commit"] or "")[:12]
+        if run["uncommitted"]:
+            commit += " with uncommitted changes"
         packages = [run["packages"][name] or "" for name in columns[-3:]]
         rows.append([record["stage"], *model, commit, code_that_ran(record)[:12], run["python"], *packages])
     counts = pd.DataFrame(rows, columns=columns).groupby(list(columns)).size()

@@ -74,9 +74,8 @@ class Tidying:
         for place in sorted(cache.root.glob("*/*/")):
             entry = cache.read(place)
             record = entry.record if entry else {}
-            if place.suffix in in_progress or not keys.isdisjoint(
-                [record.get("key"), record.get("kept", {}).get("key")]
-            ):
+            is_named = record.get("key") in keys or record.get("kept", {}).get("key") in keys
+            if is_named or place.suffix in in_progress:
                 continue
             what = _named(record) if record else f"unfinished work of the stage {place.parent.name}"
             files = sorted(filter(Path.is_file, place.rglob("*")), key=lambda file: file.name != RECORD)

@@ -20,20 +20,22 @@ _TRACE = ("row", "reduction", "sources", "parts")
 
 
 def locate(file: Path, folder: Path | None = None) -> tuple[ResultsFolder, str]:
-    """The results folder and the table behind a picture or CSV file, by content, so that a renamed copy is found."""
+    """Find the results folder and the table behind a picture or CSV file. A renamed copy is found by its content."""
     candidates = [folder] if folder else [*file.resolve().parents, Path(), *sorted(Path("results").glob("*"))]
     folders = [ResultsFolder.existing(candidate) for candidate in candidates if (candidate / "records").is_dir()]
     if not file.is_file():
         raise InputError(f"there is no file {file}")
     picture = file.read_bytes().startswith((b"\x89PNG", b"%PDF", b"\xff\xd8"))
-    if picture and (stamped := read_stamp(file)) is None:
+    stamped = read_stamp(file) if picture else None
+    if picture and stamped is None:
         raise InputError(
             f"{file} carries no table's hash: icldyn did not draw it, or another program has saved it since"
         )
     wanted = {stamped} if picture else {hash_file(file), hash_with_lf(file)}
     for results in folders:
         for table in sorted(results.outdir.glob("*.csv")) + sorted(results.outdir.glob("[cdf]*/*.csv")):
-            record = results.find(name := table.relative_to(results.outdir).as_posix())
+            name = table.relative_to(results.outdir).as_posix()
+            record = results.find(name)
             if record and (hash_of(record) in wanted or table.resolve() == file.resolve()):
                 if not results.matches(name, hash_of(record)):
                     raise InputError(f"{table} was changed after it was made; run icldyn audit {results.outdir}")
@@ -130,7 +132,7 @@ def as_text(answer: dict[str, Any]) -> str:
     by_stage: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
     for path, record in answer["stages"].items():
         by_stage[record["stage"]][path] = describe(record)
-    warning = [f"Warning: {answer['table']} is stale: {answer['stale']}."] * bool(answer["stale"])
+    warning = [f"Warning: {answer['table']} is stale: {answer['stale']}."] if answer["stale"] else []
     return "\n".join([*warning, title, *_lines(branches + [_stage(*entry) for entry in by_stage.items()], "")])
 
 
@@ -145,13 +147,13 @@ def _source(source: dict[str, Any]) -> str:
     return f"{seed}{source['file']} {source['dataset']}[{source['index']}]{value}{share}"
 
 
-def _stage(stage: str, tasks: dict[str, dict[str, str]]) -> Tree:
-    """What a stage's records have in common, once; then each with what is its own."""
-    first = next(iter(tasks.values()))
-    common = {name: text for name, text in first.items() if all(task.get(name) == text for task in tasks.values())}
+def _stage(stage: str, descriptions: dict[str, dict[str, str]]) -> Tree:
+    """Show what a stage's records have in common, and then each record with what is its own."""
+    first, *others = descriptions.values()
+    common = {name: text for name, text in first.items() if all(other.get(name) == text for other in others)}
     lines = [f"{name}: {text}" for name, text in common.items()]
-    for path, task in tasks.items():
-        lines.append("; ".join([path, *(f"{name}: {text}" for name, text in task.items() if name not in common)]))
+    for path, phrases in descriptions.items():
+        lines.append("; ".join([path, *(f"{name}: {text}" for name, text in phrases.items() if name not in common)]))
     return f"stage {stage}", [(line, []) for line in lines]
 
 

@@ -43,9 +43,12 @@ def audit(
     for notice in findings.notices:
         print(f"Note: {notice}.")
     for problem, affected in findings.problems.items():
-        print(f"FAILED: {problem}." + (f"\n  It affects {', '.join(affected)}." if affected else ""))
+        print(f"FAILED: {problem}.")
+        if affected:
+            print(f"  It affects {', '.join(affected)}.")
     if findings.problems:
-        print(f"The audit failed: {len(findings.problems)} problem{'s' * (len(findings.problems) > 1)}.")
+        noun = "problem" if len(findings.problems) == 1 else "problems"
+        print(f"The audit failed: {len(findings.problems)} {noun}.")
         raise typer.Exit(1)
     print(f"The audit passed. The folder's digest is {findings.digest}.")
     print("To rule out a consistent rewrite of the whole folder, compare the digest with its author's.")
@@ -65,7 +68,12 @@ def tidy(folder: Folder, delete: Annotated[bool, Option("--delete", help="Delete
                 item.delete()
     for name, reason in tidying.left_alone.items():
         print(f"Left alone: {name} ({reason})")
-    print(f"Deleted {size}." if delete else f"{size}." + " To remove them, add --delete." * bool(unused))
+    if delete:
+        print(f"Deleted {size}.")
+    elif unused:
+        print(f"{size}. To remove them, add --delete.")
+    else:
+        print(f"{size}.")
 
 
 def keep(folder: Folder) -> None:

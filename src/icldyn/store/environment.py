@@ -1,4 +1,4 @@
-"""When, where and with what a task ran."""
+"""When, where and with what a job ran."""
 
 import os
 import platform
@@ -40,8 +40,8 @@ def describe_run(seconds: float, device: str) -> dict[str, Any]:
 
 
 def other_versions(records: Iterable[dict[str, Any]]) -> str:
-    """In words, the packages behind these records that are installed in another version. A build, as +cpu, is none."""
-    installed = {name: version for name in PACKAGES[1:] if (version := _version(name))}
+    """Name the packages behind these records that are installed in another version. A build, as +cpu, is ignored."""
+    installed = {name: version for name in PACKAGES if name != "icldyn" and (version := _version(name))}
     others = {
         f"{name} {then} (now {installed[name]})"
         for record in records

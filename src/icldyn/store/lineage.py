@@ -28,7 +28,7 @@ def sources_of(row: Row) -> list[dict[str, Any]]:
 
 
 def makers(results: ResultsFolder, record: Record) -> dict[str, str]:
-    """For each file that a task could read, the task that wrote it."""
+    """Map each file that a record's job could read to the first output of the record that made it."""
     return {name: path for path in record["inputs"] for name in results.record(path)["outputs"]}
 
 
@@ -48,7 +48,7 @@ def seeds(results: ResultsFolder, record: Record) -> dict[str, int | None]:
     }
 
     def seed(path: str) -> int | None:
-        above = (task["params"] for task in results.ancestry([path]).values())
+        above = (each["params"] for each in results.ancestry([path]).values())
         found = {params["seed"] for params in above if "seed" in params}
         return found.pop() if len(found) == 1 else None
 
@@ -56,26 +56,30 @@ def seeds(results: ResultsFolder, record: Record) -> dict[str, int | None]:
 
 
 def code_that_ran(record: Record) -> str:
-    """For a task that was kept, that is not the code in its key."""
+    """The version of the code that computed a result. For a kept one, that is not the code in its key."""
     return str(record.get("kept", {}).get("made_by", record["code"])["version"])
 
 
 def describe(record: Record) -> dict[str, str]:
-    """What a reader wants to know of one task, as labelled phrases."""
+    """Describe a record in labelled phrases, as ``why`` and the report show them."""
     hidden = ("evidence", "module", "layout", "geometry", "table_version", "value_column", "tables", "sources")
     known = {name: value for name, value in (record["params"] | record["facts"]).items() if name not in hidden}
     known |= {"replay": None, "gave": None, "opened": ", ".join(list(known.get("opened", ()))[1:]) or None}
     if len(known.get("prompt", "")) > PROMPT_SHOWN:
         known["prompt"] = known["prompt"][:PROMPT_SHOWN] + "…"
     run, packages, kept = record["run"], record["run"]["packages"], record.get("kept")
-    checkout = f", commit {run['commit'][:10]}" if run["commit"] else ""
+    code = code_that_ran(record)[:12]
+    if run["commit"]:
+        code += f", commit {run['commit'][:10]}"
+    if run["uncommitted"]:
+        code += " with uncommitted changes"
     return {
         **{
             name: _phrase(value)
             for name, value in known.items()
             if value not in (None, {}, []) and not _names_input(value, record)
         },
-        "code": code_that_ran(record)[:12] + checkout + (" with uncommitted changes" if run["uncommitted"] else ""),
+        "code": code,
         **({"kept": f"across a change of code, to {kept['accepted_under'][:12]}, on {kept['when']}"} if kept else {}),
         "environment": ", ".join(
             [f"Python {run['python']}", *(f"{name} {packages[name]}" for name in ("numpy", "torch", "transformers"))]
