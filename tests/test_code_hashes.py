@@ -4,13 +4,16 @@ import pytest
 
 from icldyn.store import code
 
-STAGE = """
+SCRIPT = """
 import logging
 from icldyn.errors import InputError, Wording
 from icldyn.progress import Progress
-from . import sibling
-from ..science import RATE
-from ..science.deep.model import fit
+from icldyn import sibling
+from icldyn.science import RATE
+from icldyn.science.deep.model import fit
+from icldyn.store.job import job_of
+if TYPE_CHECKING:
+    from icldyn.hints import Hint
 logger = logging.getLogger(__name__)
 
 def tell(urgent: bool, notice: Wording):
@@ -29,21 +32,15 @@ def run(rng, progress, log, _require):
 
 def helper():
     return 6.5
-
-def cost():
-    from ..planner import PRICE
-    return 7.5 * PRICE * helper()
-
-STAGE = (run, cost)
 """
 FILES = {
     "__init__.py": "TOP = 1",
-    "planner.py": "PRICE = 1",
+    "hints.py": "Hint = int",
     "by_name.py": "NAMED = 1",
-    "stages/__init__.py": "SHARED = 1",
-    "stages/stage.py": STAGE,
-    "stages/sibling.py": "SIBLING = 1",
-    "stages/other.py": "OTHER = 1",
+    "scripts/stage.py": SCRIPT,
+    "scripts/other.py": "OTHER = 1",
+    "sibling.py": "SIBLING = 1",
+    "store/job.py": "JOB = 1",
     "science/__init__.py": "from .rates import BASE\nRATE = 2 * BASE",
     "science/rates.py": "BASE = 1",
     "science/deep/__init__.py": "DEEP = 1",
@@ -58,18 +55,19 @@ def version(tmp_path, monkeypatch):
         for name, text in FILES.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text.replace(old, new))
-        code._scan.cache_clear()
-        return code.stage_code("stage")
+        code.reread_code()
+        return code.code_version([code.script_module("stage")])
 
     monkeypatch.setattr(code, "PACKAGE", tmp_path)
+    monkeypatch.setattr(code, "SCRIPTS", tmp_path / "scripts")
     yield of
-    code._scan.cache_clear()
+    code.reread_code()
 
 
 @pytest.mark.parametrize(
     "old",
     [
-        *("TOP = 1", "SHARED = 1", "DEEP = 1", "RATE = 2", "SIBLING = 1", "BASE = 1", "return 1", "NAMED = 1"),
+        *("DEEP = 1", "RATE = 2", "SIBLING = 1", "BASE = 1", "return 1", "NAMED = 1"),
         *("progress(1.5", "info(2.5", '"positive", 3.5', "tell(True", "normal(4.5", "return 6.5"),
     ],
 )
@@ -82,6 +80,29 @@ def test_wording_and_other_stages_are_not(version, old):
     assert version(old, f"{old}s") == version()
 
 
-@pytest.mark.parametrize("old", ["return 7.5", "PRICE = 1"])
-def test_nor_is_what_only_plans_prices_or_checks_a_stage(version, old):
+@pytest.mark.parametrize("old", ["TOP = 1", "JOB = 1", "Hint = int"])
+def test_nor_is_what_passes_on_no_number(version, old):
     assert version(old, f"{old} + 1") == version()
+
+
+@pytest.mark.parametrize(
+    ("stage", "formats"),
+    [
+        ("extract", {"pdfs"}),
+        ("extract_joint", set()),
+        ("extract_user_series", {"pdfs", "stretches"}),
+        ("sample", {"ahead"}),
+        ("sample_user_series", {"ahead"}),
+        ("train", {"weights", "solvers"}),
+        ("train_hidden", {"weights", "hidden_solvers"}),
+    ],
+)
+def test_a_models_key_covers_no_workflow_no_system_and_only_its_own_formats(stage, formats):
+    modules = {name.removeprefix("icldyn.") for name in code.code_hashes([code.script_module(stage)])}
+    packages = {name.partition(".")[0] for name in modules}
+    assert packages.isdisjoint({"icldyn", "study", "config", "cluster", "analysis", "figures", "forecasters", "audit"})
+    assert modules.isdisjoint({"dynamics.systems", "dynamics.series", "dynamics.scoring"})
+    loader = "store.training" if stage.startswith("train") else "store.models"
+    stored = {loader, *(f"store.formats.{name}" for name in ("hdf5", *formats))}
+    assert {name for name in modules if name.startswith("store")} == stored
+    assert ("ode.optimisation" if stage.startswith("train") else "llm.model") in modules

@@ -58,17 +58,17 @@ def results(outdir):
 @pytest.mark.parametrize("seed", [0])
 def test_after_each_change_the_results_are_those_of_a_fresh_run(project, seed):
     rng = random.Random(seed)
+    project.edit("src/icldyn/dynamics/serialisation.py", "1.5, 8.5", "1.5, 8.5\nfrom . import MORE\nHIGH += MORE")
     for name, text in (FILES | {"hub/models--local--hub/refs/main": REVISIONS[0]}).items():
         (project.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (project.folder / name).write_text(text)
-    project.edit("src/icldyn/dynamics/serialisation.py", "1.5, 8.5", "1.5, 8.5\nfrom . import MORE\nHIGH += MORE")
     dynamics = project.config["dynamics"]
     dynamics |= {"systems": [], "own_systems": {"walk": "own/walk.py"}, "forecasters": {"still": "own/still.py"}}
     dynamics["checkpoints"] = [LOCAL, {"id": HUB["id"]}]
-    project.config["figures"] = ["fits", "leaderboard"]
+    project.config["figures"] = ["fits"]
 
     def run(outdir):
-        project.in_process(outdir, "fits.csv", "leaderboard.csv")
+        project.snakemake("fits", "forecast_still", outdir=outdir)
         return results(project.folder / outdir)
 
     before = run("kept")

@@ -1,27 +1,87 @@
 """Every file in a results folder is current and checked, or is named as stale or not ours."""
 
-import json
+import errno
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
 
-import psutil
 import pytest
 import torch
 from project import LOCAL, contents
-from support import config_file, records
+from support import ROOT, config_file, records
 
 from icldyn import InputError, open_results
 from icldyn.audit.check import Audit
+from icldyn.audit.keep import keep
+from icldyn.audit.tidy import Tidying
 from icldyn.audit.why import as_text, why
 from icldyn.config.load import merge
-from icldyn.store.formats.weights import saved_step
-from icldyn.store.records import MANIFEST, read_sealed, write_sealed
+from icldyn.store.atomic import write_text
+from icldyn.store.hashes import hash_file
+from icldyn.store.job import Job
+from icldyn.store.lock import lock
+from icldyn.store.records import MANIFEST, ResultsFolder
+from icldyn.store.seals import read_sealed, write_sealed
+from icldyn.store.workflow_run import WorkflowRun
+
+LOSSES = "losses/tiny/logistic-seed0.h5"
+SOLVER = "ode/models/linear-gpt2-1l-seed0/final.safetensors"
 
 
 def visible(folder):
     return {path: state for path, state in contents(folder).items() if ".jobs" not in path.parts}
+
+
+def score_at(project, temperature, **options):
+    """Ask for one file of losses, which must then have this temperature. Returns the stages that computed something."""
+    ran = project.run(f"{options.get('outdir', 'out')}/{LOSSES}", dynamics={"temperature": temperature}, **options)
+    assert records(project.outdir)[LOSSES]["params"]["temperature"] == temperature
+    assert ResultsFolder(project.outdir).is_intact(records(project.outdir)[LOSSES])
+    return set(ran)
+
+
+@pytest.mark.parametrize("lost", [".snakemake", ".snakemake/metadata", ".snakemake/icldyn"])
+def test_a_change_is_seen_though_snakemakes_notes_are_lost(project, lost):
+    shutil.rmtree(project.folder / lost)
+    assert score_at(project, 0.5) == {"score"}
+    assert project.does_nothing(f"out/{LOSSES}", dynamics={"temperature": 0.5})
+
+
+def test_so_is_one_that_a_run_from_another_folder_made(project, tmp_path):
+    (tmp_path / "tiny").symlink_to(project.folder / "tiny")
+    assert score_at(project, 0.5, cwd=tmp_path, outdir=str(project.outdir)) == {"score"}
+    assert not project.run("out/series/logistic-seed0.h5")
+    assert not score_at(project, 1.0)
+
+
+def test_so_is_a_restored_backup(project, tmp_path):
+    shutil.copytree(project.outdir, tmp_path / "backup")
+    assert score_at(project, 0.5) == {"score"}
+    shutil.rmtree(project.outdir)
+    shutil.copytree(tmp_path / "backup", project.outdir, copy_function=shutil.copy)
+    assert score_at(project, 0.5) == {"score"}
+
+
+def test_so_is_a_replaced_input_once_the_files_times_are_lost(project):
+    other = {"parameters": {"logistic": {"r": 3.8}}}
+    project.run("out/series/logistic-seed0.h5", dynamics=other)
+    for path in sorted(project.outdir.glob("[lps]*/**/*.h5"), reverse=True):
+        os.utime(path)
+    assert project.run(f"out/{LOSSES}", dynamics=other).keys() == {"extract", "score"}
+    assert project.does_nothing(f"out/{LOSSES}", dynamics=other)
+
+
+def test_a_dry_run_a_second_run_and_a_touch_change_nothing(project):
+    before, other = visible(project.outdir), {"dynamics": {"temperature": 0.5}}
+    project.snakemake("--dry-run", **other)
+    with lock(project.outdir):
+        assert "another run is using out" in project.refused(**other)
+    assert "--touch would pass stale results off as current" in project.refused("--touch", **other)
+    assert visible(project.outdir) == before
+    assert project.does_nothing()
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
@@ -32,51 +92,77 @@ def test_a_refused_run_changes_nothing(project):
     assert project.icldyn("tidy", project.outdir, "--delete") == "Deleted 0 files, 0.0 MB.\n"
 
 
-def test_after_a_run_that_failed_tidy_deletes_nothing_and_the_way_back_is_free(project):
-    diverging = {"systems": ["noisy_logistic"], "parameters": {"noisy_logistic": {"sigma": 0.5}}}
-    assert project.snakemake("stationarity", check=False, figures=None, dynamics=diverging).returncode == 1
-    (problem,) = project.problems()
-    assert "the latest run did not finish" in problem
+def test_a_failed_job_fails_again_for_a_file_below_it_and_the_way_back_is_free(project):
+    """Snakemake notes a failed job's params, while the files below still have the earlier settings."""
+    diverging = {"parameters": {"brownian": {"sigma": 1e308, "dt": 1e308}}}
+    for _ in range(2):
+        assert project.snakemake("out/losses/tiny/brownian-seed0.h5", check=False, dynamics=diverging).returncode == 1
+        assert "Error in rule simulate" in project.said
+    assert "series/brownian-seed0.h5 is missing" in project.problems()
     assert "so nothing is deleted" in project.icldyn("tidy", project.outdir, "--delete", check=False)
-    assert project.run().keys() == {"report"}
-
-
-def test_a_users_file_at_one_of_our_paths_stops_the_run(project):
-    mine = project.outdir / "figures/dyn04.png"
-    mine.write_text("mine")
-    for words in (["dyn04"], ["dyn04", "--dry-run"], ["dyn04", "--delete-all-output"]):
-        assert f"{mine} would be overwritten" in project.refused(*words)
-    assert mine.read_text() == "mine"
-    data = {"data": {"fits": {"file": "out/fits.csv", "column": "window_stop"}}}
-    assert "out/fits.csv would be overwritten, and this run reads it" in project.refused(dynamics=data)
-
-    (other := project.folder / "other").mkdir()
-    (other / MANIFEST).write_text("{}")
-    assert f"{other / MANIFEST} would be overwritten" in project.refused(outdir=str(other))
-
-
-def test_edited_files_are_set_aside_and_never_deleted(project):
-    edited = {"fits.csv": "a row more", "manuscript/numbers.tex": "% mine", "figures/dyn13.png": "a drawing"}
-    for name, text in edited.items():
-        (project.outdir / name).write_text(text)
-    (project.outdir / "records/figures/dyn08.csv.json").write_text("{")
-    (project.outdir / MANIFEST).write_text("{")
-    project.snakemake(figures=["dyn08", "fits"], dynamics={"systems": ["markov", "brownian"]})
-    assert "fits.csv was changed after it was made, so it was moved to" in project.said
-    said = project.icldyn("tidy", project.outdir, "--delete")
-    assert "Deleting: the extraction pdfs/tiny/logistic-seed0.h5" in said
-    assert "Left alone: set_aside/1/fits.csv" in said
-    assert {name: (project.outdir / "set_aside/1" / name).read_text() for name in edited} == edited
+    assert project.run().keys() <= {"report"}
     assert not project.problems()
 
 
-def test_a_trained_model_outlives_the_loss_of_a_file_beside_it(project):
+def test_an_edit_to_the_code_during_a_run_stops_it_and_leaves_nothing_behind(project):
+    script = project.folder / "workflow/scripts/score.py"
+    editing = f"    open({str(script)!r}, 'a').write('EDITED = 1\\n')\n    with job_of("
+    project.edit("workflow/scripts/score.py", "    with job_of(", editing)
+    before = set(project.outdir.glob(".icldyn-cache/score/*"))
+    assert project.snakemake(f"out/{LOSSES}", check=False).returncode == 1
+    assert "the code of the stage score changed after the run began" in project.said
+    assert set(project.outdir.glob(".icldyn-cache/score/*")) == before
+    shutil.copy(ROOT / "workflow/scripts/score.py", script)
+    assert not score_at(project, 1.0)
+
+
+def test_an_edited_file_stops_the_job_that_reads_it_and_is_made_again_once_deleted(project):
+    path = project.outdir / "pdfs/tiny/logistic-seed0.h5"
+    whole = path.read_bytes()
+    for copy in (path, *project.outdir.glob(".icldyn-cache/extract/*/logistic-seed0.h5")):  # one file, where linked
+        copy.write_bytes(whole[: len(whole) // 2])
+    assert "pdfs/tiny/logistic-seed0.h5 was changed after it was made" in project.problems()
+    assert "out/pdfs/tiny/logistic-seed0.h5 was edited or damaged" in project.refused(f"out/{LOSSES}")
+    path.unlink()
+    assert score_at(project, 1.0) == {"extract"}
+    assert path.read_bytes() == whole
+
+
+def test_a_damaged_record_is_written_again_from_the_cache(project):
+    record = project.outdir / "records/pdfs/tiny/logistic-seed0.h5.json"
+    record.write_text(record.read_text().replace('"digits": 2', '"digits": 3'))
+    assert project.problems()
+    assert not score_at(project, 1.0)
+    assert not project.problems()
+
+
+def test_a_folder_with_no_cache_is_refused_until_keep_has_filled_it(project):
     shutil.rmtree(project.outdir / ".icldyn-cache")
-    (final,) = project.outdir.glob("ode/models/*/final.safetensors")
-    weights = final.read_bytes()
-    next(final.parent.glob("*.h5")).unlink()
-    project.snakemake(project.outdir / "series/brownian-seed0.h5", ode={"seeds": [1]})
-    assert (project.outdir / "set_aside/1" / final.relative_to(project.outdir)).read_bytes() == weights
+    shutil.rmtree(project.folder / ".snakemake")
+    before = visible(project.outdir)
+    assert "To fill it, run: icldyn keep out" in project.refused()
+    assert visible(project.outdir) == before
+    assert f"Put {len(records(project.outdir)) - 1} results back" in project.icldyn("keep", "out")  # not the report
+    assert not project.run(f"out/{LOSSES}", f"out/{SOLVER}")
+
+
+def test_keep_and_tidy_work_on_a_file_system_without_locks(project, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    shutil.rmtree(project.outdir / ".icldyn-cache")
+    assert keep(project.outdir).cached
+    with Tidying(project.outdir).locked():
+        assert not Tidying(project.outdir).unused()
+
+
+def test_a_folder_of_other_things_is_refused(project):
+    (project.folder / "thesis/figures").mkdir(parents=True)
+    (project.folder / "thesis/figures/dyn08.png").write_text("mine")
+    for words in ([], ["--delete-all-output"]):
+        assert "holds thesis/figures/dyn08.png, and no results" in project.refused(*words, outdir="thesis")
+    assert (project.folder / "thesis/figures/dyn08.png").read_text() == "mine"
 
 
 def test_results_that_are_open_follow_a_run(project):
@@ -93,30 +179,33 @@ def test_a_later_releases_folder_is_refused_by_name(project):
             read(project.outdir)
 
 
-def test_a_smaller_configuration_leaves_nothing_stale_in_sight(project, tmp_path):
-    shutil.copy(project.outdir / "figures/dyn13.png", tmp_path / "in my paper.png")
+def test_what_a_smaller_configuration_leaves_is_called_stale_until_tidy_removes_it(project, tmp_path):
+    in_paper = shutil.copy(project.outdir / "figures/dyn13.png", tmp_path / "in my paper.png")
+    (project.outdir / "figures/dyn08.pdf").write_text("a drawing")
     smaller = {"dynamics": {"checkpoints": [LOCAL], "systems": ["markov"]}, "ode": {"equations": []}}
     project.snakemake(figures=["dyn02"], **smaller)
+    assert "alpha" not in (project.outdir / "manuscript/numbers.tex").read_text()
+    assert "does not make it" in why(in_paper, project.outdir, 0, None, None, None)["stale"]
+    findings = Audit(project.outdir).run()
+    assert any(notice.startswith("Stale") and "figures/dyn13.png" in notice for notice in findings.notices)
+    assert any(problem.startswith("fits.csv is stale") for problem in findings.problems)
+
+    said = project.icldyn("tidy", project.outdir, "--delete")
+    assert f"Deleting: the training {SOLVER}" in said
+    assert "Left alone: figures/dyn08.pdf (stale, and edited since it was made)" in said
     names = {str(path.relative_to(project.outdir)) for path in visible(project.outdir)}
     assert {name for name in names if not name.startswith((".icldyn-cache", "records"))} == {
         *("series/markov4-seed0.h5", "pdfs/tiny/markov4-seed0.h5", "losses/tiny/markov4-seed0.h5", MANIFEST),
-        *(f"figures/dyn02.{kind}" for kind in ("csv", "pdf", "png")),
+        "fits.csv",  # which the configuration could make
+        *(f"figures/{figure}.{kind}" for figure in ("dyn02", "dyn08") for kind in ("csv", "pdf", "png")),
         *("report/index.html", "report/data/figures.dyn02.js", "manuscript/numbers.tex"),
     }
-    assert "alpha" not in (project.outdir / "manuscript/numbers.tex").read_text()
-    assert not project.problems()
-    for file in (tmp_path / "in my paper.png", project.outdir / "fits.csv"):
-        with pytest.raises(InputError, match="is stale"):
-            why(file, project.outdir, 0, None, None, None)
-    said = project.icldyn("tidy", project.outdir)
-    assert "Unused: the training ode/models/linear-gpt2-1l-seed0/final.safetensors" in said
-    assert "Unused: fits.csv" in said
 
 
 def test_what_a_killed_run_left_stale_is_called_so_by_every_reader(project):
     manifest = read_sealed(project.outdir, MANIFEST)
-    manifest["keys"]["losses/tiny/brownian-seed0.h5"] = "0" * 64
-    del manifest["keys"]["figures/dyn13.csv"]
+    manifest["settings"]["losses/tiny/brownian-seed0.h5"] = "0" * 64
+    del manifest["settings"]["figures/dyn13.csv"]
     manifest["requested"].remove("figures/dyn13.csv")
     write_sealed(project.outdir / MANIFEST, "manifest", manifest)
     assert as_text(why(project.outdir / "fits.csv", None, 0, None, None, None)).startswith("Warning: fits.csv is stale")
@@ -149,55 +238,51 @@ def test_what_finders_notebooks_and_git_add_is_named_and_harmless(project):
     assert all((out / name).exists() for name in litter)
 
 
-def test_a_record_cannot_have_a_file_outside_the_folder_moved(project):
-    (outside := project.folder / "thesis.tex").write_text("mine")
-    record = records(project.outdir)["fits.csv"] | {"outputs": {"old.csv": "0", "../thesis.tex": "0"}}
+def test_a_record_cannot_have_a_file_outside_the_folder_deleted(project):
+    outside = project.folder / "thesis.tex"
+    outside.write_text("mine")
+    record = records(project.outdir)["fits.csv"] | {"outputs": {"old.csv": "0", "../thesis.tex": hash_file(outside)}}
     write_sealed(project.outdir / "records/old.csv.json", "record", record)
-    assert project.does_nothing()
+    project.icldyn("tidy", project.outdir, "--delete")
     assert outside.read_text() == "mine"
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
+def test_a_killed_training_goes_on_from_its_checkpoint_and_other_settings_do_not_take_it(project):
+    ode = {"length": 0.02, "checkpoint_seconds": 0.01}
+    config = config_file(merge(project.config, {"ode": ode}), project.folder)
+    words = [sys.executable, "-m", "snakemake", f"out/{SOLVER}", "-s", ROOT / "Snakefile", "--configfile", config]
+    options = {"cwd": project.folder, "env": os.environ | project.environment, "start_new_session": True}
+    with subprocess.Popen(words, stderr=subprocess.DEVNULL, **options) as run:
+        try:
+            while not any(project.outdir.glob(".icldyn-cache/train/*.work-*/**/checkpoint.safetensors")):
+                assert run.poll() is None
+                time.sleep(0.02)
+        finally:
+            os.killpg(run.pid, signal.SIGKILL)
+    assert not (project.outdir / SOLVER).exists()
+    assert "so nothing is deleted" in project.icldyn("tidy", project.outdir, "--delete", check=False)
+
+    assert not project.run("ode02")
+    assert records(project.outdir)[SOLVER]["facts"]["resumed_at"] == 0
+    assert project.run("out/figures/ode02.png", ode=ode).keys() == {"train", "evaluate", "figure"}
+    assert records(project.outdir)[SOLVER]["facts"]["resumed_at"] > 0
+    assert not any(project.outdir.glob(".icldyn-cache/*/*.work-*"))
 
 
-def test_a_job_ends_with_a_killed_snakemake_or_else_is_stopped_by_the_next_run(project, monkeypatch):
-    config = config_file(merge(project.config, {"ode": {"length": 1000, "checkpoint_seconds": 0.2}}))
-    for name, value in project.environment.items():
-        monkeypatch.setenv(name, value)
+def test_a_job_that_a_killed_run_left_behind_links_nothing_once_a_later_run_has_begun(tmp_path):
+    def begun():
+        run = WorkflowRun(tmp_path / "out", tmp_path / "notes")
+        run.settle({"config": {}, "runs": []}, {"number.txt": {}}, [], {})
+        run.begin(["number.txt"])
+        return run
 
-    def step():
-        return max(map(saved_step, project.outdir.glob("ode/checkpoints/*.safetensors")), default=0)
+    def work(file):
+        write_text(file, "1")
+        begun()
 
-    def has_ended(job):
-        return not job.is_running() or job.status() == psutil.STATUS_ZOMBIE
-
-    jobs = []
-    try:
-        for suspended in (True, False):
-            reached, words = step(), ["train_linear-gpt2-1l-seed0", "--configfile", config]
-            with (project.folder / "said").open("w") as said:
-                run = subprocess.Popen([sys.executable, "-m", "snakemake", *words], cwd=project.folder, stderr=said)
-            if jobs:
-                wait_for(lambda: has_ended(jobs[0]))
-                reached = step()
-            wait_for(lambda reached=reached: step() > reached)
-            (note,) = project.outdir.glob(".jobs/running/[!.]*")
-            jobs.append(psutil.Process(json.loads(note.read_text())["pid"]))
-            if suspended:  # so that it cannot see Snakemake go
-                jobs[0].suspend()
-            run.kill()
-            run.wait()
-        assert (
-            f"stopped the jobs that a killed run left running: process {jobs[0].pid}"
-            in (project.folder / "said").read_text()
-        )
-        wait_for(lambda: has_ended(jobs[1]))
-        assert "Resuming at step" in (project.outdir / ".jobs/train/linear-gpt2-1l-seed0.log").read_text()
-    finally:
-        for job in (job for job in jobs if not has_ended(job)):
-            job.kill()
+    run = begun()
+    job = Job(run.stamp, run.code("simulate"))
+    with pytest.raises(InputError, match="a later run has taken over"):
+        job.make(work, reads=[], writes=[str(tmp_path / "out/number.txt")], settings={})
+    assert not (tmp_path / "out/number.txt").exists()
+    assert not records(tmp_path / "out")
