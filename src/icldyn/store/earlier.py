@@ -64,6 +64,13 @@ def upgraded_manifest(manifest: Record, find: Finder) -> Record:
     return manifest | {"settings": keys, "code": code, "runs": runs, "started": 0}
 
 
+def as_recorded(settings: dict[str, Any], record: Record) -> dict[str, Any]:
+    """Give today's settings as this record would have them. Earlier releases did not hash a user's trajectory."""
+    if not is_earlier(record):
+        return settings
+    return {name: value for name, value in settings.items() if name != "trajectory"}
+
+
 def label_of(record: Record) -> str:
     """The stem of a record's first file, without the key that version 1 put in it."""
     return PurePosixPath(next(iter(record["outputs"]))).stem.removesuffix(f"-{record['key'][:12]}")

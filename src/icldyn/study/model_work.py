@@ -6,6 +6,7 @@ from functools import cache
 
 from icldyn.store.cache import Cache
 from icldyn.store.code import changed_modules
+from icldyn.store.earlier import as_recorded
 from icldyn.store.hashes import canonical
 from icldyn.store.records import ResultsFolder, Settings
 from icldyn.store.weights import Weights
@@ -87,7 +88,9 @@ class Holdings:
 
     def _is_as_configured(self, path: str) -> bool:
         record = self.folder.find(path)
-        return bool(record and canonical(record["params"]) == canonical(self._study.files[path]))
+        if not record:
+            return False
+        return canonical(record["params"]) == canonical(as_recorded(self._study.files[path], record))
 
     def _find_usable_keys(self, stage: str) -> set[str]:
         """The keys of the records whose files the cache holds under today's code, as they were made or as kept."""
