@@ -32,13 +32,13 @@ def predict(past):
 """,
     "own/lib/width.py": "WIDTH = 0.5",
     "late.json": "0.5",
-    "src/icldyn/dynamics/__init__.py": "MORE = 0.5",
 }
 
 
 def number_in(name):
     def change(project, rng):
-        (file := project.folder / name).write_text(file.read_text().replace("0.5", f"{rng.uniform(0.6, 1):.2f}"))
+        file = project.folder / name
+        file.write_text(file.read_text().replace("0.5", f"{rng.uniform(0.6, 1):.2f}"))
 
     return change
 
@@ -48,6 +48,7 @@ CHANGES = {name: number_in(name) for name in FILES if "0.5" in FILES[name]} | {
     "branch": lambda project, _: (project.folder / "hub/models--local--hub/refs/main").write_text(REVISIONS[1]),
     "temperature": lambda project, rng: project.config["dynamics"].update(temperature=rng.uniform(0.5, 0.9)),
     "seeds": lambda project, rng: project.config["dynamics"].update(seeds=[0, rng.randrange(1, 9)]),
+    "code": lambda project, _: project.edit("src/icldyn/dynamics/serialisation.py", "1.5, 8.5", "1.5, 9.0"),
 }
 
 
@@ -58,7 +59,6 @@ def results(outdir):
 @pytest.mark.parametrize("seed", [0])
 def test_after_each_change_the_results_are_those_of_a_fresh_run(project, seed):
     rng = random.Random(seed)
-    project.edit("src/icldyn/dynamics/serialisation.py", "1.5, 8.5", "1.5, 8.5\nfrom . import MORE\nHIGH += MORE")
     for name, text in (FILES | {"hub/models--local--hub/refs/main": REVISIONS[0]}).items():
         (project.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (project.folder / name).write_text(text)
@@ -72,9 +72,11 @@ def test_after_each_change_the_results_are_those_of_a_fresh_run(project, seed):
         return results(project.folder / outdir)
 
     before = run("kept")
-    for name in rng.sample(sorted(CHANGES), len(CHANGES)):
+    inputs = sorted(CHANGES.keys() - {"code"})
+    for name in [*rng.sample(inputs, len(inputs)), "code"]:  # that comes last, since runs of edited code are slow
         CHANGES[name](project, rng)
         after = run("kept")
         assert after != before, f"{name} moves no number, so it tests nothing"
-        assert (before := after) == run("fresh"), name
+        assert after == run("fresh"), name
         shutil.rmtree(project.folder / "fresh")
+        before = after

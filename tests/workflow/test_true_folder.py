@@ -269,20 +269,49 @@ def test_a_killed_training_goes_on_from_its_checkpoint_and_other_settings_do_not
     assert not any(project.outdir.glob(".icldyn-cache/*/*.work-*"))
 
 
+def begin_run(folder):
+    """Begin a run whose only file is number.txt."""
+    run = WorkflowRun(folder / "out", folder / "notes")
+    run.settle({"config": {}, "runs": []}, {"number.txt": {"value": 1}}, [], {})
+    run.begin(["number.txt"])
+    return run
+
+
 def test_a_job_that_a_killed_run_left_behind_links_nothing_once_a_later_run_has_begun(tmp_path):
-    def begun():
-        run = WorkflowRun(tmp_path / "out", tmp_path / "notes")
-        run.settle({"config": {}, "runs": []}, {"number.txt": {}}, [], {})
-        run.begin(["number.txt"])
-        return run
+    def work(file, value):
+        write_text(file, str(value))
+        begin_run(tmp_path)
 
-    def work(file):
-        write_text(file, "1")
-        begun()
-
-    run = begun()
-    job = Job(run.stamp, run.code("simulate"))
+    run, number = begin_run(tmp_path), tmp_path / "out/number.txt"
     with pytest.raises(InputError, match="a later run has taken over"):
-        job.make(work, reads=[], writes=[str(tmp_path / "out/number.txt")], settings={})
-    assert not (tmp_path / "out/number.txt").exists()
+        Job(run.stamp, run.code("simulate")).make(work, reads=[], writes=[str(number)], settings={"value": 1})
+    assert not number.exists()
     assert not records(tmp_path / "out")
+
+
+def test_a_job_that_reads_an_edited_configuration_stops(tmp_path):
+    """A cluster's job reads the configuration again when it starts."""
+    run, number = begin_run(tmp_path), tmp_path / "out/number.txt"
+    with pytest.raises(InputError, match=r"the settings of number\.txt changed after the run began"):
+        Job(run.stamp, run.code("simulate")).make(pytest.fail, reads=[], writes=[str(number)], settings={"value": 2})
+
+
+def test_a_change_to_what_a_users_code_reads_is_seen_each_time(project):
+    """The trial does not reach the file, so no param shows the change. The dry run notes it, and makes nothing."""
+    (project.folder / "still.py").write_text(
+        "import json\nfrom scipy import stats\n"
+        "def predict(past):\n"
+        "    late = json.load(open('late' + '.json')) if len(past) == 27 else 0\n"
+        "    return stats.norm(past[-1] + late, 1)\n"
+    )
+
+    def run(late, *words):
+        (project.folder / "late.json").write_text(str(late))
+        return project.run(
+            "out/forecasts/still/brownian-seed0.h5", *words, dynamics={"forecasters": {"still": "still.py"}}
+        )
+
+    assert run(1).keys() == {"forecast"}
+    run(2, "--dry-run")
+    assert not run(1)
+    assert run(2).keys() == {"forecast"}
