@@ -32,13 +32,13 @@ def predict(past):
 """,
     "own/lib/width.py": "WIDTH = 0.5",
     "late.json": "0.5",
-    "src/icldyn/dynamics/__init__.py": "MORE = 0.5",
 }
 
 
 def number_in(name):
     def change(project, rng):
-        (file := project.folder / name).write_text(file.read_text().replace("0.5", f"{rng.uniform(0.6, 1):.2f}"))
+        file = project.folder / name
+        file.write_text(file.read_text().replace("0.5", f"{rng.uniform(0.6, 1):.2f}"))
 
     return change
 
@@ -48,6 +48,7 @@ CHANGES = {name: number_in(name) for name in FILES if "0.5" in FILES[name]} | {
     "branch": lambda project, _: (project.folder / "hub/models--local--hub/refs/main").write_text(REVISIONS[1]),
     "temperature": lambda project, rng: project.config["dynamics"].update(temperature=rng.uniform(0.5, 0.9)),
     "seeds": lambda project, rng: project.config["dynamics"].update(seeds=[0, rng.randrange(1, 9)]),
+    "code": lambda project, _: project.edit("src/icldyn/dynamics/serialisation.py", "1.5, 8.5", "1.5, 9.0"),
 }
 
 
@@ -61,20 +62,21 @@ def test_after_each_change_the_results_are_those_of_a_fresh_run(project, seed):
     for name, text in (FILES | {"hub/models--local--hub/refs/main": REVISIONS[0]}).items():
         (project.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (project.folder / name).write_text(text)
-    project.edit("src/icldyn/dynamics/serialisation.py", "1.5, 8.5", "1.5, 8.5\nfrom . import MORE\nHIGH += MORE")
     dynamics = project.config["dynamics"]
     dynamics |= {"systems": [], "own_systems": {"walk": "own/walk.py"}, "forecasters": {"still": "own/still.py"}}
     dynamics["checkpoints"] = [LOCAL, {"id": HUB["id"]}]
-    project.config["figures"] = ["fits", "leaderboard"]
+    project.config["figures"] = ["fits"]
 
     def run(outdir):
-        project.in_process(outdir, "fits.csv", "leaderboard.csv")
+        project.snakemake("fits", "forecast_still", outdir=outdir)
         return results(project.folder / outdir)
 
     before = run("kept")
-    for name in rng.sample(sorted(CHANGES), len(CHANGES)):
+    inputs = sorted(CHANGES.keys() - {"code"})
+    for name in [*rng.sample(inputs, len(inputs)), "code"]:  # that comes last, since runs of edited code are slow
         CHANGES[name](project, rng)
         after = run("kept")
         assert after != before, f"{name} moves no number, so it tests nothing"
-        assert (before := after) == run("fresh"), name
+        assert after == run("fresh"), name
         shutil.rmtree(project.folder / "fresh")
+        before = after

@@ -44,6 +44,10 @@ def upgraded_record(record: Record) -> Record:
     facts = record["facts"]
     if "product" in params:
         params["module"] = _present_module(params["module"])
+    if "checkpoint" in params:
+        # The first release ran no model's own code, and took only tokenizers for which auto is the paper's format.
+        params["checkpoint"] = {"trust_remote_code": False} | params["checkpoint"]
+        params["reading"] = {"prompt_format": "auto"} | params["reading"]
     if "checkpoint" in params and facts.get("commit"):  # it may have named a branch, or nothing
         params["checkpoint"] = params["checkpoint"] | {"revision": facts["commit"]}
     if "weights" in record["params"]:
@@ -58,6 +62,13 @@ def upgraded_manifest(manifest: Record, find: Finder) -> Record:
     code = {module: hashed for record in current for module, hashed in record["code"]["modules"].items()}
     runs = manifest["runs"] if "runs" in manifest else _runs_behind(current, find)
     return manifest | {"settings": keys, "code": code, "runs": runs, "started": 0}
+
+
+def as_recorded(settings: dict[str, Any], record: Record) -> dict[str, Any]:
+    """Give today's settings as this record would have them. Earlier releases did not hash a user's trajectory."""
+    if not is_earlier(record):
+        return settings
+    return {name: value for name, value in settings.items() if name != "trajectory"}
 
 
 def label_of(record: Record) -> str:
