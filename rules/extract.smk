@@ -1,5 +1,7 @@
 rule fetch_weights:
     """One model's files, so that the jobs that run it need no network."""
+    input:
+        stamp=RUN.stamp,
     output:
         touch(OUT / FETCHED),
     log:

@@ -120,12 +120,13 @@ def base_of(adapter: Path) -> tuple[str, str | None]:
         settings = dict(json.loads((adapter / ADAPTER_CONFIG).read_bytes()))
     except (ValueError, TypeError) as error:
         raise InputError(f"{adapter / ADAPTER_CONFIG} is not an adapter's configuration: {error}") from error
-    if (kind := settings.get("peft_type")) != "LORA":
+    kind, task = settings.get("peft_type"), settings.get("task_type")
+    if kind != "LORA":
         raise InputError(
             f"{adapter} is an adapter of the type {kind}, and only LoRA is loaded from a folder. Merge it with peft "
             "and save the result, or give load_model the network in memory"
         )
-    if (task := settings.get("task_type")) not in (None, "CAUSAL_LM"):
+    if task not in (None, "CAUSAL_LM"):
         raise InputError(f"{adapter} is an adapter for the task {task}, not for a causal language model")
     return str(settings.get("base_model_name_or_path") or ""), settings.get("revision")
 

@@ -5,7 +5,17 @@ from support import ROOT, icldyn
 
 from icldyn import InputError
 from icldyn.config.load import load_config, read_yaml
-from icldyn.stages.shared.stage import plan_study
+from icldyn.study.model_work import work_behind
+from icldyn.study.study import Study
+
+
+def showing(study, part):
+    """The tables that read a file with this in its name."""
+    return {table.outputs[0] for table in study.products.tables.values() if part in "".join(table.inputs)}
+
+
+def model_work(study, target):
+    return work_behind(study, [path for table in study.products.of_target(target) for path in table.inputs])
 
 
 def nested(key, value):
@@ -84,13 +94,12 @@ def test_changing_a_recipe_does_not_choose_it():
 
 
 def test_reference_shows_fast_beside_the_controls_and_nowhere_else(tmp_path):
-    tasks = plan_study(load_config({"preset": "reference", "outdir": str(tmp_path)})).plan.tasks
-    showing = {path for path, task in tasks.items() if path.endswith(".csv") and "-fast-" in "".join(task.inputs)}
-    assert showing == {
+    study = Study(load_config({"preset": "reference", "outdir": str(tmp_path)}))
+    assert showing(study, "-fast-") == {
         *(f"figures/ode_{name}.csv" for name in ("held_out", "fixed_grid", "controls")),
         *("ode_errors.csv", "claims/ode_controls.csv", "claims/ode_parts.csv"),
     }
-    assert not [path for path in tasks["claims/ode_model_free.csv"].inputs if "gpt2" in path]
+    assert not [path for path in study.products.tables["claims/ode_model_free"].inputs if "gpt2" in path]
 
 
 def test_numbers_that_arrive_as_text_are_numbers():
@@ -100,33 +109,32 @@ def test_numbers_that_arrive_as_text_are_numbers():
 
 
 @pytest.mark.parametrize("preset", ["smoke", "quick", "gpu", "paper"])
-def test_every_preset_plans_every_figure_of_both_papers(tmp_path, preset):
-    study = plan_study(load_config({"preset": preset, "outdir": str(tmp_path)}))
+def test_every_preset_has_every_figure_of_both_papers(tmp_path, preset):
+    study = Study(load_config({"preset": preset, "outdir": str(tmp_path)}))
     ids = [f"dyn{n:02d}" for n in range(1, 26)] + [f"ode{n:02d}" for n in range(1, 10)]
-    assert {f"figures/{name}.csv" for name in ids} <= study.plan.tasks[study.report].inputs.keys()
-    assert ("figures/checkpoints.csv" in study.plan.tasks) == (preset != "smoke")
+    assert {f"figures/{name}.csv" for name in ids} <= set(study.products.report()["tables"])
+    assert ("figures/checkpoints.csv" in study.files) == (preset != "smoke")
 
 
 def test_a_second_checkpoint_gets_its_own_figures_of_its_own_systems(tmp_path):
-    tasks = plan_study(load_config({"outdir": str(tmp_path)})).plan.tasks
-    assert "figures/dyn04_SmolLM2-360M.csv" in tasks
-    assert "figures/dyn05_SmolLM2-360M.csv" not in tasks
-    assert {run["model"] for run in tasks["figures/dyn04.csv"].params["evidence"]["runs"]} == {"SmolLM2-135M"}
+    files = Study(load_config({"outdir": str(tmp_path)})).files
+    assert "figures/dyn04_SmolLM2-360M.csv" in files
+    assert "figures/dyn05_SmolLM2-360M.csv" not in files
+    assert {run["model"] for run in files["figures/dyn04.csv"]["evidence"]["runs"]} == {"SmolLM2-135M"}
 
 
 def test_a_target_needs_only_its_own_systems(tmp_path):
-    study = plan_study(load_config({"outdir": str(tmp_path), "dynamics": {"systems": ["markov", "ou"]}}))
-    assert {task.params.get("system") for task in study.plan.needed(study.outputs("dyn04"))} == {"markov", None}
+    study = Study(load_config({"outdir": str(tmp_path), "dynamics": {"systems": ["markov", "ou"]}}))
+    assert {study.files[work.series]["system"] for work in model_work(study, "dyn04")} == {"markov"}
     with pytest.raises(InputError, match=r"dyn05 cannot be made.*noisy_logistic"):
-        study.outputs("dyn05")
+        study.products.outputs("dyn05")
 
 
 def test_plan_shows_jobs_gpus_and_disk_for_the_paper(tmp_path):
     said = icldyn("plan", "--cluster", "--config", "preset=paper", f"outdir={tmp_path / 'out'}").stdout
-    gpus = {name: int(re.search(rf"extract Llama-2-{name}-hf +1 +(\d+)", said)[1]) for name in ("13b", "70b")}
+    gpus = {name: int(re.search(rf"\nextract_Llama-2-{name}-hf +(\d+)", said)[1]) for name in ("13b", "70b")}
     assert gpus["13b"] == 1
     assert gpus["70b"] * 40 >= 140
-    assert 20 < int(re.search(r"Jobs: (\d+) submitted", said)[1]) < 300
     assert all(word in said for word in ("GPU hours", "Disk", "How this was estimated"))
     assert not (tmp_path / "out").exists()
 
@@ -156,27 +164,29 @@ def test_what_yaml_would_change_silently_is_refused(tmp_path, text, message):
 def test_snakemake_refuses_a_repeated_key_and_run_and_plan_take_dotted_ones(tmp_path):
     (tmp_path / "my.yaml").write_text("preset: smoke\npreset: quick\n")
     assert "preset is given twice" in icldyn("run", "-n", "--configfile", "my.yaml", cwd=tmp_path, check=False).stdout
-    for words in (["plan"], ["run", "-n"]):
-        settings = ["dynamics.seeds=[0,1]", "dynamics.parameters.ou.theta=[1,2,3]", "dynamics.systems=[ou]"]
-        assert "extract × 6" in icldyn(*words, "parameter_sweep", "--config", *settings, cwd=tmp_path).stdout
+    settings = ["dynamics.seeds=[0,1]", "dynamics.parameters.ou.theta=[1,2,3]", "dynamics.systems=[ou]"]
+    words = ["parameter_sweep", "--config", *settings]
+    assert "extract_SmolLM2-135M × 6" in icldyn("plan", *words, cwd=tmp_path).stdout
+    said = icldyn("run", "-n", *words, cwd=tmp_path).stdout
+    assert len(set(re.findall(r"pdfs/SmolLM2-135M/ou-theta[\d.]+-seed\d", said))) == 6
 
 
 def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_the_comparisons_alone(tmp_path):
     dynamics = {"parameters": {"ou": {"theta": [0.05, 2]}}, "system_digits": {"ou": [2, 3]}, "seeds": [0]}
-    tasks = plan_study(load_config({"outdir": str(tmp_path), "dynamics": dynamics})).plan.tasks
-    series = {path: task.params for path, task in tasks.items() if path.startswith("series/ou")}
+    study = Study(load_config({"outdir": str(tmp_path), "dynamics": dynamics}))
+    series = {path: settings for path, settings in study.files.items() if path.startswith("series/ou")}
     assert {path: (params["parameters"]["theta"], params["digits"]) for path, params in series.items()} == {
         f"series/ou-theta{theta}-{digits}digits-seed0.h5": (theta, digits) for theta in (0.05, 2.0) for digits in (2, 3)
     }
-    showing = {path for path, task in tasks.items() if path.endswith(".csv") and "/ou-" in "".join(task.inputs)}
     figures = {f"figures/{name}.csv" for name in ("parameter_sweep_ou", "curves", "paired")}
-    assert showing == {"fits.csv", "losses.csv", "comparisons.csv", "parameter_changes_ou.csv", *figures}
+    assert showing(study, "/ou-") == {"fits.csv", "losses.csv", "comparisons.csv", "parameter_changes_ou.csv", *figures}
 
 
 @pytest.mark.parametrize("name", ["interventions", "levelling", "dimension", "models"])
-def test_each_questions_file_plans_its_figure(name, monkeypatch, tmp_path):
+def test_each_questions_file_asks_for_figures_and_tables_and_no_training(name, monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
-    study = plan_study(load_config(read_yaml(ROOT / f"examples/questions/{name}.yaml") | {"outdir": str(tmp_path)}))
-    needed = study.plan.needed(study.outputs("figures"))
-    assert {"extract", "figure", "tabulate"} <= {task.stage for task in needed}
-    assert "train" not in {task.stage for task in needed}
+    study = Study(load_config(read_yaml(ROOT / f"examples/questions/{name}.yaml") | {"outdir": str(tmp_path)}))
+    assert {table.is_figure for table in study.products.of_target("figures")} == {True, False}
+    stages = {work.stage for work in model_work(study, "figures")}
+    assert "extract" in stages
+    assert "train" not in stages

@@ -12,7 +12,9 @@ from artists import untabled
 from support import (
     ROOT,
     bare_environment,
+    computed,
     family_tokenizer,
+    icldyn,
     install,
     records,
     save_model_with_code,
@@ -26,54 +28,48 @@ from icldyn.figures import draw
 
 
 class Lab:
-    """A folder that holds nothing but the user's own files."""
+    """A folder that holds nothing but the user's own files. Its commands run the package in ``packages``."""
 
-    def __init__(self, environment, folder):
-        self.environment, self.folder, self.outdir = environment, folder, folder / "out"
+    def __init__(self, packages, folder):
+        self.packages, self.folder, self.outdir = packages, folder, folder / "out"
 
     def icldyn(self, *words):
-        words = [
-            "env",
-            "-u",
-            "PYTHONPATH",
-            f"HF_MODULES_CACHE={self.folder / 'modules'}",
-            self.environment / "bin/icldyn",
-            *words,
-        ]
-        done = subprocess.run(words, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        assert done.returncode == 0, done.stdout[-5000:]
-        return done.stdout
+        environment = {"PYTHONPATH": str(self.packages), "HF_MODULES_CACHE": str(self.folder / "modules")}
+        return icldyn(*words, cwd=self.folder, environment=environment, warm=True).stdout
 
     def run(self):
-        """The tasks that ran, by their paths."""
-        before = {path: record["seal"] for path, record in records(self.outdir).items()}
-        self.said = self.icldyn("run", "figures", "--configfile", "my.yaml")
-        return {path for path, record in records(self.outdir).items() if before.get(path) != record["seal"]}
+        """List the files that were computed."""
+
+        def make():
+            self.said = self.icldyn("run", "figures", "--configfile", "my.yaml")
+
+        return set().union(*computed(self.outdir, make).values())
 
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     root = tmp_path_factory.mktemp("installed")
-    lab = Lab(install(bare_environment(root / "environment"), root / "build", "wheel"), root / "lab")
+    environment = install(bare_environment(root / "environment"), root / "build", "wheel")
+    lab = Lab(next(environment.glob("lib/python*/site-packages")), root / "lab")
     save_model_with_code(lab.folder / "new", lab.folder / "ran")
-    save_tiny_model(
-        lab.folder / "run/checkpoint-1000", "gpt2", 1, family_tokenizer("pythia"), max_position_embeddings=76
-    )
+    save_tiny_model(lab.folder / "run/checkpoint-1000", "gpt2", 1, family_tokenizer("pythia"))
     save_tiny_model(lab.folder / "run/checkpoint-20", "llama", 2, family_tokenizer("llama2"))
     shutil.copy(ROOT / "examples/double_well.py", lab.folder)
     (lab.folder / "my data.csv").write_text("Tag;Pegel\n" + "".join(f"{day};{day % 7},5\n" for day in range(30)))
     dynamics = {
         "checkpoints": [
             {"id": "./new", "trust_remote_code": True},
-            {"id": ["run/checkpoint-1000", "run/checkpoint-20"]},
+            {"id": ["run/checkpoint-1000", "run/checkpoint-20"], "prompt_format": "spaced"},
         ],
         "systems": ["markov"],
+        "system_states": {"well": 25},
         "own_systems": {"well": "double_well.py"},
         "data": {"river": "my data.csv"},
     }
     config = tiny_config("", "out", figures=["dyn04", "system", "sweep", "fits", "data"], dynamics=dynamics)
     (lab.folder / "my.yaml").write_text(json.dumps(config))
     lab.run()
+    assert str(lab.packages) in lab.said  # where its default profile lies
     return lab
 
 
@@ -93,9 +89,9 @@ def test_each_gets_its_figures_and_the_audit_passes(installed):
 
 def test_a_sweep_reads_one_prompt_and_plots_each_members_own_losses(installed):
     members = [record for path, record in records(installed.outdir).items() if path.startswith("pdfs/checkpoint-")]
-    wells = [record["facts"]["prompt"] for record in members if "well-seed0" in record["params"]["series"]]
+    wells = [record["facts"]["prompt"] for record in members if "series/well-seed0.h5" in record["inputs"]]
     assert wells[0] == wells[1]
-    assert (wells[0].count(","), wells[0].count(" ")) == (25, 50)  # (76 − 1) / 3 states
+    assert (wells[0].count(","), wells[0].count(" ")) == (25, 50)
     fits = [row for row in table(installed.outdir / "fits.csv") if row["system"] == "well"]
     assert {(row["model"], row["prompt_format"]) for row in fits} == {
         ("new", "paper"),
@@ -125,7 +121,7 @@ def test_a_deep_audit_runs_foreign_code_only_when_asked(installed, monkeypatch):
 
 
 def test_editing_a_system_reruns_only_itself(installed, tmp_path):
-    lab = Lab(installed.environment, shutil.copytree(installed.folder, tmp_path / "lab"))
+    lab = Lab(installed.packages, shutil.copytree(installed.folder, tmp_path / "lab"))
     file = lab.folder / "double_well.py"
     file.write_text("# A comment.\n" + file.read_text())
     assert lab.run() == set()
@@ -137,19 +133,26 @@ def test_editing_a_system_reruns_only_itself(installed, tmp_path):
         "figures/sweep_checkpoint.csv",
         "report/index.html",
     }
-    assert all("copied_from" in records(lab.outdir)[path]["facts"] for path in ran if path.startswith("pdfs/"))
-    assert "simulate_own × 4: double_well.py changed" in lab.said
-    assert "no model will run" in lab.said
+    assert {path.partition("/")[0] for path in ran if "well" in path} >= {"series", "losses", "figures"}
+    assert not [path for path in ran if path.startswith("pdfs/")]
     assert "well: its trajectories do not follow its law" in lab.said
     assert "do not follow" not in installed.said
 
 
 def test_from_a_git_url_with_either_profile(tmp_path):
-    lab = Lab(install(bare_environment(tmp_path / "environment"), tmp_path / "build", "git"), tmp_path / "empty")
-    lab.folder.mkdir()
-    assert "extract_SmolLM2-360M" in lab.icldyn("run", "figures", "--dry-run", "--profile", "slurm")
-    lab.icldyn("run", "stationarity", "--config", "preset=smoke", "dynamics={systems: [ou]}")
-    assert (lab.folder / "results/smoke/figures/stationarity.png").exists()
+    program = install(bare_environment(tmp_path / "environment"), tmp_path / "build", "git") / "bin/icldyn"
+    folder = tmp_path / "empty"
+    folder.mkdir()
+
+    def run(*words):
+        words = ["env", "-u", "PYTHONPATH", "HF_HUB_OFFLINE=1", program, "run", *words]
+        done = subprocess.run(words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        assert done.returncode == 0, done.stdout[-5000:]
+        return done.stdout
+
+    assert "extract_SmolLM2-360M" in run("dyn04", "--dry-run", "--profile", "slurm")
+    run("stationarity", "--config", "preset=smoke", "dynamics={systems: [ou]}")
+    assert (folder / "results/smoke/figures/stationarity.png").exists()
 
 
 def test_importing_the_package_imports_none_of_the_science():

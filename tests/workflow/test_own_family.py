@@ -20,12 +20,16 @@ def lab(project):
     return project
 
 
+def edit(lab, old, new):
+    file = lab.folder / "pendulum.py"
+    file.write_text(file.read_text().replace(old, new, 1))
+
+
 def test_it_is_trained_drawn_audited_and_used_and_an_edit_reruns_it_alone(lab):
     assert lab.run()["figure"] == {"ode_hidden_swing", "ode_hidden_forms_swing", "ode_hidden_sharpening_swing"}
     assert any(row["text"] == "Damped pendulum" for row in table(lab.outdir / "figures/ode_hidden_swing.csv"))
-    lab.edit("pendulum.py", "9.81", "1.62")
+    edit(lab, "9.81", "1.62")
     ran = lab.run()
-    assert "pendulum.py changed" in lab.said
     claims = {"ode_hidden", "ode_hidden_parts"}
     assert ran.pop("tabulate") == {"ode_hidden.csv", "ode_hidden_outside.csv", *claims}  # they come with the figure
     assert ran.keys() == {"train_hidden", "evaluate_hidden", "figure", "report"}
@@ -53,5 +57,5 @@ def test_it_is_trained_drawn_audited_and_used_and_an_edit_reruns_it_alone(lab):
 
 
 def test_a_mistake_in_its_file_stops_the_run_before_any_job(lab):
-    lab.edit("pendulum.py", "torch.sin(angle)", "sin(angle)")
+    edit(lab, "torch.sin(angle)", "sin(angle)")
     assert "ode.own_families.swing: pendulum.py, line" in lab.refused()

@@ -1,10 +1,12 @@
 import pytest
-from support import save_tiny_model, tiny_config, tiny_network
+from support import family_tokenizer, save_tiny_model, snakemake, tiny_config, tiny_network
 
 from icldyn import InputError
 from icldyn.config.load import load_config
-from icldyn.stages.shared.stage import plan_study
 from icldyn.store.runs import Run
+from icldyn.study.checks import check_models
+from icldyn.study.model_work import all_model_work
+from icldyn.study.study import Study
 
 
 def members(entry):
@@ -65,30 +67,49 @@ def test_a_pattern_is_a_sweep_of_the_folders_that_it_matches(tmp_path, monkeypat
         members({"id": "run/checkpoint-*", "step": [1, 2]})
 
 
-def study(tmp_path, entry):
-    return plan_study(
-        load_config(tiny_config("", tmp_path / "out", figures=["dynamics"], dynamics={"checkpoints": [entry]}))
-    )
+def config(tmp_path, entry, **dynamics):
+    return tiny_config("", tmp_path / "out", figures=["dynamics"], dynamics={"checkpoints": [entry], **dynamics})
 
 
-def test_a_sweep_of_sizes_has_a_job_each_a_common_prefix_and_its_own_figures(tmp_path):
+def study(tmp_path, entry, **dynamics):
+    return Study(load_config(config(tmp_path, entry, **dynamics)))
+
+
+def check(study):
+    work = list(all_model_work(study))
+    check_models(work, work)
+
+
+def test_a_sweep_of_sizes_has_its_own_figures_and_a_length_that_all_its_members_hold(tmp_path):
     shapes = [{"num_hidden_layers": 1, "max_position_embeddings": 61}, {"num_hidden_layers": 3}]
     folders = [str(save_tiny_model(tmp_path / f"tiny-{n}", **shape)) for n, shape in enumerate(shapes)]
-    planned = study(tmp_path, {"id": folders})
-    assert {job.group for job in planned.plan.jobs if job.rule == "extract"} == {"extract_tiny-0", "extract_tiny-1"}
-    figures = ("curves", "leaderboard_exponents", "leaderboard_losses", "paired", "sweep_tiny")
-    needed = planned.plan.needed(planned.outputs("figures"))
-    assert [task.path for task in needed if task.stage == "figure"] == [f"figures/{name}.csv" for name in figures]
-    assert {"series/markov4-seed0.h5", "series/brownian-seed0-first20.h5"} <= planned.plan.tasks.keys()
-    runs = [Run(**run) for run in planned.plan.tasks["figures/sweep_tiny.csv"].params["evidence"]["runs"]]
+    with pytest.raises(InputError, match=r"at most 20 states.*Lower dynamics\.states; this is series/brownian"):
+        check(study(tmp_path, {"id": folders}))
+    sweep = study(tmp_path, {"id": folders}, system_states={"brownian": 20})
+    check(sweep)
+    assert sweep.dynamics.by_model().keys() == {"tiny-0", "tiny-1"}
+    figures = {table.stem for table in sweep.products.in_report if table.is_figure}
+    names = ("curves", "leaderboard_exponents", "leaderboard_losses", "paired", "sweep_tiny")
+    assert figures == {f"figures/{name}" for name in names}
+    runs = [Run(**run) for run in sweep.files["figures/sweep_tiny.csv"]["evidence"]["runs"]]
     assert {(run.system, run.states) for run in runs} == {("markov", 30), ("brownian", 20)}
     assert {run.size for run in runs} == {tiny_network(**shape).num_parameters() for shape in shapes}
-    assert planned.notices == ["sweep tiny reads the first 20 states of brownian, which all its members hold"]
     with pytest.raises(InputError, match="of one size"):
         study(tmp_path, {"id": [folders[1], str(save_tiny_model(tmp_path / "twin", seed=1, **shapes[1]))]})
 
 
-def test_a_sweep_on_the_hub_is_planned_offline_and_says_so(tmp_path):
-    planned = study(tmp_path, {"id": "local/gone", "revision": ["step1", "step2"]})
-    assert planned.notices == ["a real run first asks the members of gone for their sizes and contexts"]
+def test_members_that_would_read_different_prompts_are_refused_even_with_no_hooks(tmp_path):
+    kinds = enumerate(("llama2", "pythia"))
+    folders = [str(save_tiny_model(tmp_path / f"step{n}", seed=n, tokenizer=family_tokenizer(k))) for n, k in kinds]
+    done = snakemake(config(tmp_path, {"id": folders, "name": "run"}), "sweep", "--no-hooks", check=False)
+    assert done.returncode == 1
+    assert "run would read different prompts (paper and spaced). Set its prompt_format to spaced" in done.stdout
+    assert not (tmp_path / "out").exists()
+    check(study(tmp_path, {"id": folders, "name": "run", "prompt_format": "spaced"}))
+
+
+def test_a_sweep_on_the_hub_can_be_described_with_no_network(tmp_path, hub):
+    runs = study(tmp_path, {"id": "a/b", "revision": ["step1", "step2"]}).dynamics.runs
+    assert {(run.sweep, run.step) for run in runs} == {("b", 1), ("b", 2)}
+    assert not hub.requests
     assert not (tmp_path / "out").exists()

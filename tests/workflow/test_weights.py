@@ -7,14 +7,16 @@ from contextlib import nullcontext
 
 import pytest
 import torch
+from huggingface_hub import constants, snapshot_download
 from huggingface_hub.utils import filter_repo_objects, httpx
-from project import run
 from safetensors.torch import load_file, save_file
 from support import (
+    computed,
     records,
     save_adapter,
     save_model_with_code,
     save_tiny_model,
+    snakemake,
     tiny_config,
     tiny_network,
     tiny_tokenizer,
@@ -22,16 +24,22 @@ from support import (
 
 from icldyn import InputError, load_model
 from icldyn.audit.check import Audit
+from icldyn.audit.deep import CHECKS
 from icldyn.audit.keep import keep
 from icldyn.audit.why import as_text, why
 from icldyn.config.load import load_config
-from icldyn.running.preparation import check_device, fetch_weights
-from icldyn.stages.shared import fetch, models
-from icldyn.stages.shared.stage import plan_study
 from icldyn.store import model_files
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.hashes import hash_file
-from icldyn.store.records import ResultsFolder
+from icldyn.store.records import ResultsFolder, key_of
+from icldyn.store.scripts import work_of
+from icldyn.store.weights import fetch, held_unchanged
+from icldyn.study.checks import check_models
+from icldyn.study.model_work import Holdings, all_model_work
+from icldyn.study.start import download_of, download_what_the_study_reads
+from icldyn.study.study import Study
+
+PDFS = "pdfs/mine/markov4-seed0.h5"
 
 
 def test_a_blob_that_links_on_to_a_shared_one_is_not_read(tmp_path, monkeypatch):
@@ -73,88 +81,112 @@ def test_only_the_weights_that_are_loaded_are_fetched(tmp_path, monkeypatch, kin
             shutil.copy(repository / chosen, snapshot / chosen)
         return snapshot
 
-    monkeypatch.setattr(fetch, "snapshot_download", download)
-    fetched = fetch.fetch("a/b", {"revision": None})
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    fetched = fetch("a/b", {"revision": None})
     assert {str(path.relative_to(snapshot)) for path in snapshot.rglob("*")} == wanted
     assert len(wanted) > 6 or kind != "sharded"
     assert load_model(fetched["folder"]).network.num_parameters() == tiny_network().num_parameters()
     shutil.copy(repository / "consolidated.safetensors", snapshot)  # what else the cache holds makes no difference
-    assert fetch.fetch("a/b", {"revision": None}) == fetched
+    assert fetch("a/b", {"revision": None}) == fetched
 
 
-def study(tmp_path, *checkpoints, online=False, **dynamics):
-    dynamics["checkpoints"] = list(checkpoints)
-    config = tiny_config("", tmp_path / "out", figures=None, dynamics=dynamics)
-    return plan_study(load_config(config), online=online)
+def config_of(tmp_path, *checkpoints, **dynamics):
+    dynamics = {"checkpoints": list(checkpoints), "systems": ["markov"], "seeds": [0]} | dynamics
+    return tiny_config("", tmp_path / "out", figures=None, dynamics=dynamics)
+
+
+def study(tmp_path, *checkpoints):
+    """The study as a dry run has it."""
+    return Study(load_config(config_of(tmp_path, *checkpoints)))
+
+
+def prepare(tmp_path, *checkpoints):
+    """Do in this process what a run does before a model is loaded, and give its study."""
+    download_what_the_study_reads(load_config(config_of(tmp_path, *checkpoints)))
+    prepared = study(tmp_path, *checkpoints)
+    work = list(all_model_work(prepared))
+    check_models(work, work)
+    for name in prepared.weights:
+        work_of("fetch_weights")(download_of(name, prepared, work, Holdings(prepared)))
+    return prepared
+
+
+def run(config, *words, **options):
+    """Run the workflow against the fixture's hub and its cache."""
+    environment = {"HF_ENDPOINT": constants.ENDPOINT, "HF_HUB_CACHE": constants.HF_HUB_CACHE}
+    environment["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
+    return snakemake(config, *words, environment=environment, warm=True, **options).stdout
+
+
+def fetched_weights(hub):
+    return [path for path in hub.requests if path.endswith("safetensors")]
 
 
 def test_members_with_the_same_weights_are_refused_and_no_file_is_read_twice(tmp_path, monkeypatch):
     folders = [str(save_tiny_model(tmp_path / f"step{step}", seed=step // 2)) for step in range(3)]
     (tmp_path / "step1/generation_config.json").write_text("{}")
     with pytest.raises(InputError, match="run-step0 and run-step1, of the sweep run, have the same weights"):
-        study(tmp_path, {"id": folders, "name": "run"}, online=True)
+        study(tmp_path, {"id": folders, "name": "run"})
     monkeypatch.setattr(model_files, "hash_file", None)
-    tasks = study(tmp_path, {"id": folders[1:], "name": "run"}, online=True).plan.tasks.values()
-    for prepare in (check_device, fetch_weights):
-        prepare(tmp_path / "out", [task for task in tasks if task.stage == "extract"])
+    prepare(tmp_path, {"id": folders[1:], "name": "run"})
 
 
 def test_copies_on_the_hub_are_refused_once_they_are_fetched(tmp_path, hub):
     for step in (0, 1):
         hub.publish("a/b", f"step{step}", save_tiny_model(tmp_path / f"step{step}"))
-    with pytest.raises(InputError, match="b-step0 and b-step1, of the sweep b, have the same weights"):
-        run(study(tmp_path, {"id": "a/b", "revision": ["step0", "step1"]}, online=True))
-    assert not (tmp_path / "out/manifest.json").exists()
+    said = run(config_of(tmp_path, {"id": "a/b", "revision": ["step0", "step1"]}), "sweep", check=False)
+    assert "b-step0 and b-step1, of the sweep b, have the same weights" in said
+    assert not (tmp_path / "out/figures/sweep_b.csv").exists()
 
 
-def test_a_branch_that_moves_is_followed_and_no_result_pools_two_commits(tmp_path, hub):
+def test_a_branch_stands_for_its_commit_in_the_cache_and_no_result_pools_two_commits(tmp_path, hub):
     def commits(seeds):
-        run(study(tmp_path, {"id": "a/b", "systems": ["markov"]}, online=True, seeds=seeds), "fits")
-        return {
-            record["facts"]["commit"] for record in records(tmp_path / "out").values() if "commit" in record["facts"]
-        }
+        run(config_of(tmp_path, "a/b", seeds=seeds), "fits")
+        facts = [record["facts"] for record in records(tmp_path / "out").values()]
+        return [each["commit"] for each in facts if "commit" in each]
 
     first = hub.publish("a/b", "main", save_tiny_model(tmp_path / "first"))
-    assert commits([0]) == {first}
+    assert commits([0]) == [first]
     second = hub.publish("a/b", "main", save_tiny_model(tmp_path / "second", seed=1))
-    assert commits([0, 1]) == {second}
     hub.requests.clear()
-    dry = study(tmp_path, {"id": "a/b"})
-    assert (dry.plan.tasks["pdfs/b/markov4-seed0.h5"].params["checkpoint"]["revision"], hub.requests) == (second, [])
+    assert "Nothing to be done" in run(config_of(tmp_path, "a/b"), "fits")
+    assert not hub.requests
+    snapshot_download("a/b")  # as `hf download` does
+    assert commits([0, 1]) == [second, second]
 
 
-def test_an_earlier_releases_extraction_of_a_branch_stands_for_the_commit_that_it_read(tmp_path, hub):
-    hub.publish("a/b", "main", save_tiny_model(tmp_path / "first"))
-    run(study(tmp_path, "a/b", online=True), paths=[path := "pdfs/b/markov4-seed0.h5"])
-    shutil.rmtree(tmp_path / "out/.icldyn-cache")
-    record = ResultsFolder(tmp_path / "out").record(path)
-    record["params"]["checkpoint"]["revision"] = None
-    ResultsFolder(tmp_path / "out").write_record(record | {"key": "0" * 64})
-    assert not run(study(tmp_path, "a/b", online=True), paths=[path])
-    hub.publish("a/b", "main", save_tiny_model(tmp_path / "second", seed=1))
-    assert run(study(tmp_path, "a/b", online=True), paths=[path]) == {path, "pdfs/b/markov4-seed1.h5"}  # one job
+def test_a_copy_of_the_results_is_redrawn_with_no_weights_and_fetches_them_for_new_work(tmp_path, hub, tiny_folder):
+    checkpoint = {"id": "a/b", "revision": hub.publish("a/b", "main", tiny_folder)}
+    run(config_of(tmp_path, checkpoint), "dyn04")
+    elsewhere = tmp_path / "elsewhere"
+    shutil.copytree(tmp_path / "out", elsewhere / "out")
+    shutil.rmtree(tmp_path / "hub")
+    hub.requests.clear()
+
+    def run_there(target, *words, **dynamics):
+        return computed(elsewhere / "out", lambda: run(config_of(elsewhere, checkpoint, **dynamics), target, *words))
+
+    assert run_there("dyn04", temperature=0.5).keys() == {"score", "figure"}
+    assert not fetched_weights(hub)
+    assert run_there("fits", "--no-hooks", seeds=[0, 1])["extract"] == {"pdfs/b/markov4-seed1.h5"}  # as under `module`
+    shutil.rmtree(tmp_path / "hub")
+    assert len(run_there("fits", "--forcerun", "extract", seeds=[0, 1])["extract"]) == 2
 
 
-@pytest.mark.parametrize("when", ["before it is loaded", "and restored while it runs"])
-def test_weights_that_are_overwritten_after_planning_stop_the_job(tmp_path, monkeypatch, when):
-    weights = save_tiny_model(tmp_path / "model") / "model.safetensors"
-    own, other = weights.read_bytes(), (save_tiny_model(tmp_path / "other", seed=1) / weights.name).read_bytes()
-    planned, load = study(tmp_path, str(weights.parent), online=True), models.load_model
+def test_weights_that_are_overwritten_after_the_run_began_stop_the_job(tmp_path):
+    file = save_tiny_model(tmp_path / "model") / "model.safetensors"
+    own, other = file.read_bytes(), (save_tiny_model(tmp_path / "other", seed=1) / file.name).read_bytes()
+    weights = study(tmp_path, str(file.parent)).weights["model"]
 
-    def load_other(*arguments, **options):
-        weights.write_bytes(other)
-        model = load(*arguments, **options)
-        weights.write_bytes(own)
-        return model
+    def overwrite_and_restore():
+        file.write_bytes(other)
+        file.write_bytes(own)
 
-    with monkeypatch.context() as patched:
-        if when == "before it is loaded":
-            weights.write_bytes(other)
-        else:
-            patched.setattr(models, "load_model", load_other)
-        with pytest.raises(InputError, match=r"model's files in .* changed after the run began"):
-            run(planned, "dyn04")
-    assert not list((tmp_path / "out").glob(".icldyn-cache/extract/*/record.json"))
+    with pytest.raises(InputError, match="changed after the run began"), held_unchanged(weights):
+        overwrite_and_restore()
+    file.write_bytes(other)
+    with pytest.raises(InputError, match="changed after the run began"), held_unchanged(weights):
+        pytest.fail("the other weights would be loaded")
 
 
 def test_the_weights_that_are_loaded_are_in_the_key_whatever_lies_beside_them(tmp_path):
@@ -176,10 +208,10 @@ def test_a_hub_that_times_out_is_asked_again(tmp_path, monkeypatch, timeouts, me
             raise failures.pop()
         return folder
 
-    monkeypatch.setattr(fetch, "snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     monkeypatch.setattr("icldyn.hub.PAUSES", (0, 0))
     with pytest.raises(InputError, match=message) if message else nullcontext():
-        assert fetch.fetch("a/b", {"revision": folder.name})["commit"] == folder.name
+        assert fetch("a/b", {"revision": folder.name})["commit"] == folder.name
 
 
 def test_a_quantised_checkpoint_is_refused_before_its_weights_are_fetched(tmp_path, hub):
@@ -188,64 +220,61 @@ def test_a_quantised_checkpoint_is_refused_before_its_weights_are_fetched(tmp_pa
     config.write_text(json.dumps(json.loads(config.read_text()) | quantised))
     hub.publish("a/b", "main", config.parent)
     with pytest.raises(InputError, match="a/b is quantised"):
-        run(study(tmp_path, "a/b", online=True))
-    assert not [path for path in hub.requests if path.endswith("safetensors")]
+        prepare(tmp_path, "a/b")
+    assert not fetched_weights(hub)
 
 
-@pytest.mark.parametrize("place", ["folder", "hub"])
-def test_a_checkpoint_with_no_tokenizer_says_so_and_can_take_anothers(tmp_path, tiny_folder, hub, place):
-    tiny_network().save_pretrained(bare := tmp_path / "bare")
+def test_a_checkpoint_with_no_tokenizer_says_so_and_can_take_anothers(tmp_path, tiny_folder, hub):
+    bare = str(tmp_path / "bare")
+    tiny_network().save_pretrained(bare)
     with pytest.raises(InputError, match=r"has no tokenizer.*set this checkpoint's tokenizer") as refusal:
-        run(study(tmp_path, str(bare), online=True))
+        prepare(tmp_path, bare)
     assert "login" not in str(refusal.value)
     hub.publish("a/b", "main", tiny_folder)
-    tokenizer = "a/b" if place == "hub" else str(tiny_folder)
-    checkpoints = {"id": str(bare), "tokenizer": tokenizer}, {"id": str(tiny_folder)}
-    run(study(tmp_path, *checkpoints, online=True), "fits")
-    found, expected = (hash_file(tmp_path / f"out/pdfs/{name}/brownian-seed0.h5") for name in ("bare", "tiny"))
-    assert found == expected
+    tokenizers = {"from-hub": "a/b", "from-folder": str(tiny_folder)}
+    checkpoints = [{"id": bare, "name": name, "tokenizer": tokenizer} for name, tokenizer in tokenizers.items()]
+    run(config_of(tmp_path, *checkpoints, str(tiny_folder)), "fits")
+    hashes = [hash_file(tmp_path / f"out/pdfs/{name}/markov4-seed0.h5") for name in (*tokenizers, "tiny")]
+    assert len(set(hashes)) == 1
     assert not Audit(tmp_path / "out").run(deep=True).problems
 
 
-PDFS = "pdfs/mine/markov4-seed0.h5"
-
-
-@pytest.mark.parametrize("adapter_place", ["folder", "hub"])
-@pytest.mark.parametrize("base_place", ["folder", "hub"])
-def test_an_adapter_is_known_by_its_base_too(tmp_path, hub, monkeypatch, adapter_place, base_place):
-    base = "a/b" if base_place == "hub" else str(tmp_path / "base")
-    adapter = "a/c" if adapter_place == "hub" else str(tmp_path / "adapter")
+def test_an_adapter_is_known_by_its_base_too_whether_each_is_a_folder_or_on_the_hub(tmp_path, hub):
+    bases, out = {"folder": str(tmp_path / "base"), "hub": "a/b"}, tmp_path / "out"
     hub.publish("a/b", "main", save_tiny_model(tmp_path / "base"))
-    merged = save_adapter(tmp_path / "adapter", tmp_path / "base", named=base).merge_and_unload()
-    hub.publish("a/c", "main", tmp_path / "adapter")
+    adapters = {}
+    for letter, (place, base) in zip("cd", bases.items(), strict=True):
+        merged = save_adapter(tmp_path / f"on-{place}", tmp_path / "base", named=base).merge_and_unload()
+        hub.publish(f"a/{letter}", "main", tmp_path / f"on-{place}")
+        adapters |= {f"folder-on-{place}": str(tmp_path / f"on-{place}"), f"hub-on-{place}": f"a/{letter}"}
     merged.save_pretrained(save_tiny_model(tmp_path / "merged"))
-    checkpoints = {"id": adapter, "name": "mine"}, str(tmp_path / "merged")
+    checkpoints = [*({"id": each, "name": name} for name, each in adapters.items()), str(tmp_path / "merged")]
+    run(config_of(tmp_path, *checkpoints), "fits")
+    hub.requests.clear()
+    assert "Nothing to be done" in run(config_of(tmp_path, *checkpoints), "fits")
+    assert not hub.requests
 
-    def planned(online):
-        return study(tmp_path, *checkpoints, online=online, systems=["markov"])
-
-    def load_offline(*arguments, **options):
-        hub.requests.clear()
-        model = load_model(*arguments, **options)
-        assert not hub.requests
-        return model
-
-    monkeypatch.setattr(models, "load_model", load_offline)
-    first, out = planned(online=True), tmp_path / "out"
-    run(first, "fits")
-    found, expected = (read_pdfs(out / PDFS.replace("mine", name)).probabilities() for name in ("mine", "merged"))
-    assert found == pytest.approx(expected, abs=1e-5)
-    assert planned(online=False).plan.tasks[PDFS].key == first.plan.tasks[PDFS].key
-    assert first.checkpoints.billions("mine") == merged.num_parameters() / 1e9
-    assert torch.equal(value_weights(load_model(adapter).network), value_weights(merged))
+    first = study(tmp_path, *checkpoints)
+    expected = read_pdfs(out / PDFS.replace("mine", "merged")).probabilities()
     said = as_text(why(out / "fits.csv", None, None, None, None, None))
-    assert f"model: {adapter}" in said
-    assert f"base: model={base}" in said
+    for name, adapter in adapters.items():
+        assert read_pdfs(out / PDFS.replace("mine", name)).probabilities() == pytest.approx(expected, abs=1e-5)
+        assert first.checkpoints.billions(name) == merged.num_parameters() / 1e9
+        assert torch.equal(value_weights(load_model(adapter).network), value_weights(merged))
+        assert f"model: {adapter}" in said
+    assert all(f"base: model={base}" in said for base in bases.values())
 
     hub.publish("a/b", "main", save_tiny_model(tmp_path / "base", seed=1))
-    problems = "".join(Audit(out).run(deep=True).problems)
-    assert (f"the weights of {base} are not the ones" in problems) if base_place == "folder" else not problems
-    assert planned(online=True).plan.tasks[PDFS].key != first.plan.tasks[PDFS].key
+    for name in adapters:
+        record = records(out)[PDFS.replace("mine", name)]
+        refusal = pytest.raises(InputError, match=f"the weights of {bases['folder']} are not the ones")
+        with refusal if name.endswith("folder") else nullcontext():
+            CHECKS["extract"].verify(out, record)
+    snapshot_download("a/b")
+    second = study(tmp_path, *checkpoints)
+    assert [name for name in first.weights if first.weights[name].identity == second.weights[name].identity] == [
+        "merged"
+    ]
 
 
 def value_weights(network):
@@ -257,13 +286,13 @@ def test_a_training_runs_adapters_are_a_sweep_and_copies_are_refused(tmp_path, t
         save_adapter(tmp_path / f"run/checkpoint-{step}", tiny_folder, seed=step // 2)
     with pytest.raises(InputError, match="mine-0 and mine-1, of the sweep mine, have the same weights"):
         study(tmp_path, {"id": str(tmp_path / "run/checkpoint-*"), "name": "mine"})
-    assert study(tmp_path, {"id": str(tmp_path / "run/checkpoint-[12]*"), "name": "mine"}).planned
+    assert study(tmp_path, {"id": str(tmp_path / "run/checkpoint-[12]*"), "name": "mine"}).dynamics.runs
 
 
 def test_an_adapter_beside_full_weights_on_the_hub_is_refused(tmp_path, hub, tiny_folder):
     save_adapter(save_tiny_model(tmp_path / "both"), tiny_folder)
     hub.publish("a/b", "main", tmp_path / "both")
-    for use in (lambda: run(study(tmp_path, "a/b", online=True)), lambda: load_model("a/b")):
+    for use in (lambda: prepare(tmp_path, "a/b"), lambda: load_model("a/b")):
         with pytest.raises(InputError, match="both an adapter and full weights"):
             use()
 
@@ -272,7 +301,7 @@ def test_a_repository_of_gguf_files_is_not_taken_for_a_gated_one(tmp_path, hub):
     (tmp_path / "files").mkdir()
     (tmp_path / "files/tiny.gguf").write_bytes(b"GGUF")
     hub.publish("a/b", "main", tmp_path / "files")
-    for use in (lambda: run(study(tmp_path, "a/b", online=True)), lambda: load_model("a/b")):
+    for use in (lambda: prepare(tmp_path, "a/b"), lambda: load_model("a/b")):
         with pytest.raises(InputError, match=r"a/b has no config\.json .* GGUF"):
             use()
 
@@ -306,23 +335,31 @@ EARLIER_CHECKPOINTS = {
 }
 
 
+@pytest.fixture(scope="module")
+def extracted(tmp_path_factory, tiny_folder):
+    folder = tmp_path_factory.mktemp("extracted")
+    snakemake(config_of(folder, {"id": str(tiny_folder), "name": "mine"}), folder / "out" / PDFS)
+    return folder / "out"
+
+
 @pytest.mark.parametrize("kind", EARLIER_CHECKPOINTS)
-def test_what_an_earlier_release_may_have_spoilt_is_not_kept(tmp_path, tiny_folder, kind):
+def test_what_an_earlier_release_may_have_spoilt_is_not_kept(tmp_path, extracted, kind):
     (save, reason), folder = EARLIER_CHECKPOINTS[kind], tmp_path / "model"
-    run(study(tmp_path, {"id": str(tiny_folder), "name": "mine"}, online=True), paths=[PDFS])
+    shutil.copytree(extracted, tmp_path / "out")
     save(folder)
     results, sha256 = ResultsFolder(tmp_path / "out"), model_files.folder_hash(folder)
-    record = results.record(PDFS)
+    record = records(tmp_path / "out")[PDFS]
     del record["facts"]["architecture"]
     record["facts"] |= {"model": str(folder), "weights_sha256": sha256}
     record["params"]["checkpoint"] |= {"weights_sha256": sha256, "trust_remote_code": kind == "own code"}
-    results.write_record(record | {"code": record["code"] | {"version": "earlier"}})
+    record["code"] = {"version": "earlier", "modules": {"scripts.extract": "earlier"}}
+    key = key_of("extract", record["params"], record["code"]["modules"], record["read"])
+    results.write_record(record | {"key": key})
     shutil.rmtree(tmp_path / "out/.icldyn-cache")
-    (tmp_path / "out/records" / f"{PDFS.replace('seed0', 'seed1')}.json").unlink()
     kept = keep(tmp_path / "out")
     if reason:
         assert reason in kept.refused[PDFS]
-    assert len(kept.nouns) == (0 if reason else 1)
+    assert kept.work.total() == (0 if reason else 1)
     assert not (tmp_path / "ran").exists()
 
 
@@ -337,8 +374,7 @@ def test_a_size_is_counted_in_the_model_whatever_its_name_says(tmp_path, monkeyp
     save_tiny_model(tmp_path / "hub/models--local--mixture-8x7B/snapshots" / hub["revision"])
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    for online in (True, False):  # a dry run then finds the real run's note
-        assert study(tmp_path, hub, online=online).checkpoints.billions("mixture-8x7B") == size
+    assert study(tmp_path, hub).checkpoints.billions("mixture-8x7B") == size
 
 
 def test_the_paper_runs_llama_in_float16():

@@ -48,7 +48,7 @@ def _defaults() -> dict[str, Any]:
 
 
 def merged_config(overrides: Mapping[str, Any], defaults: dict[str, Any] | None = None) -> dict[str, Any]:
-    """Before it is validated."""
+    """Merge the defaults, the preset and the overrides, without validating them."""
     defaults = defaults or _defaults()
     preset, presets = overrides.get("preset", defaults["preset"]), sorted(p.stem for p in FOLDER.glob("presets/*.yaml"))
     if preset not in presets:
@@ -75,7 +75,8 @@ def _unmentioned_study(overrides: Mapping[str, Any]) -> list[str]:
 
 
 def load_config(overrides: Mapping[str, Any]) -> Config:
-    values = merged_config(overrides, defaults := _defaults())
+    defaults = _defaults()
+    values = merged_config(overrides, defaults)
     try:
         return Config.model_validate(values, context=_defined(values["dynamics"]) | _defined(values["ode"]))
     except ValidationError as error:
@@ -107,7 +108,7 @@ def _defined(study: Any) -> dict[str, list[str]]:
 
 
 def _nulls_read(value: Any) -> Any:
-    """``--config`` hands over ``null`` as text. To Matplotlib, ``None`` is a word."""
+    """Turn the text ``null``, as ``--config`` gives it, into None. Matplotlib's ``rc`` keeps ``None`` as a word."""
     if isinstance(value, Mapping):
         return {key: item if key == "rc" else _nulls_read(item) for key, item in value.items()}
     return None if value in ("null", "None") else value

@@ -55,9 +55,10 @@ def download(folder: Path, tree_url: str | None, files_url: str) -> None:
 
 
 def _listing(session: requests.Session, folder: Path, url: str) -> dict[str, str | None]:
-    """Blob ids by file name. They are kept, so that a complete folder needs no network."""
+    """List the blob ids by file name. They are kept, so that a complete folder needs no network."""
     kept = folder / "blob_ids.json"
-    if kept.exists() and (earlier := json.loads(kept.read_bytes()))["url"] == url:
+    earlier = json.loads(kept.read_bytes()) if kept.exists() else {}
+    if earlier.get("url") == url:
         return dict(earlier["blobs"])
     try:
         response = session.get(url, timeout=TIMEOUT)
@@ -71,7 +72,7 @@ def _listing(session: requests.Session, folder: Path, url: str) -> dict[str, str
 
 
 def _fetch(session: requests.Session, url: str, target: Path, blob: str | None) -> bool:
-    """False if the server has no such file."""
+    """Download one file. False if the server has no such file."""
     partial, problem = target.with_suffix(".partial"), ""
     for _ in range(ATTEMPTS):
         held = partial.stat().st_size if partial.exists() else 0
@@ -89,7 +90,8 @@ def _fetch(session: requests.Session, url: str, target: Path, blob: str | None) 
         except requests.RequestException as error:
             problem = f"{error}. {WAY_ON}"
             continue
-        if not (problem := _fault(partial, blob)):
+        problem = _fault(partial, blob)
+        if not problem:
             partial.replace(target)
             log.info("Downloaded %s", target.name)
             return True
@@ -98,8 +100,9 @@ def _fetch(session: requests.Session, url: str, target: Path, blob: str | None) 
 
 
 def _fault(file: Path, blob: str | None) -> str:
+    """Say what is wrong with a downloaded file. Empty if nothing is."""
     if blob:
-        return f"its content does not match blob {blob}" * (blob_id(file.read_bytes()) != blob)
+        return "" if blob_id(file.read_bytes()) == blob else f"its content does not match blob {blob}"
     try:
         read_pickle(file)
     except InputError:

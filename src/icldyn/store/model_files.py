@@ -25,7 +25,8 @@ def description_patterns(with_code: bool) -> list[str]:
 
 def weight_names(folder: Path, whole: str) -> list[str]:
     """The shards that the folder's index of ``whole`` names, or else that one file."""
-    if not (index := folder / f"{whole}.index.json").exists() or (folder / whole).exists():
+    index = folder / f"{whole}.index.json"
+    if not index.exists() or (folder / whole).exists():
         return [whole]
     try:
         return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
@@ -39,13 +40,13 @@ def weight_kinds(folder: Path) -> tuple[str, ...]:
 
 
 def loaded_weights(folder: Path) -> list[Path]:
-    """Without any second copy, such as consolidated.safetensors. Empty if some are missing."""
+    """List the weights that are loaded, and no second copy such as consolidated.safetensors. None may be missing."""
     kinds = ([folder / name for name in weight_names(folder, whole)] for whole in weight_kinds(folder))
     return next((files for files in kinds if all(file.exists() for file in files)), [])
 
 
 def stored_parameters(folder: Path) -> float:
-    """From the files' headers. A pickle has none, and is taken to hold two bytes a parameter."""
+    """Count the parameters from the files' headers. A pickle has none, and is taken to hold two bytes a parameter."""
     count = 0.0
     for file in loaded_weights(folder):
         try:
@@ -57,7 +58,7 @@ def stored_parameters(folder: Path) -> float:
 
 
 def content_hash(path: Path) -> str:
-    """The hub's cache links a large file to a blob named by its SHA-256, which saves reading 140 GB.
+    """Give a file's SHA-256. The hub's cache links a large file to a blob of that name, which saves reading 140 GB.
 
     Only the first link counts: the blob may be a link itself, to a shared one that is named by another hash.
     """

@@ -84,15 +84,19 @@ def tried(
 
 
 def _inputs(file: Path, opened: Opened, settings: Iterable[Any] = ()) -> list[Path]:
-    """With any file that the code or its ``settings`` spell out, which a compiled reader may open unseen."""
-    folder, read = file.resolve().parent, [file.resolve(), *filter(Path.exists, opened.read), *sorted(opened.missing)]
-    texts = [*settings, *(text for source in read if (tree := _tree(source)) for text in _constants(tree))]
+    """List what the code read, and any file that it or its ``settings`` name: a compiled reader may open it unseen."""
+    folder = file.resolve().parent
+    read = [file.resolve(), *filter(Path.exists, opened.read), *sorted(opened.missing)]
+    trees = filter(None, map(_tree, read))
+    texts = [*settings, *(text for tree in trees for text in _constants(tree))]
     named = [_absolute(start / text) for text in texts if isinstance(text, str) for start in (folder, Path.cwd())]
     return list(dict.fromkeys([*read, *(path for path in named if _is_file(path) and is_users(path))]))
 
 
 def _held_still(path: Path, opened: Opened, before: dict[Path, Signature]) -> bool:
-    return len({signature(path), *opened.read.get(path, ()), *([before[path]] if path in before else ())}) == 1
+    """Whether a file is as it was ``before``, and at each time that it was read."""
+    now = signature(path)
+    return before.get(path, now) == now and all(state == now for state in opened.read.get(path, ()))
 
 
 @contextmanager
@@ -106,18 +110,19 @@ def recording(code: UsersCode | None) -> Iterator[Facts]:
         return
     file, hashes, facts = code.file, dict(code.hashes), Facts()
     folder = file.resolve().parent
-    planned = {_absolute(folder / name): known for name, known in hashes.items()}
-    before, sources = {path: signature(path) for path in planned}, _sources(folder, hashes)
+    expected = {_absolute(folder / name): known for name, known in hashes.items()}
+    before = {path: signature(path) for path in expected}
+    sources = _sources(folder, hashes)
     if changed := changed_file(hashes, file):
         raise InputError(f"{changed} changed after the run began; run the workflow again")
     with watching() as opened:
         yield facts
     outputs = opened.written | code.outputs
-    for path in planned.keys() - outputs:
-        as_planned = path.is_dir() or opened.read.get(path, [before[path]]) == [before[path]]
-        if not as_planned or (path.suffix != ".py" and _hash(path) != planned[path]):
+    for path in expected.keys() - outputs:
+        held_still = path.is_dir() or opened.read.get(path, [before[path]]) == [before[path]]
+        if not held_still or (path.suffix != ".py" and _hash(path) != expected[path]):
             raise InputError(f"{path} changed while {file} was running; run the workflow again")
-    further = (path for path in _inputs(file, opened) if path not in planned and path not in outputs)
+    further = (path for path in _inputs(file, opened) if path not in expected and path not in outputs)
     hashes |= {_name(path, folder): _hash(path) if _held_still(path, opened, {}) else UNKNOWN for path in further}
     sources |= _sources(folder, hashes.keys() - code.hashes.keys())
     facts |= {"file": file.resolve().name, "opened": hashes, "sources": sources, "gave": code.gave}
@@ -131,7 +136,7 @@ def _sources(folder: Path, names: Iterable[str]) -> dict[str, str]:
 
 
 def changed_file(hashes: dict[str, str], file: Path) -> Path | None:
-    """The first of a user's file's dependencies that is not as it was. The file itself may have been renamed."""
+    """Find the first file that has lost its hash. The first hash is that of ``file``, which may have been renamed."""
     paths = [file, *(_absolute(file.resolve().parent / name) for name in list(hashes)[1:])]
     return next((path for path, known in zip(paths, hashes.values(), strict=False) if _hash(path) != known), None)
 
@@ -174,21 +179,25 @@ def replaying(facts: Facts) -> Iterator[Path]:
             if _hash(original) != known:
                 raise InputError(f"it read {original}, which its record does not hold, and which is missing or changed")
             for source in original.iterdir() if original.is_dir() else [original]:
-                if not (link := copy_of(str(source))).exists():
+                link = copy_of(str(source))
+                if not link.exists():
                     link.parent.mkdir(parents=True, exist_ok=True)
                     link.symlink_to(source)
-        (cwd := copy_of(replay["cwd"])).mkdir(parents=True, exist_ok=True)
+        cwd = copy_of(replay["cwd"])
+        cwd.mkdir(parents=True, exist_ok=True)
         with chdir(cwd):
             yield copy_of(replay["folder"], facts["file"])
 
 
 def _small_files(folder: Path, names: list[str]) -> dict[str, str]:
-    """Results are passed on, so nothing hidden, or from outside the project, goes into them."""
+    """Encode the data files that fit in a record. Results are passed on, so hidden and outside files stay out."""
     kept, room = {}, MOST_KEPT_BYTES
     for name in names:
         private = Path(name).is_absolute() or any(part.startswith(".") and part != ".." for part in Path(name).parts)
-        if not private and (size := (folder / name).stat().st_size) <= room:
-            kept[name], room = base64.b64encode((folder / name).read_bytes()).decode(), room - size
+        size = (folder / name).stat().st_size
+        if not private and size <= room:
+            kept[name] = base64.b64encode((folder / name).read_bytes()).decode()
+            room -= size
     return kept
 
 
@@ -206,7 +215,7 @@ def _name(path: Path, folder: Path) -> str:
 
 
 def _hash(path: Path) -> str:
-    """Of a folder, that of the names in it. Nothing, for what is not there."""
+    """Hash a file, or the names in a folder. What is not there has an empty hash."""
     if path.is_dir():
         return hash_value(sorted(entry.name for entry in path.iterdir() if not entry.name.startswith((".", "__py"))))
     return _hash_of(path.absolute(), signature(path)) if path.is_file() else ""
@@ -214,7 +223,8 @@ def _hash(path: Path) -> str:
 
 @cache
 def _hash_of(path: Path, _: Signature) -> str:
-    return tree_hash(tree) if (tree := _tree(path)) else content_hash(path)
+    tree = _tree(path)
+    return tree_hash(tree) if tree else content_hash(path)
 
 
 def _tree(path: Path) -> ast.Module | None:

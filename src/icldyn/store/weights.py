@@ -48,6 +48,12 @@ class Weights:
                 commit_of(part["id"], part["revision"], True, file)  # which says why, if it fails again
                 raise InputError(f"the hub did not say in time which commit of {part['id']} is meant; run again")
 
+    def is_at_hand(self) -> bool:
+        """Whether its weights are on this machine, and for an adapter those of its base too."""
+        parts = [(self.source.name, self.source.revision), (self.source.base, self.source.base_revision)]
+        folders = [folder_at_hand(name, revision) for name, revision in parts if name]
+        return all(folder and loaded_weights(folder) for folder in folders)
+
     def fetch(self) -> dict[str, Any]:
         """Find its folders, downloading what is not at hand. A process asks the hub only once."""
         if not self._fetched:
@@ -61,7 +67,7 @@ class Download:
     """What the rule ``fetch_weights`` is told. Results that only need linking, as in a copy, need no weights."""
 
     weights: Weights
-    is_needed: bool
+    needed_for: list[str]  # the files whose jobs may have to load the model
     checkpoints: list[Weights]  # all the language models
 
 
@@ -95,8 +101,10 @@ def refuse_copies(models: list[Weights]) -> None:
     """
     firsts: dict[tuple[str, str], str] = {}
     for model in models:
-        tensors = model.sweep and remembered([model.identity, "tensors"], partial(_tensors_hash, model.source))
-        if not (model.sweep and tensors):
+        if not model.sweep:
+            continue
+        tensors = remembered([model.identity, "tensors"], partial(_tensors_hash, model.source))
+        if not tensors:
             continue
         first = firsts.setdefault((model.sweep, tensors), model.name)
         if first != model.name:
@@ -119,8 +127,8 @@ def fetch(name: str, identity: dict[str, Any], tokenizer: str | None = None) -> 
     """
     with_code, parts = identity.get("trust_remote_code", False), []
 
-    def add_part(folder: Path, weights: str, planned: str | None) -> str:
-        sha256 = planned or folder_hash(folder, with_code, file_hash, weights)
+    def add_part(folder: Path, weights: str, expected: str | None) -> str:
+        sha256 = expected or folder_hash(folder, with_code, file_hash, weights)
         parts.append({"folder": str(folder), "with_code": with_code, "weights": weights, "sha256": sha256})
         return sha256
 
@@ -179,16 +187,19 @@ def _base_name(name: str, identity: dict[str, Any], folder: Path) -> str | None:
 
 
 def _fetch_weights(name: str, folder: Path, local: bool) -> None:
+    """Download the preferred kind of weights, or else the next. A local folder must have some."""
     kinds = weight_kinds(folder)
-    for whole in () if local else kinds:
-        if not loaded_weights(folder) or whole == kinds[0]:
+    if not local:
+        for whole in kinds:
             _snapshot(name, folder.name, [*map(escape, model_files.weight_names(folder, whole))], None)
+            if loaded_weights(folder):
+                break
     if not loaded_weights(folder):
         raise InputError(f"{name} has no weights: neither {' nor '.join(kinds)}, whole or with all its shards")
 
 
 def _described(name: str, identity: dict[str, Any], with_code: bool) -> Path:
-    """The folder, with all but the weights in it."""
+    """Find a model's folder, and download all but its weights."""
     if "revision" not in identity:
         return Path(name).expanduser().resolve()
     return _snapshot(name, identity["revision"], model_files.description_patterns(with_code), ["*/*"])

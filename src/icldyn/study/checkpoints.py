@@ -54,18 +54,19 @@ def _source(checkpoint: Checkpoint, online: bool = False) -> Source:
 
 
 def _pinned(name: str, revision: str | None, file: str, online: bool) -> tuple[str, str | None]:
-    """A branch stands for its commit in the local cache. Only if there is none is the hub asked."""
+    """Replace a branch by its commit in the local cache. Only if there is none is the hub asked."""
     if folder := local_folder(name):
         return str(folder), None
     if not is_commit(revision) and (folder := folder_at_hand(name, revision)):
         return name, folder.name
-    with suppress(InputError):
-        revision = commit_of(name, revision, online, file)
+    if online:
+        with suppress(InputError):
+            revision = commit_of(name, revision, online, file)
     return name, revision
 
 
 def _identity(checkpoint: Checkpoint, source: Source) -> dict[str, Any]:
-    """A local model is known by its content, wherever it lies, and one on the hub by its commit."""
+    """Identify a local model by its content, wherever it lies, and one on the hub by its commit."""
 
     def known(name: str, revision: str | None, key: str, weights: str) -> dict[str, Any]:
         if folder := local_folder(name):

@@ -1,6 +1,7 @@
-"""What is checked of the models before any work. Each job would find the same faults, but later."""
+"""What is checked of the models before any work."""
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
@@ -23,16 +24,18 @@ def check_models(lacking: list[ModelWork], all_work: list[ModelWork]) -> None:
                 problems[work.weights.name] = str(error)
     if problems:
         raise InputError("\n".join(problems.values()))
+    check_sweeps(lacking, all_work)
+
+
+def check_sweeps(lacking: list[ModelWork], all_work: list[ModelWork]) -> None:
+    """Stop if the members of a sweep that has work to do would read different prompts. No single job can see that."""
     sweeps = {work.weights.sweep for work in lacking if work.weights} - {None}
-    _require_one_format([work for work in all_work if work.weights and work.weights.sweep in sweeps])
-
-
-def _require_one_format(members: list[ModelWork]) -> None:
     formats = defaultdict(set)
-    for work in members:
-        assert work.weights
-        name = work.path.rpartition("/")[2]
-        formats[work.weights.sweep, name].add(_format_read(work))
+    for work in all_work:
+        if work.weights and work.weights.sweep in sweeps:
+            name = work.path.rpartition("/")[2]
+            with suppress(InputError):  # a member that cannot read its series is refused if it is to run
+                formats[work.weights.sweep, name].add(_format_read(work))
     for (sweep, _), found in formats.items():
         if len(found) > 1:
             raise InputError(

@@ -35,7 +35,7 @@ class Inspected:
 
 
 def inspect_systems(systems: dict[str, OwnSystem]) -> dict[str, list[Inspected]]:
-    """Each at every value of its sweep. Figures tell systems apart by their titles, so no two get the same."""
+    """Try each system at every value of its sweep. Figures tell systems apart by title, so no two get the same."""
     found = {}
     for name, entry in systems.items():
         try:
@@ -47,15 +47,15 @@ def inspect_systems(systems: dict[str, OwnSystem]) -> dict[str, list[Inspected]]
                 f"dynamics.own_systems.{name}: some values of its sweep have no noise, and so another loss"
             )
     titles = [each.title for each in SYSTEMS.values()] + [variants[0].title for variants in found.values()]
-    return {
-        name: [replace(each, title=each.title + f" ({name})" * (titles.count(each.title) > 1)) for each in variants]
-        for name, variants in found.items()
-    }
+    for name, variants in found.items():
+        if titles.count(variants[0].title) > 1:
+            found[name] = [replace(each, title=f"{each.title} ({name})") for each in variants]
+    return found
 
 
 def inspect_system(name: str, system: OwnSystem) -> Inspected:
     file = Path(system.file).expanduser()
-    (title, series, alike), read = tried(file, partial(_trial, file, system), system.parameters.values())
+    (title, series, alike), users_code = tried(file, partial(_trial, file, system), system.parameters.values())
     title = name if title is None else title
     if not isinstance(title, str) or not re.fullmatch(r"\w.{0,59}", title):
         raise InputError(f"TITLE in {file} must be a line of up to 60 characters that starts with a letter")
@@ -63,7 +63,7 @@ def inspect_system(name: str, system: OwnSystem) -> Inspected:
     definition = cache(partial(Definition, file, system.parameters))
     trajectory = cache(lambda seed: hash_numbers(definition().trajectory(seed, system.horizon)))
     shape = series.deterministic, series.variables, series.symbols
-    return Inspected(system.parameters, read, title, *shape, notices, trajectory)
+    return Inspected(system.parameters, users_code, title, *shape, notices, trajectory)
 
 
 def _trial(file: Path, system: OwnSystem) -> tuple[tuple[object, Series, bool], str]:
@@ -84,7 +84,11 @@ def _start(definition: Definition, values: Floats) -> Series:
 
 
 def _refuse_symbols(definition: Definition, seen: Floats) -> None:
-    if definition.on_a_scale or definition.symbols or (seen % 1).any() or (count := len(set(seen))) > MOST_SYMBOLS:
+    """Stop if a system's values look like symbols, and its file does not say what they are."""
+    if definition.on_a_scale or definition.symbols or (seen % 1).any():
+        return
+    count = len(set(seen))
+    if count > MOST_SYMBOLS:
         return
     raise InputError(
         f"simulate in {definition.file} gives only {count} different whole numbers, which would be scaled and "

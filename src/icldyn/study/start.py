@@ -9,12 +9,14 @@ from icldyn.cluster.resources import cluster, refuse_unsubmittable
 from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.messages import logging_to, say
+from icldyn.store.code import changed_modules
+from icldyn.store.hashes import hash_value
 from icldyn.store.lock import lock
-from icldyn.store.records import JOBS
-from icldyn.store.weights import Download
+from icldyn.store.records import JOBS, ResultsFolder
+from icldyn.store.weights import Download, Weights
 from icldyn.store.workflow_run import WorkflowRun
 from icldyn.study.checkpoints import download_descriptions
-from icldyn.study.checks import check_models
+from icldyn.study.checks import check_models, check_sweeps
 from icldyn.study.estimates import Estimator
 from icldyn.study.forecasters import time_series_models
 from icldyn.study.model_work import Holdings, ModelWork
@@ -26,9 +28,27 @@ FETCHED = JOBS + "/fetched/{model}"  # the output of the rule fetch_weights
 
 
 def download_of(model: str, study: Study, all_work: Iterable[ModelWork], holdings: Holdings) -> Download:
+    """Tell the rule ``fetch_weights`` what to fetch, and for which files."""
     weights, checkpoints = study.weights[model], list(study.checkpoints.weights.values())
-    is_needed = weights not in checkpoints or holdings.may_need(weights, all_work)
-    return Download(weights, is_needed, checkpoints)
+    if weights in checkpoints:
+        needed_for = [work.path for work in all_work if holdings.may_need(weights, [work])]
+    else:
+        needed_for = [path for path in _files_by(weights, study) if not _is_current(path, study, holdings.folder)]
+    return Download(weights, needed_for, checkpoints)
+
+
+def _files_by(weights: Weights, study: Study) -> list[str]:
+    """List the files that a pretrained model makes, as a language model or as a forecaster."""
+    makers = {path: settings.get("forecaster", settings) for path, settings in study.files.items()}
+    return [path for path, maker in makers.items() if maker.get("checkpoint") == weights.identity]
+
+
+def _is_current(path: str, study: Study, folder: ResultsFolder) -> bool:
+    """Whether this file and all above it were made with the study's settings and the installed code."""
+    records = folder.ancestry([path])
+    has_settings = all(record["settings"] == hash_value(study.files.get(name)) for name, record in records.items())
+    has_other_code = any(changed_modules(record["code"]["modules"]) for record in records.values())
+    return path in records and has_settings and not has_other_code
 
 
 def download_what_the_study_reads(config: Config) -> None:
@@ -40,6 +60,18 @@ def download_what_the_study_reads(config: Config) -> None:
         options = config.published_options
         with lock(Path(config.outdir).expanduser()), logging_to(None):
             download(published_folder(config), options.tree_url, options.files_url)
+
+
+def prepare_models(study: Study, all_work: list[ModelWork], holdings: Holdings) -> None:
+    """Refuse a sweep of mixed prompts, and have missing weights fetched again if a job may need them.
+
+    This is done as the Snakefile is read, since ``start`` does not run under ``module``.
+    """
+    of_sweeps = [work for work in all_work if work.weights and work.weights.sweep]
+    check_sweeps(list(filter(holdings.lacks, of_sweeps)), of_sweeps)
+    for model, weights in study.weights.items():
+        if not weights.is_at_hand() and download_of(model, study, all_work, holdings).needed_for:
+            (study.outdir / FETCHED.format(model=model)).unlink(missing_ok=True)
 
 
 def start(run: WorkflowRun, study: Study, estimator: Estimator, workflow: Any) -> None:
@@ -67,8 +99,8 @@ def start(run: WorkflowRun, study: Study, estimator: Estimator, workflow: Any) -
         from icldyn.hardware import choose_device
 
         choose_device("cuda")
-    for name, weights in {each.weights.name: each.weights for each in lacking if each.weights}.items():
-        if forced or FETCHED.format(model=name) not in due:  # it was fetched before, but perhaps on another machine
+    for weights in study.weights.values():
+        if not set(forced).isdisjoint(_files_by(weights, study)):  # the rule fetch_weights takes these for done
             weights.fetch()
 
     run.begin(due, forced)

@@ -24,7 +24,7 @@ _fspath = os.fspath
 
 
 def signature(file: Path) -> Signature:
-    """It differs after any write, even one that is undone: the change time cannot be set back."""
+    """Describe a file so that any write shows, even one that is undone: the change time cannot be set back."""
     try:
         status = file.stat()
     except OSError:
@@ -48,8 +48,9 @@ _busy = threading.local()
 
 @contextmanager
 def watching() -> Iterator[Opened]:
-    """What users' code opens in this block."""
-    _watchers.append(opened := Opened())
+    """Collect what users' code opens in this block."""
+    opened = Opened()
+    _watchers.append(opened)
     try:
         yield opened
     finally:
@@ -58,7 +59,7 @@ def watching() -> Iterator[Opened]:
 
 @contextmanager
 def reporting(folder: Path) -> Iterator[None]:
-    """While the user's code in this folder runs."""
+    """Tell the watchers what is opened in this block, in which the user's code in this folder runs."""
     _listen()
     usual, os.fspath = os.fspath, _reporting_fspath
     _folders.append(folder)
@@ -78,7 +79,8 @@ def _heard(event: str, details: tuple[Any, ...]) -> None:
     if not _folders:
         return
     if event == "open":
-        if ".cpython-" in (name := str(details[0])) and name.endswith(".pyc") and not is_installed(name):
+        name = str(details[0])
+        if ".cpython-" in name and name.endswith(".pyc") and not is_installed(name):
             raise FileNotFoundError(name)  # so Python reads the source, and misses no edit made within a second
         note(details[0], "write" if details[2] & _WRITING else "read")
     elif event == "os.rename":
@@ -100,7 +102,7 @@ def _reporting_fspath(path: Any) -> Any:
 
 
 def note(path: Any, use: Literal["read", "write", "list", "name"] = "name") -> None:
-    """A path that the running code only names counts as read, if it is a file's."""
+    """Tell the watchers how the running code used a path. A file that it only names counts as read."""
     if not _watchers or getattr(_busy, "noting", False) or not isinstance(path, str | bytes | os.PathLike):
         return
     _busy.noting = True
@@ -115,16 +117,21 @@ def note(path: Any, use: Literal["read", "write", "list", "name"] = "name") -> N
                         opened.written.add(file)
                     elif not there:
                         opened.missing.add(file)
-                    elif (state := signature(file)) not in opened.read.setdefault(file, []):
-                        opened.read[file].append(state)
+                    else:
+                        states, state = opened.read.setdefault(file, []), signature(file)
+                        if state not in states:
+                            states.append(state)
     finally:
         _busy.noting = False
 
 
 def _for_a_library(use: str) -> bool:
     """Whether a library does this as it is imported, to find a module or to quote a line. Processes differ in that."""
-    frame, searchers = inspect.currentframe(), ("linecache", "inspect", *["importlib"] * (use == "list"))
-    while frame and ((name := frame.f_code.co_filename).startswith("<") or is_installed(name)):
+    searchers = ["linecache", "inspect"]
+    if use == "list":
+        searchers.append("importlib")
+    frame = inspect.currentframe()
+    while frame and (frame.f_code.co_filename.startswith("<") or is_installed(frame.f_code.co_filename)):
         module = str(frame.f_globals.get("__name__"))
         if module == "icldyn.user_python.script":
             return False

@@ -13,7 +13,7 @@ _LIBRARIES = {".snakemake", ".git", ".netrc", ".matplotlib", ".triton", "hugging
 
 @cache
 def _installations() -> tuple[Path, ...]:
-    """A folder of packages has their metadata, wherever it lies. The folder that the user works in is never one."""
+    """List the folders of Python, the system and packages, which have metadata. The working folder is never one."""
     folders = [Path(entry) for entry in sys.path if entry and any(Path(entry).glob("*.dist-info"))]
     folders += [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "scripts")]
     found = {form for folder in (*folders, *map(Path, _SYSTEM)) for form in (folder.absolute(), folder.resolve())}
@@ -27,6 +27,6 @@ def is_installed(path: str) -> bool:
 
 
 def is_users(file: Path) -> bool:
-    """Of a hidden folder of a library's, only the hub's models are."""
+    """Whether a file is the user's. In a library's hidden folder, only the hub's models are."""
     hidden = next((file.parts[place:] for place, part in enumerate(file.parts) if part.startswith(".")), ())
     return not is_installed(str(file)) and (_LIBRARIES.isdisjoint(hidden[:2]) or "snapshots" in hidden)

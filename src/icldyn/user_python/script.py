@@ -65,7 +65,7 @@ class Script:
 
 
 def _users_modules(names: Iterable[str]) -> list[str]:
-    """A folder with no ``__init__.py`` is a module too."""
+    """List the user's among these modules. A folder with no ``__init__.py`` is a module too."""
 
     def is_users(name: str) -> bool:
         spec = getattr(sys.modules.get(name), "__dict__", {}).get("__spec__")
