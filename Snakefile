@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from snakemake.persistence import PersistenceBase
 from snakemake.utils import min_version
 
 from icldyn.cluster import workarounds
@@ -33,6 +34,7 @@ with plain_errors():
     RUN = WorkflowRun(OUT)
     if workflow.is_main_process:
         RUN.settle(study.description(), study.files, study.modules(), study.users_code())
+        workarounds.rerun_jobs_with_unsound_metadata(PersistenceBase, RUN.has_made)
         say(f"preset {configuration.preset}, results in {OUT}", *study.notices)
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from icldyn.dynamics.ahead import Ahead, cumulative_smape, divergence, law_ahead, valid_steps
+from icldyn.dynamics.ahead import Ahead, cumulative_smape, divergence, valid_steps
+from icldyn.dynamics.laws_ahead import law_ahead
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.forecasters.baselines.ngrams import Bigram

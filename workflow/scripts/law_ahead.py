@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from icldyn.dynamics import ahead
+from icldyn.dynamics import laws_ahead
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.store.formats.ahead import write_ahead
 from icldyn.store.formats.series import read_series
@@ -23,7 +23,7 @@ def law_ahead(
     seed: int,
 ) -> None:
     series, rng = read_series(series_file), np.random.default_rng([1, seed])
-    found = [ahead.law_ahead(SYSTEMS[system](**parameters), series, origin, steps, rng) for origin in origins]
+    found = [laws_ahead.law_ahead(SYSTEMS[system](**parameters), series, origin, steps, rng) for origin in origins]
     write_ahead(ahead_file, origins, found)
 
 

@@ -1,6 +1,8 @@
 """Ways round faults in Snakemake and its SLURM plugin. Each does no harm once its fault is gone."""
 
+from collections.abc import Callable, Iterable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 USUAL_JOBS_A_SECOND = 100
@@ -20,6 +22,29 @@ def count_cancelled_jobs_as_failed() -> None:
         return states and {job: "CANCELLED" if s.startswith(ended) else s for job, s in states.items()}, seconds
 
     plugin.query_job_status = query_job_status
+
+
+def rerun_jobs_with_unsound_metadata(persistence_class: Any, has_made: Callable[[Iterable[str]], bool]) -> None:
+    """Snakemake 9 misses a change of params in two cases, and so would pass the files below a job off as current.
+
+    It compares no params if one output lacks metadata, as a new seed or snapshot does. And it notes a failed job's
+    params as if the job had succeeded. So a job runs again if it has made files before, as ``has_made`` tells from its
+    outputs, and now lacks an output or its metadata.
+    """
+    has_metadata, input_changed = persistence_class.has_metadata, persistence_class.input_changed
+
+    def is_unsound(persistence: Any, job: Any) -> bool:
+        is_whole = has_metadata(persistence, job) and all(Path(file).exists() for file in job.output)
+        return not is_whole and has_made(job.output)
+
+    def has_metadata_or_is_unsound(persistence: Any, job: Any) -> bool:
+        return has_metadata(persistence, job) or is_unsound(persistence, job)
+
+    def input_changed_or_is_unsound(persistence: Any, job: Any, file: Any = None) -> Any:
+        return list(job.output) if is_unsound(persistence, job) else input_changed(persistence, job, file)
+
+    persistence_class.has_metadata = has_metadata_or_is_unsound
+    persistence_class.input_changed = input_changed_or_is_unsound
 
 
 def lift_the_idle_rate_limit(scheduler: Any) -> None:

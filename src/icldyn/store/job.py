@@ -80,7 +80,9 @@ class Job:
         makers = [self._checked_maker(file) for file in _flat(reads)]
         read = [input_hash(Path(file)) for file in _flat(reads)]
         key = key_of(self._stage, settings, self._code, read)
-        workspace = self._cache.workspace(self._stage, key, outputs[0])
+        # A stopped training goes on from its workspace, but not once the user's code gives other numbers.
+        work_key = hash_value([key, users_code.gave]) if users_code else key
+        workspace = self._cache.workspace(self._stage, work_key, outputs[0])
         about = {
             "stage": self._stage,
             "key": key,

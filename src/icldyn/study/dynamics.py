@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from icldyn.config.schema import Config
-from icldyn.dynamics.ahead import has_law_ahead
+from icldyn.dynamics.laws_ahead import has_law_ahead
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.forecasters.registry import baselines

@@ -1,6 +1,7 @@
 """Every forecaster: the baselines, and the files and time-series models that the configuration adds."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -23,6 +24,7 @@ from icldyn.study.checkpoints import weights_of
 from icldyn.study.runs import StudyRun
 
 FIRST_STATES = 4
+LATE_STATE = 200  # a forecaster may use what it has read only once its past is long enough
 NETWORKS = ("neural_ar1", "authors_network")  # the baselines that are trained, and too slow for a login node
 SIMPLE_BASELINES = [name for name in baselines() if name not in NETWORKS]
 # The revisions that have been run here, for a configuration that names none.
@@ -131,6 +133,8 @@ class Forecasters:
             for observed in series:
                 forecaster = OwnForecaster(file)
                 predictions.append(forecaster.each_state(observed).on_codes(observed.digits))
+                with suppress(InputError):  # its job says so, if it fails on a real series too
+                    predictions.append(forecaster.predict(made_up(observed.chain, LATE_STATE)))
             return forecaster, hash_numbers(*predictions)
 
         own, users_code = tried(file, first_predictions, replayable=False)

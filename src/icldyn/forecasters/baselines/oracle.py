@@ -6,8 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from icldyn.arrays import Floats
-from icldyn.dynamics.ahead import TRUE_PATHS, Ahead, chain_ahead, iterated_ahead, noise_ahead
+from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.laws import Gaussian, on_grid
+from icldyn.dynamics.laws_ahead import TRUE_PATHS, chain_ahead, iterated_ahead, noise_ahead
 from icldyn.dynamics.serialisation import Scale, cell_width, grid_edges
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS, Iterated, Lorenz, MarkovChain, System, WhiteNoise
