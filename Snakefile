@@ -10,6 +10,8 @@ from icldyn.cluster.resources import cluster
 from icldyn.config.load import load_workflow_config
 from icldyn.messages import plain_errors, say
 from icldyn.store.workflow_run import WorkflowRun, refuse_unusable_folder
+from icldyn.study.checks import check_sweeps
+from icldyn.study.model_work import Holdings
 from icldyn.study.products import TARGETS
 from icldyn.study.start import download_what_the_study_reads, start
 from icldyn.study.study import Study
@@ -30,11 +32,16 @@ with plain_errors():
     study = Study(configuration)
     dynamics, data, ode, products = study.dynamics, study.data, study.ode, study.products
 
+    # What the results folder already holds of the models' work. It decides only what is checked, fetched and timed.
+    holdings = Holdings(study)
+
     # What Snakemake cannot see: lost notes, a job left by a killed run, and an edit while a job waits.
     RUN = WorkflowRun(OUT)
     if workflow.is_main_process:
+        if not workflow.output_settings.dryrun:
+            check_sweeps(list(holdings.work.values()), holdings)
         RUN.settle(study.description(), study.files, study.modules(), study.users_code())
-        workarounds.rerun_jobs_with_unsound_metadata(PersistenceBase, RUN.has_made)
+        workarounds.rerun_jobs_with_unsound_metadata(PersistenceBase, RUN.is_configured)
         say(f"preset {configuration.preset}, results in {OUT}", *study.notices)
 
 
@@ -43,7 +50,7 @@ include: "rules/common.smk"
 
 onstart:
     with plain_errors():
-        start(RUN, study, estimator, workflow)
+        start(RUN, study, holdings, estimator, workflow)
     workarounds.lift_the_idle_rate_limit(workflow.scheduler)
     if cluster() == "slurm":
         workarounds.count_cancelled_jobs_as_failed()

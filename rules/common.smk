@@ -14,10 +14,9 @@ from icldyn.config.fields import SNAKEMAKE_MARKS
 from icldyn.store.records import ResultsFolder
 from icldyn.study.estimates import SHORT_WORK, Estimator
 from icldyn.study.forecasters import NETWORKS, SIMPLE_BASELINES
-from icldyn.study.model_work import Holdings
 from icldyn.study.ode import HIDDEN_SUITES, RIVALS
 from icldyn.study.published import published_folder
-from icldyn.study.start import FETCHED, download_of, prepare_models
+from icldyn.study.start import FETCHED, download_of
 
 LOGS = OUT / ".jobs"
 FIRST = 10**9  # the priority of what the long jobs wait for
@@ -25,11 +24,7 @@ FIRST = 10**9  # the priority of what the long jobs wait for
 with plain_errors():
     site = checked_site(load_site(overridden=bool(cluster())))
 estimator = Estimator(study, site, remote=bool(cluster()))
-holdings = Holdings(study)
 requests = Requests(site, study.config.hardware.device, on_slurm=cluster() == "slurm")
-if workflow.is_main_process and not workflow.output_settings.dryrun:
-    with plain_errors():
-        prepare_models(study, list(estimator.work.values()), holdings)
 
 # The runs of a job, by its wildcards. These say plainly if the configuration does not make a file that is asked for.
 runs_of = plain_errors()(dynamics.runs_of)

@@ -14,7 +14,7 @@ rule fetch_weights:
         "../envs/icldyn.yaml"
     params:
         identity=lambda w: study.weights[w.model].identity,
-        download=lambda w: download_of(w.model, study, estimator.work.values(), holdings),
+        download=lambda w: download_of(w.model, study, holdings),
     script:
         "../workflow/scripts/fetch_weights.py"
 

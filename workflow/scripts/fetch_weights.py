@@ -1,7 +1,6 @@
 """A model's id → its files on this machine, so that the jobs that run it need no network."""
 
 import json
-from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -10,12 +9,10 @@ from icldyn.messages import logging_to, say
 from icldyn.store.code import code_version
 from icldyn.store.memo import check_once
 from icldyn.store.weights import Download, Weights, refuse_copies
-from icldyn.store.workflow_run import Claim
 
 
-def fetch_weights(download: Download, requested: Collection[str] = ()) -> None:
-    """Fetch the model if a ``requested`` file may need it. Under ``module`` none is named, so any file counts."""
-    if not any(path in requested or not requested for path in download.needed_for):
+def fetch_weights(download: Download) -> None:
+    if not download.is_needed:
         return
     weights = download.weights
     say(f"fetching {weights.id}, unless it is at hand")
@@ -44,4 +41,4 @@ def try_time_series_model(weights: Weights, folder: str) -> None:
 
 if __name__ == "__main__":
     with logging_to(snakemake.log[0]):
-        fetch_weights(snakemake.params.download, Claim(snakemake.input.stamp).manifest["requested"])
+        fetch_weights(snakemake.params.download)

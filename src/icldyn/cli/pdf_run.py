@@ -14,10 +14,11 @@ from icldyn.store.environment import other_versions
 from icldyn.store.job import Job
 from icldyn.store.records import MANIFEST, ResultsFolder
 from icldyn.store.scripts import run_script, work_of
+from icldyn.store.weights import Download
 from icldyn.store.workflow_run import WorkflowRun, refuse_unusable_folder
 from icldyn.study.checks import check_models
 from icldyn.study.model_work import Holdings, all_model_work
-from icldyn.study.start import download_of, download_what_the_study_reads
+from icldyn.study.start import download_what_the_study_reads
 from icldyn.study.study import Study
 
 COMMAND = "icldyn pdf"
@@ -79,15 +80,16 @@ def _refuse_overwrites(study: Study) -> None:
 
 def _prepare_models(study: Study) -> None:
     """Check and download the models, unless the folder holds all that they would make."""
-    work, holdings = list(all_model_work(study)), Holdings(study)
-    lacking = list(filter(holdings.lacks, work))
-    check_models(lacking, work)
+    lacking = list(filter(Holdings(study).lacks, all_model_work(study)))
+    check_models(lacking)
     if lacking and study.config.hardware.device == "cuda":
         from icldyn.hardware import choose_device
 
         choose_device("cuda")  # so that the lack of one is found before a download
-    for name in study.weights:
-        work_of("fetch_weights")(download_of(name, study, work, holdings))
+    checkpoints = list(study.checkpoints.weights.values())
+    for weights in study.weights.values():
+        is_needed = bool(lacking) or weights not in checkpoints
+        work_of("fetch_weights")(Download(weights, is_needed, checkpoints))
 
 
 def _predict_and_score(run: WorkflowRun, study: Study) -> None:

@@ -24,18 +24,18 @@ def count_cancelled_jobs_as_failed() -> None:
     plugin.query_job_status = query_job_status
 
 
-def rerun_jobs_with_unsound_metadata(persistence_class: Any, has_made: Callable[[Iterable[str]], bool]) -> None:
+def rerun_jobs_with_unsound_metadata(persistence_class: Any, is_ours: Callable[[Iterable[str]], bool]) -> None:
     """Snakemake 9 misses a change of params in two cases, and so would pass the files below a job off as current.
 
     It compares no params if one output lacks metadata, as a new seed or snapshot does. And it notes a failed job's
-    params as if the job had succeeded. So a job runs again if it has made files before, as ``has_made`` tells from its
-    outputs, and now lacks an output or its metadata.
+    params as if the job had succeeded. So a job of ours, as ``is_ours`` tells from its outputs, runs if it lacks
+    an output or its metadata. That also makes a deleted intermediate file again.
     """
     has_metadata, input_changed = persistence_class.has_metadata, persistence_class.input_changed
 
     def is_unsound(persistence: Any, job: Any) -> bool:
         is_whole = has_metadata(persistence, job) and all(Path(file).exists() for file in job.output)
-        return not is_whole and has_made(job.output)
+        return not is_whole and is_ours(job.output)
 
     def has_metadata_or_is_unsound(persistence: Any, job: Any) -> bool:
         return has_metadata(persistence, job) or is_unsound(persistence, job)

@@ -48,12 +48,6 @@ class Weights:
                 commit_of(part["id"], part["revision"], True, file)  # which says why, if it fails again
                 raise InputError(f"the hub did not say in time which commit of {part['id']} is meant; run again")
 
-    def is_at_hand(self) -> bool:
-        """Whether its weights are on this machine, and for an adapter those of its base too."""
-        parts = [(self.source.name, self.source.revision), (self.source.base, self.source.base_revision)]
-        folders = [folder_at_hand(name, revision) for name, revision in parts if name]
-        return all(folder and loaded_weights(folder) for folder in folders)
-
     def fetch(self) -> dict[str, Any]:
         """Find its folders, downloading what is not at hand. A process asks the hub only once."""
         if not self._fetched:
@@ -64,10 +58,10 @@ class Weights:
 
 @dataclass(frozen=True)
 class Download:
-    """What the rule ``fetch_weights`` is told. Results that only need linking, as in a copy, need no weights."""
+    """What the rule ``fetch_weights`` is told."""
 
     weights: Weights
-    needed_for: list[str]  # the files whose jobs may have to load the model
+    is_needed: bool
     checkpoints: list[Weights]  # all the language models
 
 

@@ -20,7 +20,7 @@ from icldyn.store.cache import CACHE
 from icldyn.store.code import all_scripts, code_hashes, code_version, script_module
 from icldyn.store.hashes import hash_value
 from icldyn.store.lock import lock
-from icldyn.store.records import DOWNLOADS, JOBS, MANIFEST, ResultsFolder, Settings, path_of
+from icldyn.store.records import DOWNLOADS, JOBS, MANIFEST, ResultsFolder, Settings
 from icldyn.store.seals import Record, write_sealed
 from icldyn.store.user_code import UsersCode, outdated_by
 
@@ -36,13 +36,14 @@ def refuse_unusable_folder(outdir: Path, command: str | None = None) -> None:
     """
     if outdir.exists() and not outdir.is_dir():
         raise InputError(f"outdir: {outdir} is a file, not a folder")
-    manifest, has_records = ResultsFolder(outdir).manifest, (outdir / "records").is_dir()
+    folder = ResultsFolder(outdir)
+    manifest = folder.manifest
     if manifest and manifest["config"].get("command") != command:
         owner = manifest["config"].get("command", "the workflow")
         raise InputError(f"{outdir} holds the results of {owner}; choose another folder")
-    if has_records and not (outdir / CACHE).is_dir():
+    if not (outdir / CACHE).is_dir() and folder.records:
         raise InputError(f"{outdir} has results, but not their cache {CACHE}. To fill it, run: icldyn keep {outdir}")
-    if not (manifest or has_records or command):
+    if not (manifest or command or folder.records):
         entries = (entry for entry in outdir.glob("[!.]*") if entry.name != DOWNLOADS)
         foreign = (file for entry in entries for file in (entry, *entry.rglob("[!.]*")) if not file.is_dir())
         file = next(foreign, None)
@@ -57,7 +58,8 @@ class WorkflowRun:
         self.outdir = outdir
         self._notes = notes / hash_value(str(outdir))[:12]
         self.stamp = self._notes / "stamp"
-        self.manifest_written = self._notes / "manifest_written"  # the output of the rule write_manifest
+        # The output of the rule write_manifest. Its name is new each time, so that no other run's stands for it.
+        self.manifest_written = self._notes / f"manifest_written-{secrets.token_hex(4)}"
         self._folder = ResultsFolder(outdir)
         self._manifest: Record = {}
 
@@ -86,7 +88,6 @@ class WorkflowRun:
         }
         self._write_draft()
         atexit.register(_draft_file(self._notes).absolute().unlink, missing_ok=True)
-        self.manifest_written.unlink(missing_ok=True)
         knows_these_results = last and last == _last_writer(self._notes) and self.stamp.exists()
         hidden, noted = self._hidden_changes(users_code), self._notes / _HIDDEN_CHANGES
         if not knows_these_results or not hidden <= set(_read(noted).split()):
@@ -120,9 +121,9 @@ class WorkflowRun:
         except FileNotFoundError:
             return 0
 
-    def has_made(self, files: Iterable[str]) -> bool:
-        """Whether any of these files has a record, which outlasts the file."""
-        return any(map(self._folder.find, self.names(files)))
+    def is_configured(self, files: Iterable[str]) -> bool:
+        """Whether the configuration names any of these files."""
+        return any(name in self._manifest["settings"] for name in self.names(files))
 
     def version(self) -> str:
         """Hash the settings and code of every file that the configuration names."""
@@ -146,17 +147,8 @@ class WorkflowRun:
         return [path.relative_to(self.outdir).as_posix() for path in paths if path.is_relative_to(self.outdir)]
 
     def inputs_of_target(self, paths: list[str]) -> list[Path]:
-        """List a target's files, and what Snakemake would not make again unasked.
-
-        That is a deleted file above them, and the manifest if no other job will write it.
-        """
-        named = self._manifest["settings"]
-        above = [record for path, record in self._folder.ancestry(paths).items() if path in named]
-        current = [record for record in above if record["settings"] == named[path_of(record)]]
-        wanted = [name for record in above for name in record["inputs"] if name in named]
-        wanted += [name for record in current for name in record["outputs"]]
-        lost = [name for name in dict.fromkeys(wanted) if not (self.outdir / name).exists()]
-        files = [self.outdir / name for name in (*paths, *lost)]
+        """List a target's files, and the rule ``write_manifest`` if the folder's manifest has other settings."""
+        files = [self.outdir / path for path in paths]
         is_written = self._folder.manifest and _version(self._folder.manifest) == self.version()
         return files if is_written else [*files, self.manifest_written]
 

@@ -9,11 +9,11 @@ from icldyn.errors import InputError
 from icldyn.hub import Source
 from icldyn.store.code import code_version
 from icldyn.store.memo import remembered
-from icldyn.study.model_work import ModelWork
+from icldyn.study.model_work import Holdings, ModelWork
 
 
-def check_models(lacking: list[ModelWork], all_work: list[ModelWork]) -> None:
-    """Stop unless each model can be had and can read its series, and the members of each sweep read one format."""
+def check_models(lacking: list[ModelWork]) -> None:
+    """Stop unless each model can be had, and can read these series. Its job would find the same faults, but later."""
     problems: dict[str, str] = {}
     for work in lacking:
         if work.weights and work.weights.name not in problems:
@@ -24,12 +24,11 @@ def check_models(lacking: list[ModelWork], all_work: list[ModelWork]) -> None:
                 problems[work.weights.name] = str(error)
     if problems:
         raise InputError("\n".join(problems.values()))
-    check_sweeps(lacking, all_work)
 
 
-def check_sweeps(lacking: list[ModelWork], all_work: list[ModelWork]) -> None:
+def check_sweeps(all_work: list[ModelWork], holdings: Holdings) -> None:
     """Stop if the members of a sweep that has work to do would read different prompts. No single job can see that."""
-    sweeps = {work.weights.sweep for work in lacking if work.weights} - {None}
+    sweeps = {work.weights.sweep for work in all_work if work.weights and work.weights.sweep and holdings.lacks(work)}
     formats = defaultdict(set)
     for work in all_work:
         if work.weights and work.weights.sweep in sweeps:

@@ -66,6 +66,7 @@ class Holdings:
 
     def __init__(self, study: Study) -> None:
         self._study, self.folder = study, ResultsFolder(study.outdir)
+        self.work = {work.path: work for work in all_model_work(study)}
         self._usable_keys = cache(self._find_usable_keys)
 
     def lacks(self, work: ModelWork) -> bool:
@@ -75,12 +76,10 @@ class Holdings:
         """Whether it is lacking only because other code made it."""
         return self._has_settings(work) and self.lacks(work)
 
-    def may_need(self, weights: Weights, all_work: Iterable[ModelWork]) -> bool:
-        """Whether a job may have to load this checkpoint. Other code for a series may give the model another prompt."""
-        its_work = [work for work in all_work if work.weights == weights]
-        return any(
-            self.lacks(work) or changed_modules(self.folder.record(work.series)["code"]["modules"]) for work in its_work
-        )
+    def has_run(self, weights: Weights) -> bool:
+        """Whether any record under a plain name is of this language model."""
+        records = (self.folder.find(work.path) for work in self.work.values() if work.weights == weights)
+        return any(record["params"]["checkpoint"] == weights.identity for record in records if record)
 
     def _has_settings(self, work: ModelWork) -> bool:
         """Whether its record, and that of its series, have the study's settings."""
