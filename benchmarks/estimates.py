@@ -10,7 +10,7 @@ from icldyn.ode.hidden.families import FAMILIES
 from icldyn.ode.hidden.trainer import HiddenTrainer
 from icldyn.ode.streams import CPU
 from icldyn.ode.trainer import Trainer
-from icldyn.stages.shared.trainings import reference_seconds, slowness
+from icldyn.study.training_costs import reference_seconds, slowness
 
 
 def main() -> None:

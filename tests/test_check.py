@@ -1,11 +1,13 @@
 """icldyn check, with the CPU in the place of a GPU."""
 
+from itertools import cycle
+
 import pytest
 import torch
 from support import icldyn
 
-from icldyn import load_model
-from icldyn.stages.shared import check_device
+from icldyn import InputError, load_model
+from icldyn.cluster import check_device
 
 
 def test_with_no_compiler_it_passes_and_says_what_will_be_slow(tmp_path):
@@ -25,7 +27,8 @@ def test_cuda_that_is_not_there_fails_with_the_cause():
 
 
 def test_away_from_a_cluster_it_says_where_to_run(tmp_path):
-    done = icldyn("check", "--profile", "slurm", cwd=tmp_path, environment={"PATH": str(tmp_path)}, check=False)
+    environment = {"PATH": str(tmp_path)}
+    done = icldyn("check", "--profile", "slurm", cwd=tmp_path, environment=environment, warm=True, check=False)
     assert done.returncode == 1
     assert "Run this on a login node" in done.stdout
 
@@ -55,6 +58,20 @@ def test_a_device_that_gives_other_numbers_fails(monkeypatch):
     assert found["rates"] is None
 
 
+def test_a_trainings_gpu_must_first_step_as_the_cpu_does(monkeypatch):
+    gpu, trial, loss = torch.device("cuda"), check_device._training, check_device._SameBatches._loss
+    monkeypatch.setattr(check_device, "STEPS", 2)
+    monkeypatch.setattr(check_device, "choose_device", lambda _: gpu)
+    monkeypatch.setattr(check_device, "describe", lambda _: "cuda: Some Card")
+    monkeypatch.setattr(check_device, "_training", lambda _, mode: trial(check_device.CPU, mode))
+    assert check_device.checked_device("auto") is gpu
+
+    factors = cycle([1.1, 1])  # the GPU and the CPU take turns
+    monkeypatch.setattr(check_device._SameBatches, "_loss", lambda *given: loss(*given) * next(factors))
+    with pytest.raises(InputError, match=r"cuda: Some Card failed its check, on .*: losses within 1.0e-01"):
+        check_device.checked_device("auto")
+
+
 @pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 def test_a_real_gpu_passes():
@@ -62,3 +79,4 @@ def test_a_real_gpu_passes():
     print(found)
     assert {outcome for outcome, _ in found["verdicts"].values()} <= {"ok", "slow"}
     assert found["gpu"]["memory_gb"] > 1
+    assert check_device.checked_device("cuda").type == "cuda"

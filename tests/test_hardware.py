@@ -1,15 +1,16 @@
 """Machines whose GPU torch can and cannot use, from a patched torch.cuda and a fake nvidia-smi."""
 
-import json
-from types import SimpleNamespace
-
 import pytest
 import torch
 import yaml
-from support import ROOT
+from support import ROOT, tiny_network, tiny_tokenizer
 
+import icldyn
 from icldyn import InputError
 from icldyn.hardware import choose_device, fallback_notice
+from icldyn.store import models
+from icldyn.store.runs import TrainingOptions
+from icldyn.store.scripts import work_of
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]
 CUDA_12 = ["sm_50", "sm_60", "sm_70", "sm_75", "sm_80", "sm_86", "sm_90"]
@@ -108,27 +109,26 @@ def test_a_job_that_was_given_a_gpu_never_falls_back_in_silence(machine, monkeyp
 
 
 def test_both_kinds_of_record_say_that_a_job_fell_back(machine, monkeypatch, tiny_folder, tmp_path):
-    from icldyn.stages import train
-    from icldyn.stages.shared import models
-
     machine(None)
     monkeypatch.setenv("SLURM_JOB_GPUS", "0")
     notice = fallback_notice("auto")
-    (tmp_path / "fetched").write_text(
-        json.dumps({"folder": str(tiny_folder), "commit": None, "weights_sha256": "", "tokenizer": None})
-    )
-    options = {"device": "auto", "fetched": "fetched", "id": "tiny", "name": "tiny", "checkpoint_seconds": 600}
     monkeypatch.setattr(models, "_loaded", {})  # or later tests would be given this model
-    task = SimpleNamespace(options=options | {"source": {"tokenizer": None}})
-    task.params = {"checkpoint": {"dtype": "auto", "trust_remote_code": False}}
-    assert models.model_of(task, tmp_path)[1]["notices"] == [notice]
+    assert models.loaded({"folder": str(tiny_folder), "tokenizer": None}, "auto", "auto", False).notices == [notice]
 
     recipe = yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["recipes"]["fast"]["linear"]["training"]
-    params = {"equation": "linear", "layers": 1, "seed": 0, "mixed": False, "snapshots": [], "recipe": "fast"}
-    task = SimpleNamespace(options=options | {"compile": "always"}, key="key", outputs=["weights", "log.h5"])
-    task.params = params | {"training": recipe | {"steps": 2}}
-    monkeypatch.setattr(train, "checkpoint_path", lambda _: "checkpoint")
+    settings = {"equation": "linear", "layers": 1, "seed": 0, "mixed": False, "snapshots": [], "recipe": "fast"}
+    settings["training"] = recipe | {"steps": 2}
+    options = TrainingOptions("tiny", "auto", "always", 600)
     monkeypatch.setattr(torch, "compile", None)
-    fell_back, uncompiled = train.run(task, tmp_path)["notices"]
+    facts = work_of("train")(options, tmp_path / "weights", tmp_path / "log.h5", [], **settings)
+    fell_back, uncompiled = facts["notices"]
     assert fell_back == notice
     assert "torch.compile failed" in uncompiled
+
+
+def test_a_network_on_apples_gpu_is_refused_with_the_way_on(monkeypatch):
+    network, series = tiny_network(), icldyn.simulate("brownian", states=10)
+    model = icldyn.load_model(network, tokenizer=tiny_tokenizer())
+    monkeypatch.setattr(type(network), "device", torch.device("mps", 0))
+    with pytest.raises(InputError, match=r'device mps:0, and icldyn runs only on the CPU and on CUDA.*to\("cpu"\)'):
+        icldyn.predict(model, series)

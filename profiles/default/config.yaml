@@ -7,10 +7,5 @@ nolock: true
 rerun-incomplete: true
 quiet: [host]
 scheduler: greedy
-
-# All cores, unless the command line says otherwise. On a cluster, this would cap a job's CPUs at the login node's.
-__use_yte__: true
-__definitions__:
-  - import os
-?if "ICLDYN_CLUSTER" not in os.environ:
-  cores: all
+# Unless the command line has --cores. On a cluster the Snakefile lifts this, or it would cap each job's CPUs.
+cores: all

@@ -20,6 +20,7 @@ import pandas as pd
 import psutil
 
 import icldyn
+from icldyn.store.cache import CACHE
 from icldyn.store.formats.weights import saved_step
 from icldyn.store.records import ResultsFolder
 
@@ -81,7 +82,8 @@ def workflow(log: TextIO) -> str:
 
 
 def last_saved_step() -> int:
-    checkpoints = ON_GPU.glob(f"ode/checkpoints/{KILLED_TRAINING}-*.safetensors")
+    """Read the step of the killed training's checkpoint."""
+    checkpoints = ON_GPU.glob(f"{CACHE}/train/*/ode/models/{KILLED_TRAINING}/checkpoint.safetensors")
     return max(map(saved_step, checkpoints), default=0)
 
 

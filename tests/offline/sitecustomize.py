@@ -1,6 +1,7 @@
-"""With this folder on PYTHONPATH, each job notes itself in ICLDYN_WITNESS, and is refused the network."""
+"""With this folder on PYTHONPATH, each job notes its script in ICLDYN_WITNESS, and is refused the network."""
 
 import os
+import re
 import sys
 
 
@@ -15,8 +16,8 @@ def refuse(event, arguments):
         raise OSError("this node has no network")
 
 
-if "/.jobs/orders/" in "".join(sys.orig_argv[-2:-1]):
-    rule = sys.orig_argv[-2].partition("/.jobs/orders/")[2].partition("/")[0].removesuffix(".json")
-    if rule not in ("check_device", "fetch_weights"):  # which run where Snakemake does, and may ask the hub
-        note(rule)
-        sys.addaudithook(refuse)
+# Snakemake runs a copy of the script, such as .snakemake/scripts/tmp1a2b.extract.py.
+script = re.search(r"\.snakemake/scripts/\w+\.(\w+)\.py$", sys.orig_argv[-1])
+if script and script[1] != "fetch_weights":  # which runs where Snakemake does, and may ask the hub
+    note(script[1])
+    sys.addaudithook(refuse)

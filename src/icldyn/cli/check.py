@@ -20,7 +20,8 @@ def check(
 
     if profile not in (None, "slurm"):
         raise InputError(f"--profile must be slurm, not {profile!r}; a site's settings are in site.yaml")
-    if site := load_site() if profile else None:
+    site = load_site() if profile else None
+    if site:
         found = checks.check_as_job(
             site,
             device or "cuda",

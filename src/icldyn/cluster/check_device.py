@@ -51,7 +51,7 @@ Verdict = tuple[str, str]  # ok, slow or failed; and what was found
 
 
 def check_device(name: str, compiling: bool) -> dict[str, Any]:
-    """``gpu`` has the rates, if one was used and all went well."""
+    """Try extraction and training on a device. The answer's ``gpu`` has the rates, if one was used and passed."""
     versions = {"python": platform.python_version(), "torch": torch.__version__, "CUDA": torch.version.cuda or "none"}
     found: dict[str, Any] = {"format": "icldyn.check", "version": VERSION, "host": platform.node(), "gpu": None}
     found |= {"versions": versions | {"transformers": transformers.__version__}, "device": name, "rates": None}
@@ -162,7 +162,7 @@ def _judged(agrees: bool, words: str, notices: list[str]) -> Verdict:
 
 
 def _seconds(work: Callable[[], object], device: torch.device, repeats: int) -> float:
-    """For one call, after as many to warm up."""
+    """Time one call, as the mean of ``repeats`` calls, after as many to warm up."""
     for _ in range(2):
         started = time.perf_counter()
         for _ in range(repeats):
@@ -193,5 +193,4 @@ def _training_rate(device: torch.device, compiled: bool) -> float:
 
 if __name__ == "__main__":
     device_name, compile_mode, file = sys.argv[1:]
-    wanted = compile_mode == "always" or (compile_mode == "auto" and torch.cuda.is_available())
-    write_text(Path(file), json.dumps(check_device(device_name, wanted)))
+    write_text(Path(file), json.dumps(check_device(device_name, compile_mode == "always")))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from icldyn.cluster import slurm
-from icldyn.cluster.site import LONGEST_MINUTES, Site
+from icldyn.cluster.site import LONGEST_MINUTES, USUAL_GPU_MEMORY_GB, USUAL_GPUS_PER_NODE, Site
 from icldyn.errors import InputError
 
 SAFETY = 2  # time asked for, over time estimated
@@ -78,7 +78,8 @@ class Requests:
 
         def resource(name: str) -> Callable[[Any, int], Any]:
             def value(wildcards: Any, attempt: int) -> Any:
-                return self.of(needs(wildcards) if callable(needs) else needs, attempt).get(name)
+                its_needs = needs(wildcards) if callable(needs) else needs
+                return self.of(its_needs, attempt).get(name)
 
             return value
 
@@ -88,11 +89,15 @@ class Requests:
         """As many GPUs as the weights fill, on one node. A retry never asks for more."""
         if not needs.gpu_seconds or self._device == "cpu":
             return 0
-        filled = math.ceil(needs.gpu_memory_gb / self._site.memory_of_gpu())
-        return min(filled, self._site.most_gpus())
+        site = self._site
+        if self._on_slurm:
+            memory_gb, most = site.memory_of_gpu(), site.most_gpus()
+        else:
+            memory_gb, most = site.gpu_memory_gb or USUAL_GPU_MEMORY_GB, site.gpus_per_node or USUAL_GPUS_PER_NODE
+        return min(math.ceil(needs.gpu_memory_gb / memory_gb), most)
 
     def of(self, needs: Needs, attempt: int = 1) -> Resources:
-        """A retry asks for twice the time, and half as much memory again, so far as the site would accept that."""
+        """Size one attempt. A retry has twice the time and half as much memory again, if the site would accept it."""
         if attempt == 1:
             return self._resources(needs, 1, 1)
         longer, larger = 2 ** min(attempt - 1, 16), 1.5 ** min(attempt - 1, 2)

@@ -63,7 +63,7 @@ class Site(Section):
     status_command: Literal["sacct", "squeue"] | None
 
     def status(self) -> str:
-        """Without accounting, ``sacct`` exists but never sees a job finish."""
+        """Choose the command that follows jobs. Without accounting, ``sacct`` exists but never sees one finish."""
         accounting = re.search(r"AccountingStorageType\s*=\s*\S*slurmdbd", slurm.ask("scontrol", "show", "config"))
         return self.status_command or ("sacct" if accounting else "squeue")
 
@@ -83,24 +83,30 @@ class Site(Section):
         return self.max_minutes or min([LONGEST_MINUTES, *slurm.time_limits(partitions, qos, self.account)])
 
     def memory_of_gpu(self) -> float:
-        """In GB: as given, or else the least that SLURM's names for the eligible GPUs tell of."""
-        named = [_memory_in_name(f"{kind} {features}") for kind, _, features in self._gpu_nodes()]
-        asked = _memory_in_name(f"{self.gpu_model} {self.gres} {self.constraint}")
-        return self.gpu_memory_gb or min(filter(None, named), default=asked or USUAL_GPU_MEMORY_GB)
+        """Find one GPU's memory in GB: as given, or else the least of the eligible nodes', going by their names."""
+        if self.gpu_memory_gb:
+            return self.gpu_memory_gb
+        asked = _memory_in_names(self._gpu_kind(), self._wanted_features()) or USUAL_GPU_MEMORY_GB
+        return min((_memory_in_names(node.kind, node.features) or asked for node in self._gpu_nodes()), default=asked)
 
     def most_gpus(self) -> int:
-        """The most that one eligible node has."""
-        return self.gpus_per_node or max((count for _, count, _ in self._gpu_nodes()), default=USUAL_GPUS_PER_NODE)
+        """Count the GPUs of the eligible node that has most."""
+        return self.gpus_per_node or max((node.number for node in self._gpu_nodes()), default=USUAL_GPUS_PER_NODE)
 
-    def _gpu_nodes(self) -> list[tuple[str, int, str]]:
-        """The nodes that a job with GPUs may get: each one's type and number of GPUs, and its features."""
-        kind = self.gpu_option(1)[1].removeprefix("gpu:").removesuffix("1").rstrip(":")
-        wanted = set(re.findall(r"[\w.-]+", self.constraint or ""))
-        return [
-            (its_kind, count, features)
-            for its_kind, count, features in slurm.gpus_of_nodes(self.gpu_partition)
-            if kind in ("", its_kind) and (not wanted or wanted & set(features.split(",")))
-        ]
+    def _gpu_nodes(self) -> list[slurm.NodeGpus]:
+        """List the kinds of node that a job with GPUs may get."""
+        kind, wanted = self._gpu_kind(), self._wanted_features()
+        nodes = [node for node in slurm.gpus_of_nodes(self.gpu_partition) if kind in ("", node.kind)]
+        return [node for node in nodes if not wanted or wanted & node.features]
+
+    def _gpu_kind(self) -> str:
+        """The type of GPU that jobs ask for, such as a100. Empty if any will do."""
+        if isinstance(self.gres, str):
+            return next((part for part in self.gres.split(":")[1:] if not part.isdigit()), "")
+        return self.gpu_model or ""
+
+    def _wanted_features(self) -> set[str]:
+        return set(re.findall(r"[\w.:-]+", self.constraint or ""))
 
     def gpu_option(self, count: int) -> tuple[str, str]:
         """The option of sbatch that asks for so many, and its value."""
@@ -110,7 +116,7 @@ class Site(Section):
         return ("gres", f"gpu:{typed}") if self.gres else ("gpus", typed)
 
     def slurm_resources(self, gpus: int, *options: str) -> dict[str, Any]:
-        """As the executor plugin names them."""
+        """Say where a job goes and which GPUs it takes, as resources of the executor plugin."""
         renamed = {"account": "slurm_account", "partition": "slurm_partition"}
         found: dict[str, Any] = {renamed.get(name, name): value for name, value in self.placement(gpus > 0).items()}
         extra = [shlex.quote(word) for word in (*options, *self.sbatch_args)]
@@ -125,11 +131,19 @@ class Site(Section):
         return found | {"slurm_extra": " ".join(extra) or None}
 
 
-def _memory_in_name(names: str) -> float | None:
-    """Read the least memory from names such as a100-80gb, gpu80g or h100."""
-    stated = re.findall(r"(?<![\d.])(\d{2,3})gb?(?![a-z])", names.lower())
-    cards = [CARDS[word] for word in re.findall(r"[a-z0-9]+", names.lower()) if word in CARDS]
-    return min(map(int, stated), default=None) or min(cards, default=None)
+def _memory_in_names(kind: str, features: set[str]) -> float | None:
+    """Read a GPU's least memory from its type, such as a100-80gb or h100, and from features such as gpu80g.
+
+    A feature that names no GPU, such as 512gb or ib100g, may be about the node's own memory or its network.
+    """
+    about_gpus = [name for name in map(str.lower, features) if _cards_in(name) or re.search("gpu|vram", name)]
+    names = " ".join([kind.lower(), *about_gpus])
+    stated = [int(size) for size in re.findall(r"(?<!\d)(\d{2,3}|(?<=\.)\d)gb?(?![a-z])", names)]
+    return min(stated or [CARDS[card] for card in _cards_in(names)], default=None)
+
+
+def _cards_in(names: str) -> list[str]:
+    return [word for word in re.findall(r"[a-z0-9]+", names) if word in CARDS]
 
 
 def load_site(overridden: bool = True) -> Site:

@@ -7,10 +7,19 @@ import subprocess
 import time
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 from icldyn.errors import InputError
 
 ATTEMPTS, PAUSE_SECONDS = 3, 2
+
+
+class NodeGpus(NamedTuple):
+    """The GPUs of one type that a kind of node has, and the node's features."""
+
+    kind: str
+    number: int
+    features: set[str]
 
 
 @cache
@@ -27,7 +36,8 @@ def queued(name: str) -> list[str]:
     command = ["squeue", f"--user={getpass.getuser()}", "--noheader", "--format=%i %j"]
     for attempt in range(ATTEMPTS):
         time.sleep(PAUSE_SECONDS * attempt)
-        if not (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode == 0:
             jobs = (line.strip().partition(" ") for line in done.stdout.splitlines())
             return [number for number, _, full_name in jobs if full_name.startswith(name)]
     raise InputError(f"squeue failed ({done.stderr.strip()}), so the jobs named {name} may still be running")
@@ -41,7 +51,9 @@ def refusal(*options: str) -> str:
         done = subprocess.run(command, capture_output=True, text=True, check=False, env=submitting_environment())
     except OSError:
         return "there is no sbatch here. Run this on a login node, or leave out --profile slurm"
-    return " ".join(done.stderr.split()) or f"sbatch exited with {done.returncode}" if done.returncode else ""
+    if done.returncode == 0:
+        return ""
+    return " ".join(done.stderr.split()) or f"sbatch exited with {done.returncode}"
 
 
 def submitting_environment() -> dict[str, str]:
@@ -49,14 +61,14 @@ def submitting_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("SLURM_") or name == "SLURM_CONF"}
 
 
-def gpus_of_nodes(partitions: list[str]) -> list[tuple[str, int, str]]:
-    """List the type and number of GPUs, and the features, of each kind of node in these partitions or the default."""
+def gpus_of_nodes(partitions: list[str]) -> list[NodeGpus]:
+    """List the GPUs of each kind of node in these partitions, or else in the default one."""
     found = []
     for line in ask("sinfo", "--noheader", "--exact", "--format=%P|%G|%f").splitlines():
         partition, gres, features = line.split("|", 2)
         if partition.rstrip("*") in partitions or (not partitions and partition.endswith("*")):
             gpus = re.findall(r"\bgpu:(?:([^:,(]+):)?(\d+)", gres)
-            found += [(kind, int(count), features) for kind, count in gpus]
+            found += [NodeGpus(kind, int(number), set(features.split(","))) for kind, number in gpus]
     return found
 
 
@@ -84,7 +96,7 @@ def _accounting(*words: str) -> list[str]:
 
 
 def _minutes(limit: str) -> Iterator[int]:
-    """Nothing for no limit."""
+    """Read a time limit such as 1-12:00:00. Yield nothing if there is no limit."""
     if match := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):\d+", limit.strip()):
         days, hours, minutes = (int(part or 0) for part in match.groups())
         yield max((days * 24 + hours) * 60 + minutes, 1)

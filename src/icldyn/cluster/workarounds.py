@@ -1,5 +1,6 @@
 """Ways round faults in Snakemake and its SLURM plugin. Each does no harm once its fault is gone."""
 
+import sys
 from functools import cache
 from typing import Any
 
@@ -11,15 +12,30 @@ def count_cancelled_jobs_as_failed() -> None:
     """The SLURM plugin 2.8 would wait for ever for a job that is PREEMPTED and not requeued, or CANCELLED by 1000."""
     import snakemake_executor_plugin_slurm as plugin
 
-    if not (query := getattr(plugin, "query_job_status", None)):
+    query = getattr(plugin, "query_job_status", None)
+    if not query:
         return
 
     async def query_job_status(*arguments: Any) -> Any:
         states, seconds = await query(*arguments)
-        ended = ("PREEMPTED", "CANCELLED")
-        return states and {job: "CANCELLED" if s.startswith(ended) else s for job, s in states.items()}, seconds
+        for job, state in (states or {}).items():
+            if state.startswith(("PREEMPTED", "CANCELLED")):
+                states[job] = "CANCELLED"
+        return states, seconds
 
     plugin.query_job_status = query_job_status
+
+
+def lift_the_cap_on_cpus(workflow: Any) -> None:
+    """Snakemake 9 takes ``--cores all`` for this machine's CPUs even on a cluster, and gives no job more than those.
+
+    The default profile needs that option, is read before any other profile, and overrides them. Another number stays.
+    """
+    from snakemake.utils import available_cpu_count
+
+    if workflow.resource_settings.cores == available_cpu_count():
+        workflow.resource_settings.cores = None
+        workflow.register_resource("_cores", sys.maxsize)
 
 
 def lift_the_idle_rate_limit(scheduler: Any) -> None:

@@ -14,6 +14,11 @@ from icldyn.llm.tokens import Prompt
 @contextmanager
 def running(model: LanguageModel, prompt: Prompt) -> Iterator[None]:
     """With no dropout, gradients or autocast. Each module then goes back to its mode."""
+    if model.device.type not in ("cpu", "cuda"):
+        raise InputError(
+            f"{model.name} is on the device {model.device}, and icldyn runs only on the CPU and on CUDA. Move the "
+            'network first, with network.to("cpu")'
+        )
     network, highest = model.network, max(prompt.tokens.max(), prompt.spelling.words.max())
     if highest >= (known := len(network.get_input_embeddings().weight)):
         raise InputError(f"{model.name} has {known} tokens, but its tokenizer gave token {highest}; give it its own")

@@ -25,7 +25,8 @@ def outlook(lacking: list[ModelWork], holdings: Holdings, estimator: Estimator) 
         amount = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{max(seconds / 60, 0.1):.1f} minutes"
         lines.append(f"  {job} × {len(work)}: about {amount}, {basis}")
     yield "\n".join(lines)
-    if keepable := sum(map(holdings.could_keep, lacking)):
+    keepable = sum(map(holdings.could_keep, lacking))
+    if keepable:
         yield (
             f"{keepable} of those extractions and trainings exist, made by other code. If the change cannot alter "
             f"them, stop and run: icldyn keep {shlex.quote(str(holdings.folder.outdir))}"

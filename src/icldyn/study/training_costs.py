@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from icldyn.cluster import checks
 from icldyn.cluster.resources import Needs
 from icldyn.ode.recipe import HiddenTraining, Training
 
@@ -14,7 +15,6 @@ SLOW_CORE = 3  # its time, over that of the core below
 PER_STEP, PER_LAYER, PER_ACTIVATION, PER_FLOP = 3e-3, 2e-3, 25e-9, 1 / 70e9
 PROBE_SECONDS = 1.35e-3
 LEAST_GPU_STEP = 5e-3  # seconds, which the host takes to draw a batch and launch the optimiser
-MEMORY_MB = 8000  # with room for the compiler, as icldyn check has
 
 
 def training_of(params: dict[str, Any]) -> Training | HiddenTraining:
@@ -64,7 +64,7 @@ def needs(params: dict[str, Any], gpu_flops: float) -> Needs:
     return Needs(
         cpu_seconds=SLOW_CORE * reference_seconds(params),
         gpu_seconds=_gpu_seconds(params, gpu_flops),
-        memory_mb=MEMORY_MB,
+        memory_mb=checks.MEMORY_MB,  # in which icldyn check has tried the compiler
         gpu_memory_gb=4,
         disk_bytes=4 * parameters * (1 + len(params.get("snapshots", ()))),
         saves=True,
