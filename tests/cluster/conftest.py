@@ -1,3 +1,4 @@
+import json
 import shutil
 import sys
 import sysconfig
@@ -15,6 +16,7 @@ class Account:
 
     def __init__(self, cluster):
         self.cluster, self.home, self._runs = cluster, copy_checkout(cluster.folder / "home"), []
+        self._last_job = 0
         save_tiny_model(self.home / "tiny")
         packages = Path(sysconfig.get_path("purelib"))
         if cluster.spawn("test", "-r", packages / "numpy/__init__.py").wait():
@@ -28,6 +30,12 @@ class Account:
         bare_environment(self.home / "venv", base, f"{self.home / 'src'}\n{packages}")
         self.new_environment = partial(bare_environment, python=base, packages=packages)
         hand_over(self.home)
+
+    def site(self, **settings):
+        """The environment that names a site's file with these settings."""
+        path = self.home / f"site-{len(self._runs)}.yaml"
+        path.write_text(json.dumps({"cpus": 1} | settings))
+        return {"ICLDYN_SITE": str(path)}
 
     def start(self, config, *words, program=None, **environment):
         """``snakemake WORDS`` from the checkout's root, or ``program WORDS`` beside the results, with no network."""
@@ -53,11 +61,21 @@ class Account:
         assert run.wait(1800) == 0, run.said()[-6000:]
         return run.said()
 
+    def fail(self, run):
+        assert run.wait(600) == 1, run.said()[-6000:]
+        return run.said()
+
+    def jobs(self, rule="", states="all"):
+        """This test's jobs, of the rules whose names begin so."""
+        jobs = self.cluster.jobs(states)
+        return [job for job in jobs if job.id > self._last_job and job.rule.startswith(rule)]
+
     def clean_up(self):
         for run in self._runs:
             run.kill()
             run.wait()
         self.cluster.drain()
+        self._last_job = max((job.id for job in self.cluster.jobs()), default=0)
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ import shlex
 import socket
 import subprocess
 import time
+from typing import NamedTuple
 
 PACKAGES = [
     "munge",
@@ -27,6 +28,14 @@ CLIENTS = ["sacct", "sacctmgr", "sbatch", "scancel", "scontrol", "sinfo", "squeu
 GPU = "a100-80gb"
 USER = pwd.getpwnam("nobody" if os.geteuid() == 0 else getpass.getuser())
 UNPRIVILEGED = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+class Job(NamedTuple):
+    id: int
+    state: str
+    rule: str  # (null) for a job of icldyn check
+    limit: str
+    memory: str
 
 
 def wait_for(condition, what, seconds=300, pause=0.05):
@@ -66,9 +75,12 @@ class Cluster:
         return self.spawn(*words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).communicate(timeout=120)[0]
 
     def jobs(self, states="all"):
-        """Each job's id, state, rule and time limit. A job of icldyn check has no rule."""
-        listing = self.ask("squeue", "--noheader", "--sort=i", f"--states={states}", "--format=%i %T %k %l")
-        return [line.split() for line in listing.splitlines()]
+        listing = self.ask("squeue", "--noheader", "--sort=i", f"--states={states}", "--format=%i %T %k %l %m")
+        rows = map(str.split, listing.splitlines())
+        return [Job(int(number), state, rule.removeprefix("rule_"), *asked) for number, state, rule, *asked in rows]
+
+    def describe(self, job_id):
+        return self.ask("scontrol", "show", "job", job_id)
 
     def start(self):
         for folder in (self._bin, self._var / "spool", self._var / "state"):
@@ -86,7 +98,7 @@ class Cluster:
         wait_for(lambda: self.ask("sinfo", "--noheader", "--format=%T").strip() == "idle", f"the node; see {var}", 60)
 
     def drain(self):
-        if active := [job[0] for job in self.jobs("PENDING,RUNNING")]:
+        if active := [job.id for job in self.jobs("PENDING,RUNNING")]:
             self.ask("scancel", *active)
         wait_for(lambda: not self.jobs("PENDING,RUNNING,COMPLETING"), "the queue to empty", 90)
 

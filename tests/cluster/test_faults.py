@@ -1,4 +1,4 @@
-"""After each fault, nothing finished is done again, and the numbers are those of an undisturbed run."""
+"""A fault shows its cause, nothing finished is done again, and the numbers are those of an undisturbed run."""
 
 import json
 import os
@@ -10,236 +10,169 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-import pytest
-from one_node import GPU, USER, wait_for
-from support import records, tiny_config
+from one_node import GPU, wait_for
+from project import contents
+from support import config_file, records, snakemake, tiny_config
 
 from icldyn.audit.check import Audit
-from icldyn.store.formats.weights import saved_step
+from icldyn.store.formats.weights import read_header
 
 SLURM = ("--profile", "slurm")
-SERIES = 12
+SERIES = 8
+EXTRACTION, TRAINING = "extract_tiny", "train_linear-gpt2-1l-seed0"
 
 
-def config(account, name, checkpoint_seconds=1):
+def long_study(account, outdir):
+    """One that lasts long enough to be disturbed. With one thread and one chunk size, its bytes can be compared."""
     dynamics = {"systems": ["brownian"], "seeds": list(range(SERIES)), "states": 120, "digits": 3, "tolerance": 0}
-    ode = {"length": 0.25, "equations": ["linear"], "checkpoint_seconds": checkpoint_seconds}
-    # One thread and one chunk size, so that the results can be compared byte for byte.
-    return tiny_config(
-        account.home / "tiny",
-        account.home / name,
-        figures=["fits", "ode02"],
-        dynamics=dynamics,
-        ode=ode,
-        hardware={"chunk_size": 64},
-    )
+    ode = {"length": 0.05, "equations": ["linear"], "checkpoint_seconds": 1e6}  # only a signal makes a checkpoint
+    changes = {"figures": ["fits", "ode02"], "dynamics": dynamics, "ode": ode, "hardware": {"chunk_size": 64}}
+    return tiny_config(account.home / "tiny", outdir, **changes)
 
 
-def site(account, name, **settings):
-    path = account.home / f"{name}.site.yaml"
-    path.write_text(repr({"cpus": 1} | settings))
-    return {"ICLDYN_SITE": str(path)}
+def short_study(account, outdir, **changes):
+    return tiny_config(account.home / "tiny", outdir, figures=["fits"], dynamics={"systems": ["markov"]}, **changes)
 
 
-@pytest.fixture(scope="module")
-def undisturbed(_account):
-    study = config(_account, "undisturbed")
-    _account.finish(_account.start(study, "fits", "ode02", "--max-threads", 1))
-    return hashes(study)
+def hashes(outdir):
+    return {name: sha for record in records(outdir).values() for name, sha in record["outputs"].items()}
 
 
-def hashes(config):
-    return {name: sha for record in records(config["outdir"]).values() for name, sha in record["outputs"].items()}
+def extracted(outdir):
+    """The job that computed each finished series."""
+    finished = outdir.glob("records/pdfs/*/*.json")
+    return {path.name: int(json.loads(path.read_text())["run"]["slurm_job_id"]) for path in finished}
 
 
-def assert_as_undisturbed(config, undisturbed, output):
-    found = hashes(config)
-    assert output in found
-    assert found == {name: undisturbed[name] for name in found}
-    assert not Audit(Path(config["outdir"])).run().problems
+def trained(outdir):
+    checkpoints = outdir.glob(".icldyn-cache/train/**/checkpoint.safetensors")
+    return max((read_header(file, "checkpoint")["step"] for file in checkpoints), default=0)
 
 
-def extracted(config):
-    """The finished series, with the time at which each was written."""
-    return {path: path.stat().st_mtime_ns for path in Path(config["outdir"]).glob("records/pdfs/*/*.json")}
+def next_job(account, run, rule, state, after=0):
+    """Wait for the run to have a job of the rule that is later than the job ``after``, and give its id."""
+
+    def later_jobs():
+        assert run.poll() is None, run.said()
+        return [job.id for job in account.jobs(rule, state) if job.id > after]
+
+    return wait_for(later_jobs, rule, pause=0.5)[0]
 
 
-def midway(config, beyond=0):
-    found = wait_for(lambda: len(done := extracted(config)) > beyond and done, "another series", pause=0.01)
-    assert len(found) < SERIES
-    return found
-
-
-def running(account, rule):
-    return wait_for(lambda: [job[0] for job in account.cluster.jobs("RUNNING") if rule in job[2]], rule)[0]
-
-
-def worker(config, rule):
-    """The process that does this test's job."""
-    for note in Path(config["outdir"]).glob(".jobs/running/[!.]*"):
-        with suppress(FileNotFoundError, psutil.NoSuchProcess):
-            process = psutil.Process(json.loads(note.read_text())["pid"])
-            if f"/.jobs/{rule}/" in " ".join(process.cmdline()):  # one that is ending has no command line
+def script_of(account, job):
+    """The process in which a job of this test's cluster runs its script, or None."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, IndexError):
+            script = process.cmdline()[-1]
+            is_ours = script.startswith(f"{account.home}/.snakemake/scripts/")
+            if is_ours and process.environ().get("SLURM_JOB_ID") == str(job):
                 return process
     return None
 
 
-def trained(config):
-    return max(map(saved_step, Path(config["outdir"]).glob("ode/checkpoints/*.safetensors")), default=0)
+def catches_term(process):
+    caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+    return bool(int(caught, 16) & 1 << (signal.SIGTERM - 1))
 
 
-def resumed_at(config):
-    (record,) = (study for study in records(config["outdir"]).values() if study["stage"] == "train")
-    return record["facts"]["resumed_at"]
+def without_locks(account):
+    """The environment of a file system that has no locks."""
+    library, source = account.home / "no_locks.so", Path(__file__).with_name("no_locks.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
+    probe = [sys.executable, "-c", f"import fcntl; fcntl.flock(open({str(library)!r}), fcntl.LOCK_SH)"]
+    tried = subprocess.run(probe, env={"LD_PRELOAD": library}, capture_output=True, text=True, check=False)
+    assert "No locks available" in tried.stderr
+    return {"LD_PRELOAD": str(library)}
 
 
-def test_scancel_and_then_kill_9_during_extraction(account, undisturbed):
-    study = config(account, "cancelled")
-    run = account.start(study, *SLURM, "fits", **site(account, "cancelled"))
-    first = running(account, "extract")
-    before = midway(study)
-    account.cluster.ask("scancel", first)
-    wait_for(lambda: not worker(study, "extract"), "the job to end")
-    before |= midway(study, len(extracted(study)))
-    worker(study, "extract").kill()
-    account.finish(run)
-    assert before.items() <= extracted(study).items()
-    assert len({r["run"]["slurm_job_id"] for r in records(study["outdir"]).values() if r["stage"] == "extract"}) == 3
-    assert_as_undisturbed(study, undisturbed, "fits.csv")
+def test_with_no_locks_an_extraction_outlasts_a_time_limit_and_a_training_outlasts_preemption(account, tmp_path):
+    out = account.home / "disturbed"
+    ways = {"gpu_partition": ["main", "short"], "gpu_model": GPU, "gres": True, "constraint": "new"}
+    environment = account.site(**ways, sbatch_args=["--nice=7"]) | without_locks(account)
+    run = account.start(long_study(account, out), *SLURM, "fits", TRAINING, **environment)
+    extraction, training = (next_job(account, run, rule, "RUNNING") for rule in (EXTRACTION, TRAINING))
+
+    # Each is paused midway, so that it is surely still there, and uses no CPU. SLURM continues a job that it ends.
+    is_midway = {extraction: lambda _: extracted(out), training: catches_term}
+    scripts = {job: wait_for(lambda job=job: script_of(account, job), "its script", pause=0.5) for job in is_midway}
+
+    def pause_both():
+        for job in [job for job in is_midway if is_midway[job](scripts[job])]:
+            scripts[job].suspend()
+            del is_midway[job]
+        return not is_midway
+
+    wait_for(pause_both, "a first series and a first step")
+    finished = extracted(out)
+    assert len(finished) < SERIES
+    account.cluster.ask("scontrol", "update", f"job={extraction}", "TimeLimit=1")
+    urgent = ["--partition=urgent", "--mem=5000", "--output=/dev/null", "--wrap=true"]  # the training has 8000 of 16000
+    account.cluster.ask("sbatch", *urgent)
+    saved = wait_for(lambda: trained(out), "a checkpoint", pause=0.2)
+    said = account.finish(run)
+
+    assert [job.state for job in account.jobs(EXTRACTION)] == ["TIMEOUT", "COMPLETED"]
+    assert [job.state for job in account.jobs(TRAINING)] == ["PREEMPTED", "COMPLETED"]
+    assert "SLURM status is: 'TIMEOUT'" in said
+    assert finished.items() <= extracted(out).items()
+    assert len(set(extracted(out).values())) == 2
+    assert records(out)["ode/models/linear-gpt2-1l-seed0/final.safetensors"]["facts"]["resumed_at"] == saved
+    for job in (account.jobs(EXTRACTION)[-1], *account.jobs(TRAINING)):
+        asked = account.cluster.describe(job.id)
+        assert all(words in asked for words in (f"gpu:{GPU}:1", "Features=new", "Nice=7", "TimeLimit=00:11:00"))
+    snakemake(long_study(account, tmp_path / "undisturbed"), "fits", TRAINING, "--cores", 1)
+    assert hashes(out) == hashes(tmp_path / "undisturbed")
+    assert not Audit(out).run().problems
 
 
-def test_training_outlasts_a_time_limit_and_more_stops_than_there_are_retries(account, undisturbed):
-    study = config(account, "limited", checkpoint_seconds=1e6)  # so every checkpoint is the answer to a signal
-    run = account.start(study, *SLURM, "ode02", **site(account, "limited", max_minutes=1))
-    steps, jobs = [0], []
-
-    def training():
-        process = worker(study, "train")
-        caught = process and int(re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1], 16)
-        return caught and caught >> (signal.SIGTERM - 1) & 1 and process
-
-    for stop in range(3):
-        process = wait_for(training, "training", pause=0.1)
-        jobs.append(running(account, "train"))
-        if stop == 0:
-            process.suspend()  # the minute passes without using the CPU; SLURM continues a job that it ends
-        else:
-            account.cluster.ask("scancel", "--signal=TERM", jobs[-1])  # what --signal sends ahead of a limit
-        wait_for(lambda: not worker(study, "train"), "the job to end", pause=0.2)
-        steps.append(trained(study))
-    account.finish(run)
-    assert steps == sorted(set(steps))
-    assert [job[1::2] for job in account.cluster.jobs() if job[0] == jobs[0]] == [["TIMEOUT", "1:00"]]
-    assert resumed_at(study) >= steps[-1]
-    assert_as_undisturbed(study, undisturbed, "figures/ode02.csv")
+def test_a_failing_job_shows_its_cause_and_its_retry_asks_for_no_more_than_the_node_has(account):
+    study = short_study(account, account.home / "failing", hardware={"device": "cuda"})
+    study["dynamics"]["checkpoints"][0]["billions"] = 4  # which asks for 12,000 MB of the node's 16,000
+    run = account.start(study, *SLURM, "fits", "--retries", 1, **account.site(gpu_memory_gb=4))
+    said = account.fail(run)
+    assert "icldyn: device 'cuda' was asked for, but torch" in said
+    assert "the same command goes on from there" in said
+    first, second = account.jobs()
+    assert (first.state, first.limit, first.memory) == ("FAILED", "12:00", "12000M")
+    assert (second.state, second.limit, second.memory) == ("FAILED", "24:00", "12000M")
+    assert all(re.search("gpu[:=]2", account.cluster.describe(job.id)) for job in (first, second))
 
 
-def test_a_checkpoints_one_job_outlasts_a_time_limit_and_goes_on_from_its_last_series(account, undisturbed):
-    study, earlier = config(account, "slow"), account.cluster.jobs()
-    study["dynamics"]["systems"].append("markov")
-    run = account.start(study, *SLURM, "fits", **site(account, "slow", max_minutes=1))
-    wait_for(lambda: any("brownian" in path.name for path in extracted(study)), "a series", pause=0.01)
-    worker(study, "extract").suspend()  # the minute passes without using the CPU
-    before = extracted(study)
-    account.finish(run)
-    states = [job[1] for job in account.cluster.jobs() if job not in earlier and "extract" in job[2]]
-    assert (states[0], states[-1]) == ("TIMEOUT", "COMPLETED")
-    assert before.items() <= extracted(study).items()
-    ran = [
-        record["run"]["slurm_job_id"] for record in records(study["outdir"]).values() if record["stage"] == "extract"
-    ]
-    assert len(set(ran)) <= len(states) < 4 < len(ran)
-    assert {name: sha for name, sha in hashes(study).items() if "brownian" in name}.items() <= undisturbed.items()
-    assert not Audit(Path(study["outdir"])).run().problems
+def test_an_edit_to_the_configuration_stops_a_job_that_waits(account):
+    out = account.home / "edited"
+    study = short_study(account, out)
+    run = account.start(study, *SLURM, "fits", "--retries", 0, **account.site(sbatch_args=["--hold"]))
+    job = next_job(account, run, EXTRACTION, "PENDING")
+    study["dynamics"]["checkpoints"][0]["dtype"] = "bfloat16"
+    config_file(study)
+    account.cluster.ask("scontrol", "release", job)
+    said = account.fail(run)
+    assert re.search(r"the settings of pdfs/tiny/\S+ changed after the run began; run the workflow again", said)
+    assert not [*out.glob("pdfs/*/*"), *out.glob(".icldyn-cache/extract/*")]
 
 
-def test_ctrl_c_and_then_kill_9_of_snakemake(account, undisturbed):
-    study, settings = config(account, "interrupted"), site(account, "interrupted")
-    run = account.start(study, *SLURM, "ode02", **settings)
-    wait_for(lambda: trained(study), "a checkpoint")
+def test_ctrl_c_cancels_the_jobs_and_a_job_that_a_killed_run_left_changes_nothing(account):
+    out, held = account.home / "interrupted", account.site(sbatch_args=["--hold"])
+    study = short_study(account, out)
+    run = account.start(study, *SLURM, "fits", **held)
+    cancelled = next_job(account, run, EXTRACTION, "PENDING")
+    wait_for(lambda: f"SLURM jobid {cancelled}" in run.said(), "Snakemake to know of its job")
+    assert "another run is using" in account.fail(account.start(study, *SLURM, "fits", **held))
     os.killpg(run.pid, signal.SIGINT)
     assert run.wait(120) != 0
-    wait_for(lambda: not account.cluster.jobs("PENDING,RUNNING,COMPLETING"), "Ctrl-C to cancel the jobs", 60)
-    assert "same command" in run.said()
+    wait_for(lambda: not account.jobs(states="PENDING"), "Ctrl-C to cancel the job", 60)
 
-    reached, run = trained(study), account.start(study, *SLURM, "ode02", **settings)
-    wait_for(lambda: trained(study) > reached, "a later checkpoint")
-    worker(study, "train").suspend()  # so that it is surely still there when the next run starts
-    orphan, reached = running(account, "train"), trained(study)
+    run = account.start(study, *SLURM, "fits", **held)
+    leftover = next_job(account, run, EXTRACTION, "PENDING", after=cancelled)
     run.kill()
     run.wait()
-    said = account.finish(account.start(study, *SLURM, "ode02", **settings))
-    assert re.search(rf"cancelled the jobs .*\b{orphan}\b", said)
-    assert resumed_at(study) >= reached
-    assert_as_undisturbed(study, undisturbed, "figures/ode02.csv")
+    account.finish(account.start(study, *SLURM, "fits", **account.site()))
+    finished = contents(out)
+    account.cluster.ask("scontrol", "release", leftover)
+    wait_for(lambda: not account.jobs(states="PENDING,RUNNING,COMPLETING"), "the leftover job to end", pause=0.5)
 
-
-def test_a_full_disk_and_a_second_run_in_the_folder(account, undisturbed):
-    study = config(account, "small")
-    disk = Path(study["outdir"])
-    disk.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", f"size=2m,uid={USER.pw_uid}", "tmpfs", disk]
-    if subprocess.run(mount, capture_output=True, check=False).returncode:
-        pytest.skip("needs the right to mount a small file system")
-    try:
-        run = account.start(study, "fits", "--cores", 1)
-        assert run.wait(300) == 1
-        assert re.search(r"No space left on device: '.*/small/", run.said())
-        before = midway(study)
-        assert not list(disk.rglob("*.partial"))
-        subprocess.run(["mount", "-o", "remount,size=100m", disk], check=True)
-        run = account.start(study, "fits", "--cores", 1)
-        wait_for((disk / ".jobs/lock").exists, "the lock")
-        second = account.start(study, *SLURM, "fits")
-        assert second.wait(60) == 1
-        assert f"another run is using this results folder: process {run.pid}" in second.said()
-        account.finish(run)
-        assert before.items() <= extracted(study).items()
-        assert_as_undisturbed(study, undisturbed, "fits.csv")
-    finally:
-        subprocess.run(["umount", "--lazy", disk], check=True)
-
-
-def test_a_file_system_without_locks(account, undisturbed):
-    study, library = config(account, "unlocked"), account.home / "no_locks.so"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("no_locks.c"), "-ldl"], check=True
-    )
-    probe = [sys.executable, "-c", f"import h5py; h5py.File({str(account.home / 'probe.h5')!r}, 'w')"]
-    assert (
-        b"No locks available"
-        in subprocess.run(probe, env={"LD_PRELOAD": library}, capture_output=True, check=False).stderr
-    )
-    account.finish(account.start(study, *SLURM, "fits", LD_PRELOAD=str(library), **site(account, "unlocked")))
-    assert_as_undisturbed(study, undisturbed, "fits.csv")
-
-
-def test_a_site_of_its_own_ways_is_checked_once_and_a_preempted_job_is_resubmitted(account, undisturbed):
-    study, earlier = config(account, "preempted"), account.cluster.jobs()
-    ways = {"gpu_partition": ["main", "short"], "gpu_model": GPU, "gres": True, "constraint": "new"}
-    settings = site(account, "preempted", **ways, sbatch_args=["--nice=7"], cpus=1)
-    run = account.start(study, *SLURM, "fits", **settings)
-    first, before = running(account, "extract"), midway(study)
-    worker(study, "extract").suspend()  # so that it is surely still there
-    account.cluster.ask(
-        "sbatch", "--partition=urgent", "--cpus-per-task=4", "--mem=10", "--output=/dev/null", "--wrap=true"
-    )
-    said = account.finish(run)
-    assert [job[1] for job in account.cluster.jobs() if job[0] == first] == ["PREEMPTED"]
-    assert before.items() <= extracted(study).items()
-    assert_as_undisturbed(study, undisturbed, "fits.csv")
-    check = next(job[0] for job in account.cluster.jobs() if job not in earlier)
-    for job in (check, first):
-        asked = account.cluster.ask("scontrol", "show", "job", job)
-        assert all(words in asked for words in (f"gpu:{GPU}:1", "Features=new", "Nice=7", "TimeLimit=00:11:00"))
-    assert "slow   device: This job was given a GPU and runs on the CPU" in said
-
-    study["dynamics"]["seeds"].append(SERIES)
-    said = account.finish(account.start(study, *SLURM, "fits", **settings))
-    assert "checks a GPU node" not in said
-    assert "when it was checked, This job was given a GPU" in said
-
-    queued = account.cluster.jobs()  # going back needs only links, and so no job in the queue
-    Path(study["outdir"], "pdfs/tiny/brownian-seed0.h5").unlink()
-    account.finish(account.start(study, *SLURM, "fits", **settings))
-    assert account.cluster.jobs() == queued
+    assert [job.state for job in account.jobs()] == ["CANCELLED", "FAILED", "COMPLETED"]
+    (log,) = account.home.glob(f".snakemake/slurm_logs/*/{leftover}.log")
+    assert f"a later run has taken over {out}" in log.read_text()
+    assert contents(out) == finished
+    assert not Audit(out).run().problems

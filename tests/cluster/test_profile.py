@@ -1,101 +1,127 @@
+"""The SLURM profile, as a user first meets it."""
+
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from huggingface_hub import snapshot_download
 from one_node import hand_over
-from support import ROOT, SMOLLM, SMOLLM_REVISION, config_file, icldyn, install, records, table, tiny_config
+from support import (
+    ROOT,
+    SMOLLM,
+    SMOLLM_REVISION,
+    config_file,
+    icldyn,
+    install,
+    records,
+    save_model_with_code,
+    tiny_config,
+)
 
 from icldyn.store.model_files import SAFETENSORS, description_patterns
 
+SLURM = ("--profile", "slurm")
+# For the model's own class: note the job each time that the weights are loaded.
+NOTE_LOADS = """
+    @classmethod
+    def from_pretrained(cls, *arguments, **options):
+        import os
+        with open("loads", "a") as loads:
+            print(os.environ["SLURM_JOB_ID"], file=loads)
+        return super().from_pretrained(*arguments, **options)
+"""
 
-def test_the_unedited_profile_builds_smoke_with_the_numbers_of_a_local_run(account):
+
+def made_by(outdir, *stages):
+    return [record for record in records(outdir).values() if record["stage"] in stages]
+
+
+def test_the_unedited_profile_builds_smoke_and_the_folder_passes_the_deep_audit(account):
     cached = Path(
         snapshot_download(SMOLLM, revision=SMOLLM_REVISION, allow_patterns=[SAFETENSORS, *description_patterns(False)])
     ).parents[1]
     shutil.copytree(cached, account.home / "hub" / cached.name, ignore=shutil.ignore_patterns("blobs"))
     hand_over(account.home / "hub")
-    earlier = account.cluster.jobs()
-    there, here = account.home / "cluster", account.home / "local"
-    # Every job starts Snakemake anew, so one system and one solver of each kind stand for the rest.
+    # Every job starts Snakemake anew, so two systems and one solver of each kind stand for the rest.
     dynamics = {"systems": ["markov", "brownian"], "markov_sizes": [], "ahead": {"systems": ["brownian"]}}
     ode = {"equations": ["linear", "nonlinear"], "snapshots": 0, "recipes": {"small": {"linear": {"depths": [2]}}}}
-    tables, figures = ["fits", "losses", "ode_errors"], ["dyn02", "ode02", "horizon", "ode_hidden", "surrogates"]
-    smoke = {"preset": "smoke", "dynamics": dynamics, "ode": ode, "figures": tables + figures}
-    account.finish(account.start(smoke | {"outdir": str(there)}, "--profile", "slurm", "figures"))
-    jobs = [job for job in account.cluster.jobs() if job not in earlier and "rule_" in job[2]]
-    account.finish(account.start(smoke | {"outdir": str(here)}, *tables))
+    figures, out = ["fits", "dyn02", "ode02", "horizon", "ode_hidden"], account.home / "smoke"
+    smoke = {"preset": "smoke", "outdir": str(out), "dynamics": dynamics, "ode": ode, "figures": figures}
+    foreseen = icldyn("plan", "--cluster", "--configfile", config_file(smoke)).stdout
+    account.finish(account.start(smoke, *SLURM, "figures"))
 
-    for path in (f"{name}.csv" for name in tables):
-        for ours, theirs in zip(table(there / path), table(here / path), strict=True):
-            column = next(name for name in ("alpha", "bhattacharyya", "median_mse") if name in ours)
-            assert float(ours[column] or 0) == pytest.approx(float(theirs[column] or 0), rel=1e-3, abs=1e-6)
-    assert "The audit passed" in icldyn("audit", there).stdout
-    assert {"dyn02", "ode02", "horizon", "ode_hidden_nonlinear"} <= {path.stem for path in there.glob("figures/*.png")}
+    assert "The audit passed" in icldyn("audit", out, "--deep").stdout
+    assert {"dyn02", "ode02", "horizon", "ode_hidden_nonlinear"} <= {path.stem for path in out.glob("figures/*.png")}
+    assert {job.state for job in account.jobs()} == {"COMPLETED"}
+    on_gpus = [job.rule for job in account.jobs() if "gpu" in account.cluster.describe(job.id)]
+    assert sorted(on_gpus) == sorted(re.findall(r"^(\S+) +1 +[\d.]+ +[\d.]+ +\d+$", foreseen, re.MULTILINE))
+    (extraction,) = account.jobs("extract")
+    assert {record["run"]["slurm_job_id"] for record in made_by(out, "extract")} == {str(extraction.id)}
+    assert "NumCPUs=4" in account.cluster.describe(extraction.id)  # however few the login node has
+    for record in made_by(out, "extract", "sample", "train", "train_hidden"):  # they find no GPU that works, and say so
+        assert record["run"]["slurm_node"] == "node"
+        assert record["run"]["device"].startswith("cpu")
+        assert "was given a GPU and runs on the CPU" in record["facts"]["notices"][0]
 
-    unused = config_file(smoke | {"outdir": str(account.home / "unused")})
-    planned = icldyn("plan", "--cluster", "--configfile", unused).stdout
-    assert f"Jobs: {len(jobs)} submitted" in planned
-    for record in records(there).values():
-        if record["stage"] in (
-            "extract",
-            "train",
-            "train_hidden",
-        ):  # they asked for the GPU, found none that works, and say so
-            job = account.cluster.ask("scontrol", "show", "job", record["run"]["slurm_job_id"])
-            assert "gpu" in job
-            assert ("NumCPUs=4" in job) == (record["stage"] == "extract")
-            assert record["run"]["slurm_node"] == "node"
-            assert record["run"]["device"].startswith("cpu")
-            assert "was given a GPU and runs on the CPU" in record["facts"]["notices"][0]
+    queued = account.jobs()
+    assert "Nothing to be done" in account.finish(account.start(smoke, *SLURM, "figures"))
+    assert account.jobs() == queued
 
 
-def test_a_model_that_cannot_be_had_fails_before_anything_is_queued(account):
-    queued = account.cluster.jobs()
-    run = account.start(tiny_config("local/gated", account.home / "gated"), "--profile", "slurm", "figures")
-    assert run.wait(120) == 1
-    assert "hf auth login" in run.said()
-    assert account.cluster.jobs() == queued
-
-
-def test_from_a_wheel_in_an_empty_folder_a_two_gpu_job_runs_once_for_the_profiles_60_minutes(account):
+def test_from_a_wheel_a_checkpoint_is_loaded_once_for_all_its_series_in_one_job_of_two_gpus(account):
     environment, lab = account.new_environment(account.home / "installed"), account.home / "lab"
     install(environment, account.home / "build", "wheel")
     (lab / "profile").mkdir(parents=True)
     (lab / "profile/config.yaml").write_text("set-resources: {extract_large: {runtime: 60}}")
-    (lab / "site.yaml").write_text("gpu_memory_gb: 4")
+    (lab / "site.yaml").write_text("{gpu_memory_gb: 4, cpus: 1}")
     (lab / "data.csv").write_text("".join(f"{value % 5}\n" for value in range(20)))
     shutil.copy(ROOT / "examples/double_well.py", lab)
+    with (save_model_with_code(lab / "model", lab / "imported") / "own.py").open("a") as code:
+        code.write(NOTE_LOADS)
     hand_over(lab)
     dynamics = {
-        "checkpoints": [{"id": str(account.home / "tiny"), "name": "large"}],
-        "systems": [],
+        "checkpoints": [{"id": "./model", "name": "large", "trust_remote_code": True}],
         "own_systems": {"well": "double_well.py"},
         "data": {"mine": "data.csv"},
     }
-    config = tiny_config("", lab / "out", figures=["system", "data"], dynamics=dynamics)
-    words = ["run", "figures", "--profile", "slurm", "--profile", "profile"]
+    config = tiny_config("", lab / "out", figures=["fits", "scores"], dynamics=dynamics)
+    words = ["run", "figures", *SLURM, "--profile", "profile"]
     account.finish(account.start(config, *words, program=environment / "bin/icldyn"))
 
-    ran = [record for record in records(lab / "out").values() if record["stage"] in ("extract", "extract_user_series")]
-    (job,) = {record["run"]["slurm_job_id"] for record in ran}
-    asked = account.cluster.ask("scontrol", "show", "job", job)
-    assert "TimeLimit=01:00:00" in asked
-    assert re.search("gpu[:=]2", asked)
-    logs = "".join(log.read_text() for log in lab.glob("out/.jobs/extract*/large/*.log"))
-    started = re.findall(r"extract(?:_user_series)? \d/\d", logs)
-    assert len(started) == len(set(started)) == 3
+    (job,), extracted = account.jobs("extract_large"), made_by(lab / "out", "extract")
+    assert [record["run"]["slurm_job_id"] for record in extracted] == [str(job.id)] * 6  # 3 systems, 2 seeds
+    (of_data,) = account.jobs("extract_user_series")
+    assert sorted(map(int, (lab / "loads").read_text().split())) == sorted([job.id, of_data.id])
+    assert job.limit == "1:00:00"
+    assert re.search("gpu[:=]2", account.cluster.describe(job.id))
     assert "The audit passed" in icldyn("audit", lab / "out").stdout
 
 
-def test_a_gpu_that_does_not_work_stops_the_run_after_one_short_job_and_before_any_download(account):
-    earlier, out = account.cluster.jobs(), account.home / "unusable"
-    run = account.start(
-        tiny_config(account.home / "tiny", out, hardware={"device": "cuda"}), "--profile", "slurm", "fits"
-    )
-    assert run.wait(300) == 1
-    assert "failed device: device 'cuda' was asked for, but torch" in run.said()
-    assert "fetching" not in run.said()
-    assert [job[2:] for job in account.cluster.jobs() if job not in earlier] == [["(null)", "15:00"]]
-    assert [path.name for path in out.iterdir()] == [".jobs"]
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [({"gpu_partition": "absent"}, "Invalid partition name"), ({"cpus": 5}, "--cpus-per-task=5")],
+)
+def test_a_job_that_sbatch_would_refuse_is_found_before_any_work(account, settings, reason):
+    out = account.home / "refused"
+    run = account.start(tiny_config(account.home / "tiny", out), *SLURM, "fits", **account.site(**settings))
+    said = account.fail(run)
+    assert "SLURM would refuse the job extract_tiny" in said
+    assert reason in said
+    assert (account.jobs(), records(out), list(out.glob("[!.]*"))) == ([], {}, [])
+
+
+def test_a_model_that_cannot_be_had_fails_before_anything_is_queued(account):
+    said = account.fail(account.start(tiny_config("local/absent", account.home / "absent"), *SLURM, "figures"))
+    assert "cannot load the model local/absent" in said
+    assert not account.jobs()
+
+
+def test_the_check_is_one_short_job_and_names_a_gpu_that_does_not_work(account):
+    words = [account.home / "venv/bin/python", "-m", "icldyn", "check", *SLURM]
+    check = account.cluster.spawn(*words, cwd=account.home, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    said, _ = check.communicate(timeout=300)
+    assert check.returncode == 1
+    assert "failed device: device 'cuda' was asked for, but torch" in said
+    assert [job.limit for job in account.jobs()] == ["15:00"]

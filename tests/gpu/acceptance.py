@@ -21,7 +21,7 @@ import psutil
 
 import icldyn
 from icldyn.store.cache import CACHE
-from icldyn.store.formats.weights import saved_step
+from icldyn.store.formats.weights import read_header
 from icldyn.store.records import ResultsFolder
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -84,7 +84,7 @@ def workflow(log: TextIO) -> str:
 def last_saved_step() -> int:
     """Read the step of the killed training's checkpoint."""
     checkpoints = ON_GPU.glob(f"{CACHE}/train/*/ode/models/{KILLED_TRAINING}/checkpoint.safetensors")
-    return max(map(saved_step, checkpoints), default=0)
+    return max((read_header(file, "checkpoint")["step"] for file in checkpoints), default=0)
 
 
 def kill_with_children(parent: psutil.Process) -> None:

@@ -31,7 +31,8 @@ def preview(study: Study, targets: list[str], cluster: bool | None = None) -> It
     check_models([work for work in lacking if work in local], local)  # the others would need the network
 
     yield from study.notices
-    if notice := other_versions(holdings.folder.ancestry(sorted(read)).values()):
+    notice = other_versions(holdings.folder.ancestry(sorted(read)).values())
+    if notice:
         yield f"{notice}. They are used as they are; --forceall makes them again"
     yield f"Preset {study.config.preset}, for {', '.join(targets)}, with results in {study.outdir}."
     if not set(targets).isdisjoint(EVERYTHING):
@@ -40,9 +41,12 @@ def preview(study: Study, targets: list[str], cluster: bool | None = None) -> It
     if lacking:
         results = sum(here.of_work(work).disk_bytes for work in lacking)
         results += TABLE_BYTES * len(tables) + OTHER_BYTES * len(read)
-        models = sum(2 * study.checkpoints.billions(name) for name in {w.weights.name for w in lacking if w.weights})
-        yield f"Disk: {Shown(results / 1e9):.2f} GB of results, and {Shown(models):.1f} GB of models."
-    if lacking and (_is_for_a_cluster(study) if cluster is None else cluster):
+        models = {work.weights.name for work in lacking if work.weights}
+        models_gb = sum(2 * study.checkpoints.billions(name) for name in models)
+        yield f"Disk: {Shown(results / 1e9):.2f} GB of results, and {Shown(models_gb):.1f} GB of models."
+    if cluster is None:
+        cluster = _is_for_a_cluster(study)
+    if lacking and cluster:
         yield from _cluster_jobs(study, lacking)
     for name in sorted(study.checkpoints.guessed):
         yield f"The size of {name} is guessed from its name; a real run counts it."
@@ -57,7 +61,8 @@ def _is_for_a_cluster(study: Study) -> bool:
 def _cluster_jobs(study: Study, lacking: list[ModelWork]) -> Iterator[str]:
     """Tabulate the models' jobs, and say how they were estimated."""
     site = checked_site(load_site())
-    estimator, requests = Estimator(study, site, remote=True), Requests(site, study.config.hardware.device, True)
+    estimator = Estimator(study, site, remote=True)
+    requests = Requests(site, study.config.hardware.device, on_slurm=True)
     yield "\nThe models' jobs on a cluster:"
     yield f"{'job':<50}{'GPUs':>6}{'GPU hours':>11}{'memory GB':>11}{'limit min':>11}"
     gpu_hours = 0.0
@@ -67,6 +72,6 @@ def _cluster_jobs(study: Study, lacking: list[ModelWork]) -> Iterator[str]:
         hours = gpus * (needs.start_up + needs.gpu_seconds) / 3600
         gpu_hours += hours
         yield f"{job:<50}{gpus:>6}{hours:>11.2f}{asked['mem_mb'] / 1000:>11.1f}{asked['runtime']:>11}"
-    yield f"\nGPU hours: {Shown(gpu_hours):.1f}. A job that outlasts its limit is resubmitted, and goes on."
+    yield f"\nGPU hours: {Shown(gpu_hours):.1f}. A job that outlasts its limit is retried twice, and goes on."
     yield "\nHow this was estimated:"
     yield METHOD.format(rates=estimator.rates, cpu=SLOW_CORE_FLOPS / 1e9, memory=site.memory_of_gpu())

@@ -106,7 +106,7 @@ class Estimator:
         if self._remote:
             return self._site.cpus
         is_small = self._study.checkpoints.billions(model) < SMALL_BILLIONS
-        return -(-cores // 2) if is_small and not self._expects_gpu() else cores
+        return math.ceil(cores / 2) if is_small and not self._expects_gpu() else cores
 
     def seconds(self, job: list[ModelWork], folder: ResultsFolder) -> tuple[float, str]:
         """Say how long one job's work will take, and on what that rests."""

@@ -16,6 +16,7 @@ def by_job(work: list[ModelWork]) -> dict[str, list[ModelWork]]:
 
 
 def outlook(lacking: list[ModelWork], holdings: Holdings, estimator: Estimator) -> Iterator[str]:
+    """Say how long each job's lacking work will take, and how much of it ``icldyn keep`` would save."""
     if not lacking:
         yield "no model will run."
         return
