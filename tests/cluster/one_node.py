@@ -66,6 +66,8 @@ class Cluster:
             "PATH": f"{self._bin}:/usr/bin:/bin",
             "LANG": "C.UTF-8",
         }
+        # So that its jobs round as the tests' own processes do.
+        self.environment |= {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
 
     def spawn(self, *words, environment=None, **options):
         options = {"cwd": self.folder, "stdin": subprocess.DEVNULL, "text": True} | UNPRIVILEGED | options

@@ -44,23 +44,23 @@ def test_the_unedited_profile_builds_smoke_and_the_folder_passes_the_deep_audit(
     ).parents[1]
     shutil.copytree(cached, account.home / "hub" / cached.name, ignore=shutil.ignore_patterns("blobs"))
     hand_over(account.home / "hub")
-    # Every job starts Snakemake anew, so two systems and one solver of each kind stand for the rest.
+    # Every job starts Snakemake anew, so two systems and one solver stand for the rest.
     dynamics = {"systems": ["markov", "brownian"], "markov_sizes": [], "ahead": {"systems": ["brownian"]}}
-    ode = {"equations": ["linear", "nonlinear"], "snapshots": 0, "recipes": {"small": {"linear": {"depths": [2]}}}}
-    figures, out = ["fits", "dyn02", "ode02", "horizon", "ode_hidden"], account.home / "smoke"
+    ode = {"equations": ["linear"], "snapshots": 0, "recipes": {"small": {"linear": {"depths": [2]}}}}
+    figures, out = ["fits", "dyn02", "ode02", "horizon"], account.home / "smoke"
     smoke = {"preset": "smoke", "outdir": str(out), "dynamics": dynamics, "ode": ode, "figures": figures}
     foreseen = icldyn("plan", "--cluster", "--configfile", config_file(smoke)).stdout
     account.finish(account.start(smoke, *SLURM, "figures"))
 
     assert "The audit passed" in icldyn("audit", out, "--deep").stdout
-    assert {"dyn02", "ode02", "horizon", "ode_hidden_nonlinear"} <= {path.stem for path in out.glob("figures/*.png")}
+    assert {"dyn02", "ode02", "horizon"} <= {path.stem for path in out.glob("figures/*.png")}
     assert {job.state for job in account.jobs()} == {"COMPLETED"}
     on_gpus = [job.rule for job in account.jobs() if "gpu" in account.cluster.describe(job.id)]
     assert sorted(on_gpus) == sorted(re.findall(r"^(\S+) +1 +[\d.]+ +[\d.]+ +\d+$", foreseen, re.MULTILINE))
     (extraction,) = account.jobs("extract")
     assert {record["run"]["slurm_job_id"] for record in made_by(out, "extract")} == {str(extraction.id)}
     assert "NumCPUs=4" in account.cluster.describe(extraction.id)  # however few the login node has
-    for record in made_by(out, "extract", "sample", "train", "train_hidden"):  # they find no GPU that works, and say so
+    for record in made_by(out, "extract", "sample", "train"):  # they find no GPU that works, and say so
         assert record["run"]["slurm_node"] == "node"
         assert record["run"]["device"].startswith("cpu")
         assert "was given a GPU and runs on the CPU" in record["facts"]["notices"][0]

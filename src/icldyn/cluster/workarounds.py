@@ -26,14 +26,12 @@ def count_cancelled_jobs_as_failed() -> None:
     plugin.query_job_status = query_job_status
 
 
-def lift_the_cap_on_cpus(workflow: Any) -> None:
+def lift_the_cap_on_cpus(workflow: Any, all_cores: int) -> None:
     """Snakemake 9 takes ``--cores all`` for this machine's CPUs even on a cluster, and gives no job more than those.
 
     The default profile needs that option, is read before any other profile, and overrides them. Another number stays.
     """
-    from snakemake.utils import available_cpu_count
-
-    if workflow.resource_settings.cores == available_cpu_count():
+    if workflow.resource_settings.cores == all_cores:
         workflow.resource_settings.cores = None
         workflow.register_resource("_cores", sys.maxsize)
 
