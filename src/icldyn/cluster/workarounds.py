@@ -1,5 +1,6 @@
 """Ways round faults in Snakemake and its SLURM plugin. Each does no harm once its fault is gone."""
 
+import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
@@ -13,13 +14,16 @@ def count_cancelled_jobs_as_failed() -> None:
     """The SLURM plugin 2.8 would wait for ever for a job that is PREEMPTED and not requeued, or CANCELLED by 1000."""
     import snakemake_executor_plugin_slurm as plugin
 
-    if not (query := getattr(plugin, "query_job_status", None)):
+    query = getattr(plugin, "query_job_status", None)
+    if not query:
         return
 
     async def query_job_status(*arguments: Any) -> Any:
         states, seconds = await query(*arguments)
-        ended = ("PREEMPTED", "CANCELLED")
-        return states and {job: "CANCELLED" if s.startswith(ended) else s for job, s in states.items()}, seconds
+        for job, state in (states or {}).items():
+            if state.startswith(("PREEMPTED", "CANCELLED")):
+                states[job] = "CANCELLED"
+        return states, seconds
 
     plugin.query_job_status = query_job_status
 
@@ -45,6 +49,16 @@ def rerun_jobs_with_unsound_metadata(persistence_class: Any, is_ours: Callable[[
 
     persistence_class.has_metadata = has_metadata_or_is_unsound
     persistence_class.input_changed = input_changed_or_is_unsound
+
+
+def lift_the_cap_on_cpus(workflow: Any, all_cores: int) -> None:
+    """Snakemake 9 takes ``--cores all`` for this machine's CPUs even on a cluster, and gives no job more than those.
+
+    The default profile needs that option, is read before any other profile, and overrides them. Another number stays.
+    """
+    if workflow.resource_settings.cores == all_cores:
+        workflow.resource_settings.cores = None
+        workflow.register_resource("_cores", sys.maxsize)
 
 
 def lift_the_idle_rate_limit(scheduler: Any) -> None:

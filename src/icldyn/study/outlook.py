@@ -16,6 +16,7 @@ def by_job(work: list[ModelWork]) -> dict[str, list[ModelWork]]:
 
 
 def outlook(lacking: list[ModelWork], holdings: Holdings, estimator: Estimator) -> Iterator[str]:
+    """Say how long each job's lacking work will take, and how much of it ``icldyn keep`` would save."""
     if not lacking:
         yield "no model will run."
         return
@@ -25,7 +26,8 @@ def outlook(lacking: list[ModelWork], holdings: Holdings, estimator: Estimator) 
         amount = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{max(seconds / 60, 0.1):.1f} minutes"
         lines.append(f"  {job} × {len(work)}: about {amount}, {basis}")
     yield "\n".join(lines)
-    if keepable := sum(map(holdings.could_keep, lacking)):
+    keepable = sum(map(holdings.could_keep, lacking))
+    if keepable:
         yield (
             f"{keepable} of those extractions and trainings exist, made by other code. If the change cannot alter "
             f"them, stop and run: icldyn keep {shlex.quote(str(holdings.folder.outdir))}"
