@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from snakemake.persistence import PersistenceBase
-from snakemake.utils import min_version
+from snakemake.utils import available_cpu_count, min_version
 
-from icldyn.cluster import workarounds
+from icldyn import workarounds
 from icldyn.cluster.resources import cluster
 from icldyn.config.load import load_workflow_config
 from icldyn.messages import plain_errors, say
-from icldyn.store.workflow_run import WorkflowRun, refuse_unusable_folder
+from icldyn.store.workflow_run import Claim, WorkflowRun, refuse_unusable_folder
 from icldyn.study.checks import check_sweeps
 from icldyn.study.model_work import Holdings
 from icldyn.study.products import TARGETS
@@ -19,14 +19,18 @@ from icldyn.study.summary import STOPPED, closing_lines
 
 min_version("9.20")
 
+# A cluster's job reads this file again. Only the main process prepares the run, and only a real run downloads.
+IS_MAIN = workflow.is_main_process
+IS_REAL = IS_MAIN and not workflow.output_settings.dryrun
+
 with plain_errors():
     # Validates `config` over the defaults and the preset.
     configuration = load_workflow_config(config, workflow)
     OUT = Path(configuration.outdir).expanduser()
-    if workflow.is_main_process:
+    if IS_MAIN:
         refuse_unusable_folder(OUT)
-        if not workflow.output_settings.dryrun:
-            download_what_the_study_reads(configuration)
+    if IS_REAL:
+        download_what_the_study_reads(configuration)
 
     # What the configuration asks for: the runs, their files, and the settings of each rule.
     study = Study(configuration)
@@ -34,15 +38,21 @@ with plain_errors():
 
     # What the results folder already holds of the models' work. It decides only what is checked, fetched and timed.
     holdings = Holdings(study)
+    if IS_REAL:
+        check_sweeps(holdings)
 
     # What Snakemake cannot see: lost notes, a job left by a killed run, and an edit while a job waits.
     RUN = WorkflowRun(OUT)
-    if workflow.is_main_process:
-        if not workflow.output_settings.dryrun:
-            check_sweeps(list(holdings.work.values()), holdings)
+    if IS_MAIN:
         RUN.settle(study.description(), study.files, study.modules(), study.users_code())
-        workarounds.rerun_jobs_with_unsound_metadata(PersistenceBase, RUN.is_configured)
         say(f"preset {configuration.preset}, results in {OUT}", *study.notices)
+    else:
+        Claim(RUN.stamp).renew()  # a leftover job stops here, before Snakemake deletes its outputs
+
+if IS_MAIN:
+    workarounds.rerun_jobs_with_unsound_metadata(PersistenceBase, RUN.is_configured)
+if IS_MAIN and cluster():
+    workarounds.lift_the_cap_on_cpus(workflow, available_cpu_count())
 
 
 include: "rules/common.smk"

@@ -63,7 +63,7 @@ def weights_of_forecaster(wildcards):
 
 def resources_for(needs):
     """Turn what a job needs into its resources. A job that a cluster has started already has them."""
-    return requests.for_rule(needs) if workflow.is_main_process else {}
+    return requests.for_rule(needs) if IS_MAIN else {}
 
 
 def data_file(wildcards):

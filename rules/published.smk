@@ -23,7 +23,7 @@ rule import_published:
 
 
 # One of our checkpoints reads one of the authors' series.
-use rule extract as extract_replay with:
+use rule extract as extract_published with:
     input:
         stamp=RUN.stamp,
         weights=OUT / FETCHED,

@@ -85,7 +85,7 @@ def unavailable(name: str, revision: str | None, error: Exception) -> InputError
         return InputError(
             f"cannot load the model {model}: it is not in {_cache_folder()}, and downloads are off. Check the id or "
             "folder, and unset HF_HUB_OFFLINE. A job of the workflow never downloads: it needs the same HF_HOME as "
-            "the run, and deleting OUTDIR/.jobs/fetched/MODEL has the next run fetch the model again"
+            "the run, and `hf download` fetches a model again that has been deleted from there"
         )
     if any(_status(each) in REFUSALS for each in causes):
         return InputError(

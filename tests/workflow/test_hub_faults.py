@@ -82,6 +82,6 @@ def test_offline_a_model_that_is_not_at_hand_says_so_and_how_to_fetch_it(hub, do
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     said = refusal(download)
     assert f"it is not in {tmp_path / 'hub'}, and downloads are off" in said
-    assert "deleting OUTDIR/.jobs/fetched/MODEL" in said
+    assert "`hf download` fetches a model again" in said
     assert "gated" not in said
     assert not hub.requests

@@ -20,12 +20,12 @@ from icldyn import InputError
 from icldyn.cli.preview import preview
 from icldyn.cluster import checks, site, slurm
 from icldyn.cluster.resources import SLURM_NAMES, Requests, sbatch_options
-from icldyn.cluster.workarounds import count_cancelled_jobs_as_failed, lift_the_idle_rate_limit
 from icldyn.config.load import load_config
 from icldyn.store.records import ResultsFolder
 from icldyn.store.workflow_run import Claim, WorkflowRun
 from icldyn.study.estimates import SHORT_WORK, Estimator
 from icldyn.study.study import Study
+from icldyn.workarounds import count_cancelled_jobs_as_failed, lift_the_idle_rate_limit
 
 PARTITIONS = """\
 PartitionName=short AllowQos=ALL Default=YES QoS=N/A DefaultTime=NONE MaxTime=04:00:00

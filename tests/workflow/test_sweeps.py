@@ -4,8 +4,8 @@ from support import family_tokenizer, save_tiny_model, snakemake, tiny_config, t
 from icldyn import InputError
 from icldyn.config.load import load_config
 from icldyn.store.runs import Run
-from icldyn.study.checks import check_models
-from icldyn.study.model_work import all_model_work
+from icldyn.study.checks import check_models, check_sweeps
+from icldyn.study.model_work import Holdings
 from icldyn.study.study import Study
 
 
@@ -76,8 +76,9 @@ def study(tmp_path, entry, **dynamics):
 
 
 def check(study):
-    work = list(all_model_work(study))
-    check_models(work, work)
+    holdings = Holdings(study)
+    check_sweeps(holdings)
+    check_models(list(holdings.work.values()))
 
 
 def test_a_sweep_of_sizes_has_its_own_figures_and_a_length_that_all_its_members_hold(tmp_path):

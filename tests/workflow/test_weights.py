@@ -105,9 +105,9 @@ def prepare(tmp_path, *checkpoints):
     download_what_the_study_reads(load_config(config_of(tmp_path, *checkpoints)))
     prepared = study(tmp_path, *checkpoints)
     work = list(all_model_work(prepared))
-    check_models(work, work)
+    check_models(work)
     for name in prepared.weights:
-        work_of("fetch_weights")(download_of(name, prepared, work, Holdings(prepared)))
+        work_of("fetch_weights")(download_of(name, prepared, Holdings(prepared)))
     return prepared
 
 
@@ -168,7 +168,7 @@ def test_a_copy_of_the_results_is_redrawn_with_no_weights_and_fetches_them_for_n
 
     assert run_there("dyn04", temperature=0.5).keys() == {"score", "figure"}
     assert not fetched_weights(hub)
-    assert run_there("fits", "--no-hooks", seeds=[0, 1])["extract"] == {"pdfs/b/markov4-seed1.h5"}  # as under `module`
+    assert run_there("fits", seeds=[0, 1])["extract"] == {"pdfs/b/markov4-seed1.h5"}
     shutil.rmtree(tmp_path / "hub")
     assert len(run_there("fits", "--forcerun", "extract", seeds=[0, 1])["extract"]) == 2
 

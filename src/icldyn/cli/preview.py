@@ -27,8 +27,7 @@ def preview(study: Study, targets: list[str], cluster: bool | None = None) -> It
     read = {path for table in tables for path in table.inputs}
     holdings, here = Holdings(study), Estimator(study, load_site(), remote=False)
     lacking = list(filter(holdings.lacks, work_behind(study, read)))
-    local = [work for work in here.work.values() if work.weights and not work.weights.repositories]
-    check_models([work for work in lacking if work in local], local)  # the others would need the network
+    check_models([work for work in lacking if work.weights and not work.weights.repositories])  # with no network
 
     yield from study.notices
     notice = other_versions(holdings.folder.ancestry(sorted(read)).values())

@@ -26,8 +26,9 @@ def check_models(lacking: list[ModelWork]) -> None:
         raise InputError("\n".join(problems.values()))
 
 
-def check_sweeps(all_work: list[ModelWork], holdings: Holdings) -> None:
+def check_sweeps(holdings: Holdings) -> None:
     """Stop if the members of a sweep that has work to do would read different prompts. No single job can see that."""
+    all_work = holdings.work.values()
     sweeps = {work.weights.sweep for work in all_work if work.weights and work.weights.sweep and holdings.lacks(work)}
     formats = defaultdict(set)
     for work in all_work:
