@@ -41,13 +41,13 @@ with plain_errors():
     if IS_REAL:
         check_sweeps(holdings)
 
-    # What Snakemake cannot see: lost notes, a job left by a killed run, and an edit while a job waits.
+    # What Snakemake cannot see: lost metadata, a job left by a killed run, and an edit while a job waits.
     RUN = WorkflowRun(OUT)
     if IS_MAIN:
-        RUN.settle(study.description(), study.files, study.modules(), study.users_code())
+        RUN.prepare(study.description(), study.files, study.modules(), study.users_code())
         say(f"preset {configuration.preset}, results in {OUT}", *study.notices)
     else:
-        Claim(RUN.stamp).renew()  # a leftover job stops here, before Snakemake deletes its outputs
+        Claim(RUN.stamp).confirm()  # a leftover job stops here, before Snakemake deletes its outputs
 
 if IS_MAIN:
     workarounds.rerun_jobs_with_unsound_metadata(PersistenceBase, RUN.is_configured)

@@ -139,4 +139,4 @@ for target, paths in study.forecaster_targets().items():
         name:
             target
         input:
-            in_results(paths),
+            lambda w, paths=paths: RUN.inputs_of_target(paths),

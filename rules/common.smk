@@ -2,7 +2,7 @@
 #
 # Snakemake reruns a job when its params change. So each rule has its `settings`, and in `code` a hash of its script
 # and of all that the script imports. A param that is an object, such as `weights` or `users_code`, is not compared: it
-# says where something lies or how to run it, and changes no number.
+# says where something lies, or on which device to run it.
 
 import re
 from types import SimpleNamespace

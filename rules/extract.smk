@@ -89,8 +89,8 @@ rule extract_joint:
         "../workflow/scripts/extract_joint.py"
 
 
-# On a cluster each checkpoint is one job, so that it is loaded once. These rules name their files, and so go before
-# `extract` and `sample`. Elsewhere, extract_<model> is a target.
+# On a cluster each checkpoint is one job, so that it is loaded once. These rules have no wildcards, so Snakemake
+# prefers them to `extract` and `sample`. Elsewhere, extract_<model> is a target.
 for model, runs in dynamics.by_model().items():
     sampled = [run for run in runs if run.paths]
     if not cluster():
@@ -100,7 +100,7 @@ for model, runs in dynamics.by_model().items():
             name:
                 f"extract_{model}"
             input:
-                in_results(run.pdfs for run in runs),
+                lambda w, runs=runs: RUN.inputs_of_target([run.pdfs for run in runs]),
 
         continue
 

@@ -33,7 +33,8 @@ def rerun_jobs_with_unsound_metadata(persistence_class: Any, is_ours: Callable[[
 
     It compares no params if one output lacks metadata, as a new seed or snapshot does. And it notes a failed job's
     params as if the job had succeeded. So a job of ours, as ``is_ours`` tells from its outputs, runs if it lacks
-    an output or its metadata. That also makes a deleted intermediate file again.
+    an output or its metadata. That also makes a deleted intermediate file again. Snakemake gives the reason as
+    changed inputs.
     """
     has_metadata, input_changed = persistence_class.has_metadata, persistence_class.input_changed
 

@@ -227,7 +227,7 @@ def test_what_the_check_measured_sizes_the_jobs(asked):
 def test_setting_the_clock_stops_no_job_and_a_later_run_still_takes_over(tmp_path, monkeypatch):
     def claim_of_new_run():
         run = WorkflowRun(tmp_path / "out", tmp_path / "notes")
-        run.settle({"config": {}}, {}, [], {})
+        run.prepare({"config": {}}, {}, [], {})
         run.begin([])
         return Claim(run.stamp)
 
@@ -235,10 +235,10 @@ def test_setting_the_clock_stops_no_job_and_a_later_run_still_takes_over(tmp_pat
     first, now = claim_of_new_run(), time.time_ns()
     for hours in (1, -1):
         monkeypatch.setattr(time, "time_ns", lambda hours=hours: now + hours * 3600 * 10**9)
-        first.renew()
+        first.confirm()
     claim_of_new_run()
     with pytest.raises(InputError, match="a later run has taken over"):
-        first.renew()
+        first.confirm()
 
 
 @pytest.fixture

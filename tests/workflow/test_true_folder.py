@@ -20,6 +20,7 @@ from icldyn.audit.tidy import Tidying
 from icldyn.audit.why import as_text, why
 from icldyn.config.load import merge
 from icldyn.store.atomic import write_text
+from icldyn.store.cache import Cache
 from icldyn.store.hashes import hash_file
 from icldyn.store.job import Job
 from icldyn.store.lock import lock
@@ -272,7 +273,7 @@ def test_a_killed_training_goes_on_from_its_checkpoint_and_other_settings_do_not
 def begin_run(folder):
     """Begin a run whose only file is number.txt."""
     run = WorkflowRun(folder / "out", folder / "notes")
-    run.settle({"config": {}, "runs": []}, {"number.txt": {"value": 1}}, [], {})
+    run.prepare({"config": {}, "runs": []}, {"number.txt": {"value": 1}}, [], {})
     run.begin(["number.txt"])
     return run
 
@@ -294,6 +295,34 @@ def test_a_job_that_reads_an_edited_configuration_stops(tmp_path):
     run, number = begin_run(tmp_path), tmp_path / "out/number.txt"
     with pytest.raises(InputError, match=r"the settings of number\.txt changed after the run began"):
         Job(run.stamp, run.code("simulate")).make(pytest.fail, reads=[], writes=[str(number)], settings={"value": 2})
+
+
+def write_value(file, value):
+    write_text(file, str(value))
+
+
+def test_a_cache_entry_that_another_job_replaces_as_it_is_linked_is_computed_again(tmp_path, monkeypatch):
+    run, number, usual = begin_run(tmp_path), tmp_path / "out/number.txt", Cache.find
+
+    def find_and_replace(cache, *key):
+        entry = usual(cache, *key)
+        if entry:
+            write_text(entry.files[0], "another job's")
+        return entry
+
+    monkeypatch.setattr(Cache, "find", find_and_replace)
+    for _ in range(2):
+        Job(run.stamp, run.code("simulate")).make(write_value, reads=[], writes=[str(number)], settings={"value": 1})
+    assert number.read_text() == "1"
+
+
+def test_a_job_stops_at_an_input_with_other_settings_than_the_runs(tmp_path):
+    run, number = begin_run(tmp_path), str(tmp_path / "out/number.txt")
+    Job(run.stamp, run.code("simulate")).make(write_value, reads=[], writes=[number], settings={"value": 1})
+    run.prepare({"config": {}, "runs": []}, {"number.txt": {"value": 2}, "twice.txt": {}}, [], {})
+    twice = str(tmp_path / "out/twice.txt")
+    with pytest.raises(InputError, match=r"number\.txt was made with other settings"):
+        Job(run.stamp, run.code("simulate")).make(pytest.fail, reads=[number], writes=[twice], settings={})
 
 
 def test_a_change_to_what_a_users_code_reads_is_seen_each_time(project):

@@ -45,7 +45,7 @@ class RunNeeds:
     swept: bool = False  # also the systems whose parameter is swept
     variants: bool = False  # also the further formats and digits of a list, and the view alone
     views: bool = False  # also the view alone
-    further: tuple[str, ...] = ()  # the stages in a run's ``further`` whose files it reads
+    extra_stages: tuple[str, ...] = ()  # those of a run's extra stages whose files it reads
     having: tuple[str, ...] = ()  # fields of a run that must be set
     hint: str = ""  # what a configuration needs for there to be such runs
     baseline: str | None = None  # one that must have been run

@@ -47,7 +47,7 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
         run = WorkflowRun(out, Path(notes))
         run.lock()
         about = {"config": {"command": COMMAND, **dynamics}, "runs": []}
-        run.settle(about, study.files, study.modules(), study.users_code())
+        run.prepare(about, study.files, study.modules(), study.users_code())
         run.begin(study.files)
         _predict_and_score(run, study)
         _tabulate_and_draw(run, study)

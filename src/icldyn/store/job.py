@@ -40,7 +40,7 @@ def job_of(snakemake: Any) -> Iterator["Job"]:
 
 @contextmanager
 def _offline() -> Iterator[None]:
-    """Keep the hub's client off the network. The rule fetch_weights does all downloads, since a node may have none."""
+    """Keep the hub's client off the network. The rule fetch_weights downloads the models, since a node may have none."""
     added = {name: "1" for name in ("HF_HUB_OFFLINE", "HF_HUB_DISABLE_PROGRESS_BARS") if name not in os.environ}
     os.environ.update(added)
     try:
@@ -53,7 +53,7 @@ def _offline() -> Iterator[None]:
 class Job:
     def __init__(self, stamp: str | Path, code: dict[str, Any]) -> None:
         self._claim = Claim(stamp)
-        self._claim.renew()
+        self._claim.confirm()
         self.outdir = self._claim.outdir
         self._stage, self._code = code["stage"], code_hashes(code["modules"])
         self._folder, self._cache = ResultsFolder(self.outdir), Cache(self.outdir)
@@ -94,7 +94,10 @@ class Job:
         }
 
         entry = self._cache.find(self._stage, key)
-        if not entry or self._is_forced(outputs[0], entry.record) or outdated_by(entry.record, users_code):
+        if entry and (self._is_forced(outputs[0], entry.record) or outdated_by(entry.record, users_code)):
+            entry = None
+        is_placed = entry is not None and self._place(entry, about, outputs)
+        if not is_placed:
             log.log(logging.INFO if model_work(settings) else logging.DEBUG, "computing %s", outputs[0])
             arguments = [*_mapped(reads, Path), *_mapped(writes, lambda file: workspace / self._name(file))]
             files = [workspace / name for name in outputs]
@@ -102,9 +105,7 @@ class Job:
             entry = Entry(about | {"outputs": dict(zip(outputs, map(hash_file, files), strict=True))} | outcome, files)
             if cached:
                 self._cache.add(entry)
-
-        self._claim.renew()
-        self._place(entry, entry.record | about, outputs)
+            self._place(entry, about, outputs)
         shutil.rmtree(workspace, ignore_errors=True)
 
     def _name(self, file: str) -> str:
@@ -124,13 +125,15 @@ class Job:
         return InputError(f"the code of the stage {self._stage} changed after the run began; run the workflow again")
 
     def _checked_maker(self, file: str) -> Record:
-        """The record of an input, which must be as that record says."""
+        """The record of an input, which must be as that record says, and have this run's settings."""
         name = self._name(file)
         maker = self._folder.maker(name)
         if not maker:
             raise InputError(f"{file} has no sound record of how it was made. Delete it, and run again")
         if not self._folder.matches(name, maker["outputs"][name]):
             raise InputError(f"{file} was edited or damaged after it was made. Move it away, and run again")
+        if self._claim.manifest["settings"].get(path_of(maker)) != maker["settings"]:
+            raise InputError(f"{file} was made with other settings than this run's. Delete it, and run again")
         return maker
 
     def _is_forced(self, output: str, record: Record) -> bool:
@@ -140,24 +143,35 @@ class Job:
 
     def _computed(self, work: Callable[[], Facts | None], users_code: UsersCode | None) -> Record:
         """Do the work, and give the parts of its record that say what it found and where it ran."""
-        reread_code()  # the work imports modules as it goes
-        if changed_modules(self._code):
-            raise self._code_changed()
+        self._refuse_edited_code()
         began = time.monotonic()
         with recording(users_code) as watched:
             facts = work() or {}
+        self._refuse_edited_code()  # the work imports modules as it goes
         run = describe_run(time.monotonic() - began, facts.pop("device", "cpu"))
         return {"facts": facts | watched, "run": run | {"started": self._claim.manifest["started"]}}
 
-    def _place(self, entry: Entry, record: Record, outputs: list[str]) -> None:
-        """Link the files under these names, which may be new: renaming a checkpoint changes no key."""
+    def _refuse_edited_code(self) -> None:
+        reread_code()
+        if changed_modules(self._code):
+            raise self._code_changed()
+
+    def _place(self, entry: Entry, about: Record, outputs: list[str]) -> bool:
+        """Link the files under these names, which may be new: renaming a checkpoint changes no key.
+
+        Returns whether they are those of the record. Another job may have replaced a cache entry since it was found.
+        """
+        self._claim.confirm()
         before = self._folder.find(outputs[0])
         for name, sha256 in before["outputs"].items() if before else ():
             if name not in outputs and self._folder.matches(name, sha256):  # it would be left with no record
                 (self.outdir / name).unlink()
-        self._folder.write_record(record | {"outputs": dict(zip(outputs, record["outputs"].values(), strict=True))})
-        for file, name in zip(entry.files, outputs, strict=True):
-            link(file, self.outdir / name)
+        hashes = dict(zip(outputs, entry.record["outputs"].values(), strict=True))
+        self._folder.write_record(entry.record | about | {"outputs": hashes})
+        placed = [self.outdir / name for name in outputs]
+        for source, target in zip(entry.files, placed, strict=True):
+            link(source, target)
+        return Entry(entry.record, placed).is_intact()
 
 
 def _flat(files: Files) -> list[str]:

@@ -50,7 +50,7 @@ class Run:
     variables: int = 1
     view: View = "joint"
     scaling: str = "whole range"  # or past
-    further: dict[str, str] = field(default_factory=dict)  # the files of stages that have no field above, by stage
+    extra_stages: dict[str, str] = field(default_factory=dict)  # the files of stages that have no field above, by stage
 
     @property
     def numbers(self) -> int:

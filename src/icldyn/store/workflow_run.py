@@ -69,7 +69,7 @@ class WorkflowRun:
         names = [script_module(stage), *modules]
         return {"stage": stage, "modules": names, "version": code_version(names)[:16]}
 
-    def settle(
+    def prepare(
         self, about: Record, files: dict[str, Settings], modules: list[str], users_code: dict[str, UsersCode]
     ) -> None:
         """In Snakemake's main process, fix the manifest that this run's jobs are held to. It changes no result.
@@ -139,7 +139,7 @@ class WorkflowRun:
         self._manifest["requested"] = [path for path in requested if path in named]
         self._manifest["forced"] = list(forced)
         self._write_draft()
-        Claim(self.stamp).renew()
+        Claim(self.stamp).confirm()
 
     def names(self, files: Iterable[str]) -> list[str]:
         """Name the files of the results among these as records do: from the results folder."""
@@ -164,7 +164,7 @@ class Claim:
             raise InputError("the run that started this job has ended, or did not pass on its environment") from None
         self.outdir, self.manifest = Path(draft["outdir"]), draft["manifest"]
 
-    def renew(self) -> None:
+    def confirm(self) -> None:
         """Stop if a later run has taken over. The first to call this in a run writes the manifest."""
         started, last = self.manifest["started"], _last_writer(self.outdir / JOBS)
         if last > started:

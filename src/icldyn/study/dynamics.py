@@ -41,7 +41,7 @@ class DynamicsStudy:
         with_files = [self._with_files(run) for run in runs]
         self._surrogates = dict(_surrogates(with_files))
         fitted = {run.pdfs: path for path, each in self._surrogates.items() for run in each.scored}
-        self.runs = [replace(run, surrogates=fitted.get(run.pdfs, "")) for run in with_files]
+        self.runs = [self._with_extra_stages(replace(run, surrogates=fitted.get(run.pdfs, ""))) for run in with_files]
         self._by_name = defaultdict[str, list[StudyRun]](list)
         for run in self.runs:
             self._by_name[run.label if run.origin else run.stem].append(run)
@@ -52,7 +52,6 @@ class DynamicsStudy:
         own = f"{run.model}/{run.label}{run.reading_mark}.h5"
         run = replace(run, series=f"series/{series}", pdfs=f"pdfs/{own}", losses=f"losses/{own}")
         run = replace(run, temperature=settings.temperature)
-        run = replace(run, further={stage: f"{stage}/{own}" for stage in self.further(run)})
         if run.is_ours:
             tolerance = self._tolerance(run)
             run = replace(run, tolerance=tolerance, refinement="full" if tolerance == 0 else settings.refinement)
@@ -73,6 +72,10 @@ class DynamicsStudy:
         if run.variables == 2 and not run.deterministic and run.seed == settings.seeds[0]:
             run = replace(run, joint=f"joint/{own}")
         return run
+
+    def _with_extra_stages(self, run: StudyRun) -> StudyRun:
+        name = run.pdfs.removeprefix("pdfs/")
+        return replace(run, extra_stages={stage: f"{stage}/{name}" for stage in self.extra_stages(run)})
 
     def _tolerance(self, run: StudyRun) -> float | None:
         """A chain is always fully refined. The authors' refinement, by neighbours, has no tolerance."""
@@ -110,8 +113,8 @@ class DynamicsStudy:
                 yield run.joint, self.joint_extraction(run)
             if run.dimension:
                 yield run.dimension, self.dimension(run)
-            for stage, settings in self.further(run).items():
-                yield run.further[stage], settings
+            for stage, settings in self.extra_stages(run).items():
+                yield run.extra_stages[stage], settings
         for path, surrogates in self._surrogates.items():
             yield path, surrogates.settings
         yield from self.imported().items()
@@ -206,7 +209,7 @@ class DynamicsStudy:
     def law_ahead(self, run: StudyRun) -> Settings:
         return self._horizon(run) | {"system": run.system, "parameters": run.parameters}
 
-    def further(self, run: StudyRun) -> dict[str, Settings]:
+    def extra_stages(self, run: StudyRun) -> dict[str, Settings]:
         """The settings of the stages that are added as CONTRIBUTING.md shows, by stage.
 
         Each gives this run one more file, ``<stage>/<model>/<label>.h5``.

@@ -56,7 +56,7 @@ def _files_and_forecasters(shown: list[dict[str, Any]]) -> tuple[list[str], set[
                 paths += fields[kind].values()
             else:
                 paths.append(fields[kind])
-        paths += fields.get("further", {}).values()
+        paths += fields.get("extra_stages", {}).values()
     return [path for path in paths if path], forecasters
 
 
@@ -74,7 +74,7 @@ def _suitable(needs: RunNeeds, runs: list[StudyRun]) -> list[StudyRun]:
         and (run.origin in replayed if needs.scope == "replay" else not run.replayed)
         and needs.accepts_sweeps_of(run)
         and all(getattr(run, name) for name in needs.having)
-        and all(name in run.further for name in needs.further)
+        and all(name in run.extra_stages for name in needs.extra_stages)
         and (needs.scope != "own" or run.system not in PAPER_SYSTEMS)
     ]
     if needs.scope == "several" and len({run.model for run in suitable}) < 2:
@@ -104,7 +104,7 @@ def _suffix(scope: str, run: StudyRun, first_model: str | None) -> str:
 
 def _fields_used(run: StudyRun, needs: RunNeeds) -> dict[str, Any]:
     """A run's fields without what the product does not read, so that a change there does not redraw it."""
-    fields = run.stored_fields() | {"further": {name: run.further[name] for name in needs.further}}
+    fields = run.stored_fields() | {"extra_stages": {name: run.extra_stages[name] for name in needs.extra_stages}}
     unused = STORED.difference(needs.uses)
     fields = {name: value for name, value in fields.items() if value not in ("", {}) and name not in unused}
     if "baselines" in unused and "baseline_losses" in needs.uses and run.baselines:
