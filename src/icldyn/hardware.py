@@ -69,7 +69,10 @@ def describe(device: torch.device) -> str:
     """The device in words, for records and benchmarks."""
     if device.type == "cuda":
         return f"cuda: {torch.cuda.get_device_name(device)}"
+    return f"cpu: {processor_name()}, {torch.get_num_threads()} threads"
+
+
+def processor_name() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    name = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())
-    return f"cpu: {name}, {torch.get_num_threads()} threads"
+    return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())

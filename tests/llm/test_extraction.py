@@ -115,14 +115,8 @@ def test_a_chain_is_read_by_a_restricted_softmax(model):
     ("family", "changes", "fast"),
     [
         *((family, {}, True) for family in ("qwen2", "qwen3", "phi3", "gpt2", "gpt_neox", "olmo2", "mistral")),
-        ("gemma2", {"attn_logit_softcapping": None, "final_logit_softcapping": 1.0}, True),
-        ("gemma2", {"attn_logit_softcapping": 0.05}, False),
-        ("mistral", {"sliding_window": 16}, False),
-        ("granite", {"logits_scaling": 4.0}, False),
         ("bloom", {}, False),
         ("mamba", {}, False),
-        ("mistral", {"sliding_window": 8}, False),
-        ("gemma3_text", {"sliding_window": 8}, False),
         ("openai-gpt", {}, False),
         ("rwkv", {}, False),
     ],
@@ -179,7 +173,7 @@ def test_running_out_of_gpu_memory_halves_the_chunk_and_goes_on(model, monkeypat
     expected, attend = extract_pdfs(model, CODES // 10, 3, 0.0).probabilities(), attention.TreePass.attend
 
     def small_memory(self, layer, query, *rest):
-        if layer == 1 and query.shape[2] > 20:  # after the first layer has already written its keys
+        if layer.index == 1 and query.shape[2] > 20:  # after the first layer has already written its keys
             raise torch.OutOfMemoryError
         return attend(self, layer, query, *rest)
 
@@ -193,7 +187,7 @@ def test_the_chunk_is_fitted_to_the_free_memory(model, monkeypatch):
     for free in (1e5, 4e6, 1e12):
         monkeypatch.setattr(batched, "free_bytes", lambda _, free=free: int(free))
         sizes.append(batched.fit_chunk(model, 100, kernels.attend_on_cpu))
-    assert 16 == sizes[0] < sizes[1] < sizes[2] == 800
+    assert 16 == sizes[0] < sizes[1] < sizes[2] == 1024
 
 
 @pytest.mark.parametrize(("dtype", "gap"), [("float32", 1e-6), ("bfloat16", 0.02), ("float16", 0.003)])

@@ -3,6 +3,8 @@
 CUDA's fused kernel cannot run without a GPU. A stand-in keeps to its rules, as torch's ``kernel_forward.h`` has them.
 """
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -11,7 +13,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 
 from icldyn import extract_pdfs, load_model
 from icldyn.llm import batched, selfcheck
-from icldyn.llm.attention import KeyValueStore, TreePass, _dot_products
+from icldyn.llm.attention import KeyValueStore, LayerAttention, TreePass, _dot_products, merge
 from icldyn.llm.kernels import attend_by_products, attend_fused, attend_on_cpu, kernels_for
 
 CODES = np.random.default_rng(1).integers(100, size=70)
@@ -55,13 +57,15 @@ def fused(monkeypatch):
 def errors(kernel, dtype, masking, device="cpu"):
     """Of the output, relative, and of the log-sum-exp, at scores near 100."""
     torch.manual_seed(0)
-    tokens, first_hidden = {"none": (37, 203), "bias": (37, 100), "causal": (203, 1)}[masking]
+    tokens, first_hidden = {"none": (37, 203), "bias": (37, 100), "window": (37, 150), "causal": (203, 1)}[masking]
     query, keys = ((torch.randn(2, *shape, 64) + 3.5).to(dtype) for shape in ((3, tokens), (203,)))
     values = torch.randn(2, 203, 64).to(dtype)
     bias = torch.full((tokens, 203), -torch.inf, dtype=dtype).triu(first_hidden)
+    if masking == "window":  # it hides whole tiles at the start too
+        bias += torch.full_like(bias, -torch.inf).tril(130)
     scores = torch.einsum("hgtw,hlw->hgtl", query.double(), keys.double()) / 8 + bias
     expected = torch.einsum("hgtl,hlw->hgtw", scores.softmax(-1), values.double())
-    mask = {"none": None, "bias": bias.to(device), "causal": "causal"}[masking]
+    mask = {"none": None, "bias": bias.to(device), "window": bias.to(device), "causal": "causal"}[masking]
     output, score = kernel(query.to(device), keys.to(device), values.to(device), mask, 1 / 8)
     assert (output.dtype, score.dtype) == (dtype, torch.float32)
     return float((output.cpu() - expected).norm() / expected.norm()), float(
@@ -69,7 +73,7 @@ def errors(kernel, dtype, masking, device="cpu"):
     )
 
 
-@pytest.mark.parametrize("masking", ["none", "bias", "causal"])
+@pytest.mark.parametrize("masking", ["none", "bias", "window", "causal"])
 @pytest.mark.parametrize(("dtype", "gap"), [(torch.bfloat16, 3e-3), (torch.float16, 4e-4), (torch.float32, 1e-4)])
 @pytest.mark.parametrize(
     ("kernel", "device"),
@@ -166,12 +170,10 @@ def test_large_logits_in_half_precision_are_no_fault(tiny_folder):
     assert model.notices == []
 
 
-@pytest.mark.parametrize(
-    ("family", "limit"),
-    [*(("gpt2", {"max_position_embeddings": size}) for size in (7, 40)), ("mistral", {"sliding_window": 30})],
-)
-def test_the_self_check_stays_within_a_models_context_and_window(tmp_path, family, limit):
-    extract_pdfs(model := load_model(save_tiny_model(tmp_path, family, **limit), "cpu"), [84, 20])
+@pytest.mark.parametrize("size", [7, 40])
+def test_the_self_check_stays_within_a_models_context(tmp_path, size):
+    model = load_model(save_tiny_model(tmp_path, "gpt2", max_position_embeddings=size), "cpu")
+    extract_pdfs(model, [84, 20])
     assert model.notices == []
 
 
@@ -205,13 +207,13 @@ def test_a_trunk_and_a_branch_pass_off_the_cpu(kernel):
         query, key = (
             torch.empty(shape, dtype=torch.bfloat16, device="meta") for shape in ((2, 3, 20, 64), (2, 20, 64))
         )
-    # Outside the mode, so that ``seen``, which the host reads, keeps its numbers.
     with pytest.raises(RuntimeError, match="device"):
         key + torch.empty(64)
-    seen = torch.arange(11, 31)
-    for tree_pass in (
-        TreePass(kernel, trunk, seen, True, (trunk, 10)),
-        TreePass(kernel, trunk, seen, False, (level, 0), [(level, torch.zeros(20, dtype=torch.long))]),
-    ):
-        output = tree_pass.attend(0, query, key, key, 0.1)
+    seen = np.arange(11, 31)
+    passes = (
+        TreePass.along_trunk(kernel, trunk, seen - 1),
+        TreePass(kernel, trunk, seen + 1, seen, False, (level, 0), [(level, torch.zeros(20, dtype=torch.long))]),
+    )
+    for tree_pass, layer in itertools.product(passes, (LayerAttention(0, 0.1), LayerAttention(0, 0.1, 5.0, seen - 4))):
+        output = merge(tree_pass.attend(layer, query, key, key))
         assert (output.shape, output.dtype, output.device) == (query.shape, query.dtype, query.device)

@@ -136,6 +136,13 @@ def test_tokens_that_a_network_puts_before_the_prompt_are_read_past():
     assert found == pytest.approx(np.array([plain(network, state) for state in range(6)]), abs=1e-5)
 
 
+def test_a_lora_adapter_in_memory_takes_the_fast_path():
+    settings = peft.LoraConfig(task_type="CAUSAL_LM", target_modules=["q_proj", "v_proj"], init_lora_weights=False)
+    model = load_model(peft.get_peft_model(tiny_network(), settings).eval(), tokenizer=TOKENIZER)
+    assert_plain(model)
+    assert model.notices == []
+
+
 @pytest.mark.parametrize(("named", "first"), [("<s>", "<s>"), ("7", "</s>"), (None, "</s>")])
 def test_a_tokenizer_with_no_bos_takes_the_configurations_unless_that_is_a_digit(tmp_path, named, first):
     tokenizer = tiny_tokenizer()

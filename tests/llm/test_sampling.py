@@ -46,7 +46,7 @@ def test_paths_follow_the_models_own_pdfs_in_every_token_layout(tmp_path, kind, 
 
 @pytest.mark.parametrize(
     ("family", "changes", "slow"),
-    [("llama", {}, False), ("gpt2", {}, False), ("mistral", {"sliding_window": 20}, True), ("mamba", {}, True)],
+    [("llama", {}, False), ("gpt2", {}, False), ("mistral", {"sliding_window": 20}, False), ("mamba", {}, True)],
 )
 def test_at_temperature_zero_a_path_is_that_of_plain_forward_passes(tmp_path, family, changes, slow):
     model = load_model(save_tiny_model(tmp_path, family, **changes), "cpu")

@@ -12,6 +12,8 @@ from icldyn.errors import InputError
 
 Levels = list[tuple[Ints, Floats]]
 
+TOLERANCE = 0.01  # the default; docs/methods.md says how far it moves a loss
+
 # A level before the last may spend this share of the tolerance that is left. Spending all of it early costs more
 # tokens: opening an early bin takes one, and lets its ten children compete for the rest one by one.
 EARLY_SHARE = 0.5
@@ -27,7 +29,7 @@ class Refinement:
     """
 
     mode: Literal["mass", "neighbour"] = "mass"
-    tolerance: float = 0.001
+    tolerance: float = TOLERANCE
     full_every: int | None = None
     variables: int = 1  # trees to a state
 

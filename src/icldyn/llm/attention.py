@@ -3,18 +3,23 @@
 A trunk token attends to the trunk up to itself. A branch token attends to the trunk up to where its branch leaves
 it, to the branch tokens above it, and to itself. The parts are computed apart and merged by their log-sum-exps, so the
 long prefix that all of a pass's tokens see needs no mask, and no token is compared with another branch.
+A layer's window hides the keys before it, and its attention sinks are one more part, with no value.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
-from transformers import AttentionInterface
+from transformers import AttentionInterface, AttentionMaskInterface
 
-from icldyn.llm.kernels import Kernel, Mask, Part
+from icldyn.arrays import Ints
+from icldyn.llm.kernels import Kernel, Part, attend_by_products, capped
+from icldyn.llm.windows import KeyRanges, MaskFunction, keep_mask_function
 
 IMPLEMENTATION = "icldyn_tree"
 
@@ -43,43 +48,79 @@ class KeyValueStore:
         return like.new_empty(self._capacity, heads, width).transpose(0, 1)
 
 
+@dataclass(frozen=True)
+class LayerAttention:
+    """How one layer attends in one forward pass."""
+
+    index: int
+    scale: float
+    cap: float | None = None  # of its scores, which tanh keeps between -cap and cap
+    window_starts: Ints | None = None  # (tokens,) the first position that each token sees; None if all see position 0
+
+    def kernel(self, usual: Kernel) -> Kernel:
+        """The fused kernels cannot cap their scores."""
+        return partial(attend_by_products, cap=self.cap) if self.cap else usual
+
+
+class Attending(Protocol):
+    def attend(self, layer: LayerAttention, query: Tensor, key: Tensor, value: Tensor) -> list[Part]:
+        """``query`` is (key heads, groups, tokens, width), ``key`` and ``value`` (key heads, tokens, width)."""
+
+
 @dataclass
 class TreePass:
     """What the tokens of one forward pass may attend to, and where their keys and values go."""
 
     kernel: Kernel
     trunk: KeyValueStore
-    visible: Tensor  # (tokens,) how many trunk tokens each one sees; on the CPU
+    positions: Ints  # (tokens,)
+    visible: Ints  # (tokens,) how many trunk tokens each one sees
     is_trunk: bool
     keep: tuple[KeyValueStore, int] | None
-    ancestors: list[tuple[KeyValueStore, Tensor]] = field(default_factory=list)  # a level's store, and rows or -1
-    _masks: dict[torch.device, Tensor] = field(default_factory=dict)
+    # The store of each earlier position in a branch, up to the one just before, and each token's row there or -1.
+    ancestors: list[tuple[KeyValueStore, Tensor]] = field(default_factory=list)
+    _ranges: dict[tuple[int, torch.device], KeyRanges] = field(default_factory=dict)
 
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        """``query`` is (key heads, groups, tokens, width), ``key`` and ``value`` (key heads, tokens, width)."""
+    @classmethod
+    def along_trunk(cls, kernel: Kernel, trunk: KeyValueStore, positions: Ints) -> "TreePass":
+        """Describe a pass that adds the prompt's next tokens to the trunk."""
+        return cls(kernel, trunk, positions, positions + 1, True, (trunk, int(positions[0])))
+
+    def attend(self, layer: LayerAttention, query: Tensor, key: Tensor, value: Tensor) -> list[Part]:
         if self.keep:
-            self.keep[0].write(layer, self.keep[1], key, value)
-        keys, values = self.trunk.layers[layer]
-        # One common token stays in the masked part, so that no row of it is empty.
-        common, reach = int(self.visible.min()) - 1, int(self.visible.max())
-        mask: Mask = "causal" if self.is_trunk else self._mask(common, reach, query)
-        parts = [self.kernel(query, keys[:, common:reach], values[:, common:reach], mask, scale)]
-        if common:
-            parts.append(self.kernel(query, keys[:, :common], values[:, :common], None, scale))
+            self.keep[0].write(layer.index, self.keep[1], key, value)
+        parts = self._attend_to_trunk(layer, query)
         if not self.is_trunk:
-            parts.append(_attend_one(query, key, value, scale))
-        for store, rows in self.ancestors:
+            parts.append(_attend_one(layer, query, key, value))
+        for distance, (store, rows) in enumerate(reversed(self.ancestors), 1):
             rows = rows.to(query.device)
-            # A row of -1 reads the store's last token, which has been written, and is then given no weight.
-            output, score = _attend_one(query, *store.read(layer, rows), scale)
-            parts.append((output, score.masked_fill(rows < 0, -torch.inf)))
-        return merge(parts)
+            unseen = rows < 0  # such a row reads the store's last token, which has been written
+            if layer.window_starts is not None:
+                unseen |= torch.as_tensor(self.positions - distance < layer.window_starts, device=query.device)
+            output, score = _attend_one(layer, query, *store.read(layer.index, rows))
+            parts.append((output, score.masked_fill(unseen, -torch.inf)))
+        return parts
 
-    def _mask(self, start: int, stop: int, like: Tensor) -> Tensor:
-        if like.device not in self._masks:
-            hidden = torch.arange(start, stop, device=like.device) >= self.visible[:, None].to(like.device)
-            self._masks[like.device] = like.new_zeros(hidden.shape).masked_fill(hidden, -torch.inf)
-        return self._masks[like.device]
+    def _attend_to_trunk(self, layer: LayerAttention, query: Tensor) -> list[Part]:
+        kernel, (keys, values) = layer.kernel(self.kernel), self.trunk.layers[layer.index]
+        # The keys that all tokens see need no mask. The last of them stays in the masked part, so no row is empty.
+        common = int(self.visible.min()) - 1 if layer.window_starts is None else 0
+        if self.is_trunk and layer.window_starts is None:
+            own = slice(common, int(self.visible.max()))
+            parts = [kernel(query, keys[:, own], values[:, own], "causal", layer.scale)]
+        else:
+            parts = [self._masked_ranges(layer, common, query).attend(kernel, query, keys, values, layer.scale)]
+        if common:
+            parts.append(kernel(query, keys[:, :common], values[:, :common], None, layer.scale))
+        return parts
+
+    def _masked_ranges(self, layer: LayerAttention, common: int, query: Tensor) -> KeyRanges:
+        """Layers of one kind get the same array of starts. Those on one device then share a mask."""
+        mask_key = id(layer.window_starts), query.device
+        if mask_key not in self._ranges:
+            starts = np.full_like(self.visible, common) if layer.window_starts is None else layer.window_starts
+            self._ranges[mask_key] = KeyRanges(starts, self.visible, query)
+        return self._ranges[mask_key]
 
 
 def merge(parts: list[Part]) -> Tensor:
@@ -92,9 +133,15 @@ def merge(parts: list[Part]) -> Tensor:
     return merged
 
 
-def _attend_one(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Part:
+def _attend_one(layer: LayerAttention, query: Tensor, key: Tensor, value: Tensor) -> Part:
     """Each token against one key of its own."""
-    return value[:, None], _dot_products(query, key) * scale
+    return value[:, None], capped(_dot_products(query, key) * layer.scale, layer.cap)
+
+
+def _attend_to_sinks(sinks: Tensor, query: Tensor) -> Part:
+    """A head's sink is a learned score with no value, which takes weight from all its keys."""
+    heads, groups, tokens, _ = query.shape
+    return query.new_zeros(()), sinks.float().view(heads, groups, 1).expand(-1, -1, tokens)
 
 
 def _dot_products(query: Tensor, key: Tensor) -> Tensor:
@@ -114,18 +161,28 @@ def _tree_attention(
     query: Tensor,
     key: Tensor,
     value: Tensor,
-    attention_mask: Tensor | None,
+    attention_mask: MaskFunction | Tensor | None,
     *,
-    tree_pass: TreePass,
+    tree_pass: Attending,
+    starts_of_window: Callable[[MaskFunction], Ints | None],
     scaling: float | None = None,
+    softcap: float | None = None,
+    s_aux: Tensor | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
+    if isinstance(attention_mask, Tensor):
+        raise TypeError("the network makes a mask of its own")
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-    output = tree_pass.attend(module.layer_idx, query[0].unflatten(0, (key.shape[1], -1)), key[0], value[0], scale)
-    return output.flatten(0, 1).transpose(0, 1)[None].contiguous(), None
+    starts = starts_of_window(attention_mask) if attention_mask else None
+    query = query[0].unflatten(0, (key.shape[1], -1))
+    parts = tree_pass.attend(LayerAttention(module.layer_idx, scale, softcap, starts), query, key[0], value[0])
+    if s_aux is not None:
+        parts.append(_attend_to_sinks(s_aux, query))
+    return merge(parts).flatten(0, 1).transpose(0, 1)[None].contiguous(), None
 
 
 AttentionInterface.register(IMPLEMENTATION, _tree_attention)
+AttentionMaskInterface.register(IMPLEMENTATION, keep_mask_function)
 
 
 @contextmanager

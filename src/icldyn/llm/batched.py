@@ -9,21 +9,25 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import torch
+from transformers import PreTrainedModel
 
 from icldyn.arrays import Floats, Ints
+from icldyn.cpu_products import fastest_products
 from icldyn.dynamics.refinement import Levels, Refinement
 from icldyn.hardware import free_bytes
 from icldyn.llm import readout
-from icldyn.llm.attention import KeyValueStore, TreePass, using_tree_attention
+from icldyn.llm.attention import Attending, KeyValueStore, TreePass, using_tree_attention
 from icldyn.llm.kernels import FusedKernelError, Kernel, attend_by_products
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.norms import fusing_norms
+from icldyn.llm.plain import fastest_products_in_pass
 from icldyn.llm.tokens import Prompt
+from icldyn.llm.windows import window_starts
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +42,15 @@ def fit_chunk(model: LanguageModel, prompt_tokens: int, kernel: Kernel) -> int:
     config, item = model.network.config.get_text_config(), model.network.dtype.itemsize
     heads = config.num_attention_heads
     key_heads = getattr(config, "num_key_value_heads", None) or heads
-    cache = 2 * config.num_hidden_layers * config.hidden_size * key_heads // heads * item
-    per_token, fixed = HELD_CHUNKS * cache + 32 * config.hidden_size * item, prompt_tokens * cache
+    head_width = getattr(config, "head_dim", None) or config.hidden_size // heads
+    cached = 2 * config.num_hidden_layers * key_heads * head_width * item
+    per_token, fixed = HELD_CHUNKS * cached + 32 * config.hidden_size * item, prompt_tokens * cached
     if model.device.type != "cpu":
         per_token += 2 * prompt_tokens * item  # a row of the mask, at its longest, and an aligned copy
-    if kernel is attend_by_products:  # one layer's scores, keys and values, in float32
-        per_token += 4 * heads * prompt_tokens
+    is_capped = bool(getattr(config, "attn_logit_softcapping", None))
+    if kernel is attend_by_products or is_capped:  # one layer's scores, keys and values, in float32
+        copies_of_scores = 3 if is_capped else 1
+        per_token += 4 * copies_of_scores * heads * prompt_tokens
         fixed += 4 * fixed // (config.num_hidden_layers * item)
     free = min(map(free_bytes, {weight.device for weight in model.network.parameters()}))
     return int(np.clip((free - fixed) // 2 // per_token, 16, _largest_chunk(model.device, config.hidden_size)))
@@ -52,21 +59,30 @@ def fit_chunk(model: LanguageModel, prompt_tokens: int, kernel: Kernel) -> int:
 def _largest_chunk(device: torch.device, width: int) -> int:
     """The tokens per pass beyond which nothing is gained."""
     if device.type == "cpu":
-        return 800  # more activations would leave the processor's cache
+        return 1024  # more activations would leave the processor's cache
     # A narrow model needs more tokens to keep a GPU busy for as long as its kernels take to launch.
     return int(np.clip(2**24 // width, 4096, 16384))
 
 
-def hidden_states(model: LanguageModel, tokens: Ints, positions: Ints, tree_pass: Any) -> torch.Tensor:
+def _body(network: Any) -> Any:
+    """Find the network without its output layer. ``base_model`` is not that in Llama 4, nor under peft's wrapper."""
+    parts = (module for module in network.modules() if isinstance(module, PreTrainedModel))
+    return next((part for part in parts if part.get_output_embeddings() is None), network)
+
+
+def hidden_states(model: LanguageModel, tokens: Ints, positions: Ints, tree_pass: Attending) -> torch.Tensor:
     """(tokens, width). ``tree_pass.attend`` does the attention of each layer."""
     network = model.network
     norms = fusing_norms(network) if model.device.type == "cuda" else nullcontext()
-    with using_tree_attention(network.config.get_text_config()), norms:
-        return network.base_model(
+    with using_tree_attention(network.config.get_text_config()), norms, fastest_products_in_pass(network, len(tokens)):
+        return _body(network)(
             input_ids=torch.as_tensor(tokens, device=model.device)[None],
             position_ids=torch.as_tensor(positions, device=model.device)[None],
+            # With no mask, transformers would take each jump in the positions for the start of another sequence.
+            attention_mask=torch.ones(1, len(tokens), dtype=torch.bool, device=model.device),
             use_cache=False,
             tree_pass=tree_pass,
+            starts_of_window=cache(partial(window_starts, positions, model.device)),
         ).last_hidden_state[0]
 
 
@@ -80,7 +96,7 @@ class WordReader:
 
     def log_probabilities(self, hidden: torch.Tensor) -> Floats:
         logits = torch.nn.functional.linear(hidden.to(self._weight), self._weight, self._bias)
-        return readout.capped(logits, self._config).log_softmax(-1).cpu().numpy()
+        return readout.final_logits(logits, self._config).log_softmax(-1).cpu().numpy()
 
 
 class BatchedRefiner:
@@ -102,13 +118,13 @@ class BatchedRefiner:
         positions = np.arange(len(prompt.tokens))
 
         def describe(rows: slice) -> TreePass:
-            visible = torch.as_tensor(positions[rows] + 1)
-            return TreePass(self._kernel, self._trunk, visible, True, (self._trunk, rows.start))
+            return TreePass.along_trunk(self._kernel, self._trunk, positions[rows])
 
         def measure(rows: slice, hidden: torch.Tensor) -> None:
             readouts = np.intersect1d(positions[rows], prompt.readouts)
             for block in np.array_split(readouts, math.ceil(len(readouts) / readout.BLOCK)) if len(readouts) else ():
-                logits = readout.capped(head(hidden[block - rows.start]), self._config)
+                with fastest_products(hidden.device, len(block) * head.weight.numel()):
+                    logits = readout.final_logits(head(hidden[block - rows.start]), self._config)
                 inside[block] = readout.log_inside(logits, ids)
 
         inside = np.zeros(len(positions))
@@ -140,7 +156,8 @@ class BatchedRefiner:
 
     def replay(self, positions: Ints) -> Floats:
         """The log-probabilities after these tokens of the prompt, each fed as a branch."""
-        return self._run(self._prompt.tokens[positions], positions, partial(self._branch_pass, positions, None, []))
+        describe = partial(self._branch_pass, positions, positions, None, [])
+        return self._run(self._prompt.tokens[positions], positions, describe)
 
     def _branches(
         self, depth: int, nodes: Ints, start: Ints, shared: Ints, held: Held, progress: Callable[[int], None] | None
@@ -162,16 +179,22 @@ class BatchedRefiner:
             store = None if last else KeyValueStore(len(nodes))
             if store:
                 held.append((depth, nodes, store))
-            describe = partial(self._branch_pass, start + shared * spelling.pitch, store, ancestors)
-            log_probs = self._run(tokens, start + (depth - 1) * spelling.pitch + step, describe, tell if last else None)
+            positions = start + (depth - 1) * spelling.pitch + step
+            describe = partial(self._branch_pass, positions, start + shared * spelling.pitch, store, ancestors)
+            log_probs = self._run(tokens, positions, describe, tell if last else None)
         return log_probs
 
     def _branch_pass(
-        self, visible: Ints, store: KeyValueStore | None, ancestors: list[tuple[KeyValueStore, Ints]], rows: slice
+        self,
+        positions: Ints,
+        visible: Ints,
+        store: KeyValueStore | None,
+        ancestors: list[tuple[KeyValueStore, Ints]],
+        rows: slice,
     ) -> TreePass:
         above = [(level, torch.as_tensor(index[rows], device=self._model.device)) for level, index in ancestors]
         keep = (store, rows.start) if store else None
-        return TreePass(self._kernel, self._trunk, torch.as_tensor(visible[rows]), False, keep, above)
+        return TreePass(self._kernel, self._trunk, positions[rows], visible[rows], False, keep, above)
 
     def _run(
         self,

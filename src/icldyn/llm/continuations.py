@@ -6,12 +6,13 @@ from torch import Tensor
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.refinement import Refinement
-from icldyn.llm.attention import KeyValueStore, TreePass, merge
+from icldyn.llm.attention import KeyValueStore, LayerAttention, TreePass
 from icldyn.llm.batched import WordReader, fit_chunk, hidden_states
-from icldyn.llm.kernels import Kernel
+from icldyn.llm.kernels import Kernel, Part
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.tokens import Prompt
+from icldyn.llm.windows import KeyRanges
 
 
 class Together:
@@ -25,7 +26,7 @@ class Together:
         self._start, self._capacity = len(prompt.tokens), steps * prompt.spelling.stride
         passes = -(-self._start // fit_chunk(model, self._start, kernel))
         for positions in np.array_split(np.arange(self._start), passes):
-            reading = TreePass(kernel, self._trunk, torch.as_tensor(positions + 1), True, (self._trunk, positions[0]))
+            reading = TreePass.along_trunk(kernel, self._trunk, positions)
             hidden = hidden_states(model, prompt.tokens[positions], positions, reading)
         self._first = self._words.log_probabilities(hidden[-1:])
 
@@ -42,21 +43,38 @@ class Together:
         self._fed += count
         return self._words.log_probabilities(hidden[count - 1 :: count])
 
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        """As ``TreePass.attend``, with each path's tokens next to each other."""
+    def attend(self, layer: LayerAttention, query: Tensor, key: Tensor, value: Tensor) -> list[Part]:
+        """Attend to the prompt, and to each token's own path. A path's tokens are next to each other."""
+        return [self._attend_to_prompt(layer, query), self._attend_to_paths(layer, query, key, value)]
+
+    def _attend_to_prompt(self, layer: LayerAttention, query: Tensor) -> Part:
+        kernel, (keys, values) = layer.kernel(self._kernel), self._trunk.layers[layer.index]
+        if layer.window_starts is None:
+            return kernel(query, keys, values, None, layer.scale)
+        ranges = KeyRanges(layer.window_starts, np.full_like(layer.window_starts, self._start), query)
+        return ranges.attend(kernel, query, keys, values, layer.scale)
+
+    def _attend_to_paths(self, layer: LayerAttention, query: Tensor, key: Tensor, value: Tensor) -> Part:
         (heads, _, tokens, _), paths = query.shape, self._paths
         count, stop = tokens // paths, self._fed + tokens // paths
-        if layer not in self._own:
-            self._own[layer] = [new.new_empty(heads, paths, self._capacity, new.shape[-1]) for new in (key, value)]
-        for held, new in zip(self._own[layer], (key, value), strict=True):
+        if layer.index not in self._own:
+            shapes = ((heads, paths, self._capacity, new.shape[-1]) for new in (key, value))
+            self._own[layer.index] = [key.new_empty(shape) for shape in shapes]
+        for held, new in zip(self._own[layer.index], (key, value), strict=True):
             held[:, :, self._fed : stop] = new.unflatten(1, (paths, count))
         # To the kernel, each path's copy of a key head is a head of its own.
-        keys, values = (held[:, :, :stop].flatten(0, 1) for held in self._own[layer])
+        keys, values = (held[:, :, :stop].flatten(0, 1) for held in self._own[layer.index])
         by_path = query.unflatten(2, (paths, count)).transpose(1, 2).flatten(0, 1)
-        mask = query.new_full((count, stop), -torch.inf).triu(self._fed + 1) if count > 1 else None
-        parts = self._kernel(by_path, keys, values, mask, scale)
+        kernel = layer.kernel(self._kernel)
+        if layer.window_starts is None:
+            mask = query.new_full((count, stop), -torch.inf).triu(self._fed + 1) if count > 1 else None
+            parts = kernel(by_path, keys, values, mask, layer.scale)
+        else:
+            starts = np.maximum(layer.window_starts[:count] - self._start, 0)
+            ranges = KeyRanges(starts, np.arange(self._fed, stop) + 1, query)
+            parts = ranges.attend(kernel, by_path, keys, values, layer.scale)
         output, score = (part.unflatten(0, (heads, paths)).transpose(1, 2).flatten(2, 3) for part in parts)
-        return merge([self._kernel(query, *self._trunk.layers[layer], None, scale), (output, score)])
+        return output, score
 
 
 class Apart:

@@ -11,7 +11,7 @@ import torch
 from icldyn.arrays import Ints
 from icldyn.dynamics.pdfs import HierarchyPDF, interleave, join, levels_of
 from icldyn.dynamics.prompts import VIEWS, Format, View
-from icldyn.dynamics.refinement import Levels, Refinement
+from icldyn.dynamics.refinement import TOLERANCE, Levels, Refinement
 from icldyn.dynamics.serialisation import MOST_SYMBOLS, chain_digits, require_few
 from icldyn.errors import InputError
 from icldyn.llm.batched import BatchedRefiner
@@ -20,7 +20,7 @@ from icldyn.llm.limits import check_context
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.running import running
-from icldyn.llm.shortcuts import batched_refiner, reference_refiner, tell
+from icldyn.llm.shortcuts import batched_refiner, reference_refiner, takes_one_pass, tell
 from icldyn.llm.tokens import DigitTokens, Prompt
 from icldyn.llm.whole import NumberReader
 
@@ -33,7 +33,7 @@ def extract_pdfs(
     model: LanguageModel,
     codes: Codes,
     digits: int = 2,
-    tolerance: float = 0.001,
+    tolerance: float = TOLERANCE,
     *,
     first: int = 0,
     prompt_format: Format = "auto",
@@ -232,13 +232,13 @@ def _refine(
 ) -> HierarchyPDF:
     spelling = prompt.spelling
     refiner: BatchedRefiner | RecursiveRefiner | NumberReader | None = None
-    if method == "auto" and not spelling.whole:
+    if method == "auto" and not takes_one_pass(model, prompt):
         refiner = batched_refiner(model, prompt, refinement, chunk_size)
     stream: Iterator[Levels]
     if isinstance(refiner, BatchedRefiner):
         stream = map(partial(refiner.refine, progress=progress), refiner.groups(first))
     else:
-        refiner = reference_refiner(model, prompt, refinement)
+        refiner = reference_refiner(model, prompt, refinement, in_batches=method == "auto")
         stream = map(refiner.refine, range(first, len(prompt.codes)))
     parts = []
     for levels in stream:

@@ -11,6 +11,8 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from icldyn.cpu_products import fastest_products
+
 Part = tuple[Tensor, Tensor]  # output (key heads, groups, tokens, width) and log-sum-exp (key heads, groups, tokens)
 Mask = Tensor | Literal["causal"] | None
 Kernel = Callable[[Tensor, Tensor, Tensor, Mask, float], Part]
@@ -31,12 +33,18 @@ def kernels_for(device: torch.device) -> tuple[Kernel, ...]:
 
 
 def attend_on_cpu(query: Tensor, keys: Tensor, values: Tensor, mask: Mask, scale: float) -> Part:
-    # With no mask, a group's heads can pass as one head of more tokens, which the kernel tiles better.
-    heads = query.flatten(1, 2) if mask is None else query.flatten(0, 1)
-    # The public function runs this same kernel, but drops the log-sum-exp.
-    output, score = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(
-        heads[None], keys[None], values[None], is_causal=mask == "causal", attn_mask=_bias(mask), scale=scale
-    )
+    groups, is_causal = query.shape[1], mask == "causal"
+    # A group's heads pass as one head of more tokens, which the kernel tiles better. That would upset a causal mask.
+    heads = query.flatten(0, 1) if is_causal else query.flatten(1, 2)
+    bias = mask.repeat(groups, 1) if isinstance(mask, Tensor) else None
+    _, tokens, width = heads.shape
+    # The kernel multiplies one tile at a time: about a quarter of the queries, up to 256, by up to 512 keys.
+    tile = min(tokens // 4, 256) * min(keys.shape[1], 512) * width
+    with fastest_products(query.device, tile):
+        # The public function runs this same kernel, but drops the log-sum-exp.
+        output, score = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(
+            heads[None], keys[None], values[None], is_causal=is_causal, attn_mask=bias, scale=scale
+        )
     return output.reshape(query.shape), score.reshape(query.shape[:3])
 
 
@@ -84,10 +92,17 @@ def _flash_takes(query: Tensor, keys: Tensor, values: Tensor) -> bool:
     return query.is_cuda and torch.backends.cuda.can_use_flash_attention(call)
 
 
-def attend_by_products(query: Tensor, keys: Tensor, values: Tensor, mask: Mask, scale: float) -> Part:
+def capped(scores: Tensor, cap: float | None) -> Tensor:
+    """Keep scores between -cap and cap, smoothly, as Gemma 2 does."""
+    return cap * torch.tanh(scores / cap) if cap else scores
+
+
+def attend_by_products(
+    query: Tensor, keys: Tensor, values: Tensor, mask: Mask, scale: float, cap: float | None = None
+) -> Part:
     """Plain matrix products, for any device. In float32, as bfloat16 would move a score near 100 by up to 0.25."""
     grouped = query.shape[1:3]
-    scores = ((query.float() * scale).flatten(1, 2) @ keys.float().mT).unflatten(1, grouped)
+    scores = capped((query.float() * scale).flatten(1, 2) @ keys.float().mT, cap).unflatten(1, grouped)
     if mask == "causal":
         mask = scores.new_full(scores.shape[2:], -torch.inf).triu(1)
     if mask is not None:

@@ -21,14 +21,11 @@ def check_context(config: Any, name: str, spelling: Spelling, states: int) -> No
         )
 
 
-def batching_obstacle(config: Any, tokens: int) -> str | None:
-    """Why the batched path would be wrong at this length, if it would. A short self-check cannot see these."""
+def tree_attention_obstacle(config: Any, tokens: int) -> str | None:
+    """Say why tree attention would be slightly wrong at this length, by less than half precision lets a check see."""
     config = config.get_text_config()
-    window = getattr(config, "sliding_window", None) or getattr(config, "attention_chunk_size", None)
-    if window and tokens > window:
-        return f"it attends within a window of {window} tokens"
-    if getattr(config, "attn_logit_softcapping", None):
-        return "it soft-caps its attention scores"
+    if getattr(config, "attn_temperature_tuning", False) and tokens >= config.floor_scale:  # Llama 4's
+        return f"cannot scale queries by their place in a pass, as this model does from {config.floor_scale} tokens on"
     return None
 
 

@@ -10,6 +10,7 @@ import torch
 from accelerate.utils import extract_model_from_parallel
 from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerBase
 
+from icldyn.cpu_products import store_weights_by_column
 from icldyn.errors import InputError
 from icldyn.hardware import choose_device
 from icldyn.hub import Source, asking
@@ -108,6 +109,7 @@ def load_model(
             f"{source.name} does not fit the memory of {target} in {chosen}. Use a larger GPU, or several."
             + needed * (bool(trial) and chosen == torch.float32)
         ) from error
+    store_weights_by_column(network, skip=network.get_output_embeddings())  # whose rows are read one by one
     return LanguageModel(source.name, network, tokens, precision_trial=trial)
 
 

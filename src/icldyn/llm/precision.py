@@ -11,7 +11,6 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
 from icldyn.arrays import Floats, Ints
-from icldyn.llm import readout
 from icldyn.llm.limits import most_states
 from icldyn.llm.tokens import DigitTokens, Prompt
 
@@ -47,16 +46,17 @@ class _Converting(TorchFunctionMode):
 
 
 @contextmanager
-def _read_in_float32(network: Any, words: Ints, found: list[Tensor]) -> Iterator[None]:
-    """The words' logits, from the last hidden states, unrounded as extraction takes them."""
+def _giving_only(network: Any, words: Ints) -> Iterator[None]:
+    """Have the output layer give only the words' logits, unrounded as extraction takes them."""
+    head, found = network.get_output_embeddings(), []
 
-    def read(head: Any, inputs: tuple[Tensor, ...]) -> tuple[Tensor]:
+    def read(_: Any, inputs: tuple[Tensor, ...]) -> tuple[Tensor]:
         exact = torch.promote_types(inputs[0].dtype, torch.float32)
         bias = None if getattr(head, "bias", None) is None else head.bias[words].to(exact)
         found.append(torch.nn.functional.linear(inputs[0].to(exact), head.weight[words].to(exact), bias))
         return (inputs[0][:, :1],)  # no more of the whole vocabulary's logits are needed
 
-    with network.get_output_embeddings().register_forward_pre_hook(read):
+    with head.register_forward_pre_hook(read), head.register_forward_hook(lambda *_: found.pop()):
         yield
 
 
@@ -69,11 +69,10 @@ def word_probabilities(
     Only one weight is converted at a time, so a model that fills the device in half precision can be run in float32.
     """
     ids = torch.as_tensor(np.array([prompt.tokens for prompt in prompts]), device=device or network.device)
-    found: list[Tensor] = []
-    with _Converting(network, dtype, device), _read_in_float32(network, prompts[0].spelling.words, found):
-        network(input_ids=ids, use_cache=False)
-    logits = readout.capped(found[-1], network.config.get_text_config()).cpu().double()
-    return logits[:, prompts[0].readouts - ids.shape[1]].softmax(-1).numpy()
+    with _Converting(network, dtype, device), _giving_only(network, prompts[0].spelling.words):
+        logits = network(input_ids=ids, use_cache=False).logits.cpu().double()
+    probabilities: Floats = logits[:, prompts[0].readouts - ids.shape[1]].softmax(-1).numpy()
+    return probabilities
 
 
 def rounding_gap(network: Any, prompt: Prompt) -> float:

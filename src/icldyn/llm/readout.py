@@ -7,15 +7,19 @@ import torch
 from torch import Tensor
 
 from icldyn.arrays import Floats, Ints
+from icldyn.llm.kernels import capped
 
 # Rows of logits held in float32 at one time: a vocabulary can have a quarter of a million entries.
 BLOCK = 128
 
 
-def capped(logits: Tensor, config: Any) -> Tensor:
-    """As the model's own forward pass would give them."""
-    cap = getattr(config, "final_logit_softcapping", None)
-    return cap * torch.tanh(logits / cap) if cap else logits
+def final_logits(logits: Tensor, config: Any) -> Tensor:
+    """Scale and cap the output layer's logits, as the model's own forward pass would."""
+    multiplier = getattr(config, "logit_scale", None) or 1  # Cohere's
+    divisor = getattr(config, "logits_scaling", None) or 1  # Granite's
+    if multiplier != divisor:
+        logits = logits * (multiplier / divisor)
+    return capped(logits, getattr(config, "final_logit_softcapping", None))
 
 
 def log_probabilities(logits: Tensor, words: Ints) -> Floats:

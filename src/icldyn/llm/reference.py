@@ -1,42 +1,66 @@
 """Hierarchy-PDF as the paper gives it (Algorithms 2 to 4): one cached forward pass per branch, depth first.
 
 It uses only the model's own forward pass and cache. That makes it the oracle for the batched path, and the path for
-models that the batched one does not fit.
+models that tree attention does not fit. For those, several branches can share a pass, each with a copy of the cache.
 """
 
 import copy
 import inspect
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_leaves
 from transformers.cache_utils import DynamicLayer
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.refinement import Levels, Refinement
+from icldyn.hardware import free_bytes
 from icldyn.llm import readout
 from icldyn.llm.model import LanguageModel
-from icldyn.llm.plain import plain_logits
+from icldyn.llm.plain import fastest_products_in_pass, plain_logits
 from icldyn.llm.tokens import Prompt
 
 log = logging.getLogger(__name__)
 
 CACHE_NAMES = ("cache_params", "cache", "past_key_values", "state")
+LARGEST_BATCH = 100  # all of a state's branches, at three digits
+MOST_BYTES_ON_CPU = 2**30  # since a cluster's job may use far less than the node has free
 
 
 def _is_plain(cache: Any) -> bool:
     return all(type(layer) is DynamicLayer for layer in getattr(cache, "layers", [None]))
 
 
+def _fit_batch(cache: Any) -> int:
+    """Count the copies of the whole prompt's cache that a batch may hold."""
+    leaves = tree_leaves([vars(layer) for layer in cache.layers])
+    tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
+    devices = {tensor.device for tensor in tensors}
+    room = min(map(free_bytes, devices)) // 4  # its parents' batch is held too, and a cache is copied as it grows
+    if torch.device("cpu") in devices:
+        room = min(room, MOST_BYTES_ON_CPU)
+    return int(np.clip(room // sum(tensor.nbytes for tensor in tensors), 1, LARGEST_BATCH))
+
+
 class RecursiveRefiner:
     """Runs the prompt once, then refines states one at a time, in rising order.
 
     Unless ``cached``, a cache is just the tokens so far, and each branch is a plain forward pass over all of them.
+    With ``in_batches``, a state's branches of one depth go through as one batch, as far as memory allows.
     """
 
-    def __init__(self, model: LanguageModel, prompt: Prompt, refinement: Refinement, cached: bool = True) -> None:
+    def __init__(
+        self,
+        model: LanguageModel,
+        prompt: Prompt,
+        refinement: Refinement,
+        cached: bool = True,
+        in_batches: bool = False,
+    ) -> None:
         self._model, self._prompt, self._refinement = model, prompt, refinement
         accepted = inspect.signature(model.network.forward).parameters
         self._cache_name = next((name for name in CACHE_NAMES if cached and name in accepted), None)
@@ -44,6 +68,7 @@ class RecursiveRefiner:
         self.outside = readout.outside(inside[prompt.readouts])
         # Only a plain cache can be cut back. Any other is rebuilt, token by token, as the states go by.
         self.plain_cache = _is_plain(self._cache)
+        self._batch_size = _fit_batch(self._cache) if in_batches else 1
         self._cached = 0
         self.passes = 0
 
@@ -60,7 +85,8 @@ class RecursiveRefiner:
                 off = {node for node in wanted if node[:depth] == observed[:depth] and node[depth] != observed[depth]}
                 wanted = wanted - off
                 if off:
-                    self._descend(observed[:depth], self._cache_of(start + depth * spelling.pitch, start), off, found)
+                    cache = self._cache_of(start + depth * spelling.pitch, start)
+                    self._descend_within_memory(observed[:depth], cache, off, found)
 
         def prefixes(depth: int, nodes: Ints) -> list[str]:
             return [f"{node % 10**depth:0{depth}d}"[:depth] for node in nodes]
@@ -77,11 +103,12 @@ class RecursiveRefiner:
     def replay(self, positions: Ints) -> Floats:
         """The log-probabilities after these tokens of the prompt, each fed as a branch. It uses the refiner up."""
         distinct, repeated = np.unique(positions, return_inverse=True)
-        rows = []
+        copies, rows = min(self._batch_size, 3), []
         for position in distinct:
-            logits, _ = self._forward(self._prompt.tokens[[position]], self._cache_of(position, position))
-            rows.append(readout.log_probabilities(logits, self._prompt.spelling.words))
-        return np.concatenate(rows)[repeated]
+            cache = self._fork_rows(self._cache_of(position, position), [0] * copies)
+            log_probs, _ = self._step(np.full(copies, self._prompt.tokens[position]), cache)
+            rows.append(log_probs[copies // 2])  # a hook may act on the first or the last of a batch alone
+        return np.array(rows)[repeated]
 
     def continuation(self) -> Callable[[Ints], Floats]:
         """A function that goes on from the prompt by some tokens, and gives the log-probabilities of the next word.
@@ -93,22 +120,35 @@ class RecursiveRefiner:
         def feed(tokens: Ints) -> Floats:
             nonlocal cache, log_probs
             for token in tokens:
-                logits, cache = self._forward(np.array([token]), cache)
-                log_probs = readout.log_probabilities(logits[-1:], self._prompt.spelling.words)[0]
+                (log_probs,), cache = self._step(np.array([token]), cache)
             return log_probs
 
         return feed
 
-    def _descend(self, prefix: str, cache: Any, wanted: set[str], found: dict[str, Floats]) -> None:
+    def _descend_within_memory(self, parent: str, cache: Any, wanted: set[str], found: dict[str, Floats]) -> None:
+        while True:
+            try:
+                return self._descend([parent], cache, wanted, found)
+            except torch.OutOfMemoryError:
+                if self._batch_size == 1:
+                    raise
+            self._batch_size //= 2
+            log.warning("Out of GPU memory: going on with %d branches a pass.", self._batch_size)
+
+    def _descend(self, parents: list[str], cache: Any, wanted: set[str], found: dict[str, Floats]) -> None:
+        """Evaluate the wanted nodes below some parents of one depth. The cache has a row for each parent."""
         # A method, as a closure that calls itself is a cycle, and would hold the cache until a collection.
-        spelling = self._prompt.spelling
-        for branch in sorted({node[: len(prefix) + 1] for node in wanted if node.startswith(prefix)} - {prefix}):
-            extended = self._fork(cache)
-            for token in (spelling.words[int(branch[-1])], *spelling.gap):  # some caches take one token at a time
-                logits, extended = self._forward(np.array([token]), extended)
+        spelling, depth = self._prompt.spelling, len(parents[0])
+        children = sorted({node[: depth + 1] for node in wanted if len(node) > depth and node[:depth] in parents})
+        for first in range(0, len(children), self._batch_size):
+            branches = children[first : first + self._batch_size]
+            extended = self._fork_rows(cache, [parents.index(branch[:-1]) for branch in branches])
+            digits = spelling.words[[int(branch[-1]) for branch in branches]]
+            for tokens in (digits, *(np.full_like(digits, token) for token in spelling.gap)):
+                log_probs, extended = self._step(tokens, extended)  # some caches take one token at a time
                 self.passes += 1
-            found[branch] = readout.log_probabilities(logits[-1:], spelling.words)[0]
-            self._descend(branch, extended, wanted, found)
+            found.update(zip(branches, log_probs, strict=True))
+            self._descend(branches, extended, wanted, found)
 
     def _read_within_memory(self) -> tuple[Floats, Floats, Any]:
         """``_read`` in one pass or, failing that, in shorter and shorter ones."""
@@ -129,22 +169,36 @@ class RecursiveRefiner:
         while done < len(tokens):
             # Some other caches, such as Mamba's, go on rightly only by one token at a time.
             count = size if cache is None or _is_plain(cache) else 1
-            logits, cache = self._forward(tokens[done : done + count], cache)
+            (logits,), cache = self._forward(tokens[None, done : done + count], cache)
             log_probs.append(readout.log_probabilities(logits, words))
             inside.append(readout.log_inside(logits, words))
             done += count
             del logits
         return np.concatenate(log_probs), np.concatenate(inside), cache
 
+    def _step(self, tokens: Ints, cache: Any) -> tuple[Floats, Any]:
+        """Feed one token to each row of the cache. Give each row's next word's log-probabilities, and the cache."""
+        logits, cache = self._forward(tokens[:, None], cache)
+        return readout.log_probabilities(logits[:, 0], self._prompt.spelling.words), cache
+
     def _forward(self, tokens: Ints, cache: Any) -> tuple[torch.Tensor, Any]:
-        """The logits after each token, and the cache with these tokens in it."""
-        network, device = self._model.network, self._model.device
+        """The logits after each of the (rows, count) tokens, and the cache with these tokens in it."""
+        network, count = self._model.network, tokens.shape[1]
         if self._cache_name is None:
-            read = tokens if cache is None else np.r_[cache, tokens]
-            return plain_logits(network, read, np.arange(len(read) - len(tokens), len(read))), read
-        ids = torch.as_tensor(tokens, device=device)[None]
-        output = network(input_ids=ids, use_cache=True, **{self._cache_name: cache})
-        return output.logits[0, -len(tokens) :], getattr(output, self._cache_name)
+            read = tokens[0] if cache is None else np.r_[cache, tokens[0]]
+            return plain_logits(network, read, np.arange(len(read) - count, len(read)))[None], read
+        ids = torch.as_tensor(tokens, device=self._model.device)
+        # With a cache, few tokens attend to many keys, in products that are too small for oneDNN.
+        with fastest_products_in_pass(network, count) if cache is None else nullcontext():
+            output = network(input_ids=ids, use_cache=True, **{self._cache_name: cache})
+        return output.logits[:, -count:], getattr(output, self._cache_name)
+
+    def _fork_rows(self, cache: Any, rows: list[int]) -> Any:
+        """Make a cache of these rows of another, as beam search does."""
+        fork = self._fork(cache)
+        if self._batch_size > 1:
+            fork.reorder_cache(torch.tensor(rows, device=self._model.device))
+        return fork
 
     def _fork(self, cache: Any, length: int | None = None) -> Any:
         """A cache that can grow without changing this one. A plain one shares tensors: it never writes in place."""
@@ -168,5 +222,5 @@ class RecursiveRefiner:
 
     def _feed(self, cache: Any, start: int, stop: int) -> Any:
         for position in range(start, stop):
-            cache = self._forward(self._prompt.tokens[position : position + 1], cache)[1]
+            cache = self._forward(self._prompt.tokens[None, position : position + 1], cache)[1]
         return cache

@@ -16,7 +16,7 @@ from icldyn.errors import InputError
 from icldyn.llm.batched import BatchedRefiner
 from icldyn.llm.changes import fingerprint, patches
 from icldyn.llm.kernels import Kernel, kernels_for
-from icldyn.llm.limits import batching_obstacle, most_states
+from icldyn.llm.limits import most_states
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.tokens import Prompt, Spelling
@@ -37,22 +37,24 @@ class Faults:
     cache: str | None = None
     fused_kernel: str | None = None
     kernels: tuple[Kernel, ...] = ()  # the fastest that is right, and those behind it
+    can_batch_cache: bool = False  # it is tried only where tree attention has a fault
 
 
-_found: WeakKeyDictionary[LanguageModel, dict[tuple[Spelling, object], Faults]] = WeakKeyDictionary()
+_found: WeakKeyDictionary[LanguageModel, dict[tuple[Spelling, bool, int], Faults]] = WeakKeyDictionary()
 
 
-def self_check(model: LanguageModel, spelling: Spelling) -> Faults:
+def self_check(model: LanguageModel, spelling: Spelling, shortcuts: bool = True) -> Faults:
     """Once per model and spelling. A model whose outputs depend on later tokens is refused.
 
+    Without ``shortcuts``, that is all that is checked.
     It is checked again whenever its weights or hooks have changed: with a training's first weights, a fault may hide.
     """
     spelling = spelling.within or spelling  # a separator changes nothing that is checked
     known = _found.setdefault(model, {})
-    key = spelling, fingerprint(model)
+    key = spelling, shortcuts, fingerprint(model)
     if key not in known:
         with unrounded_logits(model, spelling.words):
-            known[key] = _check(model, spelling)
+            known[key] = _check(model, spelling, shortcuts)
     return known[key]
 
 
@@ -82,7 +84,7 @@ def unrounded_logits(model: LanguageModel, words: Ints) -> Iterator[None]:
         yield
 
 
-def _check(model: LanguageModel, spelling: Spelling) -> Faults:
+def _check(model: LanguageModel, spelling: Spelling, shortcuts: bool) -> Faults:
     held = most_states(model.network.config, spelling)
     codes = (np.array([8423, 2074, 3651, 9182]) // 10 ** (4 - spelling.digits))[:held]
     codes = codes % len(spelling.words) if spelling.chain else codes
@@ -98,9 +100,13 @@ def _check(model: LanguageModel, spelling: Spelling) -> Faults:
     expected = plain(prompt)
     if (off := _gaps(expected, plain(longer)).max()) > 10 * allowed:  # a refusal must not come of rounding
         raise InputError(f"{model.name} is not a causal model: a later state moves a probability by {off:.2g}")
-    if spelling.whole:
+    if not shortcuts:
         return Faults()
-    cache_fault = _fault(lambda: _gaps(expected, RecursiveRefiner(model, prompt, RULE).refine(last)).max(), allowed)
+
+    def cached_gap(in_batches: bool) -> float:
+        return _gaps(expected, RecursiveRefiner(model, prompt, RULE, in_batches=in_batches).refine(last)).max()
+
+    cache_fault = _fault(partial(cached_gap, in_batches=False), allowed)
     long_truth = cache(partial(_long_truth, model, spelling, cached=not cache_fault))
 
     def short_gap(kernel: Kernel) -> float:
@@ -127,7 +133,8 @@ def _check(model: LanguageModel, spelling: Spelling) -> Faults:
         if (fault := tree_fault(kernel)) is None:
             return Faults(None, cache_fault, faults[0] if faults else None, kernels[place:])
         faults.append(fault)
-    return Faults(faults[-1], cache_fault)
+    batch_fault = cache_fault or _fault(partial(cached_gap, in_batches=True), allowed)
+    return Faults(faults[-1], cache_fault, can_batch_cache=not batch_fault)
 
 
 def _gaps(expected: Levels, found: Levels) -> Floats:
@@ -147,11 +154,9 @@ def _fault(measure: Callable[[], float], allowed: float, what: str = "a probabil
 
 
 def _long_truth(model: LanguageModel, spelling: Spelling, cached: bool) -> tuple[Prompt, dict[int, Levels]]:
-    """A random series, as long as the model may be batched at, and the trees of some states by its own attention."""
+    """Draw a random series, and give the trees of some of its states by the model's own attention."""
     config = model.network.config
     states = min(LONG_TOKENS // spelling.stride, most_states(config, spelling) or LONG_TOKENS)
-    while states > 1 and batching_obstacle(config, spelling.size(states)):
-        states -= 1
     prompt = spelling.prompt(np.random.default_rng(0).integers(10**spelling.digits, size=states))
     refiner = RecursiveRefiner(model, prompt, RULE, cached)
     if cached and not refiner.plain_cache:  # rebuilding it token by token would take longer than doing without
@@ -172,6 +177,7 @@ def _error_at_large_scores(model: LanguageModel, kernel: Kernel) -> float:
     for part in (query, keys):  # as a bias gives: the same for every key, so the weights stay spread
         part[..., 0] = 10 * width**0.25
     mask = torch.full((LONG_CHUNK, LONG_TOKENS), -torch.inf).triu(1 + LONG_TOKENS - LONG_CHUNK)
+    mask += torch.full_like(mask, -torch.inf).tril(0)  # a window, which hides whole tiles at the start of the last rows
     given = [part.to(model.network.dtype) for part in (query, keys, values, mask)]
     query, keys, values, mask = (part.double() for part in given)
     scores = query @ keys[:, None].mT * width**-0.5 + mask

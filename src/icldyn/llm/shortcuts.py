@@ -1,7 +1,8 @@
 """Choosing the fastest way to read a prompt that gives the network's own predictions.
 
-There are two shortcuts: batching the branches by tree attention, and going on from the network's cache. Each is taken
-only if it passes the self-check, on short prompts, and the check on the real prompt.
+There are three shortcuts: tree attention, going on from copies of the network's cache in batches, and going on from it
+one branch at a time. Each is taken only if it passes the self-check, on short prompts, and the check on the
+real prompt.
 """
 
 import logging
@@ -13,7 +14,7 @@ import torch
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import Wording
 from icldyn.llm.batched import BatchedRefiner, fit_chunk
-from icldyn.llm.limits import batching_obstacle
+from icldyn.llm.limits import tree_attention_obstacle
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.prompt_check import Shortcut, fault_on_prompt
 from icldyn.llm.reference import RecursiveRefiner
@@ -22,6 +23,17 @@ from icldyn.llm.tokens import Prompt
 from icldyn.llm.whole import NumberReader
 
 log = logging.getLogger(__name__)
+
+MOST_TOKENS_IN_ONE_PASS = 2048  # whose logits are held together, over the whole vocabulary
+
+
+def takes_one_pass(model: LanguageModel, prompt: Prompt) -> bool:
+    """Whether one plain pass gives every prediction, as for a chain, so that no shortcut need be checked.
+
+    A long prompt is better read in parts, and in half precision a plain pass would round the logits.
+    """
+    is_short_and_exact = len(prompt.tokens) <= MOST_TOKENS_IN_ONE_PASS and model.network.dtype == torch.float32
+    return prompt.spelling.whole or (prompt.spelling.length == 1 and is_short_and_exact)
 
 
 def batched_refiner(
@@ -37,11 +49,18 @@ def batched_refiner(
     return read()
 
 
-def reference_refiner(model: LanguageModel, prompt: Prompt, refinement: Refinement) -> RecursiveRefiner | NumberReader:
-    """Make a refiner that uses only the model's own forward pass."""
-    faults = self_check(model, prompt.spelling)
-    if prompt.spelling.whole:
+def reference_refiner(
+    model: LanguageModel, prompt: Prompt, refinement: Refinement, in_batches: bool = False
+) -> RecursiveRefiner | NumberReader:
+    """Make a refiner that uses only the model's own forward pass, with its branches ``in_batches`` if that is right."""
+    if takes_one_pass(model, prompt):
+        self_check(model, prompt.spelling, shortcuts=False)
         return NumberReader(model, prompt)
+    faults = self_check(model, prompt.spelling)
+    if in_batches and faults.can_batch_cache:
+        read = partial(RecursiveRefiner, model, prompt, refinement, in_batches=True)
+        if not _fault_on_prompt(model, prompt, "cache in batches", read, len(prompt.tokens)):
+            return read()
     return RecursiveRefiner(model, prompt, refinement, cached=can_use_cache(model, prompt, faults))
 
 
@@ -62,10 +81,7 @@ def _batching(
 ) -> Callable[[], BatchedRefiner] | None:
     """If batching is right, return a function that gives the refiner. The check and the caller then share one."""
     tokens = len(prompt.tokens)
-    if obstacle := batching_obstacle(model.network.config, tokens):
-        tell(model, f"takes the slow reference path: {obstacle}")
-        return None
-    fault = faults.tree_attention
+    fault = faults.tree_attention or tree_attention_obstacle(model.network.config, tokens)
     if not fault:
         chunk_size = chunk_size or fit_chunk(model, tokens, faults.kernels[0])
         read = cache(partial(BatchedRefiner, model, prompt, refinement, chunk_size, faults.kernels))

@@ -1,4 +1,4 @@
-"""A token for each number, or for each symbol of a chain: one forward pass gives every bin of every state."""
+"""One token for each number, or for each symbol of a chain: one forward pass gives every bin of every state."""
 
 import numpy as np
 

@@ -1,15 +1,20 @@
 """The transformers GPT-2 body, reading vectors in pairs and no words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import GPT2Config, GPT2Model
 
+from icldyn.cpu_products import fastest_products
 from icldyn.ode.recipe import Blocks
 
 BodyPass = Callable[[GPT2Model, Tensor], Tensor]  # from tokens to the last hidden states
+
+NARROWEST_FOR_ONEDNN = 128  # at a width of 64, a step is too much overhead to gain from faster products
 
 
 def gpt2_body(layers: int, blocks: Blocks, examples: int, positions: bool, standardised: bool) -> GPT2Model:
@@ -38,6 +43,16 @@ def plain_pass(body: GPT2Model, tokens: Tensor) -> Tensor:
     mask = None if tokens.device.type == "cpu" else causal_mask(tokens)
     hidden: Tensor = body(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
     return hidden
+
+
+@contextmanager
+def fastest_products_in_training(device: torch.device, tokens: int, width: int) -> Iterator[None]:
+    """Choose the library of products for passes, forward and backward, of so many tokens in all."""
+    with ExitStack() as stack:
+        if width >= NARROWEST_FOR_ONEDNN and stack.enter_context(fastest_products(device, tokens * width**2)):
+            # The fused attention kernel would call oneDNN for each head of each prompt. This calls it once for all.
+            stack.enter_context(sdpa_kernel(SDPBackend.MATH))
+        yield
 
 
 def in_bfloat16(run: BodyPass) -> BodyPass:

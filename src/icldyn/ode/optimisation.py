@@ -4,7 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from icldyn.errors import InputError, Wording
-from icldyn.ode.body import BodyPass, in_bfloat16, plain_pass
+from icldyn.ode.body import BodyPass, fastest_products_in_training, in_bfloat16, plain_pass
 from icldyn.ode.compiled import compiled_pass
 from icldyn.ode.cuda_graph import as_cuda_graph
 from icldyn.ode.muon import Muon
@@ -29,9 +29,9 @@ Recipe = TypeVar("Recipe", bound=Training | HiddenTraining)
 
 
 @contextmanager
-def _tf32(enabled: bool) -> Iterator[None]:
+def _tf32() -> Iterator[None]:
     usual = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("high" if enabled else usual)
+    torch.set_float32_matmul_precision("high")
     try:
         yield
     finally:
@@ -121,7 +121,7 @@ class Optimisation(ABC, Generic[Model, Recipe]):
         """Return the loss and set the gradients, whatever an earlier attempt left of them."""
         for weight in self._weights:
             weight.grad = None
-        with _tf32(self._precision == "tf32"):
+        with _tf32() if self._precision == "tf32" else nullcontext():
             loss = loss_of(*inputs)
             loss.backward()
         return loss.detach()
@@ -154,7 +154,13 @@ class Optimisation(ABC, Generic[Model, Recipe]):
         log.warning("%s", notice)
 
     def advance(self) -> None:
-        """One step."""
+        """Take one step."""
+        prompts, examples = self.training.batch(self.step)
+        with fastest_products_in_training(self.device, 2 * prompts * examples, self.training.architecture.width):
+            self._update()
+        self.step += 1
+
+    def _update(self) -> None:
         if self._compiles():
             self._differentiate_compiled(self._inputs())
         else:
@@ -165,7 +171,6 @@ class Optimisation(ABC, Generic[Model, Recipe]):
             for group in optimiser.param_groups:
                 group["lr"] = self.training.schedule.rate(self.step)
             optimiser.step()
-        self.step += 1
 
     def first_bad_step(self) -> int | None:
         """Where the loss, or failing that the weights, stopped being finite."""

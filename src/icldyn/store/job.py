@@ -40,7 +40,7 @@ def job_of(snakemake: Any) -> Iterator["Job"]:
 
 @contextmanager
 def _offline() -> Iterator[None]:
-    """Keep the hub's client off the network. The rule fetch_weights downloads the models, since a node may have none."""
+    """Keep the hub's client off the network. The rule fetch_weights downloads, since a node may have no network."""
     added = {name: "1" for name in ("HF_HUB_OFFLINE", "HF_HUB_DISABLE_PROGRESS_BARS") if name not in os.environ}
     os.environ.update(added)
     try:
