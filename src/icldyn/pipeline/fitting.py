@@ -67,12 +67,18 @@ def chosen_loss(frames: list[pd.DataFrame], loss: str | None) -> str:
             raise InputError(
                 "these frames do not name one loss as their system's own; give one, as loss='bhattacharyya'"
             )
-    numbers = [frame.select_dtypes("number").dropna(axis=1, how="all") for frame in frames]
-    shared = [name for name in numbers[0] if all(name in frame for frame in numbers)]
-    known = [name for name in shared if name not in ("state", "seed", "setup")]
-    if loss not in known:
+    if not _is_loss(frames, loss):
+        known = [name for name in frames[0] if _is_loss(frames, name)]
         raise InputError(f"loss must be one of {', '.join(known)}, not {loss!r}")
     return loss
+
+
+def _is_loss(frames: list[pd.DataFrame], name: object) -> bool:
+    """Whether every frame has numbers in this column, and they are not labels."""
+    if not isinstance(name, str) or name in ("state", "seed", "setup") or any(name not in frame for frame in frames):
+        return False
+    columns = (frame[name] for frame in frames)
+    return all(column.dtype.kind in "iuf" and column.notna().any() for column in columns)
 
 
 def curves_of(frames: list[pd.DataFrame], loss: str) -> Curves:

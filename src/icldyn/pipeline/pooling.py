@@ -61,7 +61,7 @@ def _require_alike(name: str, values: list[Any]) -> None:
 
 
 def _by_seed(frame: pd.DataFrame) -> list[pd.DataFrame]:
-    if "seed" not in frame:
+    if "seed" not in frame or frame["seed"].nunique(dropna=False) == 1:
         return [frame]
     return [part for _, part in frame.groupby(frame["seed"].to_numpy(), sort=False, dropna=False)]
 
