@@ -22,8 +22,9 @@ from icldyn.store.formats.tables import Shown
 if TYPE_CHECKING:
     import pandas as pd
 
-SYSTEMS = ["markov", "noisy_logistic", "ou"]
-SEEDS, STATES = 3, 200
+# Sized to give each exponent to within 0.15, in under a minute on two cores.
+SYSTEMS = ["markov", "noisy_logistic"]
+SEEDS, STATES = 10, 150
 READING = ("prompt_format", "digits", "swept_value", "view", "scaling")
 # The routine lines that Snakemake's --quiet leaves, and the preset, whose sizes this command replaces.
 CHATTER = re.compile(
