@@ -57,7 +57,7 @@ lint: .venv
 	.venv/bin/snakemake --lint
 
 benchmark: .venv
-	for name in extraction sampling neural_ar1 ode estimates; do .venv/bin/python benchmarks/$$name.py || exit; done
+	for name in extraction families sampling neural_ar1 ode estimates; do .venv/bin/python benchmarks/$$name.py || exit; done
 
 # The stamp is written last, so an interrupted installation is finished next time.
 .venv: .venv/installed

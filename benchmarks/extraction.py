@@ -68,6 +68,7 @@ def useful_flops(model: LanguageModel, seen: Ints) -> float:
 def full_refinement(model: LanguageModel, repeats: int) -> None:
     """The rate is measured before and after each run, since a shared machine's speed drifts."""
     codes, dtype = brownian(0, 2, 1000), model.network.dtype
+    extract_pdfs(model, codes, 2, 0.0, first=len(codes) - 1)  # the once-only check on a prompt of this length
     rates, fast, slow = [matmul_rate(model.device, dtype)], [], []
     for _ in range(repeats):
         seconds, pdfs = timed(lambda: extract_pdfs(model, codes, 2, 0.0), model.device)
@@ -81,6 +82,7 @@ def full_refinement(model: LanguageModel, repeats: int) -> None:
     share = useful_flops(model, keys_seen(model, 1000, 2)) / seconds / rate
     print(f"\n1,000 states, two digits, full refinement (medians of {repeats})")
     report("matrix-product rate, GFLOPS", f"{rate / 1e9:.0f} ({min(rates) / 1e9:.0f}-{max(rates) / 1e9:.0f})")
+    report("the same in bfloat16", f"{matmul_rate(model.device, torch.bfloat16) / 1e9:.0f}")
     report("reference, s", f"{statistics.median(slow):.0f}")
     report("batched, s", f"{seconds:.1f} ({min(fast):.1f}-{max(fast):.1f})")
     report("speed-up", f"{speedup:.1f}")
