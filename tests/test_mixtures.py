@@ -17,6 +17,9 @@ from support import ROOT, command, save_tiny_model, snakemake, tiny_network, tin
 import icldyn
 from icldyn import InputError
 from icldyn.cli.curve import curve
+from icldyn.config.load import load_config
+from icldyn.dynamics.refinement import TOLERANCE
+from icldyn.pipeline.predicting import FULLY_REFINED
 
 WELL, PAIR = ROOT / "examples/double_well.py", ROOT / "examples/ou_variables.py"
 pytestmark = pytest.mark.filterwarnings("ignore:.*outside the digits")
@@ -124,6 +127,19 @@ def drawn(curve_run):
     config = json.loads((folder / "out/manifest.json").read_text())["config"]
     snakemake(config | {"outdir": "out"}, "losses", cwd=folder)
     return icldyn.open_results(folder / "out")
+
+
+def test_kurtosis_is_given_only_where_a_state_is_fully_refined(tiny_folder):
+    model = icldyn.load_model(tiny_folder)
+    series = icldyn.simulate("ou", states=30)
+    rough = icldyn.score(icldyn.predict(model, series, tolerance=0.3, full_every=10), series)["kurtosis"]
+    exact = icldyn.score(icldyn.predict(model, series, tolerance=0), series)["kurtosis"]
+    assert rough.dropna().to_dict() == pytest.approx(exact[9::10].to_dict(), rel=1e-4)
+
+
+def test_predict_refines_as_the_workflow_does():
+    settings = load_config({}).dynamics
+    assert (TOLERANCE, [*FULLY_REFINED]) == (settings.tolerance, settings.fully_refined)
 
 
 def test_curve_shows_its_progress_and_warnings_and_no_chatter(curve_run):

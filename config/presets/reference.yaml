@@ -8,6 +8,8 @@ dynamics:
       revision: f8027fd0eaeea54caa13c31d31b9fdc459c38b49
       systems: [markov]
   states: 1000
+  tolerance: 0.001
+  fully_refined: []
   # Three digits are slow, and the paper's main figures lack the other three systems.
   system_states: { gbm: 300, ou: 300, gaussian_noise: 300, uniform_noise: 300 }
   baselines: { authors_network: true, authors_starts: 3 }

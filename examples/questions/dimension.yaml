@@ -13,5 +13,4 @@ dynamics:
     ]
   seeds: [0, 1, 2]
   states: 500
-  tolerance: 0.01
   full_every: null

@@ -5,6 +5,7 @@ dynamics:
   checkpoints:
     - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2, dtype: float32 }
   systems: []
+  tolerance: 0.001
   states: 600
   own_systems:
     intact:

@@ -8,3 +8,4 @@ dynamics:
   past_scaling: [brownian, noisy_logistic, ou]
   states: 300
   tolerance: 0.01
+  fully_refined: []

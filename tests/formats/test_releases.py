@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import icldyn, records, snakemake, table, tiny_config
+from support import config_file, icldyn, records, snakemake, table, tiny_config
 
 from icldyn import open_results
 from icldyn.audit.check import Audit
@@ -31,6 +31,7 @@ REBUILT_SINCE = {
         for name in ("dyn04", "leaderboard_exponents", "leaderboard_losses", "system_pair", "system_well")
     ],
 }
+EARLIER_REFINEMENT = {"tolerance": 0.001, "fully_refined": []}  # as CHANGELOG.md says
 KEY = "-[0-9a-f]{12}"
 SOLVER, HIDDEN_SOLVER = (f"ode/models/{name}-gpt2-1l-seed0/final.safetensors" for name in ("linear", "pendulum"))
 
@@ -98,14 +99,15 @@ def config_of(out):
     """The first archive has no file of its settings, and the second names no recipe, since ``fast`` was the default."""
     file = out.with_name("config.json")
     if not file.exists():
-        return tiny_config("./tiny", "out", dynamics={"seeds": [0]}, ode={"equations": ["linear"]})
-    return merge(json.loads(file.read_text()), {"ode": {"recipe": "fast"}})
+        return tiny_config("./tiny", "out", dynamics={"seeds": [0]} | EARLIER_REFINEMENT, ode={"equations": ["linear"]})
+    return merge(json.loads(file.read_text()), {"dynamics": EARLIER_REFINEMENT, "ode": {"recipe": "fast"}})
 
 
 def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_path):
     out = unpack(ARCHIVES[-1], tmp_path)
     before, fitted = model_work(out), exponents(out)
-    assert "exist, made by other code" in icldyn("plan", "--configfile", "config.json", cwd=tmp_path).stdout
+    settings = config_file(config_of(out), tmp_path)
+    assert "exist, made by other code" in icldyn("plan", "--configfile", settings, cwd=tmp_path).stdout
     assert "Kept 8 extractions and 2 trainings" in icldyn("keep", out).stdout
     assert "no model will run" in snakemake(config_of(out), "figures", cwd=tmp_path).stdout
     assert model_work(out) == before
@@ -147,6 +149,6 @@ def test_a_folder_of_the_pdf_command_is_kept_too(tmp_path, archive):
     assert not Audit(out).run().problems
     assert len(open_results(out).table("predictions")) == 30
     icldyn("keep", out)
-    icldyn("pdf", "river.csv", "--model", "./tiny", "--out", out, cwd=tmp_path)
+    icldyn("pdf", "river.csv", "--model", "./tiny", "--tolerance", 0.001, "--out", out, cwd=tmp_path)
     assert [records(out)["pdfs.h5"][name] for name in ("outputs", "run")] == [before["outputs"], before["run"]]
     assert not Audit(out).run().problems

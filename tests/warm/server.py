@@ -16,7 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 
 LIBRARIES = """
-    snakemake.cli snakemake.workflow snakemake.script pydantic typer jinja2 h5py pandas scipy.stats scipy.integrate
+    snakemake.cli snakemake.workflow snakemake.script snakemake.report smart_open pydantic typer jinja2 h5py pandas
+    scipy.stats scipy.integrate sklearn.linear_model
     matplotlib.figure matplotlib.style matplotlib.backends.backend_agg matplotlib.backends.backend_pdf fontTools.subset
     torch._dynamo transformers.models.auto.modeling_auto transformers.models.auto.tokenization_auto
     transformers.models.gpt2.modeling_gpt2 transformers.models.llama.modeling_llama

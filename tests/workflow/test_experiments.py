@@ -70,7 +70,8 @@ def test_python_gives_the_workflows_numbers(compared, reader, system, given):
     for seed in range(3):
         stored, series = results.run("tiny", system, seed), icldyn.simulate(given, seed, states=24)
         assert (series.codes.tolist(), series.truth.tolist()) == (stored.codes.tolist(), stored.truth.tolist())
-        frames.append(icldyn.score(predictions := icldyn.predict(model, series, "paper"), series))
+        predictions = icldyn.predict(model, series, "paper", full_every=20)  # as in the preset smoke
+        frames.append(icldyn.score(predictions, series))
         pd.testing.assert_frame_equal(frames[-1], stored.losses, check_dtype=False, rtol=1e-4)
     fits = results.table("fits").query("system == @system and method == 'loglog' and variant == 0")
     found = icldyn.fit(frames)
@@ -150,6 +151,7 @@ def test_curve_picks_among_a_files_systems_and_auto_may_take_a_listed_format(tin
     own = {"a": {"file": str(WELL), "control": "b"}, "b": str(WELL), "c": str(WELL)}
     (tmp_path / "my.yaml").write_text(yaml.safe_dump({"dynamics": {"own_systems": own, "system_digits": {"c": 1}}}))
     words = ["curve", "--model", tiny_folder, "--system", "a", "--configfile", "my.yaml", "--states", 20]
+    words += ["--seeds", 2]
     command(*words, "--prompt-format", "auto", "--prompt-format", "paper", "--out", "out", cwd=tmp_path)
     table = icldyn.open_results(tmp_path / "out").table("comparisons")
     assert table[["system", "a", "b", "late_ratio"]].to_numpy().tolist() == [

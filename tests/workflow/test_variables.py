@@ -21,6 +21,7 @@ def test_they_go_through_every_stage(tmp_path):
         "hidden": {"file": MARKOV, "horizon": 40},
     }
     dynamics = {"systems": [], "own_systems": own, "states": 16, "ahead": {"systems": ["pair", "hidden"]}}
+    dynamics["tolerance"] = 0.001  # the losses are compared with those on the finest bins
     figures = [
         "system",
         "curves",
@@ -41,7 +42,7 @@ def test_they_go_through_every_stage(tmp_path):
     for view in ("joint", "alone"):
         run, predicted = (
             results.run("tiny", "pair", 1, view=view),
-            icldyn.predict(icldyn.load_model(model), series, view=view),
+            icldyn.predict(icldyn.load_model(model), series, view=view, tolerance=0.001),
         )
         assert run.pdfs.probabilities() == pytest.approx(predicted.probabilities(), abs=1e-3)
         tabled = losses.query("system == 'pair' and view == @view")

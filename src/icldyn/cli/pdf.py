@@ -47,6 +47,7 @@ def pdf(
     tokenizer: Annotated[str | None, _model("A hub id or folder to take the tokenizer from.")] = None,
     prompt_format: Annotated[str, _model("auto, paper, commas or spaced.")] = "auto",
     temperature: Annotated[float, _model("Of the predictions. Above 1, every bin is refined.")] = 1.0,
+    tolerance: Annotated[float | None, _model("The most probability left in coarse bins. By default 0.01.")] = None,
     device: Annotated[str, _model("auto, cpu or cuda.")] = "auto",
     dtype: Annotated[str, _model("auto, float32, bfloat16 or float16.")] = "auto",
     trust_remote_code: Annotated[bool, _model("Run the code that comes with it.", "--trust-remote-code")] = False,
@@ -79,11 +80,14 @@ def pdf(
     data |= {"sheet": sheet, "header_line": header_line, "time_format": time_format, "period": period}
     checkpoint = {"id": model, "revision": revision, "dtype": dtype, "trust_remote_code": trust_remote_code}
     checkpoint["tokenizer"] = tokenizer
-    refining = {"tolerance": 0.0} if temperature > 1 else {}
     added = {safe_name(entry).removesuffix(".py"): entry for entry in forecaster or []}
     if len(added) < len(forecaster or []):
         raise InputError("two of the forecasters have the same name; rename one's file")
-    settings = {"prompt_format": prompt_format, "temperature": temperature, "forecasters": added, **refining}
+    settings = {"prompt_format": prompt_format, "temperature": temperature, "forecasters": added}
+    if temperature > 1:
+        tolerance = 0.0
+    if tolerance is not None:
+        settings["tolerance"] = tolerance
     run_pdf(out, data, checkpoint, device, **settings)
     _summarise(out)
     if ahead:

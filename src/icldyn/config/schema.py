@@ -200,6 +200,7 @@ class Dynamics(Section):
     past_scaling: Selection[Annotated[str, _named("noisy system of values", NOISY)]]
     refinement: Literal["mass", "neighbour"]
     tolerance: Annotated[float, Field(ge=0, lt=1)]
+    fully_refined: Selection[SystemName]
     full_every: Count | None
     temperature: Positive
     temperature_form: TemperatureForm

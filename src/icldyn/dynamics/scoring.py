@@ -19,6 +19,8 @@ def score_mass(mass: Floats, bins: Bins, series: Series, outside: Floats | None 
         "coarse_mass": bins.total(mass * (bins.size > 1)),
         "outside_digits": np.full(series.codes.size, np.nan) if outside is None else outside,
     }
+    has_coarse_bins = np.bincount(bins.state) < 10**bins.digits
+    found["kurtosis"] = np.where(has_coarse_bins, np.nan, found["kurtosis"])  # it rests on the tails, which those blur
     return {name: array.reshape(series.codes.shape) for name, array in found.items()}
 
 

@@ -19,6 +19,7 @@ from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
 from icldyn.config.fields import Count, Positive, Whole
 from icldyn.dynamics.pdfs import HierarchyPDF
 from icldyn.dynamics.prompts import VIEWS, Format, View
+from icldyn.dynamics.refinement import TOLERANCE
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
@@ -34,8 +35,8 @@ if TYPE_CHECKING:
     from icldyn.llm.model import LanguageModel
 
 QUIET_SECONDS = 1  # shorter work shows no bar
-TOLERANCE = 0.001
 AS_THE_WORKFLOW = {"tolerance": TOLERANCE, "refinement": "mass", "full_every": 50, "chunk_size": None}
+FULLY_REFINED = ("brownian", "logistic", "lorenz", "gaussian_noise")
 
 
 def predict(
@@ -147,6 +148,8 @@ def _read(
 
     _refuse_unknown("a language model", settings, list(AS_THE_WORKFLOW))
     kinds = {"tolerance": float, "refinement": str, "full_every": Count | None, "chunk_size": Count | None}
+    if series.origin and series.origin.system in FULLY_REFINED:
+        settings = {"tolerance": 0.0} | settings
     settings = {name: checked(name, kinds[name], value) for name, value in (AS_THE_WORKFLOW | settings).items()}
     settings |= {"prompt_format": prompt_format, "view": view, "digits": series.digits}
     return extract_series(model, series.stretches(), advance, series.symbols, **settings)

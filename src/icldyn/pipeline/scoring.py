@@ -11,12 +11,12 @@ from icldyn.analysis.setups import Setup, labelled
 from icldyn.config.fields import Positive
 from icldyn.dynamics.pdfs import Bins, HierarchyPDF, TemperatureForm
 from icldyn.dynamics.prompts import named
+from icldyn.dynamics.refinement import TOLERANCE
 from icldyn.dynamics.scoring import score_mass, score_pdfs
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
 from icldyn.forecasters.forecast import Forecast
 from icldyn.pipeline.arguments import checked, series_in
-from icldyn.pipeline.predicting import TOLERANCE
 
 
 def score(
@@ -32,9 +32,9 @@ def score(
     With several variables there is a row for each, held against its true law given all that stands before it.
 
     The columns are ``state``, and with several ``variable``; the losses ``bhattacharyya``, ``kl``, ``absolute_error``,
-    ``squared_error``, ``nll`` and ``crps``; the prediction's ``mean``, ``sigma`` and ``kurtosis``;
-    ``outside_digits``, ``coarse_mass`` and ``unresolved``, which say how far to trust them; and ``seed`` and
-    ``setup``, by which ``fit`` and ``plot`` refuse a mixture.
+    ``squared_error``, ``nll`` and ``crps``; the prediction's ``mean``, ``sigma`` and, where a state is fully refined,
+    ``kurtosis``; ``outside_digits``, ``coarse_mass`` and ``unresolved``, which say how far to trust them; and
+    ``seed`` and ``setup``, by which ``fit`` and ``plot`` refuse a mixture.
 
     Args:
         temperature: of a language model's predictions, applied as ``HierarchyPDF.probabilities`` does.

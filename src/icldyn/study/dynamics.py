@@ -81,7 +81,9 @@ class DynamicsStudy:
         """A chain is always fully refined. The authors' refinement, by neighbours, has no tolerance."""
         if run.n_states:
             return 0.0
-        return self._settings.tolerance if self._settings.refinement == "mass" else None
+        if self._settings.refinement == "neighbour":
+            return None
+        return 0.0 if run.system in self._settings.fully_refined else self._settings.tolerance
 
     def _added(self, run: StudyRun) -> dict[str, Described]:
         return self._forecasters.added_on(run.system, chain=bool(run.n_states), published=bool(run.origin))
