@@ -6,7 +6,7 @@ import torch
 from support import save_tiny_model, tiny_network, tiny_tokenizer
 
 from icldyn import cpu_products, extract_pdfs, load_model
-from icldyn.cpu_products import SMALLEST_PRODUCT, fastest_products, prefers_onednn
+from icldyn.cpu_products import SMALLEST_PRODUCT, fastest_products, prefers_onednn, store_weights_by_column
 
 CPU = torch.device("cpu")
 CODES = np.random.default_rng(0).integers(100, size=120)
@@ -75,6 +75,30 @@ def test_a_network_in_memory_and_torchs_settings_are_left_as_they_were(processor
     extract_pdfs(load_model(network, tokenizer=tiny_tokenizer()), CODES, 2, 0.0)
     assert [(weight.data_ptr(), weight.stride()) for weight in network.parameters()] == places
     assert (setting(), torch.get_float32_matmul_precision()) == (before, "highest")
+
+
+def test_weights_that_share_memory_keep_their_values(processor):
+    processor("AMD")
+    layers = torch.nn.ModuleList(torch.nn.Linear(3, 5) for _ in range(5))
+    layers[1].weight = layers[0].weight
+    layers[3].weight.data = layers[2].weight.data
+    before = [layer.weight.clone() for layer in layers]
+    store_weights_by_column(layers, skip=layers)
+    assert all(torch.equal(layer.weight, weight) for layer, weight in zip(layers, before, strict=True))
+
+
+@pytest.mark.parametrize("pickled", [False, True])
+def test_loading_leaves_the_checkpoints_file_as_it_was(tmp_path, processor, pickled):
+    """transformers maps the file into memory, where the weights are then laid out anew."""
+    processor("AMD")
+    file = save_tiny_model(tmp_path) / "model.safetensors"
+    if pickled:
+        torch.save(tiny_network().state_dict(), file.with_name("pytorch_model.bin"))
+        file.unlink()
+        file = file.with_name("pytorch_model.bin")
+    before = file.read_bytes()
+    load_model(tmp_path, "cpu")
+    assert file.read_bytes() == before
 
 
 def test_a_loaded_network_can_be_saved_again(tiny_folder, tmp_path, processor):

@@ -4,6 +4,7 @@ torch's default, MKL, leaves AVX-512 unused on AMD's processors, where oneDNN is
 the processor and by a product's size. A choice by timing would not give the same bytes each time.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -32,11 +33,17 @@ def fastest_products(device: torch.device, size: int) -> Iterator[bool]:
 
 def store_weights_by_column(network: torch.nn.Module, skip: torch.nn.Module) -> None:
     """Lay the linear layers' weights out as oneDNN reads them, which saves it a transposition in each product."""
-    for layer in network.modules():
-        if isinstance(layer, torch.nn.Linear) and layer is not skip:
-            weight = layer.weight
-            if weight.is_cpu and weight.dtype == torch.float32 and prefers_onednn():
-                weight.data = weight.data.T.contiguous().T
+    if not all(weight.is_cpu for weight in network.parameters()) or not prefers_onednn():
+        return
+    linear = (layer for layer in network.modules() if isinstance(layer, torch.nn.Linear) and layer is not skip)
+    owners = Counter(weight.untyped_storage().data_ptr() for weight in network.parameters())
+    for weight in {layer.weight for layer in linear}:
+        if weight.dtype != torch.float32 or not weight.is_contiguous():
+            continue
+        by_column = weight.data.T.contiguous()
+        if owners[weight.untyped_storage().data_ptr()] == 1:  # freed memory often stays with the process, so reuse it
+            by_column = weight.data.view_as(by_column).copy_(by_column)
+        weight.data = by_column.T
 
 
 @cache
