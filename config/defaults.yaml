@@ -46,7 +46,7 @@ dynamics:
   prompt_format: auto # paper, commas, spaced or one of those; a list is a paired comparison
   past_scaling: [] # systems that are also read on a scale that their past alone sets, as a paired comparison
   refinement: mass # or the authors' neighbour
-  tolerance: 0.01 # the most probability of a state that may stay in coarse bins
+  tolerance: 0.005 # the most probability of a state that may stay in coarse bins
   fully_refined: [brownian, logistic, lorenz, gaussian_noise] # systems whose losses or kurtosis need a tolerance of 0
   full_every: 50 # every so many states are fully refined, to be shown at any temperature
   temperature: 1.0 # of the losses

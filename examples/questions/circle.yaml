@@ -7,5 +7,6 @@ dynamics:
   systems: []
   seeds: [0, 1, 2, 3, 4, 5, 6, 7]
   states: 600
+  tolerance: 0.01
   own_systems:
     walk: { file: examples/questions/circle.py, sweep: { circumference: [0, 12] }, horizon: 602 }

@@ -13,4 +13,5 @@ dynamics:
     ]
   seeds: [0, 1, 2]
   states: 500
+  tolerance: 0.01
   full_every: null

@@ -8,6 +8,7 @@ dynamics:
   systems: []
   seeds: [0, 1, 2, 3, 4, 5]
   states: 400
+  tolerance: 0.01
   forecasters: { smooth_map: examples/questions/smooth_map.py }
   own_systems:
     no_hole: { file: examples/questions/hole.py, parameters: { width: 0, half: 200 } }

@@ -9,4 +9,5 @@ dynamics:
   system_digits: { ou: [2, 3] }
   seeds: [0, 1, 2, 3]
   states: 400
+  tolerance: 0.01
   full_every: null

@@ -13,4 +13,5 @@ dynamics:
   seeds: [0, 1, 2, 3]
   states: 200
   system_states: { markov: 500 }
+  tolerance: 0.01
   full_every: null

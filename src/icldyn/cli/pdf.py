@@ -47,7 +47,7 @@ def pdf(
     tokenizer: Annotated[str | None, _model("A hub id or folder to take the tokenizer from.")] = None,
     prompt_format: Annotated[str, _model("auto, paper, commas or spaced.")] = "auto",
     temperature: Annotated[float, _model("Of the predictions. Above 1, every bin is refined.")] = 1.0,
-    tolerance: Annotated[float | None, _model("The most probability left in coarse bins. By default 0.01.")] = None,
+    tolerance: Annotated[float | None, _model("The most probability left in coarse bins. By default 0.005.")] = None,
     device: Annotated[str, _model("auto, cpu or cuda.")] = "auto",
     dtype: Annotated[str, _model("auto, float32, bfloat16 or float16.")] = "auto",
     trust_remote_code: Annotated[bool, _model("Run the code that comes with it.", "--trust-remote-code")] = False,

@@ -12,7 +12,7 @@ from icldyn.errors import InputError
 
 Levels = list[tuple[Ints, Floats]]
 
-TOLERANCE = 0.01  # the default; docs/methods.md says how far it moves a loss
+TOLERANCE = 0.005  # the default; docs/methods.md says how far it moves a loss
 
 # A level before the last may spend this share of the tolerance that is left. Spending all of it early costs more
 # tokens: opening an early bin takes one, and lets its ten children compete for the rest one by one.
