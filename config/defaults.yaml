@@ -68,6 +68,7 @@ ode:
   recipe: small
   control_recipes: [] # such as [fast]: its deepest linear model joins the controls, with the first seed
   length: 1.0 # multiplies every count of training steps in the recipe
+  ladder: [] # such as [4, 16]: also train the deepest linear model so many times as long, with the first seed
   seeds: [0]
   equations: [linear, simple, nonlinear] # the other hidden ones are noisy_linear and lotka_volterra
   own_families: {} # such as {pendulum: examples/pendulum.py}

@@ -76,6 +76,7 @@ class SolverNeeds:
     equations: tuple[str, ...] = ("linear",)
     logs: bool = False  # also the training logs
     mixed: bool = False  # also, and only if there are, models trained with another equation in each example
+    ladder: bool = False  # also, and only if there are, the longer trainings of the ladder
     trained: bool = True  # or only the methods that need no training
     controls: bool = False  # also the models of the control recipes
     hidden: Literal["", "each", "all"] = ""  # hidden equations instead: a product for each family, or one for all
@@ -86,6 +87,8 @@ class SolverNeeds:
         if self.hidden:
             return "a hidden equation, such as nonlinear, in ode.equations"
         equations = f"{' or '.join(self.equations)} in ode.equations"
+        if self.ladder:
+            return f"{equations}, and ode.ladder"
         return f"{equations}, and ode.mixed_prompts" if self.mixed else equations
 
 

@@ -356,6 +356,7 @@ class Ode(Section):
     control_recipes: Selection[str]
     hidden: Hidden
     length: Positive
+    ladder: Annotated[Selection[Annotated[Whole, Field(ge=2)]], AfterValidator(sorted)]
     seeds: Seeds
     equations: Selection[Annotated[str, _named("equation", [*EQUATIONS, *FAMILIES], "own_families")]]
     own_families: dict[OwnName, Annotated[OwnFamily, _from_text("file")]]

@@ -101,6 +101,7 @@ class EvaluatedSolver:
     log: str = ""
     control: bool = False  # of another recipe than the run's, and shown only beside the controls
     hidden: bool = False  # its equation is known only from the examples
+    stretch: int = 1  # of a model on the ladder: how many times as long as the others it was trained
 
 
 @dataclass(frozen=True)

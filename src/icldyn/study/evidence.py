@@ -123,7 +123,9 @@ def of_solvers(name: str, needs: SolverNeeds, results: list[SuiteResult]) -> Ite
     for identifier, group in groups.items():
         logs = [result.solver.log for result in group if result.solver.log and needs.logs]
         found = [result for result in group if result.suite in needs.suites]
-        if found and needs.mixed == any(result.solver.mixed for result in found):
+        has_mixed = any(result.solver.mixed for result in found)
+        has_ladder = any(result.solver.stretch > 1 for result in found)
+        if found and needs.mixed == has_mixed and needs.ladder == has_ladder:
             yield identifier, {"evaluations": [*map(asdict, found)]}, [result.path for result in found] + logs
 
 
@@ -133,5 +135,6 @@ def _shows(needs: SolverNeeds, solver: EvaluatedSolver) -> bool:
         and (solver.hidden or solver.equation in needs.equations)
         and (needs.trained or not solver.model)
         and (needs.mixed or not solver.mixed)
+        and (needs.ladder or solver.stretch == 1)
         and (needs.controls or not solver.control)
     )

@@ -92,21 +92,31 @@ class OdeStudy:
         protocols = (False, True) if ode.mixed_prompts and equation == "linear" else (False,)
         for mixed, layers, seed in product(protocols, depths, ode.seeds):
             yield self._training(ode.recipe, equation, layers, seed, mixed)
+        if equation != "linear":
+            return
         for recipe in ode.control_recipes:
-            if equation == "linear" and recipe != ode.recipe:
-                yield self._training(recipe, equation, ode.recipes[recipe].linear.depths[-1], ode.seeds[0], False)
+            if recipe != ode.recipe:
+                yield self._training(recipe, equation, ode.recipes[recipe].linear.depths[-1], ode.seeds[0])
+        for stretch in ode.ladder:
+            yield self._training(ode.recipe, equation, depths[-1], ode.seeds[0], stretch=stretch)
 
-    def _training(self, recipe: str, equation: str, layers: int, seed: int, mixed: bool) -> Training:
+    def _training(
+        self, recipe: str, equation: str, layers: int, seed: int, mixed: bool = False, stretch: int = 1
+    ) -> Training:
         is_control = recipe != self._ode.recipe
-        training = getattr(self._ode.recipes[recipe], equation).training.stretched(self._ode.length)
+        training = getattr(self._ode.recipes[recipe], equation).training.stretched(self._ode.length * stretch)
         method = f"gpt2-{layers}l"
         if mixed:
             method += "-mixed"
         if is_control:
             method += f"-{recipe}"
+        if stretch > 1:
+            method += f"-x{stretch}"
         label, steps = f"{equation}-{method}-seed{seed}", training.snapshot_steps(self._ode.snapshots)
         scale = recipe, training.steps, training.architecture.width
-        solver = EvaluatedSolver(method, equation, layers, seed, mixed, *scale, *_files(label), control=is_control)
+        solver = EvaluatedSolver(
+            method, equation, layers, seed, mixed, *scale, *_files(label), control=is_control, stretch=stretch
+        )
         settings = {"equation": equation, "layers": layers, "seed": seed, "training": asdict(training)}
         settings |= {"mixed": mixed, "snapshots": steps, "recipe": recipe}
         snapshots = {step: f"ode/models/{label}/step{step}.safetensors" for step in steps}
@@ -139,7 +149,7 @@ class OdeStudy:
                 continue
             for name in _suites_of(solver, list(sets)):
                 yield Evaluation(_result(solver, training.label, name), settings(name), solver.model)
-            if equation == "linear" and not solver.mixed and not solver.control:
+            if equation == "linear" and not solver.mixed and not solver.control and solver.stretch == 1:
                 probes = settings("held_out") | {"suite": sets["held_out"] | {"count": self._ode.evaluation.probes}}
                 for step, weights in (training.snapshots | {solver.training_steps: solver.model}).items():
                     folder = training.label if weights == solver.model else f"{training.label}.step{step}"
