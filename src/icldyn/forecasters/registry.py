@@ -9,6 +9,8 @@ from icldyn.forecasters.forecaster import Baseline
 
 # For the forecasters that a configuration adds, in turn, unless they name a colour.
 FURTHER_COLOURS = ("#EE3377", "#225555", "#997700", "#6699CC", "#663333", "#AAAA00")
+# The ideal learner is told the system's family, and the oracle its law. Neither is a rival of what learns unaided.
+YARDSTICKS = ("bayes", "oracle")
 
 
 @cache

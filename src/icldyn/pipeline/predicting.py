@@ -23,10 +23,11 @@ from icldyn.dynamics.refinement import TOLERANCE
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
+from icldyn.forecasters.baselines.bayes import Bayes
 from icldyn.forecasters.forecast import Forecast, Observed
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.own import FunctionForecaster, OwnForecaster
-from icldyn.forecasters.registry import baselines
+from icldyn.forecasters.registry import YARDSTICKS, baselines
 from icldyn.forecasters.trial import try_forecaster
 from icldyn.forecasters.views import predict_each
 from icldyn.pipeline.arguments import checked, path_in, series_in
@@ -172,12 +173,24 @@ def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecas
     return FunctionForecaster(model)
 
 
+def _ideal_learner(series: Series) -> Forecaster:
+    if series.transition_matrix is not None:
+        return Bayes(series, "markov")
+    if series.origin is None:
+        raise InputError("bayes must know the system's family; take the series from icldyn.simulate or open_results")
+    return Bayes(series, series.origin.system)
+
+
 def _baseline(name: str, series: Series, settings: dict[str, Any]) -> Forecaster:
+    if name == "bayes":
+        _refuse_unknown(name, settings, [])
+        return _ideal_learner(series)
+
     def suits(runs_on: tuple[str, ...]) -> bool:
         of_symbols = {"chains", "symbols"} & set(runs_on)
         return bool(of_symbols) if series.symbols else not of_symbols or len(runs_on) > 1
 
-    suitable = [each for each, kind in baselines().items() if suits(kind.runs_on) or each == "oracle"]
+    suitable = [each for each, kind in baselines().items() if suits(kind.runs_on) or each in YARDSTICKS]
     if name not in suitable:
         raise InputError(
             f"{name!r} is no baseline of {'a chain' if series.symbols else 'a series of values'}; choose from "

@@ -14,7 +14,8 @@ from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.forecasters.baselines.oracle import has_oracle
 from icldyn.forecasters.own import OwnForecaster
-from icldyn.forecasters.registry import FURTHER_COLOURS, baselines
+from icldyn.forecasters.posteriors import POSTERIORS
+from icldyn.forecasters.registry import FURTHER_COLOURS, YARDSTICKS, baselines
 from icldyn.forecasters.trial import made_up, try_forecaster
 from icldyn.store.code import code_version
 from icldyn.store.forecasters import ForecasterFiles
@@ -116,8 +117,10 @@ class Forecasters:
             found["authors_network"] = built_in("authors_network", seed=run.seed, starts=settings.authors_starts)
         if run.parameters is not None and has_oracle(SYSTEMS[run.system](**run.parameters)):
             found["oracle"] = built_in("oracle", system=run.system, parameters=run.parameters)
-        if run.swept and "oracle" in found:  # at so many values, the oracle is yardstick enough
-            return {"oracle": found["oracle"]}
+        if run.system in POSTERIORS:
+            found["bayes"] = built_in("bayes", system=run.system)
+        if run.swept and "oracle" in found:  # at so many values, these are yardstick enough
+            return {name: found[name] for name in YARDSTICKS if name in found}
         return found
 
     def _file(self, name: str, entry: AddedForecaster) -> Added:

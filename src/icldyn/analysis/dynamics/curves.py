@@ -8,6 +8,7 @@ from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.intervals import Estimate, jackknife, positive_mean_interval
 from icldyn.analysis.table import Figure, Panel, Style, Trace
 from icldyn.dynamics.fits import Fit, LogLogFit, bin_context, context_bins
+from icldyn.forecasters.registry import YARDSTICKS
 from icldyn.store.runs import Run
 
 LOSS_LABELS = {
@@ -104,8 +105,8 @@ def late_mean(curves: Curves, whose: str) -> tuple[Estimate, Trace]:
 
 
 def best_rival(evidence: DynamicsEvidence, runs: list[Run], loss: str, among: Sequence[str] = ()) -> str | None:
-    """Of the forecasters that do not know the law, the one with the least late loss."""
-    rivals = [name for name in among or evidence.forecasters(runs) if name != "oracle"]
+    """Of the forecasters that are told nothing of the system, the one with the least late loss."""
+    rivals = [name for name in among or evidence.forecasters(runs) if name not in YARDSTICKS]
     losses = {name: late_mean(evidence.curves(with_baseline(runs, name), loss, name), name)[0].value for name in rivals}
     return min(losses, key=losses.__getitem__, default=None)
 

@@ -28,6 +28,7 @@ from icldyn.analysis.run_data import ORDERED
 from icldyn.analysis.table import Figure, Style, Table
 from icldyn.dynamics.fits import LogLogFit
 from icldyn.dynamics.losses import LOSSES
+from icldyn.forecasters.registry import YARDSTICKS
 from icldyn.store.runs import Run
 
 NOTHING = 1e-9  # a loss below this is the rounding of floats
@@ -123,7 +124,7 @@ def leaderboard(evidence: DynamicsEvidence, _: NoSettings) -> Table:
                     cells: list[object] = [first.system, standing.name, "published" if published else "ours", loss]
                     cells += [*late, *standing.alpha[0], against, *standing.ratio]
                     cells += [len(standing.runs), standing.curves.states, first.digits, first.departs]
-                    cells += [of_variable.variable, standing.view, None if standing.name == "oracle" else next(ranks)]
+                    cells += [of_variable.variable, standing.view, None if standing.name in YARDSTICKS else next(ranks)]
                     table.add(trace, **dict(zip(COLUMNS, cells, strict=True)))
     return table
 

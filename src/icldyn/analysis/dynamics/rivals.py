@@ -20,6 +20,7 @@ from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.dynamics.serialisation import decode
+from icldyn.forecasters.registry import YARDSTICKS
 
 # The paper's own, and the one that is most like what a language model may do.
 IN_FIGURE_19 = ("unigram", "bigram", "linear_ar1", "neural_ar1", "neighbours")
@@ -33,7 +34,7 @@ def against_baselines(
 ) -> None:
     """By default against every forecaster that sees only the digits, with all but the best and those added in grey."""
     runs, loss = evidence.runs(system), evidence.loss(system)
-    every = methods or [name for name in evidence.forecasters(runs) if name not in ("oracle", "authors_network")]
+    every = methods or [name for name in evidence.forecasters(runs) if name not in (*YARDSTICKS, "authors_network")]
     shown = methods or {
         best_rival(evidence, runs, loss, every),
         *(name for run in runs for name in run.forecaster_losses),
