@@ -12,6 +12,7 @@ from icldyn.dynamics.systems import PAPER_SYSTEMS
 from icldyn.store.runs import Run
 
 AXIS = np.arange(100) / 10 + 0.05
+NOT_LOSSES = ("density", "sigma", "values")
 
 
 def same_pdf(density, states):
@@ -35,7 +36,7 @@ def made_up_runs(seeds, states=1000, systems=PAPER_SYSTEMS, model="m", **fields)
 
 
 class MadeUp(DynamicsEvidence):
-    """``world(run, t)`` gives a run's losses by name, and perhaps its ``density`` and its true ``sigma``."""
+    """``world(run, t)`` gives a run's losses by name, and perhaps its ``density``, ``values`` and true ``sigma``."""
 
     def __init__(self, world, runs, noise=0.1):
         super().__init__(None, list(runs))
@@ -43,7 +44,7 @@ class MadeUp(DynamicsEvidence):
         for run in self.all:
             found = world(run, np.maximum(np.arange(float(run.states)), 1))
             self._found[run.losses] = {
-                name: value if name in ("density", "sigma") else value * rng.gamma(noise**-2, noise**2, run.states)
+                name: value if name in NOT_LOSSES else value * rng.gamma(noise**-2, noise**2, run.states)
                 for name, value in found.items()
             }
 
@@ -55,7 +56,8 @@ class MadeUp(DynamicsEvidence):
 
     def series(self, run):
         sigma = np.full(run.states, self._found[run.losses]["sigma"])
-        return SimpleNamespace(law=Gaussian(np.full(run.states, 5.0), sigma))
+        law = Gaussian(np.full(run.states, 5.0), sigma)
+        return SimpleNamespace(law=law, values=self._found[run.losses].get("values"), scale=SimpleNamespace(slope=1.0))
 
     def prompt_format(self, run):
         return "paper"

@@ -1,5 +1,6 @@
 """Each rule can give each verdict, on losses and predictions made up to deserve it."""
 
+import re
 from dataclasses import asdict
 
 import numpy as np
@@ -63,7 +64,10 @@ def swinging(run, t, k):
 
 
 def following(run, t, k):
-    return {"density": np.exp(-(((AXIS - 5) / (1 + 0.5 * np.sin(t[:, None]))) ** 2)), "sigma": 1 + 0.5 * k * np.sin(t)}
+    """The predicted σ is the true one to the power 1/k. In the controls it has nothing to do with the state."""
+    width = 0.5 + 0.25 * np.sin(t)
+    values = np.random.default_rng(run.seed).uniform(size=len(t))
+    return {"density": np.exp(-(((AXIS - 5) / width[:, None]) ** 2)), "sigma": width**k, "values": values}
 
 
 def floored(run, t, k):
@@ -79,13 +83,16 @@ WORLDS = {
     5: (best_at, 0.7, 0.3, [0.5, 0.5, 0.7, 0.7, 0.6]),
     6: (network_worse_by, 2, 0.5, [2, 0.5, 1, 2, 0.5]),
     7: (swinging, 0.1, 1.5, [0.1, 1.5, 0.5, 0.1, 1.5]),
-    8: (floored, 0, 0.1, [0, 0, 0, 0, 0.15]),
-    9: (following, 1, -1, [1, -1, 1, -1, 1]),
+    8: (following, 1, -1, [1, -1, 1, -1, 1]),
+    16: (floored, 0, 0.1, [0, 0, 0, 0, 0.15]),
+    17: (following, 1, 2, [0.7, 1.5, 1, 0.7, 1.5]),
 }
+HARDER = {number: number + 8 for number in range(1, 8)}
+WORLDS |= {ours: WORLDS[number] for number, ours in HARDER.items()}
 
 
 def evidence(number, parameters, **scale):
-    world, scale = WORLDS[number][0], {"states": 300 if number in (4, 5, 9) else 1000} | scale
+    world, scale = WORLDS[number][0], {"states": 300 if number in (4, 5, 8, 12, 13, 17) else 1000} | scale
     return MadeUp(lambda run, t: world(run, t, parameters[run.seed]), made_up_runs(len(parameters), **scale))
 
 
@@ -181,7 +188,13 @@ def our_network_is_better(run, t):
 )
 def test_what_only_we_added_fails_only_our_version(number, world):
     found = MadeUp(world, made_up_runs(5, states=300 if number in (4, 5) else 1000))
-    assert [row(table[number], found)["verdict"] for table in (PAPERS, OURS)] == ["holds", "fails"]
+    assert [row(claim, found)["verdict"] for claim in (PAPERS[number], OURS[HARDER[number]])] == ["holds", "fails"]
+
+
+def test_the_numbers_run_on_and_each_of_ours_names_a_claim_of_the_papers():
+    numbers = [claim.number for claim in (*claims.CLAIMS, *extended_claims.CLAIMS)]
+    assert numbers == list(range(1, len(numbers) + 1))
+    assert all(int(re.match(r"Harder than claim (\d+): ", claim.statement)[1]) in PAPERS for claim in OURS.values())
 
 
 def test_another_setting_is_shown_and_does_not_decide():

@@ -44,10 +44,11 @@ def test_the_tables_have_the_promised_rows(results):
     assert len(fits) == len(set(fits))
     assert {(system, "bhattacharyya", method) for system in SYSTEMS for method in ("authors", "loglog")} <= set(fits)
     dynamics = table(results / "claims/dynamics.csv")
-    assert [row["claim"] for row in dynamics] == list("12345679")
+    assert [row["claim"] for row in dynamics] == list("12345678")
     assert {row["verdict"] for row in dynamics} == {"not tested"}  # two seeds decide nothing
     extended = table(results / "claims/dynamics_extended.csv")
-    assert (list(extended[0]), [row["claim"] for row in extended]) == (list(dynamics[0]), list("12345678"))
+    assert list(extended[0]) == list(dynamics[0])
+    assert [int(row["claim"]) for row in extended] == list(range(9, 18))
     assert {row["claim"] for row in table(results / "claims/ode.csv")} == {*"12345678", "25", "26"}
     errors = {(row["equation"], row["method"], int(row["steps"])) for row in table(results / "ode_errors.csv")}
     assert {

@@ -6,6 +6,7 @@ Where its text and its code differ, the code decides, since the code made the fi
 from collections.abc import Iterator
 from dataclasses import replace
 
+from icldyn.analysis.dynamics import variance
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.parts import FEWEST_SEEDS, FEWEST_STATES, LEVEL, STRAIGHT, Subject
 from icldyn.analysis.product import Product, RunNeeds
@@ -72,17 +73,18 @@ def steadier(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
 
 
 def learns_the_variance(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
-    return (Subject.of(evidence, model, system).sigma_follows_truth() for system in ("noisy_logistic", "gbm"))
+    for system in variance.CONTROLS:
+        yield from variance.follows_truth(evidence, model, system)
 
 
 CLAIMS = [
     Claim(
         1,
-        "Loss falls as a power of context length.",
+        "Loss falls with context length, roughly as a power of it.",
         "On Markov chains, the noisy logistic map, the logistic map and the Lorenz system, from 10 states on, the "
         f"log-log exponent is below 0 and the mean loss stays within a typical factor of {STRAIGHT} of the fitted "
         "line. The last two are scored by absolute error, as in the published curves. Other falling curves can pass "
-        "too; our claim 8 tests the form.",
+        "too, so this shows the fall and does not settle its form, which claim 16 tests.",
         power_law,
         ("dyn18", "dyn01"),
     ),
@@ -137,10 +139,13 @@ CLAIMS = [
         ("dyn14",),
     ),
     Claim(
-        9,
+        8,
         "It learns a variance that depends on the state.",
         "On the noisy logistic map and geometric Brownian motion, over the second half of a series, the rank "
-        "correlation of the predicted σ with the true one is above 0.5. A σ that ignores the state would give 0.",
+        f"correlation of the predicted σ with the true one is above {variance.LEAST_CORRELATION}, and above that in a "
+        "control. The controls are the logistic map with no noise and Brownian motion, whose true σ does not depend on "
+        "the state. There the predicted σ is ranked against the σ that the tested system would have. The temperature "
+        f"is {variance.TEMPERATURE}, applied to the density as in the paper's code.",
         learns_the_variance,
         ("dyn06", "dyn11"),
     ),
@@ -175,7 +180,8 @@ PRODUCTS = [
     Product(
         "dynamics_claim_parts",
         "The first paper's claims, part by part",
-        "Every quantity behind the verdicts. One whose decides is 0 only shows how much depends on a setting.",
+        "Every quantity behind the verdicts. A row with 0 in the column decides is a control or another setting, and "
+        "does not count towards the verdict.",
         _NEEDS,
         lambda evidence, _: itemise(CLAIMS, evidence, evidence.models),
         path="claims/dynamics_parts.csv",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from icldyn.analysis.dynamics import measures
+from icldyn.analysis.dynamics import measures, variance
 from icldyn.analysis.dynamics.claims import POWER_LAWS, VERDICTS
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured
@@ -87,67 +87,83 @@ def best_form(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
         yield min(_predicts(Subject.of(evidence, model, system), decides=False), key=Test.standing)
 
 
+def proportional_sigma(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
+    for system in variance.CONTROLS:
+        yield from variance.proportional(evidence, model, system)
+
+
 CLAIMS = [
     Claim(
-        1,
-        "Loss falls as a power of context length, by the squared error that the paper's text defines.",
-        "The paper's claim 1, with the two deterministic systems scored by squared error.",
+        9,
+        "Harder than claim 1: loss falls roughly as a power by the squared error too, which the paper's text defines.",
+        "Claim 1, with the two deterministic systems scored by squared error.",
         squared_power_law,
         ("fits",),
     ),
     Claim(
-        2,
-        "Of all nine systems, only Brownian motion and geometric Brownian motion level off.",
-        "The paper's claim 2, with the Ornstein-Uhlenbeck process and both white noises added, at any digits.",
+        10,
+        "Harder than claim 2: of all nine systems, only Brownian motion and geometric Brownian motion level off.",
+        "Claim 2, with the Ornstein-Uhlenbeck process and both white noises added, at any digits.",
         only_two_level_off,
         ("baselines", "stationarity"),
     ),
     Claim(
-        3,
-        "A Markov chain's loss falls up to 8 symbols, and stops falling from 9.",
+        11,
+        "Harder than claim 3: a Markov chain's loss falls up to 8 symbols, and stops falling from 9.",
         f"The exponent is below {LEVEL} for each size from 4 to 8, and above it for 9 and 10.",
         nine_is_the_limit,
         ("dyn12",),
     ),
     Claim(
-        4,
-        "The kurtosis of the prediction of Brownian motion tends to 3 at temperature 1.",
-        "The paper's claim 4, at the temperature of its losses.",
+        12,
+        "Harder than claim 4: the kurtosis of the prediction of Brownian motion tends to 3 at temperature 1.",
+        "Claim 4, at the temperature of its losses.",
         gaussian_as_scored,
         ("dyn07",),
     ),
     Claim(
-        5,
-        "A temperature of 0.7 gives the best σ on all five systems with a Gaussian law.",
-        "The paper's claim 5, with Brownian motion, the Ornstein-Uhlenbeck process and Gaussian noise added, and the "
+        13,
+        "Harder than claim 5: a temperature of 0.7 gives the best σ on all five systems with a Gaussian law.",
+        "Claim 5, with Brownian motion, the Ornstein-Uhlenbeck process and Gaussian noise added, and the "
         "temperature applied to each digit, as a language model samples.",
         one_best_temperature,
         ("spread",),
     ),
     Claim(
-        6,
-        "The language model beats a neural AR1 network that is stopped early and scored on the same bins.",
+        14,
+        "Harder than claim 6: the language model beats a neural AR1 network that is stopped early and scored on the "
+        "same bins.",
         "On the noisy logistic map, over the second half of a series, its mean Bhattacharyya distance over that of "
         "our network, which sees only the digits, is below 0.8. It fails if that is above 1.25.",
         beats_our_network,
         ("neural_ar1",),
     ),
     Claim(
-        7,
-        "For its size, the squared error is steadier than Bhattacharyya distance on both deterministic systems.",
+        15,
+        "Harder than claim 7: for its size, the squared error is steadier than Bhattacharyya distance on both "
+        "deterministic systems.",
         "On the logistic map and the Lorenz system, over the second half of a series, its standard deviation over "
         "its mean is the lower.",
         steadier_for_its_size,
         ("dyn14",),
     ),
     Claim(
-        8,
-        "A power law predicts the loss at longer contexts, and no other form does clearly better.",
+        16,
+        "Harder than claim 1: a power law predicts the loss at longer contexts, and no other form does clearly better.",
         "On the four systems of claim 1, fitted to shorter contexts, a power law misses the longer ones by a typical "
         f"factor below {GREATEST_MISS}. That factor is below {MARGIN} times those of a power law over a floor, a "
         "broken power law and an exponential.",
         best_form,
         ("forms",),
+    ),
+    Claim(
+        17,
+        "Harder than claim 8: the predicted σ is proportional to the true one.",
+        "On the two systems of claim 8, and at its temperature, the slope of log predicted σ on log true σ is between "
+        f"{variance.LEAST_SLOPE} and {variance.GREATEST_SLOPE}. It is fitted within series, over the states of their "
+        "second half whose true σ is over half a bin.",
+        proportional_sigma,
+        ("dyn06", "dyn11", "spread"),
     ),
 ]
 
@@ -165,7 +181,8 @@ PRODUCTS = [
     Product(
         "dynamics_extended_claim_parts",
         "Our harder versions, part by part",
-        "Every quantity behind the verdicts. One whose decides is 0 is there for comparison.",
+        "Every quantity behind the verdicts. A row with 0 in the column decides is there for comparison, and does not "
+        "count towards the verdict.",
         _NEEDS,
         lambda evidence, _: itemise(CLAIMS, evidence, evidence.models),
         path="claims/dynamics_extended_parts.csv",

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import scipy
 
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.settings import FORM_NAMES, SMOOTHING
@@ -88,15 +87,6 @@ def peak_share(evidence: DynamicsEvidence, runs: list[Run], temperature: float, 
     """The median, over the late states of all series, of the likeliest bin's probability."""
     window = slice(*late(runs))
     return float(np.median([evidence.pdfs(run).probabilities(temperature, form)[window].max(axis=1) for run in runs]))
-
-
-def sigma_correlation(evidence: DynamicsEvidence, runs: list[Run]) -> Measured:
-    window, parts = slice(*late(runs)), []
-    for run in runs:
-        sigmas = moment(evidence, run, "sigma", 0.7, "density")[window], evidence.series(run).law.sigma[window]
-        parts.append(np.corrcoef(scipy.stats.rankdata(sigmas, axis=1))[0, 1])
-    words = "mean over series of Spearman's correlation between the predicted and the true σ of these states"
-    return mean_interval(np.array(parts)), Trace(words, predictions(runs, *late(runs)), parts)
 
 
 def loss_ratio(top: Curves, bottom: Curves, start: int, stop: int) -> Measured:

@@ -102,10 +102,6 @@ class Subject:
             "slope past 100 states", lambda curves: exponent(curves, LogLogFit(100), known.runs), **rule
         )
 
-    def sigma_follows_truth(self) -> Test:
-        quantity = "rank correlation of its σ with the true one, at T = 0.7 on the density"
-        return self.test(quantity, lambda: measures.sigma_correlation(self.evidence, self.runs), False, above=0.5)
-
     def kurtosis(self, temperature: float, form: TemperatureForm, **rule: Any) -> Test:
         """A prediction that is mostly in one bin has no shape to test."""
         test = self.test(

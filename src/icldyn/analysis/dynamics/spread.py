@@ -6,14 +6,15 @@ import numpy as np
 
 from icldyn.analysis.dynamics.curves import CONTEXT, INTERVAL, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
-from icldyn.analysis.dynamics.measures import kurtoses
+from icldyn.analysis.dynamics.measures import kurtoses, late, moment, predictions
 from icldyn.analysis.dynamics.settings import FORM_NAMES, check_temperatures
+from icldyn.analysis.dynamics.variance import half_a_bin, log_moments, slope
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Figure, Style, Trace, source
+from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.dynamics.fits import bin_context, context_bins
-from icldyn.dynamics.moments import moments
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.serialisation import cell_width
+from icldyn.store.runs import Run
 
 FORMS: dict[TemperatureForm, str] = {"density": "as in the paper's code", "digits": "as a model samples"}
 
@@ -29,33 +30,56 @@ class Temperatures:
 @dataclass(frozen=True)
 class SigmaSettings(Temperatures):
     series: int = 0
+    temperature_form: TemperatureForm = "density"  # as in the paper's code, and in the claims that these figures show
+
+
+def _sigma_panel(panel: Panel, evidence: DynamicsEvidence, run: Run, temperature: float, form: TemperatureForm) -> None:
+    """Draw one series' late σ, predicted and true, against the current value and in the system's units."""
+    series, (start, stop) = evidence.series(run), late([run])
+    states = np.arange(start, stop)
+    states = states[np.argsort(series.values[states - 1], kind="stable")]
+    x, scale = series.values[states - 1], series.scale.slope
+    predicted, true = moment(evidence, run, "sigma", temperature, form)[states], series.law.sigma[states]
+
+    words = f"σ of this state's prediction at temperature {temperature:g}, in the system's units"
+    traces = [Trace(words, [source(run.pdfs, "log_probs/*", f"state {t}")]) for t in states]
+    panel.points("predicted", x, predicted / scale, traces, Style(run.system, weight=0.8, opacity=0.6))
+    traces = [Trace("the true σ, in the system's units", [source(run.series, "truth/sigma", t)]) for t in states]
+    panel.line("truth", x, true / scale, traces, Style("truth", weight=0.8))
+    trace = Trace("half the width of the finest bin, in the system's units")
+    panel.rule("half a bin", trace, Style("truth", ":", 0.7), y=half_a_bin(run) / scale)
+
+    sums = np.array([log_moments(predicted, true, half_a_bin(run))])
+    words = (
+        "least-squares slope of log predicted σ on log true σ, at those of these states whose true σ is over half a bin"
+    )
+    sources = [*predictions([run], start, stop), source(run.series, "truth/sigma", f"{start}:{stop}")]
+    panel.legend("predicted", ", slope {:.2f}", slope(sums), Trace(words, sources))
+    if np.isfinite(slope(sums)):
+        panel.figure.define("slope", "of log predicted σ on log true σ, where the true σ is over half a bin; ideally 1")
 
 
 def _sigma(name: str, system: str, *temperatures: float) -> Product:
     def build(evidence: DynamicsEvidence, settings: SigmaSettings) -> Figure:
         run, count = evidence.example(system, settings.series), len(settings.temperatures)
-        series, pdfs = evidence.series(run), evidence.pdfs(run)
-        figure = Figure((6.4, 4.4) if count == 1 else (8.6, 0.8 + 2.9 * ((count + 1) // 2)))
-        # The first tenth of the series is still being learned from.
-        states = np.arange(max(len(series) // 10, 1), len(series))
-        states = states[np.argsort(series.values[states - 1], kind="stable")]
-        x, log = series.values[states - 1], system == "gbm"
-        true = [Trace("the true σ, in the system's units", [source(run.series, "truth/sigma", t)]) for t in states]
+        figure = Figure((6.4, 4.8) if count == 1 else (9.6, 0.8 + 3.4 * ((count + 1) // 2)))
+        log = system == "gbm"
         for index, temperature in enumerate(settings.temperatures):
-            options = {"row": index // 2, "column": index % 2, "share": "sigma", "legend": "none" if index else "best"}
+            options = {"row": index // 2, "column": index % 2, "share": "sigma", "legend": "below"}
             panel = figure.panel(
-                f"T = {temperature:g}", "Current value", "σ of the next value", xlog=log, ylog=log, **options
+                f"Temperature T = {temperature:g}",
+                "Current value",
+                "σ of the next value",
+                xlog=log,
+                ylog=log,
+                **options,
             )
-            sigma = moments(pdfs.bins, pdfs.mass(temperature, evidence.temperature_form))["sigma"] / series.scale.slope
-            words = f"σ of this state's prediction at temperature {temperature:g}, in the system's units"
-            traces = [Trace(words, [source(run.pdfs, "log_probs/*", f"state {t}")]) for t in states]
-            panel.points("predicted", x, sigma[states], traces, Style(system, weight=0.8, opacity=0.6))
-            panel.line("truth", x, series.law.sigma[states] / series.scale.slope, true, Style("truth", weight=0.8))
+            _sigma_panel(panel, evidence, run, temperature, settings.temperature_form)
         evidence.annotate(figure, [run])
-        figure.note(f"T {FORM_NAMES[evidence.temperature_form]}", None, Trace("dynamics.temperature_form"))
+        figure.note(f"T {FORM_NAMES[settings.temperature_form]}", None, Trace("the figure's setting temperature_form"))
         return figure
 
-    caption = "The σ of each prediction of one series, after its first tenth, against the value before it, unscaled."
+    caption = "The σ of each prediction in the second half of one series, against the value before it, unscaled."
     needs = RunNeeds(("series", "pdfs"), (system,))
     return Product(name, f"{title(system)}: predicted and true σ", caption, needs, build, SigmaSettings(temperatures))
 
