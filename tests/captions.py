@@ -21,7 +21,6 @@ PROMISES = {
     r"oracle knows": ".*oracle",
     r"authors' (network|neural)": r".*authors' (network|neural)",
     r"least squares is": ".*least squares",
-    r"bandwidth": ".*bandwidth",
     r"smape": ".*sMAPE",
     r"noisy system": ".*from the true law",
     r"\bslopes?\b": ".*(slope|exponent)",

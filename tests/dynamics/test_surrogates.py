@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist
 
 from icldyn.analysis.dynamics.interventions import first_cost, first_extra, last_cost, time_to_adapt
-from icldyn.dynamics.inpca import around_the_truth, embed
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.serialisation import grid_edges
@@ -73,19 +71,6 @@ def test_the_blur_that_made_a_model_from_the_truth_is_found():
     mass = on_grid(Gaussian(series.law.mean, np.hypot(series.law.sigma, 0.3)), grid_edges(2))
     model = Predictions(Observed.of(series), Bins(np.arange(mass.size), np.ones(mass.size, int), 2), mass.ravel())
     assert fit_blur([model], [series.truth], (80, STATES), 80) == pytest.approx(0.3, rel=0.02)
-
-
-def test_inpca_keeps_hellinger_distances():
-    distributions = np.random.default_rng(0).dirichlet(np.ones(3), 7)
-    assert pdist(embed(distributions)) == pytest.approx(2**0.5 * pdist(np.sqrt(distributions)), abs=1e-6)
-
-
-def test_predictions_are_averaged_around_their_truths():
-    truth, predicted = np.eye(10)[[2, 7]], np.eye(10)[[3, 8]]
-    assert around_the_truth(predicted, truth, chain=False).argmax(axis=1).tolist() == [11, 11]
-    assert around_the_truth(np.array([[0.5, 0.2, 0.3]]), np.array([[0.6, 0.3, 0.1]]), True).tolist() == [
-        [0.3, 0.2, 0.5]
-    ]
 
 
 def test_the_time_to_adapt_is_the_half_life_of_an_extra_loss_that_decays():

@@ -1,14 +1,11 @@
 """A model's predictions of one system's series → simple estimators fitted to them, and how near each comes."""
 
 from collections import defaultdict
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from icldyn.arrays import Floats
-from icldyn.dynamics.fits import context_bins
-from icldyn.dynamics.inpca import around_the_truth
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.imitation import Predictions, fit_blur, imitate, predictions_of
 from icldyn.forecasters.surrogates import blurred, surrogates
@@ -18,7 +15,7 @@ from icldyn.store.formats.series import read_series
 from icldyn.store.job import job_of
 from icldyn.store.records import Facts
 
-ROWS, ROWS_PER_WINDOW, WINDOWS = 150, 24, 5  # states that a fit sees; and windows of context
+ROWS = 150  # states that a fit sees
 
 
 def read(series_files: list[Path], pdfs_files: list[Path], states: int) -> tuple[list[Predictions], list[Floats]]:
@@ -49,7 +46,7 @@ def fit_surrogates(
         {name: imitate(kind, teachers[1 - half :: 2], late, ROWS) for name, kind in kinds.items()} for half in (0, 1)
     ]
     blurs = [fit_blur(teachers[1 - half :: 2], laws[1 - half :: 2], late, ROWS) for half in (0, 1)]
-    ranges, found = context_bins(1, states), defaultdict(list)
+    found = defaultdict(list)
     for index, (model, truth) in enumerate(zip(models, truths, strict=True)):
         bins, symbols = model.bins, model.observed.symbols
         predicted = {name: predictions_of(kinds[name], fitted[index % 2][name], model.observed) for name in kinds}
@@ -60,22 +57,8 @@ def fit_surrogates(
         predicted["model"] = np.repeat(model.mass / bins.size, bins.size).reshape(states, -1)[:, :symbols]
         for name, weights in predicted.items():
             found[f"loss/{name}"].append(exact.distance(weights))
-        for name, weights in (predicted | {"truth": truth, "uniform": np.full_like(truth, 1 / symbols)}).items():
-            moved = around_the_truth(weights, truth, chain)
-            found[f"profile/{name}"].append(np.array([moved[start:stop].mean(axis=0) for start, stop in ranges]))
-    arrays = {
-        name: np.mean(rows, axis=0) if name.startswith("profile") else np.array(rows) for name, rows in found.items()
-    }
-
+    arrays = {name: np.array(rows) for name, rows in found.items()}
     fullest = list(kinds)[-1]
-    windows = list(pairwise(np.unique(np.geomspace(min(10, states // 2), states, WINDOWS + 1).round().astype(int))))
-    by_context = [
-        [imitate(kinds[fullest], [model], window, ROWS_PER_WINDOW, fitted[0][fullest]) for window in windows]
-        for model in models
-    ]
-    for name in kinds[fullest].settings:
-        arrays[f"by_context/{name}"] = np.array([[settings[name] for settings in row] for row in by_context])
-    arrays |= {"windows": np.array(windows), "profile_ranges": np.array(ranges)}
     hdf5.write(surrogates_file, "surrogates", arrays, {"surrogates": list(kinds), "settings": fitted, "blurs": blurs})
     return {"settings": {name: float(f"{value:.3g}") for name, value in fitted[0][fullest].items()}}
 

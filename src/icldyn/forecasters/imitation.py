@@ -38,11 +38,7 @@ class Predictions:
 
 
 def imitate(
-    surrogate: Surrogate,
-    models: Sequence[Predictions],
-    window: tuple[int, int],
-    rows: int,
-    start: Settings | None = None,
+    surrogate: Surrogate, models: Sequence[Predictions], window: tuple[int, int], rows: int
 ) -> dict[str, float]:
     """The settings that come nearest to these series' predictions, at about so many states of the window in all."""
     states = _spread(window, rows, len(models))
@@ -55,7 +51,7 @@ def imitate(
         predicted = np.split(surrogate.predict(pasts, settings(logs)), len(targets))
         return float(np.mean([target.distance(part) for target, part in zip(targets, predicted, strict=True)]))
 
-    first = np.log([(start or {}).get(name, RANGES[name][1]) for name in surrogate.settings])
+    first = np.log([RANGES[name][1] for name in surrogate.settings])
     bounds = np.log([RANGES[name][::2] for name in surrogate.settings])
     options = {"maxiter": MOST_ITERATIONS, "ftol": 1e-7, "eps": 1e-6}
     return settings(scipy.optimize.minimize(distance, first, method="L-BFGS-B", bounds=bounds, options=options).x)

@@ -1,22 +1,17 @@
-"""Which simple estimator a model's predictions are nearest to, and how its settings and the model move with context."""
+"""Which simple estimator a model's predictions are nearest to."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import CONTEXT, INTERVAL, grid, over_seeds
+from icldyn.analysis.dynamics.curves import over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.dynamics.measures import Measured, geometric_mean
 from icldyn.analysis.intervals import positive_mean_interval, ratio_of_means
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Figure, Panel, Style, Table, Trace, source
+from icldyn.analysis.table import Figure, Style, Table, Trace, source
 from icldyn.arrays import Floats
-from icldyn.dynamics.fits import bin_context
-from icldyn.dynamics.inpca import embed
 
-STAGES = 5  # of a learning path
 LABELS = {
     "truth": "the true law",
     "blurred_truth": "the true law, blurred",
@@ -87,59 +82,6 @@ def nearness(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     return evidence.annotate(figure, evidence.all)
 
 
-def _by_context(values: Floats, path: str, name: str) -> Iterator[Measured]:
-    """``values`` is (series, windows)."""
-    for window, parts in enumerate(values.T):
-        sources = [source(path, f"by_context/{name}", f"{row},{window}") for row in range(len(parts))]
-        estimate, trace = geometric_mean(parts, f"the {name} fitted to this range of context", sources)
-        yield over_seeds(estimate, len(parts)), trace
-
-
-def settings_by_context(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, panels = Figure((9.6, 5.6)), dict[str, Panel]()
-    for name, axis in {"bandwidth": "Bandwidth (scaled axis)", "memory": "Memory (states)"}.items():
-        for system in evidence.systems():
-            arrays = evidence.arrays(path := evidence.runs(system)[0].surrogates, "surrogates")
-            if f"by_context/{name}" not in arrays:  # a chain has no bandwidth
-                continue
-            if name not in panels:
-                options = {"column": len(panels), "xlog": True, "ylog": True, "legend": "below"}
-                panels[name] = figure.panel(name.capitalize(), CONTEXT, axis, **options)
-            estimates, traces = zip(*_by_context(arrays[f"by_context/{name}"], path, name), strict=True)
-            x, style = [bin_context(*pair) for pair in arrays["windows"]], Style(evidence.colour(system))
-            panels[name].band(evidence.title(system), x, estimates, traces, style, INTERVAL)
-    figure.remark("The least bandwidth allowed is 0.005.", panel="Bandwidth")
-    return evidence.annotate(figure, evidence.all)
-
-
-def learning_paths(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, places = grid(len(evidence.systems()), 3.7, 3.1)
-    for system, place in zip(evidence.systems(), places, strict=True):
-        arrays = evidence.arrays(path := evidence.runs(system)[0].surrogates, "surrogates")
-        ranges = arrays["profile_ranges"]
-        stages = np.array_split(np.arange(len(ranges)), min(STAGES, len(ranges)))
-        looks = {
-            "uniform": ("uniform law", Style("context", weight=2.4), stages[-1:]),
-            "truth": (LABELS["truth"], Style("truth", weight=2.4), stages[-1:]),
-            names_in(evidence, path)[-1]: ("fullest surrogate", Style("highlight"), stages),
-            "model": ("language model", Style("model", weight=1.2), stages),
-        }
-        means = [arrays[f"profile/{name}"][rows].mean(axis=0) for name, (*_, shown) in looks.items() for rows in shown]
-        parts = np.split(embed(np.array(means))[:, :2], [1, 2, 2 + len(stages)])
-        legend = "below" if place == places[-1] else "none"
-        panel = figure.panel(evidence.title(system), "First component", "Second component", legend=legend, **place)
-        for (name, (label, style, shown)), part in zip(looks.items(), parts, strict=True):
-            words = "InPCA of this mean prediction, together with all the others in the panel"
-            traces = [Trace(words, [source(path, f"profile/{name}", f"{rows[0]}:{rows[-1] + 1}")]) for rows in shown]
-            if len(part) > 1:
-                panel.line(label, part[:, 0], part[:, 1], traces, style)
-            panel.points(label, part[:, 0], part[:, 1], traces, style)
-        for rows, (x, y) in ((stages[end], parts[-1][end]) for end in (0, -1)):
-            trace = Trace("the longest context behind the point above", [source(path, "profile_ranges", rows[-1])])
-            panel.label(x, y - 0.07 * np.ptp(np.concatenate(parts)[:, 1]), "{:g}", ranges[rows[-1], 1] - 1, trace)
-    return evidence.annotate(figure, evidence.all)
-
-
 def _needs(scope: Literal["each", "all"]) -> RunNeeds:
     return RunNeeds(
         ("pdfs", "surrogates"), scope=scope, having=("surrogates",), summarises=True, hint="two seeds or more"
@@ -167,24 +109,6 @@ PRODUCTS = [
         "control, since a sharp one is easy to beat. surrogates.csv has the simpler surrogates.",
         _needs("each"),
         nearness,
-        comes_with="surrogates",
-    ),
-    Product(
-        "surrogate_settings",
-        "The fullest surrogate's settings, against context",
-        "It is fitted afresh to each series in each range of context. A state's weight falls by a factor of e over "
-        "the memory, so a memory well above the context means that nothing is forgotten; 10,000 is the most allowed.",
-        _needs("each"),
-        settings_by_context,
-        comes_with="surrogates",
-    ),
-    Product(
-        "learning_paths",
-        "Do the model and its surrogate take the same path to the true law?",
-        "Each point is a mean prediction over a range of context, centred on the true mean. The numbers are "
-        "the model's contexts. Distances are Hellinger's, seen in their two main components (InPCA).",
-        _needs("each"),
-        learning_paths,
         comes_with="surrogates",
     ),
 ]
