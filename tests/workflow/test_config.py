@@ -178,8 +178,9 @@ def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_the_comparisons_alo
     assert {path: (params["parameters"]["theta"], params["digits"]) for path, params in series.items()} == {
         f"series/ou-theta{theta}-{digits}digits-seed0.h5": (theta, digits) for theta in (0.05, 2.0) for digits in (2, 3)
     }
-    figures = {f"figures/{name}.csv" for name in ("parameter_sweep_ou", "curves", "paired")}
-    assert showing(study, "/ou-") == {"fits.csv", "losses.csv", "comparisons.csv", "parameter_changes_ou.csv", *figures}
+    figures = {f"figures/{name}.csv" for name in ("parameter_sweep_ou", "curves", "paired", "efficiency")}
+    tables = {f"{name}.csv" for name in ("fits", "losses", "comparisons", "parameter_changes_ou", "efficiency")}
+    assert showing(study, "/ou-") == tables | figures
 
 
 @pytest.mark.parametrize("name", ["interventions", "levelling", "dimension", "models"])

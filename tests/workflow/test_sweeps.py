@@ -90,7 +90,7 @@ def test_a_sweep_of_sizes_has_its_own_figures_and_a_length_that_all_its_members_
     check(sweep)
     assert sweep.dynamics.by_model().keys() == {"tiny-0", "tiny-1"}
     figures = {table.stem for table in sweep.products.in_report if table.is_figure}
-    names = ("curves", "leaderboard_exponents", "leaderboard_losses", "paired", "sweep_tiny")
+    names = ("curves", "efficiency", "leaderboard_exponents", "leaderboard_losses", "paired", "sweep_tiny")
     assert figures == {f"figures/{name}" for name in names}
     runs = [Run(**run) for run in sweep.files["figures/sweep_tiny.csv"]["evidence"]["runs"]]
     assert {(run.system, run.states) for run in runs} == {("markov", 30), ("brownian", 20)}

@@ -62,6 +62,7 @@ def _files_and_forecasters(shown: list[dict[str, Any]]) -> tuple[list[str], set[
 
 def _suitable(needs: RunNeeds, runs: list[StudyRun]) -> list[StudyRun]:
     replayed = {run.origin for run in runs if run.replayed}
+    with_baseline = {run.series for run in runs if needs.baseline in run.baselines}
     suitable = [
         run
         for run in runs
@@ -70,7 +71,7 @@ def _suitable(needs: RunNeeds, runs: list[StudyRun]) -> list[StudyRun]:
         and (needs.repeats or not run.repeat)
         and (needs.variants or not run.variant)
         and (needs.variants or needs.views or run.view == "joint")
-        and (needs.baseline is None or needs.baseline in run.baselines)
+        and (needs.baseline is None or run.series in with_baseline)
         and (run.origin in replayed if needs.scope == "replay" else not run.replayed)
         and needs.accepts_sweeps_of(run)
         and all(getattr(run, name) for name in needs.having)

@@ -28,6 +28,13 @@ OTHERS = Style("context", weight=0.45, opacity=0.45, legend="other baselines")
 ALPHA = "α is the log-log slope from a context of 10 on."
 ALONE = "What reads each variable alone is scored against the same truth, which knows the other variables."
 ORACLE = "The oracle knows the law but sees only the digits, so its loss is what rounding costs."
+BEST_BASELINE = (
+    "Of the baselines that are told nothing about the system, the best has the least loss over the second half of the "
+    "states."
+)
+IDEAL_LEARNER = "The ideal learner knows the system's family but not its parameters, and sees only the digits."
+
+Lines = dict[str, tuple[str, Style]]  # each forecaster's label and style, by its name
 
 
 def grid(panels: int, width: float, height: float) -> tuple[Figure, list[dict[str, int]]]:
@@ -109,6 +116,34 @@ def best_rival(evidence: DynamicsEvidence, runs: list[Run], loss: str, among: Se
     rivals = [name for name in among or evidence.forecasters(runs) if name not in YARDSTICKS]
     losses = {name: late_mean(evidence.curves(with_baseline(runs, name), loss, name), name)[0].value for name in rivals}
     return min(losses, key=losses.__getitem__, default=None)
+
+
+def standing_forecasters(evidence: DynamicsEvidence, runs: list[Run]) -> Lines:
+    """List what is always drawn beside a model's runs: the ideal learner, and each forecaster that a user adds."""
+    lines = {}
+    for name in evidence.forecasters(runs):
+        label, colour = evidence.look(name)
+        if name in runs[0].forecaster_losses:
+            lines[name] = label, Style(colour, ADDED_DASH)
+        elif name == "bayes":
+            lines[name] = label, Style(colour, RIVAL.dash)
+    return lines
+
+
+def compared_forecasters(evidence: DynamicsEvidence, runs: list[Run], loss: str) -> Lines:
+    """List the standing forecasters, and the best of the other baselines."""
+    lines = standing_forecasters(evidence, runs)
+    if best := best_rival(evidence, runs, loss, among=list(runs[0].baselines)):
+        lines[best] = f"best baseline: {evidence.look(best)[0]}", RIVAL
+    return lines
+
+
+def explain_forecasters(figure: Figure, lines: Lines) -> None:
+    """Say in the caption what these forecasters' lines are."""
+    if "bayes" in lines:
+        figure.remark(IDEAL_LEARNER)
+    if any(style == RIVAL for _, style in lines.values()):
+        figure.remark(BEST_BASELINE)
 
 
 def exponent(curves: Curves, fit: Fit, runs: list[Run] | None = None) -> tuple[Estimate, Trace]:

@@ -212,7 +212,7 @@ class DynamicsEvidence:
             groups[run.system, run.swept_value, run.variant and (run.digits, self.prompt_format(run))].append(run)
         found = [self.curves(group, "outside_digits") for group in groups.values()]
         worst = max(found, key=lambda curves: curves.values.mean(), default=None)
-        if worst is None or worst.values.mean() <= MUCH_OUTSIDE:
+        if worst is None or not worst.values.mean() > MUCH_OUTSIDE:  # the authors' files have NaN
             return
         words = f"{runs[0].model}: a mean of {{:.0%}} outside the digits"
         if len(groups) > 1:

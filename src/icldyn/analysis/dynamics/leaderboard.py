@@ -11,6 +11,7 @@ import numpy as np
 from icldyn.analysis.dynamics.curves import (
     ALONE,
     ALPHA,
+    IDEAL_LEARNER,
     LOSS_LABELS,
     ORACLE,
     exponent,
@@ -156,6 +157,7 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
     if any(run.variables > 1 for run in evidence.all):
         figure.remark(ALONE)
     figure.remark(f"{ORACLE} It is no rival, and has no rank.", series=evidence.look("oracle")[0])
+    figure.remark(f"{IDEAL_LEARNER} It has no rank.", series=evidence.look("bayes")[0])
     if exponents:
         figure.remark(ALPHA, kind="points")
     figure.remark("The authors' neural AR1 alone sees unrounded values.", series=evidence.look("authors_network")[0])
@@ -171,9 +173,9 @@ PRODUCTS = [
     Product(
         "leaderboard",
         "Every forecaster's rank and losses",
-        _SAME + "The oracle knows the law, and has no rank. late is the mean loss over the second half of the "
-        "states, and ratio is that over the first language "
-        "model's, paired by series. Intervals are 95%, over seeds. A blank variable is the mean over several.",
+        _SAME + "The oracle knows the law, and bayes, the ideal learner, knows its family. Neither has a rank. late is "
+        "the mean loss over the second half of the states, and ratio is that over the first language model's, paired "
+        "by series. Intervals are 95%, over seeds. A blank variable is the mean over several.",
         RunNeeds(_USES, scope="all", sweeps=True, views=True),
         leaderboard,
         path="leaderboard.csv",

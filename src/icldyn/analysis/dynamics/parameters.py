@@ -1,16 +1,17 @@
 """A sweep of one of a system's parameters: the loss and its exponents against the value."""
 
 from icldyn.analysis.dynamics.curves import (
-    ADDED_DASH,
     FLOOR,
     INTERVAL,
     LOSS_LABELS,
     ORACLE,
     RIVAL,
     best_rival,
+    explain_forecasters,
     exponent,
     late_mean,
     over_seeds,
+    standing_forecasters,
     with_baseline,
 )
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
@@ -63,15 +64,16 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
                 seeds,
                 Style(colour, RIVAL.dash, RIVAL.weight),
             )
-        for forecaster in part.all[0].forecaster_losses:
-            label, own_colour = evidence.look(forecaster)
+        lines = standing_forecasters(evidence, part.all)
+        explain_forecasters(figure, lines)
+        for forecaster, (label, style) in lines.items():
             if len(parts) > 1:
                 label += f", {name}"
             found = {
                 value: late_mean(evidence.curves(runs, loss, forecaster), forecaster)
                 for value, runs in by_value.items()
             }
-            _curve(late, label, found, seeds, Style(own_colour, ADDED_DASH))
+            _curve(late, label, found, seeds, style)
         if with_baseline(part.all, "oracle"):
             floors = {
                 value: late_mean(evidence.curves(runs, loss, "oracle"), "the oracle")

@@ -8,11 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from icldyn.analysis.dynamics.curves import (
-    ADDED_DASH,
     ALONE,
     ALPHA,
-    RIVAL,
-    best_rival,
+    compared_forecasters,
+    explain_forecasters,
     fitted,
     grid,
     loss_panel,
@@ -110,18 +109,13 @@ def _annotated(figure: Figure, evidence: DynamicsEvidence) -> Figure:
 
 
 def _rivals(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str) -> None:
-    """Draw each forecaster that the configuration adds, and the best of the built-in baselines, on these series."""
-    lines = {}
-    for name in runs[0].forecaster_losses:
-        label, colour = evidence.look(name)
-        lines[name] = label + _value(runs[0]), Style(colour, ADDED_DASH)
-    if best := best_rival(evidence, runs, loss, among=list(runs[0].baselines)):
-        lines[best] = f"best baseline: {evidence.look(best)[0]}", RIVAL
-        panel.figure.remark("The best baseline has the least loss over the second half of the first line's series.")
+    """Draw the forecasters on these series. In a sweep of a parameter, those are the series of its first value."""
+    lines = compared_forecasters(evidence, runs, loss)
     for name, (label, style) in lines.items():
-        rival = evidence.curves(runs, loss, name)
-        mean_curve(panel, label, rival, style, band=False)
-        fitted(panel, label, rival, runs)
+        rival, series = evidence.curves(runs, loss, name), label + _value(runs[0])
+        mean_curve(panel, series, rival, style, band=False)
+        fitted(panel, series, rival, runs)
+    explain_forecasters(panel.figure, lines)
 
 
 @dataclass(frozen=True)

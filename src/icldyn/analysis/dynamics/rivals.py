@@ -7,12 +7,15 @@ import numpy as np
 
 from icldyn.analysis.dynamics.curves import (
     OTHERS,
+    RIVAL,
     best_rival,
+    explain_forecasters,
     fitted,
     floor,
     grid,
     loss_panel,
     mean_curve,
+    standing_forecasters,
     with_baseline,
 )
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
@@ -20,7 +23,6 @@ from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.dynamics.serialisation import decode
-from icldyn.forecasters.registry import YARDSTICKS
 
 # The paper's own, and the one that is most like what a language model may do.
 IN_FIGURE_19 = ("unigram", "bigram", "linear_ar1", "neural_ar1", "neighbours")
@@ -32,13 +34,14 @@ FIRST_FAIR = 10  # before it, a network that has fitted a few points exactly has
 def against_baselines(
     panel: Panel, evidence: DynamicsEvidence, system: str, exponents: bool, methods: Sequence[str] = ()
 ) -> None:
-    """By default against every forecaster that sees only the digits, with all but the best and those added in grey."""
+    """Draw the model beside these methods, or by default beside every forecaster that sees only the digits.
+
+    By default all are grey but the standing forecasters, and the one with the least late loss.
+    """
     runs, loss = evidence.runs(system), evidence.loss(system)
-    every = methods or [name for name in evidence.forecasters(runs) if name not in (*YARDSTICKS, "authors_network")]
-    shown = methods or {
-        best_rival(evidence, runs, loss, every),
-        *(name for run in runs for name in run.forecaster_losses),
-    }
+    every = methods or [name for name in evidence.forecasters(runs) if name not in ("oracle", "authors_network")]
+    standing = {} if methods else standing_forecasters(evidence, runs)
+    shown = methods or {best_rival(evidence, runs, loss, every), *standing}
     for method in (*sorted(every, key=lambda name: name in shown), None):
         if method_runs := with_baseline(runs, method) if method else runs:
             curves, (name, colour) = evidence.curves(method_runs, loss, method), evidence.look(method or runs[0].model)
@@ -46,13 +49,14 @@ def against_baselines(
             if method and method not in shown:
                 mean_curve(panel, name, curves, OTHERS, band=False)
                 continue
-            mean_curve(
-                panel, name, curves, Style(colour, weight=0.9 if method else 1.6), band=bool(methods or not method)
-            )
+            dash = RIVAL.dash if method == "bayes" else "-"
+            style = Style(colour, dash, weight=0.9 if method else 1.6)
+            mean_curve(panel, name, curves, style, band=bool(methods or not method))
             if exponents:
                 fitted(panel, name, curves, method_runs)
     if not methods:
         panel.figure.remark("In colour are the forecaster with the least late loss, and any that were added.")
+        explain_forecasters(panel.figure, standing)
     floor(panel, evidence, runs, loss)
 
 

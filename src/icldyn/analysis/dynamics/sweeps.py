@@ -1,34 +1,73 @@
 """One figure for a whole sweep: how in-context learning changes with training or with size."""
 
-from icldyn.analysis.dynamics.curves import INTERVAL, either_loss, exponent, late_mean, over_seeds
+from icldyn.analysis.dynamics.curves import (
+    INTERVAL,
+    LOSS_LABELS,
+    compared_forecasters,
+    either_loss,
+    explain_forecasters,
+    exponent,
+    grid,
+    late_mean,
+    over_seeds,
+)
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.dynamics.measures import Measured
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Figure
+from icldyn.analysis.table import Figure, Panel, Style
 from icldyn.dynamics.fits import LogLogFit
+from icldyn.store.runs import Run
 
 
 def sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, by_step = Figure((9.6, 5.0)), evidence.all[0].step is not None
-    places = {run.model: (run.step if by_step else run.size) or 0 for run in evidence.all}
-    axis = "Training step" if by_step else "Parameters"
-    options = {"xlog": min(places.values()) > 0, "legend": "below"}
+    """Two panels have every system. Each system then has a panel of its own, with the forecasters."""
+    scored = {system: [run for run in evidence.runs(system) if run.baselines] for system in evidence.systems()}
+    scored = {system: runs for system, runs in scored.items() if runs}
+    figure, (first, second, *places) = grid(2 + len(scored), 4.2, 4.4)
+    axis = "Parameters" if evidence.all[0].step is None else "Training step"
+    options = {"xlog": min(map(_position, evidence.all)) > 0, "legend": "below"}
     label, styles = either_loss(evidence)
-    loss = figure.panel("Late loss", axis, label, ylog=True, **options)
-    slope = figure.panel("Exponent", axis, "α, on log-log axes from a context of 10 on", column=1, **options)
+    losses = figure.panel("Late loss", axis, label, ylog=True, **options, **first)
+    slopes = figure.panel("Exponent", axis, "α, on log-log axes from a context of 10 on", **options, **second)
     for system, style in styles.items():
-        models = sorted((model for model in places if evidence.runs(system, model)), key=places.__getitem__)
-        late, fits = [], []
-        for model in models:
-            runs = evidence.runs(system, model)
-            curves = evidence.curves(runs, evidence.loss(system))
-            late.append(late_mean(curves, model))
-            fits.append(exponent(curves, LogLogFit(), runs))
-        name, x = evidence.title(system), [places[model] for model in models]
-        for panel, found in ((loss, late), (slope, fits)):
-            estimates, traces = zip(*found, strict=True)
-            panel.band(name, x, [over_seeds(estimate, len(runs)) for estimate in estimates], traces, style, INTERVAL)
-            panel.points(name, x, [estimate.value for estimate in estimates], traces, style)
+        title, loss, members = evidence.title(system), evidence.loss(system), _members(evidence, system)
+        late = [late_mean(evidence.curves(runs, loss), runs[0].model) for runs in members]
+        _curve(losses, title, members, late, style)
+        fits = [exponent(evidence.curves(runs, loss), LogLogFit(), runs) for runs in members]
+        _curve(slopes, title, members, fits, style)
+        if system in scored:
+            place = places[list(scored).index(system)]
+            panel = figure.panel(f"{title}: late loss", axis, LOSS_LABELS[loss], ylog=True, **options, **place)
+            _curve(panel, "language model", members, late, Style("model"))
+            _levels(panel, evidence, scored[system])
     return evidence.annotate(figure, evidence.all)
+
+
+def _position(run: Run) -> int:
+    return (run.size if run.step is None else run.step) or 0
+
+
+def _members(evidence: DynamicsEvidence, system: str) -> list[list[Run]]:
+    """List each member's runs of this system, in the order of the sweep."""
+    members = [runs for model in evidence.models if (runs := evidence.runs(system, model))]
+    return sorted(members, key=lambda runs: _position(runs[0]))
+
+
+def _curve(panel: Panel, name: str, members: list[list[Run]], found: list[Measured], style: Style) -> None:
+    x, seeds = [_position(runs[0]) for runs in members], len(members[0])
+    estimates, traces = zip(*found, strict=True)
+    panel.band(name, x, [over_seeds(estimate, seeds) for estimate in estimates], traces, style, INTERVAL)
+    panel.points(name, x, [estimate.value for estimate in estimates], traces, style)
+
+
+def _levels(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
+    """Draw each forecaster's late loss on these series as a level line."""
+    loss = runs[0].headline_loss
+    lines = compared_forecasters(evidence, runs, loss)
+    for name, (label, style) in lines.items():
+        estimate, trace = late_mean(evidence.curves(runs, loss, name), name)
+        panel.rule(label, trace, style, y=estimate.value)
+    explain_forecasters(panel.figure, lines)
 
 
 PRODUCTS = [
@@ -37,7 +76,11 @@ PRODUCTS = [
         "In-context learning across a sweep of checkpoints",
         "Mean loss over the second half of each series, and the exponent of its power law. Every member "
         "reads the same prompts: as much of each series as all their contexts hold.",
-        RunNeeds(("losses",), scope="sweep", hint="a list of ids or revisions as a checkpoint, and an unswept system"),
+        RunNeeds(
+            ("losses", "baseline_losses", "forecaster_losses"),
+            scope="sweep",
+            hint="a list of ids or revisions as a checkpoint, and an unswept system",
+        ),
         sweep,
     )
 ]
