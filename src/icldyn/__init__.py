@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from icldyn.llm.sampling import sample_paths
     from icldyn.locations import SNAKEFILE
     from icldyn.pipeline.fitting import fit
+    from icldyn.pipeline.looking_inside import activations, induction_scores
     from icldyn.pipeline.plotting import plot
     from icldyn.pipeline.predicting import predict
     from icldyn.pipeline.scoring import score
@@ -23,9 +24,11 @@ __all__ = [
     "HierarchyPDF",
     "InputError",
     "PromptFormat",
+    "activations",
     "extract_chain_pdfs",
     "extract_pdfs",
     "fit",
+    "induction_scores",
     "load_model",
     "open_results",
     "plot",
@@ -50,6 +53,8 @@ _MODULES = {
     "score": "pipeline.scoring",
     "fit": "pipeline.fitting",
     "plot": "pipeline.plotting",
+    "activations": "pipeline.looking_inside",
+    "induction_scores": "pipeline.looking_inside",
 }
 
 

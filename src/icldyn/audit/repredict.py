@@ -29,8 +29,8 @@ PROBABILITY = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
 def repredict(outdir: Path, record: Record, codes: Ints, first: int, row: int) -> None:
     """``first`` is the first of the ``codes`` that was predicted, and ``row`` is its row in the stored PDFs."""
     facts, n_states = record["facts"], record["params"]["reading"].get("n_states")
-    fetched, with_code = fetch_recorded(record), record["params"]["checkpoint"].get("trust_remote_code", False)
-    model, stored = loaded(fetched, "auto", facts["dtype"], with_code), read_pdfs(outdir / path_of(record))
+    checkpoint = record["params"]["checkpoint"] | {"dtype": facts["dtype"]}
+    model, stored = loaded(fetch_recorded(record), "auto", checkpoint), read_pdfs(outdir / path_of(record))
     if record["params"]["reading"].get("view") == "alone":
         variable = random.randrange(codes.shape[1])
         codes, stored = codes[:, variable], stored.variable(variable)

@@ -35,12 +35,13 @@ from icldyn.config.fields import (
     not_boolean,
 )
 from icldyn.config.figure_style import FigureStyle
-from icldyn.config.sweeps import expand, safe_name, take_swept
+from icldyn.config.sweeps import default_name, expand, safe_name, take_swept
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.prompts import FORMATS, PromptFormat, stored
 from icldyn.dynamics.serialisation import MOST_SYMBOLS
 from icldyn.dynamics.systems import SYSTEMS, System, is_chain
 from icldyn.forecasters.registry import baselines
+from icldyn.llm.ablation import Ablation
 from icldyn.ode.equations import EQUATIONS
 from icldyn.ode.hidden.families import FAMILIES
 from icldyn.ode.recipe import HiddenTraining, Training
@@ -81,6 +82,11 @@ Parameters: Any = _section("Parameters", {name: system() for name, system in SYS
 FigureSettings: Any = _section("FigureSettings", {name: product.settings for name, (_, product) in catalogue().items()})
 
 
+def _ablation(given: Any) -> Any:
+    ablation = Ablation.parse(given)
+    return ablation.setting() if ablation.count else None
+
+
 class Checkpoint(Section):
     id: Annotated[PathText, Field(min_length=1)]
     revision: str | None = None
@@ -91,6 +97,7 @@ class Checkpoint(Section):
     tokenizer: Annotated[PathText, Field(min_length=1)] | None = None
     prompt_format: FormatName | None = None
     trust_remote_code: bool = False
+    ablate: Annotated[JsonValue, BeforeValidator(_ablation)] = None
     sweep: Name | None = None
     step: Annotated[Whole, Field(ge=0)] | None = None
 
@@ -99,7 +106,7 @@ class Checkpoint(Section):
     def _name_from_id(cls, values: Any) -> Any:
         values = {"id": values} if isinstance(values, str) else values
         if isinstance(values, dict) and not values.get("name"):
-            return values | {"name": safe_name(str(values.get("id", "model"))) or "model"}
+            return values | {"name": default_name(safe_name(str(values.get("id", "model"))) or "model", values)}
         return values
 
     def reads(self, name: str) -> bool:

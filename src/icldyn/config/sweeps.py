@@ -15,6 +15,11 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.-]", "-", PurePath(text).name).lstrip("_.-")[:64]
 
 
+def default_name(model: str, entry: dict[str, Any]) -> str:
+    """Name a checkpoint or a sweep. An ablated model must not pass for the intact one."""
+    return f"{model[:56]}-ablated" if entry.get("ablate") else model
+
+
 def expand(entries: Any) -> Any:
     if not isinstance(entries, list):
         return entries
@@ -78,7 +83,7 @@ def _members(entry: Any) -> list[Any]:
     else:
         common = _common_words(names)
         labels = [name.removeprefix(common) + f"-{n}" * (names.count(name) > 1) for n, name in enumerate(names)]
-    sweep = entry.get("sweep") or entry.get("name") or common.rstrip("-_.") or "models"
+    sweep = entry.get("sweep") or entry.get("name") or default_name(common.rstrip("-_.") or "models", entry)
     steps = [_step(text) for text in (labels if one_model else names)]
     if one_model and "step" not in entry and None in steps:
         raise ValueError(f"the revision {labels[steps.index(None)]} names no training step; add step: [...] to {sweep}")

@@ -6,8 +6,7 @@ long prefix that all of a pass's tokens see needs no mask, and no token is compa
 A layer's window hides the keys before it, and its attention sinks are one more part, with no value.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
@@ -21,7 +20,7 @@ from icldyn.arrays import Ints
 from icldyn.llm.kernels import Kernel, Part, attend_by_products, capped
 from icldyn.llm.windows import KeyRanges, MaskFunction, keep_mask_function
 
-IMPLEMENTATION = "icldyn_tree"
+TREE_ATTENTION = "icldyn_tree"
 
 
 class KeyValueStore:
@@ -181,14 +180,5 @@ def _tree_attention(
     return merge(parts).flatten(0, 1).transpose(0, 1)[None].contiguous(), None
 
 
-AttentionInterface.register(IMPLEMENTATION, _tree_attention)
-AttentionMaskInterface.register(IMPLEMENTATION, keep_mask_function)
-
-
-@contextmanager
-def using_tree_attention(config: Any) -> Iterator[None]:
-    usual, config._attn_implementation = config._attn_implementation, IMPLEMENTATION
-    try:
-        yield
-    finally:
-        config._attn_implementation = usual
+AttentionInterface.register(TREE_ATTENTION, _tree_attention)
+AttentionMaskInterface.register(TREE_ATTENTION, keep_mask_function)

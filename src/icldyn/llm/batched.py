@@ -10,22 +10,20 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 import torch
-from transformers import PreTrainedModel
 
 from icldyn.arrays import Floats, Ints
 from icldyn.cpu_products import fastest_products
 from icldyn.dynamics.refinement import Levels, Refinement
 from icldyn.hardware import free_bytes
 from icldyn.llm import readout
-from icldyn.llm.attention import Attending, KeyValueStore, TreePass, using_tree_attention
+from icldyn.llm.attention import TREE_ATTENTION, Attending, KeyValueStore, TreePass
 from icldyn.llm.kernels import FusedKernelError, Kernel, attend_by_products
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.norms import fusing_norms
-from icldyn.llm.plain import fastest_products_in_pass
+from icldyn.llm.plain import attending_by, body_of, fastest_products_in_pass
 from icldyn.llm.tokens import Prompt
 from icldyn.llm.windows import window_starts
 
@@ -64,18 +62,13 @@ def _largest_chunk(device: torch.device, width: int) -> int:
     return int(np.clip(2**24 // width, 4096, 16384))
 
 
-def _body(network: Any) -> Any:
-    """Find the network without its output layer. ``base_model`` is not that in Llama 4, nor under peft's wrapper."""
-    parts = (module for module in network.modules() if isinstance(module, PreTrainedModel))
-    return next((part for part in parts if part.get_output_embeddings() is None), network)
-
-
 def hidden_states(model: LanguageModel, tokens: Ints, positions: Ints, tree_pass: Attending) -> torch.Tensor:
     """(tokens, width). ``tree_pass.attend`` does the attention of each layer."""
     network = model.network
     norms = fusing_norms(network) if model.device.type == "cuda" else nullcontext()
-    with using_tree_attention(network.config.get_text_config()), norms, fastest_products_in_pass(network, len(tokens)):
-        return _body(network)(
+    tree_attention = attending_by(network.config.get_text_config(), TREE_ATTENTION)
+    with tree_attention, norms, fastest_products_in_pass(network, len(tokens)):
+        return body_of(network)(
             input_ids=torch.as_tensor(tokens, device=model.device)[None],
             position_ids=torch.as_tensor(positions, device=model.device)[None],
             # With no mask, transformers would take each jump in the positions for the start of another sequence.

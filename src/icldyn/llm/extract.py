@@ -17,11 +17,11 @@ from icldyn.errors import InputError
 from icldyn.llm.batched import BatchedRefiner
 from icldyn.llm.changes import predictor_name
 from icldyn.llm.limits import check_context
-from icldyn.llm.model import LanguageModel
+from icldyn.llm.model import LanguageModel, model_in
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.running import running
 from icldyn.llm.shortcuts import batched_refiner, reference_refiner, takes_one_pass, tell
-from icldyn.llm.tokens import DigitTokens, Prompt
+from icldyn.llm.tokens import Prompt
 from icldyn.llm.whole import NumberReader
 
 Method = Literal["auto", "reference"]
@@ -163,19 +163,13 @@ def series_codes(codes: Codes, digits: int) -> Ints:
 
 
 def series_prompt(model: LanguageModel, codes: Codes, digits: int, prompt_format: Format) -> Prompt:
-    return _tokens(model).prompt(series_codes(codes, digits), digits, prompt_format)
+    return model_in(model).tokens.prompt(series_codes(codes, digits), digits, prompt_format)
 
 
 def chain_prompt(model: LanguageModel, states: Sequence[int] | Ints, n_states: int, prompt_format: Format) -> Prompt:
     if not isinstance(n_states, int | np.integer) or not 2 <= n_states <= MOST_SYMBOLS:
         raise InputError(f"n_states must be 2 to {MOST_SYMBOLS}, not {n_states!r}")
-    return _tokens(model).prompt(_checked(states, n_states), 1, prompt_format, n_states)
-
-
-def _tokens(model: LanguageModel) -> DigitTokens:
-    if not isinstance(model, LanguageModel):
-        raise InputError(f"model must be what icldyn.load_model gives, not a {type(model).__name__}")
-    return model.tokens
+    return model_in(model).tokens.prompt(_checked(states, n_states), 1, prompt_format, n_states)
 
 
 def _check_progress(progress: Progress | None) -> None:

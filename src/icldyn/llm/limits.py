@@ -8,7 +8,7 @@ from icldyn.llm.tokens import Spelling
 
 def most_states(config: Any, spelling: Spelling) -> int | None:
     """How many states the model's context holds; None if it has no limit."""
-    limit = _context_length(config.get_text_config())
+    limit = context_length(config.get_text_config())
     return None if limit is None else (limit - spelling.size(0)) // spelling.stride
 
 
@@ -17,7 +17,7 @@ def check_context(config: Any, name: str, spelling: Spelling, states: int) -> No
     if (fit := most_states(config, spelling)) is not None and states > fit:
         raise InputError(
             f"{states} states need {spelling.size(states)} tokens, but the context of {name} holds "
-            f"{_context_length(config.get_text_config())}: at most {fit} states of {spelling.stride} tokens each"
+            f"{context_length(config.get_text_config())}: at most {fit} states of {spelling.stride} tokens each"
         )
 
 
@@ -29,7 +29,8 @@ def tree_attention_obstacle(config: Any, tokens: int) -> str | None:
     return None
 
 
-def _context_length(config: Any) -> int | None:
+def context_length(config: Any) -> int | None:
+    """How many tokens the model's context holds; None if it has no limit."""
     rope = getattr(config, "rope_parameters", None) or {}
     # Past its original length LongRoPE changes every position's frequencies, and so the earlier states' PDFs.
     if rope.get("rope_type") == "longrope":

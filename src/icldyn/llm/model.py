@@ -1,7 +1,8 @@
 """Loading a causal language model."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,11 @@ from icldyn.errors import InputError
 from icldyn.hardware import choose_device
 from icldyn.hub import Source, asking
 from icldyn.llm import precision
+from icldyn.llm.ablation import Ablation, Head
 from icldyn.llm.adapter import load_merged
+from icldyn.llm.heads import layers_and_heads, without_heads
 from icldyn.llm.hub_kernels import refusing_hub_kernels
+from icldyn.llm.inside import score_induction
 from icldyn.llm.tokens import DigitTokens
 from icldyn.llm.weights import load_network, network_class
 from icldyn.model_folder import has_tokenizer, local_folder, require_model, split_adapter
@@ -34,13 +38,22 @@ class LanguageModel:
     notices: list[str] = field(default_factory=list)  # the slow paths that it has had to take
     precision_trial: dict[str, float | None] = field(default_factory=dict)  # how far each half format moved its loss
     borrowed: bool = False  # the network is the caller's, who may go on training it
+    ablated: tuple[Head, ...] = ()  # the attention heads whose output is zero, as (layer, head)
 
     @property
     def device(self) -> torch.device:
         return torch.device(self.network.device)
 
     def __repr__(self) -> str:
-        return f"LanguageModel({self.name!r}, device={self.device}, dtype={self.network.dtype})"
+        ablated = f", ablated={list(self.ablated)}" if self.ablated else ""
+        return f"LanguageModel({self.name!r}, device={self.device}, dtype={self.network.dtype}{ablated})"
+
+
+def model_in(given: Any) -> LanguageModel:
+    """Check an argument that must be a language model."""
+    if not isinstance(given, LanguageModel):
+        raise InputError(f"model must be what icldyn.load_model gives, not a {type(given).__name__}")
+    return given
 
 
 def load_model(
@@ -52,6 +65,7 @@ def load_model(
     trust_remote_code: bool = False,
     tokenizer: str | Path | PreTrainedTokenizerBase | None = None,
     base: str | Path | None = None,
+    ablate: Iterable[Sequence[int]] | Mapping[str, int] | None = None,
 ) -> LanguageModel:
     """Load a checkpoint by hub id or from a folder. ``tokenizer`` names another to take the tokenizer from.
 
@@ -69,19 +83,26 @@ def load_model(
     ``model`` may also be a transformers network that is in memory, with its ``tokenizer``. It is not copied, so each
     prediction is by its weights of that moment. It runs on its own device and in its own dtype, and is left as it was.
 
+    ``ablate`` sets the output of some attention heads to zero. It is a list of ``(layer, head)``, both from 0;
+    ``{"induction": 8}`` for the eight with the highest ``induction_scores``; or ``{"random": 8, "seed": 0}`` for as
+    many other heads of those eight's layers. The result's ``ablated`` lists them.
+
     >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M", device="cpu")
     >>> model
     LanguageModel('HuggingFaceTB/SmolLM2-135M', device=cpu, dtype=torch.float32)
     >>> tokenizer = transformers.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M")
     >>> in_memory = icldyn.load_model(model.network, tokenizer=tokenizer)
+    >>> icldyn.load_model("HuggingFaceTB/SmolLM2-135M", ablate=[(18, 3), (25, 7)]).ablated
+    ((18, 3), (25, 7))
     """
+    ablation = Ablation.parse(ablate)
     if not isinstance(device, str | torch.device):
         raise InputError(
             f"device must be auto, cpu, cuda or cuda:N, not a {type(device).__name__}. Name a tokenizer, as tokenizer="
         )
     device, dtype = str(device), str(dtype).removeprefix("torch.")
     if not isinstance(model, str | os.PathLike):
-        return _borrowed(model, device, dtype, tokenizer)
+        return _ablated(_borrowed(model, device, dtype, tokenizer), ablation)
     if not isinstance(tokenizer, str | os.PathLike | None):
         raise InputError("with a model's id or folder, tokenizer must be an id or folder too; or load both yourself")
     if dtype not in ("auto", *DTYPES):
@@ -110,7 +131,15 @@ def load_model(
             + needed * (bool(trial) and chosen == torch.float32)
         ) from error
     store_weights_by_column(network, skip=network.get_output_embeddings())  # whose rows are read one by one
-    return LanguageModel(source.name, network, tokens, precision_trial=trial)
+    return _ablated(LanguageModel(source.name, network, tokens, precision_trial=trial), ablation)
+
+
+def _ablated(intact: LanguageModel, ablation: Ablation) -> LanguageModel:
+    if not ablation.count:
+        return intact
+    ablation.require_within(intact.name, *layers_and_heads(intact.network, intact.name))
+    heads = ablation.listed or ablation.choose(score_induction(intact))
+    return replace(intact, network=without_heads(intact.network, intact.name, heads), ablated=heads)
 
 
 def _borrowed(network: Any, device: str, dtype: str, tokenizer: Any) -> LanguageModel:

@@ -6,14 +6,24 @@ from typing import Any
 import torch
 
 from icldyn.hub import Source, asking
+from icldyn.llm.ablation import Ablation
+from icldyn.llm.heads import layers_and_heads
 from icldyn.llm.model import load_description
 from icldyn.llm.weights import network_class
 
 
 def parameters(source: Source) -> int:
     """Count the network's parameters. Tied weights count once, and a merged adapter adds none."""
+    return int(_without_weights(source).num_parameters())
+
+
+def check_ablation(source: Source, ablate: Any) -> None:
+    """Stop unless the network has the heads that the setting ``ablate`` asks for."""
+    Ablation.parse(ablate).require_within(source.name, *layers_and_heads(_without_weights(source), source.name))
+
+
+def _without_weights(source: Source) -> Any:
     config, _ = load_description(source)
     build = partial(network_class(config, source.name).from_config, config)
     with torch.device("meta"):
-        network: Any = asking(source.name, source.revision, lambda: build(trust_remote_code=source.trust_remote_code))
-    return int(network.num_parameters())
+        return asking(source.name, source.revision, lambda: build(trust_remote_code=source.trust_remote_code))

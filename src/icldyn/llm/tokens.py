@@ -119,8 +119,8 @@ class DigitTokens:
 
     def __init__(self, tokenizer: Any, name: str, config: Any = None) -> None:
         self._tokenizer, self._name = tokenizer, name
-        self._first = first_token(tokenizer, config)
-        if self._first is None:
+        self.first = first_token(tokenizer, config)
+        if self.first is None:
             raise InputError(f"the tokenizer of {name} has neither a BOS nor an EOS token to put before the series")
         self._spellings: dict[tuple[PromptFormat, int, bool], Spelling | None] = {}
         plain = self._find(FORMATS["paper"], 3, False)
@@ -154,6 +154,11 @@ class DigitTokens:
             raise self._refusal(format_of(spelling.format), codes, spelling.digits, spelling.chain)
         return spelling.prompt(codes)
 
+    def ordinary_tokens(self) -> Ints:
+        """List the vocabulary, without the special tokens and those that were added to it."""
+        special = [*self._tokenizer.all_special_ids, *self._tokenizer.get_added_vocab().values()]
+        return np.setdiff1d(np.arange(len(self._tokenizer)), special)
+
     def _of_several(self, prompt_format: PromptFormat, digits: int, variables: int) -> Spelling | None:
         """From the spellings of one variable with each of the two separators."""
         within, ending = (self._find(each, digits, False) for each in _by_separator(prompt_format))
@@ -177,7 +182,7 @@ class DigitTokens:
             return None
         words, lead, after = np.array(alone)[:, places[0]], alone[0][: places[0]], alone[0][places[0] + 1 :]
         gap = self._encode(prompt_format.text([0, 0], width, chain))[len(alone[0]) : -len(after) - 1]
-        spelling = Spelling(named(prompt_format), digits, chain, [self._first, *lead], words, gap, after)
+        spelling = Spelling(named(prompt_format), digits, chain, [self.first, *lead], words, gap, after)
         return spelling if len(set(words)) == count else None
 
     def _agrees(self, spelling: Spelling, codes: Ints) -> bool:

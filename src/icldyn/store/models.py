@@ -29,20 +29,20 @@ def values_hash(observations_file: Path) -> str:
     return hash_value(arrays["values"].tolist())
 
 
-def loaded(fetched: dict[str, Any], device: str, dtype: str, trust_remote_code: bool) -> "LanguageModel":
-    """Load the model that ``fetch`` found, unless it is the one that is loaded."""
+def loaded(fetched: dict[str, Any], device: str, checkpoint: dict[str, Any]) -> "LanguageModel":
+    """Load the model that ``fetch`` found, unless it is the one that is loaded. ``checkpoint`` is its settings."""
     from transformers.utils import logging as transformers_logging
 
     from icldyn.hardware import fallback_notice
     from icldyn.llm.model import load_model
 
-    key = json.dumps([fetched, device, dtype, trust_remote_code])
+    options = {name: checkpoint[name] for name in ("dtype", "trust_remote_code", "ablate") if name in checkpoint}
+    key = json.dumps([fetched, device, options])
     if key not in _loaded:
         _loaded.clear()
         transformers_logging.disable_progress_bar()
-        options = {"trust_remote_code": trust_remote_code, "tokenizer": fetched["tokenizer"]}
         base = fetched["base"]["folder"] if "base" in fetched else None
-        _loaded[key] = load_model(fetched["folder"], device, dtype, base=base, **options)
+        _loaded[key] = load_model(fetched["folder"], device, tokenizer=fetched["tokenizer"], base=base, **options)
         if notice := fallback_notice(device):
             _loaded[key].notices.append(notice)
     return _loaded[key]
@@ -54,10 +54,12 @@ def language_model(weights: Weights, checkpoint: dict[str, Any]) -> Iterator[tup
     from icldyn.hardware import describe
 
     with held_unchanged(weights) as fetched:
-        model = loaded(fetched, weights.device, checkpoint["dtype"], checkpoint["trust_remote_code"])
+        model = loaded(fetched, weights.device, checkpoint)
         facts = {"model": weights.id, "commit": fetched["commit"], "weights_sha256": fetched["weights_sha256"]}
         if "base" in fetched:
             facts["base"] = {name: fetched["base"][name] for name in ("model", "commit", "weights_sha256")}
+        if model.ablated:
+            facts["ablated_heads"] = [list(head) for head in model.ablated]
         facts |= {
             "architecture": type(model.network).__name__,
             "tokenizer": weights.source.tokenizer,

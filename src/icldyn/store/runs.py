@@ -30,6 +30,9 @@ class Run:
     sweep: str = ""
     step: int | None = None  # of training, in a sweep by steps
     size: int | None = None  # parameters, in a sweep by size
+    ablation: str = ""  # how the model's ablated heads were chosen: induction, random or listed
+    ablated_heads: int | None = None
+    intact: str = ""  # the same model with all its heads, if it is run too; its own name, if it is such a model
     origin: str = ""  # the authors' file
     departs: str = ""  # how its system's parameters differ from the paper's
     temperature: float | None = None  # of the stored losses

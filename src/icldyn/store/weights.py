@@ -93,14 +93,14 @@ def refuse_copies(models: list[Weights]) -> None:
 
     Some published revisions are copies, and would draw a flat curve.
     """
-    firsts: dict[tuple[str, str], str] = {}
+    firsts: dict[tuple[str, ...], str] = {}
     for model in models:
         if not model.sweep:
             continue
         tensors = remembered([model.identity, "tensors"], partial(_tensors_hash, model.source))
         if not tensors:
             continue
-        first = firsts.setdefault((model.sweep, tensors), model.name)
+        first = firsts.setdefault((model.sweep, tensors, str(model.identity.get("ablate"))), model.name)
         if first != model.name:
             raise InputError(
                 f"{first} and {model.name}, of the sweep {model.sweep}, have the same weights, so they are one "

@@ -12,6 +12,7 @@ from typing import Any
 from icldyn.config.schema import Checkpoint, Config
 from icldyn.errors import InputError
 from icldyn.hub import Source, commit_of, is_commit
+from icldyn.llm.ablation import Ablation
 from icldyn.model_folder import adapter_folder, base_of, folder_at_hand, local_folder, require_base
 from icldyn.store.code import code_version
 from icldyn.store.memo import file_hash, remembered
@@ -78,7 +79,7 @@ def _identity(checkpoint: Checkpoint, source: Source) -> dict[str, Any]:
         identity["base"] = known(source.base, source.base_revision, "weights_sha256", "all")
     if source.tokenizer:
         identity["tokenizer"] = known(source.tokenizer, source.tokenizer_revision, "sha256", "none")
-    return identity | checkpoint.model_dump(include={"dtype", "trust_remote_code"})
+    return identity | checkpoint.model_dump(include={"dtype", "trust_remote_code", "ablate"}, exclude_none=True)
 
 
 def _parameters(source: Source, identity: dict[str, Any], online: bool = True) -> int | None:
@@ -143,6 +144,19 @@ class Checkpoints:
         if size and sizes.count(size) > 1:
             raise InputError(f"members of the sweep {checkpoint.sweep} are of one size; give each its training step")
         return {"sweep": checkpoint.sweep, "size": size}
+
+    def ablation(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        """The fields of a run that say which heads its checkpoint lacks, and which checkpoint has them all."""
+        whole = {name: each.identity | {"ablate": None} for name, each in self.weights.items()}
+        alike = [each for each in self._entries.values() if whole[each.name] == whole[checkpoint.name]]
+        if not any(each.ablate for each in alike):
+            return {}
+        formats = self._config.dynamics.first_format
+        intact = (each.name for each in alike if not each.ablate and formats(each) == formats(checkpoint))
+        if not checkpoint.ablate:
+            return {"intact": checkpoint.name}
+        ablation = Ablation.parse(checkpoint.ablate)
+        return {"intact": next(intact, ""), "ablation": ablation.kind, "ablated_heads": ablation.count}
 
     def _size(self, name: str) -> int | None:
         return _parameters(self.weights[name].source, self.weights[name].identity, online=False)

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache, partial
+from importlib import import_module
 from typing import Any
 
 from icldyn.errors import InputError
 from icldyn.hub import Source
 from icldyn.store.code import code_version
-from icldyn.store.memo import remembered
+from icldyn.store.memo import check_once, remembered
+from icldyn.store.weights import Weights
+from icldyn.study.checkpoints import SURVEY
 from icldyn.study.model_work import Holdings, ModelWork
 
 
@@ -20,6 +23,7 @@ def check_models(lacking: list[ModelWork]) -> None:
             try:
                 work.weights.require_commits()
                 _format_read(work)
+                _check_ablation(work.weights)
             except InputError as error:
                 problems[work.weights.name] = str(error)
     if problems:
@@ -42,6 +46,14 @@ def check_sweeps(holdings: Holdings) -> None:
                 f"the members of the sweep {sweep} would read different prompts ({' and '.join(sorted(found))}). Set "
                 "its prompt_format to spaced, which suits every tokenizer"
             )
+
+
+def _check_ablation(weights: Weights) -> None:
+    def check() -> None:
+        import_module(SURVEY).check_ablation(weights.source, weights.identity["ablate"])
+
+    if "ablate" in weights.identity:
+        check_once([weights.identity, code_version([SURVEY])], check)
 
 
 def _format_read(work: ModelWork) -> str:

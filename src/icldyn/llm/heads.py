@@ -1,0 +1,55 @@
+"""Where a network's attention heads are, and setting their output to zero."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from icldyn.errors import InputError
+from icldyn.llm.ablation import Head
+from icldyn.llm.plain import twin_of
+
+# The linear layer that takes a layer's heads side by side, in Llama and its like, in GPT-2, and in GPT-NeoX.
+_OUTPUT_PROJECTION = re.compile(r"(layers\.\d+\.self_attn\.o_proj|h\.\d+\.attn\.c_proj|layers\.\d+\.attention\.dense)$")
+
+
+def output_projections(network: Any, name: str) -> list[torch.nn.Module]:
+    """Find each layer's output projection, or refuse a network of another build."""
+    found = [module for path, module in network.named_modules() if _OUTPUT_PROJECTION.search(path)]
+    config = network.config.get_text_config()
+    if len(found) != getattr(config, "num_hidden_layers", None):
+        raise InputError(
+            f"icldyn cannot look inside {name}, which is of the type {config.model_type}. It can in a network whose "
+            "every layer has attention heads laid out as in Llama, GPT-2 or GPT-NeoX"
+        )
+    return found
+
+
+def layers_and_heads(network: Any, name: str) -> tuple[int, int]:
+    return len(output_projections(network, name)), network.config.get_text_config().num_attention_heads
+
+
+@dataclass(frozen=True)
+class ZeroHeads:
+    """A hook on an output projection, which sets the output of some of the layer's heads to zero."""
+
+    zeroed: tuple[int, ...]
+    heads: int
+
+    def __call__(self, _: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
+        by_head = inputs[0].unflatten(-1, (self.heads, -1)).clone()  # (batch, tokens, heads, width)
+        for head in self.zeroed:
+            by_head[..., head, :] = 0
+        return by_head.flatten(-2)
+
+
+def without_heads(network: Any, name: str, zeroed: Sequence[Head]) -> Any:
+    """Return a network in which these heads give zero. It shares the weights of ``network``, which stays intact."""
+    ablated = twin_of(network)
+    _, heads = layers_and_heads(ablated, name)
+    for layer, projection in enumerate(output_projections(ablated, name)):
+        if in_layer := tuple(head for its_layer, head in zeroed if its_layer == layer):
+            projection.register_forward_pre_hook(ZeroHeads(in_layer, heads))
+    return ablated
