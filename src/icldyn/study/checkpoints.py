@@ -145,18 +145,25 @@ class Checkpoints:
             raise InputError(f"members of the sweep {checkpoint.sweep} are of one size; give each its training step")
         return {"sweep": checkpoint.sweep, "size": size}
 
-    def ablation(self, checkpoint: Checkpoint) -> dict[str, Any]:
+    def ablation(self, checkpoint: Checkpoint, system: str) -> dict[str, Any]:
         """The fields of a run that say which heads its checkpoint lacks, and which checkpoint has them all."""
-        whole = {name: each.identity | {"ablate": None} for name, each in self.weights.items()}
-        alike = [each for each in self._entries.values() if whole[each.name] == whole[checkpoint.name]]
-        if not any(each.ablate for each in alike):
-            return {}
-        formats = self._config.dynamics.first_format
-        intact = (each.name for each in alike if not each.ablate and formats(each) == formats(checkpoint))
-        if not checkpoint.ablate:
-            return {"intact": checkpoint.name}
-        ablation = Ablation.parse(checkpoint.ablate)
-        return {"intact": next(intact, ""), "ablation": ablation.kind, "ablated_heads": ablation.count}
+        if checkpoint.ablate:
+            ablation = Ablation.parse(checkpoint.ablate)
+            intact = self._intact(checkpoint, system)
+            return {"ablation": ablation.kind, "ablated_heads": ablation.count, "intact": intact}
+        ablated = [each for each in self._entries.values() if each.ablate and each.reads(system)]
+        is_compared = any(self._intact(each, system) == checkpoint.name for each in ablated)
+        return {"intact": checkpoint.name} if is_compared else {}
+
+    def _intact(self, ablated: Checkpoint, system: str) -> str:
+        """Name the checkpoint that has the same weights and all its heads, and reads the same prompts, if any does."""
+
+        def reading(checkpoint: Checkpoint) -> tuple[Any, ...]:
+            identity = self.weights[checkpoint.name].identity | {"ablate": None}
+            return identity, self._config.dynamics.first_format(checkpoint), checkpoint.sweep
+
+        intact = (each for each in self._entries.values() if not each.ablate and each.reads(system))
+        return next((each.name for each in intact if reading(each) == reading(ablated)), "")
 
     def _size(self, name: str) -> int | None:
         return _parameters(self.weights[name].source, self.weights[name].identity, online=False)

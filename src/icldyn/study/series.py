@@ -84,7 +84,7 @@ class SeriesTable:
                 prompt_format=formats[name],
                 leads_sweep=bool(checkpoint.sweep) and checkpoint is settings.sweeps[str(checkpoint.sweep)][0],
                 **self._checkpoints.place_in_sweep(checkpoint),
-                **self._checkpoints.ablation(checkpoint),
+                **self._checkpoints.ablation(checkpoint, system),
             )
 
     def _of_reading(self, reading: StudyRun) -> Iterator[StudyRun]:
