@@ -1,4 +1,4 @@
-"""The manual's first lesson and its worked example, as they are written."""
+"""The manual's first lesson and its worked examples, as they are written."""
 
 import re
 import runpy
@@ -36,3 +36,14 @@ def test_the_transformer_of_the_example_comes_to_the_unigram_first(tmp_path):
     assert late["step 0"] > 1.5 * late["step 100"]
     assert late["step 100"] == pytest.approx(late["unigram"], rel=0.2)
     assert late["unigram"] > 2 * late["bigram"]
+
+
+def test_the_guide_to_looking_inside_a_model():
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/inside.md").read_text("utf-8"), re.DOTALL):
+        exec(code, names)
+    assert names["scores"].max() > 0.8
+    late_loss, explained = names["late_loss"], names["explained"]
+    assert late_loss["induction"] > 1.3 * max(late_loss["intact"], late_loss["control"])
+    assert explained[0] < 0.01
+    assert explained[20] > 0.5
