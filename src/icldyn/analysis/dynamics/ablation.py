@@ -13,6 +13,7 @@ from icldyn.dynamics.fits import LogLogFit
 from icldyn.store.runs import Run
 
 EARLY_STATES = 10
+RATIO = "Late loss ÷ intact model's\n(higher is worse)"
 HEADS = {
     "induction": "its strongest induction heads",
     "random": "other heads of those layers",
@@ -116,9 +117,8 @@ def ablation(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     ticks = [(count, str(count)) for count in sorted({run.ablated_heads or 0 for run in evidence.all} - {0})]
     figure, places = grid(len(evidence.systems()), 3.6, 3.4)
     for system, place in zip(evidence.systems(), places, strict=True):
-        labels = "Heads set to zero", "Late loss ÷ intact model's\n(higher is worse)"
         options = {"xlog": True, "ylog": True, "xticks": ticks, "share": "ratio", "legend": "below", **place}
-        panel = figure.panel(evidence.title(system), *labels, **options)
+        panel = figure.panel(evidence.title(system), "Heads set to zero", RATIO, **options)
         panel.rule("intact", Trace("the intact model's loss over itself"), Style("context", ":", 0.7), y=1)
         kinds: dict[tuple[str, str], list[Ablated]] = {}
         for ablated in _ablated(evidence, system):
