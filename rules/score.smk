@@ -81,3 +81,26 @@ rule fit_surrogates:
         code=RUN.code("fit_surrogates"),
     script:
         "../workflow/scripts/fit_surrogates.py"
+
+
+rule extract_edited:
+    """One checkpoint's distribution of each state of the Markov chains, with one transition of each edited."""
+    input:
+        stamp=RUN.stamp,
+        weights=OUT / FETCHED,
+        series=seeds("series/{system}-seed{seed}.h5"),
+    output:
+        edited=seeds("edited/{model}/{system}-seed{seed}.h5"),
+    log:
+        LOGS / "extract_edited/{model}/{system}.log",
+    conda:
+        "../envs/icldyn.yaml"
+    threads: model_threads
+    resources:
+        **resources_for(lambda w: estimator.of_files(run.extra_stages["edited"] for run in runs_of(w))),
+    params:
+        settings=lambda w: [dynamics.edited_extraction(run) for run in runs_of(w)],
+        code=RUN.code("extract_edited"),
+        weights=lambda w: study.weights[w.model],
+    script:
+        "../workflow/scripts/extract_edited.py"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from icldyn.config.schema import Config
+from icldyn.dynamics.edits import FEWEST_SYMBOLS
 from icldyn.dynamics.laws_ahead import has_law_ahead
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
@@ -64,6 +65,8 @@ class DynamicsStudy:
             )
         if run.system in settings.dysts:
             run = replace(run, dimension=f"dimensions/{run.stem}.h5")
+        if run.system == "markov":  # with no file, a chain is still shown beside those that were edited
+            run = replace(run, extra_stages={"edited": f"edited/{own}" if _can_be_edited(run) else ""})
         if not (run.is_ours and run.is_compared) or run.swept:
             return run
         if run.system in settings.ahead.systems:
@@ -75,7 +78,8 @@ class DynamicsStudy:
 
     def _with_extra_stages(self, run: StudyRun) -> StudyRun:
         name = run.pdfs.removeprefix("pdfs/")
-        return replace(run, extra_stages={stage: f"{stage}/{name}" for stage in self.extra_stages(run)})
+        files = {stage: f"{stage}/{name}" for stage in self.extra_stages(run)}
+        return replace(run, extra_stages=run.extra_stages | files)
 
     def _tolerance(self, run: StudyRun) -> float | None:
         """A chain is always fully refined. The authors' refinement, by neighbours, has no tolerance."""
@@ -113,6 +117,8 @@ class DynamicsStudy:
                 yield run.paths, self.sampling(run)
             if run.joint:
                 yield run.joint, self.joint_extraction(run)
+            if edited := run.extra_stages.get("edited"):
+                yield edited, self.edited_extraction(run)
             if run.dimension:
                 yield run.dimension, self.dimension(run)
             for stage, settings in self.extra_stages(run).items():
@@ -181,6 +187,10 @@ class DynamicsStudy:
             "contexts": np.unique(contexts).tolist(),
         }
 
+    def edited_extraction(self, run: StudyRun) -> Settings:
+        """The edit comes halfway, so that its effect is read on the states over which the late loss is averaged."""
+        return self.extraction(run) | {"earliest": run.states // 2, "seed": run.seed}
+
     def scoring(self) -> Settings:
         return {"temperature": self._settings.temperature, "temperature_form": self._settings.temperature_form}
 
@@ -220,6 +230,11 @@ class DynamicsStudy:
 
     def dimension(self, run: StudyRun) -> Settings:
         return {"system": run.system, "flow": run.simulation["flow"]}
+
+
+def _can_be_edited(run: StudyRun) -> bool:
+    """Say whether the model also reads this chain with one transition edited."""
+    return run.is_ours and run.is_compared and not run.swept and (run.n_states or 0) >= FEWEST_SYMBOLS
 
 
 def _surrogates(runs: list[StudyRun]) -> Iterator[tuple[str, Surrogates]]:

@@ -38,6 +38,8 @@ def all_model_work(study: Study) -> Iterator[ModelWork]:
         if run.joint:
             job = f"extract_joint {run.model} {run.stem}"
             yield ModelWork(job, "extract_joint", run.joint, study.files[run.joint], (), *read)
+        if edited := run.extra_stages.get("edited"):
+            yield ModelWork(f"extract_edited {run.model}", "extract_edited", edited, study.files[edited], (), *read)
     for data in study.data.runs:
         read = data.observations, study.weights[data.model], data.states, data.variables
         for stage, path in (("extract_user_series", data.pdfs), ("sample_user_series", data.paths)):
