@@ -1,5 +1,5 @@
 # The default: both papers, on a laptop.
-on_request: [horizon, surrogates, ode_hidden] # our own studies that need models run for them
+on_request: [floor, horizon, surrogates, ode_hidden] # our own studies that need models run for them
 dynamics:
   checkpoints:
     - id: HuggingFaceTB/SmolLM2-135M

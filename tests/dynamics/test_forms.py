@@ -1,12 +1,15 @@
-"""The test of the power law tells four forms apart."""
+"""The test of the power law tells forms apart."""
+
+from functools import partial
 
 import numpy as np
 import pytest
 from made_up import MadeUp, any_loss, made_up_runs
+from scipy.integrate import dblquad
 
 from icldyn.analysis.dynamics.extended_claims import CLAIMS
 from icldyn.analysis.verdicts import judge
-from icldyn.dynamics.forms import FORMS, prediction_error
+from icldyn.dynamics.forms import FORMS, head_start, ideal_over_a_floor, power_law, prediction_error
 
 CURVES = {
     "power law": lambda t: 2 * t**-0.5,
@@ -44,3 +47,24 @@ def test_only_a_power_law_passes(curve):
 
 def test_too_short_a_curve_has_no_error():
     assert np.isnan(prediction_error(FORMS["power law"], np.ones((5, 40))))
+
+
+def test_the_head_start_of_two_symbols_is_that_of_an_integral_over_the_prior():
+    first_loss, _ = dblquad(lambda u, v: -np.log((u**0.5 + v**0.5) / (2 * (u + v)) ** 0.5), 0, 1, 0, 1, epsabs=1e-5)
+    assert head_start(2) == pytest.approx(2 / 8 / first_loss, rel=0.02)
+
+
+@pytest.mark.parametrize("floor", [0, 0.02])
+def test_the_ideal_curve_finds_its_floor(floor):
+    seen = np.geomspace(10, 200, 11)
+    fitted = ideal_over_a_floor(seen, floor + 3 / (seen + head_start(4)), np.array([1000, np.inf]), symbols=4)
+    assert fitted == pytest.approx([floor + 3 / (1000 + head_start(4)), floor], abs=1e-4)
+
+
+@pytest.mark.parametrize("is_power", [True, False])
+def test_a_power_law_is_told_from_the_ideal_curve_over_a_floor_either_way(is_power):
+    context = np.maximum(np.arange(1000.0), 1)
+    curve = 0.2 * context**-0.3 if is_power else 0.024 + 3 / (context + 29)
+    curves = curve * np.random.default_rng(0).gamma(1, 1, (150, 1000))
+    ideal_error = prediction_error(partial(ideal_over_a_floor, symbols=4), curves)
+    assert (prediction_error(power_law, curves) < ideal_error) == is_power

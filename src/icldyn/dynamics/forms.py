@@ -1,4 +1,4 @@
-"""Four forms of loss against context, and how well each predicts contexts longer than it was fitted on.
+"""Forms of loss against context, and how well each predicts contexts longer than it was fitted on.
 
 Each is a least-squares fit of log loss. A floor or a break is found on a grid, so that no fit can fail to converge.
 """
@@ -13,6 +13,7 @@ from icldyn.dynamics.fits import LogLogFit, bin_context, context_bins
 
 FEWEST_BINS = 8  # so that the shortest fit has as many points as the broken law has parameters
 GRID = 100
+PRIOR_DRAWS = 100_000
 
 # From the contexts and losses to fit, and the contexts to predict, to the predicted losses.
 Form = Callable[[Floats, Floats, Floats], Floats]
@@ -59,6 +60,32 @@ def broken(context: Floats, loss: Floats, at: Floats) -> Floats:
     return _best(np.exp(terms @ coefficients)[..., 0], loss)
 
 
+def ideal_over_a_floor(context: Floats, loss: Floats, at: Floats, symbols: int) -> Floats:
+    """c + a / (t + t₀): a multiple of the ideal learner's loss on chains of so many symbols, above a floor c ≥ 0.
+
+    Only c and a are fitted, so it has as many parameters as a power law.
+    """
+    falling = 1 / (np.r_[context, at] + head_start(symbols))
+    shares = np.linspace(0, 1, 10 * GRID + 1)[:, None]  # of the floor, in the loss at the last fitted context
+    shapes = shares + (1 - shares) * falling / falling[len(loss) - 1]
+    heights = np.exp(np.log(loss / shapes[:, : len(loss)]).mean(axis=1, keepdims=True))
+    return _best(heights * shapes, loss)
+
+
+@cache
+def head_start(symbols: int) -> float:
+    """Give t₀, the number of states that the prior of a chain with k symbols is worth. For four symbols it is 29.
+
+    After t states, the ideal learner's Bhattacharyya distance tends to k(k − 1) / 8t. With t + t₀ in place of t, that
+    curve also starts at the right height: the mean distance from a row of the prior to equal probabilities.
+    """
+    rows = np.random.default_rng(0).uniform(size=(PRIOR_DRAWS, symbols))
+    rows /= rows.sum(axis=1, keepdims=True)
+    first_loss = -np.log(np.sqrt(rows / symbols).sum(axis=1)).mean()
+    return float(symbols * (symbols - 1) / 8 / first_loss)
+
+
+# The forms that suit any system.
 FORMS: dict[str, Form] = {
     "power law": power_law,
     "power law over a floor": over_a_floor,

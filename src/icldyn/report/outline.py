@@ -15,7 +15,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "Single predictions": ("predictions", "joint"),
         "The width and shape of the predictions": ("spread", "temperature"),
         "Against other forecasters": ("leaderboard", "rivals", "networks", "horizon"),
-        "What explains the scaling law": ("surrogates", "interventions", "parameters", "dimension"),
+        "What explains the scaling law": ("floor", "surrogates", "interventions", "parameters", "dimension"),
         "Models compared": ("readings", "models", "sweeps"),
         "Your own systems": ("overview",),
         "Other figures": (),
