@@ -17,7 +17,7 @@ reference: $(QUESTIONS:%=reference-%)
 	.venv/bin/python docs/tables.py
 
 # One question alone, as in make reference-circle.
-reference-models: WITH = --config "published=$(PUBLISHED)"
+reference-floor reference-models: WITH = --config "published=$(PUBLISHED)"
 # make reference leaves this one out, since it needs a GPU.
 reference-paper_size: CONFIGS = examples
 reference-%: .venv
