@@ -13,7 +13,7 @@
 # In a pilot on seeds 0 to 7, over all states, the difference had a standard deviation of 0.18 for one pair of walks.
 # So 50 pairs give an interval of about 0.05 to each side, which tells -0.1 from no difference.
 outdir: results/circle
-figures: [curves, parameter_changes]
+figures: [circle]
 dynamics:
   checkpoints:
     - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2 }
