@@ -88,6 +88,7 @@ for target in TARGETS:
 include: "rules/series.smk"
 include: "rules/extract.smk"
 include: "rules/score.smk"
+include: "rules/answers.smk"
 include: "rules/baselines.smk"
 include: "rules/published.smk"
 include: "rules/user_series.smk"

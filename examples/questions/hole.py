@@ -1,7 +1,7 @@
-"""A noisy logistic map whose first half keeps out of a hole, and then asks from the hole's centre.
+"""A noisy logistic map whose first half keeps out of an interval, the hole.
 
 A state x in the hole is shown as 1 − x, which has the same successor. So the orbit goes on as it would have, and the
-value that answers the question is still common. For a seed, the second half is the same at every width.
+values that answer a question from the hole are still common. For a seed, the second half is the same at every width.
 """
 
 from typing import Any
@@ -20,14 +20,12 @@ def _shown(x: np.ndarray, width: float) -> np.ndarray:
 def simulate(rng: np.random.Generator, states: int, width: float, half: int) -> np.ndarray:
     x = np.full(states, rng.uniform(0.2, 0.9))
     for t, noise in enumerate(SIGMA * rng.standard_normal(states - 1), 1):
-        x[t] = CENTRE if t == half - 1 else min(R * x[t - 1] * (1 - x[t - 1]) + noise, 0.99)
-    x[: half - 1] = _shown(x[: half - 1], width)
+        x[t] = min(R * x[t - 1] * (1 - x[t - 1]) + noise, 0.99)
+    x[:half] = _shown(x[:half], width)
     return x
 
 
 def law(past: np.ndarray, width: float, half: int) -> Any:
-    if len(past) == half - 1:
-        return CENTRE
     normal = stats.norm(R * past[-1] * (1 - past[-1]), SIGMA)
     if len(past) >= half or abs(normal.mean() - CENTRE) > width / 2 + 6 * SIGMA:
         return normal

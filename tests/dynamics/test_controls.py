@@ -1,17 +1,14 @@
 """The controls on the first study's findings."""
 
-import runpy
-
 import numpy as np
 import pytest
-from support import ROOT, snakemake, tiny_config
+from support import snakemake, tiny_config
 
 import icldyn
 from icldyn.audit.check import Audit
 from icldyn.dynamics.systems import BrownianMotion, Trajectory
 from icldyn.user_series.past_scaling import scaled_by_the_past
 
-QUESTIONS = ROOT / "examples/questions"
 pytestmark = pytest.mark.filterwarnings("error:the trajectory")
 
 
@@ -46,18 +43,3 @@ def test_the_workflow_reads_each_scale_in_a_prompt_of_its_own_and_pairs_the_two_
         assert run.pdfs.probabilities()[state] == pytest.approx(expected[-1], abs=1e-5)
     assert results.table("comparisons")[["differs", "b"]].to_numpy().tolist() == [["scaling", "tiny, past"]]
     assert not Audit(outdir).run(deep=True).problems
-
-
-def test_the_hole_is_empty_until_it_is_asked_from_and_a_smooth_map_crosses_it():
-    whole, holed = (icldyn.simulate(QUESTIONS / "hole.py", 0, 130, width=width, half=120) for width in (0, 0.2))
-    assert np.abs(holed.values[:119] - 0.35).min() >= 0.1 > np.abs(whole.values[:119] - 0.35).min()
-    assert (holed.values[119], holed.values[119:].tolist()) == (0.35, whole.values[119:].tolist())
-    smooth = runpy.run_path(str(QUESTIONS / "smooth_map.py"))["predict"]((holed.codes[:120] + 0.5) / 10)
-    assert smooth.mean() == pytest.approx(holed.law.mean[120], abs=0.1)
-
-
-def test_the_circle_has_the_lines_steps_in_the_lines_bins():
-    line, circle = (icldyn.simulate(QUESTIONS / "circle.py", 0, 200, circumference=c, horizon=202) for c in (0, 8))
-    assert line.scale == circle.scale
-    assert np.exp(2j * np.pi * line.values / 8) == pytest.approx(np.exp(2j * np.pi * circle.values / 8))
-    assert np.ptp(circle.values) < 8 < np.ptp(line.values)

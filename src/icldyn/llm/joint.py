@@ -26,12 +26,12 @@ def joint_law(model: LanguageModel, codes: Ints, digits: int, prompt_format: For
     given = np.array([tokens + spelling.gap for tokens in written])
     with running(model, prompt):
         reader = reader_after(model, prompt, 1, "auto")
-        (first,) = _next_number(reader, np.empty((1, 0), int), np.ones(1), tolerance)
-        return first[:, None] * _next_number(reader, given, first, tolerance)
+        (first,) = next_number(reader, np.empty((1, 0), int), np.ones(1), tolerance)
+        return first[:, None] * next_number(reader, given, first, tolerance)
 
 
-def _next_number(reader: Together | Apart, given: Ints, weights: Floats, tolerance: float) -> Floats:
-    """(rows, cells): after each row of tokens."""
+def next_number(reader: Together | Apart, given: Ints, weights: Floats, tolerance: float) -> Floats:
+    """Read the law of the number that follows each row of tokens, (rows, cells)."""
     spelling, first = reader.spelling, _next_word(reader, given, weights, tolerance)
     if spelling.length == 1:
         return first.reshape(len(given), min(first.shape[1], 100), -1).sum(axis=2)

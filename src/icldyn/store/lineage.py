@@ -44,7 +44,7 @@ def seeds(results: ResultsFolder, record: Record) -> dict[str, int | None]:
             *run.values(),
             *(path for files in run.values() if isinstance(files, dict) for path in files.values()),
         )
-        if isinstance(path, str) and path != run.get("surrogates")  # which all seeds share
+        if isinstance(path, str) and path not in _shared_by_seeds(run)
     }
 
     def seed(path: str) -> int | None:
@@ -53,6 +53,11 @@ def seeds(results: ResultsFolder, record: Record) -> dict[str, int | None]:
         return found.pop() if len(found) == 1 else None
 
     return {path: listed[path] if path in listed else seed(path) for path in record["inputs"]}
+
+
+def _shared_by_seeds(run: Record) -> tuple[str | None, ...]:
+    """List those of a run's files that hold every seed of its system."""
+    return run.get("surrogates"), run.get("extra_stages", {}).get("answer_losses")
 
 
 def code_that_ran(record: Record) -> str:
