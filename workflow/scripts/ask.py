@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from icldyn.dynamics.prompts import Format
 from icldyn.store.formats import hdf5
 from icldyn.store.job import job_of
 from icldyn.store.models import codes_hash, language_model
@@ -18,7 +17,7 @@ def ask(
     answers_file: Path,
     *,
     checkpoint: dict[str, Any],
-    prompt_format: Format,
+    reading: dict[str, Any],
     context: int,
 ) -> Facts:
     """The questions are the states after the context, but for the last, whose true answer the series does not hold."""
@@ -26,7 +25,7 @@ def ask(
 
     codes = hdf5.read(series_file, "series")[0]["codes"]
     with language_model(weights, checkpoint) as (model, facts):
-        probabilities = answers(model, codes[:context], codes[context:-1], prompt_format)
+        probabilities = answers(model, codes[:context], codes[context:-1], **reading)
     hdf5.write(answers_file, "answers", {"probabilities": probabilities})
     return facts
 

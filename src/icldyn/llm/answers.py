@@ -11,12 +11,12 @@ from icldyn.llm.running import running
 from icldyn.llm.sampling import reader_after
 
 
-def answers(model: LanguageModel, context: Ints, questions: Ints, prompt_format: Format) -> Floats:
-    """Append each question to the context by itself, and read the law of the state after it, (questions, 100).
+def answers(model: LanguageModel, context: Ints, questions: Ints, digits: int, prompt_format: Format) -> Floats:
+    """Append each question to the context by itself, and read the law of the state after it, (questions, codes).
 
-    The context and the questions are two-digit codes. The context is read once, and every digit is refined.
+    The context and the questions are codes of one or two digits. The context is read once, and all is refined.
     """
-    prompt = series_prompt(model, context, 2, prompt_format)
+    prompt = series_prompt(model, context, digits, prompt_format)
     spelling = prompt.spelling
     distinct, places = np.unique(questions, return_inverse=True)
     written = np.array([spelling.spell(code)[len(spelling.lead) :] + spelling.gap for code in distinct[:, None]])

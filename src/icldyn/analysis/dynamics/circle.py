@@ -21,6 +21,7 @@ from icldyn.store.runs import Run
 SYSTEM, LOSS = "wrapped_walk", "bhattacharyya"
 MARGIN = 3  # in standard deviations of a step: so far from the seam, about one step in 700 crosses it
 LATE = 100  # the context from which the late slope is fitted
+FEWEST_STATES = 150  # which leave two ranges of late states to fit
 THRESHOLD = -0.1  # a stationary law matters if it changes the late slope by more than this
 LOOKUP, STEPS = "neighbours", "increments"  # the baselines that are shown
 
@@ -63,8 +64,8 @@ def _walks(evidence: DynamicsEvidence) -> tuple[list[Run], list[Run]]:
     circles = [runs for circumference, runs in by_circumference.items() if circumference > 2 * MARGIN]
     if not line or len(by_circumference) != 1 or not circles:
         raise InputError(f"the figure circle needs {SYSTEM} at two circumferences: 0, and one above {2 * MARGIN}")
-    if line[0].states < 2 * LATE:
-        raise InputError(f"the figure circle needs at least {2 * LATE} states, not {line[0].states}")
+    if line[0].states < FEWEST_STATES:
+        raise InputError(f"the figure circle needs at least {FEWEST_STATES} states, not {line[0].states}")
     return line, circles[0]
 
 
