@@ -17,3 +17,18 @@ def simulate(rng: np.random.Generator, states: int, a: float = 1.5, b: float = -
 
 def law(past: np.ndarray, a: float = 1.5, b: float = -0.9) -> Any:
     return stats.norm(a * past[-1] + (b * past[-2] if len(past) > 1 else 0), 1)
+
+
+def bayes(past: np.ndarray) -> Any:
+    """The ideal learner, which knows that this is an AR(2) process about 0, but not a, b or the size of the noise.
+
+    With a prior that is flat in a, b and log σ, the next state follows Student's t about the least-squares prediction.
+    """
+    lags, following = np.column_stack([past[1:-1], past[:-2]]), past[2:]
+    degrees = len(following) - 2
+    if degrees < 1 or np.linalg.matrix_rank(lags) < 2:
+        return None  # there is no posterior yet
+    inverse, latest = np.linalg.inv(lags.T @ lags), past[[-1, -2]]
+    coefficients = inverse @ lags.T @ following
+    variance = np.sum((following - lags @ coefficients) ** 2) / degrees
+    return stats.t(degrees, latest @ coefficients, np.sqrt(variance * (1 + latest @ inverse @ latest)))

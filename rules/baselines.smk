@@ -15,7 +15,7 @@ rule baseline:
     params:
         settings=lambda w: [dynamics.forecast(run, w.method) for run in runs_of(w)],
         code=lambda w: RUN.code("forecast", study.forecasters.module(w.method)),
-        forecaster=lambda w: study.forecasters.files(w.method),
+        forecaster=lambda w: study.forecasters.files(w.method, runs_of(w)[0]),
     script:
         "../workflow/scripts/forecast.py"
 

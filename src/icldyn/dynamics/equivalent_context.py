@@ -13,9 +13,9 @@ SAME = 1e-9  # two logarithms this close differ only by the rounding of floats
 def equivalent_contexts(model: Floats, ideal: Floats, ranges: list[tuple[int, int]]) -> Floats:
     """Give the equivalent context of the model's mean loss in each range of states, with its interval: (ranges, 3).
 
-    Row i of ``model`` and of ``ideal`` are of the same series. The 95% interval has the contexts at which a paired
-    jackknife cannot tell the two losses apart, and is NaN for one series. A context is 0 where the ideal learner does
-    better from its first prediction on, and infinite where it never does as well.
+    Row i of ``model`` and of ``ideal`` are of the same series. The 95% interval ends at the nearest contexts at
+    which a paired jackknife tells the two losses apart, and is NaN for one series. A context is 0 where the ideal
+    learner does better from its first prediction on, and infinite where it never does as well.
     """
     bins = context_bins(1, ideal.shape[1])
     log_contexts = np.log([bin_context(*pair) for pair in bins])
@@ -25,8 +25,8 @@ def equivalent_contexts(model: Floats, ideal: Floats, ranges: list[tuple[int, in
     found[:, 0] = [_crossing(log_contexts, gap) for gap in gaps]
     if len(model) > 1:
         margins = _margins(of_model, of_ideal)
-        found[:, 1] = [_crossing(log_contexts, np.minimum.accumulate(gap)) for gap in gaps - margins]
-        found[:, 2] = [_crossing(log_contexts, np.maximum.accumulate(gap[::-1])[::-1]) for gap in gaps + margins]
+        found[:, 1] = [_crossing(log_contexts, np.maximum.accumulate(gap[::-1])[::-1]) for gap in gaps - margins]
+        found[:, 2] = [_crossing(log_contexts, np.minimum.accumulate(gap)) for gap in gaps + margins]
     return found
 
 

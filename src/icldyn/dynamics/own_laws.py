@@ -62,7 +62,7 @@ def serialise_own(values: Floats, laws: list[Any], scale: Scale, digits: int) ->
             raise InputError(f"law must give a number or a SciPy distribution, not {law!r}{several}")
     if all(isinstance(law, float) for law in laws):
         return Series(values, codes, digits, scale, point(np.array(laws)).scaled(scale))
-    edges = _just_below(grid_edges(digits), scale)
+    edges = just_below(grid_edges(digits), scale)
     mean, sigma, mass = np.zeros(len(laws)), np.zeros(len(laws)), np.zeros((len(laws), 10**digits))
     for state, law in enumerate(laws):
         try:
@@ -80,7 +80,7 @@ def serialise_own(values: Floats, laws: list[Any], scale: Scale, digits: int) ->
     return Series(values, codes, digits, scale, Binned(mean, sigma, np.maximum(mass, 0)).scaled(scale))
 
 
-def _just_below(edges: Floats, scale: Scale) -> Floats:
+def just_below(edges: Floats, scale: Scale) -> Floats:
     """For each edge, the largest value that is encoded below it, so that a law's atoms fall in their values' bins."""
     low, high = scale.invert(edges - 1), scale.invert(edges + 1)
     for _ in range(100):

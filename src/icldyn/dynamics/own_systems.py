@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from icldyn.arrays import Floats
+from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.serialisation import MOST_SYMBOLS, MOST_VARIABLES
 from icldyn.errors import InputError
 from icldyn.user_python.script import Script
 
 
 class Definition:
-    """``simulate(rng, states, ...)``, ``law(past, ...)``, and perhaps ``TITLE`` and ``OBSERVED`` or ``SYMBOLS``."""
+    """A file with ``simulate(rng, states, ...)`` and ``law(past, ...)``.
+
+    It may also have ``bayes(past, ...)``, ``TITLE``, and ``OBSERVED`` or ``SYMBOLS``.
+    """
 
     def __init__(self, file: Path, parameters: dict[str, Any]) -> None:
         self.file, self._parameters = file, parameters
@@ -30,8 +33,10 @@ class Definition:
         for name, signature in (("simulate", "simulate(rng, states)"), ("law", "law(past)")):
             if not callable(self._names.get(name)):
                 raise InputError(f"{file} must define {signature}; see docs/extending.md")
-        if unknown := parameters.keys() - self._taken("simulate").keys() - self._taken("law").keys():
-            raise InputError(f"neither simulate nor law in {file} takes the parameter {min(unknown)}")
+        self.has_bayes = callable(self._names.get("bayes"))
+        functions = ("simulate", "law", "bayes") if self.has_bayes else ("simulate", "law")
+        if unknown := set(parameters).difference(*map(self._taken, functions)):
+            raise InputError(f"neither {' nor '.join(functions)} in {file} takes the parameter {min(unknown)}")
 
     def _count(self, name: str, least: int, most: int, otherwise: str = "") -> int | None:
         if (count := self._names.get(name)) is None:
@@ -71,6 +76,11 @@ class Definition:
         law, parameters = self._names["law"], self._taken("law")
         with self._script.running():
             return [_kept(law(values[:state].copy(), **parameters)) for state in range(1, len(values))]
+
+    def bayes(self, past: Floats | Ints) -> Any:
+        """What ``bayes`` gives of the state after ``past``."""
+        with self._script.running():
+            return _kept(self._names["bayes"](past, **self._taken("bayes")))
 
     def _taken(self, function: str) -> dict[str, Any]:
         accepted = inspect.signature(self._names[function]).parameters

@@ -1,6 +1,7 @@
 """A trajectory as a model sees it: codes, with the truth on the same scaled axis."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icldyn.arrays import Floats, Ints
@@ -10,6 +11,8 @@ from icldyn.dynamics.serialisation import Scale, chain_digits, chain_scale, enco
 if TYPE_CHECKING:  # so that the systems are not in the key of all that reads a series
     from icldyn.dynamics.systems import System, Trajectory
 
+USERS_FILE = "the file with the hash"
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -18,11 +21,16 @@ class Origin:
     system: str
     parameters: dict[str, Any]
     seed: int
+    file: Path | None = field(default=None, compare=False)  # of a user's system that was simulated just now
 
     @classmethod
-    def of_file(cls, version: str, parameters: dict[str, Any], seed: int) -> "Origin":
+    def of_file(cls, version: str, parameters: dict[str, Any], seed: int, file: Path | None = None) -> "Origin":
         """A user's system goes by the hash of its code, since its name is not the same everywhere."""
-        return cls(f"the file with the hash {version[:12]}", parameters, seed)
+        return cls(f"{USERS_FILE} {version[:12]}", parameters, seed, file)
+
+    @property
+    def is_users(self) -> bool:
+        return self.system.startswith(USERS_FILE)
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,13 +12,13 @@ from numpy.random import Generator
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import grid_edges
-from icldyn.errors import InputError
+from icldyn.errors import InputError, Wording
 from icldyn.forecasters.forecast import Forecast, Observed, weights_of
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.trial import EARLIER_CALL, STATES, UNSEEDED
 from icldyn.user_python.script import Script
 
-FAR = 1e4  # a prediction off the axis falls in the nearest bin, but one so far off is a mistake
+FAR = 1000  # a prediction off the axis falls in the nearest bin, but one so many lengths of it away is a mistake
 
 
 class _UsersForecaster(Forecaster):
@@ -30,7 +30,9 @@ class _UsersForecaster(Forecaster):
         edges = np.arange(past.symbols + 1) - 0.5 if past.chain else np.nextafter(grid_edges(past.digits), -1)
         try:
             answer = self._answer(past.codes if past.chain else past.centres)
-            return weights if (weights := _probabilities(answer, past)) is not None else _on_bins(answer, edges)
+            weights = _probabilities(answer, past)
+            wanted = "predict must give a SciPy distribution, probabilities, or samples of one number"
+            return on_bins(answer, edges, wanted) if weights is None else weights
         except InputError as error:
             raise InputError(f"state {len(past)}: {error}") from error
 
@@ -111,18 +113,22 @@ def _probabilities(answer: Any, past: Observed) -> Floats | None:
     return weights
 
 
-def _on_bins(answer: Any, edges: Floats) -> Floats:
-    """What lies off the axis is left out, as it is of the true law."""
+def on_bins(answer: Any, edges: Floats, wanted: Wording) -> Floats:
+    """Put the distribution or the samples that a user's function gave on bins. ``wanted`` starts an error.
+
+    What lies off the axis is left out, as it is of the true law.
+    """
+    reach = FAR * (edges[-1] - edges[0])
+    widened = np.r_[edges[0] - reach, edges, edges[-1] + reach]
     try:
         with warnings.catch_warnings(action="ignore"):
-            below, weights = (_by_cdf if hasattr(answer, "cdf") else _by_counting)(answer, np.r_[-FAR, edges, FAR])
+            below, weights = (_by_cdf if hasattr(answer, "cdf") else _by_counting)(answer, widened)
     except (TypeError, ValueError) as error:
         shown = " ".join(repr(answer).split())[:60]
-        raise InputError(
-            f"predict must give a SciPy distribution, probabilities, or samples of one number, not {shown}: {error}"
-        ) from None
+        raise InputError(f"{wanted}, not {shown}: {error}") from None
     if not weights.any():
-        raise InputError(f"its prediction lies far off the axis, which runs from {edges[0]:.0f} to {edges[-1]:.0f}")
+        low, high = edges[[0, -1]].round(12) + 0  # with no sign on a zero
+        raise InputError(f"its prediction lies far off the axis, which runs from {low:.3g} to {high:.3g}")
     if not (inside := weights[1:-1]).any():
         inside[0 if below[1] > 0.5 else -1] = 1
     return inside

@@ -23,7 +23,7 @@ from icldyn.dynamics.refinement import TOLERANCE
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
-from icldyn.forecasters.baselines.bayes import Bayes
+from icldyn.forecasters.baselines.bayes import Bayes, OwnBayes
 from icldyn.forecasters.forecast import Forecast, Observed
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.own import FunctionForecaster, OwnForecaster
@@ -31,6 +31,7 @@ from icldyn.forecasters.registry import YARDSTICKS, baselines
 from icldyn.forecasters.trial import try_forecaster
 from icldyn.forecasters.views import predict_each
 from icldyn.pipeline.arguments import checked, path_in, series_in
+from icldyn.study.own_systems import try_ideal_learner
 
 if TYPE_CHECKING:
     from icldyn.llm.model import LanguageModel
@@ -52,12 +53,14 @@ def predict(
     """The distribution of each state, given the states before it.
 
     Args:
-        model: a language model from ``load_model``; a baseline's name, such as ``bigram``; a forecaster's file; or a
-            function of the past. That gets the states so far as the model sees them, on the axis from 0 to 10 or as a
-            chain's symbols, and gives a SciPy distribution, samples or probabilities of the next.
+        model: a language model from ``load_model``; a baseline's name, such as ``bigram`` or the ideal learner
+            ``bayes``; a forecaster's file; or a function of the past. That gets the states so far as the model sees
+            them, on the axis from 0 to 10 or as a chain's symbols, and gives a SciPy distribution, samples or
+            probabilities of the next.
         prompt_format: for a language model: ``auto``, ``paper``, ``commas``, ``spaced`` or a ``PromptFormat``.
         view: of a series of several variables. A language model reads them in one prompt, ``joint``, unless this is
-            ``alone``. So do ``vector_ar`` and ``state_neighbours``; any other forecaster reads each alone.
+            ``alone``. So do ``vector_ar`` and ``state_neighbours``. ``bayes`` always reads them together, and any other
+            forecaster reads each alone.
         progress: whether work of more than a second shows a bar.
         settings: a language model's ``tolerance``, ``refinement``, ``full_every`` and ``chunk_size``, as in
             ``extract_pdfs``; or a baseline's, such as ``prior``. The defaults are the workflow's.
@@ -92,6 +95,8 @@ def predict(
                 raise InputError("only a language model reads a prompt; leave out prompt_format")
             if view == "joint" and series.variables > 1 and not forecaster.joint:
                 raise InputError("this forecaster reads each variable alone; leave out view")
+            if view == "alone" and series.variables > 1 and isinstance(forecaster, OwnBayes):
+                raise InputError("bayes reads all the observed variables together; leave out view")
             forecaster.joint &= view != "alone"
             forecaster.progress = advance
             return replace(
@@ -174,11 +179,20 @@ def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecas
 
 
 def _ideal_learner(series: Series) -> Forecaster:
+    origin = series.origin
     if series.transition_matrix is not None:
         return Bayes(series, "markov")
-    if series.origin is None:
+    if origin is None:
         raise InputError("bayes must know the system's family; take the series from icldyn.simulate or open_results")
-    return Bayes(series, series.origin.system)
+    if not origin.is_users:
+        return Bayes(series, origin.system)
+    if origin.file is None:
+        raise InputError(
+            f"bayes needs the file of this system; make the series again with icldyn.simulate(file, seed={origin.seed})"
+        )
+    parameters = {name: value for name, value in origin.parameters.items() if name != "horizon"}
+    try_ideal_learner(origin.file, parameters, series)
+    return OwnBayes(series, origin.file, parameters)
 
 
 def _baseline(name: str, series: Series, settings: dict[str, Any]) -> Forecaster:

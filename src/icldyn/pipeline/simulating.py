@@ -88,5 +88,5 @@ def _from_file(file: Path, seed: int, states: int, digits: int, parameters: dict
         warnings.warn(notice.removeprefix("warning: "), stacklevel=3)
     if p_value < UNLIKELY:
         warnings.warn(f"the trajectory of {file} does not follow its law; check simulate against law", stacklevel=3)
-    origin = Origin.of_file(inspected.users_code.version, parameters | {"horizon": horizon}, seed)
+    origin = Origin.of_file(inspected.users_code.version, parameters | {"horizon": horizon}, seed, file.absolute())
     return replace(series, origin=origin)

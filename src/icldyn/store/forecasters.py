@@ -27,10 +27,12 @@ def _class_of(described: dict[str, Any]) -> Any:
     return getattr(import_module(described["module"]), described["class"])
 
 
-def baseline(described: dict[str, Any], series: Series | None = None) -> Forecaster:
+def baseline(described: dict[str, Any], series: Series | None = None, **further: Any) -> Forecaster:
     """Build a built-in baseline. Only a privileged one, such as the oracle, is given the series."""
     kind = _class_of(described)
-    forecaster: Forecaster = kind(**described["settings"], **({"series": series} if kind.privileged else {}))
+    if kind.privileged:
+        further["series"] = series
+    forecaster: Forecaster = kind(**described["settings"], **further)
     return forecaster
 
 
@@ -45,7 +47,9 @@ def built(
     described: dict[str, Any], files: ForecasterFiles, series: Series | None = None
 ) -> Iterator[tuple[Forecaster, Facts]]:
     """Yield the forecaster, and the facts about it for a record."""
-    if files.users_code:
+    if files.users_code and "settings" in described:  # a baseline that a user's system defines
+        yield baseline(described, series, file=files.users_code.file), {}
+    elif files.users_code:
         yield _class_of(described)(files.users_code.file), {}
     elif files.weights:
         from icldyn.hardware import describe

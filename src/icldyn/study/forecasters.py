@@ -12,6 +12,7 @@ from typing import Any
 from icldyn.config.schema import AddedForecaster, Checkpoint, Config
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
+from icldyn.forecasters.baselines.bayes import OwnBayes
 from icldyn.forecasters.baselines.oracle import has_oracle
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.posteriors import POSTERIORS
@@ -84,7 +85,10 @@ class Forecasters:
         if repeated := [label for label in labels if labels.count(label) > 1]:
             raise InputError(f"dynamics.forecasters: two forecasters have the label {repeated[0]}; change a LABEL")
 
-    def files(self, name: str) -> ForecasterFiles:
+    def files(self, name: str, run: StudyRun | None = None) -> ForecasterFiles:
+        """Give what a forecaster is made from. The ideal learner of a user's system is in the file of its ``run``."""
+        if name == "bayes" and run:
+            return ForecasterFiles(name, users_code=run.bayes_code)
         return self.added[name].files if name in self.added else ForecasterFiles(name)
 
     def module(self, name: str) -> str:
@@ -119,6 +123,9 @@ class Forecasters:
             found["oracle"] = built_in("oracle", system=run.system, parameters=run.parameters)
         if run.system in POSTERIORS:
             found["bayes"] = built_in("bayes", system=run.system)
+        elif run.bayes_code:
+            found["bayes"] = built_in("bayes", parameters=run.simulation["parameters"])
+            found["bayes"] |= {"class": OwnBayes.__name__, "definition": run.bayes_code.version}
         if run.swept and "oracle" in found:  # at so many values, these are yardstick enough
             return {name: found[name] for name in YARDSTICKS if name in found}
         return found

@@ -16,9 +16,13 @@ from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
+from icldyn.forecasters.baselines.bayes import OwnBayes
+from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.views import blaming
 from icldyn.store.user_code import UsersCode, hash_numbers, tried
 
 TRIAL_STATES = 20
+TRIAL_DIGITS = 3  # of the past that bayes is tried on
 MOST_SYMBOLS = 32  # more different whole numbers than this are taken to lie on a scale
 
 
@@ -32,6 +36,8 @@ class Inspected:
     symbols: int | None
     notices: list[str]
     trajectory: Callable[[int], str]  # the hash of what it simulates from a seed
+    has_bayes: bool
+    bayes_code: UsersCode | None = None  # what its bayes reads, once that has been tried too
 
 
 def inspect_systems(systems: dict[str, OwnSystem]) -> dict[str, list[Inspected]]:
@@ -39,7 +45,7 @@ def inspect_systems(systems: dict[str, OwnSystem]) -> dict[str, list[Inspected]]
     found = {}
     for name, entry in systems.items():
         try:
-            found[name] = [inspect_system(name, variant) for variant in entry.variants()]
+            found[name] = [_inspect_with_bayes(name, variant) for variant in entry.variants()]
         except InputError as error:
             raise InputError(f"dynamics.own_systems.{name}: {error}") from error
         if len({each.deterministic for each in found[name]}) > 1:
@@ -55,7 +61,8 @@ def inspect_systems(systems: dict[str, OwnSystem]) -> dict[str, list[Inspected]]
 
 def inspect_system(name: str, system: OwnSystem) -> Inspected:
     file = Path(system.file).expanduser()
-    (title, series, alike), users_code = tried(file, partial(_trial, file, system), system.parameters.values())
+    trial = partial(_trial, file, system)
+    (title, has_bayes, series, alike), users_code = tried(file, trial, system.parameters.values())
     title = name if title is None else title
     if not isinstance(title, str) or not re.fullmatch(r"\w.{0,59}", title):
         raise InputError(f"TITLE in {file} must be a line of up to 60 characters that starts with a letter")
@@ -63,11 +70,43 @@ def inspect_system(name: str, system: OwnSystem) -> Inspected:
     definition = cache(partial(Definition, file, system.parameters))
     trajectory = cache(lambda seed: hash_numbers(definition().trajectory(seed, system.horizon)))
     shape = series.deterministic, series.variables, series.symbols
-    return Inspected(system.parameters, users_code, title, *shape, notices, trajectory)
+    return Inspected(system.parameters, users_code, title, *shape, notices, trajectory, has_bayes)
 
 
-def _trial(file: Path, system: OwnSystem) -> tuple[tuple[object, Series, bool], str]:
-    """Give its title, its first few states and whether two seeds are alike; and a hash of those states' laws."""
+def try_ideal_learner(file: Path, parameters: dict[str, Any], series: Series) -> str:
+    """Refuse a ``bayes`` that fails on the start of a series, or does not repeat itself. Hash what it predicts."""
+    observed, learner = Observed.of(series.head(TRIAL_STATES)), OwnBayes(series, file, parameters)
+    with blaming("bayes", file):
+        first, again = (learner.each_state(observed).on_codes(series.digits) for _ in range(2))
+    if not np.array_equal(first, again):
+        raise InputError(
+            f"bayes in {file} gave two predictions for one past. Keep nothing between calls, and seed any generator "
+            "inside it, as with np.random.default_rng(len(past))"
+        )
+    codes = np.arange(first.shape[1])
+    return hash_numbers(first @ codes, first @ codes**2)
+
+
+def _inspect_with_bayes(name: str, system: OwnSystem) -> Inspected:
+    inspected = inspect_system(name, system)
+    if not inspected.has_bayes:
+        return inspected
+    file = inspected.users_code.file
+
+    def trial() -> tuple[None, str]:
+        definition = Definition(file, system.parameters)
+        series = _start(definition, definition.trajectory(0, system.horizon), TRIAL_DIGITS)
+        return None, try_ideal_learner(file, system.parameters, series)
+
+    _, bayes_code = tried(file, trial, system.parameters.values(), replayable=False)
+    return replace(inspected, bayes_code=bayes_code)
+
+
+def _trial(file: Path, system: OwnSystem) -> tuple[tuple[object, bool, Series, bool], str]:
+    """Try a system, and hash the laws of its first few states.
+
+    The answer has its title, whether it defines ``bayes``, those states, and whether two seeds are alike.
+    """
     used, fresh = (Definition(file, system.parameters) for _ in range(2))
     other, values = used.trajectory(1, system.horizon), fresh.trajectory(0, system.horizon)
     if not np.array_equal(values, used.trajectory(0, system.horizon)):
@@ -76,11 +115,11 @@ def _trial(file: Path, system: OwnSystem) -> tuple[tuple[object, Series, bool], 
     first, again = _start(fresh, values), _start(used, values)
     if not np.array_equal([first.law.mean, first.law.sigma], [again.law.mean, again.law.sigma], equal_nan=True):
         raise InputError(f"law in {file} gave two laws for one past; keep nothing between calls, and draw nothing")
-    return (used.title, first, np.array_equal(values, other)), hash_numbers(*vars(first.law).values())
+    return (used.title, used.has_bayes, first, np.array_equal(values, other)), hash_numbers(*vars(first.law).values())
 
 
-def _start(definition: Definition, values: Floats) -> Series:
-    return serialise_seen(definition, definition.seen(values), definition.laws(values[:TRIAL_STATES]), 1)
+def _start(definition: Definition, values: Floats, digits: int = 1) -> Series:
+    return serialise_seen(definition, definition.seen(values), definition.laws(values[:TRIAL_STATES]), digits)
 
 
 def _refuse_symbols(definition: Definition, seen: Floats) -> None:

@@ -23,6 +23,7 @@ class StudyRun(Run):
     leads_sweep: bool = False
     simulation: Settings = field(default_factory=dict)  # the settings of its series
     users_code: UsersCode | None = None  # of a user's system
+    bayes_code: UsersCode | None = None  # of that system's ideal learner, if it has one
     parameters: dict[str, Any] | None = None  # of its system, if the oracle may know them
 
     @property

@@ -157,6 +157,7 @@ class SeriesTable:
             title=inspected.title,
             deterministic=inspected.deterministic,
             users_code=inspected.users_code,
+            bayes_code=inspected.bayes_code,
         )
         for parameter in entry.sweep:
             run = self._at_value(run, parameter, inspected.parameters[parameter])

@@ -61,6 +61,7 @@ class Study:
     def users_code(self) -> dict[str, UsersCode]:
         """The user's code behind each file that has any. Two systems of one file have a trial each."""
         found = {run.series: run.users_code for run in self.dynamics.runs}
+        found |= {run.baselines["bayes"]: run.bayes_code for run in self.dynamics.runs if "bayes" in run.baselines}
         for name, added in self.forecasters.added.items():
             ahead = [run.ahead[name] for run in self.dynamics.runs if name in run.ahead]
             found |= dict.fromkeys([*self._forecasts_by(name), *ahead], added.files.users_code)

@@ -126,7 +126,7 @@ def standing_forecasters(evidence: DynamicsEvidence, runs: list[Run]) -> Lines:
         if name in runs[0].forecaster_losses:
             lines[name] = label, Style(colour, ADDED_DASH)
         elif name == "bayes":
-            lines[name] = label, Style(colour, RIVAL.dash)
+            lines[name] = label, Style(colour, RIVAL.dash, 1.4)  # wide enough to show under a baseline that equals it
     return lines
 
 
