@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from icldyn.analysis.dynamics.interventions import first_cost, first_extra, last_cost, time_to_adapt
+from icldyn.analysis.dynamics.interventions import first_cost, last_cost, time_to_adapt
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.serialisation import grid_edges
@@ -77,7 +77,5 @@ def test_the_time_to_adapt_is_the_half_life_of_an_extra_loss_that_decays():
     control = np.ones((3, 400))
     losses = np.stack([control + 4 * 0.5 ** (np.arange(400) / 25), control], axis=1)
     assert np.exp(time_to_adapt(losses, 30)) == pytest.approx(25, rel=0.01)
-    assert np.exp([first_cost(losses, 30), last_cost(losses, 30), first_extra(losses, 1)]) == pytest.approx(
-        [3.75, 1, 4], rel=0.01
-    )
+    assert np.exp([first_cost(losses, 30), last_cost(losses, 30)]) == pytest.approx([3.75, 1], rel=0.01)
     assert np.isnan(time_to_adapt(losses[:, ::-1], 30))

@@ -39,9 +39,6 @@ class After:
 def _after(evidence: DynamicsEvidence, system: str, predictor: str) -> After:
     runs = evidence.runs(system)
     path, half = runs[0].surrogates, runs[0].states // 2
-    if predictor not in PREDICTORS:
-        curves = evidence.curves(runs, "bhattacharyya", predictor)
-        return After(curves.values[:, half:], lambda start, stop: curves.sources(half + start, half + stop))
     dataset = f"loss/{predictor if predictor == 'model' else names_in(evidence, path)[-1]}"
 
     def sources(start: int, stop: int) -> list[str]:
@@ -62,11 +59,6 @@ def first_cost(losses: Floats, states: int) -> float:
     return float(np.log(altered / control))
 
 
-def first_extra(losses: Floats, states: int) -> float:
-    altered, control = losses[:, :, :states].mean(axis=(0, 2))
-    return float(np.log(altered - control)) if altered > control else np.nan
-
-
 def last_cost(losses: Floats, states: int) -> float:
     return first_cost(losses[:, :, ::-1], states)
 
@@ -82,7 +74,6 @@ def time_to_adapt(losses: Floats, _: int) -> float:
 
 QUANTITIES = {
     "first_cost": (first_cost, "the mean loss over the first {} states after halfway, over the control's"),
-    "first_extra": (first_extra, "the mean loss over the first {} states after halfway, less the control's"),
     "last_cost": (last_cost, "the mean loss over the last {} states, over the control's"),
     "time_to_adapt": (time_to_adapt, "the states in which half of all the loss above the control's is paid"),
 }
@@ -111,10 +102,7 @@ def costs(evidence: DynamicsEvidence, settings: Costs) -> Table:
     table = Table(["model", "system", "control", "quantity", "predictor", "value", "lo", "hi", "seeds"], "value")
     for model, part in evidence.split(lambda run: run.model).items():
         for system, control in _altered(part):
-            added = sorted(
-                part.runs(system)[0].forecaster_losses.keys() & part.runs(control)[0].forecaster_losses.keys()
-            )
-            read = {name: [_after(part, system, name), _after(part, control, name)] for name in (*PREDICTORS, *added)}
+            read = {name: [_after(part, system, name), _after(part, control, name)] for name in PREDICTORS}
             about = {"model": model, "system": system, "control": control, "seeds": len(part.runs(system))}
             for quantity in QUANTITIES:
                 for predictor, ((value, lo, hi), trace) in _measure(quantity, read, settings.first_states).items():
@@ -171,7 +159,7 @@ PRODUCTS = [
         "What an altered first half costs",
         "; ".join(f"{name} is {words.format('few')}" for name, (_, words) in QUANTITIES.items())
         + ". Intervals are 95%, over seeds.",
-        replace(_NEEDS, uses=(*_NEEDS.uses, "forecaster_losses"), scope="all"),
+        replace(_NEEDS, scope="all"),
         costs,
         Costs(),
         path="interventions.csv",
