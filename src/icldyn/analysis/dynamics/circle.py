@@ -142,7 +142,7 @@ def _slopes_panel(figure: Figure, evidence: DynamicsEvidence) -> None:
     }
     panel = figure.panel(
         f"Log-log slope from a context of {LATE} on",
-        "Slope on the circle minus slope on the line\n(below 0: the loss falls faster on the circle)",
+        "Slope on the circle minus slope on the line",
         "",
         column=1,
         categories=list(rows),
@@ -151,9 +151,11 @@ def _slopes_panel(figure: Figure, evidence: DynamicsEvidence) -> None:
     for row, (label, (walks, colour)) in enumerate(rows.items()):
         style = Style(colour, weight=1.3, legend=False)
         panel.whiskers(label.replace("\n", " "), row, *slope_difference(*walks), style)
-    panel.rule("no difference", Trace("by definition"), Style("context", weight=0.6, legend=False), x=0)
+    panel.rule("no difference", Trace("by definition"), Style("context", weight=0.6), x=0)
     threshold = Trace("the threshold that was fixed beforehand")
-    panel.rule("left of this, the stationary law matters", threshold, Style("truth", ":", 0.8), x=THRESHOLD)
+    panel.rule(
+        "left of this, the loss falls clearly faster on the circle", threshold, Style("truth", ":", 0.8), x=THRESHOLD
+    )
 
 
 def circle(evidence: DynamicsEvidence, _: NoSettings) -> Figure:

@@ -114,7 +114,7 @@ def _losses_panel(figure: Figure, answers: Answers) -> None:
     panel = figure.panel(
         "Loss after a context with a hole",
         "State that is asked about",
-        "Loss on the next state (Bhattacharyya distance)",
+        "Bhattacharyya distance, next state",
         legend="below",
         span=2,
     )
@@ -131,7 +131,7 @@ def _losses_panel(figure: Figure, answers: Answers) -> None:
 def _skill_panel(figure: Figure, answers: Answers) -> None:
     panel = figure.panel(
         "In the middle half of the hole",
-        "Share of skill kept\n(0: as the histogram; 1: as with no hole)",
+        "Share of skill kept, despite the hole",
         "",
         column=2,
         categories=[label.partition(",")[0] for label, _ in PREDICTORS.values()],
@@ -139,8 +139,10 @@ def _skill_panel(figure: Figure, answers: Answers) -> None:
     )
     for row, (predictor, (label, style)) in enumerate(PREDICTORS.items()):
         panel.whiskers(label, row, *skill_kept(answers, predictor), Style(style.colour, weight=1.3, legend=False))
-    threshold = Trace("the threshold that was fixed beforehand")
-    panel.rule("right of this, it crosses the hole", threshold, Style("truth", ":", 0.8), x=CROSSES)
+    definition, threshold = Trace("by definition"), Trace("the threshold that was fixed beforehand")
+    panel.rule("0: no better than the histogram", definition, Style("context", "--", 0.8), x=0)
+    panel.rule(f"above {CROSSES}: it crosses the hole", threshold, Style("truth", ":", 0.8), x=CROSSES)
+    panel.rule("1: as good as with no hole", definition, Style("context", "-.", 0.8), x=1)
 
 
 def hole(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
