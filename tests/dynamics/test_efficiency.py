@@ -6,7 +6,7 @@ from captions import unfounded
 from made_up import MadeUp, any_loss, made_up_runs
 
 from icldyn.analysis.catalogue import catalogue
-from icldyn.analysis.dynamics.efficiency import BETTER, WORSE
+from icldyn.analysis.dynamics.efficiency import BETTER, WORSE, efficiency, table
 from icldyn.dynamics.equivalent_context import equivalent_contexts
 from icldyn.dynamics.fits import bin_context, context_bins
 from icldyn.store.formats.tables import from_csv
@@ -77,3 +77,18 @@ def test_the_figure_marks_what_is_out_of_range_and_its_words_are_true(factor, se
     assert dots == pytest.approx([each for each in CENTRES if not 1 <= each / factor <= CENTRES[-1]])
     late = [float(row["value"]) for row in rows if "late loss" in row["text"]]
     assert late == pytest.approx([500 / np.log(2) / 9] if factor == 9 else [], rel=0.03)
+
+
+def test_the_values_of_a_swept_parameter_and_their_digits_are_never_pooled():
+    runs = [
+        run | {"model": "m", "digits": digits, "swept": "theta", "swept_value": theta}
+        for theta in (2, 4)
+        for digits in (2, 3)
+        for run in made_up_runs(2, systems=["ou"], model=f"{theta}-{digits}", baselines={"bayes": ""})
+    ]
+    evidence = MadeUp(lambda run, t: any_loss(run.swept_value * run.digits / t) | {"bayes/bhattacharyya": 1 / t}, runs)
+    last = {(row["swept_value"], row["digits"]): row for row in table(evidence, None).rows}
+    assert {key: row["context"] / row["equivalent_context"] for key, row in last.items()} == pytest.approx(
+        {(2, 2): 4, (2, 3): 6, (4, 2): 8, (4, 3): 12}, rel=0.05
+    )
+    assert efficiency(evidence, None).layout()["panels"][3]["name"] == "Ornstein-Uhlenbeck, theta 4, 3 digits"

@@ -43,7 +43,7 @@ def of_several_variables(answer: Any, state: Floats, scale: Scale, digits: int) 
     weights = on_grid(Gaussian(means, sigmas).scaled(scale), grid_edges(digits))
     if is_student:
         degrees, distance = answer.df, 0.0  # the squared Mahalanobis distance of the variables so far
-        for variable in np.flatnonzero(sigmas):
+        for variable in np.flatnonzero(sigmas).tolist():
             width = sigmas[variable] * np.sqrt((answer.df + distance) / degrees)
             edges = scale.variable(variable).invert(grid_edges(digits))
             weights[variable] = student_on_bins(degrees, means[variable], width, edges)

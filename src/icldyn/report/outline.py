@@ -14,7 +14,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "Loss against context length": ("scaling", "seeds", "chains", "forms", "stationarity"),
         "Single predictions": ("predictions", "joint"),
         "The width and shape of the predictions": ("spread", "temperature"),
-        "Against other forecasters": ("leaderboard", "rivals", "networks", "horizon"),
+        "Against other forecasters": ("leaderboard", "efficiency", "rivals", "networks", "horizon"),
         "What explains the scaling law": ("floor", "surrogates", "interventions", "parameters", "dimension"),
         "Models compared": ("readings", "models", "sweeps"),
         "Your own systems": ("overview",),

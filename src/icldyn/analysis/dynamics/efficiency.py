@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,8 @@ COLUMNS = ["model", "system", "context", "equivalent_context", "lo", "hi", "note
 COLUMNS += ["loss", "seeds", "digits", "swept", "swept_value"]
 WORSE = "the ideal learner does better from its first prediction on"
 BETTER = "the ideal learner does not do as well within these series"
+MODEL_AXIS = "The model's context (states)"
+IDEAL_AXIS = "The ideal learner's context at that loss"
 MOST_COLOURS = 9  # more models than this are coloured in order
 
 
@@ -55,12 +58,19 @@ class Contest:
 
 
 def _contests(evidence: DynamicsEvidence) -> Iterator[tuple[str, list[Contest]]]:
-    """List the models' contests, under a title for each system and each value of a swept parameter."""
-    for system in evidence.systems():
-        for (_, value), part in evidence.split(lambda run: (bool(run.origin), run.swept_value)).items():
-            for title, models in comparable(part, system).items():
-                swept = "" if value is None else f", {models[0][0].swept} {value:g}"
-                yield title + swept, [_contest(part, runs, models) for runs in models]
+    """List the models' contests under their panels' titles. A swept parameter has one for each value and digits."""
+    parts = evidence.split(lambda run: (bool(run.origin), run.swept_value, run.digits if run.swept else None))
+    for system, part in product(evidence.systems(), parts.values()):
+        for title, models in comparable(part, system).items():
+            yield title + _swept_to(evidence, models[0][0]), [_contest(part, runs, models) for runs in models]
+
+
+def _swept_to(evidence: DynamicsEvidence, run: Run) -> str:
+    if not run.swept:
+        return ""
+    value = f", {run.swept} {run.swept_value:g}"
+    has_other_digits = any(other.digits != run.digits for other in evidence.runs(run.system))
+    return f"{value}, {run.digits} digits" if has_other_digits else value
 
 
 def _contest(evidence: DynamicsEvidence, runs: list[Run], models: list[list[Run]]) -> Contest:
@@ -88,8 +98,7 @@ def efficiency(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     panels, models = dict(_contests(evidence)), evidence.models
     figure, places = grid(len(panels), 4.4, 3.9 + 0.17 * len(models))
     for (title, contests), place in zip(panels.items(), places, strict=True):
-        labels = "The model's context (states)", "Context that the ideal learner needs\nfor the same loss (states)"
-        panel = figure.panel(title, *labels, xlog=True, ylog=True, legend="below", **place)
+        panel = figure.panel(title, MODEL_AXIS, IDEAL_AXIS, xlog=True, ylog=True, legend="below", **place)
         ends = [1, max(contest.contexts[-1] for contest in contests)]
         equal = Style("context", ":", 0.9, legend="equal to the ideal learner, which wins below this line")
         panel.line("equal", ends, ends, Trace("the model's own context"), equal)
