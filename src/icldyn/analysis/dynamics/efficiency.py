@@ -153,7 +153,8 @@ PRODUCTS = [
     Product(
         "efficiency",
         "How much context does the ideal learner need?",
-        "At each context, the context at which the ideal learner has the same mean loss on the same series.",
+        "At each context, the context at which the ideal learner has the same mean loss on the same series. A model "
+        "may be ahead over the first few states, while the ideal learner has too little to fit.",
         _needs("origin"),
         efficiency,
     ),

@@ -1,5 +1,7 @@
 """A sweep of one of a system's parameters: the loss and its exponents against the value."""
 
+from dataclasses import replace
+
 from icldyn.analysis.dynamics.curves import (
     FLOOR,
     INTERVAL,
@@ -73,7 +75,7 @@ def parameter_sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
                 value: late_mean(evidence.curves(runs, loss, forecaster), forecaster)
                 for value, runs in by_value.items()
             }
-            _curve(late, label, found, seeds, style)
+            _curve(late, label, found, seeds, replace(style, opacity=1 / (1 + index)))  # to tell the digits apart
         if with_baseline(part.all, "oracle"):
             floors = {
                 value: late_mean(evidence.curves(runs, loss, "oracle"), "the oracle")
