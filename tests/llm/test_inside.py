@@ -184,6 +184,11 @@ def test_a_network_in_memory_stays_intact_and_its_later_weights_count():
     assert np.abs(first.probabilities() - again).max() > 1e-3
 
 
+def test_a_network_that_was_ablated_still_says_so(tiny_folder):
+    network = load_model(tiny_folder, "cpu", ablate=torch.tensor([[0, 1]])).network
+    assert load_model(network, tokenizer=tiny_folder, ablate=[(1, 2)]).ablated == ((0, 1), (1, 2))
+
+
 def test_an_adapter_is_ablated_with_its_update(tiny_folder, tmp_path):
     adapter, series = tmp_path / "adapter", icldyn.simulate("ou", states=5)
     save_adapter(adapter, tiny_folder)
@@ -198,6 +203,7 @@ def test_an_adapter_is_ablated_with_its_update(tiny_folder, tmp_path):
     [
         ([(2, 0)], "head 0 of layer 2, but .* has 2 layers of 4 heads"),
         ([(0, 4)], "head 4 of layer 0"),
+        (np.where([[0, 1, 1]]), "Use np.argwhere"),
         ({"induction": 9}, "asks for 9 heads"),
         *(
             (wrong, "must be a list of")

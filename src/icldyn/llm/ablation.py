@@ -83,6 +83,9 @@ def _is_index(value: Any) -> bool:
 
 def _heads(given: Any) -> tuple[Head, ...]:
     """Sort the pairs, and drop repeats."""
+    if isinstance(given, tuple) and any(hasattr(part, "shape") and part.shape for part in given):
+        raise InputError("ablate takes (layer, head) pairs, not the arrays of np.where. Use np.argwhere")
+    given = given.tolist() if hasattr(given, "tolist") else given  # an array or a tensor
     problem = InputError(f"ablate must be {FORMS}, with whole numbers from 0; not {given!r}")
     try:
         pairs = [(layer, head) for layer, head in given]

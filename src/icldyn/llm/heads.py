@@ -35,6 +35,7 @@ def layers_and_heads(network: Any, name: str) -> tuple[int, int]:
 class ZeroHeads:
     """A hook on an output projection, which sets the output of some of the layer's heads to zero."""
 
+    layer: int
     zeroed: tuple[int, ...]
     heads: int
 
@@ -45,11 +46,16 @@ class ZeroHeads:
         return by_head.flatten(-2)
 
 
+def zeroed_heads(network: Any) -> tuple[Head, ...]:
+    hooks = [hook for module in network.modules() for hook in module._forward_pre_hooks.values()]
+    return tuple(sorted({(hook.layer, head) for hook in hooks if isinstance(hook, ZeroHeads) for head in hook.zeroed}))
+
+
 def without_heads(network: Any, name: str, zeroed: Sequence[Head]) -> Any:
     """Return a network in which these heads give zero. It shares the weights of ``network``, which stays intact."""
     ablated = twin_of(network)
     _, heads = layers_and_heads(ablated, name)
     for layer, projection in enumerate(output_projections(ablated, name)):
         if in_layer := tuple(head for its_layer, head in zeroed if its_layer == layer):
-            projection.register_forward_pre_hook(ZeroHeads(in_layer, heads))
+            projection.register_forward_pre_hook(ZeroHeads(layer, in_layer, heads))
     return ablated

@@ -18,7 +18,7 @@ from icldyn.hub import Source, asking
 from icldyn.llm import precision
 from icldyn.llm.ablation import Ablation, Head
 from icldyn.llm.adapter import load_merged
-from icldyn.llm.heads import layers_and_heads, without_heads
+from icldyn.llm.heads import layers_and_heads, without_heads, zeroed_heads
 from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.inside import score_induction
 from icldyn.llm.tokens import DigitTokens
@@ -38,11 +38,15 @@ class LanguageModel:
     notices: list[str] = field(default_factory=list)  # the slow paths that it has had to take
     precision_trial: dict[str, float | None] = field(default_factory=dict)  # how far each half format moved its loss
     borrowed: bool = False  # the network is the caller's, who may go on training it
-    ablated: tuple[Head, ...] = ()  # the attention heads whose output is zero, as (layer, head)
 
     @property
     def device(self) -> torch.device:
         return torch.device(self.network.device)
+
+    @property
+    def ablated(self) -> tuple[Head, ...]:
+        """The attention heads whose output is zero, as (layer, head)."""
+        return zeroed_heads(self.network)
 
     def __repr__(self) -> str:
         ablated = f", ablated={list(self.ablated)}" if self.ablated else ""
@@ -139,10 +143,12 @@ def _ablated(intact: LanguageModel, ablation: Ablation) -> LanguageModel:
         return intact
     ablation.require_within(intact.name, *layers_and_heads(intact.network, intact.name))
     heads = ablation.listed or ablation.choose(score_induction(intact))
-    return replace(intact, network=without_heads(intact.network, intact.name, heads), ablated=heads)
+    return replace(intact, network=without_heads(intact.network, intact.name, heads))
 
 
 def _borrowed(network: Any, device: str, dtype: str, tokenizer: Any) -> LanguageModel:
+    if isinstance(network, LanguageModel):
+        raise InputError(f"{network!r} is loaded already. To load it in another way, give its id or folder again")
     if isinstance(network, torch.nn.Module):
         network = extract_model_from_parallel(network, keep_torch_compile=False)
     if not hasattr(network, "config") or getattr(network, "get_output_embeddings", lambda: None)() is None:

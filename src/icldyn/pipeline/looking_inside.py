@@ -15,7 +15,8 @@ def activations(model: LanguageModel, series: Series, prompt_format: Format = "a
 
     Row ``t`` has read the states before ``t``, and not state ``t`` itself. Along the second axis, 0 is the token's
     embedding and ``k`` is the residual stream after ``k`` layers. The last has been through the final norm, as in
-    transformers' ``hidden_states``. With several variables, the digit is the first variable's.
+    transformers' ``hidden_states``. With several variables, the digit is the first variable's. The model reads the same
+    prompts as in ``predict``.
 
     >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
     >>> icldyn.activations(model, icldyn.simulate("ou", states=20)).shape

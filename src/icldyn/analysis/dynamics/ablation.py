@@ -53,9 +53,9 @@ def _ablated(evidence: DynamicsEvidence, system: str) -> Iterator[Ablated]:
 
 
 def _worst_control(ablated: Ablated, others: list[Ablated]) -> Ablated | None:
-    """Find the random set of as many heads of the same model that leaves the highest late loss."""
+    """Of the controls for a set of induction heads, find the one that leaves the highest late loss."""
     run = ablated.run
-    if run.ablation == "random":
+    if run.ablation != "induction":
         return None
     wanted = "random", run.intact, run.ablated_heads
     controls = [each for each in others if (each.run.ablation, each.run.intact, each.run.ablated_heads) == wanted]
@@ -93,7 +93,7 @@ def ablation_costs(evidence: DynamicsEvidence, _: NoSettings) -> Table:
 
 
 def _draw(panel: Panel, members: list[Ablated], colour: str) -> None:
-    """Draw one model's ablations of one kind. A line joins the strongest heads, of which each set holds the last."""
+    """Draw one model's ablations of one kind. Only sets of induction heads are nested, so only they get a line."""
     members = sorted(members, key=lambda each: each.run.ablated_heads or 0)
     run = members[0].run
     name = f"{run.intact}: {HEADS[run.ablation]}"
@@ -145,8 +145,8 @@ PRODUCTS = [
         "ablation_costs",
         "What each ablation costs",
         "late_loss is the mean over the second half of the states, and late_ratio divides it by the intact model's. "
-        f"early_ratio does the same for the first {EARLY_STATES} states. over_worst_control divides the late loss by "
-        "the highest among the random sets of as many heads. alpha is the exponent, and alpha_difference subtracts "
+        f"early_ratio does the same for the first {EARLY_STATES} states. over_worst_control divides the late loss without "
+        "induction heads by the highest among their controls. alpha is the exponent, and alpha_difference subtracts "
         "the intact model's. outside_digits is the late probability of other tokens than digits. Intervals are 95%, "
         "paired by seed.",
         _NEEDS,
