@@ -1,6 +1,6 @@
 # Does the model use the rule? See docs/questions.md.
 outdir: results/interventions
-figures: [interventions, surrogates]
+figures: [interventions]
 dynamics:
   checkpoints:
     - { id: HuggingFaceTB/SmolLM2-135M, revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2, dtype: float32 }
