@@ -54,7 +54,7 @@ def _sigma_panel(panel: Panel, evidence: DynamicsEvidence, run: Run, temperature
         "least-squares slope of log predicted σ on log true σ, at those of these states whose true σ is over half a bin"
     )
     sources = [*predictions([run], start, stop), source(run.series, "truth/sigma", f"{start}:{stop}")]
-    panel.legend("predicted", ", slope {:.2f}", slope(sums), Trace(words, sources))
+    panel.legend("predicted", ", with a slope of {:.2f} on the truth", slope(sums), Trace(words, sources))
     if np.isfinite(slope(sums)):
         panel.figure.define("slope", "of log predicted σ on log true σ, where the true σ is over half a bin; ideally 1")
 
