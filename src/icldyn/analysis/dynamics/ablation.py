@@ -145,10 +145,10 @@ PRODUCTS = [
         "ablation_costs",
         "What each ablation costs",
         "late_loss is the mean over the second half of the states, and late_ratio divides it by the intact model's. "
-        f"early_ratio does the same for the first {EARLY_STATES} states. over_worst_control divides the late loss without "
-        "induction heads by the highest among their controls. alpha is the exponent, and alpha_difference subtracts "
-        "the intact model's. outside_digits is the late probability of other tokens than digits. Intervals are 95%, "
-        "paired by seed.",
+        f"early_ratio does the same for the first {EARLY_STATES} states. over_worst_control divides the late loss "
+        "without induction heads by the highest among their controls. alpha is the exponent, and alpha_difference "
+        "subtracts the intact model's. outside_digits is the late probability of other tokens than digits. Intervals "
+        "are 95%, paired by seed.",
         _NEEDS,
         ablation_costs,
         path="ablation.csv",
