@@ -229,7 +229,12 @@ def _draw_late_parts(figure: Figure, predictors: list[Predictor], row: int) -> N
     names = {"scatter": "scatter", "bias": "bias", "blend": "blend's loss"}
     labels = [name for name in names.values() for _ in predictors]
     parts = figure.panel(
-        "The parts of the late loss", "Squared Hellinger distance", "", row=row, categories=labels, legend="below"
+        "The parts of the late loss",
+        "Squared Hellinger distance\n(late loss ≈ scatter + bias)",
+        "",
+        row=row,
+        categories=labels,
+        legend="below",
     )
     ways = figure.panel(
         "The blend nearest to the predictions",
