@@ -10,8 +10,9 @@ from icldyn.analysis.ode.claims import CLAIMS
 from icldyn.analysis.ode.control_claims import CONTROLS
 from icldyn.analysis.ode.evidence import STEPS, OdeEvidence
 from icldyn.analysis.ode.hidden_claims import HIDDEN_CLAIMS
+from icldyn.analysis.ode.measures import misfit_above_a_floor
 from icldyn.analysis.ode.model_free import FINDINGS
-from icldyn.analysis.verdicts import judge
+from icldyn.analysis.verdicts import itemise, judge
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
 from icldyn.study.ode import RIVALS
 
@@ -110,14 +111,14 @@ def by_seed(factor):
     return {(MODEL, "held_out", "mse"): errors(0.9), (MODEL, "outside", "mse"): errors(factor)}
 
 
-def when_stiff(factor):
+def when_stiff(factor, suite="held_out"):
     """Elsewhere it is better than Euler, so only the right quarter can give the verdict."""
 
     def errors(_, parameters):
         stiffness = (parameters[:, :1] * np.linspace(0, 1, 9) * parameters[:, 5:] + parameters[:, 1:2]).max(1)
         return FIRST_ORDER * either_side(0.5) * np.where(stiffness > np.quantile(stiffness, 0.7), factor, 0.01)[:, None]
 
-    return {(MODEL, "held_out", "mse"): errors}
+    return scaled(0.01, "held_out", "alpha_map") | {(MODEL, suite, "mse"): errors}
 
 
 def accurate(share):
@@ -142,29 +143,29 @@ WORLDS = {
     6: (implicit_order, 2, 1.75, 1),
     7: (when_stiff, 0.3, 1, 3),
     8: (slopes, 3, 1, 0.3),
-    9: (lambda k: {(MODEL, "controls", "fixed_grid"): np.c_[np.ones(N), k * either_side(0.5)]}, 0.5, 1, 2),
-    10: (lambda k: scaled(k, "controls", dataset="none"), 4, 2, 1),
-    11: (lambda k: scaled(k, "controls", dataset="other"), 2, 10, 100),
-    12: (lambda k: scaled(k, "controls", dataset="own"), 0.3, 1, 3),
-    13: (lambda k: scaled(np.where(STEPS == 33, k, 0.1), "held_out"), 0.5, 1, 1.5),
-    14: (accurate, 0.9, 0.5, 0.1),
-    15: (lambda k: scaled(0.3, "long") | scaled(k, "stiff"), 0.3, 1, 3),
-    16: (implicit_order, 1, 1.25, 2),
-    17: (lambda k: {("euler_explicit", "held_out", "mse"): rough(blend(STEPS, k))}, 0, 0.5, 1),
-    18: (lambda k: scaled(k, "controls", method="interpolation"), 0.01, 0.1, 1),
-    19: (lambda k: hidden(k, "held_out", dataset="other"), 100, 10, 1),
-    20: (lambda k: hidden(k, "held_out"), 0.3, 1, 3),
-    21: (lambda k: scaled(k, "held_out", method="own-spline", curve=1 / (1.0 + COUNTS)), 3, 1, 0.3),
-    22: (lambda k: hidden(k, "held_out"), 1, 2, 4),
-    23: (hidden_form, 1, 0.5, 0),
-    24: (lambda k: hidden(0.3, "wide_parameters") | hidden(k, "outer_initial"), 0.3, 1, 3),
-    25: (lambda k: beyond(1, rate=k), 1, 0.5, 0.2),
-    26: (
+    9: (lambda k: beyond(1, rate=k), 1, 0.5, 0.2),
+    10: (
         lambda k: {(MODEL, "example", "mse"): lambda seed, _: STEPS ** (k + 0.03 * (int(seed) - 1))},
+        -1.5,
         -0.92,
-        -0.46,
-        -0.12,
+        -0.6,
     ),
+    11: (lambda k: {(MODEL, "controls", "fixed_grid"): np.c_[np.ones(N), k * either_side(0.5)]}, 0.5, 1, 2),
+    12: (lambda k: scaled(k, "controls", dataset="none"), 4, 2, 1),
+    13: (lambda k: scaled(k, "controls", dataset="other"), 2, 10, 100),
+    14: (lambda k: scaled(k, "controls", dataset="own"), 0.3, 1, 3),
+    15: (lambda k: scaled(np.where(STEPS == 33, k, 0.1), "held_out"), 0.5, 1, 1.5),
+    16: (accurate, 0.9, 0.5, 0.1),
+    17: (lambda k: scaled(0.3, "long") | scaled(k, "stiff"), 0.3, 1, 3),
+    18: (implicit_order, 1, 1.25, 2),
+    19: (lambda k: {("euler_explicit", "held_out", "mse"): rough(blend(STEPS, k))}, 0, 0.5, 1),
+    20: (lambda k: scaled(k, "controls", method="interpolation"), 0.01, 0.1, 1),
+    21: (lambda k: hidden(k, "held_out", dataset="other"), 100, 10, 1),
+    22: (lambda k: hidden(k, "held_out"), 0.3, 1, 3),
+    23: (lambda k: scaled(k, "held_out", method="own-spline", curve=1 / (1.0 + COUNTS)), 3, 1, 0.3),
+    24: (lambda k: hidden(k, "held_out"), 1, 2, 4),
+    25: (hidden_form, 1, 0.5, 0),
+    26: (lambda k: hidden(0.3, "wide_parameters") | hidden(k, "outer_initial"), 0.3, 1, 3),
     27: (lambda k: scaled(k, "held_out", method="own-fitted_field", curve=1 / (1.0 + COUNTS)), 3, 1, 0.3),
 }
 
@@ -200,6 +201,32 @@ def test_a_verdict_does_not_hold_if_trainings_disagree_about_it():
 
 def test_an_error_that_rises_exponentially_does_not_fall_exponentially():
     assert verdict(2, MadeUp({(MODEL, "held_out", "mse"): rough(1 / blend(STEPS, 1))})) == "fails"
+
+
+def test_an_exponential_above_a_floor_is_not_taken_for_a_power_law():
+    world = {(MODEL, "held_out", "mse"): rough(np.exp(-0.25 * STEPS) + 0.003)}
+    parts = {
+        row["quantity"].partition(":")[0]: row["verdict"] for row in itemise([RULES[2]], MadeUp(world), [MODEL]).rows
+    }
+    assert (parts["without floors"], parts["with floors"]) == ("fails", "holds")
+    assert verdict(2, MadeUp(world)) == "inconclusive"
+
+
+@pytest.mark.parametrize("floor", [0, 1e-4, 1e-2])
+def test_a_fit_above_a_floor_is_exact_for_its_own_form_alone(floor):
+    forms = [(STEPS * 1.0, np.exp(-0.2 * STEPS)), (np.log(STEPS), STEPS**-2.0)]
+    for (x, curve), (other_x, _) in (forms, forms[::-1]):
+        assert misfit_above_a_floor(x, curve[None] + floor) < 1e-6
+        assert misfit_above_a_floor(other_x, curve[None] + floor) > 0.01
+
+
+def test_a_lead_elsewhere_on_the_papers_map_does_not_hide_a_loss_on_its_stiff_equations():
+    assert [verdict(7, MadeUp(when_stiff(factor, "alpha_map"))) for factor in (0.3, 30)] == ["holds", "fails"]
+
+
+def test_the_claims_are_numbered_through_the_tables_without_gaps():
+    numbers = [claim.number for claim in (*CLAIMS, *CONTROLS, *FINDINGS, *HIDDEN_CLAIMS)]
+    assert numbers == list(range(1, len(numbers) + 1))
 
 
 def test_implicit_eulers_singular_coarse_grids_do_not_decide_whose_slopes_vary_more():

@@ -191,7 +191,7 @@ def test_each_verdict_leads_to_its_figures_and_its_parts(page, sent, name):
     made = {path.stem for path in (*sent.glob("figures/*.png"), *sent.glob("*.csv"))}
     family = "_nonlinear" * (name == "ode_hidden_claims")
     # ode07 shows only the models that were trained on its equation.
-    named = [[] if (row["claim"], row["model"]) == ("26", "gpt2-4l") else row["figures"].split() for row in rows]
+    named = [[] if (row["claim"], row["model"]) == ("10", "gpt2-4l") else row["figures"].split() for row in rows]
     assert linked == [[figure + family for figure in figures if figure + family in made] for figures in named]
     page.locator(f"#{name} .to-figure").first.click()
     expect(page.locator(f"#{linked[0][0]}").locator("img, tr").first).to_be_in_viewport()

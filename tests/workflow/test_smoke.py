@@ -49,7 +49,7 @@ def test_the_tables_have_the_promised_rows(results):
     extended = table(results / "claims/dynamics_extended.csv")
     assert list(extended[0]) == list(dynamics[0])
     assert [int(row["claim"]) for row in extended] == list(range(9, 18))
-    assert {row["claim"] for row in table(results / "claims/ode.csv")} == {*"12345678", "25", "26"}
+    assert {int(row["claim"]) for row in table(results / "claims/ode.csv")} == set(range(1, 11))
     errors = {(row["equation"], row["method"], int(row["steps"])) for row in table(results / "ode_errors.csv")}
     assert {
         (e, m, s) for e in ("simple", "linear") for m in ("gpt2-2l", "euler_implicit") for s in range(5, 46)
@@ -99,13 +99,22 @@ def test_snakemakes_own_report(smoke, tmp_path):
 
 
 def test_slopes_are_those_of_the_curves_as_drawn_and_a_zero_error_is_named(results):
-    rows = [row for row in table(results / "figures/ode07.csv") if row["series"] == "implicit Euler"]
-    x, y = np.log([(float(r["x"]), float(r["y"])) for r in rows if r["kind"] == "line" and float(r["x"]) >= 15]).T
-    (slope,) = (float(row["value"]) for row in rows if row["kind"] == "legend")
-    assert slope == pytest.approx(np.polyfit(x, y, 1)[0])
-    assert -3 < slope < -2  # nearer first order than second
+    for figure, first in (("ode07", 5), ("ode02", 15)):
+        rows = [row for row in table(results / f"figures/{figure}.csv") if row["series"] == "implicit Euler"]
+        rows = [row for row in rows if row["panel"].startswith("(a)")]
+        points = [(float(row["x"]), float(row["y"])) for row in rows if row["kind"] == "line"]
+        x, y = np.log([point for point in points if point[0] >= first]).T
+        (slope,) = (float(row["value"]) for row in rows if row["kind"] == "legend")
+        assert slope == pytest.approx(np.polyfit(x, y, 1)[0])
+    assert -3 < slope < -2  # without the coarsest grids, it is nearer first order than second
     zeros = [row for row in table(results / "figures/ode08.csv") if "error is zero" in row["text"]]
     assert [(row["series"], row["value"]) for row in zeros] == [("explicit Euler", "41"), ("implicit Euler", "41")]
+
+
+def test_the_claim_on_figure_seven_gives_the_slope_that_the_figure_prints(results):
+    (claim,) = (row for row in table(results / "claims/ode.csv") if (row["claim"], row["model"]) == ("10", "gpt2-2l"))
+    legend = [row for row in table(results / "figures/ode07.csv") if row["kind"] == "legend"]
+    assert [row["value"] for row in legend if row["series"] == "GPT-2, 2 layers"] == [claim["measured"]]
 
 
 def test_grey_cells_are_counted_and_explained_under_their_map(results):

@@ -10,8 +10,8 @@ from icldyn.store.formats.tables import Row
 PAPERS = {"dynamics_claims": "dynamics_claim_parts", "ode_claims": "ode_claim_parts"}
 OURS = {
     "dynamics_extended_claims": "dynamics_extended_claim_parts",
-    "ode_model_free_claims": "ode_claim_parts",
     "ode_control_claims": "ode_claim_parts",
+    "ode_model_free_claims": "ode_claim_parts",
     "ode_hidden_claims": "ode_hidden_claim_parts",
 }
 

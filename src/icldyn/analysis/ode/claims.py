@@ -5,19 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from icldyn.analysis.intervals import mean_interval
+from icldyn.analysis.intervals import Estimate, mean_interval
 from icldyn.analysis.ode.control_claims import CONTROL_SUITES, CONTROLS, longer_context
-from icldyn.analysis.ode.evidence import EULER, NO_MODEL, SLOPES_FROM, STEPS, TITLES, OdeEvidence, slopes
+from icldyn.analysis.ode.evidence import EULER, NO_MODEL, SLOPES_FROM, STEPS, TITLES, Errors, OdeEvidence, slopes
 from icldyn.analysis.ode.heat import AXES, level
 from icldyn.analysis.ode.measures import (
     FEWEST_TRAINING_SEEDS,
     LAST,
     beyond_training,
     exponential_misfit,
-    hardness,
     order,
     over_equations,
     ratio,
+    stiffness,
+    top_quarter,
+    whole_slope,
     with_training,
 )
 from icldyn.analysis.ode.model_free import FINDINGS
@@ -25,7 +27,7 @@ from icldyn.analysis.ode.verdicts import RULE, against, at_its_scale
 from icldyn.analysis.product import Product, SolverNeeds
 from icldyn.analysis.table import Table, Trace
 from icldyn.analysis.verdicts import TIE, Claim, Test, itemise, judge, not_run
-from icldyn.arrays import Floats
+from icldyn.arrays import Bools, Floats
 
 COMPARABLE = 2  # times the MSE
 COMPARABLE_SHARE = 0.1  # of a map
@@ -39,10 +41,25 @@ def matches_euler(evidence: OdeEvidence, model: str) -> Iterator[Test]:
             yield against(evidence, model, rival, "held_out", steps, below=COMPARABLE)
 
 
+def _exponential_form(errors: Errors) -> Iterator[Test]:
+    """Test whether an exponential in the steps fits the error better than a power law does, with floors and without.
+
+    One interval covers both comparisons, so that the part is inconclusive if they disagree.
+    """
+    quantity = "RMS misfit of an exponential over that of a power law"
+    plain, plain_trace = exponential_misfit(errors)
+    floored, trace = exponential_misfit(errors, floor=True)
+    either = Estimate(floored.value, np.minimum(plain.lo, floored.lo), np.maximum(plain.hi, floored.hi))
+    widened = replace(trace, reduction=f"{trace.reduction}; its interval also covers that of the fits with no floor")
+    yield Test(f"with floors, in an interval that covers the fits without: {quantity}", either, widened, below=1)
+    yield Test(f"without floors: {quantity}", plain, plain_trace, below=1, decides=False)
+    yield Test(f"with floors: {quantity}", floored, trace, below=1, decides=False)
+
+
 def exponential(evidence: OdeEvidence, model: str) -> Iterator[Test]:
     errors = evidence.errors(model, "held_out")
     yield Test("MSE at 45 steps over that at 5", *ratio(errors, errors, LAST, 0), below=1)
-    yield Test("RMS misfit of an exponential over that of a power law", *exponential_misfit(errors), below=1)
+    yield from _exponential_form(errors)
     yield from (replace(test, decides=False) for test in longer_context(evidence, model))
 
 
@@ -101,11 +118,17 @@ def orders(evidence: OdeEvidence, _: str) -> Iterator[Test]:
 
 
 def hard(evidence: OdeEvidence, model: str) -> Iterator[Test]:
-    for name, values in hardness(evidence).items():
-        rows = np.flatnonzero(values >= np.quantile(values, 0.75))
+    def beats_euler(suite: str, name: str, chosen: Bools, decides: bool = True) -> Iterator[Test]:
         for rival in EULER:
-            measured = ratio(evidence.errors(model, "held_out"), evidence.errors(rival, "held_out"), LAST, rows=rows)
-            yield Test(f"the {name} quarter, 45 steps: MSE over that of {TITLES[rival]}", *measured, below=1)
+            ours, theirs = evidence.errors(model, suite), evidence.errors(rival, suite)
+            quantity = f"{suite}, {name}, 45 steps: MSE over that of {TITLES[rival]}"
+            yield Test(quantity, *ratio(ours, theirs, LAST, rows=np.flatnonzero(chosen)), below=1, decides=decides)
+
+    yield from beats_euler("held_out", "the stiffest quarter", top_quarter(stiffness(evidence, "held_out")))
+    yield from beats_euler("held_out", "the longest quarter", top_quarter(evidence.parameter("held_out", "t_end")))
+    on_map = stiffness(evidence, "alpha_map")
+    yield from beats_euler("alpha_map", "the stiffest quarter", top_quarter(on_map))
+    yield from beats_euler("alpha_map", "the quarter that grows fastest", top_quarter(-on_map), decides=False)
 
 
 def volatile(evidence: OdeEvidence, model: str) -> Iterator[Test]:
@@ -137,12 +160,10 @@ def printed_slope(evidence: OdeEvidence, model: str) -> Iterator[Test]:
         yield not_run(quantity, "no model of this depth was trained on the equation simple")
         return
     errors = evidence.errors(model, "example", equation="simple")
-    parts = slopes(errors.values[:, 0], int(STEPS[0]))
-    trace = Trace("mean over training seeds of the log-log slope of the sliced MSE", errors.sources(0), parts)
-    yield Test(quantity, mean_interval(parts), trace, below=PRINTED_SLOPE / COMPARABLE, lacking=_few_seeds(parts))
+    yield Test(quantity, *whole_slope(errors, 0), below=PRINTED_SLOPE, lacking=_few_seeds(errors.values))
 
 
-def keeps_its_rate(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+def rate_outside(evidence: OdeEvidence, model: str) -> Iterator[Test]:
     def share(cells: Floats) -> float:
         slope, beyond = cells[:, 0], cells[:, 1] > 0
         return float(np.nanmedian(slope[beyond]) / np.nanmedian(slope[~beyond])) if 0 < beyond.mean() < 1 else np.nan
@@ -170,7 +191,9 @@ CLAIMS = [
         2,
         "Error falls exponentially with context.",
         "The held-out MSE is lower at 45 steps than at 5, and an exponential leaves a smaller residual than a power "
-        "law in the log of its median. As in the paper the grid grows with the context, so the curve is one of both.",
+        "law in the log of its median. The two are compared with a fitted floor added to each, and without. If those "
+        "comparisons disagree, the form is undecided. As in the paper the grid grows with the context, so the curve "
+        "is one of both.",
         exponential,
         ("ode01", "ode_fixed_grid"),
     ),
@@ -210,10 +233,11 @@ CLAIMS = [
     Claim(
         7,
         "It copes better than Euler with stiff equations and long intervals.",
-        "On the quarter of held-out equations that decay fastest, by α1·t + α2, and on that with the largest t_end, "
-        "the median ratio of its MSE at 45 steps to each Euler method's is below 1.",
+        "The median ratio of its MSE at 45 steps to each Euler method's is below 1 on each of three sets: the quarter "
+        "of held-out equations that decay fastest, by α1·t + α2; the quarter with the largest t_end; and the quarter "
+        "of the paper's map over α1 and α2 that decays fastest. Fast growth is not stiffness, and does not decide.",
         hard,
-        ("ode_hardness",),
+        ("ode_hardness", "ode04"),
     ),
     Claim(
         8,
@@ -224,16 +248,17 @@ CLAIMS = [
         ("ode05", "ode09"),
     ),
     Claim(
-        25,
-        "It keeps its rate of convergence outside the training ranges.",
-        "On each map, the median slope of its MSE beyond the training range is over half of that within it.",
-        keeps_its_rate,
+        9,
+        "Outside the training ranges its error falls at over half the rate that it has inside them.",
+        "On each map, the median log-log slope of its MSE beyond the training range is over half of that within it. "
+        "The paper says that the rate is preserved, and gives no number.",
+        rate_outside,
         ("ode05", "ode09"),
     ),
     Claim(
-        26,
-        f"On the equation of Figure 7, the error falls with a slope of {PRINTED_SLOPE}.",
-        "The slope is at least half as steep. The interval is over training seeds.",
+        10,
+        f"On the equation of Figure 7, the error falls at least as steeply as the paper's slope of {PRINTED_SLOPE}.",
+        f"The log-log slope of the MSE from 5 steps to 45, averaged over training seeds, is below {PRINTED_SLOPE}.",
         printed_slope,
         ("ode07",),
     ),

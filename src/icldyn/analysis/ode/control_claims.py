@@ -53,35 +53,35 @@ def far_harder(evidence: OdeEvidence, model: str) -> Iterator[Test]:
 
 CONTROLS = [
     Claim(
-        9,
+        11,
         "At a fixed grid, a longer context lowers the error.",
         "At 45 steps, the median ratio of the MSE after 40 random examples to that after 5 is below 1.",
         longer_context,
         ("ode_fixed_grid",),
     ),
     Claim(
-        10,
+        12,
         "The context matters: without it the error is much larger.",
         "At 45 steps, the median ratio of the MSE with no context to that with the paper's is above 2.",
         _control("45 steps: MSE with no context over that with its own", "none", "own", above=2),
         ("ode_controls",),
     ),
     Claim(
-        11,
+        13,
         "It solves the equation it is given, and does not copy the solutions in its context.",
         "At 45 steps, the median ratio of the MSE with another equation's solutions to that with its own is below 10.",
         _control("45 steps: MSE with another equation's solutions over that with its own", "other", "own", below=10),
         ("ode_controls",),
     ),
     Claim(
-        12,
+        14,
         "It does better than interpolating its context.",
         "At 45 steps, the median ratio of its MSE to a linear interpolation's of the previous example is below 1.",
         _control("45 steps: MSE over that of linear interpolation", "own", "linear", below=1),
         ("ode_controls",),
     ),
     Claim(
-        13,
+        15,
         "It beats both Euler methods on every grid.",
         "On held-out equations at each of 5 to 45 steps, the median ratio of its MSE to each method's is below 1. The "
         "worst grid is shown.",
@@ -89,7 +89,7 @@ CONTROLS = [
         ("ode_held_out",),
     ),
     Claim(
-        14,
+        16,
         "Outside the training ranges it is accurate more often than Euler.",
         "With all four parameters drawn from the maps' ranges, and one or more outside training's, it solves a larger "
         "share than each Euler method to an RMS error under a tenth of the solution's RMS, at 45 steps.",
@@ -97,7 +97,7 @@ CONTROLS = [
         ("ode04", "ode09"),
     ),
     Claim(
-        15,
+        17,
         "It beats Euler on far stiffer equations and longer intervals than it was trained on.",
         "With α2 from 10 to 50, and with t_end from 2 to 4, the median ratio of its MSE at 45 steps to each Euler "
         "method's is below 1.",

@@ -6,7 +6,7 @@ import numpy as np
 
 from icldyn.analysis.ode.curves import CONTEXT, ERROR, median_curve, quartiles
 from icldyn.analysis.ode.evidence import EULER, STEPS, TITLES, OdeEvidence
-from icldyn.analysis.ode.measures import LAST, hardness, ratio
+from icldyn.analysis.ode.measures import LAST, ratio, stiffness
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import CONFIDENCE, Figure, Panel, Style, Trace
 
@@ -79,8 +79,11 @@ def contexts(evidence: OdeEvidence, _: NoSettings) -> Figure:
 
 def by_hardness(evidence: OdeEvidence, _: NoSettings) -> Figure:
     figure, euler = Figure((9.6, 4.6)), evidence.errors(EULER[0], "held_out")
-    labels = ("Fastest decay, α₁·t + α₂ (stiffer to the right)", "Length of the interval, tₑ")
-    for column, (label, values) in enumerate(zip(labels, hardness(evidence).values(), strict=True)):
+    hardness = {
+        "Fastest decay, α₁·t + α₂ (stiffer to the right)": stiffness(evidence, "held_out"),
+        "Length of the interval, tₑ": evidence.parameter("held_out", "t_end"),
+    }
+    for column, (label, values) in enumerate(hardness.items()):
         options = {"column": column, "titled": False, "legend": "none" if column else "best"}
         panel, eighths = (
             _against_euler(figure, evidence, label, label, **options),

@@ -6,6 +6,7 @@ import numpy as np
 
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.ode.evidence import SLOPE, SLOPES_FROM, STEPS, Errors, OdeEvidence, slopes
+from icldyn.analysis.ode.measures import whole_slope
 from icldyn.analysis.table import Figure, Panel, Style, Trace
 from icldyn.arrays import Floats
 
@@ -37,24 +38,31 @@ def median_curve(panel: Panel, series: str, errors: Errors, style: Style, x: np.
 
 
 def equation_curves(
-    panel: Panel, evidence: OdeEvidence, methods: list[str], suite: str, index: int, equation: str
+    panel: Panel, evidence: OdeEvidence, methods: list[str], suite: str, index: int, equation: str, whole: bool = False
 ) -> None:
-    """One equation's error under each method, with its slope in the legend."""
+    """Draw one equation's error under each method, with its slope in the legend.
+
+    The slope is that of the drawn curve, without its coarsest grids. With ``whole`` it is ``whole_slope``.
+    """
     for method in methods:
         errors, series = evidence.errors(method, suite, equation=equation), evidence.title(method, equation)
         pooled, values = errors.pooled[index], errors.values[:, index]
         traces = [errors.trace("the sliced MSE", f"{index},{i}", values[:, i]) for i in range(len(STEPS))]
         panel.line(series, STEPS, pooled, traces, evidence.style(method, equation))
-        trace = errors.trace(SLOPE, index, slopes(values))
-        panel.legend(series, ", slope {:.2f}", float(slopes(pooled)), trace)
+        if whole:
+            panel.legend_estimate(series, "slope", *whole_slope(errors, index))
+        else:
+            panel.legend(series, ", slope {:.2f}", float(slopes(pooled)), errors.trace(SLOPE, index, slopes(values)))
         if zeros := int((pooled == 0).sum()):
-            panel.legend(series, ": error is zero on {:g} grids", zeros, Trace("a count of zeros", trace.sources))
+            trace = Trace("a count of zeros", errors.sources(index))
+            panel.legend(series, ": error is zero on {:g} grids", zeros, trace)
             panel.figure.remark("A log axis cannot show an error of zero, so the legend counts those.")
 
 
-def explain_slopes(figure: Figure) -> None:
+def explain_slopes(figure: Figure, whole: bool = False) -> None:
+    first = int(STEPS[0]) if whole else SLOPES_FROM
     trace = Trace("a method of order p has an MSE that falls as steps to the power −2p")
-    figure.note("slopes are of the MSE, from {:g} steps on", SLOPES_FROM, Trace("where the fit starts"))
+    figure.note("slopes are of the MSE, from {:g} steps on", first, Trace("where the fit starts"))
     figure.note(", so first order is {:g}", -2, trace)
     figure.note(" and second order {:g}", -4, trace)
 

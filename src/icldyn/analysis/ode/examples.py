@@ -17,6 +17,7 @@ from icldyn.analysis.table import Figure, Style, Trace
 
 FINEST, COARSE = int(STEPS[-1]), 10
 _SEEDS = "errors are their median, and solutions the first one's"
+_SEEDS_AND_SLOPES = "errors are their median, slopes their mean, and solutions the first one's"
 _SLOPES = " Slopes are of the MSE as drawn, leaving out the coarsest grids, where implicit Euler is nearly singular."
 
 
@@ -59,7 +60,7 @@ def pair(evidence: OdeEvidence, _: NoSettings) -> Figure:
     return evidence.annotate(figure)
 
 
-def _solved(name: str, title: str, caption: str, equation: str, suite: str) -> Product:
+def _solved(name: str, title: str, caption: str, equation: str, suite: str, whole: bool = False) -> Product:
     def build(evidence: OdeEvidence, _: NoSettings) -> Figure:
         count, trained = _count(evidence, suite, equation), evidence.trained(equation)
         figure = Figure((9.6, 0.8 + 3.3 * count))
@@ -68,11 +69,11 @@ def _solved(name: str, title: str, caption: str, equation: str, suite: str) -> P
             for method in ("exact", *trained):
                 solution(panel, evidence, method, suite, index, FINEST, equation)
             errors = error_panel(figure, f"({'abcd'[index]}) error", row=index, column=1)
-            equation_curves(errors, evidence, [*trained, *EULER], suite, index, equation)
-        explain_slopes(figure)
-        return evidence.annotate(figure, equation, _SEEDS)
+            equation_curves(errors, evidence, [*trained, *EULER], suite, index, equation, whole)
+        explain_slopes(figure, whole)
+        return evidence.annotate(figure, equation, _SEEDS_AND_SLOPES if whole else _SEEDS)
 
-    return Product(name, title, caption + _SLOPES, SolverNeeds((suite,), (equation,)), build)
+    return Product(name, title, caption, SolverNeeds((suite,), (equation,)), build)
 
 
 PRODUCTS = [
@@ -93,14 +94,16 @@ PRODUCTS = [
     _solved(
         "ode07",
         "The simple equation, y′ = a·y + b",
-        "The solution after 40 examples, and the error.",
+        "The solution after 40 examples, and the error. As in the paper, slopes are fitted to all the grids. Implicit "
+        "Euler's is steeper than its order, since it is nearly singular on the coarsest.",
         "simple",
         "example",
+        whole=True,
     ),
     _solved(
         "ode08",
         "Easy equations",
-        "The solution after 40 examples, and the error.",
+        "The solution after 40 examples, and the error." + _SLOPES,
         "linear",
         "easy_pair",
     ),

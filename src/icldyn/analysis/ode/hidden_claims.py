@@ -63,35 +63,35 @@ _AT_COUNTS = "With 2, 4, 8 and 16 examples, where the rival has enough, the medi
 
 HIDDEN_CLAIMS = [
     Claim(
-        19,
+        21,
         "It learns a hidden equation from its examples.",
         "With the most examples, its MSE is under a tenth of that with none, and of that with another equation's.",
         learns,
         ("ode_hidden", "ode_hidden_sharpening"),
     ),
     Claim(
-        20,
+        22,
         "It beats linear interpolation of its examples.",
         f"{_AT_COUNTS} linear interpolation's is below 1.",
         _against("interpolation", 1, "held_out"),
         ("ode_hidden",),
     ),
     Claim(
-        21,
+        23,
         "It beats a spline through its examples.",
         f"{_AT_COUNTS} a cubic smoothing spline's is below 1.",
         _against("spline", 1, "held_out"),
         ("ode_hidden",),
     ),
     Claim(
-        22,
+        24,
         "It matches least squares that is told the equation's form.",
         f"{_AT_COUNTS} that of least squares and RK4 is below 2.",
         _against("least_squares", 2, "held_out"),
         ("ode_hidden",),
     ),
     Claim(
-        23,
+        25,
         "Its error falls exponentially with examples, and not as a power.",
         "From one example to the most its MSE falls, and an exponential leaves a smaller residual than a power law in "
         "the log of its median.",
@@ -99,9 +99,9 @@ HIDDEN_CLAIMS = [
         ("ode_hidden_forms",),
     ),
     Claim(
-        24,
+        26,
         "It still beats linear interpolation outside the training ranges.",
-        "As claim 20, with parameters drawn 1.5 times as widely, and with every initial value beyond its range.",
+        "As claim 22, with parameters drawn 1.5 times as widely, and with every initial value beyond its range.",
         _against("interpolation", 1, "wide_parameters", "outer_initial"),
         ("ode_hidden",),
     ),

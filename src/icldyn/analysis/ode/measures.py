@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
+import scipy
 
 from icldyn.analysis.intervals import Estimate, jackknife, mean_interval, median_interval
-from icldyn.analysis.ode.evidence import STEPS, Errors, OdeEvidence
+from icldyn.analysis.ode.evidence import STEPS, Errors, OdeEvidence, slopes
 from icldyn.analysis.ode.heat import RANGES
 from icldyn.analysis.table import Trace
 from icldyn.arrays import Bools, Floats, Ints
@@ -67,15 +68,50 @@ def order(errors: Errors) -> Measured:
     return measured(errors, lambda mse: line(-np.log(STEPS - 1), mse)[0] / 2, words)
 
 
-def exponential_misfit(errors: Errors, x: Ints = STEPS, columns: slice = slice(None)) -> Measured:
-    """Below 1 where an exponential in ``x`` describes the error in these columns better than a power law does."""
+def whole_slope(errors: Errors, index: int) -> Measured:
+    """Fit the log-log slope of one equation's MSE over all the grids, and average it over the training seeds."""
+    parts = slopes(errors.values[:, index], int(STEPS[0]))
+    words = f"log-log slope of the sliced MSE from {STEPS[0]} steps on"
+    if len(parts) > 1:
+        words = f"mean over training seeds of the {words}"
+    return mean_interval(parts), Trace(words, errors.sources(index), parts)
+
+
+def misfit_above_a_floor(x: Floats, mse: Floats) -> float:
+    """Fit exp(a + b·x) + floor to the median MSE, and give the RMS residual of its log. The floor may be zero."""
+    slope, intercept, without_floor = line(x, mse)
+    if not np.isfinite(without_floor):
+        return np.nan
+    log_median = np.log(np.median(mse, axis=0))
+    least = log_median.min()
+
+    def residuals(parameters: Floats) -> Floats:
+        a, b, floor = parameters  # the floor is in units of the least error
+        return np.logaddexp(a + b * x, np.log(floor) + least) - log_median
+
+    bounds = ([-np.inf, -np.inf, 1e-12], np.inf)
+    starts = ([intercept, slope, floor] for floor in (0.1, 0.9))
+    fits = [scipy.optimize.least_squares(residuals, start, bounds=bounds, x_scale="jac") for start in starts]
+    return min(without_floor, *(float(np.sqrt(np.mean(fit.fun**2))) for fit in fits))
+
+
+def exponential_misfit(errors: Errors, x: Ints = STEPS, columns: slice = slice(None), floor: bool = False) -> Measured:
+    """Divide the misfit of an exponential in ``x`` by a power law's, so that below 1 the exponential fits better.
+
+    With ``floor``, each of the two forms has a fitted constant added.
+    """
+
+    def misfit(across: Floats, mse: Floats) -> float:
+        return misfit_above_a_floor(across, mse) if floor else line(across, mse)[2]
 
     def log_ratio(mse: Floats) -> float:
-        exponential, power = (line(across, mse[:, columns])[2] for across in (x.astype(float), np.log(x)))
+        exponential, power = (misfit(across, mse[:, columns]) for across in (x.astype(float), np.log(x)))
         with np.errstate(divide="ignore", invalid="ignore"):
             return float(np.log(exponential) - np.log(power))
 
     words = "RMS residual of an exponential fit to the median RMS error, over that of a power law"
+    if floor:
+        words += ", each above a fitted floor"
     estimate, trace = measured(errors, log_ratio, words)
     return estimate.exp(), Trace(words, trace.sources, np.exp(list(trace.parts)))
 
@@ -87,10 +123,14 @@ def stable(evidence: OdeEvidence, method: str) -> tuple[Floats, list[str]]:
     return within.astype(float), errors.sources(f":,{LAST}") + size.sources(f":,{LAST}")[:1]
 
 
-def hardness(evidence: OdeEvidence) -> dict[str, Floats]:
-    """Of each held-out equation: its stiffness, and the length of its interval.
+def stiffness(evidence: OdeEvidence, suite: str) -> Floats:
+    """Give each equation's fastest rate of decay, the greatest α1·t + α2.
 
-    Stiffness is the fastest rate of decay, α1·t + α2. Fast growth is not: an implicit step gains nothing there.
+    Fast growth is not stiffness: an implicit step gains nothing there.
     """
-    alpha1, alpha2, t_end = (evidence.parameter("held_out", name) for name in ("alpha1", "alpha2", "t_end"))
-    return {"stiffest": np.maximum(alpha2, alpha1 * t_end + alpha2), "longest": t_end}
+    alpha1, alpha2, t_end = (evidence.parameter(suite, name) for name in ("alpha1", "alpha2", "t_end"))
+    return np.maximum(alpha2, alpha1 * t_end + alpha2)
+
+
+def top_quarter(values: Floats) -> Bools:
+    return values >= np.quantile(values, 0.75)

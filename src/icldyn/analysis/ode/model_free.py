@@ -30,14 +30,14 @@ def context_holds_the_answer(evidence: OdeEvidence, _: str) -> Iterator[Test]:
 
 FINDINGS = [
     Claim(
-        16,
+        18,
         "Implicit Euler is of first order, and not of second as in Table 1.",
         "Its order on held-out equations is within 0.25 of 1.",
         first_order,
         ("ode01", "ode_table1"),
     ),
     Claim(
-        17,
+        19,
         "A straight line on log-log axes does not show exponential convergence.",
         "Explicit Euler's median MSE is straight on those axes, to an RMS residual of 0.2 in its log, and yet an "
         "exponential fits it worse than a power law.",
@@ -45,7 +45,7 @@ FINDINGS = [
         ("ode01",),
     ),
     Claim(
-        18,
+        20,
         "The paper's context nearly gives the answer away.",
         "At 10, 20 and 45 steps, linear interpolation of the previous example has under a tenth of each Euler method's "
         "MSE, as a median ratio.",

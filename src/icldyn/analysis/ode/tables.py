@@ -55,8 +55,8 @@ PRODUCTS = [
         "ode_table1",
         "Table 1, measured",
         "The order of convergence in the step size, with a 95% interval over equations; the RMS misfit of an "
-        "exponential over that of a power law; and the share of equations outside the training ranges whose RMS error "
-        "is under a tenth of their RMS.",
+        "exponential over that of a power law, neither with a floor; and the share of equations outside the training "
+        "ranges whose RMS error is under a tenth of their RMS.",
         SolverNeeds(("held_out", "outside")),
         table1,
         path="ode_table1.csv",
