@@ -8,6 +8,8 @@
 #     over equations lies below 1. The loss remains if that interval lies above 1. Otherwise it is undecided.
 # Copying is judged in the same way: the measure is the MSE with another equation's solutions as context divided by
 # the MSE with its own, and the bound is 10.
+# The sets are in src/icldyn/analysis/ode/ladder.py. One was changed after the run, to match claim 7: the stiffest
+# quarter within the ranges had at first only its equations with β2 < 0. Its outcome is the same either way.
 # The longer trainings have one seed each, since that is what two CPU cores allow.
 outdir: results/ladder
 figures: [ode_ladder]

@@ -26,7 +26,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "Inside and outside the training ranges": ("maps",),
         "Held-out equations, and controls": ("controls",),
         "Hidden equations": ("hidden",),
-        "Training": ("training",),
+        "Training": ("training", "ladder"),
         "Other figures": (),
     },
 }

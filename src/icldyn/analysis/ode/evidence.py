@@ -43,6 +43,12 @@ class Errors:
         """(equations, ...): the median over training seeds."""
         return np.median(self.values, axis=0)
 
+    def of_seed(self, index: int) -> "Errors":
+        """Take one training's errors. A method that needs no training has the same for every index."""
+        if len(self.files) == 1:
+            return self
+        return Errors(self.values[index : index + 1], self.files[index : index + 1], self.dataset)
+
     def sources(self, index: object = ":") -> list[str]:
         return [source(path, self.dataset, index) for path in self.files]
 
