@@ -59,10 +59,14 @@ def equation_curves(
             panel.figure.remark("A log axis cannot show an error of zero, so the legend counts those.")
 
 
-def explain_slopes(figure: Figure, whole: bool = False) -> None:
-    first = int(STEPS[0]) if whole else SLOPES_FROM
+def explain_whole_slopes(figure: Figure) -> None:
+    figure.note("slopes are of the MSE, from {:g} steps on", STEPS[0], Trace("where the fit starts"))
+    figure.note(", where implicit Euler is nearly singular", None, Trace("why its slope does not give its order"))
+
+
+def explain_slopes(figure: Figure) -> None:
     trace = Trace("a method of order p has an MSE that falls as steps to the power −2p")
-    figure.note("slopes are of the MSE, from {:g} steps on", first, Trace("where the fit starts"))
+    figure.note("slopes are of the MSE, from {:g} steps on", SLOPES_FROM, Trace("where the fit starts"))
     figure.note(", so first order is {:g}", -2, trace)
     figure.note(" and second order {:g}", -4, trace)
 

@@ -7,6 +7,7 @@ from icldyn.analysis.ode.curves import (
     equation_name,
     error_panel,
     explain_slopes,
+    explain_whole_slopes,
     median_curve,
     solution,
 )
@@ -70,8 +71,11 @@ def _solved(name: str, title: str, caption: str, equation: str, suite: str, whol
                 solution(panel, evidence, method, suite, index, FINEST, equation)
             errors = error_panel(figure, f"({'abcd'[index]}) error", row=index, column=1)
             equation_curves(errors, evidence, [*trained, *EULER], suite, index, equation, whole)
-        explain_slopes(figure, whole)
-        return evidence.annotate(figure, equation, _SEEDS_AND_SLOPES if whole else _SEEDS)
+        if whole:
+            explain_whole_slopes(figure)
+            return evidence.annotate(figure, equation, _SEEDS_AND_SLOPES)
+        explain_slopes(figure)
+        return evidence.annotate(figure, equation, _SEEDS)
 
     return Product(name, title, caption, SolverNeeds((suite,), (equation,)), build)
 
