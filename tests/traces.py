@@ -24,9 +24,15 @@ def exponent(fit):
     return lambda arrays: fit(np.pad(arrays, ((0, 0), (fit.window(10**6)[0], 0)))).alpha
 
 
-def slope(arrays):
-    mse = np.median(arrays, axis=0)[10:]
-    return np.polyfit(np.log(range(15, 46)), np.log(mse), 1)[0] if (np.isfinite(mse) & (mse > 0)).all() else np.nan
+def slope(first):
+    """Of the MSE against the steps, from ``first`` on. The grids start at 5 steps."""
+
+    def fitted(arrays):
+        mse = np.median(arrays, axis=0)[first - 5 :]
+        is_positive = (np.isfinite(mse) & (mse > 0)).all()
+        return np.polyfit(np.log(range(first, 46)), np.log(mse), 1)[0] if is_positive else np.nan
+
+    return fitted
 
 
 # By how a reduction starts: what it makes of its sources' entries. Given one source, that is the source's part.
@@ -37,7 +43,8 @@ OF_ENTRIES = {
     "lower quartile": quartile(0.25),
     "upper quartile": quartile(0.75),
     "the sliced MSE": np.median,
-    "log-log slope of the sliced": slope,
+    "log-log slope of the sliced MSE from 5 steps": slope(5),
+    "log-log slope of the sliced MSE against steps, from 15": slope(15),
     "exponent of a power law fitted on log-log": exponent(LogLogFit()),
     r"the (state$|solution at|transition prob|learning rate|\w+ of this state|true next|true mean|network's)": np.ravel,
     "the softmax": lambda arrays: np.exp(arrays[0]),
