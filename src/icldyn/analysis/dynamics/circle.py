@@ -139,6 +139,7 @@ def _slopes_panel(figure: Figure, evidence: DynamicsEvidence) -> None:
         "language model": (_read(evidence, None, seam=False), "model"),
         "language model, also\nwhere the ends meet": (_read(evidence, None, seam=True), "model"),
         "nearest neighbours\n(a lookup)": (_read(evidence, LOOKUP, seam=False), "highlight"),
+        "histogram of\npast steps": (_read(evidence, STEPS, seam=False), "context"),
     }
     panel = figure.panel(
         f"Log-log slope from a context of {LATE} on",
@@ -154,7 +155,7 @@ def _slopes_panel(figure: Figure, evidence: DynamicsEvidence) -> None:
     panel.rule("no difference", Trace("by definition"), Style("context", weight=0.6), x=0)
     threshold = Trace("the threshold that was fixed beforehand")
     panel.rule(
-        "left of this, the loss falls clearly faster on the circle", threshold, Style("truth", ":", 0.8), x=THRESHOLD
+        "left of this, the stationary law speeds the fall", threshold, Style("truth", ":", 0.8), x=THRESHOLD
     )
 
 
