@@ -154,9 +154,7 @@ def _slopes_panel(figure: Figure, evidence: DynamicsEvidence) -> None:
         panel.whiskers(label.replace("\n", " "), row, *slope_difference(*walks), style)
     panel.rule("no difference", Trace("by definition"), Style("context", weight=0.6), x=0)
     threshold = Trace("the threshold that was fixed beforehand")
-    panel.rule(
-        "left of this, the stationary law speeds the fall", threshold, Style("truth", ":", 0.8), x=THRESHOLD
-    )
+    panel.rule("left of this, the stationary law speeds the fall", threshold, Style("truth", ":", 0.8), x=THRESHOLD)
 
 
 def circle(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
