@@ -89,6 +89,7 @@ def test_nor_is_what_passes_on_no_number(version, old):
     ("stage", "formats"),
     [
         ("extract", {"pdfs"}),
+        ("ask", set()),
         ("extract_edited", set()),
         ("extract_joint", set()),
         ("extract_user_series", {"pdfs", "stretches"}),

@@ -183,7 +183,7 @@ def test_a_list_of_values_is_a_sweep_that_joins_the_fits_and_the_comparisons_alo
     assert showing(study, "/ou-") == tables | figures
 
 
-@pytest.mark.parametrize("name", ["interventions", "levelling", "dimension", "models"])
+@pytest.mark.parametrize("name", ["interventions", "circle", "dimension", "models"])
 def test_each_questions_file_asks_for_figures_and_tables_and_no_training(name, monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
     study = Study(load_config(read_yaml(ROOT / f"examples/questions/{name}.yaml") | {"outdir": str(tmp_path)}))

@@ -72,6 +72,11 @@ class DynamicsStudy:
         if run.system in settings.ahead.systems:
             ahead = {name: f"ahead/{name}/{series}" for name in self._looking_ahead(run)}
             run = replace(run, paths=f"paths/{own}", ahead=ahead)
+        if run.control and run.digits == 2:
+            files = {"answers": f"answers/{own}"}
+            if run.control != run.system:
+                files["answer_losses"] = f"answer_losses/{run.model}/{run.stem}.h5"
+            run = replace(run, extra_stages=files)
         if run.variables == 2 and not run.deterministic and run.seed == settings.seeds[0]:
             run = replace(run, joint=f"joint/{own}")
         return run
@@ -113,6 +118,10 @@ class DynamicsStudy:
                 yield path, {"methods": [name]}
             for name, path in run.ahead.items():
                 yield path, self.law_ahead(run) if name == "truth" else self.forecast_ahead(run, name)
+            if answers := run.extra_stages.get("answers"):
+                yield answers, self.asking(run)
+            if answer_losses := run.extra_stages.get("answer_losses"):
+                yield answer_losses, self.answer_scoring(run)
             if run.paths:
                 yield run.paths, self.sampling(run)
             if run.joint:
@@ -193,6 +202,20 @@ class DynamicsStudy:
 
     def scoring(self) -> Settings:
         return {"temperature": self._settings.temperature, "temperature_form": self._settings.temperature_form}
+
+    def asking(self, run: StudyRun) -> Settings:
+        """The first half of the series is the context, and each later state is a question about it."""
+        checkpoint = self._checkpoints.weights[run.model].identity
+        reading = {"digits": run.digits, "prompt_format": run.prompt_format}
+        return self.answer_scoring(run) | {"checkpoint": checkpoint, "reading": reading}
+
+    def answer_scoring(self, run: StudyRun) -> Settings:
+        return {"context": run.states // 2}
+
+    def answer_losses_of(self, run: StudyRun) -> tuple[str, ...]:
+        """List the files that score this run's answers: its own system's, or those of the systems that it controls."""
+        scored = (each for each in self.runs if each.model == run.model and run.system in (each.system, each.control))
+        return tuple({path for each in scored if (path := each.extra_stages.get("answer_losses"))})
 
     def forecast(self, run: StudyRun, name: str) -> Settings:
         described = self._forecasters.baselines_on(run) | self._added(run)

@@ -33,6 +33,9 @@ def all_model_work(study: Study) -> Iterator[ModelWork]:
         read = run.series, study.weights[run.model], run.states, run.variables
         below = run.losses, run.baseline_losses, run.surrogates, *run.forecaster_losses.values()
         yield ModelWork(f"extract_{run.model}", "extract", run.pdfs, study.files[run.pdfs], below, *read)
+        if answers := run.extra_stages.get("answers"):
+            scored = study.dynamics.answer_losses_of(run)
+            yield ModelWork(f"ask {run.model} {run.stem}", "ask", answers, study.files[answers], scored, *read)
         if run.paths:
             yield ModelWork(f"sample_{run.model}", "sample", run.paths, study.files[run.paths], (), *read)
         if run.joint:
