@@ -229,10 +229,11 @@ def _draw_late_parts(figure: Figure, predictors: list[Predictor], row: int) -> N
     names = {"scatter": "scatter", "bias": "bias", "blend": "blend's loss"}
     labels = [name for name in names.values() for _ in predictors]
     parts = figure.panel(
-        "The parts of the late loss",
-        "Squared Hellinger distance\n(late loss ≈ scatter + bias)",
+        "The late loss is scatter plus bias",
+        "Squared Hellinger distance",
         "",
         row=row,
+        xlog=True,
         categories=labels,
         legend="below",
     )
