@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from support import save_tiny_model
+from support import save_tiny_model, tiny_network, tiny_tokenizer
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from icldyn import extract_pdfs, load_model
@@ -217,3 +217,11 @@ def test_a_trunk_and_a_branch_pass_off_the_cpu(kernel):
     for tree_pass, layer in itertools.product(passes, (LayerAttention(0, 0.1), LayerAttention(0, 0.1, 5.0, seen - 4))):
         output = merge(tree_pass.attend(layer, query, key, key))
         assert (output.shape, output.dtype, output.device) == (query.shape, query.dtype, query.device)
+
+
+def test_large_logits_in_float32_are_no_fault():
+    network = tiny_network()
+    network.lm_head.weight.data += 3000  # the same for every token, so that only the rounding changes
+    model = load_model(network, tokenizer=tiny_tokenizer())
+    extract_pdfs(model, [84, 20, 36, 91], tolerance=0)
+    assert model.notices == []

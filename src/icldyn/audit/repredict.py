@@ -11,10 +11,8 @@ from icldyn.arrays import Ints
 from icldyn.dynamics.pdfs import log_softmax
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import InputError
-from icldyn.llm.model import LanguageModel
-from icldyn.llm.precision import rounding_gap
+from icldyn.llm.precision import rounding_allowance
 from icldyn.llm.shortcuts import reference_refiner
-from icldyn.llm.tokens import Prompt
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.models import loaded
 from icldyn.store.records import path_of
@@ -37,7 +35,7 @@ def repredict(outdir: Path, record: Record, codes: Ints, first: int, row: int) -
     first, row = first * codes[0].size, row * codes[0].size  # from here on, a state is a number of the stream
     prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", n_states)
     refiner = reference_refiner(model, prompt, Refinement("neighbour"))
-    allowed = cache(partial(rounding_allowance, model, prompt))
+    allowed = cache(partial(rounding_allowance, model.network, prompt))  # measured, so no record can widen it
     for state in sorted(random.sample(range(first, codes.size), min(codes.size - first, 2))):
         for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
             nodes = nodes + (row - first) * 10**depth
@@ -46,13 +44,3 @@ def repredict(outdir: Path, record: Record, codes: Ints, first: int, row: int) -
             gap = np.abs(np.exp(log_softmax(log_probs[ours, :n_states])) - expected).max(initial=0)
             if not (gap <= PROBABILITY[facts["dtype"]] or gap <= allowed()):
                 raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}")
-
-
-def rounding_allowance(model: LanguageModel, prompt: Prompt) -> float:
-    """How far two honest runs in float32 may differ, from how far float32 is from float64 on this prompt.
-
-    That is much for a model with large logits, such as Pythia. It is measured on the model, so no record can widen it.
-    """
-    if model.network.dtype != torch.float32:
-        return 0.0
-    return min(rounding_gap(model.network, prompt), PROBABILITY["float16"])

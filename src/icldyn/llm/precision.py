@@ -82,6 +82,14 @@ def rounding_gap(network: Any, prompt: Prompt) -> float:
     return ROUNDINGS * float(np.abs(rounded - exact).max())
 
 
+def rounding_allowance(network: Any, prompt: Prompt) -> float:
+    """How far two right runs in float32 may differ in a probability, up to 0.01. It is 0 in any other format.
+
+    That is much for a model with large logits, such as Pythia.
+    """
+    return min(rounding_gap(network, prompt), 1e-2) if network.dtype == torch.float32 else 0.0
+
+
 def try_precisions(
     network: Any, tokens: DigitTokens, device: torch.device, dtypes: list[torch.dtype]
 ) -> tuple[torch.dtype, dict[str, float | None]]:

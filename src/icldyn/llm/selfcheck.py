@@ -18,6 +18,7 @@ from icldyn.llm.changes import fingerprint, patches
 from icldyn.llm.kernels import Kernel, kernels_for
 from icldyn.llm.limits import most_states
 from icldyn.llm.model import LanguageModel
+from icldyn.llm.precision import rounding_allowance
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.tokens import Prompt, Spelling
 from icldyn.llm.whole import NumberReader
@@ -91,6 +92,11 @@ def _check(model: LanguageModel, spelling: Spelling, shortcuts: bool) -> Faults:
     prompt, longer = spelling.prompt(codes[: max(len(codes) - 1, 1)]), spelling.prompt(codes)
     last = len(prompt.codes) - 1
     allowed = allowed_gap(model)
+    own_rounding = cache(lambda: rounding_allowance(model.network, _long_prompt(model, spelling)))
+
+    def beyond_rounding(gap: float) -> float:
+        """Count a gap as none if the model's own rounding explains it. That is measured only if it is needed."""
+        return 0.0 if gap <= allowed or gap <= own_rounding() else gap
 
     def plain(text: Prompt) -> Levels:
         return (NumberReader(model, text) if spelling.whole else RecursiveRefiner(model, text, RULE, False)).refine(
@@ -98,19 +104,21 @@ def _check(model: LanguageModel, spelling: Spelling, shortcuts: bool) -> Faults:
         )
 
     expected = plain(prompt)
-    if (off := _gaps(expected, plain(longer)).max()) > 10 * allowed:  # a refusal must not come of rounding
+    if (off := beyond_rounding(_gaps(expected, plain(longer)).max())) > 10 * allowed:
         raise InputError(f"{model.name} is not a causal model: a later state moves a probability by {off:.2g}")
     if not shortcuts:
         return Faults()
 
     def cached_gap(in_batches: bool) -> float:
-        return _gaps(expected, RecursiveRefiner(model, prompt, RULE, in_batches=in_batches).refine(last)).max()
+        found = RecursiveRefiner(model, prompt, RULE, in_batches=in_batches).refine(last)
+        return beyond_rounding(_gaps(expected, found).max())
 
     cache_fault = _fault(partial(cached_gap, in_batches=False), allowed)
     long_truth = cache(partial(_long_truth, model, spelling, cached=not cache_fault))
 
     def short_gap(kernel: Kernel) -> float:
-        return _gaps(expected, BatchedRefiner(model, prompt, RULE, CHUNK, [kernel]).refine(np.array([last]))).max()
+        found = BatchedRefiner(model, prompt, RULE, CHUNK, [kernel]).refine(np.array([last]))
+        return beyond_rounding(_gaps(expected, found).max())
 
     def long_gap(kernel: Kernel) -> float:
         text, truth = long_truth()
@@ -153,11 +161,15 @@ def _fault(measure: Callable[[], float], allowed: float, what: str = "a probabil
     return None if off <= allowed else f"is off by {off:.2g} in {what}"
 
 
+def _long_prompt(model: LanguageModel, spelling: Spelling) -> Prompt:
+    states = min(LONG_TOKENS // spelling.stride, most_states(model.network.config, spelling) or LONG_TOKENS)
+    return spelling.prompt(np.random.default_rng(0).integers(10**spelling.digits, size=states))
+
+
 def _long_truth(model: LanguageModel, spelling: Spelling, cached: bool) -> tuple[Prompt, dict[int, Levels]]:
     """Draw a random series, and give the trees of some of its states by the model's own attention."""
-    config = model.network.config
-    states = min(LONG_TOKENS // spelling.stride, most_states(config, spelling) or LONG_TOKENS)
-    prompt = spelling.prompt(np.random.default_rng(0).integers(10**spelling.digits, size=states))
+    prompt = _long_prompt(model, spelling)
+    states = prompt.states
     refiner = RecursiveRefiner(model, prompt, RULE, cached)
     if cached and not refiner.plain_cache:  # rebuilding it token by token would take longer than doing without
         refiner = RecursiveRefiner(model, prompt, RULE, False)
