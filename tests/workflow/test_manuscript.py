@@ -26,7 +26,7 @@ def test_each_macro_is_the_value_of_the_row_that_it_names(results):
 def test_the_papers_claims_and_our_harder_ones_have_macros_of_their_own(results):
     macros = dict(re.findall(r"newcommand\{\\(\w+)\}\{.*\} % (\S+),", (results / "manuscript/numbers.tex").read_text()))
     assert macros["dynamicsClaimOneSmolLMTwoOneThreeFiveMReading"] == "claims/dynamics.csv"
-    assert macros["extendedClaimOneSmolLMTwoOneThreeFiveMReading"] == "claims/dynamics_extended.csv"
+    assert macros["extendedClaimNineSmolLMTwoOneThreeFiveMReading"] == "claims/dynamics_extended.csv"
 
 
 def test_a_printed_number_stays_on_its_side_of_the_bound():
