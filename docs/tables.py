@@ -13,7 +13,7 @@ import pandas as pd
 
 from icldyn.analysis.intervals import ratio_of_means
 from icldyn.arrays import Floats
-from icldyn.forecasters.registry import baselines
+from icldyn.forecasters.registry import YARDSTICKS, baselines
 from icldyn.published.paper import EXPONENTS
 from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.tables import Shown
@@ -70,9 +70,9 @@ def spread(rows: pd.DataFrame, down: list[str], across: str) -> pd.DataFrame:
 
 
 def by_forecaster(rows: pd.DataFrame) -> pd.DataFrame:
-    """Language models first, then Chronos, the baselines and the oracle."""
+    """Language models first, then Chronos, the baselines, the ideal learner and the oracle."""
     order = rows.forecaster.map(
-        lambda name: (name in baselines(), name == "oracle", "best" in name, "Chronos" in name, name)
+        lambda name: (name in baselines(), name in YARDSTICKS, "best" in name, "Chronos" in name, name)
     )
     return spread(rows.loc[order.sort_values().index], ["forecaster"], "system")[["forecaster", *rows.system.unique()]]
 
@@ -107,7 +107,7 @@ def leaderboard(series: str) -> pd.DataFrame:
         headline(read("leaderboard")).query("series == @series and seeds > 1 and departs.isna()"), "#.2g", "late"
     )
     rows = rows[rows.system.isin([*(system for system, _ in EXPONENTS), "ou"])]
-    simple = rows[rows.forecaster.isin(baselines().keys() - {"oracle"})]
+    simple = rows[rows.forecaster.isin(baselines().keys() - set(YARDSTICKS))]
     best = simple.loc[simple.groupby("system").late.idxmin()].assign(forecaster="the best baseline")
     return by_forecaster(pd.concat([rows.drop(simple.index), best]).sort_index())
 
@@ -120,71 +120,36 @@ def horizon() -> pd.DataFrame:
     return by_forecaster(pd.concat([noisy, valid]))
 
 
-def surrogates() -> pd.DataFrame:
-    fullest = (
-        read("surrogates").query("model in (@LLAMA, @SMALL) and seeds > 2").groupby(["model", "system"], sort=False)
-    )
-    return spread(shown(fullest.tail(1), ".2f", *with_ends("over_blurred")), ["system"], "model")
-
-
-def interventions() -> pd.DataFrame:
-    rows = read("interventions/interventions").query("quantity in ('first_cost', 'time_to_adapt')")
-    return spread(shown(rows, "#.3g", "value", "lo", "hi"), ["system", "quantity"], "predictor")
-
-
 def hole() -> pd.DataFrame:
-    rows = shown(read("hole/interventions").query("quantity == 'first_extra'"), ".2f", "value", "lo", "hi")
-    return spread(rows.assign(**{"hole's width": "0." + rows.system.str[-2:]}), ["hole's width"], "predictor")
+    rows = shown(read("hole/hole"), ".2f", "value", "lo", "hi")
+    words = {"loss_without_hole": "loss with no hole", "loss_with_hole": "loss with the hole"}
+    words |= {"skill_kept": "share of skill kept", "model": SMALL}
+    return spread(rows.replace({"quantity": words, "predictor": words}), ["predictor"], "quantity")
 
 
 def circle() -> pd.DataFrame:
-    rows = read("circle/parameter_changes_walk")
-    columns = {"walk": rows.swept_value.map({0: "on the line", 12: "on the circle"})}
-    columns |= {
-        "late loss": shown(rows, ".3f", "late").cell,
-        "over the best baseline's": shown(rows, ".1f", "rival_ratio").cell,
+    rows = read("circle/circle").query("states == 'away from the seam'")
+    losses = shown(rows[rows.quantity.str.startswith("late_loss")], "#.2g", "value")
+    slopes = shown(rows[rows.quantity.str.startswith("late_slope")], ".2f", "value")
+    differences = shown(rows.query("quantity == 'slope_difference'"), ".2f", "value", "lo", "hi")
+    words = {
+        "late_loss_line": "late loss, line",
+        "late_loss_circle": "late loss, circle",
+        "late_slope_line": "late slope, line",
+        "late_slope_circle": "late slope, circle",
+        "slope_difference": "slope, circle minus line",
     }
-    columns["late slope"] = shown(rows, ".2f", *with_ends("late_slope")).cell
-    columns["less the line's"] = shown(rows, ".2f", *with_ends("late_slope_difference")).cell.where(
-        rows.swept_value > 0, ""
-    )
-    return pd.DataFrame(columns)
+    predictors = {"model": SMALL, "increments": "histogram of past steps"}
+    cells = pd.concat([losses, slopes, differences]).replace({"quantity": words, "predictor": predictors})
+    return spread(cells, ["predictor"], "quantity")
 
 
-def scaling() -> pd.DataFrame:
-    rows = shown(read("scaling/comparisons"), ".2f", *with_ends("late_ratio"))
-    return spread(rows.assign(ratio="whole range over past"), ["ratio"], "system")
-
-
-def levelling() -> pd.DataFrame:
-    fits = headline(read("levelling/fits")).query("method == 'loglog_late' and digits == 3").sort_values("swept_value")
-    slopes = shown(fits, ".2f", "alpha", "lo", "hi").assign(θ=fits.swept_value, column="late slope, 3 digits")
-    late = read("levelling/figures/parameter_sweep_ou").query("panel == 'Late loss' and kind == 'points'")
-    late = late[late.series.str.endswith("2 digits")]
-    losses = shown(late, "#.2g", "y").assign(θ=late.x, column="late loss, " + late.series)
-    return spread(pd.concat([slopes, losses]), ["θ"], "column").astype({"θ": str})
-
-
-def dimension() -> pd.DataFrame:
-    rows = shown(read("dimension/dimensions").query("system.isna()"), ".2f", "value", "lo", "hi")
-    words = {"trend": "slope of α on −1/d", "product": "mean of α × d"}
-    return spread(rows.replace({"quantity": words}), ["forecaster"], "quantity")
-
-
-def models() -> pd.DataFrame:
-    fits = headline(read("models/fits")).query("method == 'loglog' and system in ('markov', 'noisy_logistic')")
-    return spread(shown(fits, ".2f", "alpha", "lo", "hi"), ["model"], "system")
-
-
-def comparisons() -> pd.DataFrame:
-    rows = pd.concat([read(f"{name}/comparisons") for name in ("formats", "digits")])
-    rows = rows[rows.a.isin(["SmolLM2-135M, paper", "SmolLM2-135M, 2 digits"])]
-    change = rows.b.str.removeprefix("SmolLM2-135M, ").str.removesuffix(", paper")
-    columns = {"second reading": change, "system": rows.system}
-    for head, name in (("late loss, first over second", "late_ratio"), ("α, first less second", "alpha_difference")):
-        columns[head] = shown(rows, ".2f", *with_ends(name)).cell
-    table = pd.DataFrame({head: cells.to_numpy() for head, cells in columns.items()})
-    return table.sort_values("second reading", key=lambda names: names.map(list(change).index), kind="stable")
+def ladder() -> pd.DataFrame:
+    rows = shown(read("ladder/ode_ladder"), ".2g", "ratio")
+    rows["cell"] = [f"{float(cell):,g}" for cell in rows.cell]
+    rows["steps"] = rows.training_steps.map("{:,} steps".format)
+    longest = rows[rows.stretch == rows.stretch.max()]
+    return spread(rows, ["comparison"], "steps").merge(longest[["comparison", "outcome"]])
 
 
 def views() -> pd.DataFrame:
@@ -238,8 +203,7 @@ def ode_hidden() -> pd.DataFrame:
 
 
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
-    **{table.__name__: table for table in (exponents, horizon, surrogates, interventions, levelling, dimension)},
-    **{table.__name__: table for table in (models, comparisons, hole, circle, scaling, ode_errors, ode_hidden)},
+    **{table.__name__: table for table in (exponents, horizon, hole, circle, ladder, ode_errors, ode_hidden)},
     **{table.__name__: table for table in (views, variables, hidden_markov, paper_size_errors)},
     "leaderboard": partial(leaderboard, "ours"),
     "leaderboard_published": partial(leaderboard, "published"),
