@@ -120,6 +120,26 @@ def horizon() -> pd.DataFrame:
     return by_forecaster(pd.concat([noisy, valid]))
 
 
+def floor() -> pd.DataFrame:
+    rows = read("floor/floor").query("predictor == 'model' or model == @SMALL").fillna({"form": ""})
+    rows = rows.assign(who=rows.model.where(rows.predictor == "model", "ideal learner"))
+    lines = {
+        ("power law", "miss"): ("miss of the power law", ".2f"),
+        ("ideal curve over a floor", "miss"): ("miss of the ideal curve over a floor", ".2f"),
+        ("power law", "miss_ratio"): ("first miss ÷ second (above 1, the ideal curve wins)", ".2f"),
+        ("power law over a floor", "miss"): ("miss of the power law over a floor", ".2f"),
+        ("power law over a floor", "floor"): ("its floor, fitted to all contexts", ".3f"),
+        ("", "late_loss"): ("late loss", ".4f"),
+        ("", "bias_share"): ("share of the late loss that is bias", ".2f"),
+        ("", "way_to_bigram"): ("share of the way to the bigram", ".2f"),
+    }
+    cells = []
+    for (form, quantity), (name, digits) in lines.items():
+        found = rows[(rows.form == form) & (rows.quantity == quantity)]
+        cells.append(shown(found, digits, "value", "lo", "hi").assign(quantity=name))
+    return spread(pd.concat(cells), ["quantity"], "who")[["quantity", SMALL, LLAMA, "ideal learner"]]
+
+
 def hole() -> pd.DataFrame:
     rows = shown(read("hole/hole"), ".2f", "value", "lo", "hi")
     words = {"loss_without_hole": "loss with no hole", "loss_with_hole": "loss with the hole"}
@@ -203,7 +223,8 @@ def ode_hidden() -> pd.DataFrame:
 
 
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
-    **{table.__name__: table for table in (exponents, horizon, hole, circle, ladder, ode_errors, ode_hidden)},
+    **{table.__name__: table for table in (exponents, horizon, ode_errors, ode_hidden)},
+    **{table.__name__: table for table in (floor, hole, circle, ladder)},
     **{table.__name__: table for table in (views, variables, hidden_markov, paper_size_errors)},
     "leaderboard": partial(leaderboard, "ours"),
     "leaderboard_published": partial(leaderboard, "published"),

@@ -1,4 +1,5 @@
 # For one GPU, with nothing gated: the first paper's seeds, length and digits, and the second's recipe at 12 layers.
+on_request: [floor] # it would load each model a second time
 hardware:
   device: cuda
 dynamics:

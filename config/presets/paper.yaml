@@ -1,4 +1,5 @@
 # The papers' settings. LLaMA-2 is gated, and everything here needs GPUs.
+on_request: [floor] # it would load each model a second time
 hardware:
   device: cuda
 dynamics:

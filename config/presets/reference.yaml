@@ -1,5 +1,6 @@
 # results/reference: the first paper's length of series, with models that a laptop can run. See `make reference`.
 outdir: results/reference-run # make reference copies its figures and tables from here
+on_request: [floor] # examples/questions/floor.yaml has enough chains for it
 dynamics:
   checkpoints:
     - id: HuggingFaceTB/SmolLM2-135M
