@@ -44,7 +44,8 @@ def test_it_is_cached_compared_traced_and_audited(tmp_path, tiny_folder):
     assert float(compared["late_ratio"]) == pytest.approx(1 / costs.late_ratio, rel=1e-5)
 
     assert "ablate (induction=2)" in icldyn("why", outdir / "ablation.csv", "--row", 0).stdout
-    assert "The audit passed" in icldyn("audit", outdir, "--deep").stdout
+    different = {str(record["facts"].get("ablated_heads")) for record in records(outdir).values()}
+    assert f"{3 * len(different)} series' predictions" in icldyn("audit", outdir, "--deep").stdout
 
     entries[1:3] = [{"name": "renamed", "ablate": {"induction": 2}}, {"name": "control0", "ablate": [[0, 1], [1, 1]]}]
     done = computed(outdir, lambda: snakemake(config(tmp_path, tiny_folder, *entries), "ablation"))

@@ -115,6 +115,11 @@ def _predict_again(outdir: Path, record: Record) -> None:
         repredict(outdir, record, codes, stretch.first - stretch.start, stretch.first - params["window"])
 
 
+def _model_of(record: Record) -> Hashable:
+    facts = record["facts"]
+    return facts["weights_sha256"], facts["dtype"], str(facts.get("ablated_heads"))
+
+
 def _input_of(outdir: Path, record: Record) -> Path:
     (name,) = record["inputs"]
     return outdir / str(name)
@@ -125,7 +130,7 @@ _PREDICTIONS = DeepCheck(
     "series' predictions, rerun at two states each by the reference algorithm (probabilities to 0.0001 in float32, or "
     "to the model's own rounding)",
     _predict_again,
-    pool=lambda record: (record["facts"]["weights_sha256"], record["facts"]["dtype"]),
+    pool=_model_of,
     count=3,
 )
 _EVALUATIONS = DeepCheck(
