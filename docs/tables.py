@@ -128,7 +128,7 @@ def floor() -> pd.DataFrame:
         ("ideal curve over a floor", "miss"): ("miss of the ideal curve over a floor", ".2f"),
         ("power law", "miss_ratio"): ("first miss ÷ second (above 1, the ideal curve wins)", ".2f"),
         ("power law over a floor", "miss"): ("miss of the power law over a floor", ".2f"),
-        ("power law over a floor", "floor"): ("its floor, fitted to all contexts", ".3f"),
+        ("power law over a floor", "floor"): ("floor of that form, fitted to all contexts", ".3f"),
         ("", "late_loss"): ("late loss", ".4f"),
         ("", "bias_share"): ("share of the late loss that is bias", ".2f"),
         ("", "way_to_bigram"): ("share of the way to the bigram", ".2f"),

@@ -53,7 +53,7 @@ class Losses:
         losses = [source(path, self.dataset, f"{start}:{stop or self.values.shape[1]}") for path in self.files]
         if not self.chosen_by:
             return Trace(words, losses)
-        which = f"counting only the states that follow one at least {MARGIN} steps from the circle's seam"
+        which = f"counting only the states that follow one at least {MARGIN} standard deviations from the circle's seam"
         return Trace(f"{words}, {which}", losses + self.chosen_by)
 
 
@@ -195,8 +195,8 @@ _NEEDS = RunNeeds(
     hint="the system of examples/questions/circle.yaml",
 )
 _SEAM = (
-    f"Away from the seam, where the circle's ends meet, means after a state at least {MARGIN} steps from it. "
-    "There both walks have the same law."
+    f"Away from the seam, where the circle's ends meet, means after a state at least {MARGIN} standard deviations "
+    "of a step from it. There both walks have the same law."
 )
 
 PRODUCTS = [
