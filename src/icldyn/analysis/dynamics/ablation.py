@@ -7,6 +7,7 @@ from icldyn.analysis.dynamics.curves import exponent, grid, late_mean, over_seed
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, late, loss_ratio
 from icldyn.analysis.dynamics.readings import Reading, pair_of
+from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Table, Trace
 from icldyn.dynamics.fits import LogLogFit
@@ -111,6 +112,14 @@ def _draw(panel: Panel, members: list[Ablated], colour: str) -> None:
         panel.interval(f"{each.run.model}: interval", over_seeds(estimate, len(each.runs)), count, trace, style)
 
 
+def _note_outside(figure: Figure, evidence: DynamicsEvidence) -> None:
+    """Say so if an ablation makes a model write other tokens than digits, which its loss does not count."""
+    shares = [each.late("outside_digits") for system in evidence.systems() for each in _ablated(evidence, system)]
+    estimate, trace = max(shares, key=lambda share: share[0].value)
+    if estimate.value > MUCH_OUTSIDE:
+        figure.note("ablated models: up to {:.0%} outside the digits", estimate.value, trace)
+
+
 def ablation(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     intact_runs = [run for run in evidence.all if not run.ablation]
     models = list(dict.fromkeys(run.model for run in intact_runs))
@@ -125,7 +134,9 @@ def ablation(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             kinds.setdefault((ablated.run.intact, ablated.run.ablation), []).append(ablated)
         for (model, _kind), members in kinds.items():
             _draw(panel, members, f"model:{models.index(model)}")
-    return evidence.annotate(figure, intact_runs)
+    evidence.annotate(figure, intact_runs)
+    _note_outside(figure, evidence)
+    return figure
 
 
 _NEEDS = RunNeeds(
