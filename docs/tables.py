@@ -120,6 +120,25 @@ def horizon() -> pd.DataFrame:
     return by_forecaster(pd.concat([noisy, valid]))
 
 
+def induction() -> pd.DataFrame:
+    rows = read("induction/ablation").query("ablation == 'induction' and heads == 8")
+    rows = rows.drop(columns="model").rename(columns={"intact": "model"}).sort_values("model", kind="stable")
+    words = {
+        "late_ratio": "late loss ÷ intact",
+        "over_worst_control": "late loss ÷ worst control",
+        "intact_alpha": "α, intact",
+        "alpha_difference": "α, ablated minus intact",
+    }
+    means = shown(rows.query("quantity in ('late_ratio', 'intact_alpha')"), ".2f", "value")
+    tests = shown(rows.query("quantity in ('over_worst_control', 'alpha_difference')"), ".2f", "value", "lo", "hi")
+    cells = pd.concat([means, tests]).replace({"quantity": words})
+    table = spread(cells, ["model", "system"], "quantity")[["model", "system", *words.values()]]
+    lower_ends = rows.pivot(index=["model", "system"], columns="quantity", values="lo")
+    matter, flatten = lower_ends.over_worst_control > 1, lower_ends.alpha_difference > 0
+    verdict = np.select([matter & flatten, matter], ["carry the law", "matter"], "undecided")
+    return table.join(pd.Series(verdict, lower_ends.index, name="the 8 heads"), on=["model", "system"])
+
+
 def floor() -> pd.DataFrame:
     rows = read("floor/floor").query("predictor == 'model' or model == @SMALL").fillna({"form": ""})
     rows = rows.assign(who=rows.model.where(rows.predictor == "model", "ideal learner"))
@@ -224,7 +243,7 @@ def ode_hidden() -> pd.DataFrame:
 
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     **{table.__name__: table for table in (exponents, horizon, ode_errors, ode_hidden)},
-    **{table.__name__: table for table in (floor, hole, circle, ladder)},
+    **{table.__name__: table for table in (induction, floor, hole, circle, ladder)},
     **{table.__name__: table for table in (views, variables, hidden_markov, paper_size_errors)},
     "leaderboard": partial(leaderboard, "ours"),
     "leaderboard_published": partial(leaderboard, "published"),
