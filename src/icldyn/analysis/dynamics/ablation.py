@@ -146,7 +146,7 @@ _NEEDS = RunNeeds(
 PRODUCTS = [
     Product(
         "ablation",
-        "What a model loses with some of its attention heads",
+        "The loss after some attention heads are set to zero",
         "The late loss is the mean over the second half of the states. An ablated model reads the same series as the "
         "intact one. Each pale dot is one random set of control heads.",
         _NEEDS,
