@@ -127,9 +127,10 @@ def induction() -> pd.DataFrame:
         "late_ratio": "late loss ÷ intact",
         "over_worst_control": "late loss ÷ worst control",
         "intact_alpha": "α, intact",
+        "alpha": "α, ablated",
         "alpha_difference": "α, ablated minus intact",
     }
-    means = shown(rows.query("quantity in ('late_ratio', 'intact_alpha')"), ".2f", "value")
+    means = shown(rows.query("quantity in ('late_ratio', 'intact_alpha', 'alpha')"), ".2f", "value")
     tests = shown(rows.query("quantity in ('over_worst_control', 'alpha_difference')"), ".2f", "value", "lo", "hi")
     cells = pd.concat([means, tests]).replace({"quantity": words})
     table = spread(cells, ["model", "system"], "quantity")[["model", "system", *words.values()]]
