@@ -42,7 +42,9 @@ def late_break(t):
 @pytest.mark.parametrize("curve", [*CURVES.values(), late_break], ids=[*CURVES, "late break"])
 def test_only_a_power_law_passes(curve):
     found = MadeUp(lambda _, t: any_loss(curve(t)), made_up_runs(10), noise=0.3)
-    assert judge(CLAIMS[-1:], found, ["m"]).rows[0]["verdict"] == ("holds" if curve is CURVES["power law"] else "fails")
+    on_the_form = [claim for claim in CLAIMS if claim.number == 16]
+    (row,) = judge(on_the_form, found, ["m"]).rows
+    assert row["verdict"] == ("holds" if curve is CURVES["power law"] else "fails")
 
 
 def test_too_short_a_curve_has_no_error():

@@ -140,7 +140,9 @@ def test_curve_makes_a_traced_folder_of_models_and_systems(tiny_folder, tmp_path
     results = icldyn.open_results(tmp_path / "out")
     lines = results.table("curves").query("kind == 'line'").groupby("panel").series.unique()
     assert set(lines.index) == {"Ornstein-Uhlenbeck", "Double well"}
-    assert all(len(names) == 3 and names[-1].startswith("best baseline") for names in lines)
+    rivals = {panel: {name.split(":")[0] for name in names[2:]} for panel, names in lines.items()}
+    assert rivals["Double well"] == {"best baseline"}
+    assert rivals["Ornstein-Uhlenbeck"] == {"best baseline", "ideal learner (knows the family)"}
     assert len(results.table("comparisons")) == 2
     assert not Audit(tmp_path / "out").run().problems
     config = json.loads((tmp_path / "out/manifest.json").read_text())["config"] | {"outdir": str(tmp_path / "out")}

@@ -23,8 +23,8 @@ VERDICTS = {
     "dynamics_claims": ("claims/dynamics.csv", "claims/dynamics_parts.csv"),
     "ode_claims": ("claims/ode.csv", "claims/ode_parts.csv"),
     "dynamics_extended_claims": ("claims/dynamics_extended.csv", "claims/dynamics_extended_parts.csv"),
-    "ode_model_free_claims": ("claims/ode_model_free.csv", "claims/ode_parts.csv"),
     "ode_control_claims": ("claims/ode_controls.csv", "claims/ode_parts.csv"),
+    "ode_model_free_claims": ("claims/ode_model_free.csv", "claims/ode_parts.csv"),
     "ode_hidden_claims": ("claims/ode_hidden.csv", "claims/ode_hidden_parts.csv"),
 }
 

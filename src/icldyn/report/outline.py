@@ -16,6 +16,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "The width and shape of the predictions": ("spread", "temperature"),
         "Against other forecasters": ("leaderboard", "efficiency", "rivals", "networks", "horizon"),
         "What explains the scaling law": (
+            "ablation",
             "floor",
             "surrogates",
             "interventions",
