@@ -24,10 +24,6 @@ rule ask:
         "../workflow/scripts/ask.py"
 
 
-def controls_of(wildcards):
-    return runs_of({"model": wildcards.model, "system": runs_of(wildcards)[0].control})
-
-
 rule score_answers:
     """The losses of one model's answers, and of three references', after one system's first half and its control's."""
     input:

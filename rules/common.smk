@@ -76,6 +76,11 @@ def forecaster_needs(wildcards):
     return estimator.of_forecaster(wildcards.method, [run.numbers for run in runs_of(wildcards)])
 
 
+def controls_of(wildcards):
+    """The runs of the same model on the control of the job's system."""
+    return runs_of({"model": wildcards.model, "system": runs_of(wildcards)[0].control})
+
+
 def model_threads(wildcards):
     return estimator.threads(wildcards.model, workflow.cores or 1)
 
