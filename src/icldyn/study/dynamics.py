@@ -215,7 +215,8 @@ class DynamicsStudy:
     def answer_losses_of(self, run: StudyRun) -> tuple[str, ...]:
         """List the files that score this run's answers: its own system's, or those of the systems that it controls."""
         scored = (each for each in self.runs if each.model == run.model and run.system in (each.system, each.control))
-        return tuple({path for each in scored if (path := each.extra_stages.get("answer_losses"))})
+        files = {each.extra_stages["answer_losses"] for each in scored if "answer_losses" in each.extra_stages}
+        return tuple(files)
 
     def forecast(self, run: StudyRun, name: str) -> Settings:
         described = self._forecasters.baselines_on(run) | self._added(run)

@@ -47,9 +47,8 @@ class Ablated:
 
 
 def _ablated(evidence: DynamicsEvidence, system: str) -> Iterator[Ablated]:
-    for model in evidence.models:
-        runs = evidence.runs(system, model)
-        if runs and runs[0].ablation:
+    for runs in evidence.runs_of_each_model(system):
+        if runs[0].ablation:
             yield Ablated(evidence, runs, evidence.runs(system, runs[0].intact))
 
 

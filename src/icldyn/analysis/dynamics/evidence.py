@@ -124,6 +124,11 @@ class DynamicsEvidence:
         lengths = {run.states for run in found if not run.repeat}
         return [run for run in found if not run.repeat or (repeats and run.states in lengths)]
 
+    def runs_of_each_model(self, system: str) -> list[list[Run]]:
+        """List each model's runs of this system, leaving out the models that have none."""
+        by_model = [self.runs(system, model) for model in self.models]
+        return [runs for runs in by_model if runs]
+
     def finest(self, system: str, model: str) -> list[Run]:
         """A series of each seed at the most digits there are, however far refined."""
         found = [run for run in self.all if (run.system, run.model) == (system, model)]

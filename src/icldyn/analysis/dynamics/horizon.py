@@ -86,7 +86,7 @@ def _errors_in(evidence: DynamicsEvidence, run: Run, path: str) -> Iterator[Floa
 
 
 def _errors(evidence: DynamicsEvidence, system: str) -> Iterator[Errors]:
-    models = [runs for model in evidence.models if (runs := evidence.runs(system, model))]
+    models = evidence.runs_of_each_model(system)
     first, paths = models[0], {runs[0].model: [run.paths for run in runs] for runs in models}
     paths |= {name: [run.ahead[name] for run in first] for name in sorted(first[0].ahead, key="oracle".__eq__)}
     measure = _measure(first[0])

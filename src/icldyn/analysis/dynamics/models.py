@@ -14,7 +14,7 @@ NOT_COMPARABLE = "Runs with other digits or parameters are not comparable, and h
 
 def comparable(evidence: DynamicsEvidence, system: str) -> dict[str, list[list[Run]]]:
     """Each model's runs, by the title of their panel. Losses at other digits or parameters measure something else."""
-    found = [runs for model in evidence.models if (runs := evidence.runs(system, model))]
+    found = evidence.runs_of_each_model(system)
     mixed, panels = len({runs[0].digits for runs in found}) > 1, defaultdict(list)
     for runs in found:
         marks = [evidence.title(system), f"{runs[0].digits} digits" * mixed, runs[0].departs]

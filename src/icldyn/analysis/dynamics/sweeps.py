@@ -49,8 +49,7 @@ def _position(run: Run) -> int:
 
 def _members(evidence: DynamicsEvidence, system: str) -> list[list[Run]]:
     """List each member's runs of this system, in the order of the sweep."""
-    members = [runs for model in evidence.models if (runs := evidence.runs(system, model))]
-    return sorted(members, key=lambda runs: _position(runs[0]))
+    return sorted(evidence.runs_of_each_model(system), key=lambda runs: _position(runs[0]))
 
 
 def _curve(panel: Panel, name: str, members: list[list[Run]], found: list[Measured], style: Style) -> None:
