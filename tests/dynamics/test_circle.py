@@ -5,7 +5,7 @@ import pytest
 from support import ROOT
 
 import icldyn
-from icldyn.analysis.dynamics.circle import Losses, away_from_seam, late_slope, slope_difference
+from icldyn.analysis.dynamics.studies.circle import Losses, away_from_seam, late_slope, slope_difference
 
 pytestmark = pytest.mark.filterwarnings("error:the trajectory")
 

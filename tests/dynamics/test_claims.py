@@ -8,7 +8,7 @@ import pytest
 from made_up import AXIS, MadeUp, any_loss, made_up_runs
 
 from icldyn.analysis.catalogue import catalogue
-from icldyn.analysis.dynamics import claims, extended_claims
+from icldyn.analysis.dynamics.claims import harder, stated
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.table import Trace
 from icldyn.analysis.verdicts import Test as Part
@@ -16,7 +16,7 @@ from icldyn.analysis.verdicts import itemise, judge
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.study.departures import departure
 
-PAPERS, OURS = ({claim.number: claim for claim in module.CLAIMS} for module in (claims, extended_claims))
+PAPERS, OURS = ({claim.number: claim for claim in module.CLAIMS} for module in (stated, harder))
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def evidence(number, parameters, **scale):
 
 
 def row(claim, found, model="m"):
-    return judge([claim], found, [model], claims.reading).rows[0]
+    return judge([claim], found, [model], stated.reading).rows[0]
 
 
 @pytest.mark.parametrize("claim", [*PAPERS.values(), *OURS.values()], ids=lambda claim: claim.tests.__name__)
@@ -192,7 +192,7 @@ def test_what_only_we_added_fails_only_our_version(number, world):
 
 
 def test_the_numbers_run_on_and_each_of_ours_names_a_claim_of_the_papers():
-    numbers = [claim.number for claim in (*claims.CLAIMS, *extended_claims.CLAIMS)]
+    numbers = [claim.number for claim in (*stated.CLAIMS, *harder.CLAIMS)]
     assert numbers == list(range(1, len(numbers) + 1))
     assert all(int(re.match(r"Harder than claim (\d+): ", claim.statement)[1]) in PAPERS for claim in OURS.values())
 

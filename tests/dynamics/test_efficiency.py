@@ -6,7 +6,7 @@ from captions import unfounded
 from made_up import MadeUp, any_loss, made_up_runs
 
 from icldyn.analysis.catalogue import catalogue
-from icldyn.analysis.dynamics.efficiency import BETTER, WORSE, efficiency, table
+from icldyn.analysis.dynamics.studies.efficiency import BETTER, WORSE, efficiency, table
 from icldyn.dynamics.equivalent_context import equivalent_contexts
 from icldyn.dynamics.fits import bin_context, context_bins
 from icldyn.store.formats.tables import from_csv

@@ -6,7 +6,7 @@ from made_up import MadeUp, any_loss, made_up_runs, same_pdf
 from scipy import stats
 
 from icldyn.analysis.catalogue import catalogue
-from icldyn.analysis.dynamics.horizon import Errors
+from icldyn.analysis.dynamics.studies.horizon import Errors
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.figures import draw

@@ -3,7 +3,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from icldyn import InputError
-from icldyn.analysis.dynamics.dimension import trend
+from icldyn.analysis.dynamics.studies.dimension import trend
 from icldyn.dynamics.dimension import correlation_dimension
 from icldyn.dynamics.flows import describe_flow, flow_trajectory
 

@@ -7,7 +7,7 @@ import pytest
 from made_up import MadeUp, any_loss, made_up_runs
 from scipy.integrate import dblquad
 
-from icldyn.analysis.dynamics.extended_claims import CLAIMS
+from icldyn.analysis.dynamics.claims.harder import CLAIMS
 from icldyn.analysis.verdicts import judge
 from icldyn.dynamics.forms import FORMS, head_start, ideal_over_a_floor, power_law, prediction_error
 

@@ -5,7 +5,7 @@ import pytest
 from support import ROOT
 
 import icldyn
-from icldyn.analysis.dynamics.hole import Answers, skill_kept, widest_gap
+from icldyn.analysis.dynamics.studies.hole import Answers, skill_kept, widest_gap
 from icldyn.forecasters.answers import Questions, fit_lookup, histogram_answers, lookup_answers, smooth_map_answers
 from icldyn.forecasters.forecast import Observed
 

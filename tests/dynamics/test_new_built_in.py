@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 
 from icldyn import InputError
-from icldyn.analysis.dynamics import extended_claims
+from icldyn.analysis.dynamics.claims import harder
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.dynamics.stationarity import stationarity
+from icldyn.analysis.dynamics.studies.stationarity import stationarity
 from icldyn.analysis.product import NoSettings
 from icldyn.dynamics.laws import Gaussian, point
 from icldyn.dynamics.series import serialise
@@ -94,7 +94,7 @@ def test_asking_for_the_baselines_loads_no_learning_library():
 
 
 def test_claim_2_is_about_the_papers_systems_alone(tmp_path):
-    parts = extended_claims.CLAIMS[1].tests(DynamicsEvidence(tmp_path, []), "m")
+    parts = harder.CLAIMS[1].tests(DynamicsEvidence(tmp_path, []), "m")
     named = " ".join(part.quantity.partition(":")[0] for part in parts)
     assert named == "markov brownian gbm noisy_logistic logistic lorenz ou gaussian_noise uniform_noise"
 
@@ -121,8 +121,8 @@ from icldyn.dynamics.systems import MarkovChain, built_in
 class OtherChain(MarkovChain):
     title = "Another chain"
 
-from icldyn.analysis.dynamics.claims import PRODUCTS
-from icldyn.analysis.dynamics.extended_claims import PRODUCTS as EXTENDED
+from icldyn.analysis.dynamics.claims.stated import PRODUCTS
+from icldyn.analysis.dynamics.claims.harder import PRODUCTS as EXTENDED
 from icldyn.config.load import load_config
 
 settings = load_config({"dynamics": {"systems": ["other_chain"], "digits": 3}}).dynamics

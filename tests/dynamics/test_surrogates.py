@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from icldyn.analysis.dynamics.interventions import first_cost, last_cost, time_to_adapt
+from icldyn.analysis.dynamics.studies.interventions import first_cost, last_cost, time_to_adapt
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.serialisation import grid_edges

@@ -8,7 +8,7 @@ from made_up import AXIS, MadeUp, made_up_runs
 from scipy import stats
 
 from icldyn.analysis.catalogue import catalogue
-from icldyn.analysis.dynamics import variance
+from icldyn.analysis.dynamics.claims import variance
 from icldyn.dynamics.systems import SYSTEMS
 
 

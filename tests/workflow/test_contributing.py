@@ -19,7 +19,7 @@ def append(project, name):
 
 
 def test_a_stage_with_a_traced_figure_is_four_files_and_a_key_is_two_more(project):
-    for name in ("workflow/scripts/entropy.py", "rules/score.smk", "src/icldyn/analysis/dynamics/entropy.py"):
+    for name in ("workflow/scripts/entropy.py", "rules/score.smk", "src/icldyn/analysis/dynamics/studies/entropy.py"):
         append(project, name)
     study = "src/icldyn/study/dynamics.py"
     project.edit(study, "return {}\n", EXAMPLES[study])

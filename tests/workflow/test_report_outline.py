@@ -13,9 +13,9 @@ from icldyn.store.runs import Run
 RUN = Run("small", "brownian", 0, 100, 2, "full", None)
 
 
-def entry(name, suffix="", runs=(RUN,), module=None):
-    declared, product = catalogue()[name]
-    params = {"module": module or declared, "evidence": {"runs": [asdict(run) for run in runs]}}
+def entry(name, suffix="", runs=(RUN,)):
+    _, product = catalogue()[name]
+    params = {"evidence": {"runs": [asdict(run) for run in runs]}}
     return Entry(f"figures/{name}{suffix}.csv", {"params": params, "facts": {"layout": {"size": [6, 4]}}}, product)
 
 
@@ -38,8 +38,9 @@ def test_a_number_has_the_digits_that_put_it_on_its_side_of_a_bound(text, requir
     assert rounded(text, required) == shown
 
 
-def test_a_figure_from_a_new_module_joins_its_study():
-    figures = [entry("dyn04", module="icldyn.analysis.dynamics.novel"), entry("dyn09")]
+def test_a_figure_from_a_new_module_joins_its_study(monkeypatch):
+    figures = [entry("dyn04"), entry("dyn09")]
+    monkeypatch.setitem(catalogue(), "dyn04", ("icldyn.analysis.dynamics.studies.novel", figures[0].product))
     (chapter,) = outline.chapters([[figure] for figure in figures])
     assert chapter.groups == {"Loss against context length": [[figures[1]]], "Other figures": [[figures[0]]]}
 

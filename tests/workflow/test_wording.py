@@ -12,7 +12,7 @@ from support import ROOT, records, save_tiny_model, snakemake, table, tiny_confi
 from typer.testing import CliRunner
 
 from icldyn import InputError
-from icldyn.analysis.dynamics.leaderboard import ranking
+from icldyn.analysis.dynamics.comparisons.leaderboard import ranking
 from icldyn.analysis.table import Figure, Style, Trace
 from icldyn.analysis.user_series.plots import nll_axis_top
 from icldyn.audit.deep import rerun_samples

@@ -14,9 +14,9 @@ PACKAGES = ("icldyn.analysis.dynamics", "icldyn.analysis.user_series", "icldyn.a
 def catalogue() -> dict[str, tuple[str, Product]]:
     """Each product and its module, by name: a study's numbered figures first, then its extras."""
     modules = [
-        f"{package}.{found.name}"
+        found.name
         for package in PACKAGES
-        for found in pkgutil.iter_modules(import_module(package).__path__)
+        for found in pkgutil.walk_packages(import_module(package).__path__, prefix=f"{package}.")
     ]
     entries = [(module, product) for module in modules for product in getattr(import_module(module), "PRODUCTS", ())]
     entries.sort(key=lambda entry: (STUDIES.index(entry[1].study), not entry[1].name[3:].isdigit(), entry[1].name))

@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from icldyn.analysis.catalogue import catalogue
 from icldyn.analysis.product import Product
 from icldyn.analysis.table import Table
 from icldyn.errors import InputError
@@ -22,11 +23,12 @@ ProductSettings = dict[str, Any]
 
 
 def find_product(params: ProductSettings) -> Product:
-    module = params["module"]
-    if not module.startswith("icldyn.analysis."):  # the audit reads records that somebody else wrote
-        raise InputError(f"{module} is not a module of icldyn's analysis")
-    products: list[Product] = import_module(module).PRODUCTS
-    return next(product for product in products if product.name == params["product"])
+    """Find a product by its name, which stays the same when its module moves."""
+    name = params["product"]
+    if name not in catalogue():
+        raise InputError(f"this version of icldyn has no figure or table called {name}")
+    _, product = catalogue()[name]
+    return product
 
 
 def evidence_module(product: Product) -> str:

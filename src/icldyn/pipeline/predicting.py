@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field
 from tqdm.auto import tqdm
 
-from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
+from icldyn.analysis.dynamics.footer import MUCH_OUTSIDE
 from icldyn.config.fields import Count, Positive, Whole
 from icldyn.dynamics.pdfs import HierarchyPDF
 from icldyn.dynamics.prompts import VIEWS, Format, View

@@ -2,7 +2,7 @@
 
 from icldyn.analysis.dynamics.curves import LOSS_LABELS
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.dynamics.surrogates import LABELS as SURROGATES
+from icldyn.analysis.dynamics.studies.surrogates import LABELS as SURROGATES
 from icldyn.analysis.ode.evidence import OdeEvidence
 from icldyn.store.formats.tables import Row
 

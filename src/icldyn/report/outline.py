@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from icldyn.analysis.catalogue import catalogue
 from icldyn.report.entries import Entry
 from icldyn.report.scale import paper_first
 
@@ -14,7 +15,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "Loss against context length": ("scaling", "seeds", "chains", "forms", "stationarity"),
         "Single predictions": ("predictions", "joint"),
         "The width and shape of the predictions": ("spread", "temperature"),
-        "Against other forecasters": ("leaderboard", "efficiency", "rivals", "networks", "horizon"),
+        "Against other forecasters": ("leaderboard", "efficiency", "baselines", "networks", "horizon"),
         "What explains the scaling law": (
             "ablation",
             "floor",
@@ -25,7 +26,7 @@ GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
             "parameters",
             "dimension",
         ),
-        "Models compared": ("readings", "models", "sweeps"),
+        "Models compared": ("setups", "models", "sweeps"),
         "Your own systems": ("overview",),
         "Other figures": (),
     },
@@ -65,8 +66,10 @@ def by_product(entries: list[Entry]) -> dict[str, Copies]:
 def _group(entry: Entry) -> str:
     if not entry.size:
         return TABLES
-    groups, module = GROUPS[entry.product.study], entry.record["params"]["module"].rpartition(".")[2]
-    return next((title for title, modules in groups.items() if module in modules), list(groups)[-1])
+    groups = GROUPS[entry.product.study]
+    module, _ = catalogue()[entry.product.name]
+    short_name = module.rpartition(".")[2]
+    return next((title for title, modules in groups.items() if short_name in modules), list(groups)[-1])
 
 
 def chapters(products: list[Copies]) -> list[Chapter]:

@@ -16,13 +16,6 @@ FOLDERS = ("set_aside/", "ode/checkpoints/")  # that only earlier releases wrote
 # Earlier releases stored, under these reductions, the parts of a median that is not the row's number.
 OTHERS_PARTS = re.compile("(lower|upper) end of the interquartile range: |logarithm: median")
 _STAGES = {"observe": "read_user_series", "predict": "extract_user_series", "assess": "score_user_series"}
-_MOVED_MODULES = {
-    "icldyn.claims.dynamics": "icldyn.analysis.dynamics.claims",
-    "icldyn.claims.ode": "icldyn.analysis.ode.claims",
-    "icldyn.figures.dynamics.own": "icldyn.analysis.dynamics.overview",
-    "icldyn.figures.data": "icldyn.analysis.user_series",
-    "icldyn.figures": "icldyn.analysis",
-}
 _NAMED_INPUTS = ("series", "observations", "pdfs", "weights")  # among the settings
 
 Finder = Callable[[str], Record | None]  # gives a file's record
@@ -42,8 +35,6 @@ def upgraded_record(record: Record) -> Record:
     """Give a record today's fields and names. Its key stands for the hash of its settings, as in its manifest."""
     params = {name: value for name, value in record["params"].items() if name not in _NAMED_INPUTS}
     facts = record["facts"]
-    if "product" in params:
-        params["module"] = _present_module(params["module"])
     if "checkpoint" in params:
         # The first release ran no model's own code, and took only tokenizers for which auto is the paper's format.
         params["checkpoint"] = {"trust_remote_code": False} | params["checkpoint"]
@@ -85,13 +76,6 @@ def has_untried_precision(record: Record) -> bool:
 def has_unchecked_model(record: Record) -> bool:
     """Whether a release ran the model without today's checks of its weights, its first token and the fast path."""
     return "checkpoint" in record["params"] and "architecture" not in record["facts"]
-
-
-def _present_module(recorded: str) -> str:
-    module = _MOVED_MODULES.get(recorded, recorded)
-    for before, now in _MOVED_MODULES.items():
-        module = module.replace(f"{before}.", f"{now}.")
-    return module
 
 
 def _runs_behind(records: list[Record], find: Finder) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
+from icldyn.analysis.dynamics.footer import MUCH_OUTSIDE
 from icldyn.dynamics.own_laws import UNLIKELY
 from icldyn.dynamics.prompts import named
 from icldyn.report.page import PAGE

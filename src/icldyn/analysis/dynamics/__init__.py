@@ -1,1 +1,1 @@
-"""The tables behind the first paper's figures."""
+"""The first study's figures and tables. The modules here are what its four packages share."""

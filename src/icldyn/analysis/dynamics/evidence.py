@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE, note_scale
+from icldyn.analysis.dynamics.footer import MUCH_OUTSIDE, note_scale
 from icldyn.analysis.run_data import RunData
 from icldyn.analysis.table import Figure, Trace, source
 from icldyn.arrays import Floats

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from icldyn.analysis.dynamics.comparisons.setups import pair_of, readings
 from icldyn.analysis.dynamics.curves import (
     FLOOR,
     INTERVAL,
@@ -18,7 +19,6 @@ from icldyn.analysis.dynamics.curves import (
 )
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, loss_ratio
-from icldyn.analysis.dynamics.readings import pair_of, readings
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Table
 from icldyn.dynamics.fits import LogLogFit

@@ -1,9 +1,9 @@
 """The model against both neural AR1 networks, each scored both ways."""
 
+from icldyn.analysis.dynamics.claims.parts import NETWORKS, SCORINGS
 from icldyn.analysis.dynamics.curves import floor, loss_panel, mean_curve
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import late
-from icldyn.analysis.dynamics.parts import NETWORKS, SCORINGS
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Trace
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from icldyn.analysis.dynamics.claims.variance import half_a_bin, log_moments, slope
 from icldyn.analysis.dynamics.curves import CONTEXT, INTERVAL, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
 from icldyn.analysis.dynamics.measures import kurtoses, late, moment, predictions
 from icldyn.analysis.dynamics.settings import FORM_NAMES, check_temperatures
-from icldyn.analysis.dynamics.variance import half_a_bin, log_moments, slope
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.dynamics.fits import bin_context, context_bins

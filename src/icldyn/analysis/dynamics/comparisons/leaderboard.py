@@ -8,6 +8,7 @@ from itertools import count, product
 
 import numpy as np
 
+from icldyn.analysis.dynamics.comparisons.models import comparable
 from icldyn.analysis.dynamics.curves import (
     ALONE,
     ALPHA,
@@ -22,7 +23,6 @@ from icldyn.analysis.dynamics.curves import (
 )
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, loss_ratio
-from icldyn.analysis.dynamics.models import comparable
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, RunNeeds, Stored
 from icldyn.analysis.run_data import ORDERED

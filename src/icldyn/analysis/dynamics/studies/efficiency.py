@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from icldyn.analysis.dynamics.comparisons.models import comparable
 from icldyn.analysis.dynamics.curves import FEWEST_FOR_A_BAND, IDEAL_LEARNER, INTERVAL, grid, with_baseline
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured
-from icldyn.analysis.dynamics.models import comparable
 from icldyn.analysis.intervals import Estimate
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import CONFIDENCE, Figure, Panel, Style, Table, Trace

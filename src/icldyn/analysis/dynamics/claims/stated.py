@@ -6,9 +6,9 @@ Where its text and its code differ, the code decides, since the code made the fi
 from collections.abc import Iterator
 from dataclasses import replace
 
-from icldyn.analysis.dynamics import variance
+from icldyn.analysis.dynamics.claims import variance
+from icldyn.analysis.dynamics.claims.parts import FEWEST_SEEDS, FEWEST_STATES, LEVEL, STRAIGHT, Subject
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.dynamics.parts import FEWEST_SEEDS, FEWEST_STATES, LEVEL, STRAIGHT, Subject
 from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.verdicts import TIE, Claim, Test, itemise, judge
 from icldyn.published.paper import LEVELLING, PAPERS_MODELS, SIX

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from icldyn.analysis.dynamics.comparisons.setups import Reading, pair_of
 from icldyn.analysis.dynamics.curves import exponent, grid, late_mean, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
+from icldyn.analysis.dynamics.footer import MUCH_OUTSIDE
 from icldyn.analysis.dynamics.measures import Measured, late, loss_ratio
-from icldyn.analysis.dynamics.readings import Reading, pair_of
-from icldyn.analysis.dynamics.scale import MUCH_OUTSIDE
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Table, Trace
 from icldyn.dynamics.fits import LogLogFit

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from icldyn.analysis.dynamics import measures, variance
-from icldyn.analysis.dynamics.claims import POWER_LAWS, VERDICTS
+from icldyn.analysis.dynamics import measures
+from icldyn.analysis.dynamics.claims import variance
+from icldyn.analysis.dynamics.claims.parts import LEVEL, Subject
+from icldyn.analysis.dynamics.claims.stated import POWER_LAWS, VERDICTS
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured
-from icldyn.analysis.dynamics.parts import LEVEL, Subject
 from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.verdicts import Claim, Test, itemise, judge
 from icldyn.arrays import Floats

@@ -2,8 +2,8 @@
 
 from icldyn.analysis.dynamics.curves import ALONE, fitted, loss_panel, mean_curve
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.dynamics.predictions import AXIS, WHOLE, Shown
-from icldyn.analysis.dynamics.rivals import against_baselines
+from icldyn.analysis.dynamics.paper.baselines import against_baselines
+from icldyn.analysis.dynamics.paper.predictions import AXIS, WHOLE, Shown
 from icldyn.analysis.dynamics.settings import Example
 from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.table import Figure, Style

@@ -8,7 +8,7 @@ import numpy as np
 from icldyn.analysis.dynamics.curves import INTERVAL, LOSS_LABELS, grid, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured
-from icldyn.analysis.dynamics.surrogates import names_in
+from icldyn.analysis.dynamics.studies.surrogates import names_in
 from icldyn.analysis.intervals import jackknife, positive_mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style, Table, Trace, source

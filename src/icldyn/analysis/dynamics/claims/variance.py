@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
+from icldyn.analysis.dynamics.claims.parts import Subject
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, late, moment, predictions
-from icldyn.analysis.dynamics.parts import Subject
 from icldyn.analysis.intervals import Estimate, jackknife, mean_interval
 from icldyn.analysis.table import Trace, source
 from icldyn.analysis.verdicts import Test

@@ -8,8 +8,8 @@ import numpy as np
 
 from icldyn.analysis.dynamics.curves import INTERVAL, loss_panel, over_seeds
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
-from icldyn.analysis.dynamics.forms import MISS, draw_forms
 from icldyn.analysis.dynamics.measures import Measured
+from icldyn.analysis.dynamics.studies.forms import MISS, draw_forms
 from icldyn.analysis.intervals import Estimate, jackknife, mean_interval, ratio_of_means
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Table, Trace, source

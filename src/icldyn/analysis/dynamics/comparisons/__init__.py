@@ -1,0 +1,1 @@
+"""Figures and tables for any experiment: models, prompts, parameters and forecasters side by side."""

@@ -1,0 +1,1 @@
+"""Our own studies of why, and how well, a language model learns a system."""
