@@ -1,4 +1,7 @@
-# icldyn: in-context learning of dynamics. `snakemake figures` builds everything; see docs/architecture.md.
+# icldyn: in-context learning of dynamics.
+#
+# `snakemake figures` builds everything, and `snakemake --list-rules` describes each rule. docs/architecture.md explains
+# how the rules, the scripts and the library fit together.
 
 from pathlib import Path
 
@@ -19,35 +22,38 @@ from icldyn.study.summary import STOPPED, closing_lines
 
 min_version("9.20")
 
-# A cluster's job reads this file again. Only the main process prepares the run, and only a real run downloads.
+# Each job on a cluster reads this file again. Only Snakemake's main process prepares the workflow run, and a dry run
+# downloads nothing.
 IS_MAIN = workflow.is_main_process
-IS_REAL = IS_MAIN and not workflow.output_settings.dryrun
+MAY_DOWNLOAD = IS_MAIN and not workflow.output_settings.dryrun
 
 with plain_errors():
-    # Validates `config` over the defaults and the preset.
+    # Merge Snakemake's `config` into the defaults and the preset, and validate the result.
     configuration = load_workflow_config(config, workflow)
     OUT = Path(configuration.outdir).expanduser()
     if IS_MAIN:
         refuse_unusable_folder(OUT)
-    if IS_REAL:
+    if MAY_DOWNLOAD:
         download_what_the_study_reads(configuration)
 
     # What the configuration asks for: the runs, their files, and the settings of each rule.
     study = Study(configuration)
     dynamics, data, ode, products = study.dynamics, study.data, study.ode, study.products
 
-    # What the results folder already holds of the models' work. It decides only what is checked, fetched and timed.
+    # The extractions and trainings that the results folder already holds. These decide which models are checked and
+    # downloaded, and the estimate of the time. They do not decide which jobs run.
     holdings = Holdings(study)
-    if IS_REAL:
+    if MAY_DOWNLOAD:
         check_sweeps(holdings)
 
-    # What Snakemake cannot see: lost metadata, a job left by a killed run, and an edit while a job waits.
+    # RUN guards against what Snakemake cannot see, such as lost metadata, or an edit while a job waits in a queue.
     RUN = WorkflowRun(OUT)
     if IS_MAIN:
         RUN.prepare(study.description(), study.files, study.modules(), study.users_code())
         say(f"preset {configuration.preset}, results in {OUT}", *study.notices)
     else:
-        Claim(RUN.stamp).confirm()  # a leftover job stops here, before Snakemake deletes its outputs
+        # A job that a killed workflow run left behind stops here, before Snakemake deletes the job's outputs.
+        Claim(RUN.stamp).confirm()
 
 if IS_MAIN:
     workarounds.rerun_jobs_with_unsound_metadata(PersistenceBase, RUN.is_configured)
@@ -67,18 +73,19 @@ onstart:
 
 
 onsuccess:
-    say(*closing_lines(study, RUN.names(file for job in workflow.dag.jobs for file in job.output)), prefix="")
+    outputs = RUN.names(file for job in workflow.dag.jobs for file in job.output)
+    say(*closing_lines(study, outputs), prefix="")
 
 
 onerror:
     say(STOPPED)
 
 
-# The first is `figures`, which is everything.
+# The first target is Snakemake's default. It is `figures`, which makes everything.
 for target in TARGETS:
 
     rule:
-        """A target: everything, one study, or one figure or table for every model."""
+        """Target: make everything, one study, or one figure or table for every model, as the name says."""
         name:
             target
         input:

@@ -1,8 +1,11 @@
-# Many questions about one context. Each state of a series' second half is appended to the first half by itself.
+# Asking a model many questions about one context, for the target `hole`.
+#
+# The context is the first half of a series. Each state of the second half is a question: it is appended to the context
+# by itself, and the model's answer is its distribution of the state that would follow.
 
 
 rule ask:
-    """One checkpoint's prediction after each state of a series' second half, given only that state and the first half."""
+    """Ask one language model what follows each state of a series' second half, with the first half as context."""
     input:
         stamp=RUN.stamp,
         weights=OUT / FETCHED,
@@ -25,7 +28,7 @@ rule ask:
 
 
 rule score_answers:
-    """The losses of one model's answers, and of three references', after one system's first half and its control's."""
+    """Score one model's answers, and those of three reference predictors, on an altered system and its control."""
     input:
         stamp=RUN.stamp,
         series=seeds("series/{system}-seed{seed}.h5"),

@@ -1,5 +1,11 @@
+# The forecasters that the language models are compared with. A baseline is built in. An added forecaster is one that
+# the configuration adds: a user's file, or a pretrained time-series model.
+#
+# Several rules share a script, because they differ in their inputs and resources.
+
+
 rule baseline:
-    """One simple baseline's predictions of one system's series."""
+    """Predict each state of one system's series with a simple baseline."""
     input:
         stamp=RUN.stamp,
         series=seeds("series/{system}-seed{seed}.h5"),
@@ -21,7 +27,7 @@ rule baseline:
 
 
 rule train_baseline:
-    """The same by a baseline that is a neural network."""
+    """Train a neural-network baseline on one system's series, and store its prediction of each state."""
     input:
         stamp=RUN.stamp,
         series=seeds("series/{system}-seed{seed}.h5"),
@@ -44,7 +50,7 @@ rule train_baseline:
 
 
 rule added_forecaster:
-    """The same by a user's file or a time-series model."""
+    """Predict each state of one system's series with an added forecaster: a user's file or a time-series model."""
     input:
         stamp=RUN.stamp,
         weights=weights_of_forecaster,
@@ -68,7 +74,7 @@ rule added_forecaster:
 
 
 rule look_ahead:
-    """One simple baseline's predictions many steps ahead, from where the model drew its paths."""
+    """Predict several states ahead with a simple baseline, from the points where the language models sample paths."""
     input:
         stamp=RUN.stamp,
         series=seeds("series/{system}-seed{seed}.h5"),
@@ -90,7 +96,7 @@ rule look_ahead:
 
 
 rule look_ahead_added:
-    """The same by a network, a user's file or a time-series model."""
+    """Predict several states ahead with a neural-network baseline, a user's file or a time-series model."""
     input:
         stamp=RUN.stamp,
         weights=weights_of_forecaster,
@@ -114,7 +120,7 @@ rule look_ahead_added:
 
 
 rule law_ahead:
-    """The true law of those states."""
+    """Compute the true law several states ahead, from the points where the language models sample paths."""
     input:
         stamp=RUN.stamp,
         series=seeds("series/{system}-seed{seed}.h5"),
@@ -135,7 +141,7 @@ rule law_ahead:
 for target, paths in study.forecaster_targets().items():
 
     rule:
-        """A target: one system's baselines, or all of one added forecaster's predictions."""
+        """Target: make all the baselines' predictions of one system, or all the predictions of one added forecaster."""
         name:
             target
         input:

@@ -1,5 +1,8 @@
+# Running language models on the series. To extract is to compute a model's distribution of each state.
+
+
 rule fetch_weights:
-    """One model's files, so that the jobs that run it need no network."""
+    """Download one model's files, so that the jobs that run the model need no network."""
     input:
         stamp=RUN.stamp,
     output:
@@ -8,7 +11,7 @@ rule fetch_weights:
         LOGS / "fetch_weights/{model}.log",
     wildcard_constraints:
         model=one_of(study.weights),
-    priority: FIRST
+    priority: TOP_PRIORITY
     localrule: True
     conda:
         "../envs/icldyn.yaml"
@@ -20,7 +23,7 @@ rule fetch_weights:
 
 
 rule extract:
-    """One checkpoint's distribution of each state of one system's series."""
+    """Run one language model on one system's series, and store its distribution of each state."""
     input:
         stamp=RUN.stamp,
         weights=OUT / FETCHED,
@@ -29,7 +32,7 @@ rule extract:
         pdfs=seeds("pdfs/{model}/{system}-seed{seed}{variant}{reading}.h5"),
     log:
         LOGS / "extract/{model}/{system}{variant}{reading}.log",
-    priority: lambda w: estimator.of_files(run.pdfs for run in runs_of(w)).cpu_seconds  # the longest first
+    priority: lambda w: estimator.of_files(run.pdfs for run in runs_of(w)).cpu_seconds  # longest job first
     conda:
         "../envs/icldyn.yaml"
     threads: model_threads
@@ -44,7 +47,7 @@ rule extract:
 
 
 rule sample:
-    """The paths that one checkpoint draws from some places in one system's series."""
+    """Sample paths several states ahead from one language model, at a few points in one system's series."""
     input:
         stamp=RUN.stamp,
         weights=OUT / FETCHED,
@@ -67,7 +70,7 @@ rule sample:
 
 
 rule extract_joint:
-    """One checkpoint's joint law of a system's two variables, at one state of the first seed."""
+    """Store one language model's joint distribution of two variables, at the last state of the first seed's series."""
     input:
         stamp=RUN.stamp,
         weights=OUT / FETCHED,
@@ -89,14 +92,15 @@ rule extract_joint:
         "../workflow/scripts/extract_joint.py"
 
 
-# On a cluster each checkpoint is one job, so that it is loaded once. These rules have no wildcards, so Snakemake
-# prefers them to `extract` and `sample`. Elsewhere, extract_<model> is a target.
+# On a cluster, one job runs a checkpoint on all its series, so that the checkpoint is loaded only once. The rules for
+# those jobs have no wildcards, so Snakemake prefers them to `extract` and `sample`.
+# Without a cluster, extract_<model> is only a target, and the rule `extract` does the work.
 for model, runs in dynamics.by_model().items():
     sampled = [run for run in runs if run.paths]
     if not cluster():
 
         rule:
-            """A target: one checkpoint's distributions of all its series."""
+            """Target: run this language model on all its series."""
             name:
                 f"extract_{model}"
             input:
@@ -105,7 +109,7 @@ for model, runs in dynamics.by_model().items():
         continue
 
     rule:
-        """One checkpoint's distribution of each state of all its series."""
+        """Run this language model on all its series in one job, and store its distribution of each state."""
         name:
             f"extract_{model}"
         input:
@@ -129,7 +133,7 @@ for model, runs in dynamics.by_model().items():
             "../workflow/scripts/extract.py"
 
     rule:
-        """The paths that one checkpoint draws from all its series."""
+        """Sample paths several states ahead from this language model, for all its series in one job."""
         name:
             f"sample_{model}"
         input:

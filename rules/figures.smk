@@ -1,5 +1,8 @@
+# The figures, the tables and the report.
+
+
 rule draw:
-    """One figure: its table of traced numbers, and the pictures drawn from that alone."""
+    """Build one figure's table, in which each row names its sources, and draw the PNG and PDF from that table."""
     input:
         stamp=RUN.stamp,
         arrays=lambda w: in_results(figure_of(w).inputs),
@@ -27,7 +30,7 @@ rule draw:
 
 
 rule tabulate:
-    """One table of results, such as fits.csv or claims/ode.csv."""
+    """Build one table of results, such as fits.csv or claims/ode.csv."""
     input:
         stamp=RUN.stamp,
         arrays=lambda w: in_results(products.tables[w.table].inputs),
@@ -49,10 +52,10 @@ rule tabulate:
 
 
 rule write_report:
-    """The HTML report, and the macros and tables for a manuscript."""
+    """Write the HTML report, and the LaTeX macros and tables for a manuscript."""
     input:
         stamp=RUN.stamp,
-        tables=in_results(table.outputs[0] for table in products.in_report),
+        tables=in_results(table.outputs[0] for table in products.in_report),  # the CSV comes first
         pictures=in_results(path for table in products.in_report for path in table.outputs[1:]),
     output:
         page=OUT / "report/index.html",
@@ -66,13 +69,13 @@ rule write_report:
     params:
         settings=products.report(),
         code=RUN.code("report"),
-        records=RUN.version(),  # it quotes the records, which may change while the tables do not
+        records=RUN.version(),  # the report quotes the records, which can change while the tables stay the same
     script:
         "../workflow/scripts/report.py"
 
 
 rule write_manifest:
-    """The latest settings, for the audit. A target asks for this only if manifest.json has others."""
+    """Write the current settings to manifest.json, for the audit. A target needs this only if they have changed."""
     input:
         stamp=RUN.stamp,
     output:

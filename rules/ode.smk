@@ -1,10 +1,16 @@
-# Each solver has its own rules, since its snapshots and suites differ by name. A profile can so set its resources.
+# The second study: training ODE solvers, and evaluating them on suites of equations.
+#
+# A loop writes the rules of each solver, because solvers have different snapshots and suites, and so different outputs.
+# This also lets a profile set one solver's resources by its rule's name.
+
 for training in ode.trainings:
-    label, needs = training.label, estimator.of_files([training.solver.model])
-    suites, examples = ode.evaluations_of(training), ode.evaluations_of(training, examples=True)
+    label = training.label
+    needs = estimator.of_files([training.solver.model])
+    suites = ode.evaluations_of(training)
+    examples = ode.evaluations_of(training, examples=True)
 
     rule:
-        """One GPT-2, trained from scratch. A stopped job goes on from its last checkpoint."""
+        """Train one GPT-2 from scratch to solve ODEs in context. A stopped job resumes from its last checkpoint."""
         name:
             f"train_{label}"
         input:
@@ -28,14 +34,14 @@ for training in ode.trainings:
             "../workflow/scripts/train.py"
 
     rule:
-        """The errors of one trained solver, and of its snapshots, on each suite of equations."""
+        """Measure the errors of one trained solver, and of its snapshots, on each suite of equations."""
         name:
             f"evaluate_{label}"
         input:
             stamp=RUN.stamp,
-            weights=in_results(each.weights for each in suites),
+            weights=in_results(evaluation.weights for evaluation in suites),
         output:
-            errors=in_results(each.path for each in suites),
+            errors=in_results(evaluation.path for evaluation in suites),
         log:
             LOGS / f"evaluate/{label}.log",
         conda:
@@ -43,20 +49,20 @@ for training in ode.trainings:
         resources:
             **resources_for(estimator.of_evaluations(suites, training)),
         params:
-            settings=[each.settings for each in suites],
+            settings=[evaluation.settings for evaluation in suites],
             code=RUN.code("evaluate"),
         script:
             "../workflow/scripts/evaluate.py"
 
     rule:
-        """The same on the few equations of the examples, whose figures need not wait for thousands of others."""
+        """Solve the few example equations with one trained solver, so their figures need not wait for the suites."""
         name:
             f"evaluate_examples_{label}"
         input:
             stamp=RUN.stamp,
-            weights=in_results(each.weights for each in examples),
+            weights=in_results(evaluation.weights for evaluation in examples),
         output:
-            errors=in_results(each.path for each in examples),
+            errors=in_results(evaluation.path for evaluation in examples),
         log:
             LOGS / f"evaluate_examples/{label}.log",
         conda:
@@ -64,18 +70,18 @@ for training in ode.trainings:
         resources:
             **resources_for(estimator.of_evaluations(examples, training)),
         params:
-            settings=[each.settings for each in examples],
+            settings=[evaluation.settings for evaluation in examples],
             code=RUN.code("evaluate"),
         script:
             "../workflow/scripts/evaluate.py"
 
 
 rule evaluate_classical:
-    """The errors of Euler's methods, RK4 and linear interpolation on the same suites."""
+    """Measure the errors of Euler's methods, RK4 and linear interpolation on the suites of equations."""
     input:
         stamp=RUN.stamp,
     output:
-        errors=in_results(each.path for each in ode.classical()),
+        errors=in_results(evaluation.path for evaluation in ode.classical()),
     log:
         LOGS / "evaluate_classical.log",
     conda:
@@ -83,18 +89,20 @@ rule evaluate_classical:
     resources:
         **resources_for(estimator.of_evaluations(ode.classical())),
     params:
-        settings=[each.settings for each in ode.classical()],
+        settings=[evaluation.settings for evaluation in ode.classical()],
         code=RUN.code("evaluate"),
     script:
         "../workflow/scripts/evaluate.py"
 
 
 for training in ode.hidden_trainings:
-    label, needs = training.label, estimator.of_files([training.solver.model])
-    suites, users_code = ode.evaluations_of(training), ode.families.get(training.solver.equation)
+    label = training.label
+    needs = estimator.of_files([training.solver.model])
+    suites = ode.evaluations_of(training)
+    users_code = ode.families.get(training.solver.equation)  # None for a built-in family
 
     rule:
-        """One GPT-2, trained from scratch on a family of hidden equations."""
+        """Train one GPT-2 from scratch on a family of hidden equations, which it knows only from example solutions."""
         name:
             f"train_{label}"
         input:
@@ -118,14 +126,14 @@ for training in ode.hidden_trainings:
             "../workflow/scripts/train_hidden.py"
 
     rule:
-        """The errors of that model on each suite of its family."""
+        """Measure the errors of one solver of hidden equations on each suite of its family."""
         name:
             f"evaluate_{label}"
         input:
             stamp=RUN.stamp,
             weights=OUT / "ode/models" / label / "final.safetensors",
         output:
-            errors=in_results(each.path for each in suites),
+            errors=in_results(evaluation.path for evaluation in suites),
         log:
             LOGS / f"evaluate/{label}.log",
         conda:
@@ -133,7 +141,7 @@ for training in ode.hidden_trainings:
         resources:
             **resources_for(estimator.of_evaluations(suites, training)),
         params:
-            settings=[each.settings for each in suites],
+            settings=[evaluation.settings for evaluation in suites],
             code=RUN.code("evaluate_hidden"),
             users_code=users_code,
         script:
@@ -141,7 +149,7 @@ for training in ode.hidden_trainings:
 
 
 rule evaluate_rivals:
-    """The errors of interpolation and least squares on one family of hidden equations."""
+    """Measure the errors of methods that need no training, such as interpolation, on a family of hidden equations."""
     input:
         stamp=RUN.stamp,
     output:
@@ -155,7 +163,7 @@ rule evaluate_rivals:
     resources:
         **resources_for(lambda w: estimator.of_evaluations(ode.rivals(w.family))),
     params:
-        settings=lambda w: [each.settings for each in ode.rivals(w.family)],
+        settings=lambda w: [evaluation.settings for evaluation in ode.rivals(w.family)],
         code=RUN.code("evaluate_hidden"),
         users_code=lambda w: ode.families.get(w.family),
     script:

@@ -1,16 +1,20 @@
-# The authors' files have no seeds, so after the first rule each is a job of its own.
+# The files that the first paper's authors published.
+#
+# The usual rules handle all the seeds of a system in one job. The authors' files are named by number and not by seed,
+# so the usual rules are repeated here with other paths, and each file is a job of its own.
+
 imported = dynamics.imported()
 
 
 rule import_published:
-    """The authors' files, as series and as their LLaMA's distributions."""
+    """Convert the first paper's published files to series, and to the distributions of the authors' LLaMA."""
     input:
         stamp=RUN.stamp,
     output:
         in_results(imported),
     log:
         LOGS / "import_published.log",
-    priority: FIRST
+    priority: TOP_PRIORITY
     localrule: True
     conda:
         "../envs/icldyn.yaml"
@@ -22,7 +26,7 @@ rule import_published:
         "../workflow/scripts/published.py"
 
 
-# One of our checkpoints reads one of the authors' series.
+# Run one of our checkpoints on one of the authors' series.
 use rule extract as extract_published with:
     input:
         stamp=RUN.stamp,

@@ -1,5 +1,8 @@
+# Scoring the stored predictions against the true law, and probing how a model makes them.
+
+
 rule score:
-    """One model's losses at every state of one system's series, against the true law."""
+    """Compute one model's losses against the true law, at each state of one system's series."""
     input:
         stamp=RUN.stamp,
         series=seeds("series/{system}-seed{seed}{variant}.h5"),
@@ -19,7 +22,7 @@ rule score:
 
 
 rule score_baselines:
-    """The baselines' losses on one system, on one model's bins."""
+    """Compute the baselines' losses on one system's series, on the bins of one model's distributions."""
     input:
         stamp=RUN.stamp,
         series=seeds("series/{system}-seed{seed}.h5"),
@@ -39,8 +42,9 @@ rule score_baselines:
         "../workflow/scripts/score_baselines.py"
 
 
+# An added forecaster's losses are kept apart from the baselines', so editing it reruns none of the paper's figures.
 rule score_forecasts:
-    """The same for an added forecaster. Its own file spares the paper's figures an edit to it."""
+    """Compute one added forecaster's losses on one system's series, on the bins of one model's distributions."""
     input:
         stamp=RUN.stamp,
         series=seeds("series/{system}-seed{seed}.h5"),
@@ -61,7 +65,7 @@ rule score_forecasts:
 
 
 rule fit_surrogates:
-    """Simple estimators, fitted to one model's stored predictions of one system, or of its control."""
+    """Fit simple estimators to imitate one model's predictions of one system, and measure how close they come."""
     input:
         stamp=RUN.stamp,
         series=lambda w: in_results(run.series for run in surrogates_of(w).scored),
@@ -84,7 +88,7 @@ rule fit_surrogates:
 
 
 rule extract_edited:
-    """One checkpoint's distribution of each state of the Markov chains, with one transition of each edited."""
+    """Edit one transition of each Markov chain, and store one language model's distribution of each state."""
     input:
         stamp=RUN.stamp,
         weights=OUT / FETCHED,

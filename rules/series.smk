@@ -1,5 +1,8 @@
+# Simulating the series that the models and the baselines predict.
+
+
 rule simulate:
-    """A built-in system's trajectories as digits, with the true law of each state: a file for each seed."""
+    """Simulate a built-in system, and store each seed's series as digits, with the true law of each state."""
     input:
         stamp=RUN.stamp,
     output:
@@ -8,7 +11,7 @@ rule simulate:
         LOGS / "simulate/{system}{variant}.log",
     wildcard_constraints:
         system=systems_in(study.config.dynamics.systems),
-    priority: FIRST
+    priority: TOP_PRIORITY
     localrule: True
     conda:
         "../envs/icldyn.yaml"
@@ -20,7 +23,7 @@ rule simulate:
 
 
 rule simulate_own:
-    """The same for a system that a user's file defines."""
+    """Simulate a system that a user's file defines, and store each seed's series with its true law."""
     input:
         stamp=RUN.stamp,
     output:
@@ -29,7 +32,7 @@ rule simulate_own:
         LOGS / "simulate/{system}{variant}.log",
     wildcard_constraints:
         system=systems_in(study.config.dynamics.own_systems),
-    priority: FIRST
+    priority: TOP_PRIORITY
     localrule: True
     conda:
         "../envs/icldyn.yaml"
@@ -42,7 +45,7 @@ rule simulate_own:
 
 
 rule simulate_flow:
-    """The same for a flow of the package dysts."""
+    """Simulate a chaotic flow of the package dysts, and store each seed's series."""
     input:
         stamp=RUN.stamp,
     output:
@@ -51,7 +54,7 @@ rule simulate_flow:
         LOGS / "simulate/{system}{variant}.log",
     wildcard_constraints:
         system=systems_in(study.config.dynamics.dysts),
-    priority: FIRST
+    priority: TOP_PRIORITY
     localrule: True
     conda:
         "../envs/icldyn.yaml"
@@ -63,7 +66,7 @@ rule simulate_flow:
 
 
 rule measure_dimension:
-    """The dimension of one flow's attractor."""
+    """Estimate the correlation dimension of the attractor of one flow of dysts."""
     input:
         stamp=RUN.stamp,
     output:

@@ -1,5 +1,8 @@
+# Predicting and scoring a series from a user's data file. Such a series has no true law, only its observed values.
+
+
 rule read_user_series:
-    """The values in some columns of a user's file, whose hash is among the settings."""
+    """Read the chosen columns of a user's data file."""
     input:
         stamp=RUN.stamp,
         file=data_file,
@@ -21,7 +24,7 @@ rule read_user_series:
 
 
 rule extract_user_series:
-    """One checkpoint's distribution of each state of a user's series."""
+    """Run one language model on a user's series, and store its distribution of each state."""
     input:
         stamp=RUN.stamp,
         weights=OUT / FETCHED,
@@ -45,7 +48,7 @@ rule extract_user_series:
 
 
 rule sample_user_series:
-    """The paths that one checkpoint draws from the end of a user's series."""
+    """Sample paths from one language model, past the end of a user's series."""
     input:
         stamp=RUN.stamp,
         weights=OUT / FETCHED,
@@ -68,13 +71,13 @@ rule sample_user_series:
 
 
 rule score_user_series:
-    """One model's scores on a user's series, and the baselines', in the user's units."""
+    """Score one model and the baselines on a user's series, in the user's units."""
     input:
         stamp=RUN.stamp,
         observations=OUT / "data/{name}/observations.h5",
         stretches=OUT / "data/{name}/{model}/stretches.h5",
         pdfs=OUT / "data/{name}/{model}/pdfs.h5",
-        paths=lambda w: in_results(filter(None, [data_run(w).paths])),
+        paths=sampled_paths,
     output:
         scores=OUT / "data/{name}/{model}/scores.h5",
     log:
@@ -90,13 +93,13 @@ rule score_user_series:
 
 
 rule forecast_user_series:
-    """An added forecaster's scores on a user's series, from the digits that one model read."""
+    """Score an added forecaster on a user's series, giving it the same digits that one model read."""
     input:
         stamp=RUN.stamp,
         weights=weights_of_forecaster,
         observations=OUT / "data/{name}/observations.h5",
         stretches=OUT / "data/{name}/{model}/stretches.h5",
-        paths=lambda w: in_results(filter(None, [data_run(w).paths])),
+        paths=sampled_paths,
     output:
         scores=OUT / "data/{name}/{model}/scores-{method}.h5",
     log:
