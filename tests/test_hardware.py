@@ -113,7 +113,7 @@ def test_both_kinds_of_record_say_that_a_job_fell_back(machine, monkeypatch, tin
     monkeypatch.setenv("SLURM_JOB_GPUS", "0")
     notice = fallback_notice("auto")
     monkeypatch.setattr(models, "_loaded", {})  # or later tests would be given this model
-    assert models.loaded({"folder": str(tiny_folder), "tokenizer": None}, "auto", {}).notices == [notice]
+    assert models.load_once({"folder": str(tiny_folder), "tokenizer": None}, "auto", {}).notices == [notice]
 
     recipe = yaml.safe_load((ROOT / "config/recipes.yaml").read_text())["ode"]["recipes"]["fast"]["linear"]["training"]
     settings = {"equation": "linear", "layers": 1, "seed": 0, "mixed": False, "snapshots": [], "recipe": "fast"}

@@ -147,7 +147,7 @@ def test_an_edit_to_the_configuration_stops_a_job_that_waits(account):
     config_file(study)
     account.cluster.ask("scontrol", "release", job)
     said = account.fail(run)
-    assert re.search(r"the settings of pdfs/tiny/\S+ changed after the run began; run the workflow again", said)
+    assert re.search(r"the settings of pdfs/tiny/\S+ changed after the workflow started; run the workflow again", said)
     assert not [*out.glob("pdfs/*/*"), *out.glob(".icldyn-cache/extract/*")]
 
 
@@ -157,7 +157,7 @@ def test_ctrl_c_cancels_the_jobs_and_a_job_that_a_killed_run_left_changes_nothin
     run = account.start(study, *SLURM, "fits", **held)
     cancelled = next_job(account, run, EXTRACTION, "PENDING")
     wait_for(lambda: f"SLURM jobid {cancelled}" in run.said(), "Snakemake to know of its job")
-    assert "another run is using" in account.fail(account.start(study, *SLURM, "fits", **held))
+    assert "another workflow run is using" in account.fail(account.start(study, *SLURM, "fits", **held))
     os.killpg(run.pid, signal.SIGINT)
     assert run.wait(120) != 0
     wait_for(lambda: not account.jobs(states="PENDING"), "Ctrl-C to cancel the job", 60)
@@ -173,6 +173,6 @@ def test_ctrl_c_cancels_the_jobs_and_a_job_that_a_killed_run_left_changes_nothin
 
     assert [job.state for job in account.jobs()] == ["CANCELLED", "FAILED", "COMPLETED"]
     (log,) = account.home.glob(f".snakemake/slurm_logs/*/{leftover}.log")
-    assert f"a later run has taken over {out}" in log.read_text()
+    assert f"a later workflow run has taken over {out}" in log.read_text()
     assert contents(out) == finished
     assert not Audit(out).run().problems

@@ -11,7 +11,8 @@ from support import icldyn, records, save_tiny_model, snakemake, tiny_config, ti
 
 from icldyn import InputError
 from icldyn.audit import deep
-from icldyn.audit.check import Audit, compare
+from icldyn.audit.check import Audit
+from icldyn.audit.compare import compare
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.series import read_series
 from icldyn.store.hashes import hash_file
@@ -112,7 +113,9 @@ def test_a_number_edited_with_all_its_hashes_is_caught_by_recomputing(project):
     reseal(out, "ode_errors.csv", downstream=True)
     done = icldyn("audit", out, check=False)
     assert done.returncode == 1
-    assert "ode_errors.csv is not what its stored arrays give: row 0 has median_mse" in done.stdout
+    assert (
+        "ode_errors.csv does not match the table recomputed from the stored arrays: row 0 has median_mse" in done.stdout
+    )
 
 
 def test_another_machines_rounding_of_a_zero_exponent_passes_and_a_tiny_error_is_still_compared():
@@ -150,7 +153,7 @@ def test_a_model_with_large_logits_passes_by_its_own_rounding_and_a_changed_pred
             deep.rerun_samples(out, {path: records(out)[path]}, lambda _, message: found.append(message))
         return found
 
-    with patch.dict("icldyn.audit.repredict.PROBABILITY", float32=0):  # which some processors meet by luck
+    with patch.dict("icldyn.audit.repredict.TOLERANCES", float32=0):  # which some processors meet by luck
         assert not faults()
         with patch("icldyn.llm.precision.ROUNDINGS", 0):
             assert faults()

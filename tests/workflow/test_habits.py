@@ -178,7 +178,7 @@ def test_a_data_file_that_a_users_rule_remakes_stops_the_job_that_reads_it(lab):
     (lab.folder / "Snakefile").write_text(LAB + river)
     words = ["out/data/river/observations.h5", "--cores", 1, "--forcerun", "river"]
     done = lab.snakemake(*words, check=False, dynamics={"data": {"river": "river.csv"}})
-    assert (done.returncode, "changed after the run began" in done.stdout) == (1, True)
+    assert (done.returncode, "changed after the workflow started" in done.stdout) == (1, True)
 
 
 def test_a_report_after_the_run_is_of_a_real_run(project):

@@ -71,7 +71,7 @@ def test_a_failed_job_shows_its_cause(tiny_folder, tmp_path):
 
 def test_a_second_run_in_one_folder(tiny_folder, tmp_path):
     with lock(tmp_path / "out"):
-        assert "another run is using" in refused(tiny_config(tiny_folder, tmp_path / "out"))
+        assert "another workflow run is using" in refused(tiny_config(tiny_folder, tmp_path / "out"))
 
 
 def test_a_dry_run_of_the_paper_asks_nothing_of_the_network_and_writes_nothing(tmp_path):

@@ -237,7 +237,7 @@ def test_setting_the_clock_stops_no_job_and_a_later_run_still_takes_over(tmp_pat
         monkeypatch.setattr(time, "time_ns", lambda hours=hours: now + hours * 3600 * 10**9)
         first.confirm()
     claim_of_new_run()
-    with pytest.raises(InputError, match="a later run has taken over"):
+    with pytest.raises(InputError, match="a later workflow run has taken over"):
         first.confirm()
 
 

@@ -79,7 +79,7 @@ def test_a_dry_run_a_second_run_and_a_touch_change_nothing(project):
     before, other = visible(project.outdir), {"dynamics": {"temperature": 0.5}}
     project.snakemake("--dry-run", **other)
     with lock(project.outdir):
-        assert "another run is using out" in project.refused(**other)
+        assert "another workflow run is using out" in project.refused(**other)
     assert "--touch would pass stale results off as current" in project.refused("--touch", **other)
     assert visible(project.outdir) == before
     assert project.does_nothing()
@@ -111,7 +111,7 @@ def test_an_edit_to_the_code_during_a_run_stops_it_and_leaves_nothing_behind(pro
     project.edit("workflow/scripts/score.py", "    with job_of(", editing)
     before = set(project.outdir.glob(".icldyn-cache/score/*"))
     assert project.snakemake(f"out/{LOSSES}", check=False).returncode == 1
-    assert "the code of the stage score changed after the run began" in project.said
+    assert "the code of the stage score changed after the workflow started" in project.said
     assert set(project.outdir.glob(".icldyn-cache/score/*")) == before
     shutil.copy(ROOT / "workflow/scripts/score.py", script)
     assert not score_at(project, 1.0)
@@ -230,7 +230,7 @@ def test_what_finders_notebooks_and_git_add_is_named_and_harmless(project):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     findings = Audit(out).run()
     assert (findings.problems, findings.digest, findings.checked) == ({}, before.digest, before.checked)
-    (foreign,), (converted,) = ([n for n in findings.notices if words in n] for words in ("not ours", "CRLF"))
+    (foreign,), (converted,) = ([n for n in findings.notices if words in n] for words in ("not made by icldyn", "CRLF"))
     assert foreign.partition(": ")[2].split(", ") == sorted(litter)
     assert "fits.csv" in converted
     assert why(out / "fits.csv", None, 0, None, None, None)["rows"]
@@ -284,7 +284,7 @@ def test_a_job_that_a_killed_run_left_behind_links_nothing_once_a_later_run_has_
         begin_run(tmp_path)
 
     run, number = begin_run(tmp_path), tmp_path / "out/number.txt"
-    with pytest.raises(InputError, match="a later run has taken over"):
+    with pytest.raises(InputError, match="a later workflow run has taken over"):
         Job(run.stamp, run.code("simulate")).make(work, reads=[], writes=[str(number)], settings={"value": 1})
     assert not number.exists()
     assert not records(tmp_path / "out")
@@ -293,7 +293,7 @@ def test_a_job_that_a_killed_run_left_behind_links_nothing_once_a_later_run_has_
 def test_a_job_that_reads_an_edited_configuration_stops(tmp_path):
     """A cluster's job reads the configuration again when it starts."""
     run, number = begin_run(tmp_path), tmp_path / "out/number.txt"
-    with pytest.raises(InputError, match=r"the settings of number\.txt changed after the run began"):
+    with pytest.raises(InputError, match=r"the settings of number\.txt changed after the workflow started"):
         Job(run.stamp, run.code("simulate")).make(pytest.fail, reads=[], writes=[str(number)], settings={"value": 2})
 
 

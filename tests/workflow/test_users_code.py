@@ -280,7 +280,7 @@ def test_a_file_that_changes_after_the_trial_stops_the_job(folder):
     code = tried(folder / "code/mine.py")
     with pytest.raises(InputError, match=r"size\.txt changed while"), user_code.recording(code):
         (folder / "size.txt").write_text("2")
-    with pytest.raises(InputError, match=r"size\.txt changed after the run began"), user_code.recording(code):
+    with pytest.raises(InputError, match=r"size\.txt changed after the workflow started"), user_code.recording(code):
         pass
 
 

@@ -80,7 +80,7 @@ def test_two_systems_of_one_file_are_each_held_to_their_own_trial(tmp_path, tiny
     codes = Study(load_config(tiny_config(tiny_folder, tmp_path, dynamics={"own_systems": own}))).users_code()
     loose, tight = codes["series/loose-seed0.h5"], codes["series/tight-seed0.h5"]
     assert loose.version == tight.version
-    assert loose.gave != tight.gave
+    assert loose.trial_hash != tight.trial_hash
 
 
 def test_two_systems_of_one_file_get_titles_of_their_own(tmp_path, tiny_folder):

@@ -182,10 +182,10 @@ def test_weights_that_are_overwritten_after_the_run_began_stop_the_job(tmp_path)
         file.write_bytes(other)
         file.write_bytes(own)
 
-    with pytest.raises(InputError, match="changed after the run began"), held_unchanged(weights):
+    with pytest.raises(InputError, match="changed after the workflow started"), held_unchanged(weights):
         overwrite_and_restore()
     file.write_bytes(other)
-    with pytest.raises(InputError, match="changed after the run began"), held_unchanged(weights):
+    with pytest.raises(InputError, match="changed after the workflow started"), held_unchanged(weights):
         pytest.fail("the other weights would be loaded")
 
 

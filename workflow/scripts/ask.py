@@ -1,4 +1,8 @@
-"""A series and a checkpoint → the model's prediction after each later state, given the first half and that state."""
+"""Ask a language model many questions about one context.
+
+The context is the first half of a series. Each state of the second half is a *question*: it is appended to the context
+by itself, and the model's *answer* is its distribution of the state that would follow.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -20,10 +24,14 @@ def ask(
     reading: dict[str, Any],
     context: int,
 ) -> Facts:
-    """The questions are the states after the context, but for the last, whose true answer the series does not hold."""
-    from icldyn.llm.answers import answers  # torch is imported only if the cache lacks something
+    """Store the answers to the states that follow the first ``context`` states.
 
-    codes = hdf5.read(series_file, "series")[0]["codes"]
+    The last state is not asked about, because the series does not hold the true law of the state after it.
+    """
+    from icldyn.llm.answers import answers  # torch is imported only on a cache miss
+
+    arrays, _ = hdf5.read(series_file, "series")
+    codes = arrays["codes"]
     with language_model(weights, checkpoint) as (model, facts):
         probabilities = answers(model, codes[:context], codes[context:-1], **reading)
     hdf5.write(answers_file, "answers", {"probabilities": probabilities})
@@ -33,6 +41,6 @@ def ask(
 if __name__ == "__main__":
     with job_of(snakemake) as job:
         work = partial(ask, snakemake.params.weights)
-        units = zip(snakemake.input.series, snakemake.output.answers, snakemake.params.settings, strict=True)
-        for series, output, settings in units:
+        per_seed = zip(snakemake.input.series, snakemake.output.answers, snakemake.params.settings, strict=True)
+        for series, output, settings in per_seed:
             job.make(work, reads=[series], writes=[output], settings=settings, input_hash=codes_hash)

@@ -1,4 +1,4 @@
-"""A solver and a suite of equations → its errors."""
+"""Measure the errors of an ODE solver, trained or classical, on a suite of equations."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from icldyn.store.records import Facts
 
 
 def evaluate(
-    weights_files: list[Path],  # one, unless ``solver`` names a classical method
+    weights_files: list[Path],  # one file, or none if ``solver`` names a classical method
     errors_file: Path,
     *,
     equation: str,
@@ -18,18 +18,21 @@ def evaluate(
     controls: bool,
     solver: str = "",
 ) -> Facts:
-    from icldyn.ode import evaluation  # torch is imported only if the cache lacks something
+    """Evaluate one solver on one suite. With ``controls``, run the tests that tell learning from copying instead."""
+    from icldyn.ode import evaluation  # torch is imported only on a cache miss
     from icldyn.ode.suites import suite_parameters
 
-    parameters, keep_solutions = suite_parameters(equation, suite), "listed" in suite
+    parameters = suite_parameters(equation, suite)
+    keep_solutions = "listed" in suite  # a suite that lists its few equations is one whose solutions are drawn
     if solver:
         hdf5.write(errors_file, "errors", evaluation.evaluate(solver, equation, parameters, False, keep_solutions))
         return {}
 
-    from icldyn.store.formats.solvers import load_solver  # the classical methods need not wait for transformers
+    from icldyn.store.formats.solvers import load_solver  # only a trained solver needs transformers
 
     (weights,) = weights_files
-    model, mixed = load_solver(weights), read_header(weights, "solver")["mixed"]
+    model = load_solver(weights)
+    mixed = read_header(weights, "solver")["mixed"]
     if controls:
         arrays = evaluation.controls(model, parameters)
     else:
@@ -40,7 +43,7 @@ def evaluate(
 
 if __name__ == "__main__":
     with job_of(snakemake) as job:
-        units = zip(snakemake.output.errors, snakemake.params.settings, strict=True)
-        for index, (errors, settings) in enumerate(units):
+        per_suite = zip(snakemake.output.errors, snakemake.params.settings, strict=True)
+        for index, (errors, settings) in enumerate(per_suite):
             weights = [] if "solver" in settings else [snakemake.input.weights[index]]
             job.make(evaluate, reads=[weights], writes=[errors], settings=settings)

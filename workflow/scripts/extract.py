@@ -1,4 +1,4 @@
-"""A series and a checkpoint → the model's distribution of each state."""
+"""Run a language model on a series, and store its distribution of each state."""
 
 from functools import partial
 from pathlib import Path
@@ -19,10 +19,15 @@ from icldyn.store.weights import Weights
 def extract(
     weights: Weights, series_file: Path, pdfs_file: Path, *, checkpoint: dict[str, Any], reading: dict[str, Any]
 ) -> Facts:
-    from icldyn.llm.extract import extract_series  # torch is imported only if the cache lacks something
+    """Store the model's distributions, and return the facts for the record.
+
+    ``checkpoint`` identifies the model. ``reading`` has the rest of the setup: the prompt format, the digits, the view,
+    and how far to refine each distribution. The other stages that run a language model take both in the same way.
+    """
+    from icldyn.llm.extract import extract_series  # torch is imported only on a cache miss
 
     arrays, _ = hdf5.read(series_file, "series")
-    prompts = stretches(arrays["codes"], arrays.get("prompts"))  # several only where the scale changes
+    prompts = stretches(arrays["codes"], arrays.get("prompts"))  # one prompt, unless the series' scale changes
     progress = Progress("  state", len(arrays["codes"]), "done")
     with language_model(weights, checkpoint) as (model, facts):
         pdfs = extract_series(model, prompts, progress, chunk_size=weights.chunk_size, **reading)
@@ -30,20 +35,26 @@ def extract(
     assert pdfs.prompt_format and pdfs.outside is not None
     return facts | {
         "prompt_format": stored(pdfs.prompt_format),
-        "prompt": text_of(prompts, reading, pdfs.prompt_format),
+        "prompt": prompts_as_text(prompts, reading, pdfs.prompt_format),
         "outside_digits": float(pdfs.outside.mean()),
     }
 
 
-def text_of(prompts: list[tuple[Ints, int]], reading: dict[str, Any], prompt_format: Format) -> str:
+def prompts_as_text(prompts: list[tuple[Ints, int]], reading: dict[str, Any], prompt_format: Format) -> str:
     """Write out what the model read, with a line for each prompt."""
-    read = [each for codes, _ in prompts for each in (codes.T if reading.get("view") == "alone" else [codes])]
-    return "\n".join(prompt_text(each, reading.get("digits", 1), prompt_format, "n_states" in reading) for each in read)
+    is_chain = "n_states" in reading
+    digits = reading.get("digits", 1)
+    lines = []
+    for codes, _ in prompts:
+        # In the view "alone", each variable has a prompt of its own.
+        sequences = list(codes.T) if reading.get("view") == "alone" else [codes]
+        lines += [prompt_text(sequence, digits, prompt_format, is_chain) for sequence in sequences]
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":
     with job_of(snakemake) as job:
         work = partial(extract, snakemake.params.weights)
-        units = zip(snakemake.input.series, snakemake.output.pdfs, snakemake.params.settings, strict=True)
-        for series, pdfs, settings in units:
+        per_seed = zip(snakemake.input.series, snakemake.output.pdfs, snakemake.params.settings, strict=True)
+        for series, pdfs, settings in per_seed:
             job.make(work, reads=[series], writes=[pdfs], settings=settings, input_hash=codes_hash)

@@ -1,4 +1,4 @@
-"""A chain and a checkpoint → the model's distribution of each state, once one transition has been edited."""
+"""Edit one transition of a Markov chain, and store a language model's distribution of each state."""
 
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,8 @@ def extract_edited(
     earliest: int,
     seed: int,
 ) -> Facts:
-    from icldyn.llm.extract import extract_chain_pdfs  # torch is imported only if the cache lacks something
+    """Replace one symbol, at state ``earliest`` or soon after it, by one that ``seed`` draws. Then run the model."""
+    from icldyn.llm.extract import extract_chain_pdfs  # torch is imported only on a cache miss
 
     arrays, _ = hdf5.read(series_file, "series")
     symbols = reading["n_states"]
@@ -36,6 +37,6 @@ def extract_edited(
 if __name__ == "__main__":
     with job_of(snakemake) as job:
         work = partial(extract_edited, snakemake.params.weights)
-        units = zip(snakemake.input.series, snakemake.output.edited, snakemake.params.settings, strict=True)
-        for series, edited, settings in units:
+        per_seed = zip(snakemake.input.series, snakemake.output.edited, snakemake.params.settings, strict=True)
+        for series, edited, settings in per_seed:
             job.make(work, reads=[series], writes=[edited], settings=settings, input_hash=codes_hash)

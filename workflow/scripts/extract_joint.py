@@ -1,4 +1,4 @@
-"""A series of two variables and a checkpoint → the model's joint law of the last state, after ever more context."""
+"""Store a language model's joint distribution of the last state of a series of two variables, for several contexts."""
 
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,8 @@ def extract_joint(
     reading: dict[str, Any],
     contexts: list[int],
 ) -> Facts:
-    from icldyn.llm.joint import joint_law  # torch is imported only if the cache lacks something
+    """Predict the last state once for each of ``contexts``: the number of states before it that the model is given."""
+    from icldyn.llm.joint import joint_law  # torch is imported only on a cache miss
 
     arrays, _ = hdf5.read(series_file, "series")
     past = arrays["codes"][:-1]

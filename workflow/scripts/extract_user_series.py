@@ -1,4 +1,4 @@
-"""A user's series and a checkpoint → the model's distribution of each state past the leading window."""
+"""Run a language model on a user's series, and store its distribution of each state that it predicts."""
 
 from functools import partial
 from pathlib import Path
@@ -28,19 +28,28 @@ def extract_user_series(
     window: int,
     context: int,
 ) -> Facts:
-    from icldyn.llm.extract import extract_series  # torch is imported only if the cache lacks something
+    """Cut the series into stretches, each of which is one prompt, and store the stretches and the distributions.
+
+    The first ``window`` states only set the first scale, and are not predicted. A prompt has at most ``context``
+    states, or as many as the model can hold.
+    """
+    from icldyn.llm.extract import extract_series  # torch is imported only on a cache miss
     from icldyn.llm.limits import most_states
 
-    values, digits = hdf5.read(observations_file, "observations")[0]["values"], reading["digits"]
+    arrays, _ = hdf5.read(observations_file, "observations")
+    values = arrays["values"]
+    digits = reading["digits"]
     with language_model(weights, checkpoint) as (model, facts):
         spelling = model.tokens.spelling(digits, reading["prompt_format"], variables=values[0].size)
-        held = most_states(model.network.config, spelling)
-        context = context if held is None else min(context, held)
+        capacity = most_states(model.network.config, spelling)
+        if capacity is not None:
+            context = min(context, capacity)
         if context < 2:
-            raise InputError(f"the context of {weights.id} holds {context} states, too few to predict from")
+            raise InputError(f"the context of {weights.id} holds {context} states, and predicting needs at least 2")
         stretches = cut(values, window, context)
         prompts = [(stretch.codes(values, digits), stretch.first - stretch.start) for stretch in stretches]
-        progress = Progress("  state", sum(len(codes) - first for codes, first in prompts), "done")
+        predicted_states = sum(len(codes) - first for codes, first in prompts)
+        progress = Progress("  state", predicted_states, "done")
         pdfs = extract_series(model, prompts, progress, chunk_size=weights.chunk_size, **reading)
     write_pdfs(pdfs_file, pdfs)
     write_stretches(stretches_file, stretches)

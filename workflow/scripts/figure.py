@@ -1,4 +1,4 @@
-"""Stored arrays → a figure's table → its pictures."""
+"""Build a figure's table from stored arrays, and draw its pictures from that table alone."""
 
 from functools import partial
 from pathlib import Path
@@ -10,27 +10,36 @@ from icldyn.store.atomic import write_bytes, write_text
 from icldyn.store.formats.tables import VERSION, read_table
 from icldyn.store.hashes import hash_file
 from icldyn.store.job import job_of
+from icldyn.store.provenance_tag import provenance_tag
 from icldyn.store.records import Facts
-from icldyn.store.stamp import stamp
 
 
 def figure(outdir: Path, arrays: list[Path], table_file: Path, pictures: list[Path], **settings: Any) -> Facts:
-    """The builder finds the ``arrays`` by the paths in its evidence, as it does in the audit."""
-    from icldyn.figures import draw  # Matplotlib is imported only if the cache lacks the figure
+    """Write the table and the pictures. The facts say how the figure is laid out, which the report needs.
+
+    ``arrays`` is not used. The builder opens those files by their paths in ``settings["evidence"]``, as it does in
+    the audit.
+    """
+    from icldyn.figures import draw  # Matplotlib is imported only on a cache miss
     from icldyn.figures.geometry import geometry
 
     table = build_table(settings, outdir)
     assert isinstance(table, Figure)
     write_text(table_file, table.csv())
 
-    layout, style = table.layout(), settings["style"]
+    layout = table.layout()
+    style = settings["style"]
     title = find_product(settings).title if style["titles"] else ""
-    width = style["width"] or (layout["size"][0] if style["rc"] else None)  # other fonts need another layout
+    width = style["width"] if style["width"] else None
+    if width is None and style["rc"]:
+        # The user's Matplotlib settings may change the fonts. Giving a width makes the figure be laid out anew.
+        width = layout["size"][0]
     with draw.style(style["rc"]):
         drawn = draw.draw(title, read_table(table_file), layout, width, style["notes"])
         layout["size"] = drawn.get_size_inches().tolist()
+        tag = provenance_tag(hash_file(table_file))
         for picture in pictures:
-            write_bytes(picture, draw.render(drawn, picture.suffix[1:], stamp(hash_file(table_file))))
+            write_bytes(picture, draw.render(drawn, picture.suffix.removeprefix("."), tag))
         return {"table_version": VERSION, "layout": layout, "geometry": geometry(drawn, layout)}
 
 

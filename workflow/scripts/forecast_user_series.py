@@ -1,10 +1,10 @@
-"""A user's series → an added forecaster's scores, from the digits that one model read."""
+"""Score an added forecaster on a user's series. The forecaster is given the same digits that one model read."""
 
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from icldyn.store.forecasters import ForecasterFiles, built
+from icldyn.store.forecasters import ForecasterFiles, open_forecaster
 from icldyn.store.formats.scores import start_scores, write_scores
 from icldyn.store.job import job_of
 from icldyn.store.records import Facts
@@ -14,7 +14,7 @@ def forecast_user_series(
     files: ForecasterFiles,
     observations_file: Path,
     stretches_file: Path,
-    paths_files: list[Path],  # one, if the series looks ahead
+    paths_files: list[Path],  # the model's sampled paths, or no file if no forecast past the end is asked for
     scores_file: Path,
     *,
     digits: int,
@@ -22,7 +22,7 @@ def forecast_user_series(
     name: str,
 ) -> Facts:
     scores = start_scores(observations_file, stretches_file, paths_files, digits)
-    with built(forecaster, files) as (predictor, facts):
+    with open_forecaster(forecaster, files) as (predictor, facts):
         scores.add_forecaster(name, predictor)
     write_scores(scores_file, scores)
     return facts

@@ -1,4 +1,4 @@
-"""A series and its system → the true law of the states after each of some origins."""
+"""Store the true distribution of the states several steps ahead, from each of a few points in a series."""
 
 from pathlib import Path
 from typing import Any
@@ -22,13 +22,15 @@ def law_ahead(
     steps: int,
     seed: int,
 ) -> None:
-    series, rng = read_series(series_file), np.random.default_rng([1, seed])
-    found = [laws_ahead.law_ahead(SYSTEMS[system](**parameters), series, origin, steps, rng) for origin in origins]
-    write_ahead(ahead_file, origins, found)
+    """Give the true law of ``steps`` states from each origin, given the states before it."""
+    series = read_series(series_file)
+    rng = np.random.default_rng([1, seed])  # the 1 keeps this stream apart from the forecasters', which use the seed
+    laws = [laws_ahead.law_ahead(SYSTEMS[system](**parameters), series, origin, steps, rng) for origin in origins]
+    write_ahead(ahead_file, origins, laws)
 
 
 if __name__ == "__main__":
     with job_of(snakemake) as job:
-        units = zip(snakemake.input.series, snakemake.output.ahead, snakemake.params.settings, strict=True)
-        for series, output, settings in units:
+        per_seed = zip(snakemake.input.series, snakemake.output.ahead, snakemake.params.settings, strict=True)
+        for series, output, settings in per_seed:
             job.make(law_ahead, reads=[series], writes=[output], settings=settings)

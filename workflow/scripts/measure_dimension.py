@@ -1,4 +1,4 @@
-"""A flow of dysts → estimates of its attractor's dimension, from each part of one long trajectory."""
+"""Estimate the correlation dimension of the attractor of a flow of dysts, once from each part of a long trajectory."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -12,18 +12,22 @@ from icldyn.store.formats import hdf5
 from icldyn.store.job import job_of
 from icldyn.store.records import Facts
 
-PARTS, POINTS = 4, 2000
-POINTS_PER_PERIOD = 8 + 2**0.5  # a whole number would see a driven flow at only so many phases
+PARTS = 4
+POINTS_PER_PART = 2000
+# This is irrational on purpose. With 8 points a period, a periodically driven flow would be seen at only 8 phases.
+POINTS_PER_PERIOD = 8 + 2**0.5
+# Pairs of points within two periods of each other are left out, since they are close only by being close in time.
+THEILER_WINDOW = round(2 * POINTS_PER_PERIOD)
 
 
 def measure_dimension(
     dimension_file: Path,
     *,
     system: str,
-    flow: Any,  # what dysts stores of it, which is only for the key
+    flow: Any,  # dysts' data on the flow; it is a setting only so that the key covers it
 ) -> Facts:
-    points = flow_trajectory(system, 0, PARTS * POINTS, POINTS_PER_PERIOD)
-    estimates = [correlation_dimension(part, round(2 * POINTS_PER_PERIOD)) for part in np.split(points, PARTS)]
+    points = flow_trajectory(system, 0, PARTS * POINTS_PER_PART, POINTS_PER_PERIOD)
+    estimates = [correlation_dimension(part, THEILER_WINDOW) for part in np.split(points, PARTS)]
     hdf5.write(dimension_file, "dimension", {"estimates": np.array(estimates)})
     return {"dysts": version("dysts")}
 

@@ -1,4 +1,4 @@
-"""The authors' files → their series, and their model's distributions, in this project's formats."""
+"""Convert the first paper's published files to this project's formats: the series, and LLaMA's distributions."""
 
 from functools import lru_cache, partial
 from pathlib import Path
@@ -16,19 +16,22 @@ from icldyn.store.records import Facts
 
 
 @lru_cache(maxsize=1)
-def converted(path: Path, sha256: str) -> tuple[Series, HierarchyPDF]:
+def convert_once(path: Path, sha256: str) -> tuple[Series, HierarchyPDF]:
+    """Convert a published file. The last answer is kept, since a file's series and its PDFs are asked for in turn."""
     if hash_file(path) != sha256:
-        raise InputError(f"{path} changed after the run began; run the workflow again")
+        raise InputError(f"{path} changed after the workflow started; run the workflow again")
     return convert(path)
 
 
 def published(folder: Path, output: Path, *, file: str, sha256: str, part: str, states: int | None = None) -> Facts:
-    series, pdfs = converted(folder / file, sha256)
+    """Write one ``part`` of a published file: its "series", cut to the first ``states`` if given, or its "pdfs"."""
+    series, pdfs = convert_once(folder / file, sha256)
     if part == "series":
         write_series(output, series.head(states))
         return {}
     write_pdfs(output, pdfs)
-    return {"prompt": prompt_text(series.codes, series.digits, chain=series.transition_matrix is not None)}
+    is_chain = series.transition_matrix is not None
+    return {"prompt": prompt_text(series.codes, series.digits, chain=is_chain)}
 
 
 if __name__ == "__main__":

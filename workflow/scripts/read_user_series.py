@@ -1,4 +1,4 @@
-"""Columns of a user's file → their values."""
+"""Read the chosen columns of a user's data file, and store their values."""
 
 from functools import partial
 from pathlib import Path
@@ -13,13 +13,14 @@ from icldyn.store.job import job_of
 from icldyn.store.records import Facts
 from icldyn.user_series.column import read_column
 
-LONGEST_LABEL = 100
+LONGEST_LABEL = 100  # characters kept of a row's label, such as its date
 
 
 def read_user_series(path: Path, observations_file: Path, *, file: str, sha256: str, reading: dict[str, Any]) -> Facts:
+    """Store the values, with each one's line in the file and its label. ``reading`` has the options of the reader."""
     column = read_column(path, **reading)
     if hash_file(path) != sha256:
-        raise InputError(f"{path} changed after the run began; run it again")
+        raise InputError(f"{path} changed after the workflow started; run the workflow again")
     labels = np.array([label[:LONGEST_LABEL].encode() for label in column.labels], dtype="S")
     arrays = {"values": column.values, "lines": np.array(column.lines), "labels": labels}
     metadata = {"file": file, "column": column.names if len(column.names) > 1 else column.name}

@@ -1,4 +1,4 @@
-"""Figures and tables → the HTML report, and the files for a manuscript."""
+"""Write the HTML report, and the LaTeX macros and tables for a manuscript."""
 
 from functools import partial
 from pathlib import Path
@@ -21,17 +21,19 @@ def report(
     *,
     preset: str,
     tables: list[str],
-    templates: dict[str, str],  # their hashes, which are only for the key
+    templates: dict[str, str],  # the templates' hashes; they are settings only so that the key covers them
 ) -> None:
-    results, target = ResultsFolder(outdir), page_file.parents[PAGE.count("/")]
+    """Write the page and ``other_files``: a script with each table's rows, and the manuscript's files."""
+    results = ResultsFolder(outdir)
+    workspace = page_file.parents[PAGE.count("/")]  # all the outputs have their plain names under this folder
     rows = {table: read_table(file) for table, file in zip(tables, table_files, strict=True) if is_traced(table)}
     for table, table_rows in rows.items():
-        write_text(target / data_path(table), data_script(results, table, table_rows))
+        write_text(workspace / data_path(table), data_script(results, table, table_rows))
         if table in manuscript.TABLES:
             evidence = open_evidence(results.record(table)["params"], outdir)
             printed = manuscript.printed_rows(table, table_rows, evidence)
-            write_text(target / manuscript.tex_path(table), manuscript.booktabs(table, printed))
-    write_text(target / manuscript.NUMBERS, manuscript.numbers(rows))
+            write_text(workspace / manuscript.tex_path(table), manuscript.booktabs(table, printed))
+    write_text(workspace / manuscript.NUMBERS, manuscript.numbers(rows))
     write_text(page_file, page(results, preset, tables, rows))
 
 
@@ -42,5 +44,5 @@ if __name__ == "__main__":
             reads=[snakemake.input.tables],
             writes=[snakemake.output.page, [*snakemake.output.manuscript, *snakemake.output.rows]],
             settings=snakemake.params.settings,
-            cached=False,  # it quotes other files' records, which no key covers
+            cached=False,  # the report quotes other results' records, which its key does not cover
         )

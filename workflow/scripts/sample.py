@@ -1,4 +1,4 @@
-"""A series and a checkpoint → paths that the model draws from each of some origins."""
+"""Sample paths from a language model, several states ahead, from each of a few points in a series."""
 
 from functools import partial
 from pathlib import Path
@@ -27,16 +27,17 @@ def sample(
     paths: int,
     seed: int,
 ) -> Facts:
-    from icldyn.llm.sampling import sample_paths  # torch is imported only if the cache lacks something
+    """Sample ``paths`` paths of ``steps`` states from each origin, given the states before it."""
+    from icldyn.llm.sampling import sample_paths  # torch is imported only on a cache miss
 
     arrays, _ = hdf5.read(series_file, "series")
     seeds = np.random.SeedSequence(seed).generate_state(len(origins)).tolist()
     with language_model(weights, checkpoint) as (model, facts):
         drawn = [
-            sample_paths(model, arrays["codes"][:origin], steps=steps, paths=paths, seed=its_seed, **reading)
-            for origin, its_seed in zip(origins, seeds, strict=True)
+            sample_paths(model, arrays["codes"][:origin], steps=steps, paths=paths, seed=origin_seed, **reading)
+            for origin, origin_seed in zip(origins, seeds, strict=True)
         ]
-    symbols = reading.get("n_states") or 10 ** reading["digits"]
+    symbols = reading["n_states"] if reading.get("n_states") else 10 ** reading["digits"]
     write_ahead(paths_file, origins, [Ahead.of_paths(codes, symbols) for codes in drawn], np.array(drawn))
     return facts
 
@@ -44,6 +45,6 @@ def sample(
 if __name__ == "__main__":
     with job_of(snakemake) as job:
         work = partial(sample, snakemake.params.weights)
-        units = zip(snakemake.input.series, snakemake.output.paths, snakemake.params.settings, strict=True)
-        for series, paths, settings in units:
+        per_seed = zip(snakemake.input.series, snakemake.output.paths, snakemake.params.settings, strict=True)
+        for series, paths, settings in per_seed:
             job.make(work, reads=[series], writes=[paths], settings=settings, input_hash=codes_hash)

@@ -1,4 +1,4 @@
-"""A user's series and a checkpoint → paths that the model draws from the series' end."""
+"""Sample paths from a language model, several states past the end of a user's series."""
 
 from functools import partial
 from pathlib import Path
@@ -27,28 +27,32 @@ def sample_user_series(
     steps: int,
     paths: int,
     temperature: float,
-    bounds_version: int,  # only for the key
+    bounds_version: int,  # a setting only so that the key covers it
 ) -> Facts:
-    from icldyn.llm.limits import most_states  # torch is imported only if the cache lacks something
+    """Sample ``paths`` paths of ``steps`` states. The prompt has at most the last ``context`` states of the series."""
+    from icldyn.llm.limits import most_states  # torch is imported only on a cache miss
     from icldyn.llm.sampling import sample_paths
 
-    values, digits = hdf5.read(observations_file, "observations")[0]["values"], reading["digits"]
+    arrays, _ = hdf5.read(observations_file, "observations")
+    values = arrays["values"]
+    digits = reading["digits"]
     with language_model(weights, checkpoint) as (model, facts):
         spelling = model.tokens.spelling(digits, reading["prompt_format"], variables=values[0].size)
-        held = most_states(model.network.config, spelling)
-        context = context if held is None else min(context, held - steps)
+        capacity = most_states(model.network.config, spelling)
+        if capacity is not None:
+            context = min(context, capacity - steps)  # the sampled states must fit in the model's context too
         if context < 2:
-            raise InputError(f"the context of {weights.id} holds {held} states, too few to look {steps} ahead")
-        drawing: dict[str, Any] = reading | {"steps": steps, "paths": paths, "temperature": temperature}
+            raise InputError(f"the context of {weights.id} holds {capacity} states, too few to look {steps} ahead")
+        sampling: dict[str, Any] = reading | {"steps": steps, "paths": paths, "temperature": temperature}
         stretch, codes = draw_paths(
             history(values),
             context,
             steps,
             digits,
-            lambda past, bounds: sample_paths(model, past, **drawing, bounds=bounds),
+            lambda past, bounds: sample_paths(model, past, **sampling, bounds=bounds),
         )
-    about = {"start": stretch.start, "scale": stretch.scale.ends()}
-    write_ahead(paths_file, [len(values)], [Ahead.of_paths(codes, 10**digits)], codes[None], about)
+    metadata = {"start": stretch.start, "scale": stretch.scale.ends()}
+    write_ahead(paths_file, [len(values)], [Ahead.of_paths(codes, 10**digits)], codes[None], metadata)
     return facts
 
 

@@ -1,4 +1,4 @@
-"""A series and a model's distributions → each state's losses."""
+"""Compute the losses of a model's distributions against the true law, at each state of a series."""
 
 from pathlib import Path
 
@@ -15,7 +15,8 @@ from icldyn.store.records import Facts
 def score(
     series_file: Path, pdfs_file: Path, losses_file: Path, *, temperature: float, temperature_form: TemperatureForm
 ) -> Facts:
-    series, pdfs = read_series(series_file), read_pdfs(pdfs_file)
+    series = read_series(series_file)
+    pdfs = read_pdfs(pdfs_file)
     arrays = score_pdfs(pdfs, series, temperature, temperature_form)
     metadata = {"prompt_format": stored(pdfs.prompt_format)} | hdf5.variables_in(pdfs.state_shape)
     hdf5.write(losses_file, "losses", arrays, metadata)
@@ -28,6 +29,6 @@ def score(
 
 if __name__ == "__main__":
     with job_of(snakemake) as job:
-        units = zip(snakemake.input.series, snakemake.input.pdfs, snakemake.output.losses, strict=True)
-        for series, pdfs, losses in units:
+        per_seed = zip(snakemake.input.series, snakemake.input.pdfs, snakemake.output.losses, strict=True)
+        for series, pdfs, losses in per_seed:
             job.make(score, reads=[series, pdfs], writes=[losses], settings=snakemake.params.settings)

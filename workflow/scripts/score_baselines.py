@@ -1,4 +1,4 @@
-"""Forecasters' predictions → their losses, by the same code and on the same bins as a model's."""
+"""Compute the losses of forecasters' predictions, by the same code and on the same bins as one model's losses."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -19,11 +19,15 @@ from icldyn.store.job import job_of
 def score_baselines(
     series_file: Path, pdfs_file: Path, forecast_files: list[Path], losses_file: Path, *, methods: list[str]
 ) -> None:
-    series, bins = read_series(series_file), read_pdfs(pdfs_file).bins
-    truth, target = series.law, target_of(series, bins)
+    """Store each loss of each method as ``<method>/<loss>``. Of the model's ``pdfs_file``, only the bins are used."""
+    series = read_series(series_file)
+    bins = read_pdfs(pdfs_file).bins
+    truth = series.law
+    target = target_of(series, bins)
     arrays: dict[str, Floats] = {}
     for method, file in zip(methods, forecast_files, strict=True):
-        by_start = defaultdict(list)  # a network may have been trained from several random starts
+        # A neural network may have been trained from several random starts. Their losses are averaged.
+        by_start = defaultdict(list)
         for forecast in read_forecast(file).each_start():
             mass = bins.gather(forecast.on_codes(series.digits))
             for name, loss in LOSSES.items():
@@ -37,8 +41,9 @@ def score_baselines(
 
 if __name__ == "__main__":
     with job_of(snakemake) as job:
-        given = snakemake.input
-        units = zip(given.series, given.pdfs, snakemake.output.losses, snakemake.params.settings, strict=True)
-        for series, pdfs, losses, settings in units:
-            forecasts = [file for file in given.forecasts if Path(file).name == Path(series).name]
+        inputs = snakemake.input
+        per_seed = zip(inputs.series, inputs.pdfs, snakemake.output.losses, snakemake.params.settings, strict=True)
+        for series, pdfs, losses, settings in per_seed:
+            # The input has every method's file for every seed. A seed's files have the same name as its series.
+            forecasts = [file for file in inputs.forecasts if Path(file).name == Path(series).name]
             job.make(score_baselines, reads=[series, pdfs, forecasts], writes=[losses], settings=settings)

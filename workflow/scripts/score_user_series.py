@@ -1,4 +1,4 @@
-"""A user's series and a model's predictions → the scores of the model and of the baselines, in the user's units."""
+"""Score a model and the baselines on a user's series, in the user's units."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.prompts import stored
-from icldyn.store.forecasters import baseline
+from icldyn.store.forecasters import build_baseline
 from icldyn.store.formats.pdfs import read_pdfs
 from icldyn.store.formats.scores import start_scores, write_scores
 from icldyn.store.job import job_of
@@ -17,7 +17,7 @@ from icldyn.store.records import Facts
 def score_user_series(
     observations_file: Path,
     stretches_file: Path,
-    paths_files: list[Path],  # one, if the series looks ahead
+    paths_files: list[Path],  # the model's sampled paths, or no file if no forecast past the end is asked for
     pdfs_file: Path,
     scores_file: Path,
     *,
@@ -26,9 +26,10 @@ def score_user_series(
     temperature: float,
     temperature_form: TemperatureForm,
 ) -> Facts:
-    scores, pdfs = start_scores(observations_file, stretches_file, paths_files, digits), read_pdfs(pdfs_file)
-    for name, described in forecasters.items():
-        scores.add_forecaster(name, baseline(described))
+    scores = start_scores(observations_file, stretches_file, paths_files, digits)
+    pdfs = read_pdfs(pdfs_file)
+    for name, description in forecasters.items():
+        scores.add_forecaster(name, build_baseline(description))
     scores.add_model(pdfs, temperature, temperature_form)
     write_scores(scores_file, scores, {"prompt_format": stored(pdfs.prompt_format)})
     return {name: int(np.nansum(scores.arrays()[name])) for name in ("out_of_range", "off_scale")}
@@ -36,6 +37,6 @@ def score_user_series(
 
 if __name__ == "__main__":
     with job_of(snakemake) as job:
-        given = snakemake.input
-        reads = [given.observations, given.stretches, given.paths, given.pdfs]
+        inputs = snakemake.input
+        reads = [inputs.observations, inputs.stretches, inputs.paths, inputs.pdfs]
         job.make(score_user_series, reads, writes=[snakemake.output.scores], settings=snakemake.params.settings)

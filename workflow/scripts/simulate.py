@@ -1,4 +1,4 @@
-"""A built-in system, its parameters and a seed → a series."""
+"""Simulate a built-in system from one seed, and store the series with the true law of each state."""
 
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,10 @@ def simulate(
     digits: int,
     scaling: str = "",
 ) -> Facts:
+    """Simulate a trajectory, and write its first ``states`` states as digits.
+
+    The whole trajectory sets the scale of the digits. With ``scaling="past"``, only the states so far set it.
+    """
     trajectory = SYSTEMS[system](**parameters).simulate(seed)
     as_digits = scaled_by_the_past if scaling == "past" else serialise
     write_series(series_file, as_digits(trajectory, digits, states))

@@ -1,4 +1,4 @@
-"""A flow of dysts and a seed → a series of its first variable."""
+"""Simulate a flow of the package dysts from one seed, and store its first variable as a series."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -19,7 +19,7 @@ def simulate_flow(
     digits: int,
     horizon: int,
     points_per_period: float,
-    flow: Any,  # what dysts stores of it, which is only for the key
+    flow: Any,  # dysts' data on the flow; it is a setting only so that the key covers it
 ) -> Facts:
     write_series(series_file, flows.simulate_flow(system, seed, states, digits, horizon, points_per_period))
     return {"dysts": version("dysts")}

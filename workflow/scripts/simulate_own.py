@@ -1,4 +1,4 @@
-"""A user's file, its parameters and a seed → a series."""
+"""Simulate the system in a user's file from one seed, and store the series with the true law of each state."""
 
 from functools import partial
 from pathlib import Path
@@ -20,8 +20,12 @@ def simulate_own(
     states: int,
     digits: int,
     horizon: int,
-    **identity: str,  # the system's name and hashes, which are only for the key
+    **identity: str,  # the system's name and hashes; they are settings only so that the key covers them
 ) -> Facts:
+    """Simulate ``horizon`` states, which set the scale, and store the first ``states`` of them.
+
+    The record gets the p-value of a test that the trajectory follows the law that the user's file states.
+    """
     series, p_value = own_laws.simulate_own(Definition(file, parameters), seed, states, digits, horizon)
     write_series(series_file, series)
     return {"law_p_value": p_value}
@@ -29,6 +33,7 @@ def simulate_own(
 
 if __name__ == "__main__":
     with job_of(snakemake) as job:
-        code = snakemake.params.users_code
+        users_code = snakemake.params.users_code
+        work = partial(simulate_own, users_code.file)
         for series, settings in zip(snakemake.output.series, snakemake.params.settings, strict=True):
-            job.make(partial(simulate_own, code.file), reads=[], writes=[series], settings=settings, users_code=code)
+            job.make(work, reads=[], writes=[series], settings=settings, users_code=users_code)

@@ -1,4 +1,4 @@
-"""Stored arrays → a table of results."""
+"""Build a table of results from stored arrays."""
 
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,11 @@ from icldyn.store.records import Facts
 
 
 def tabulate(outdir: Path, arrays: list[Path], table_file: Path, **settings: Any) -> Facts:
-    """The builder finds the ``arrays`` by the paths in its evidence, as it does in the audit."""
+    """Write the table.
+
+    ``arrays`` is not used. The builder opens those files by their paths in ``settings["evidence"]``, as it does in
+    the audit.
+    """
     table = build_table(settings, outdir)
     write_text(table_file, table.csv())
     return {"table_version": VERSION, "value_column": table.value}

@@ -1,4 +1,4 @@
-"""A recipe, a depth and a seed → a trained solver, its snapshots and its log."""
+"""Train an ODE solver, and store its final weights, its snapshots and the log of its loss."""
 
 from functools import partial
 from pathlib import Path
@@ -26,16 +26,22 @@ def train(
     training: dict[str, Any],
     snapshots: list[int],
 ) -> Facts:
-    from icldyn.cluster.check_device import checked_device  # torch is imported only if the cache lacks the solver
+    """Train to the last step. ``snapshots`` are the earlier steps at which the weights are saved too.
+
+    ``training`` has the recipe's settings, and ``recipe`` its name. With ``mixed``, each example in a prompt solves
+    another equation.
+    """
+    from icldyn.cluster.check_device import checked_device  # torch is imported only on a cache miss
     from icldyn.ode.trainer import Trainer
     from icldyn.store.formats.solvers import save_solver
     from icldyn.store.training import train_to_the_end
 
     device = checked_device(options.device)
     trainer = Trainer(equation, layers, Training.from_dict(training), seed, device, mixed, options.compile)
-    files = dict(zip(snapshots, snapshot_files, strict=True)) | {trainer.training.steps: weights_file}
+    files_by_step = dict(zip(snapshots, snapshot_files, strict=True))
+    files_by_step[trainer.training.steps] = weights_file
     save = partial(save_solver, model=trainer.model, recipe=recipe, seed=seed, mixed=mixed)
-    savers = {step: partial(save, file, step=step) for step, file in files.items()}
+    savers = {step: partial(save, file, step=step) for step, file in files_by_step.items()}
     return train_to_the_end(trainer, log_file, savers, options)
 
 

@@ -1,225 +1,254 @@
-"""``icldyn audit``: is every file as recorded, every chain whole, and every number what the stored arrays give?"""
+"""``icldyn audit``: checking every file against its record, and recomputing every table from the stored arrays."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from icldyn.analysis.rebuild import build_table
+from icldyn.audit.compare import compare
 from icldyn.audit.inventory import unrecorded
 from icldyn.errors import InputError
 from icldyn.store import earlier
 from icldyn.store.code import changed_modules
 from icldyn.store.environment import other_versions
 from icldyn.store.formats.frames import read_frame
-from icldyn.store.formats.tables import CANCELLED, VERSION, number
-from icldyn.store.hashes import has_crlf, hash_file, hash_value
+from icldyn.store.formats.tables import VERSION as TABLE_VERSION
+from icldyn.store.hashes import hash_file, hash_value, matches_with_lf
+from icldyn.store.provenance_tag import tagged_table_hash
 from icldyn.store.records import MANIFEST, ResultsFolder, is_figure, is_table, record_path
 from icldyn.store.seals import Record, read_sealed
-from icldyn.store.stamp import read_stamp
 
-# Tables keep nine digits; the slack is for an iterative fit on another machine's libraries.
-RELATIVE, ABSOLUTE = 1e-6, 1e-30
-MOST_NAMED = 100
+MOST_NAMES_IN_A_NOTICE = 100
 
 
 @dataclass
 class Findings:
+    """What an audit found. The audit passes if there are no ``problems``."""
+
     problems: dict[str, list[str]] = field(default_factory=dict)  # each with the figures and tables that it affects
-    notices: list[str] = field(default_factory=list)
-    checked: list[str] = field(default_factory=list)
-    digest: str = ""
+    notices: list[str] = field(default_factory=list)  # what a reader should know, though it is no failure
+    checked: list[str] = field(default_factory=list)  # phrases that follow the word "Checked"
+    digest: str = ""  # one hash of all the records, to compare with the one that the folder's author gives
 
 
 class Audit:
+    """The audit of one results folder. Call ``run`` once."""
+
     def __init__(self, outdir: Path) -> None:
-        self.results, self.findings = ResultsFolder.existing(outdir), Findings()
-        self.records: dict[str, Record] = {}
-        self._dropped: list[str] = []  # files that the latest configuration does not make
-        self._faults: dict[str, list[str]] = defaultdict(list)  # by file
+        self.results = ResultsFolder.existing(outdir)
+        self._findings = Findings()
+        # These three go by the path of each result's first file.
+        self._records: dict[str, Record] = {}
+        self._faults: dict[str, list[str]] = defaultdict(list)
+        self._unconfigured: list[str] = []  # the results that the latest configuration does not make
 
     def run(self, deep: bool = False, trust_code: bool = False) -> Findings:
-        manifest = self._manifest()
-        for path in self.results.records:
-            self._read(path)
-        for path in manifest["settings"].keys() - self.records.keys():
-            if (self.results.outdir / path).exists() or (self.results.outdir / record_path(path)).exists():
-                self._read(path)
-        lacking = [path for path in manifest["requested"] if path not in self.records and path not in self._faults]
-        if lacking:
-            self.fault(
-                MANIFEST,
-                f"the latest run did not finish, or its files were deleted: {len(lacking)} of the results that it was "
-                f"asked for are missing, such as {lacking[0]}",
-            )
-        for path, record in self.records.items():
-            self._check(path, record)
-        files = sum(len(record["outputs"]) for record in self.records.values())
-        self.findings.checked.append(f"{files} files and {len(self.records)} records, by their hashes")
-        self._note_code()
-        self._note_files()
+        """Audit the folder. ``deep`` also runs some stages again, and ``trust_code`` lets that run others' code."""
+        manifest = self._read_manifest()
+        self._read_all_records(manifest)
+        self._check_finished(manifest)
+        self._check_files()
+        self._add_notices_on_code()
+        self._add_notices_on_files()
         self._recompute()
         if deep:
-            from icldyn.audit.deep import rerun_samples
+            self._rerun_stages(trust_code)
+        self._findings.problems = self._problems()
+        self._findings.digest = hash_value({path: record["seal"] for path, record in self._records.items()})
+        return self._findings
 
-            sound = {path: record for path, record in self.records.items() if not self._below_fault(path)}
-            self.findings.checked += rerun_samples(self.results.outdir, sound, self.fault, trust_code)
-        chains = {table: self._chain(table) for table in self._tables()} if self._faults else {}
-        for path, messages in self._faults.items():
-            affected = [table for table, chain in chains.items() if path in chain]
-            self.findings.problems |= dict.fromkeys(messages, affected)
-        self.findings.digest = hash_value({path: record["seal"] for path, record in self.records.items()})
-        return self.findings
-
-    def fault(self, path: str, message: str) -> None:
+    def _add_fault(self, path: str, message: str) -> None:
         self._faults[path].append(message)
 
-    def _manifest(self) -> Record:
+    def _add_notice(self, text: str, names: Iterable[str]) -> None:
+        """Add a notice that ends in a list of names, unless there are no names."""
+        names = sorted(names)
+        if not names:
+            return
+        notice = f"{text}: {', '.join(names[:MOST_NAMES_IN_A_NOTICE])}"
+        if len(names) > MOST_NAMES_IN_A_NOTICE:
+            notice += f", and {len(names) - MOST_NAMES_IN_A_NOTICE} more"
+        self._findings.notices.append(notice)
+
+    def _read_manifest(self) -> Record:
+        """Read the manifest. If it is missing or damaged, that is a fault, and an empty one is used."""
         try:
             read_sealed(self.results.outdir, MANIFEST)
         except InputError as error:
-            self.fault(MANIFEST, str(error))
-        return self.results.manifest or {"settings": {}, "requested": []}
+            self._add_fault(MANIFEST, str(error))
+        return self.results.manifest if self.results.manifest else {"settings": {}, "requested": []}
 
-    def _read(self, path: str) -> None:
-        if path in self.records or path in self._faults:
+    def _read_all_records(self, manifest: Record) -> None:
+        """Read the valid records, and then find the configured results whose records are missing or damaged."""
+        for path in self.results.records:
+            self._read_record(path)
+        outdir = self.results.outdir
+        for path in manifest["settings"].keys() - self._records.keys():
+            if (outdir / path).exists() or (outdir / record_path(path)).exists():
+                self._read_record(path)
+
+    def _read_record(self, path: str) -> None:
+        """Read a result's record, and the records of all that it was made from."""
+        if path in self._records or path in self._faults:
             return
         try:
-            self.records[path] = self.results.record(path)
+            self._records[path] = self.results.record(path)
         except InputError as error:
-            self.fault(path, str(error) + ("" if (self.results.outdir / path).exists() else f", and so is {path}"))
+            message = str(error)
+            if not (self.results.outdir / path).exists():
+                message += f". The result {path} is missing"
+            self._add_fault(path, message)
             return
-        for above in self.records[path]["inputs"]:
-            self._read(above)
+        for input_path in self._records[path]["inputs"]:
+            self._read_record(input_path)
 
-    def _check(self, path: str, record: Record) -> None:
+    def _check_finished(self, manifest: Record) -> None:
+        missing = [path for path in manifest["requested"] if path not in self._records and path not in self._faults]
+        if missing:
+            self._add_fault(
+                MANIFEST,
+                f"the latest workflow run did not finish, or its files were deleted: {len(missing)} of the results "
+                f"that it was asked for are missing, such as {missing[0]}",
+            )
+
+    def _check_files(self) -> None:
+        for path, record in self._records.items():
+            self._check_result(path, record)
+        files = sum(len(record["outputs"]) for record in self._records.values())
+        self._findings.checked.append(f"{files} files and {len(self._records)} records against their hashes")
+
+    def _check_result(self, path: str, record: Record) -> None:
+        """Check a result's files against its record, and its record against the manifest and its inputs' records."""
         if path not in record["outputs"]:
-            self.fault(path, f"{record_path(path)} is the record of another file")
+            self._add_fault(path, f"{record_path(path)} is the record of another file")
             return
         for name, sha256 in record["outputs"].items():
-            if not self.results.matches(name, sha256):
-                there = (self.results.outdir / name).exists()
-                self.fault(path, f"{name} {'was changed after it was made' if there else 'is missing'}")
-            elif name.endswith((".png", ".pdf")) and read_stamp(self.results.outdir / name) != record["outputs"][path]:
-                self.fault(path, f"{name} was not drawn from {path}")
+            file = self.results.outdir / name
+            if not file.exists():
+                self._add_fault(path, f"{name} is missing")
+            elif not self.results.matches(name, sha256):
+                self._add_fault(path, f"{name} was changed after it was made")
+            elif name.endswith((".png", ".pdf")) and tagged_table_hash(file) != record["outputs"][path]:
+                self._add_fault(path, f"{name} was not drawn from {path}: its provenance tag does not name that table")
         if not self.results.is_configured(path):
-            self._dropped.append(path)
+            self._unconfigured.append(path)
         elif reason := self.results.staleness(path):
-            self.fault(path, f"{path} is stale: {reason}")
+            self._add_fault(path, f"{path} is stale: {reason}")
 
-    def _notice(self, text: str, names: Iterable[str]) -> None:
-        if found := sorted(names):
-            more = f", and {len(found) - MOST_NAMED} more" if len(found) > MOST_NAMED else ""
-            self.findings.notices.append(f"{text}: {', '.join(found[:MOST_NAMED])}{more}")
-
-    def _note_code(self) -> None:
-        if any(map(earlier.is_earlier, self.records.values())):
-            self.findings.notices.append("An earlier release made these results")
+    def _add_notices_on_code(self) -> None:
+        """Point out results that other code or other packages made than are installed."""
+        records = self._records.values()
+        if any(map(earlier.is_earlier, records)):
+            self._findings.notices.append("An earlier release of icldyn made these results")
         else:
-            changed = {name for record in self.records.values() for name in changed_modules(record["code"]["modules"])}
-            self._notice("The installed code differs from the code that made these results", changed)
-        self.findings.notices += filter(None, [other_versions(self.records.values())])
-        kept = [path for path, record in self.records.items() if "kept" in record]
-        folders = {path.rpartition("/")[0] for path in kept}
-        self._notice(f"{len(kept)} extractions and trainings were kept across a change of code, in", folders)
-
-    def _note_files(self) -> None:
-        outdir = self.results.outdir
-        outputs = [item for record in self.records.values() for item in record["outputs"].items()]
-        self._notice(
-            "Stale, since the latest configuration does not make them; icldyn tidy removes them",
-            (name for path in self._dropped for name in self.records[path]["outputs"]),
+            changed = {module for record in records for module in changed_modules(record["code"]["modules"])}
+            self._add_notice(
+                "In these modules, the installed code differs from the code that made these results", changed
+            )
+        if notice := other_versions(records):
+            self._findings.notices.append(notice)
+        kept = [path for path, record in self._records.items() if "kept" in record]
+        self._add_notice(
+            f"{len(kept)} extractions and trainings were kept across a change of code, by icldyn keep. They are in "
+            "these folders",
+            {path.rpartition("/")[0] for path in kept},
         )
-        converted = [name for name, sha in outputs if has_crlf(outdir / name, sha) and hash_file(outdir / name) != sha]
-        self._notice(
-            "These have CRLF line endings, as git's autocrlf gives them, and are otherwise as they were made", converted
+
+    def _add_notices_on_files(self) -> None:
+        """Point out files that are no longer asked for, that have other line endings, or that have no record."""
+        self._add_notice(
+            "Stale files, which the latest configuration does not make, and which icldyn tidy can remove",
+            (name for path in self._unconfigured for name in self._records[path]["outputs"]),
         )
-        kinds = defaultdict(list)
-        for name, kind in unrecorded(self.results, self._faults).items():
-            kinds[kind].append(name)
-        for kind, names in kinds.items():
-            self._notice(f"Not checked ({kind})", names)
+        self._add_notice(
+            "These files have CRLF line endings, as git's autocrlf gives them, and are otherwise unchanged",
+            self._files_with_crlf(),
+        )
+        names_by_kind = defaultdict(list)
+        for name, kind in unrecorded(self.results, damaged=self._faults).items():
+            names_by_kind[kind].append(name)
+        for kind, names in names_by_kind.items():
+            self._add_notice(f"Not checked ({kind})", names)
 
-    def _tables(self) -> list[str]:
-        known = [path for path, record in self.records.items() if is_table(record)]
-        return sorted({*known, *(path for path in self._faults if path.endswith(".csv"))})
-
-    def _chain(self, path: str) -> set[str]:
-        """A file and all above it, whether or not their records could be read."""
-        chain, waiting = set[str](), [path]
-        while waiting:
-            file = waiting.pop()
-            if file not in chain:
-                chain.add(file)
-                waiting += self.records.get(file, {}).get("inputs", ())
-        return chain
-
-    def _below_fault(self, path: str) -> bool:
-        return not self._chain(path).isdisjoint(self._faults)
+    def _files_with_crlf(self) -> list[str]:
+        """List the files that match their records only once their line endings are converted."""
+        names = []
+        for record in self._records.values():
+            for name, sha256 in record["outputs"].items():
+                file = self.results.outdir / name
+                if matches_with_lf(file, sha256) and hash_file(file) != sha256:
+                    names.append(name)
+        return names
 
     def _recompute(self) -> None:
-        counts, changed = {}, []
-        for path in (path for path in self._tables() if path not in self._dropped and not self._below_fault(path)):
-            record = self.records[path]
+        """Build each table again from the stored arrays, and compare it with the stored table."""
+        numbers_by_table = {}
+        built_by_other_code = []
+        for path in self._tables():
+            if path in self._unconfigured or self._depends_on_fault(path):
+                continue
             try:
-                rebuilt = build_table(record["params"], self.results.outdir).text_frame()
-                stored = read_frame(self.results.outdir / path, as_text=True)
-                if record["facts"]["table_version"] < VERSION:  # columns have been added since
-                    rebuilt = rebuilt[stored.columns]
-                counts[path] = compare(stored, rebuilt)
-            except Exception as error:  # other code than made the table can fail in any way
-                if changed_modules(record["code"]["modules"]):
-                    changed.append(path)
+                numbers_by_table[path] = self._recompute_table(path)
+            except Exception as error:  # a builder that has changed since the table was made can fail in any way
+                if changed_modules(self._records[path]["code"]["modules"]):
+                    built_by_other_code.append(path)
                 else:
-                    self.fault(path, f"{path} is not what its stored arrays give: {error}")
-        plotted = sum(count for path, count in counts.items() if is_figure(self.records[path]))
-        self.findings.checked.append(
-            f"{sum(counts.values()):,} numbers in {len(counts)} tables ({plotted:,} of them plotted), recomputed from "
-            "the stored arrays"
+                    self._add_fault(path, f"{path} does not match the table recomputed from the stored arrays: {error}")
+        plotted = sum(count for path, count in numbers_by_table.items() if is_figure(self._records[path]))
+        self._findings.checked.append(
+            f"{sum(numbers_by_table.values()):,} numbers in {len(numbers_by_table)} tables, by recomputing them from "
+            f"the stored arrays. {plotted:,} of those numbers are in the tables of figures"
         )
-        self._notice(
-            "Checked by their hashes but not recomputed: their code has changed, and now gives other rows", changed
+        self._add_notice(
+            "These tables were checked against their hashes but not recomputed, because the code that builds them has "
+            "changed and no longer gives the same rows",
+            built_by_other_code,
         )
 
+    def _recompute_table(self, path: str) -> int:
+        """Recompute one table, and raise if it differs from the stored one. Returns how many numbers it holds."""
+        record = self._records[path]
+        rebuilt = build_table(record["params"], self.results.outdir).text_frame()
+        stored = read_frame(self.results.outdir / path, as_text=True)
+        if record["facts"]["table_version"] < TABLE_VERSION:  # columns have been added since
+            rebuilt = rebuilt[stored.columns]
+        return compare(stored, rebuilt)
 
-def compare(stored: pd.DataFrame, rebuilt: pd.DataFrame) -> int:
-    """How many numbers two tables of text agree on. Raises at the first cell in which they differ."""
-    if len(stored) != len(rebuilt) or set(stored.columns) != set(rebuilt.columns):
-        raise ValueError(f"it has {len(stored)} rows where {len(rebuilt)} are expected, or other columns")
-    ours, theirs = stored.to_numpy(object), rebuilt[stored.columns].to_numpy(object)
-    differing = ours != theirs
-    for place in np.flatnonzero(differing.any(axis=0)):
-        absolute = _absolute_tolerance(theirs[:, place])
-        for row in np.flatnonzero(differing[:, place]):
-            text, expected = ours[row, place], theirs[row, place]
-            if not _close(text, expected, absolute):
-                raise ValueError(f"row {row} has {stored.columns[place]} {text[:60]!r}, and not {expected[:60]!r}")
-    return int(stored.drop(columns="row").apply(pd.to_numeric, errors="coerce").notna().to_numpy().sum())
+    def _rerun_stages(self, trust_code: bool) -> None:
+        from icldyn.audit.deep import rerun_samples
 
+        faultless = {path: record for path, record in self._records.items() if not self._depends_on_fault(path)}
+        self._findings.checked += rerun_samples(self.results.outdir, faultless, self._add_fault, trust_code)
 
-def _numbers(cell: str) -> list[float | None]:
-    """Read a cell that holds a number, or a list of them. Any other text gives None."""
-    return [number(part) for part in cell.strip("[]").split(";")]
+    def _problems(self) -> dict[str, list[str]]:
+        """Give each fault's message, with the tables that were made from the faulty result."""
+        if not self._faults:
+            return {}
+        ancestors_by_table = {table: self._with_ancestors(table) for table in self._tables()}
+        problems: dict[str, list[str]] = {}
+        for path, messages in self._faults.items():
+            affected = [table for table, ancestors in ancestors_by_table.items() if path in ancestors]
+            problems |= dict.fromkeys(messages, affected)
+        return problems
 
+    def _tables(self) -> list[str]:
+        """List the figures' tables and the plain tables, including those whose records could not be read."""
+        recorded = {path for path, record in self._records.items() if is_table(record)}
+        faulty = {path for path in self._faults if path.endswith(".csv")}
+        return sorted(recorded | faulty)
 
-def _absolute_tolerance(column: Iterable[str]) -> float:
-    """A quantity with a sign, such as an exponent, is no more exact for lying near zero than the column's others."""
-    values = np.array([value for cell in column for value in _numbers(cell)], float)
-    values = values[np.isfinite(values)]
-    if not (values < 0).any():
-        return ABSOLUTE
-    return max(RELATIVE * float(np.median(np.abs(values))), CANCELLED)
+    def _with_ancestors(self, path: str) -> set[str]:
+        """Collect a result and all that it was made from, including results whose records could not be read."""
+        ancestors: set[str] = set()
+        waiting = [path]
+        while waiting:
+            file = waiting.pop()
+            if file not in ancestors:
+                ancestors.add(file)
+                waiting += self._records.get(file, {}).get("inputs", ())
+        return ancestors
 
-
-def _close(stored: str, rebuilt: str, absolute: float) -> bool:
-    ours, theirs = _numbers(stored), _numbers(rebuilt)
-    return len(ours) == len(theirs) and all(
-        a is not None
-        and b is not None
-        and (math.isclose(a, b, rel_tol=RELATIVE, abs_tol=absolute) or (math.isnan(a) and math.isnan(b)))
-        for a, b in zip(ours, theirs, strict=True)
-    )
+    def _depends_on_fault(self, path: str) -> bool:
+        """Whether a result, or anything that it was made from, has a fault."""
+        return not self._with_ancestors(path).isdisjoint(self._faults)

@@ -1,4 +1,4 @@
-"""``icldyn audit --deep``: running stages again, to see that the stored arrays are what the seeds and models give."""
+"""``icldyn audit --deep``: running stages again, to check that the stored arrays are what the seeds and models give."""
 
 import random
 from collections import Counter, defaultdict
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from icldyn.audit.replay import replaying
 from icldyn.dynamics.serialisation import stretches
 from icldyn.errors import InputError
 from icldyn.store.formats import hdf5
@@ -18,101 +19,117 @@ from icldyn.store.formats.stretches import read_stretches
 from icldyn.store.records import path_of
 from icldyn.store.scripts import work_of
 from icldyn.store.seals import Record
-from icldyn.store.user_code import replaying
+
+# The work of these stages takes the path of a user's file, or None, as its first argument.
+_STAGES_WITH_USERS_FILE = ("simulate_own", "evaluate_hidden")
 
 
 @dataclass(frozen=True)
 class DeepCheck:
-    """The audit draws ``count`` records of each ``pool``, and ``verify`` raises if one cannot be made again.
+    """How the deep audit checks one kind of result.
 
-    A record whose pool is None is passed over. ``words`` follow the number checked, in the audit's answer.
+    The results are grouped by ``group_of``, such as by their model, and ``per_group`` of each group are drawn at
+    random. A result whose group is None is not checked.
     """
 
-    words: str
-    verify: Callable[[Path, Record], None]
-    pool: Callable[[Record], Hashable]
-    count: int = 1
+    summary: str  # follows the number of results that agreed, as in "Checked 20 series, ..."
+    verify: Callable[[Path, Record], None]  # raises InputError if the result does not come out the same again
+    group_of: Callable[[Record], Hashable]
+    per_group: int = 1
 
 
 def rerun_samples(
-    outdir: Path, records: dict[str, Record], fault: Callable[[str, str], None], trusted: bool = False
+    outdir: Path, records: dict[str, Record], report_fault: Callable[[str, str], None], trust_code: bool = False
 ) -> list[str]:
-    """Report each disagreement to ``fault``, and say in words how many records were run again and agreed.
+    """Compute a random sample of these results again. Returns phrases that say how many of each kind agreed.
 
-    The sample is drawn anew each time, so that nobody can know beforehand what will be looked at. Unless
-    ``trusted``, no code that a record names is run: somebody else may have written the records.
+    ``report_fault`` is called with the path of each result that does not agree, and a message. The sample is drawn
+    anew each time, so nobody can know beforehand which results will be checked.
+
+    Somebody else may have written the records, so a user's or a model's own code is run only with ``trust_code``.
     """
-    pools: dict[tuple[DeepCheck, Hashable], list[str]] = defaultdict(list)
+    groups: dict[tuple[DeepCheck, Hashable], list[str]] = defaultdict(list)
     for path, record in records.items():
         check = CHECKS.get(record["stage"])
-        if check and check.pool(record) is not None:
-            pools[check, check.pool(record)].append(path)
+        if check and check.group_of(record) is not None:
+            groups[check, check.group_of(record)].append(path)
     agreed = Counter[str]()
-    for (check, _), paths in pools.items():
-        for path in random.sample(paths, min(len(paths), check.count)):
-            if _runs_foreign_code(records[path]) and not trusted:
-                fault(path, f"{path} was not rerun: it takes code from outside icldyn. Allow that with --trust-code")
+    for (check, _), paths in groups.items():
+        for path in random.sample(paths, min(len(paths), check.per_group)):
+            if _runs_foreign_code(records[path]) and not trust_code:
+                report_fault(
+                    path,
+                    f"{path} was not rerun, since that runs code from outside icldyn. Allow that with --trust-code",
+                )
                 continue
             try:
                 check.verify(outdir, records[path])
             except InputError as error:
-                fault(path, f"{path} could not be reproduced: {error}")
+                report_fault(path, f"{path} could not be reproduced: {error}")
             else:
-                agreed[check.words] += 1
-    return [f"{count} {words}" for words, count in agreed.items()]
+                agreed[check.summary] += 1
+    return [f"{count} {summary}" for summary, count in agreed.items()]
+
+
+def _has_users_code(record: Record) -> bool:
+    return "definition" in record["params"]  # this setting is the hash of a user's file
 
 
 def _runs_foreign_code(record: Record) -> bool:
-    params = record["params"]
-    return "definition" in params or bool(params.get("checkpoint", {}).get("trust_remote_code"))
+    return _has_users_code(record) or bool(record["params"].get("checkpoint", {}).get("trust_remote_code"))
 
 
 def _simulate_again(outdir: Path, record: Record) -> None:
-    _rerun(outdir, record, [], "series", rtol=1e-9, atol=1e-12, equal_nan=True)
+    _rerun_and_compare(outdir, record, [], "series", rtol=1e-9, atol=1e-12, equal_nan=True)
 
 
 def _evaluate_again(outdir: Path, record: Record) -> None:
     suite = record["params"]["suite"]
+    # A suite of examples stores the solutions beside their errors. Solutions are far larger, and may cross zero.
     holds_solutions = "listed" in suite or suite.get("name") == "example"
-    weights = _input_of(outdir.resolve(), record).with_name(record["facts"]["snapshot"])
-    _rerun(outdir, record, [[weights]], "errors", rtol=0.02, atol=1e-5 if holds_solutions else 1e-9)
+    weights = _only_input(outdir.resolve(), record).with_name(record["facts"]["snapshot"])
+    _rerun_and_compare(outdir, record, [[weights]], "errors", rtol=0.02, atol=1e-5 if holds_solutions else 1e-9)
 
 
-def _rerun(outdir: Path, record: Record, reads: list[Any], kind: str, **tolerances: Any) -> None:
-    """Do a record's work again, outside the results folder, and compare. A user's file is run as it was recorded."""
-    stored, metadata = hdf5.read(outdir / path_of(record), kind)
-    users_file = replaying(record["facts"]) if "definition" in record["params"] else nullcontext()
-    with TemporaryDirectory() as scratch, users_file as file:
-        first = [file] if record["stage"] in ("simulate_own", "evaluate_hidden") else []
-        again = Path(scratch) / "again.h5"
-        work_of(record["stage"])(*first, *reads, again, **record["params"])
-        found, new_metadata = hdf5.read(again, kind)
-    for name, array in found.items():
-        if (
-            name not in stored
-            or stored[name].shape != array.shape
-            or not np.allclose(stored[name], array, **tolerances)
-        ):
-            raise InputError(f"its {name} differs")
-    if metadata != new_metadata:
-        raise InputError("its metadata differs")
+def _rerun_and_compare(outdir: Path, record: Record, reads: list[Any], kind: str, **tolerances: Any) -> None:
+    """Do a result's work again in a temporary folder, and compare the new HDF5 file with the stored one.
+
+    ``reads`` are the work's input arguments, and ``tolerances`` go to ``np.allclose``. A user's file is run in the
+    version that the record holds.
+    """
+    stored, stored_metadata = hdf5.read(outdir / path_of(record), kind)
+    replay = replaying(record["facts"]) if _has_users_code(record) else nullcontext()
+    with TemporaryDirectory() as scratch, replay as users_file:
+        arguments = [users_file, *reads] if record["stage"] in _STAGES_WITH_USERS_FILE else reads
+        new_file = Path(scratch) / "again.h5"
+        work_of(record["stage"])(*arguments, new_file, **record["params"])
+        recomputed, recomputed_metadata = hdf5.read(new_file, kind)
+    for name, array in recomputed.items():
+        has_same_shape = name in stored and stored[name].shape == array.shape
+        if not has_same_shape or not np.allclose(stored[name], array, **tolerances):
+            raise InputError(f"its dataset {name} differs from the recomputed one")
+    if stored_metadata != recomputed_metadata:
+        raise InputError("its metadata differs from the recomputed metadata")
 
 
 def _predict_again(outdir: Path, record: Record) -> None:
-    """Rerun some states of one of the prompts behind a model's predictions."""
+    """Choose one of the prompts behind a model's predictions, and predict a few of its states again."""
     from icldyn.audit.repredict import repredict
 
     params = record["params"]
     if record["stage"] == "extract":
-        arrays, _ = hdf5.read(_input_of(outdir, record), "series")
-        codes, first = random.choice(stretches(arrays["codes"], arrays.get("prompts")))
-        repredict(outdir, record, codes, first, first)
+        arrays, _ = hdf5.read(_only_input(outdir, record), "series")
+        codes, first_predicted = random.choice(stretches(arrays["codes"], arrays.get("prompts")))
+        first_row = first_predicted
     else:
-        arrays, _ = hdf5.read(_input_of(outdir, record), "observations")
+        arrays, _ = hdf5.read(_only_input(outdir, record), "observations")
         _, stretches_file = record["outputs"]
-        stretch = random.choice(read_stretches(outdir / stretches_file))  # as stored: releases have cut elsewhere
+        # The stretches are read and not cut again, because earlier releases cut a series at other places.
+        stretch = random.choice(read_stretches(outdir / stretches_file))
         codes = stretch.codes(arrays["values"], params["reading"]["digits"])
-        repredict(outdir, record, codes, stretch.first - stretch.start, stretch.first - params["window"])
+        first_predicted = stretch.first - stretch.start
+        first_row = stretch.first - params["window"]  # the first states only set the scale, and have no rows
+    repredict(outdir, record, codes, first_predicted, first_row)
 
 
 def _model_of(record: Record) -> Hashable:
@@ -120,25 +137,36 @@ def _model_of(record: Record) -> Hashable:
     return facts["weights_sha256"], facts["dtype"], str(facts.get("ablated_heads"))
 
 
-def _input_of(outdir: Path, record: Record) -> Path:
+def _solver_of(record: Record) -> Hashable:
+    """Identify the trained solver, or the snapshot, that was evaluated. A method that needs no training gives None."""
+    if not record["inputs"]:
+        return None
+    return *record["inputs"], record["facts"]["snapshot"]
+
+
+def _only_input(outdir: Path, record: Record) -> Path:
     (name,) = record["inputs"]
     return outdir / str(name)
 
 
-_SERIES = DeepCheck("series, regenerated from their seeds (codes exactly, values to 1e-9)", _simulate_again, path_of)
+_SERIES = DeepCheck(
+    "series, regenerated from their seeds. The digits agree exactly, and the values to a relative 1e-9",
+    _simulate_again,
+    group_of=path_of,  # each series is a group of its own, so all are checked
+)
 _PREDICTIONS = DeepCheck(
-    "series' predictions, rerun at two states each by the reference algorithm (probabilities to 0.0001 in float32, or "
-    "to the model's own rounding)",
+    "series' predictions, by running the model again on two states of each with the reference algorithm. In float32 "
+    "the probabilities agree to 0.0001, or to the model's own rounding error if that is larger",
     _predict_again,
-    pool=_model_of,
-    count=3,
+    group_of=_model_of,
+    per_group=3,
 )
 _EVALUATIONS = DeepCheck(
-    "evaluations of trained solvers, rerun (errors to 2%)",
+    "evaluations of trained solvers, by running each again. The errors agree to 2%",
     _evaluate_again,
-    pool=lambda record: (*record["inputs"], record["facts"]["snapshot"]) if record["inputs"] else None,
+    group_of=_solver_of,
 )
-CHECKS = {
+CHECKS = {  # by stage
     "simulate": _SERIES,
     "simulate_own": _SERIES,
     "simulate_flow": _SERIES,

@@ -1,4 +1,7 @@
-"""Whether an earlier release ran a checkpoint as this one would. Its records do not say, so the checkpoint is read."""
+"""Checking, for ``icldyn keep``, that an earlier release ran a checkpoint as this release would.
+
+Earlier releases ran some checkpoints wrongly. Their records do not say which, so the checkpoint's files are read.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -12,19 +15,20 @@ from icldyn.store.weights import fetch_recorded
 
 
 class EarlierModels:
-    """Reads each checkpoint behind a results folder at most once, and runs none."""
+    """Checks the checkpoints behind one results folder. Each checkpoint is read at most once, and none is run."""
 
     def __init__(self, outdir: Path) -> None:
-        self._roots = [Path(), *outdir.resolve().parents]  # where a run that named a folder may have started
+        # A local checkpoint's path is relative to where the workflow was started, which may be any of these folders.
+        self._roots = [Path(), *outdir.resolve().parents]
         self._faults: dict[str, str | None] = {}
 
     def fault(self, record: Record) -> str | None:
-        """Why the record's predictions may not be the model's own, or None if they are sound."""
+        """Say why a result's predictions may be wrong. Returns None if there is no reason to doubt them."""
         if not has_unchecked_model(record):
             return None
         identity = record["params"]["checkpoint"]
         if identity.get("trust_remote_code"):
-            return "the fast path was not checked on the real prompt, and the model's own code may differ from it"
+            return "the fast path was not checked on the real prompt, and the model's own code may predict otherwise"
         key = hash_value([record["facts"]["model"], identity])
         if key not in self._faults:
             self._faults[key] = self._checkpoint_fault(record)
@@ -34,14 +38,18 @@ class EarlierModels:
         name = record["facts"]["model"]
         root = next((root for root in self._roots if (root / Path(name).expanduser()).is_dir()), None)
         if root is None and "revision" not in record["params"]["checkpoint"]:
-            return f"its model must be checked, and there is no folder {name}. Run icldyn keep where the run started"
+            return (
+                f"its model must be checked, and there is no folder {name}. Run icldyn keep in the folder where the "
+                "workflow was started"
+            )
         try:
-            return _loading_fault(fetch_recorded(record, root or Path()))
+            return _loading_fault(fetch_recorded(record, root if root else Path()))
         except InputError as error:
             return str(error).rstrip(".")
 
 
 def _loading_fault(fetched: dict[str, Any]) -> str | None:
+    """Say if earlier releases began this model's prompt with the wrong token. Raises if its weights are refused."""
     import torch
     from transformers.utils import logging as transformers_logging
 
@@ -51,8 +59,10 @@ def _loading_fault(fetched: dict[str, Any]) -> str | None:
 
     transformers_logging.disable_progress_bar()
     source = Source(fetched["folder"], tokenizer=fetched["tokenizer"])
-    config, tokenizer = load_config(source), load_tokenizer(source)
+    config = load_config(source)
+    tokenizer = load_tokenizer(source)
     if tokenizer.bos_token_id is None and first_token(tokenizer, config) != tokenizer.eos_token_id:
         return "its prompt began with the tokenizer's EOS, not with the BOS that the model's configuration names"
-    load_network(source, config, None, torch.device("meta"))  # which refuses tensors that the network does not use
+    # This raises if the checkpoint has tensors that the network does not use. On the meta device, it takes no memory.
+    load_network(source, config, None, torch.device("meta"))
     return None

@@ -1,4 +1,8 @@
-"""``icldyn keep``: filling the cache from the plain names, and accepting model work that other code made."""
+"""``icldyn keep``: accepting model work that other code made, and refilling the cache from the plain names.
+
+An edit to the code changes the keys of extractions and trainings, so the next workflow run would compute them again.
+If the user judges that the edit cannot change their numbers, ``keep`` adds them to the cache under their new keys.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -17,18 +21,20 @@ from icldyn.store.seals import VERSION, Record
 
 
 @dataclass
-class Kept:
-    work: Counter[str] = field(default_factory=Counter)  # extractions and trainings that were accepted
-    refused: dict[str, str] = field(default_factory=dict)  # why each other file was not
-    modules: set[str] = field(default_factory=set)  # that have changed
-    cached: int = 0  # results that were put back in the cache
+class KeepSummary:
+    """What ``keep`` did."""
+
+    work: Counter[str] = field(default_factory=Counter)  # how many of "extraction" and of "training" were accepted
+    refused: dict[str, str] = field(default_factory=dict)  # for each result that was not accepted, the reason
+    modules: set[str] = field(default_factory=set)  # the modules that have changed since the accepted work was made
+    cached: int = 0  # how many results the cache lacked, and were added from their plain names
 
 
-def keep(outdir: Path) -> Kept:
-    """Put each extraction and training in the cache under the key that it has with the installed code.
+def keep(outdir: Path) -> KeepSummary:
+    """Add each extraction and training to the cache, under the key that it has with the installed code.
 
-    It takes those under plain names, and what the cache holds by the same code for other settings. Older code was
-    already replaced.
+    This accepts the model work under the plain names. It also accepts what the same code made for other settings, and
+    only the cache holds. The cache's work by any other code is left alone, since it had already been superseded.
     """
     folder = ResultsFolder.existing(outdir)
     with lock(outdir):
@@ -37,81 +43,105 @@ def keep(outdir: Path) -> Kept:
 
 class _Keeper:
     def __init__(self, folder: ResultsFolder) -> None:
-        self._folder, self._cache, self._kept = folder, Cache(folder.outdir), Kept()
+        self._folder = folder
+        self._cache = Cache(folder.outdir)
+        self._summary = KeepSummary()
         self._earlier_models = EarlierModels(folder.outdir)
         self._entries = list(self._cache.entries())
-        self._cached_files = {
-            sha256: file
-            for entry in self._entries
-            for file, sha256 in zip(entry.files, entry.record["outputs"].values(), strict=True)
-        }
-
-    def keep(self) -> Kept:
-        in_place = list(self._folder.records.values())
-        for record in in_place:
-            self._fill_cache(record)
-        by_other_code = [record for record in in_place if _is_by_other_code(record)]
-        for record in by_other_code:
-            if fault := self._accept(record):
-                self._kept.refused[path_of(record)] = fault
-        versions = {record["code"]["version"] for record in by_other_code if not earlier.is_earlier(record)}
+        self._cached_files: dict[str, Path] = {}  # by their recorded hashes
         for entry in self._entries:
-            if entry.record["code"]["version"] in versions and _is_by_other_code(entry.record):
-                self._accept(entry.record)
-        self._cache.root.mkdir(exist_ok=True)
-        return self._kept
+            self._cached_files.update(zip(entry.record["outputs"].values(), entry.files, strict=True))
 
-    def _fill_cache(self, record: Record) -> None:
-        is_cached = record["stage"] != "report" and not earlier.is_earlier(record)
-        if is_cached and not self._cache.find(record["stage"], record["key"]) and self._folder.is_intact(record):
+    def keep(self) -> KeepSummary:
+        records = list(self._folder.records.values())
+        for record in records:
+            self._refill_cache(record)
+
+        by_other_code = [record for record in records if _is_model_work_by_other_code(record)]
+        for record in by_other_code:
+            if reason := self._accept(record):
+                self._summary.refused[path_of(record)] = reason
+
+        code_versions = {record["code"]["version"] for record in by_other_code if not earlier.is_earlier(record)}
+        for entry in self._entries:
+            if entry.record["code"]["version"] in code_versions and _is_model_work_by_other_code(entry.record):
+                self._accept(entry.record)
+
+        self._cache.root.mkdir(exist_ok=True)  # the workflow refuses results that have no cache, even an empty one
+        return self._summary
+
+    def _refill_cache(self, record: Record) -> None:
+        """Add a result to the cache under its own key, if the cache lacks it and its files are intact."""
+        # The report is never cached, and no job would look for a key of an earlier release.
+        if record["stage"] == "report" or earlier.is_earlier(record):
+            return
+        if not self._cache.find(record["stage"], record["key"]) and self._folder.is_intact(record):
             self._cache.add(Entry(record, [self._folder.outdir / name for name in record["outputs"]]))
-            self._kept.cached += 1
+            self._summary.cached += 1
 
     def _accept(self, record: Record) -> str | None:
-        """Add a record's files to the cache under today's key, or say why they cannot be kept."""
-        files = [self._locate(name, sha256) for name, sha256 in record["outputs"].items()]
-        if None in files:
+        """Add a result to the cache under its key for the installed code. If it cannot be kept, return the reason."""
+        files = self._locate_all(record["outputs"])
+        if files is None:
             return "it is missing, or was changed after it was made"
         if earlier.has_untried_precision(record):
-            return f"dtype auto took {record['facts']['dtype']} without trying whether the model bears it"
-        read = self._prompt_hashes(record) if earlier.is_earlier(record) else record["read"]
-        if read is None:
+            return f"dtype auto took {record['facts']['dtype']} without testing that the model stays accurate in it"
+        input_hashes = self._input_hashes(record)
+        if input_hashes is None:
             return f"its input {next(iter(record['inputs']))} is missing or has changed"
         code = code_hashes([script_module(record["stage"])])
-        key = key_of(record["stage"], record["params"], code, read)
+        key = key_of(record["stage"], record["params"], code, input_hashes)
         if self._cache.find(record["stage"], key):
-            return None
-        if fault := self._earlier_models.fault(record):
-            return fault
-        made_by = record.get("kept", {}).get("made_by", record["code"])
+            return None  # it was accepted before, or has been computed again
+        if reason := self._earlier_models.fault(record):
+            return reason
+
+        made_by = record["kept"]["made_by"] if "kept" in record else record["code"]
         now = datetime.now(UTC).isoformat(timespec="seconds")
         accepted = record | {
             "version": VERSION,
             "key": key,
             "settings": hash_value(record["params"]),
             "code": {"version": hash_value(code), "modules": code},
-            "read": read,
+            "read": input_hashes,
             "kept": {"made_by": made_by, "key": record["key"], "accepted_under": hash_value(code), "when": now},
         }
-        self._cache.add(Entry(accepted, [file for file in files if file]))
-        self._kept.work[str(model_work(record["params"]))] += 1
-        self._kept.modules |= set(changed_modules(made_by["modules"]))
+        self._cache.add(Entry(accepted, files))
+        self._summary.work[str(model_work(record["params"]))] += 1
+        self._summary.modules |= set(changed_modules(made_by["modules"]))
         return None
 
-    def _locate(self, name: str, sha256: str) -> Path | None:
-        """Find a file with this hash: under its plain name or, if a stopped run has deleted that, in the cache."""
-        places = (self._folder.outdir / name, self._cached_files.get(sha256))
-        return next((file for file in places if file and matches(file, sha256)), None)
+    def _locate_all(self, hashes: dict[str, str]) -> list[Path] | None:
+        """Find the file with each of these names and hashes. Returns None if any of them is not found.
 
-    def _prompt_hashes(self, record: Record) -> list[str] | None:
-        """Hash what the model read, which an earlier release's record does not say."""
-        files = [self._locate(name, entry["sha256"]) for name, entry in record["inputs"].items()]
-        prompt_hash = values_hash if record["stage"].endswith("user_series") else codes_hash
-        return None if None in files else [prompt_hash(file) for file in files if file]
+        A file is looked for under its plain name, and then in the cache: a stopped job may have deleted the first.
+        """
+        files = []
+        for name, sha256 in hashes.items():
+            candidates = (self._folder.outdir / name, self._cached_files.get(sha256))
+            file = next((file for file in candidates if file and matches(file, sha256)), None)
+            if file is None:
+                return None
+            files.append(file)
+        return files
+
+    def _input_hashes(self, record: Record) -> list[str] | None:
+        """Give the hashes of what the model read, as they enter a key.
+
+        An earlier release did not record them, so they are computed from the inputs. Returns None if an input is
+        missing or has changed.
+        """
+        if not earlier.is_earlier(record):
+            return list(record["read"])
+        files = self._locate_all({name: entry["sha256"] for name, entry in record["inputs"].items()})
+        if files is None:
+            return None
+        input_hash = values_hash if record["stage"].endswith("user_series") else codes_hash
+        return [input_hash(file) for file in files]
 
 
-def _is_by_other_code(record: Record) -> bool:
-    """Whether it is model work, of a stage that is installed, and by other code than that stage has now."""
+def _is_model_work_by_other_code(record: Record) -> bool:
+    """Whether a result is an extraction or a training, whose stage is still installed but now has other code."""
     script = script_module(record["stage"])
     if not model_work(record["params"]) or not module_file(script).exists():
         return False

@@ -1,4 +1,4 @@
-"""For the deep check of an extraction: a few of its states again, by the reference algorithm."""
+"""The deep audit's check of an extraction: a few of its states are predicted again, by the reference algorithm."""
 
 import random
 from functools import cache, partial
@@ -14,33 +14,55 @@ from icldyn.errors import InputError
 from icldyn.llm.precision import rounding_allowance
 from icldyn.llm.shortcuts import reference_refiner
 from icldyn.store.formats.pdfs import read_pdfs
-from icldyn.store.models import loaded
+from icldyn.store.models import load_once
 from icldyn.store.records import path_of
 from icldyn.store.seals import Record
 from icldyn.store.weights import fetch_recorded
 
-# The most that a digit's probability may differ, by the number format of the run that stored it.
-PROBABILITY = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
+STATES_CHECKED = 2
+# The most that a digit's probability may differ, by the dtype in which the stored one was computed.
+TOLERANCES = {"float32": 1e-4, "bfloat16": 5e-2, "float16": 1e-2}
 
 
 @torch.inference_mode()
-def repredict(outdir: Path, record: Record, codes: Ints, first: int, row: int) -> None:
-    """``first`` is the first of the ``codes`` that was predicted, and ``row`` is its row in the stored PDFs."""
-    facts, n_states = record["facts"], record["params"]["reading"].get("n_states")
-    checkpoint = record["params"]["checkpoint"] | {"dtype": facts["dtype"]}
-    model, stored = loaded(fetch_recorded(record), "auto", checkpoint), read_pdfs(outdir / path_of(record))
-    if record["params"]["reading"].get("view") == "alone":
+def repredict(outdir: Path, record: Record, codes: Ints, first_predicted: int, first_row: int) -> None:
+    """Predict some random states of one prompt again, and raise InputError if the stored distributions differ.
+
+    ``codes`` is the prompt, (states,) or (states, variables). Its states from ``first_predicted`` on were predicted,
+    and the first of those is state ``first_row`` of the stored file.
+    """
+    dtype = record["facts"]["dtype"]
+    setup = record["params"]["reading"]
+    n_states = setup.get("n_states")  # None unless the states are symbols
+    model = load_once(fetch_recorded(record), "auto", record["params"]["checkpoint"] | {"dtype": dtype})
+    stored = read_pdfs(outdir / path_of(record))
+    if setup.get("view") == "alone":  # each variable had a prompt of its own
         variable = random.randrange(codes.shape[1])
-        codes, stored = codes[:, variable], stored.variable(variable)
-    first, row = first * codes[0].size, row * codes[0].size  # from here on, a state is a number of the stream
-    prompt = model.tokens.prompt(codes, stored.digits, stored.prompt_format or "paper", n_states)
+        codes = codes[:, variable]
+        stored = stored.variable(variable)
+
+    # The model reads the variables of each state in turn. So from here on, positions count numbers and not states.
+    variables = codes[0].size
+    positions = range(first_predicted * variables, codes.size)
+    row_offset = (first_row - first_predicted) * variables
+
+    prompt_format = stored.prompt_format if stored.prompt_format else "paper"
+    prompt = model.tokens.prompt(codes, stored.digits, prompt_format, n_states)
     refiner = reference_refiner(model, prompt, Refinement("neighbour"))
-    allowed = cache(partial(rounding_allowance, model.network, prompt))  # measured, so no record can widen it
-    for state in sorted(random.sample(range(first, codes.size), min(codes.size - first, 2))):
-        for depth, (nodes, log_probs) in enumerate(refiner.refine(state)):
-            nodes = nodes + (row - first) * 10**depth
-            _, ours, theirs = np.intersect1d(nodes, stored.nodes[depth], return_indices=True)
-            expected = (stored.probabilities() if n_states else np.exp(stored.log_probs[depth]))[theirs, :n_states]
-            gap = np.abs(np.exp(log_softmax(log_probs[ours, :n_states])) - expected).max(initial=0)
-            if not (gap <= PROBABILITY[facts["dtype"]] or gap <= allowed()):
-                raise InputError(f"a probability of state {state + row - first} differs by {gap:.2g}")
+    # The model's own rounding error is measured here, and only if it is needed. A record could overstate it.
+    rounding_error = cache(partial(rounding_allowance, model.network, prompt))
+
+    for position in sorted(random.sample(positions, min(len(positions), STATES_CHECKED))):
+        for depth, (nodes, log_probs) in enumerate(refiner.refine(position)):
+            # A node is numbered position * 10**depth + its digits. Compare the nodes that both have refined.
+            stored_numbers = nodes + row_offset * 10**depth
+            _, new_indices, stored_indices = np.intersect1d(stored_numbers, stored.nodes[depth], return_indices=True)
+            stored_probabilities = stored.probabilities() if n_states else np.exp(stored.log_probs[depth])
+            new_probabilities = np.exp(log_softmax(log_probs[new_indices, :n_states]))
+            gap = np.abs(new_probabilities - stored_probabilities[stored_indices, :n_states]).max(initial=0)
+            is_close = gap <= TOLERANCES[dtype] or gap <= rounding_error()  # false if the gap is NaN
+            if not is_close:
+                raise InputError(
+                    f"a probability of state {position + row_offset} differs from the recomputed one by {gap:.2g}, "
+                    f"and at most {max(TOLERANCES[dtype], rounding_error()):.2g} is allowed"
+                )

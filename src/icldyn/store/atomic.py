@@ -1,4 +1,4 @@
-"""Writes that either happen whole or leave the old file alone."""
+"""Atomic writes: a file is replaced by its whole new content, or is left as it was."""
 
 import os
 import secrets
@@ -21,6 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         if error.errno is None:
             raise
+        # Name the file that was asked for in the error, and not the scratch file.
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
@@ -36,7 +37,7 @@ def write_text(path: Path, content: str) -> None:
 
 
 def link(source: Path, target: Path) -> None:
-    """Give a file a second name, or a copy where the file system has no hard links."""
+    """Make ``target`` a hard link to ``source``, or a copy if the file system has no hard links."""
     with replacing(target) as scratch:
         try:
             scratch.hardlink_to(source)

@@ -1,11 +1,12 @@
-"""Fetching the authors' files from their repository at a pinned commit.
+"""Downloading the first paper's published files from its authors' repository, at a pinned commit.
 
-pooch is not used: it neither resumes a partial file nor waits when it is told to.
+The package pooch is not used, because it neither resumes a partial file nor waits when a server asks it to.
 """
 
 import hashlib
 import json
 import logging
+from http import HTTPStatus
 from pathlib import Path
 
 import requests
@@ -17,94 +18,117 @@ from icldyn.store.atomic import write_text
 
 log = logging.getLogger(__name__)
 
-FOLDER = "processed_series"
-TIMEOUT = 60
+FOLDER = "processed_series"  # in the authors' repository
+TIMEOUT_SECONDS = 60
 ATTEMPTS = 3
-# GitHub limits a whole login node as one client. This waits as long as it asks, or else for 4, 8, ... 120 seconds.
-BACKING_OFF = Retry(total=8, connect=0, read=0, status_forcelist=(429, 502, 503, 504), backoff_factor=2)
-WAY_ON = f"Run again to resume. Without a network, copy the authors' {FOLDER} folder here and pass published=DIR"
+CHUNK_BYTES = 16_384
+# GitHub's rate limit counts all the users of a login node as one client. This waits as long as the server asks, or
+# else for 4, 8, ... 120 seconds.
+RETRY = Retry(total=8, connect=0, read=0, status_forcelist=(429, 502, 503, 504), backoff_factor=2)
+ADVICE = f"Run again to resume. Without a network, copy the authors' {FOLDER} folder here and pass published=DIR"
 
 
 def blob_id(content: bytes) -> str:
-    """The name that git gives a file's content."""
+    """Compute git's hash of a file's content."""
     return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
 
 
 def download(folder: Path, tree_url: str | None, files_url: str) -> None:
-    """Fetch what ``folder`` lacks, going on from partial files.
+    """Download the files that ``folder`` lacks, resuming any partial ones.
 
-    A file that the server lacks is passed over, and noted so that a finished folder needs no network.
+    ``tree_url`` lists the files with their blob ids. Without it, the files in ``EXPECTED`` are tried. A file that the
+    server lacks is skipped, and noted in absent.json, so that a finished folder needs no network.
     """
-    note = folder / "absent.json"
-    earlier = json.loads(note.read_bytes()) if note.exists() else {}
-    absent = earlier["names"] if earlier.get("url") == files_url else []
+    absent_file = folder / "absent.json"
+    saved = json.loads(absent_file.read_bytes()) if absent_file.exists() else {}
+    absent = saved["names"] if saved.get("url") == files_url else []
     folder.mkdir(parents=True, exist_ok=True)
     with requests.Session() as session:
-        session.mount(files_url, HTTPAdapter(max_retries=BACKING_OFF))
-        blobs = _listing(session, folder, tree_url) if tree_url else dict.fromkeys(EXPECTED)
+        session.mount(files_url, HTTPAdapter(max_retries=RETRY))
+        blobs = _list_blobs(session, folder, tree_url) if tree_url else dict.fromkeys(EXPECTED)
         for name, blob in blobs.items():
             target = folder / name
-            if name in absent or (target.exists() and (not blob or blob == blob_id(target.read_bytes()))):
+            if name in absent or _is_downloaded(target, blob):
                 continue
             target.unlink(missing_ok=True)
-            if not _fetch(session, f"{files_url}/{FOLDER}/{name}", target, blob):
+            if not _download_file(session, f"{files_url}/{FOLDER}/{name}", target, blob):
                 absent.append(name)
     if blobs.keys() <= set(absent):
-        raise InputError(f"published=download: none of the authors' files is at {files_url}")
-    write_text(note, json.dumps({"version": 1, "url": files_url, "names": absent}))
+        raise InputError(
+            f"published=download: none of the authors' files is at {files_url}. Check published_options.files_url"
+        )
+    write_text(absent_file, json.dumps({"version": 1, "url": files_url, "names": absent}))
 
 
-def _listing(session: requests.Session, folder: Path, url: str) -> dict[str, str | None]:
-    """List the blob ids by file name. They are kept, so that a complete folder needs no network."""
-    kept = folder / "blob_ids.json"
-    earlier = json.loads(kept.read_bytes()) if kept.exists() else {}
-    if earlier.get("url") == url:
-        return dict(earlier["blobs"])
+def _is_downloaded(file: Path, blob: str | None) -> bool:
+    """Whether the file exists and, if its blob id is known, has the right content."""
+    return file.exists() and (not blob or blob == blob_id(file.read_bytes()))
+
+
+def _list_blobs(session: requests.Session, folder: Path, url: str) -> dict[str, str | None]:
+    """List the blob ids by file name. The list is saved in the folder, so that a finished folder needs no network."""
+    list_file = folder / "blob_ids.json"
+    saved = json.loads(list_file.read_bytes()) if list_file.exists() else {}
+    if saved.get("url") == url:
+        return dict(saved["blobs"])
     try:
-        response = session.get(url, timeout=TIMEOUT)
+        response = session.get(url, timeout=TIMEOUT_SECONDS)
         response.raise_for_status()
         entries = {entry["path"].removeprefix(f"{FOLDER}/"): entry["sha"] for entry in response.json()["tree"]}
     except (requests.RequestException, KeyError, TypeError) as error:
-        raise InputError(f"published=download: cannot list the files at {url} ({error}). {WAY_ON}") from error
+        raise InputError(f"published=download: cannot list the files at {url} ({error}). {ADVICE}") from error
     blobs = {name: blob for name, blob in entries.items() if system_of(name)}
-    write_text(kept, json.dumps({"version": 1, "url": url, "blobs": blobs}))
+    write_text(list_file, json.dumps({"version": 1, "url": url, "blobs": blobs}))
     return blobs
 
 
-def _fetch(session: requests.Session, url: str, target: Path, blob: str | None) -> bool:
-    """Download one file. False if the server has no such file."""
-    partial, problem = target.with_suffix(".partial"), ""
+def _download_file(session: requests.Session, url: str, target: Path, blob: str | None) -> bool:
+    """Download and check one file, with several attempts. Returns False if the server has no such file."""
+    partial_file = target.with_suffix(".partial")
+    problem = ""
     for _ in range(ATTEMPTS):
-        held = partial.stat().st_size if partial.exists() else 0
-        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
         try:
-            with session.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
-                if response.status_code == 404:
-                    return False
-                if response.status_code != 416:  # 416: nothing lies past what is held
-                    response.raise_for_status()
-                    with partial.open("ab" if response.status_code == 206 else "wb") as stream:
-                        stream.writelines(response.iter_content(1 << 14))
+            if not _download_rest(session, url, partial_file):
+                return False
         except requests.exceptions.RetryError as error:
-            raise InputError(f"the server still refuses {url} after minutes of waiting ({error}). {WAY_ON}") from error
+            raise InputError(f"the server still refuses {url} after minutes of waiting ({error}). {ADVICE}") from error
         except requests.RequestException as error:
-            problem = f"{error}. {WAY_ON}"
+            problem = f"{error}. {ADVICE}"
             continue
-        problem = _fault(partial, blob)
+        problem = _content_problem(partial_file, blob)
         if not problem:
-            partial.replace(target)
+            partial_file.replace(target)
             log.info("Downloaded %s", target.name)
             return True
-        partial.unlink()
+        partial_file.unlink()
     raise InputError(f"refused {target.name} from {url}: {problem}")
 
 
-def _fault(file: Path, blob: str | None) -> str:
-    """Say what is wrong with a downloaded file. Empty if nothing is."""
+def _download_rest(session: requests.Session, url: str, partial_file: Path) -> bool:
+    """Download the bytes that a partial file still lacks. Returns False if the server has no such file."""
+    headers = {"Accept-Encoding": "identity"}
+    size = partial_file.stat().st_size if partial_file.exists() else 0
+    if size:
+        headers["Range"] = f"bytes={size}-"
+    with session.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+        if response.status_code == HTTPStatus.NOT_FOUND:
+            return False
+        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # the file lacks nothing
+            return True
+        response.raise_for_status()
+        # A server may ignore the range, and send the whole file.
+        mode = "ab" if response.status_code == HTTPStatus.PARTIAL_CONTENT else "wb"
+        with partial_file.open(mode) as stream:
+            stream.writelines(response.iter_content(CHUNK_BYTES))
+    return True
+
+
+def _content_problem(file: Path, blob: str | None) -> str:
+    """Say what is wrong with a downloaded file. Returns "" if nothing is."""
     if blob:
         return "" if blob_id(file.read_bytes()) == blob else f"its content does not match blob {blob}"
     try:
         read_pickle(file)
     except InputError:
-        return "it is not a whole pickle of the authors' kind"
+        return "it is not a whole pickle in the authors' format"
     return ""

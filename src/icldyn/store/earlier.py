@@ -1,7 +1,7 @@
-"""The records and manifests of earlier releases, turned into today's form as they are read.
+"""Reading the records and manifests of earlier releases, which are converted to the current format in memory.
 
-In versions 1 and 2, a key was planned from the inputs' keys, and the manifest listed every key. In version 1, files
-also carried their keys in their names.
+In format versions 1 and 2, a result's key was computed from its inputs' keys, not from their bytes, and the manifest
+listed every key. In version 1, a file's name also ended in its key.
 """
 
 import re
@@ -12,80 +12,108 @@ from typing import Any
 from icldyn.store.hashes import hash_value
 from icldyn.store.seals import VERSION, Record
 
-FOLDERS = ("set_aside/", "ode/checkpoints/")  # that only earlier releases wrote
-# Earlier releases stored, under these reductions, the parts of a median that is not the row's number.
-OTHERS_PARTS = re.compile("(lower|upper) end of the interquartile range: |logarithm: median")
-_STAGES = {"observe": "read_user_series", "predict": "extract_user_series", "assess": "score_user_series"}
-_NAMED_INPUTS = ("series", "observations", "pdfs", "weights")  # among the settings
+OLD_FOLDERS = ("set_aside/", "ode/checkpoints/")  # only earlier releases wrote these
+# In earlier releases, a table's row with one of these reductions has the wrong ``parts``: they belong to a median,
+# and the row's number is a quartile or a logarithm.
+REDUCTIONS_WITH_WRONG_PARTS = re.compile("(lower|upper) end of the interquartile range: |logarithm: median")
+_RENAMED_STAGES = {"observe": "read_user_series", "predict": "extract_user_series", "assess": "score_user_series"}
+_INPUT_SETTINGS = ("series", "observations", "pdfs", "weights")  # settings that held the path of an input
 
-Finder = Callable[[str], Record | None]  # gives a file's record
+RecordFinder = Callable[[str], Record | None]  # takes a file's path, and gives its record
 
 
 def is_earlier(record: Record) -> bool:
+    """Whether a record has an earlier format version than this release writes."""
     return bool(record["version"] < VERSION)
 
 
 def key_of(record: Record) -> str:
-    """The key that follows from a record as it is stored."""
-    above = {name: entry["key"] for name, entry in record["inputs"].items()}
-    return hash_value([record["stage"], record["params"], hash_value(record["code"]["modules"]), above])
+    """Compute the key of an earlier release's record, as that release did. The record must not be converted yet."""
+    input_keys = {name: entry["key"] for name, entry in record["inputs"].items()}
+    return hash_value([record["stage"], record["params"], hash_value(record["code"]["modules"]), input_keys])
 
 
 def upgraded_record(record: Record) -> Record:
-    """Give a record today's fields and names. Its key stands for the hash of its settings, as in its manifest."""
-    params = {name: value for name, value in record["params"].items() if name not in _NAMED_INPUTS}
+    """Give an earlier release's record the current fields and names.
+
+    The record's key stands in for the hash of its settings, as it does in ``upgraded_manifest``.
+    """
+    params = {name: value for name, value in record["params"].items() if name not in _INPUT_SETTINGS}
     facts = record["facts"]
     if "checkpoint" in params:
-        # The first release ran no model's own code, and took only tokenizers for which auto is the paper's format.
+        # The first release had neither setting. It ran no model's own code, and it accepted only tokenizers for which
+        # "auto" chooses the paper's prompt format.
         params["checkpoint"] = {"trust_remote_code": False} | params["checkpoint"]
         params["reading"] = {"prompt_format": "auto"} | params["reading"]
-    if "checkpoint" in params and facts.get("commit"):  # it may have named a branch, or nothing
-        params["checkpoint"] = params["checkpoint"] | {"revision": facts["commit"]}
+        if facts.get("commit"):  # the revision in the settings may be a branch, or missing
+            params["checkpoint"]["revision"] = facts["commit"]
     if "weights" in record["params"]:
         facts = facts | {"snapshot": PurePosixPath(record["params"]["weights"]).name}
-    stage = _STAGES.get(record["stage"], record["stage"])
+    stage = _RENAMED_STAGES.get(record["stage"], record["stage"])
     return record | {"stage": stage, "params": params, "facts": facts, "settings": record["key"]}
 
 
-def upgraded_manifest(manifest: Record, find: Finder) -> Record:
+def upgraded_manifest(manifest: Record, find_record: RecordFinder) -> Record:
+    """Give an earlier release's manifest the current fields. What it lacks is taken from the records that it lists."""
     keys = manifest["keys"]
-    current = [record for path, key in keys.items() if (record := find(path)) and record["key"] == key]
-    code = {module: hashed for record in current for module, hashed in record["code"]["modules"].items()}
-    runs = manifest["runs"] if "runs" in manifest else _runs_behind(current, find)
+    current_records = []
+    code: dict[str, str] = {}
+    for path, key in keys.items():
+        record = find_record(path)
+        if record and record["key"] == key:
+            current_records.append(record)
+            code |= record["code"]["modules"]
+    runs = manifest["runs"] if "runs" in manifest else _runs_in_records(current_records, find_record)
     return manifest | {"settings": keys, "code": code, "runs": runs, "started": 0}
 
 
 def as_recorded(settings: dict[str, Any], record: Record) -> dict[str, Any]:
-    """Give today's settings as this record would have them. Earlier releases did not hash a user's trajectory."""
+    """Give the current settings in the form that a record's release used, so that the two can be compared.
+
+    Earlier releases had no hash of a user's trajectory among the settings.
+    """
     if not is_earlier(record):
         return settings
     return {name: value for name, value in settings.items() if name != "trajectory"}
 
 
 def label_of(record: Record) -> str:
-    """The stem of a record's first file, without the key that version 1 put in it."""
-    return PurePosixPath(next(iter(record["outputs"]))).stem.removesuffix(f"-{record['key'][:12]}")
+    """Give the stem of a record's first file, such as ``ou-seed0``, without the key that version 1 appended."""
+    first_output = next(iter(record["outputs"]))
+    return PurePosixPath(first_output).stem.removesuffix(f"-{record['key'][:12]}")
 
 
 def has_untried_precision(record: Record) -> bool:
-    """Whether ``dtype: auto`` took half precision without a trial, as earlier releases did on a GPU."""
-    facts, asked = record["facts"], record["params"].get("checkpoint", {}).get("dtype")
-    return asked == "auto" and facts["dtype"] != "float32" and "precision_trial" not in facts
+    """Whether ``dtype: auto`` chose half precision without testing it first, as earlier releases did on a GPU."""
+    facts = record["facts"]
+    requested = record["params"].get("checkpoint", {}).get("dtype")
+    return requested == "auto" and facts["dtype"] != "float32" and "precision_trial" not in facts
 
 
 def has_unchecked_model(record: Record) -> bool:
-    """Whether a release ran the model without today's checks of its weights, its first token and the fast path."""
+    """Whether the model ran without the current checks of its weights, of its first token and of the fast path.
+
+    The releases that make those checks also record the model's architecture.
+    """
     return "checkpoint" in record["params"] and "architecture" not in record["facts"]
 
 
-def _runs_behind(records: list[Record], find: Finder) -> list[dict[str, Any]]:
-    """Collect the fields of each run. Version 1 lists runs only in the records of the tables that read them."""
-    runs: dict[str, dict[str, Any]] = {}
+def _runs_in_records(records: list[Record], find_record: RecordFinder) -> list[dict[str, Any]]:
+    """Rebuild the manifest's list of runs. Version 1 listed runs only in the records of the tables that read them.
+
+    A table lists only those files of a run that it uses, so the fields from all the tables are merged.
+    """
+    runs_by_pdfs: dict[str, dict[str, Any]] = {}
     for record in records:
         for run in record["params"].get("evidence", {}).get("runs", ()):
-            below = find(run.get("losses") or run.get("pdfs") or "")
-            files = {path.partition("/")[0]: path for path in below["inputs"]} if below else {}
-            fields = files | {name: value for name, value in run.items() if value not in (None, {})}
+            fields = _input_files(run, find_record)
+            fields |= {name: value for name, value in run.items() if value not in (None, {})}
             if "pdfs" in fields:
-                runs[fields["pdfs"]] = {"tolerance": None} | runs.get(fields["pdfs"], {}) | fields
-    return list(runs.values())
+                runs_by_pdfs.setdefault(fields["pdfs"], {"tolerance": None}).update(fields)
+    return list(runs_by_pdfs.values())
+
+
+def _input_files(run: dict[str, Any], find_record: RecordFinder) -> dict[str, Any]:
+    """Find the files that a run's losses, or else its PDFs, were made from. Each is named by its top folder."""
+    record = find_record(run.get("losses") or run.get("pdfs") or "")
+    return {path.partition("/")[0]: path for path in record["inputs"]} if record else {}

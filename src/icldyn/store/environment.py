@@ -1,4 +1,4 @@
-"""When, where and with what a job ran."""
+"""When and where a job ran, and with which versions of Python, the packages and this code."""
 
 import os
 import platform
@@ -28,41 +28,51 @@ PACKAGES = (
 )
 
 
-def describe_run(seconds: float, device: str) -> dict[str, Any]:
+def describe_job(seconds: float, device: str) -> dict[str, Any]:
+    """Describe the job that has just computed a result, for the field ``run`` of the result's record."""
     return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "seconds": round(seconds, 2),
         "device": device,
         "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
         "slurm_node": os.environ.get("SLURMD_NODENAME"),
-        **_constant(),
+        **_describe_installation(),
     }
 
 
 def other_versions(records: Iterable[dict[str, Any]]) -> str:
-    """Name the packages behind these records that are installed in another version. A build, as +cpu, is ignored."""
-    installed = {name: version for name in PACKAGES if name != "icldyn" and (version := _version(name))}
-    others = {
-        f"{name} {then} (now {installed[name]})"
-        for record in records
-        for name, then in record["run"]["packages"].items()
-        if then and name in installed and then.partition("+")[0] != installed[name].partition("+")[0]
-    }
-    return f"Some results were made with other versions of packages: {', '.join(sorted(others))}" if others else ""
+    """Write a notice if these results were made with other versions of packages than are installed. Else give ""."""
+    installed = {name: _version(name) for name in PACKAGES if name != "icldyn"}
+    differences = set()
+    for record in records:
+        for name, recorded in record["run"]["packages"].items():
+            current = installed.get(name)
+            if recorded and current and _without_build(recorded) != _without_build(current):
+                differences.add(f"{name} {recorded} (now {current})")
+    if not differences:
+        return ""
+    return f"Some results were made with other versions of packages: {', '.join(sorted(differences))}"
+
+
+def _without_build(version: str) -> str:
+    """Drop the build from a version: 2.4.0+cpu becomes 2.4.0."""
+    return version.partition("+")[0]
 
 
 @cache
-def _constant() -> dict[str, Any]:
-    # An installed copy may sit inside somebody else's repository, whose commit would say nothing about this code.
+def _describe_installation() -> dict[str, Any]:
+    # The commit counts only if git tracks this package. An installed copy may lie inside an unrelated repository.
     commit = _git("rev-parse", "HEAD") if _git("ls-files", "__init__.py") else None
     changes = _git("status", "--porcelain") if commit else None
+    # Each line of git's status has two letters and a space before the path.
+    uncommitted = None if changes is None else [line[3:] for line in changes.splitlines()]
     return {
         "host": platform.node(),
         "platform": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
         "packages": {name: _version(name) for name in PACKAGES},
         "commit": commit,
-        "uncommitted": None if changes is None else [line[3:] for line in changes.splitlines()],
+        "uncommitted": uncommitted,
     }
 
 
@@ -74,6 +84,7 @@ def _version(package: str) -> str | None:
 
 
 def _git(*arguments: str) -> str | None:
+    """Run git in the package's folder, and give its output. Returns None if git is missing or fails."""
     command = ["git", "--no-optional-locks", "-C", str(PACKAGE), *arguments]
     try:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.rstrip()

@@ -1,4 +1,8 @@
-"""From a forecaster's settings to the forecaster. Its module is imported by name, so a key covers no other's."""
+"""Building a forecaster from its description in a job's settings.
+
+A description has the forecaster's ``module`` and ``class`` and, for a baseline, its ``settings``. The module is
+imported by name, so that a result's key covers the code of its own forecaster and of no other.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,51 +20,54 @@ from icldyn.store.weights import Weights, held_unchanged
 
 @dataclass(frozen=True)
 class ForecasterFiles:
-    """A forecaster's name and, unless it is built in, the user's file or the time-series model that it is."""
+    """A forecaster's name, and its files: a user's code, a time-series model's weights, or none if it is built in."""
 
     name: str
     users_code: UsersCode | None = None
     weights: Weights | None = None
 
 
-def _class_of(described: dict[str, Any]) -> Any:
-    return getattr(import_module(described["module"]), described["class"])
-
-
-def baseline(described: dict[str, Any], series: Series | None = None, **further: Any) -> Forecaster:
-    """Build a built-in baseline. Only a privileged one, such as the oracle, is given the series."""
-    kind = _class_of(described)
-    if kind.privileged:
-        further["series"] = series
-    forecaster: Forecaster = kind(**described["settings"], **further)
+def build_baseline(description: dict[str, Any], series: Series | None = None, **arguments: Any) -> Forecaster:
+    """Build a baseline. Only a privileged baseline, such as the oracle, is given the series with its true law."""
+    baseline_class = _class_of(description)
+    if baseline_class.privileged:
+        arguments["series"] = series
+    forecaster: Forecaster = baseline_class(**description["settings"], **arguments)
     return forecaster
 
 
-@lru_cache(maxsize=1)
-def _loaded(kind: Any, folder: str, device: str, weights_sha256: str) -> Any:
-    """A job belongs to one model, and loads it once."""
-    return kind(folder, device)
-
-
 @contextmanager
-def built(
-    described: dict[str, Any], files: ForecasterFiles, series: Series | None = None
+def open_forecaster(
+    description: dict[str, Any], files: ForecasterFiles, series: Series | None = None
 ) -> Iterator[tuple[Forecaster, Facts]]:
-    """Yield the forecaster, and the facts about it for a record."""
-    if files.users_code and "settings" in described:  # a baseline that a user's system defines
-        yield baseline(described, series, file=files.users_code.file), {}
-    elif files.users_code:
-        yield _class_of(described)(files.users_code.file), {}
-    elif files.weights:
+    """Yield a forecaster of any kind, and the facts about it for the result's record."""
+    if files.users_code and "settings" in description:  # a baseline that the file of a user's system defines
+        yield build_baseline(description, series, file=files.users_code.file), {}
+    elif files.users_code:  # a user's forecaster
+        yield _class_of(description)(files.users_code.file), {}
+    elif files.weights:  # a pretrained time-series model
         from icldyn.hardware import describe
 
-        with held_unchanged(files.weights) as fetched:
-            model = _loaded(_class_of(described), fetched["folder"], files.weights.device, fetched["weights_sha256"])
+        weights = files.weights
+        with held_unchanged(weights) as fetched:
+            model = _load_once(_class_of(description), fetched["folder"], weights.device, fetched["weights_sha256"])
             facts = {
-                "model": files.weights.id,
+                "model": weights.id,
                 "commit": fetched["commit"],
                 "weights_sha256": fetched["weights_sha256"],
+                "dtype": "float32",
+                "device": describe(model.device),
             }
-            yield model, facts | {"dtype": "float32", "device": describe(model.device)}
+            yield model, facts
     else:
-        yield baseline(described, series), {}
+        yield build_baseline(description, series), {}
+
+
+def _class_of(description: dict[str, Any]) -> Any:
+    return getattr(import_module(description["module"]), description["class"])
+
+
+@lru_cache(maxsize=1)
+def _load_once(model_class: Any, folder: str, device: str, weights_sha256: str) -> Any:
+    """Load a time-series model once for all of a job's series. It is loaded again if ``weights_sha256`` changes."""
+    return model_class(folder, device)

@@ -1,16 +1,20 @@
-"""SHA-256 of files and of JSON values."""
+"""SHA-256 hashes of files and of JSON values."""
 
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
+_TEXT_SUFFIXES = (".csv", ".tex", ".js", ".html")  # of the results that are text
+
 
 def canonical(value: Any) -> str:
+    """Write a value as JSON with sorted keys and no spaces, so that the order of its keys does not matter."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
 def hash_value(value: Any) -> str:
+    """Hash a JSON value."""
     return hashlib.sha256(canonical(value).encode()).hexdigest()
 
 
@@ -20,13 +24,15 @@ def hash_file(path: Path) -> str:
 
 
 def hash_with_lf(path: Path) -> str:
+    """Hash a file as if its CRLF line endings were LF."""
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
 
 
-def has_crlf(path: Path, sha256: str) -> bool:
-    """Whether this is the text with that hash, but for the line endings that git gives a checkout on Windows."""
-    return path.suffix in (".csv", ".tex", ".js", ".html") and path.is_file() and hash_with_lf(path) == sha256
+def matches_with_lf(path: Path, sha256: str) -> bool:
+    """Whether a text file has this hash once its CRLF line endings, which git writes on Windows, are read as LF."""
+    return path.suffix in _TEXT_SUFFIXES and path.is_file() and hash_with_lf(path) == sha256
 
 
 def matches(path: Path, sha256: str) -> bool:
-    return path.is_file() and (hash_file(path) == sha256 or has_crlf(path, sha256))
+    """Whether a file exists and has this hash. A text file may differ in its line endings."""
+    return path.is_file() and (hash_file(path) == sha256 or matches_with_lf(path, sha256))

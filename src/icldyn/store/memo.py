@@ -1,4 +1,4 @@
-"""Answers that are slow to find, such as a large file's hash, noted in the user's cache folder."""
+"""Memoisation on disk, in the user's cache folder, of values that are slow to compute, such as a large file's hash."""
 
 import json
 from collections.abc import Callable
@@ -14,19 +14,22 @@ from icldyn.store.model_files import content_hash
 
 
 def remembered(question: Any, find: Callable[[], Any]) -> Any:
-    """Call ``find``, unless this question has been answered before. An answer of None is not noted."""
-    note = user_cache_path("icldyn") / "memo" / hash_value(question)[:32]
+    """Give the saved answer to a question. If there is none, call ``find`` and save what it returns, unless None.
+
+    ``question`` is any JSON value that holds all that the answer depends on. The answer must be JSON too.
+    """
+    memo_file = user_cache_path("icldyn") / "memo" / hash_value(question)[:32]
     with suppress(OSError, ValueError):
-        return json.loads(note.read_bytes())
+        return json.loads(memo_file.read_bytes())
     answer = find()
     if answer is not None:
         with suppress(OSError):
-            write_text(note, json.dumps(answer))
+            write_text(memo_file, json.dumps(answer))
     return answer
 
 
 def check_once(question: Any, check: Callable[[], object]) -> None:
-    """Make a check that raises, unless it has passed before."""
+    """Call ``check``, which raises if it fails, unless it has already passed for this ``question``."""
 
     def passes() -> bool:
         check()
@@ -36,11 +39,15 @@ def check_once(question: Any, check: Callable[[], object]) -> None:
 
 
 def about_file(path: Path, version: str, compute: Callable[[Path], Any]) -> Any:
-    """Remember ``compute(path)`` until the file changes. Its change time counts, since that cannot be set back."""
+    """Remember ``compute(path)`` until the file changes. ``version`` identifies the computation.
+
+    The file's ctime is compared as well as its size and mtime, because a program cannot set the ctime back.
+    """
     status = path.stat()
-    state = [str(path.resolve()), version, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    return remembered(state, lambda: compute(path))
+    question = [str(path.resolve()), version, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return remembered(question, lambda: compute(path))
 
 
 def file_hash(path: Path) -> str:
+    """Give a file's SHA-256, which is computed only once for each version of the file."""
     return str(about_file(path, "sha256", content_hash))

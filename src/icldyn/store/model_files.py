@@ -1,4 +1,4 @@
-"""Finding a checkpoint's files and identifying their content, without importing torch."""
+"""Listing and hashing the files in a checkpoint's folder, without importing torch."""
 
 import json
 import math
@@ -12,72 +12,94 @@ from icldyn.errors import InputError
 from icldyn.model_folder import ADAPTER_CONFIG, ADAPTER_WEIGHTS, WEIGHTS
 from icldyn.store.hashes import hash_file, hash_value
 
-SAFETENSORS, PICKLED = "*.safetensors", "pytorch_model*.bin"
-_DESCRIPTION = ["*.json", "*.model", "merges.txt", "vocab.txt"]
-_CODE = ["*.py", "*.tiktoken", "*.txt"]  # and what a tokenizer of the model's own may read
+SAFETENSORS = "*.safetensors"
+PICKLED = "pytorch_model*.bin"
+_CONFIG_AND_TOKENIZER = ["*.json", "*.model", "merges.txt", "vocab.txt"]
+_REMOTE_CODE = ["*.py", "*.tiktoken", "*.txt"]  # a model's own code, and the files that its own tokenizer may read
+_PICKLE_BYTES_PER_PARAMETER = 2
 
 Hasher = Callable[[Path], str]
 
 
 def description_patterns(with_code: bool) -> list[str]:
-    return [*_DESCRIPTION, *(_CODE if with_code else [])]
+    """List the glob patterns of all that a model needs but its weights. ``with_code`` adds the model's own code."""
+    return [*_CONFIG_AND_TOKENIZER, *(_REMOTE_CODE if with_code else [])]
 
 
-def weight_names(folder: Path, whole: str) -> list[str]:
-    """The shards that the folder's index of ``whole`` names, or else that one file."""
-    index = folder / f"{whole}.index.json"
-    if not index.exists() or (folder / whole).exists():
-        return [whole]
-    try:
-        return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{index} is not an index of weights") from error
-
-
-def weight_kinds(folder: Path) -> tuple[str, ...]:
-    """The files in which the folder may hold its weights, the preferred one first."""
+def unsharded_names(folder: Path) -> tuple[str, ...]:
+    """List the names that a model's or an adapter's weights may have as one file, the preferred format first."""
     return ADAPTER_WEIGHTS if (folder / ADAPTER_CONFIG).exists() else WEIGHTS
 
 
+def shard_names(folder: Path, unsharded: str) -> list[str]:
+    """List the files that hold the weights in the format of ``unsharded``, such as ``model.safetensors``.
+
+    That is the one file, unless the folder has an index of shards in its place.
+    """
+    index = folder / f"{unsharded}.index.json"
+    if not index.exists() or (folder / unsharded).exists():
+        return [unsharded]
+    try:
+        return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{index} is not an index of weights: it has no readable weight_map") from error
+
+
 def loaded_weights(folder: Path) -> list[Path]:
-    """List the weights that are loaded, and no second copy such as consolidated.safetensors. None may be missing."""
-    kinds = ([folder / name for name in weight_names(folder, whole)] for whole in weight_kinds(folder))
-    return next((files for files in kinds if all(file.exists() for file in files)), [])
+    """List the files of weights that loading the model reads. The list is empty if no format has all its files.
+
+    A second copy of the weights, such as consolidated.safetensors, is not listed.
+    """
+    for unsharded in unsharded_names(folder):
+        files = [folder / name for name in shard_names(folder, unsharded)]
+        if all(file.exists() for file in files):
+            return files
+    return []
 
 
 def stored_parameters(folder: Path) -> float:
-    """Count the parameters from the files' headers. A pickle has none, and is taken to hold two bytes a parameter."""
+    """Count a model's parameters from its files' headers. A pickle has no header, so its size gives an estimate."""
     count = 0.0
     for file in loaded_weights(folder):
         try:
             with safe_open(file, "np") as tensors:
                 count += sum(math.prod(tensors.get_slice(name).get_shape()) for name in tensors.keys())  # noqa: SIM118
         except SafetensorError:
-            count += file.stat().st_size / 2
+            count += file.stat().st_size / _PICKLE_BYTES_PER_PARAMETER
     return count
 
 
 def content_hash(path: Path) -> str:
-    """Give a file's SHA-256. The hub's cache links a large file to a blob of that name, which saves reading 140 GB.
+    """Give a file's SHA-256, without reading the file if it is in the Hugging Face cache.
 
-    Only the first link counts: the blob may be a link itself, to a shared one that is named by another hash.
+    That cache links each large file to a blob whose name is its SHA-256, which saves reading up to 140 GB. Only the
+    first link is followed: the blob may itself be a link, to a shared blob that is named by another kind of hash.
     """
     target = path.readlink() if path.is_symlink() else path
-    named = target.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", target.name)
-    return target.name if named else hash_file(path)
+    if target.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", target.name):
+        return target.name
+    return hash_file(path)
 
 
 def files_hash(files: list[Path], hasher: Hasher = content_hash) -> str:
+    """Give one hash for the names and contents of these files."""
     return hash_value({path.name: hasher(path) for path in files})
 
 
-def model_files(folder: Path, with_code: bool, weights: str) -> list[Path]:
-    """The configuration, the tokenizer and the ``weights``: none, the loaded ones, or all of their kind too."""
-    found = [path for pattern in description_patterns(with_code) for path in folder.glob(pattern)]
+def files_of_model(folder: Path, with_code: bool, weights: str) -> list[Path]:
+    """List the files of a model's configuration, tokenizer and weights. A file may be listed twice.
+
+    ``weights`` says which weights: "none", those that are "loaded", or "all", which adds any others in their format.
+    """
+    files = [path for pattern in description_patterns(with_code) for path in folder.glob(pattern)]
     if weights == "all":
-        found += [*folder.glob(SAFETENSORS)] or [*folder.glob(PICKLED)]
-    return found if weights == "none" else found + loaded_weights(folder)
+        safetensors = list(folder.glob(SAFETENSORS))
+        files += safetensors if safetensors else folder.glob(PICKLED)
+    if weights != "none":
+        files += loaded_weights(folder)
+    return files
 
 
 def folder_hash(folder: Path, with_code: bool = False, hasher: Hasher = content_hash, weights: str = "all") -> str:
-    return files_hash(model_files(folder, with_code, weights), hasher)
+    """Give one hash for the files that ``files_of_model`` lists."""
+    return files_hash(files_of_model(folder, with_code, weights), hasher)

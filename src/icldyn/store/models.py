@@ -1,4 +1,4 @@
-"""The language model of a job, and what a record says of it."""
+"""Loading the language model of a job, describing it for a record, and hashing the part of a series that it reads."""
 
 import json
 from collections.abc import Iterator
@@ -14,23 +14,27 @@ from icldyn.store.weights import Weights, held_unchanged
 if TYPE_CHECKING:  # torch is imported only if the cache lacks something
     from icldyn.llm.model import LanguageModel
 
-_loaded: dict[str, "LanguageModel"] = {}  # a job belongs to one checkpoint, and loads it once
+# Holds at most one model. A job uses one checkpoint for all its series, and loads it only once.
+_loaded: dict[str, "LanguageModel"] = {}
 
 
 def codes_hash(series_file: Path) -> str:
-    """Hash what a model reads of a series. So a mended true law costs no model time."""
+    """Hash only the digits that a model reads of a series, so that a change to the true law reruns no model."""
     arrays, _ = hdf5.read(series_file, "series")
     return hash_value([arrays[name].tolist() for name in ("codes", "prompts") if name in arrays])
 
 
 def values_hash(observations_file: Path) -> str:
-    """Hash what a model reads of a user's series. So a renamed file or column costs no model time."""
+    """Hash only the values of a user's series, so that renaming the file or a column reruns no model."""
     arrays, _ = hdf5.read(observations_file, "observations")
     return hash_value(arrays["values"].tolist())
 
 
-def loaded(fetched: dict[str, Any], device: str, checkpoint: dict[str, Any]) -> "LanguageModel":
-    """Load the model that ``fetch`` found, unless it is the one that is loaded. ``checkpoint`` is its settings."""
+def load_once(fetched: dict[str, Any], device: str, checkpoint: dict[str, Any]) -> "LanguageModel":
+    """Load a language model, unless the same one is loaded already.
+
+    ``fetched`` is what ``Weights.fetch`` returns, and ``checkpoint`` is the model's part of a result's settings.
+    """
     from transformers.utils import logging as transformers_logging
 
     from icldyn.hardware import fallback_notice
@@ -50,11 +54,14 @@ def loaded(fetched: dict[str, Any], device: str, checkpoint: dict[str, Any]) -> 
 
 @contextmanager
 def language_model(weights: Weights, checkpoint: dict[str, Any]) -> Iterator[tuple["LanguageModel", Facts]]:
-    """Yield the model, and the facts about it for a record. ``checkpoint`` is its part of the settings."""
+    """Yield the loaded model, and the facts about it for a result's record.
+
+    ``checkpoint`` is the model's part of the result's settings. This stops if the model's files change meanwhile.
+    """
     from icldyn.hardware import describe
 
     with held_unchanged(weights) as fetched:
-        model = loaded(fetched, weights.device, checkpoint)
+        model = load_once(fetched, weights.device, checkpoint)
         facts = {"model": weights.id, "commit": fetched["commit"], "weights_sha256": fetched["weights_sha256"]}
         if "base" in fetched:
             facts["base"] = {name: fetched["base"][name] for name in ("model", "commit", "weights_sha256")}

@@ -1,66 +1,107 @@
-"""What a table's row is about, in its figure's or table's own words. ``why`` and the report both say this."""
+"""Naming the number in a table's row, with the labels of its own figure or table.
+
+``icldyn why`` and the report both show this name, as in "Bhattacharyya distance: 0.026".
+"""
 
 from typing import Any, NamedTuple
 
 from icldyn.store.formats.tables import Row, cell, number, words_of
 from icldyn.store.seals import Record
 
-EDGES = {"band_lo": ", lower edge of its band", "band_hi": ", upper edge of its band"}
+_BAND_EDGES = {"band_lo": ", lower edge of its band", "band_hi": ", upper edge of its band"}
+
+Panel = dict[str, Any]  # one panel of the layout in a figure's record
 
 
-class Named(NamedTuple):
+class NamedNumber(NamedTuple):
+    """A row's main number, the quantity that it measures, and where it is: in which panel and series, or claim."""
+
     quantity: str
     value: float | None
-    context: str = ""  # where it lies
+    context: str = ""
 
 
 def unquoted(row: Row) -> Row:
-    """Without the quote that keeps a spreadsheet from running a name such as ``+ bigram``. A layout has none."""
-    return {name: text[1:] if text[:1] == "'" and cell(text[1:]) == text else text for name, text in row.items()}
+    """Remove the quote that ``cell`` puts before text such as ``+ bigram``, which a spreadsheet would run.
+
+    A figure's layout has its names without the quote, so a row must lose it before the two are compared.
+    """
+    return {name: text[1:] if _is_quoted(text) else text for name, text in row.items()}
 
 
-def named(row: Row, record: Record) -> Named:
-    """The number that a row is about. Any other number of a mark only says where it is drawn."""
+def _is_quoted(text: str) -> bool:
+    return text.startswith("'") and cell(text[1:]) == text
+
+
+def named(row: Row, record: Record) -> NamedNumber:
+    """Find and name the main number of a row. ``record`` is the record of the row's table.
+
+    A figure's row may hold other numbers too, but those only say where its mark is drawn.
+    """
     row = unquoted(row)
-    if column := record["facts"].get("value_column"):
-        claim = f"Claim {row['claim']}, {row['model']}" if "claim" in row else ""
-        reason = row.get("note", "") if number(row[column]) is None else ""
-        return Named(row.get("quantity", column), number(row[column]), " · ".join(filter(None, (claim, reason))))
+    if value_column := record["facts"].get("value_column"):  # only a plain table has one
+        return _number_in_plain_table(row, value_column)
     if row["kind"] == "note":
-        return Named(f"Note “{words_of(row)}”", number(row["value"]))
+        return NamedNumber(f"Note “{words_of(row)}”", number(row["value"]))
     panels = record["facts"]["layout"]["panels"]
     panel = next(panel for panel in panels if panel["name"] == row["panel"])
-    column, quantity, context = _mark(row, panel, _axis_names(panel, panels))
-    return Named(quantity, number(row[column]), " · ".join([row["panel"]] * panel["titled"] + context))
+    column, quantity, context = _name_mark(row, panel, _axis_labels(panel, panels))
+    if panel["titled"]:
+        context.insert(0, row["panel"])
+    return NamedNumber(quantity, number(row[column]), " · ".join(context))
 
 
-def _axis_names(panel: dict[str, Any], panels: list[dict[str, Any]]) -> dict[str, str]:
-    """A panel that leaves an axis' label to its neighbour takes it from there."""
-    names = {}
-    for axis, line in (("x", "column"), ("y", "row")):
-        labels = (other[f"{axis}label"] for other in (panel, *panels) if other[line] == panel[line])
-        names[axis] = next(filter(None, labels), axis)
-    return names
+def _number_in_plain_table(row: Row, value_column: str) -> NamedNumber:
+    value = number(row[value_column])
+    context = []
+    if "claim" in row:
+        context.append(f"Claim {row['claim']}, {row['model']}")
+    if value is None and row.get("note"):  # the note says why there is no number
+        context.append(row["note"])
+    return NamedNumber(row.get("quantity", value_column), value, " · ".join(context))
 
 
-def _mark(row: Row, panel: dict[str, Any], names: dict[str, str]) -> tuple[str, str, list[str]]:
-    """The column with its number, that number's name, and the phrases that place it."""
-    series, sentence = row["series"], row["reduction"][:1].upper() + row["reduction"][1:]
-    at = {axis: f"{name} = {float(row[axis]):g}" for axis, name in names.items() if row[axis]}
+def _axis_labels(panel: Panel, panels: list[Panel]) -> dict[str, str]:
+    """Give the labels of a panel's axes, by "x" and "y".
+
+    A panel with no x label takes one from its column of the grid, and a panel with no y label from its row.
+    """
+    labels = {}
+    for axis, grid_line in (("x", "column"), ("y", "row")):
+        candidates = (other[f"{axis}label"] for other in (panel, *panels) if other[grid_line] == panel[grid_line])
+        labels[axis] = next(filter(None, candidates), axis)
+    return labels
+
+
+def _name_mark(row: Row, panel: Panel, axis_labels: dict[str, str]) -> tuple[str, str, list[str]]:
+    """Give the column that holds a mark's main number, that number's name, and phrases that say where the mark is."""
+    series = row["series"]
+    reduction = row["reduction"][:1].upper() + row["reduction"][1:]
+    coordinates = {axis: f"{label} = {float(row[axis]):g}" for axis, label in axis_labels.items() if row[axis]}
     match row["kind"]:
         case "cell" | "label":
-            return "value", panel["colourbar"] or sentence, [*at.values()]
+            quantity = panel["colourbar"] if panel["colourbar"] else reduction
+            return "value", quantity, list(coordinates.values())
         case "contour":
             return "value", panel["colourbar"], [f"contour at {series}"]
         case "legend":
-            return "value", sentence, [series, "in the legend"]
+            return "value", reduction, [series, "in the legend"]
         case "vline" | "hline":
-            (axis,) = at
-            return axis, names[axis], [series]
-        case kind if categories := panel.get("categories"):  # y is only a place in their list
-            category = f"{panel['ylabel']} {categories[int(row['y'])]}".lstrip()
-            look = panel["styles"].get(series, {}).get("legend") if panel["legend"] != "none" else None
-            whose = [series if look is True else look] if look and look != category else []
-            return "x", names["x"], [category + ", an end of its interval" * (kind == "line"), *whose]
+            (axis,) = coordinates
+            return axis, axis_labels[axis], [series]
+        case _ if panel.get("categories"):  # the panel lists names down its side, and y is an index into them
+            return "x", axis_labels["x"], _place_among_categories(row, panel)
         case kind:
-            return "y", names["y"], [series + EDGES.get(kind, ""), at["x"]]
+            return "y", axis_labels["y"], [series + _BAND_EDGES.get(kind, ""), coordinates["x"]]
+
+
+def _place_among_categories(row: Row, panel: Panel) -> list[str]:
+    """Name a mark's category, and then its entry in the legend if that adds anything."""
+    category = f"{panel['ylabel']} {panel['categories'][int(row['y'])]}".lstrip()
+    phrases = [f"{category}, an end of its interval" if row["kind"] == "line" else category]
+    if panel["legend"] != "none":
+        # A style's legend is the entry's text, or True if the series' own name is the text.
+        legend = panel["styles"].get(row["series"], {}).get("legend")
+        if legend and legend != category:
+            phrases.append(row["series"] if legend is True else legend)
+    return phrases

@@ -1,7 +1,26 @@
-"""Records and the manifest.
+"""Reading the records and the manifest of a results folder, and telling from them which results are stale.
 
-A *record* says how some files were made: with which settings and code, from which inputs, and when and where. It lies
-in ``records/``, under the name of its first output. The *manifest* says what the latest run's configuration asks for.
+A *record* says how one result was made. The record of ``series/ou-seed0.h5`` is ``records/series/ou-seed0.h5.json``.
+A result with several files has one record, under the name of its first file. A record has these fields:
+
+stage, key
+    The stage that made the result, and the result's key in the cache.
+params, settings
+    The result's settings, and their hash.
+code
+    The hash of each of the stage's ``modules``, and one hash of them all, the ``version``.
+read
+    The hash of each input, as it enters the key. For a language model, that covers only the digits that it reads.
+inputs, outputs
+    The SHA-256 of the first file of each result that the job read, and of each file that the job wrote.
+facts
+    What the stage found out as it ran.
+run
+    When and where the job ran, and with which packages.
+kept
+    Only if ``icldyn keep`` accepted the result under newer code: the code that really computed it.
+
+The *manifest* says what the latest workflow run's configuration asks for. ``WorkflowRun.prepare`` lists its fields.
 """
 
 import re
@@ -17,43 +36,57 @@ from icldyn.store.seals import VERSION, LaterFormat, Record, read_sealed, sealed
 from icldyn.user_python.opened import Signature, signature
 
 MANIFEST = "manifest.json"
-DOWNLOADS = "downloads"  # the authors' files
-JOBS = ".jobs"  # logs, notes and the lock
+DOWNLOADS = "downloads"  # the folder of the authors' published files
+JOBS = ".jobs"  # the folder of the jobs' logs, the lock, and other bookkeeping
 
-Settings = dict[str, Any]  # JSON: all that decides a result, but for the code and the inputs
-Facts = dict[str, Any]  # what a stage found out as it ran, for its record
+Settings = dict[str, Any]  # JSON: all that decides a result, apart from the code and the inputs
+Facts = dict[str, Any]  # JSON: what a stage found out as it ran
 
 
 def record_path(output: str) -> str:
+    """Give the path of a result's record, from the path of its first file. Both are relative to the results folder."""
     return f"records/{output}.json"
 
 
-def key_of(stage: str, settings: Settings, code: dict[str, str], read: list[str]) -> str:
-    """The name of a result in the cache. ``code`` has each module's hash, and ``read`` each input's."""
-    return hash_value([stage, settings, code, read])
+def key_of(stage: str, settings: Settings, code: dict[str, str], input_hashes: list[str]) -> str:
+    """Compute the key under which the cache holds a result. ``code`` has the hash of each of the stage's modules."""
+    return hash_value([stage, settings, code, input_hashes])
 
 
 def read_record(folder: Path, name: str) -> Record:
-    """Read a record of any release, in today's form. The answer is shared, so it must not be changed."""
+    """Read and check a record of any release, and give it in the current format.
+
+    Callers share the returned dictionary until the file changes, so they must not modify it.
+    """
     return _read_record(folder, name, signature(folder / name))
 
 
 @lru_cache(maxsize=100_000)
 def _read_record(folder: Path, name: str, _: Signature) -> Record:
+    """The file's signature is an argument only so that a changed file is read again."""
     record = read_sealed(folder, name)
-    # Files are deleted on a record's word, and somebody else may have written it.
-    paths = map(PurePosixPath, [*record.get("outputs", ()), *record.get("inputs", ())])
-    leads_outside = any(path.is_absolute() or ".." in path.parts for path in paths)
-    has_plain_names = re.fullmatch(r"\w+ [0-9a-f]{64}", f"{record.get('stage')} {record.get('key')}")
-    if leads_outside or not has_plain_names or not record.get("outputs"):
+    if not _has_safe_paths(record):
         raise InputError(f"{name} is not a record of files in its folder")
     if record["version"] < VERSION:
-        key, record = earlier.key_of(record), earlier.upgraded_record(record)
+        key = earlier.key_of(record)
+        record = earlier.upgraded_record(record)
     else:
         key = key_of(record["stage"], record["params"], record["code"]["modules"], record["read"])
     if key != record["key"]:
-        raise InputError(f"{name} was edited: its key does not follow from its content")
+        raise InputError(f"{name} was edited: its key is not the hash of its settings, code and inputs")
     return record
+
+
+def _has_safe_paths(record: Record) -> bool:
+    """Whether a record has outputs, and nothing in it can lead out of the results folder.
+
+    ``icldyn tidy`` deletes the files that a record names, and somebody else may have written the record. The stage and
+    the key are checked too, because they name folders of the cache.
+    """
+    paths = [PurePosixPath(name) for name in (*record.get("outputs", ()), *record.get("inputs", ()))]
+    if not record.get("outputs") or any(path.is_absolute() or ".." in path.parts for path in paths):
+        return False
+    return bool(re.fullmatch(r"\w+ [0-9a-f]{64}", f"{record.get('stage')} {record.get('key')}"))
 
 
 @lru_cache(maxsize=8)
@@ -62,32 +95,45 @@ def _read_manifest(outdir: Path, _: Signature) -> Record:
 
 
 def path_of(record: Record) -> str:
-    """The first output, by which a record is known."""
+    """Give the path of a record's first output, by which the result is known."""
     return str(next(iter(record["outputs"])))
 
 
 def hash_of(record: Record) -> str:
+    """Give the SHA-256 of a record's first output."""
     return str(record["outputs"][path_of(record)])
 
 
 def is_table(record: Record) -> bool:
-    """Whether it is of a figure or a plain table."""
+    """Whether the result is a CSV table: a plain table, or the table behind a figure."""
     return "product" in record["params"]
 
 
 def is_figure(record: Record) -> bool:
+    """Whether the result is a table with pictures."""
     return is_table(record) and len(record["outputs"]) > 1
 
 
 def model_work(settings: Settings) -> str | None:
-    """Say what costly work these settings are of: an ``extraction`` by a language model, a ``training``, or neither."""
+    """Tell from its settings whether a result is an "extraction" by a language model, a "training", or neither."""
     if "checkpoint" in settings:
         return "extraction"
     return "training" if "training" in settings else None
 
 
 class ResultsFolder:
-    """It remembers what it has read and hashed, so make a new one to see later changes."""
+    """The records and the manifest of one results folder. All paths are relative to that folder.
+
+    An instance remembers what it has read and hashed, so make a new one to see later changes. These three functions
+    are cached:
+
+    record(path)
+        The record of the result whose first file is ``path``. It raises InputError if that is missing or damaged.
+    matches(name, sha256)
+        Whether a file exists and has this hash.
+    staleness(path)
+        Why a result is stale, or None if it is up to date.
+    """
 
     def __init__(self, outdir: Path) -> None:
         self.outdir = outdir
@@ -101,33 +147,48 @@ class ResultsFolder:
         if not (outdir / "records").is_dir() and not (outdir / MANIFEST).exists():
             raise InputError(f"{outdir} is not a results folder: it has no records/")
         folder = cls(outdir)
-        _ = folder.manifest  # which refuses a later release's
+        _ = folder.manifest  # reading it raises if a later release wrote it
         return folder
 
     def find(self, path: str) -> Record | None:
-        """The record of this file, if it has a sound one. A stray copy of another's is none."""
+        """Find the record of the result whose first file is ``path``.
+
+        Returns None if the record is missing or damaged, or is a stray copy of another result's record.
+        """
         with suppress(InputError):
             record = self.record(path)
             return record if path_of(record) == path else None
         return None
 
     def maker(self, name: str) -> Record | None:
-        """The record that has this file among its outputs. Those of one record lie side by side."""
+        """Find the record that has this file among its outputs, whether or not as the first.
+
+        Only the records of the file's own folder are searched.
+        """
         if record := self.find(name):
             return record
         folder = PurePosixPath(name).parent
-        beside = (self.find(str(folder / file.stem)) for file in (self.outdir / "records" / folder).glob("*.json"))
-        return next((record for record in beside if record and name in record["outputs"]), None)
+        for record_file in (self.outdir / "records" / folder).glob("*.json"):
+            record = self.find(str(folder / record_file.stem))
+            if record and name in record["outputs"]:
+                return record
+        return None
 
     @cached_property
     def records(self) -> dict[str, Record]:
+        """All the valid records, by the path of each result's first file."""
         folder = self.outdir / "records"
         paths = sorted(file.relative_to(folder).as_posix().removesuffix(".json") for file in folder.rglob("*.json"))
-        return {path: record for path in paths if (record := self.find(path))}
+        return self._find_all(paths)
+
+    def _find_all(self, paths: list[str]) -> dict[str, Record]:
+        """Find the records of these results. Those with no valid record are left out."""
+        records = {path: self.find(path) for path in paths}
+        return {path: record for path, record in records.items() if record}
 
     @cached_property
     def manifest(self) -> Record | None:
-        """The manifest, in today's form. None if it is missing or damaged: the records say enough without it."""
+        """The manifest, in the current format. It is None if it is missing or damaged: the records open without it."""
         try:
             manifest = _read_manifest(self.outdir, signature(self.outdir / MANIFEST))
         except LaterFormat as error:
@@ -137,46 +198,52 @@ class ResultsFolder:
         return manifest if manifest["version"] == VERSION else earlier.upgraded_manifest(manifest, self.find)
 
     def is_configured(self, path: str) -> bool:
-        """Whether the latest run's configuration names this file. With no manifest, every file counts as named."""
+        """Whether the latest configuration names this result. With no manifest, every result counts as named."""
         return not self.manifest or path in self.manifest["settings"]
 
     def is_intact(self, record: Record) -> bool:
+        """Whether all of a record's outputs exist under their plain names, and are unchanged."""
         return all(self.matches(name, sha256) for name, sha256 in record["outputs"].items())
 
     def ancestry(self, paths: list[str]) -> dict[str, Record]:
-        """Collect the records of these files and of all above them, nearest first. Missing ones are passed over."""
-        found: dict[str, Record] = {}
-        waiting = list(paths)
-        for path in waiting:
-            if path not in found and (record := self.find(path)):
-                found[path] = record
-                waiting += record["inputs"]
-        return found
+        """Collect the records of these results, then of their inputs, and so on. Missing records are skipped."""
+        records: dict[str, Record] = {}
+        queue = list(paths)
+        for path in queue:  # the queue grows as it is read
+            if path in records:
+                continue
+            if record := self.find(path):
+                records[path] = record
+                queue += record["inputs"]
+        return records
 
     def unfinished(self) -> list[str]:
-        """List what the latest run was asked for, and has not made."""
+        """List the results that the latest workflow run was asked for, and that are missing or stale."""
         requested = self.manifest["requested"] if self.manifest else []
         return [path for path in requested if not self.find(path) or self.staleness(path)]
 
     def replaced_inputs(self, record: Record) -> list[str]:
         """List a record's inputs that have since been made again, with other bytes."""
-        makers = {name: self.find(name) for name in record["inputs"]}
-        return [name for name, maker in makers.items() if maker and hash_of(maker) != record["inputs"][name]["sha256"]]
+        inputs = record["inputs"]
+        current = self._find_all(list(inputs))
+        return [name for name in current if hash_of(current[name]) != inputs[name]["sha256"]]
 
     def _staleness(self, path: str) -> str | None:
-        """Say why a recorded file is out of date, if it is. This reads only the records and the manifest."""
+        """Say why a result is stale, or give None. This reads only the records and the manifest, and no result."""
         record = self.record(path)
         if not self.is_configured(path):
-            return "the latest run's configuration does not make it"
+            return "the latest configuration does not make it"
         if replaced := self.replaced_inputs(record):
             return f"it was made from another version of {replaced[0]}"
         if self.manifest and self.manifest["settings"][path] != record["settings"]:
-            return "the latest run in this folder had other settings for it"
+            return "it was made with other settings than the latest workflow run had"
         if self.manifest and not record["code"]["modules"].items() <= self.manifest["code"].items():
-            return "the latest run in this folder had other code for it"
-        stale = [name for name in record["inputs"] if self.find(name) and self.staleness(name)]
-        return f"it was made from {stale[0]}, which is stale" if stale else None
+            return "it was made by other code than the latest workflow run had"
+        stale_inputs = [name for name in record["inputs"] if self.find(name) and self.staleness(name)]
+        return f"it was made from {stale_inputs[0]}, which is stale" if stale_inputs else None
 
     def write_record(self, record: Record) -> None:
-        if self.find(path_of(record)) != sealed("record", record):
-            write_sealed(self.outdir / record_path(path_of(record)), "record", record)
+        """Write a result's record, unless the same record is there already."""
+        path = path_of(record)
+        if self.find(path) != sealed("record", record):
+            write_sealed(self.outdir / record_path(path), "record", record)

@@ -11,24 +11,27 @@ from icldyn.store.workflow_run import WorkflowRun
 
 @cache
 def work_of(stage: str) -> Any:
-    """The function that does a stage's work, which has the name of its script."""
+    """Load the function that does a stage's work. It has the stage's name, as the script does."""
     return runpy.run_path(str(SCRIPTS / f"{stage}.py"))[stage]
 
 
 def run_script(
     run: WorkflowRun, stage: str, inputs: dict[str, Any], outputs: dict[str, str], *modules: str, **params: Any
 ) -> None:
-    """Run a script in this process, as a rule with these files and params would. Paths are from the results folder."""
+    """Run a stage's script in this process, as a rule with these inputs, outputs and params would.
 
-    def located(files: dict[str, Any]) -> dict[str, Any]:
+    Paths are relative to the results folder. ``modules`` are those that the script imports by name.
+    """
+
+    def in_results(files: dict[str, Any]) -> dict[str, Any]:
         return {
             name: str(run.outdir / paths) if isinstance(paths, str) else [str(run.outdir / path) for path in paths]
             for name, paths in files.items()
         }
 
     snakemake = SimpleNamespace(
-        input=SimpleNamespace(stamp=run.stamp, **located(inputs)),
-        output=SimpleNamespace(**located(outputs)),
+        input=SimpleNamespace(stamp=run.stamp, **in_results(inputs)),
+        output=SimpleNamespace(**in_results(outputs)),
         params=SimpleNamespace(code=run.code(stage, *modules), **params),
         log=[None],
     )

@@ -1,4 +1,4 @@
-"""Training to the end, through stops and restarts."""
+"""The training loop of an ODE solver, with checkpoints, so that a stopped job can resume."""
 
 import logging
 import signal
@@ -21,17 +21,17 @@ from icldyn.store.formats import hdf5
 from icldyn.store.formats.weights import header, read_header
 from icldyn.store.records import Facts
 
-if TYPE_CHECKING:  # so that the systems are in no training's key
+if TYPE_CHECKING:  # store.runs imports the dynamical systems, which must stay out of a training's key
     from icldyn.store.runs import TrainingOptions
 
 log = logging.getLogger(__name__)
 
-# Looking at the loss makes a GPU wait, so it is done only this often, and before anything is saved.
+# Reading the loss makes a GPU wait. So it is checked only once in this many steps, and before anything is saved.
 CHECK_EVERY = 100
 CHECKPOINT = "checkpoint.safetensors"
 
 Trainer = Optimisation[Any, Any]
-Snapshots = Mapping[int, Callable[[], None]]  # by step, the function that saves the model
+Snapshots = Mapping[int, Callable[[], None]]  # for each step at which the model is saved, the function that saves it
 
 
 class TrainingStopped(InputError):
@@ -40,18 +40,20 @@ class TrainingStopped(InputError):
 
 @contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
-    """Turn TERM, which SLURM sends before a time limit, and Ctrl-C into a flag."""
+    """Make Ctrl-C and SIGTERM set an event, and not end the process. SLURM sends SIGTERM before a time limit."""
     requested = threading.Event()
-    usual = {number: signal.signal(number, lambda *_: requested.set()) for number in (signal.SIGTERM, signal.SIGINT)}
+    previous_handlers = {}
+    for number in (signal.SIGTERM, signal.SIGINT):
+        previous_handlers[number] = signal.signal(number, lambda *_: requested.set())
     try:
         yield requested
     finally:
-        for number, handler in usual.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)
 
 
 def resume(trainer: Trainer, checkpoint: Path) -> None:
-    """Go on from the checkpoint, if there is a readable one."""
+    """Restore the trainer from the checkpoint, if there is a readable one."""
     if not checkpoint.exists():
         return
     try:
@@ -70,45 +72,56 @@ def train(
     snapshots: Snapshots,
     label: str,
 ) -> None:
-    """Take the remaining steps, saving a checkpoint every so many ``seconds`` and calling each step's snapshot."""
-    steps, saved = trainer.training.steps, time.monotonic()
+    """Take the remaining training steps, and save the ``snapshots`` on the way.
+
+    A checkpoint is written every ``seconds``. If the process is told to stop, this writes one more checkpoint and
+    raises TrainingStopped. ``label`` names the training in messages.
+    """
+    steps = trainer.training.steps
+    last_checkpoint_time = time.monotonic()
     progress = Progress(label, steps, "steps")
     with _stop_requests() as stop:
         while trainer.step < steps:
             trainer.advance()
-            step, stopping = trainer.step, stop.is_set()
-            due = stopping or time.monotonic() - saved >= seconds
-            if due or step in snapshots or step % CHECK_EVERY == 0 or step == steps:
+            step = trainer.step
+            stopping = stop.is_set()
+            checkpoint_is_due = stopping or time.monotonic() - last_checkpoint_time >= seconds
+            if checkpoint_is_due or step in snapshots or step % CHECK_EVERY == 0 or step == steps:
                 _require_finite(trainer, checkpoint, label)
-                progress(step, f", loss {float(trainer.losses[max(step - CHECK_EVERY, 0) : step].mean()):.3g}")
+                recent_losses = trainer.losses[max(step - CHECK_EVERY, 0) : step]
+                progress(step, f", loss {float(recent_losses.mean()):.3g}")
             if step in snapshots:
                 snapshots[step]()
-            if due and step < steps:
+            if checkpoint_is_due and step < steps:
                 write_bytes(checkpoint, save(trainer.state(), header("checkpoint", step=step)))
-                saved = time.monotonic()
+                last_checkpoint_time = time.monotonic()
                 if stopping:
                     raise TrainingStopped(f"{label} was told to stop at step {step} of {steps}; it will resume there")
 
 
 def train_to_the_end(trainer: Trainer, log_file: Path, snapshots: Snapshots, options: "TrainingOptions") -> Facts:
-    """Train from where a stopped job left off, and write the log.
+    """Train, resuming from any checkpoint, and write the log of the loss. Returns the facts for the record.
 
-    The checkpoint lies beside the log, in the folder of this training's key, so no other settings or code can take it.
+    The checkpoint lies beside the log, in the workspace of this training's key. So a training with other settings or
+    other code never resumes from it.
     """
     checkpoint = log_file.with_name(CHECKPOINT)
     resume(trainer, checkpoint)
-    resumed_at, training = trainer.step, trainer.training
+    resumed_at = trainer.step
     train(trainer, checkpoint, options.checkpoint_seconds, snapshots, options.label)
+    training = trainer.training
     rates = np.array([training.schedule.rate(step) for step in range(training.steps)])
     hdf5.write(log_file, "log", {"loss": trainer.losses.cpu().numpy(), "learning_rate": rates})
-    weights = sum(weight.numel() for weight in trainer.model.parameters() if weight.requires_grad)
+    parameters = sum(weight.numel() for weight in trainer.model.parameters() if weight.requires_grad)
     notices = [notice for notice in (fallback_notice(options.device), *trainer.notices) if notice]
-    return {"device": describe(trainer.device), "parameters": weights, "resumed_at": resumed_at, "notices": notices}
+    return {"device": describe(trainer.device), "parameters": parameters, "resumed_at": resumed_at, "notices": notices}
 
 
 def _require_finite(trainer: Trainer, checkpoint: Path, label: str) -> None:
-    if (bad := trainer.first_bad_step()) is not None:
+    bad_step = trainer.first_bad_step()
+    if bad_step is not None:
         kept = f"The last good checkpoint is {checkpoint}" if checkpoint.exists() else "There was no checkpoint yet"
         raise TrainingStopped(
-            f"{label}: the loss is not finite at step {bad}. {kept}. Lower the recipe's schedule.peak, or set its clip."
+            f"{label}: the loss is not finite at step {bad_step}. {kept}. Lower the recipe's peak learning rate "
+            "(schedule.peak), or clip its gradients (clip)."
         )

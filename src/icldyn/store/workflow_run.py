@@ -1,8 +1,18 @@
-"""One run of the workflow, and what Snakemake cannot see by itself.
+"""One workflow run, and the checks that Snakemake cannot make by itself.
 
-Snakemake compares each job's params with its notes in the working folder. It cannot tell that those notes are lost or
-belong to other results, that a killed run has left a job behind, or that a file was edited while a job waited. Nor
-does it see what a user's code reads, or a replaced input once a copy has changed the files' times.
+Snakemake decides what to rerun from the files' times and from its metadata in ``.snakemake/``. That misses four cases:
+
+- The metadata is lost, or describes other results than the folder now holds.
+- A file that a user's code reads has changed, or an input was replaced and a copy has since reset the files' times.
+- A killed workflow run has left a job behind, which would overwrite a later workflow run's results.
+- The settings or the code were edited while a job waited in a queue.
+
+For the first two, ``WorkflowRun`` renews the *stamp*, a file that is an input of every rule. All jobs then run again,
+and those whose results are up to date find them in the cache. For the last two, each job holds a ``Claim``.
+
+The stamp lies in a folder of *notes* under ``.snakemake/``, so a new one is made if that folder is lost. The notes
+also hold a *draft* of the manifest, from which jobs learn about their workflow run. A workflow run is identified by the
+time at which it started, in nanoseconds.
 """
 
 import atexit
@@ -24,15 +34,20 @@ from icldyn.store.records import DOWNLOADS, JOBS, MANIFEST, ResultsFolder, Setti
 from icldyn.store.seals import Record, write_sealed
 from icldyn.store.user_code import UsersCode, outdated_by
 
-NOTES = Path(".snakemake/icldyn")
-_LAST_WRITER = "last_run"  # in a folder of notes or of jobs: when the run began that last wrote the results
-_HIDDEN_CHANGES = "hidden_changes"  # in a folder of notes: those for which the stamp has been renewed
+NOTES = Path(".snakemake/icldyn")  # has a folder of notes for each results folder
+# This file has the start time of the workflow run that last wrote the results. There is one copy in the notes, and
+# one in the results' folder of jobs.
+_LAST_WRITER = "last_run"
+# This file, in the notes, lists the hidden changes for which the stamp has already been renewed.
+_HIDDEN_CHANGES = "hidden_changes"
 
 
 def refuse_unusable_folder(outdir: Path, command: str | None = None) -> None:
-    """Stop if a run would destroy something: Snakemake deletes a job's outputs before the job starts.
+    """Stop if writing results to this folder could destroy something.
 
-    ``command`` is the command that writes the folder, or None for the workflow.
+    Snakemake deletes a job's outputs before the job starts. So the folder must not hold other people's files, another
+    command's results, or results that the cache has no copy of. ``command`` is the command that is about to write the
+    folder, such as "icldyn pdf", or None for the workflow.
     """
     if outdir.exists() and not outdir.is_dir():
         raise InputError(f"outdir: {outdir} is a file, not a folder")
@@ -43,79 +58,105 @@ def refuse_unusable_folder(outdir: Path, command: str | None = None) -> None:
         raise InputError(f"{outdir} holds the results of {owner}; choose another folder")
     if not (outdir / CACHE).is_dir() and folder.records:
         raise InputError(f"{outdir} has results, but not their cache {CACHE}. To fill it, run: icldyn keep {outdir}")
-    if not (manifest or command or folder.records):
-        entries = (entry for entry in outdir.glob("[!.]*") if entry.name != DOWNLOADS)
-        foreign = (file for entry in entries for file in (entry, *entry.rglob("[!.]*")) if not file.is_dir())
-        file = next(foreign, None)
-        if file:
-            raise InputError(f"outdir: {outdir} holds {file}, and no results. Choose an empty or a new folder")
+    if manifest or command or folder.records:
+        return
+    if file := _first_visible_file(outdir):
+        raise InputError(f"outdir: {outdir} holds {file}, and no results. Choose an empty or a new folder")
+
+
+def _first_visible_file(outdir: Path) -> Path | None:
+    """Find any file in a folder or below it, apart from hidden files and the downloads of the authors' files."""
+    for entry in outdir.glob("[!.]*"):
+        if entry.name == DOWNLOADS:
+            continue
+        for path in (entry, *entry.rglob("[!.]*")):
+            if not path.is_dir():
+                return path
+    return None
 
 
 class WorkflowRun:
-    """Every rule reads its ``stamp``. Renewing that makes all jobs run once more, and find their work in the cache."""
+    """One call of Snakemake on one results folder. The rules know it as ``RUN``.
+
+    Snakemake's main process calls ``prepare`` as it reads the Snakefile, and ``lock`` and ``begin`` before the first
+    job. A dry run only prepares.
+    """
 
     def __init__(self, outdir: Path, notes: Path = NOTES) -> None:
         self.outdir = outdir
         self._notes = notes / hash_value(str(outdir))[:12]
         self.stamp = self._notes / "stamp"
-        # The output of the rule write_manifest. Its name is new each time, so that no other run's stands for it.
+        # The output of the rule write_manifest. Its name is random, so a file from another workflow run cannot make
+        # Snakemake skip the rule.
         self.manifest_written = self._notes / f"manifest_written-{secrets.token_hex(4)}"
         self._folder = ResultsFolder(outdir)
         self._manifest: Record = {}
 
     @staticmethod
     def code(stage: str, *modules: str) -> dict[str, Any]:
-        """A rule's param for its script, what that imports, and the ``modules`` that it imports by name."""
+        """Make a rule's param ``code``, which changes when the stage's script or anything that it imports changes.
+
+        ``modules`` are those that the script imports by a name in its settings, which its source does not show.
+        """
         names = [script_module(stage), *modules]
         return {"stage": stage, "modules": names, "version": code_version(names)[:16]}
 
     def prepare(
         self, about: Record, files: dict[str, Settings], modules: list[str], users_code: dict[str, UsersCode]
     ) -> None:
-        """In Snakemake's main process, fix the manifest that this run's jobs are held to. It changes no result.
+        """Draft this workflow run's manifest, and renew the stamp if need be. This changes no result.
 
-        ``files`` has the settings of every file that the configuration names, and ``modules`` are those that scripts
-        import by name. ``users_code`` has the user's code behind each file that has any.
+        ``about`` has the manifest's description of the study. ``files`` has the settings of every result that the
+        configuration names, and ``users_code`` has the user's code behind each result that has any. ``modules`` are
+        those that scripts import by name.
         """
-        last = self._folder.manifest["started"] if self._folder.manifest else 0
-        started = max(time.time_ns(), last + 1, _last_writer(self.outdir / JOBS) + 1)  # even if this clock is behind
+        previous_start = self._folder.manifest["started"] if self._folder.manifest else 0
+        # Later than every earlier workflow run, even if this machine's clock is behind.
+        started = max(time.time_ns(), previous_start + 1, _last_writer(self.outdir / JOBS) + 1)
         self._manifest = about | {
             "started": started,
             "settings": {path: hash_value(settings) for path, settings in files.items()},
             "code": code_hashes([*all_scripts(), *modules]),
-            "requested": [],
+            "requested": [],  # ``begin`` fills in these two
             "forced": [],
         }
         self._write_draft()
         atexit.register(_draft_file(self._notes).absolute().unlink, missing_ok=True)
-        knows_these_results = last and last == _last_writer(self._notes) and self.stamp.exists()
-        hidden, noted = self._hidden_changes(users_code), self._notes / _HIDDEN_CHANGES
-        if not knows_these_results or not hidden <= set(_read(noted).split()):
+
+        notes_match_results = previous_start != 0 and previous_start == _last_writer(self._notes)
+        hidden_changes = self._hidden_changes(users_code)
+        known_changes = set(_read_if_exists(self._notes / _HIDDEN_CHANGES).split())
+        if not notes_match_results or not self.stamp.exists() or hidden_changes - known_changes:
             write_text(self.stamp, secrets.token_hex(8))
-        write_text(noted, "\n".join(sorted(hidden)))
+        write_text(self._notes / _HIDDEN_CHANGES, "\n".join(sorted(hidden_changes)))
 
     def _write_draft(self) -> None:
         os.environ[_draft_variable(self._notes)] = str(self._manifest["started"])
         write_text(_draft_file(self._notes), json.dumps({"outdir": str(self.outdir), "manifest": self._manifest}))
 
     def _hidden_changes(self, users_code: dict[str, UsersCode]) -> set[str]:
-        """Give a hash for each file that must be made again, though neither its params nor the files' times show it."""
-        changes = {path: self._hidden_change(path, users_code.get(path)) for path in self._manifest["settings"]}
-        return {hash_value([path, self._time_of(path), change]) for path, change in changes.items() if change}
+        """Give a hash for each result that must be made again for a reason that Snakemake cannot see."""
+        hashes = set()
+        for path in self._manifest["settings"]:
+            if change := self._hidden_change(path, users_code.get(path)):
+                hashes.add(hash_value([path, self._modified_at(path), change]))
+        return hashes
 
     def _hidden_change(self, path: str, users_code: UsersCode | None) -> str:
-        record, made = self._folder.find(path), self._time_of(path)
+        """Say why a result must be made again, if neither its params nor the files' times show it. Else give ""."""
+        record = self._folder.find(path)
+        modified_at = self._modified_at(path)
         if not record:
-            return "it has no sound record" if made else ""
+            return "it has no sound record" if modified_at else ""
         if record["settings"] != self._manifest["settings"][path]:
-            return ""
+            return ""  # Snakemake sees that the params have changed
         for name in self._folder.replaced_inputs(record):
-            if 0 < self._time_of(name) <= made:
+            if 0 < self._modified_at(name) <= modified_at:
                 return f"{name} was replaced, and is no newer"
         return outdated_by(record, users_code)
 
-    def _time_of(self, path: str) -> int:
-        """When a file was last changed, or 0 if it is missing."""
+    def _modified_at(self, path: str) -> int:
+        """Give a file's modification time in nanoseconds, or 0 if the file is missing."""
         try:
             return (self.outdir / path).stat().st_mtime_ns
         except FileNotFoundError:
@@ -126,50 +167,69 @@ class WorkflowRun:
         return any(name in self._manifest["settings"] for name in self.names(files))
 
     def version(self) -> str:
-        """Hash the settings and code of every file that the configuration names."""
+        """Hash the settings and code of every result that the configuration names."""
         return _version(self._manifest)
 
     def lock(self) -> None:
-        """Hold the results folder until this process ends."""
+        """Lock the results folder until this process ends."""
         self._lock = lock(self.outdir)
 
     def begin(self, requested: Iterable[str], forced: Iterable[str] = ()) -> None:
-        """Write the manifest, with the files that this run is to make, and those that it must compute afresh."""
-        named = self._manifest["settings"]
-        self._manifest["requested"] = [path for path in requested if path in named]
+        """Write the manifest to the results folder.
+
+        ``requested`` are the files that this workflow run is to make. ``forced`` are the files that it must compute
+        even if the cache has them.
+        """
+        configured = self._manifest["settings"]
+        self._manifest["requested"] = [path for path in requested if path in configured]
         self._manifest["forced"] = list(forced)
         self._write_draft()
         Claim(self.stamp).confirm()
 
     def names(self, files: Iterable[str]) -> list[str]:
-        """Name the files of the results among these as records do: from the results folder."""
+        """Make these paths relative to the results folder, as records have them. Paths outside it are dropped."""
         paths = [Path(file) for file in files]
         return [path.relative_to(self.outdir).as_posix() for path in paths if path.is_relative_to(self.outdir)]
 
     def inputs_of_target(self, paths: list[str]) -> list[Path]:
-        """List a target's files, and the rule ``write_manifest`` if the folder's manifest has other settings."""
+        """List the inputs of a target's rule: these results, and the output of ``write_manifest`` if it is needed.
+
+        That rule is needed when the folder's manifest has other settings or code. The results may all be up to date,
+        and with no job to run, Snakemake would leave the old manifest in place.
+        """
         files = [self.outdir / path for path in paths]
-        is_written = self._folder.manifest and _version(self._folder.manifest) == self.version()
-        return files if is_written else [*files, self.manifest_written]
+        if self._folder.manifest and _version(self._folder.manifest) == self.version():
+            return files
+        return [*files, self.manifest_written]
 
 
 class Claim:
-    """A job's right to write the results folder, which lasts until a later run takes the folder over."""
+    """A job's right to write the results folder. It lasts until a later workflow run takes the folder over.
+
+    ``manifest`` is the manifest of the job's own workflow run, which is read from the draft beside the ``stamp``.
+    """
 
     def __init__(self, stamp: str | Path) -> None:
         self._notes = Path(stamp).parent
         try:
             draft = json.loads(_draft_file(self._notes).read_bytes())
         except (KeyError, FileNotFoundError):
-            raise InputError("the run that started this job has ended, or did not pass on its environment") from None
-        self.outdir, self.manifest = Path(draft["outdir"]), draft["manifest"]
+            raise InputError(
+                "the workflow run that started this job has ended, or did not pass its environment variables to the job"
+            ) from None
+        self.outdir = Path(draft["outdir"])
+        self.manifest = draft["manifest"]
 
     def confirm(self) -> None:
-        """Stop if a later run has taken over. The first to call this in a run writes the manifest."""
-        started, last = self.manifest["started"], _last_writer(self.outdir / JOBS)
-        if last > started:
-            raise InputError(f"a later run has taken over {self.outdir}")
-        if last < started:
+        """Stop if a later workflow run has taken the folder over.
+
+        The first call in a workflow run takes the folder over from earlier ones, and writes the manifest.
+        """
+        started = self.manifest["started"]
+        last_writer = _last_writer(self.outdir / JOBS)
+        if last_writer > started:
+            raise InputError(f"a later workflow run has taken over {self.outdir}")
+        if last_writer < started:
             (self.outdir / CACHE).mkdir(parents=True, exist_ok=True)
             write_sealed(self.outdir / MANIFEST, "manifest", self.manifest)
             write_text(self._notes / _LAST_WRITER, str(started))
@@ -181,17 +241,24 @@ def _version(manifest: Record) -> str:
 
 
 def _draft_variable(notes: Path) -> str:
-    """A cluster's job reads the Snakefile again, perhaps hours later, so it learns its run from the environment."""
+    """Name the environment variable that holds the start time of a job's workflow run.
+
+    A cluster's job reads the Snakefile again, perhaps hours later, when another workflow run may have started. Only
+    its environment can tell it which one it belongs to.
+    """
     return f"ICLDYN_RUN_{notes.name}"
 
 
 def _draft_file(notes: Path) -> Path:
-    return notes / f"{os.environ[_draft_variable(notes)]}.json"
+    started = os.environ[_draft_variable(notes)]
+    return notes / f"{started}.json"
 
 
 def _last_writer(folder: Path) -> int:
-    return int(_read(folder / _LAST_WRITER) or 0)
+    """Read when the workflow run started that last wrote the results, according to this folder. 0 means never."""
+    text = _read_if_exists(folder / _LAST_WRITER)
+    return int(text) if text else 0
 
 
-def _read(note: Path) -> str:
-    return note.read_text() if note.exists() else ""
+def _read_if_exists(file: Path) -> str:
+    return file.read_text() if file.exists() else ""

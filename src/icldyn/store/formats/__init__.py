@@ -1,1 +1,1 @@
-"""The files that pass between stages. Each carries a format version."""
+"""Reading and writing the files that pass between stages. docs/formats.md describes each format and its versions."""

@@ -1,4 +1,7 @@
-"""Predictions of several states ahead on disk, from each of some origins."""
+"""Files of predictions several states ahead.
+
+An *origin* is a point in the series from which a prediction starts: from origin t, states 0 to t - 1 are known.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -13,17 +16,23 @@ from icldyn.store.formats import hdf5
 def write_ahead(
     path: Path,
     origins: list[int],
-    found: list[Ahead],
+    predictions: list[Ahead],
     codes: Ints | None = None,
     metadata: dict[str, Any] | None = None,
 ) -> None:
-    arrays = {"origins": np.array(origins), "weights": np.array([each.weights for each in found], np.float32)}
-    arrays["paths"] = np.array([each.paths for each in found])
-    hdf5.write(path, "ahead", arrays | ({} if codes is None else {"codes": codes}), metadata)
+    """Write one prediction for each origin. ``codes`` are a model's sampled paths, (origins, paths, steps, ...)."""
+    arrays = {
+        "origins": np.array(origins),
+        "weights": np.array([prediction.weights for prediction in predictions], np.float32),
+        "paths": np.array([prediction.paths for prediction in predictions]),
+    }
+    if codes is not None:
+        arrays["codes"] = codes
+    hdf5.write(path, "ahead", arrays, metadata)
 
 
 def read_ahead(path: Path) -> tuple[dict[int, Ahead], dict[str, Any]]:
-    """By origin; and the metadata."""
+    """Read the predictions by their origins, and the file's metadata."""
     arrays, metadata = hdf5.read(path, "ahead")
-    found = map(Ahead, arrays["weights"].astype(float), arrays["paths"].tolist())
-    return dict(zip(arrays["origins"].tolist(), found, strict=True)), metadata
+    predictions = map(Ahead, arrays["weights"].astype(float), arrays["paths"].tolist())
+    return dict(zip(arrays["origins"].tolist(), predictions, strict=True)), metadata

@@ -1,4 +1,4 @@
-"""A baseline's predictions on disk."""
+"""Files of a forecaster's predictions of each state: Gaussians, or a weight for each code."""
 
 from pathlib import Path
 
@@ -10,12 +10,12 @@ from icldyn.store.formats import hdf5
 
 
 def write_forecast(path: Path, forecast: Forecast) -> None:
-    found = forecast.distribution
-    arrays = vars(found) if isinstance(found, Gaussian) else {"weights": found.astype(np.float32)}
+    distribution = forecast.distribution
+    arrays = vars(distribution) if isinstance(distribution, Gaussian) else {"weights": distribution.astype(np.float32)}
     hdf5.write(path, "forecast", arrays | forecast.extras)
 
 
 def read_forecast(path: Path) -> Forecast:
-    arrays = hdf5.read(path, "forecast")[0]
-    found = arrays.pop("weights") if "weights" in arrays else Gaussian(arrays.pop("mean"), arrays.pop("sigma"))
-    return Forecast(found, arrays)
+    arrays, _ = hdf5.read(path, "forecast")
+    distribution = arrays.pop("weights") if "weights" in arrays else Gaussian(arrays.pop("mean"), arrays.pop("sigma"))
+    return Forecast(distribution, arrays)  # the arrays that remain are the forecaster's extras

@@ -1,4 +1,7 @@
-"""A trained model of hidden equations on disk. Its header describes the family, so using it runs no user's code."""
+"""Files of a trained solver of hidden equations.
+
+The header describes the family of equations, so the solver can be used without running a user's code.
+"""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -13,20 +16,24 @@ from icldyn.ode.recipe import Blocks
 from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.weights import header, read_header
 
-USUAL = np.array([1e-6, 1 - 1e-6])  # the quantiles between which an initial value counts as trained on
+# An initial value between these quantiles of the family counts as one that the solver was trained on.
+TRAINED_QUANTILES = np.array([1e-6, 1 - 1e-6])
 
 
-def save_hidden_solver(path: Path, model: HiddenSolver, family: Family, **about: Any) -> None:
-    ranges = [quantile(USUAL).tolist() for quantile in family.initial.values()]
+def save_hidden_solver(path: Path, model: HiddenSolver, family: Family, **further_fields: Any) -> None:
+    """Save a solver's weights. The header has its shape, its family, and any ``further_fields``."""
+    ranges = [quantile(TRAINED_QUANTILES).tolist() for quantile in family.initial.values()]
     description = {"title": family.title, "variables": list(family.initial), "ranges": ranges}
     shape = {"t_end": family.t_end, "points": model.points, "examples": model.examples, "layers": model.layers}
-    metadata = header("hidden_solver", **description, **shape, blocks=asdict(model.blocks), **about)
+    metadata = header("hidden_solver", **description, **shape, blocks=asdict(model.blocks), **further_fields)
     write_bytes(path, save(model.state_dict(), metadata))
 
 
 def load_hidden_solver(path: Path) -> HiddenSolver:
-    about = read_header(path, "hidden_solver")
-    blocks = Blocks(**about["blocks"])
-    model = HiddenSolver(len(about["variables"]), about["points"], about["examples"], about["layers"], blocks)
+    description = read_header(path, "hidden_solver")
+    blocks = Blocks(**description["blocks"])
+    model = HiddenSolver(
+        len(description["variables"]), description["points"], description["examples"], description["layers"], blocks
+    )
     model.load_state_dict(load_file(path))
     return model.eval()

@@ -1,4 +1,8 @@
-"""Hierarchical distributions on disk: each node's ten log-probabilities, so any temperature can be applied later."""
+"""Files of a model's distribution of each state.
+
+A distribution is a tree of digits. Each node is stored with the log-probabilities of the ten digits that may follow
+it, so that any temperature can be applied later.
+"""
 
 from pathlib import Path
 
@@ -20,10 +24,10 @@ def write_pdfs(path: Path, pdfs: HierarchyPDF) -> None:
 
 def read_pdfs(path: Path) -> HierarchyPDF:
     arrays, metadata = hdf5.read(path, "pdfs")
-    nodes, log_probs = (
-        tuple(arrays[f"{group}/{depth}"] for depth in range(metadata["digits"])) for group in ("nodes", "log_probs")
-    )
-    # Version 1 had none of the last three.
+    depths = range(metadata["digits"])
+    nodes = tuple(arrays[f"nodes/{depth}"] for depth in depths)
+    log_probs = tuple(arrays[f"log_probs/{depth}"] for depth in depths)
+    # Files of version 1 have no prompt_format, variables, outside or whole.
     prompt_format = named(metadata["prompt_format"]) if metadata.get("prompt_format") else None
     shape = (metadata["variables"],) if "variables" in metadata else ()
     return HierarchyPDF(nodes, log_probs, arrays.get("outside"), prompt_format, metadata.get("whole", False), shape)

@@ -1,4 +1,4 @@
-"""The scores of a user's series on disk."""
+"""Files of the scores of a model and of forecasters on a user's series."""
 
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,15 @@ from icldyn.user_series.scoring import Scores
 
 
 def start_scores(observations: Path, stretches: Path, paths: list[Path], digits: int) -> Scores:
-    """Read a series as one model read it, with no scores yet. ``paths`` has that model's, if it drew any."""
+    """Read a user's series, cut into the stretches that one model read, as ``Scores`` with no predictor yet.
+
+    ``paths`` has the file of that model's sampled paths, or is empty if the model sampled none.
+    """
     arrays, _ = hdf5.read(observations, "observations")
     sampled = read_ahead(paths[0]) if paths else None
     return Scores(str(observations), arrays["values"], read_stretches(stretches), digits, sampled)
 
 
 def write_scores(path: Path, scores: Scores, metadata: dict[str, Any] | None = None) -> None:
-    about = {"window": scores.window} | hdf5.variables_in(scores.state_shape)
-    hdf5.write(path, "scores", scores.arrays(), about | (metadata or {}))
+    shared_metadata = {"window": scores.window} | hdf5.variables_in(scores.state_shape)
+    hdf5.write(path, "scores", scores.arrays(), shared_metadata | (metadata or {}))

@@ -1,4 +1,4 @@
-"""A series on disk."""
+"""Files of a series: its values, their codes, and the true law of each state."""
 
 from pathlib import Path
 
@@ -9,30 +9,40 @@ from icldyn.store.formats import hdf5
 
 
 def write_series(path: Path, series: Series) -> None:
-    shape, optional = (
-        series.codes.shape,
-        {"transition_matrix": series.transition_matrix, "slope": series.slope, "prompts": series.prompts},
-    )
+    shape = series.codes.shape
     arrays = {"values": series.values, "codes": series.codes}
-    arrays |= {f"truth/{name}": field.reshape(*shape, *field.shape[1:]) for name, field in vars(series.law).items()}
+    # In memory, a law has a row for each number of the series. In the file, it has the codes' shape.
+    for name, field in vars(series.law).items():
+        arrays[f"truth/{name}"] = field.reshape(*shape, *field.shape[1:])
+    optional = {"transition_matrix": series.transition_matrix, "slope": series.slope, "prompts": series.prompts}
     arrays |= {name: array for name, array in optional.items() if array is not None}
     metadata = {"digits": series.digits, "scale": series.scale.ends(), "law": type(series.law).__name__}
-    unlike_version_2 = series.prompts is not None or (series.symbols and series.transition_matrix is None)
-    hdf5.write(path, "series", arrays, metadata | hdf5.variables_in((1,) if unlike_version_2 else shape[1:]))
+
+    # Format version 2 has no prompts, and no symbols but a Markov chain's. Such a series is marked as having one
+    # variable, which makes the file version 3, so that an earlier release refuses it.
+    has_other_symbols = bool(series.symbols) and series.transition_matrix is None
+    needs_version_3 = series.prompts is not None or has_other_symbols
+    state_shape = (1,) if needs_version_3 else shape[1:]
+    hdf5.write(path, "series", arrays, metadata | hdf5.variables_in(state_shape))
 
 
 def read_series(path: Path) -> Series:
     arrays, metadata = hdf5.read(path, "series")
-    values, codes, matrix, slope = (
-        arrays["values"],
-        arrays["codes"],
-        arrays.get("transition_matrix"),
-        arrays.get("slope"),
-    )
-    fields = {
+    codes = arrays["codes"]
+    law_fields = {
         name.removeprefix("truth/"): array.reshape(codes.size, *array.shape[codes.ndim :])
         for name, array in arrays.items()
         if name.startswith("truth/")
     }
-    truth, scale = LAWS[metadata["law"]](**fields), Scale.between(**metadata["scale"])
-    return Series(values, codes, metadata["digits"], scale, truth, matrix, slope, arrays.get("prompts"))
+    law = LAWS[metadata["law"]](**law_fields)
+    scale = Scale.between(**metadata["scale"])
+    return Series(
+        arrays["values"],
+        codes,
+        metadata["digits"],
+        scale,
+        law,
+        arrays.get("transition_matrix"),
+        arrays.get("slope"),
+        arrays.get("prompts"),
+    )

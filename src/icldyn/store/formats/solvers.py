@@ -1,4 +1,4 @@
-"""A trained solver on disk."""
+"""Files of a trained ODE solver."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -12,9 +12,10 @@ from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.weights import header, read_header
 
 
-def save_solver(path: Path, model: InContextSolver, **about: Any) -> None:
+def save_solver(path: Path, model: InContextSolver, **further_fields: Any) -> None:
+    """Save a solver's weights. The header has its equation, its shape, and any ``further_fields``."""
     description = {"equation": model.equation, "layers": model.layers, "architecture": asdict(model.architecture)}
-    write_bytes(path, save(model.state_dict(), header("solver", **description, **about)))
+    write_bytes(path, save(model.state_dict(), header("solver", **description, **further_fields)))
 
 
 def load_solver(path: Path) -> InContextSolver:

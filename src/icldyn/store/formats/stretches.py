@@ -1,4 +1,4 @@
-"""The stretches in which a model read a user's series."""
+"""Files that say how a user's series was cut into stretches. Each stretch is one prompt, with its own scale."""
 
 from pathlib import Path
 
@@ -16,6 +16,6 @@ def write_stretches(path: Path, stretches: list[Stretch]) -> None:
 
 
 def read_stretches(path: Path) -> list[Stretch]:
-    arrays = hdf5.read(path, "stretches")[0]
+    arrays, _ = hdf5.read(path, "stretches")
     pairs = zip(arrays["states"].tolist(), arrays["ranges"].tolist(), strict=True)
     return [Stretch(start, first, stop, Scale.between(*ends)) for (start, first, stop), ends in pairs]

@@ -1,4 +1,4 @@
-"""CSV tables whose rows say where their numbers came from."""
+"""The CSV format of figures' tables and plain tables: how a value is written in a cell, and how it is read back."""
 
 import csv
 import io
@@ -10,22 +10,26 @@ from typing import Any
 VERSION = 4
 # Numbers keep this many significant digits, which bounds how closely the audit can compare them.
 SIGNIFICANT = 9
-# A quantity with a sign can cancel to zero, as a flat curve's exponent does. What is left differs between machines.
-CANCELLED = 1e-12
+# A signed quantity can cancel to zero, as a flat curve's exponent does. Anything smaller than this is taken to be the
+# rounding error that is left, which differs between machines.
+NEGLIGIBLE = 1e-12
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet runs text that starts with one of these
 
 Row = dict[str, str]
 
 
 def cell(value: Any) -> str:
-    """A value as text. What is missing is blank, and text that a spreadsheet would run as a formula is quoted."""
+    """Write a value as a cell's text. None and NaN are blank. Text that looks like a formula gets a leading quote."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, str):
-        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) and number(value) is None else value
+        looks_like_formula = value.startswith(_FORMULA_STARTS) and number(value) is None
+        return f"'{value}" if looks_like_formula else value
     return f"{value:.{SIGNIFICANT}g}" if isinstance(value, float) else str(value)
 
 
 def number(text: str) -> float | None:
+    """Read a cell as a number. Returns None if it is blank or holds other text."""
     try:
         return float(text)
     except ValueError:
@@ -33,7 +37,7 @@ def number(text: str) -> float | None:
 
 
 class Shown(float):
-    """A number for a format string. Where the format would round it to zero, it keeps two significant digits.
+    """A float that keeps two significant digits where a format string would round it to zero.
 
     >>> f"{Shown(-0.4817):.2f} {Shown(-0.0017):.2f} {Shown(0.003):.0%}"
     '-0.48 -0.0017 0.3%'
@@ -44,16 +48,17 @@ class Shown(float):
         text = format(value, spec)
         if not math.isfinite(value) or re.search("[1-9]", text):
             return text
-        if abs(value) < CANCELLED:
+        if abs(value) < NEGLIGIBLE:
             return format(0.0, spec)
         return f"{100 * value:.2g}%" if spec.endswith("%") else f"{value:.2g}"
 
 
 def words_of(row: Row) -> str:
-    """Give a figure's row of text as the picture has it: with its value, and a true minus sign."""
+    """Give the text of a figure's row as the picture shows it: with the value filled in, and true minus signs."""
     if not row["value"]:
         return row["text"]
-    return re.sub(r"(?<!\w)-(?=\d)", "−", row["text"].format(Shown(row["value"])))
+    text = row["text"].format(Shown(row["value"]))
+    return re.sub(r"(?<!\w)-(?=\d)", "−", text)  # a hyphen that starts a number, and not the one in GPT-2
 
 
 def from_csv(text: str) -> list[Row]:
