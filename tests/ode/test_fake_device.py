@@ -13,7 +13,7 @@ import yaml
 from support import ROOT
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from icldyn.ode.prompts import solved
+from icldyn.ode.prompts import solved_prompts
 from icldyn.ode.recipe import Training
 from icldyn.ode.trainer import Trainer
 
@@ -32,7 +32,8 @@ def test_a_step_stays_on_its_device_and_reads_nothing_back(monkeypatch, name, co
     with FakeTensorMode(allow_non_fake_inputs=True):
         parameters = torch.empty(4, 1, 6, dtype=torch.float64, device=device)
         steps = torch.empty(4, 3, dtype=torch.long, device=device)
-        trainer.batch = lambda: solved("linear", parameters, steps, training.architecture.padded)  # it has no generator
+        # The meta device has no generator.
+        trainer.batch = lambda: solved_prompts("linear", parameters, steps, training.architecture.padded)
         trainer.advance()
     assert not trainer.notices
     for weight in trainer.model.parameters():

@@ -16,7 +16,7 @@ from icldyn import InputError
 from icldyn.ode.hidden import interpolation
 from icldyn.ode.hidden.evaluation import evaluate, sharpening
 from icldyn.ode.hidden.families import FAMILIES, Family, uniform
-from icldyn.ode.hidden.prompts import draw_problems, solved, training_prompts
+from icldyn.ode.hidden.prompts import draw_problems, solved_prompts, training_prompts
 from icldyn.ode.hidden.trainer import BATCHES_TOGETHER, USES, HiddenTrainer
 from icldyn.ode.recipe import Blocks, HiddenTraining
 from icldyn.ode.streams import CPU, stream
@@ -45,7 +45,10 @@ def tiny(name="nonlinear", steps=20, device=CPU, compile="auto"):
 def test_the_truth_matches_solve_ivp_where_solutions_bend_most(name, suite):
     family, generator = FAMILIES[name], stream(CPU, "tests")
     parameters, initial = draw_problems(family, 2000, 1, generator, suite)
-    exact, t = solved(family, parameters, initial, generator).exact[:, 0].numpy(), np.linspace(0, family.t_end, 16)
+    exact, t = (
+        solved_prompts(family, parameters, initial, generator).exact[:, 0].numpy(),
+        np.linspace(0, family.t_end, 16),
+    )
     options = {"method": "DOP853", "rtol": 1e-13, "atol": 1e-14, "max_step": t[1] / 3, "t_eval": t}
     for i in [0, 1, *np.abs(np.diff(exact, 4)).max((1, 2)).argsort()[-4:]]:
         start, args = initial[:, i, 0].numpy(), (parameters[:, i].numpy(),)
@@ -68,7 +71,7 @@ def test_the_families_are_drawn_as_the_manual_says():
 def test_a_solution_that_blows_up_is_no_number_and_spoils_no_other():
     initial = torch.tensor([[[0.5, 0.9, 1.9]]], dtype=torch.float64)
     found, t = (
-        solved(BLOWS_UP, torch.ones(1, 1), initial, stream(CPU, "")).exact[0, :, 0].numpy(),
+        solved_prompts(BLOWS_UP, torch.ones(1, 1), initial, stream(CPU, "")).exact[0, :, 0].numpy(),
         np.linspace(0, 1, 16),
     )
     assert found[:2] == pytest.approx(1 / (1 / np.array([[0.5], [0.9]]) - t), rel=1e-8)

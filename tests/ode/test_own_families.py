@@ -6,7 +6,7 @@ from support import ROOT
 from icldyn import InputError
 from icldyn.ode.hidden.evaluation import evaluate
 from icldyn.ode.hidden.own_families import load_family, try_family
-from icldyn.ode.hidden.prompts import draw_problems, solved
+from icldyn.ode.hidden.prompts import draw_problems, solved_prompts
 from icldyn.ode.streams import CPU, stream
 
 HEAD = "import math\nimport numpy as np\nimport torch\nfrom scipy import stats\n"
@@ -26,7 +26,7 @@ def problems(file):
     return (
         parameters.numpy(),
         initial[..., 0].numpy(),
-        solved(family, parameters, initial, generator).exact[:, 0].numpy(),
+        solved_prompts(family, parameters, initial, generator).exact[:, 0].numpy(),
     )
 
 

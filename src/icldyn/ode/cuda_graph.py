@@ -9,14 +9,15 @@ WARM_UP_CALLS = 2  # these compile and tune the kernels, which cannot be done wh
 
 
 def as_cuda_graph(work: Callable[..., Tensor], *inputs: Tensor) -> Callable[..., Tensor]:
-    """Capture ``work`` for inputs of these shapes. Off CUDA, return it as it is.
+    """Capture ``work`` as a CUDA graph, and return a function that replays it on new inputs of the same shapes.
 
-    Each replay overwrites the tensors that ``work`` made while it was captured: its result, and any gradients.
+    Each replay overwrites the tensors that ``work`` made while it was captured: its result, and any gradients. On any
+    other device than CUDA, ``work`` itself is returned.
     """
     device = inputs[0].device
     if device.type != "cuda":
         return work
-    captured_inputs = [tensor.clone() for tensor in inputs]
+    captured_inputs = [tensor.clone() for tensor in inputs]  # the graph always reads these tensors
     graph = torch.cuda.CUDAGraph()
     stream = torch.cuda.Stream(device)
     stream.wait_stream(torch.cuda.current_stream(device))
@@ -26,8 +27,8 @@ def as_cuda_graph(work: Callable[..., Tensor], *inputs: Tensor) -> Callable[...,
         with torch.cuda.graph(graph, stream=stream):
             result = work(*captured_inputs)
 
-    def replay(*inputs: Tensor) -> Tensor:
-        for captured, tensor in zip(captured_inputs, inputs, strict=True):
+    def replay(*new_inputs: Tensor) -> Tensor:
+        for captured, tensor in zip(captured_inputs, new_inputs, strict=True):
             captured.copy_(tensor)
         graph.replay()
         return result

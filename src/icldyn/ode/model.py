@@ -1,4 +1,4 @@
-"""The solver: linear read-ins, the transformers GPT-2 body, and a linear read-out at each x."""
+"""The paper's model: linear read-ins of x and y, a GPT-2 body, and a linear read-out at each x."""
 
 import torch
 from torch import Tensor, nn
@@ -13,49 +13,69 @@ PROMPTS_PER_PASS = 64
 
 
 class InContextSolver(nn.Module):
-    """Reads x₁ y₁ x₂ y₂ …, where x is an equation and a number of steps and y its solution, and predicts each y."""
+    """A GPT-2 that reads x₁ y₁ x₂ y₂ … and predicts each y.
 
+    An x is an equation's parameters and the number of points of a grid, and y is the solution on that grid. The paper's
+    model reads these numbers as they are. A ``standardised`` one first brings them to about unit size.
+    """
+
+    # The mean and the standard deviation of each parameter in training, each (parameters,).
     centre: Tensor
     spread: Tensor
 
     def __init__(self, equation: str, layers: int, architecture: Architecture) -> None:
         super().__init__()
-        self.equation, self.layers, self.architecture = equation, layers, architecture
-        width, standardised = architecture.width, architecture.standardised
+        self.equation = equation
+        self.layers = layers
+        self.architecture = architecture
+
         low, high = torch.tensor(list(EQUATIONS[equation].ranges.values()), dtype=torch.float32).T
         self.register_buffer("centre", (low + high) / 2, persistent=False)
-        self.register_buffer("spread", (high - low) / 12**0.5, persistent=False)
-        self.body = gpt2_body(layers, architecture, MOST_EXAMPLES, architecture.positions, standardised)
-        self.read_x = nn.Linear(len(low) + (3 + architecture.padded if standardised else 1), width)
-        self.read_y = nn.Linear(architecture.padded, width)
-        self.read_out = nn.Linear(width, architecture.padded)
-        if standardised:
-            self.read_out.weight.data.mul_(0.1)
+        self.register_buffer("spread", (high - low) / 12**0.5, persistent=False)  # of a uniform distribution
+
+        # ``_x`` describes a grid by two numbers and a one-hot vector over 0 to padded, or else by one number.
+        grid_features = 2 + (architecture.padded + 1) if architecture.standardised else 1
+        self.body = gpt2_body(layers, architecture, MOST_EXAMPLES, architecture.positions, architecture.standardised)
+        self.read_x = nn.Linear(len(low) + grid_features, architecture.width)
+        self.read_y = nn.Linear(architecture.padded, architecture.width)
+        self.read_out = nn.Linear(architecture.width, architecture.padded)
+        if architecture.standardised:
+            self.read_out.weight.data.mul_(0.1)  # so that the first predictions are near zero
 
     def encode(self, solutions: Tensor) -> Tensor:
-        """Solutions as the network reads and predicts them."""
-        return (solutions.asinh() if self.architecture.standardised else solutions).float()
+        """Convert solutions to what the network reads and predicts: asinh(y) if it is standardised, and else y."""
+        if self.architecture.standardised:
+            solutions = solutions.asinh()
+        return solutions.float()
 
     def _x(self, parameters: Tensor, steps: Tensor) -> Tensor:
-        count = steps[..., None].float()
+        """Make each example's x, as (prompts, examples, features)."""
+        points = steps[..., None].float()
         if not self.architecture.standardised:
-            return torch.cat([parameters.float(), count], -1)
-        which = torch.arange(self.architecture.padded + 1, device=steps.device) == count
-        # The grid three ways, each of about unit size: its log, its step, and one-hot.
-        return torch.cat(
-            [(parameters.float() - self.centre) / self.spread, (count.log() - 3) / 0.6, 20 / (count - 1) - 1.2, which],
-            -1,
-        )
+            return torch.cat([parameters.float(), points], -1)
+        standard_parameters = (parameters.float() - self.centre) / self.spread
+        # These constants give each feature a mean near 0 and a standard deviation near 1, on grids of 5 to 45 points.
+        log_points = (points.log() - 3) / 0.6
+        step_size = 20 / (points - 1) - 1.2
+        one_hot_points = torch.arange(self.architecture.padded + 1, device=steps.device) == points
+        return torch.cat([standard_parameters, log_points, step_size, one_hot_points], -1)
 
-    def forward(self, parameters: Tensor, steps: Tensor, encoded: Tensor, run: BodyPass = plain_pass) -> Tensor:
-        """(prompts, examples, padded), encoded."""
-        return self.read_out(read_pairs(self.body, self.read_x(self._x(parameters, steps)), self.read_y(encoded), run))
+    def forward(self, parameters: Tensor, steps: Tensor, encoded: Tensor, body_pass: BodyPass = plain_pass) -> Tensor:
+        """Predict each example's encoded solution, from its x and the examples before it.
+
+        ``parameters`` is (prompts, examples, parameters), and ``steps`` is (prompts, examples). The ``encoded``
+        solutions and the result are (prompts, examples, padded).
+        """
+        x_tokens = self.read_x(self._x(parameters, steps))  # (prompts, examples, width)
+        y_tokens = self.read_y(encoded)
+        return self.read_out(read_pairs(self.body, x_tokens, y_tokens, body_pass))
 
     @torch.inference_mode()
     def solve(self, prompts: Prompts) -> Tensor:
-        """Each example's predicted solution, given the examples before it."""
-        parts = zip(*(tensor.split(PROMPTS_PER_PASS) for tensor in prompts), strict=True)
-        output = torch.cat([self(parameters, steps, self.encode(y)) for parameters, steps, y in parts]).double()
-        return torch.where(
-            on_grid(prompts.steps, output.shape[-1]), output.sinh() if self.architecture.standardised else output, 0
-        )
+        """Predict each example's solution, in its own units and padded with zeros, as (prompts, examples, padded)."""
+        batches = zip(*(tensor.split(PROMPTS_PER_PASS) for tensor in prompts), strict=True)
+        outputs = [self(parameters, steps, self.encode(solutions)) for parameters, steps, solutions in batches]
+        predicted = torch.cat(outputs).double()
+        if self.architecture.standardised:
+            predicted = predicted.sinh()
+        return torch.where(on_grid(prompts.steps, predicted.shape[-1]), predicted, 0)

@@ -1,4 +1,4 @@
-"""How a solver is built and trained. The named recipes are in ``config/recipes.yaml``."""
+"""The settings by which a solver is built and trained. The named recipes are in ``config/recipes.yaml``."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,48 +7,61 @@ from typing import Any, Literal, Self
 from icldyn.errors import InputError
 from icldyn.ode.equations import FEWEST_STEPS, RISING_STEPS
 
-MOST_EXAMPLES = len(RISING_STEPS)
-FEWEST_HIDDEN_EXAMPLES = 17  # the claims compare contexts of up to 16
+MOST_EXAMPLES = len(RISING_STEPS)  # in one of the paper's prompts
+FEWEST_HIDDEN_EXAMPLES = 17  # the claims on hidden equations need a query after 16 examples
 
 
-def _at_least(owner: object, **bounds: float) -> None:
-    for name, bound in bounds.items():
-        if getattr(owner, name) < bound:
-            raise InputError(f"{name} must be at least {bound}, not {getattr(owner, name)}")
+def _require_at_least(settings: object, **minimums: float) -> None:
+    for name, minimum in minimums.items():
+        if getattr(settings, name) < minimum:
+            raise InputError(f"{name} must be at least {minimum}, not {getattr(settings, name)}")
+
+
+def _scaled(settings: Any, factor: float, *names: str) -> Any:
+    """Copy a dataclass, with the named fields multiplied by ``factor`` and rounded."""
+    return replace(settings, **{name: round(getattr(settings, name) * factor) for name in names})
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """Of a GPT-2. ``hidden`` is the width inside a block's MLP."""
+    """The shape of a GPT-2's transformer blocks."""
 
-    width: int
+    width: int  # of a token's hidden state
     heads: int
-    hidden: int
+    hidden: int  # the width inside the MLP
 
     def __post_init__(self) -> None:
-        _at_least(self, width=1, heads=1, hidden=1)
+        _require_at_least(self, width=1, heads=1, hidden=1)
         if self.width % self.heads:
             raise InputError(f"width {self.width} must be a multiple of heads {self.heads}")
 
     def flops_per_token(self, layers: int) -> int:
-        """Of the blocks' matrix products, forward and backward."""
-        return 6 * layers * self.width * (4 * self.width + 2 * self.hidden)
+        """Count the FLOPs of the blocks' matrix products in training: for each weight, 2 forward and 4 backward."""
+        attention_weights = 4 * self.width * self.width
+        mlp_weights = 2 * self.width * self.hidden
+        return 6 * layers * (attention_weights + mlp_weights)
 
 
 @dataclass(frozen=True)
 class Architecture(Blocks):
-    padded: int  # the length of a solution vector
-    positions: bool  # learned position embeddings
-    standardised: bool  # standardised parameters, embedded step counts, and asinh of solutions
+    """The shape of the paper's model, apart from its number of layers."""
+
+    padded: int  # the length to which every solution is padded
+    positions: bool  # whether the model learns position embeddings
+    standardised: bool  # whether it reads standardised parameters, features of the grid, and asinh of the solutions
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _at_least(self, padded=RISING_STEPS[-1])
+        _require_at_least(self, padded=RISING_STEPS[-1])
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The learning rate: a linear warm-up, a plateau, a cosine decay, and then ``final``. Phases are in steps."""
+    """The learning rate over a training.
+
+    It rises linearly from ``initial`` to ``peak`` over ``warmup`` steps, and stays there for ``plateau`` steps. It then
+    falls along half a cosine over ``decay`` steps, and stays at ``final``.
+    """
 
     initial: float
     peak: float
@@ -58,24 +71,26 @@ class Schedule:
     decay: int
 
     def __post_init__(self) -> None:
-        _at_least(self, initial=0, peak=1e-12, final=0, warmup=0, plateau=0, decay=0)
+        _require_at_least(self, initial=0, peak=1e-12, final=0, warmup=0, plateau=0, decay=0)
 
     def rate(self, step: int) -> float:
+        """Return the learning rate at a training step."""
         if step < self.warmup:
             return self.initial + (self.peak - self.initial) * step / self.warmup
-        decayed = step - self.warmup - self.plateau
-        if decayed >= self.decay:
+        steps_of_decay = step - self.warmup - self.plateau  # negative on the plateau
+        if steps_of_decay >= self.decay:
             return self.final
-        return (
-            self.final + (self.peak - self.final) * (1 + math.cos(math.pi * max(decayed, 0) / max(self.decay, 1))) / 2
-        )
+        angle = math.pi * max(steps_of_decay, 0) / max(self.decay, 1)
+        return self.final + (self.peak - self.final) * (1 + math.cos(angle)) / 2
 
 
 @dataclass(frozen=True)
 class Curriculum:
-    """After ``delay`` steps, a prompt's examples grow from ``first`` to 41, by ``increment`` every ``interval``.
+    """How the prompts grow over a training.
 
-    The finest grid in a prompt grows to the padded length over the first ``grid_ramp`` steps.
+    A prompt starts with ``first`` examples. After ``delay`` training steps, it gains ``increment`` more every
+    ``interval`` steps, up to 41. The finest grid that an example may have grows from 5 points to the padded length over
+    the first ``grid_ramp`` training steps.
     """
 
     first: int
@@ -85,85 +100,103 @@ class Curriculum:
     grid_ramp: int
 
     def __post_init__(self) -> None:
-        _at_least(self, first=1, increment=0, interval=1e-9, delay=0, grid_ramp=0)
+        _require_at_least(self, first=1, increment=0, interval=1e-9, delay=0, grid_ramp=0)
 
     def examples(self, step: int) -> int:
-        return min(self.first + self.increment * int(max(step - self.delay, 0) // self.interval), MOST_EXAMPLES)
+        """Return the number of examples in a prompt at a training step."""
+        increments = int(max(step - self.delay, 0) // self.interval)
+        return min(self.first + self.increment * increments, MOST_EXAMPLES)
 
     def most_steps(self, step: int, padded: int) -> int:
-        return padded if step >= self.grid_ramp else FEWEST_STEPS + (padded - FEWEST_STEPS) * step // self.grid_ramp
-
-
-def _scaled(owner: Any, factor: float, *names: str) -> Any:
-    return replace(owner, **{name: round(getattr(owner, name) * factor) for name in names})
+        """Return the number of points of the finest grid at a training step."""
+        if step >= self.grid_ramp:
+            return padded
+        return FEWEST_STEPS + (padded - FEWEST_STEPS) * step // self.grid_ramp
 
 
 @dataclass(frozen=True)
-class Descent:
-    """What every training has."""
+class BaseTraining:
+    """The settings that both kinds of training have."""
 
     steps: int
     prompts: int  # in a batch
-    loss: Literal["mse", "root"]  # each example's sliced MSE, or its fourth root, which lets no equation dominate
-    # Muon takes the blocks' matrices, or with muon_all the read-ins' and the read-out's too; Adam takes the rest.
+    # mse is each example's mean squared error. root is its fourth root, so that no equation dominates a batch.
+    loss: Literal["mse", "root"]
+    # muon updates the blocks' matrices by Muon, and muon_all the model's other matrices too. Adam updates the rest.
     optimiser: Literal["adamw", "muon", "muon_all"]
     weight_decay: float
-    clip: float | None  # of the gradient's norm
-    precision: Literal["float32", "tf32", "bfloat16"]  # of the blocks' matrix products, on CUDA
+    clip: float | None  # the largest norm of the gradient
+    precision: Literal["float32", "tf32", "bfloat16"]  # of the blocks' matrix products on CUDA; a CPU uses float32
     schedule: Schedule
 
     def __post_init__(self) -> None:
-        _at_least(self, steps=1, prompts=1, weight_decay=0, **({} if self.clip is None else {"clip": 1e-12}))
+        _require_at_least(self, steps=1, prompts=1, weight_decay=0)
+        if self.clip is not None:
+            _require_at_least(self, clip=1e-12)
 
     def stretched(self, factor: float) -> Self:
-        """The same training with every count of steps multiplied."""
+        """Make the same training ``factor`` times as long, with every phase stretched in proportion."""
         schedule = _scaled(self.schedule, factor, "warmup", "plateau", "decay")
         return replace(self, steps=max(round(self.steps * factor), 1), schedule=schedule)
 
 
 @dataclass(frozen=True)
-class Training(Descent):
-    """On the paper's prompts."""
+class Training(BaseTraining):
+    """The settings of a training on the paper's prompts."""
 
     architecture: Architecture
-    constant_tokens: bool  # the batch loses prompts as they gain examples
+    constant_tokens: bool  # whether a batch has fewer prompts as they grow longer, so that each step costs the same
     curriculum: Curriculum
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Training":
-        parts = {"architecture": Architecture, "schedule": Schedule, "curriculum": Curriculum}
-        return cls(**values | {name: kind(**values[name]) for name, kind in parts.items()})
+        """Read the entry ``training`` of a recipe."""
+        sections: dict[str, Any] = {
+            "architecture": Architecture(**values["architecture"]),
+            "schedule": Schedule(**values["schedule"]),
+            "curriculum": Curriculum(**values["curriculum"]),
+        }
+        return cls(**values | sections)
 
     def batch(self, step: int) -> tuple[int, int]:
-        """Prompts, and examples in each."""
+        """Return the number of prompts in a step's batch, and the number of examples in each."""
         examples = self.curriculum.examples(step)
-        shrunk = max(self.prompts * self.curriculum.examples(0) // examples, 1)
-        return shrunk if self.constant_tokens else self.prompts, examples
+        if not self.constant_tokens:
+            return self.prompts, examples
+        examples_in_first_batch = self.prompts * self.curriculum.examples(0)
+        return max(examples_in_first_batch // examples, 1), examples
 
     def stretched(self, factor: float) -> Self:
         curriculum = _scaled(self.curriculum, factor, "delay", "grid_ramp")
-        return replace(super().stretched(factor), curriculum=replace(curriculum, interval=curriculum.interval * factor))
+        curriculum = replace(curriculum, interval=curriculum.interval * factor)  # the interval is not rounded
+        return replace(super().stretched(factor), curriculum=curriculum)
 
     def snapshot_steps(self, count: int) -> list[int]:
-        """Steps before the last at which to keep the weights: a half of the training, a quarter, and so on."""
-        return sorted({self.steps >> halvings for halvings in range(1, count + 1)} - {0})
+        """List up to ``count`` earlier steps at which to save the weights: after ½ of the training, ¼, and so on."""
+        steps = {self.steps // 2**halvings for halvings in range(1, count + 1)}
+        return sorted(steps - {0})
 
 
 @dataclass(frozen=True)
-class HiddenTraining(Descent):
-    """On hidden equations. A prompt's last example is its longest context's query."""
+class HiddenTraining(BaseTraining):
+    """The settings of a training on hidden equations. It has no curriculum."""
 
     architecture: Blocks
-    examples: int  # in a prompt
+    examples: int  # in a prompt. The last is only ever a query, so the longest context has one fewer
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _at_least(self, examples=FEWEST_HIDDEN_EXAMPLES)
+        _require_at_least(self, examples=FEWEST_HIDDEN_EXAMPLES)
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "HiddenTraining":
-        parts = {"architecture": Blocks, "schedule": Schedule}
-        return cls(**values | {name: kind(**values[name]) for name, kind in parts.items()})
+        """Read the configuration's entry ``ode.hidden.training``."""
+        sections: dict[str, Any] = {
+            "architecture": Blocks(**values["architecture"]),
+            "schedule": Schedule(**values["schedule"]),
+        }
+        return cls(**values | sections)
 
     def batch(self, step: int) -> tuple[int, int]:
+        """Return the number of prompts in a step's batch, and the number of examples in each."""
         return self.prompts, self.examples

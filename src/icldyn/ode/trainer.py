@@ -15,6 +15,8 @@ from icldyn.ode.streams import stream
 
 
 class Trainer(Optimisation[InContextSolver, Training]):
+    """Trains an ``InContextSolver`` on fresh prompts at every step. If ``mixed``, each example has its own equation."""
+
     def __init__(
         self,
         equation: str,
@@ -25,21 +27,23 @@ class Trainer(Optimisation[InContextSolver, Training]):
         mixed: bool = False,
         compile: str = "auto",
     ) -> None:
-        super().__init__(
-            partial(InContextSolver, equation, layers, training.architecture), training, seed, device, compile
-        )
+        build_model = partial(InContextSolver, equation, layers, training.architecture)
+        super().__init__(build_model, training, seed, device, compile)
         self._mixed = mixed
 
     def batch(self) -> Prompts:
-        training, padded = self.training, self.training.architecture.padded
-        most = training.curriculum.most_steps(self.step, padded)
+        """Draw this step's prompts, with as many examples and as fine grids as the curriculum has reached."""
+        prompts, examples = self.training.batch(self.step)
+        padded = self.training.architecture.padded
+        most_steps = self.training.curriculum.most_steps(self.step, padded)
         generator = stream(self.device, "training", self._seed, self.step)
-        return draw_prompts(self.model.equation, *training.batch(self.step), most, padded, self._mixed, generator)
+        return draw_prompts(self.model.equation, prompts, examples, most_steps, padded, self._mixed, generator)
 
     def _inputs(self) -> tuple[Tensor, ...]:
         prompts = self.batch()
         return prompts.parameters, prompts.steps, self.model.encode(prompts.solutions)
 
-    def _errors(self, run: BodyPass, *inputs: Tensor) -> Tensor:
+    def _errors(self, body_pass: BodyPass, *inputs: Tensor) -> Tensor:
         parameters, steps, encoded = inputs
-        return sliced_mse(self.model(parameters, steps, encoded, run), encoded, steps)
+        predicted = self.model(parameters, steps, encoded, body_pass)
+        return sliced_mse(predicted, encoded, steps)

@@ -1,80 +1,149 @@
-"""The rival that knows nothing of the equation: it fits a smooth vector field to the examples, and solves that by RK4.
+"""The rival that knows nothing of the equation. It fits a smooth vector field to the examples, and solves that by RK4.
 
-The field is a straight line plus Gaussian bumps. It is fitted to y(t) − y(0) = ∫ f dt along each example, which needs
-no derivative of noisy data. The bumps' width, the ridge, and whether the field depends on t are those under which the
-examples are likeliest.
+With z the standardised inputs (t, y), each component of the field is a linear function plus Gaussian bumps:
+
+    f(z) = w₀ + w·z + Σ_j v_j·exp(−|z − centre_j|² / (2·width²))
+
+The weights are fitted to y(t) − y(0) = ∫₀ᵗ f ds by ridge regression. Three choices are made for each prompt: the width,
+the ridge penalty, and whether f depends on t. They are those with the greatest evidence, or marginal likelihood.
+
+In shapes, ``inputs`` is 1 + variables, and ``features`` is 1 + inputs + centres.
 """
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from icldyn.ode.hidden.least_squares import SUBSTEPS, integrals
-from icldyn.ode.solvers import SOLVERS
+from icldyn.ode.hidden.integration import integration_matrix, solve_by_rk4
 
 CENTRES = 40
-WIDTHS = (0.4, 1.0, 3.0)  # in standard deviations of the examples' values
-RIDGES = 10.0 ** torch.arange(-15, 1, dtype=torch.float64)  # as shares of the largest eigenvalue
+WIDTHS = (0.4, 1.0, 3.0)  # in standard deviations of the inputs
+RIDGES = 10.0 ** torch.arange(-15, 1, dtype=torch.float64)  # as multiples of the Gram matrix's largest eigenvalue
+# Initial values count as different if they span more than this many standard deviations of the examples' values.
+LEAST_SPAN_OF_STARTS = 0.25
+
+
+class _Fit(NamedTuple):
+    """A fitted field for each prompt."""
+
+    log_evidence: Tensor  # (prompts,)
+    input_mask: Tensor  # (prompts, 1, inputs): 1 for an input that the field depends on, and otherwise 0
+    centres: Tensor  # (prompts, centres, inputs)
+    width: Tensor  # (prompts, 1, 1)
+    weights: Tensor  # (prompts, features, variables)
 
 
 def fitted_field(context: Tensor, initial: Tensor, times: Tensor) -> Tensor:
-    """In the shapes of ``interpolation``. One example is enough."""
-    values = context.mT
-    points = torch.cat([times[:, None].expand(*values.shape[:-1], 1), values], -1)
-    centre, spread = points.mean((1, 2))[:, None], points.std((1, 2))[:, None]
+    """Fit a field to each prompt's context, and solve it from the query's initial value. One example is enough.
+
+    ``context`` is (prompts, examples, variables, points), at the evenly spaced ``times``. ``initial`` is
+    (prompts, variables), and the result is (prompts, variables, points).
+    """
+    y = context.mT  # (prompts, examples, points, variables)
+    inputs = torch.cat([times[:, None].expand(*y.shape[:-1], 1), y], -1)
+    mean = inputs.mean((1, 2))[:, None]  # (prompts, 1, inputs)
+    spread = inputs.std((1, 2))[:, None]
     spread = spread.where(spread > 0, 1)
-    standard = (points.flatten(1, 2) - centre) / spread
-    changes = ((values[:, :, 1:] - values[:, :, :1]) / spread[:, None, :, 1:]).flatten(1, 2)
-    along, fits = integrals(times).T / times[-1], []
-    for timed in (0.0, 1.0):
-        used = torch.cat([standard.new_tensor([timed]), standard.new_ones(initial.shape[1])])
-        centres = _far_apart(standard * used)
+
+    # The fit has no units: each variable is divided by its spread, and time by the last time.
+    standard_inputs = (inputs.flatten(1, 2) - mean) / spread  # (prompts, examples·points, inputs)
+    changes = ((y[:, :, 1:] - y[:, :, :1]) / spread[:, None, :, 1:]).flatten(1, 2)
+    fit = _best_fit(_candidate_fits(standard_inputs, changes, times, _starts_differ(context)))
+
+    def field(t: Tensor, state: Tensor) -> Tensor:
+        point = torch.cat([t.expand(1, state.shape[1]), state]).T[:, None]  # (prompts, 1, inputs)
+        features = _features((point - mean) / spread, fit.input_mask, fit.centres, fit.width)
+        return (features @ fit.weights * spread[..., 1:])[:, 0].T / times[-1]
+
+    return solve_by_rk4(field, initial, times)
+
+
+def _candidate_fits(inputs: Tensor, changes: Tensor, times: Tensor, may_depend_on_time: Tensor) -> list[_Fit]:
+    """Fit a field for each of ``WIDTHS``, first without t as an input and then with it.
+
+    ``inputs`` is (prompts, examples·points, inputs). ``changes`` is y(t) − y(0), as
+    (prompts, examples·(points − 1), variables). ``may_depend_on_time`` is (prompts,).
+    """
+    prompts = len(inputs)
+    integrate = integration_matrix(times).T / times[-1]  # (points − 1, points)
+    fits = []
+    for depends_on_time in (False, True):
+        input_mask = inputs.new_ones(inputs.shape[-1])
+        if not depends_on_time:
+            input_mask[0] = 0
+        centres = _farthest_points(inputs * input_mask)
         for width in WIDTHS:
-            terms = _features(standard, used, centres, width).unflatten(1, values.shape[1:3])
-            weights, evidence = _ridge((along @ terms).flatten(1, 2), changes)
-            evidence = evidence.where(starts_differ(context) | (not timed), -torch.inf)
-            fits.append(
-                (evidence, used.expand(len(centres), 1, -1), centres, torch.full_like(centre[..., :1], width), weights)
-            )
-    evidences, *parts = map(torch.stack, zip(*fits, strict=True))
-    used, centres, widths, weights = (part[evidences.argmax(0), torch.arange(len(initial))] for part in parts)
-
-    def field(t: Tensor, y: Tensor) -> Tensor:
-        point = (torch.cat([t.expand(1, y.shape[1]), y]).T[:, None] - centre) / spread
-        return (_features(point, used, centres, widths) @ weights * spread[..., 1:])[:, 0].T / times[-1]
-
-    fine = torch.linspace(0, float(times[-1]), SUBSTEPS * (len(times) - 1) + 1, dtype=times.dtype)
-    return SOLVERS["rk4"].solve(field, initial.T, fine)[..., ::SUBSTEPS].movedim(0, 1)
+            features = _features(inputs, input_mask, centres, width).unflatten(1, (-1, len(times)))
+            weights, log_evidence = _ridge_regression((integrate @ features).flatten(1, 2), changes)
+            if depends_on_time:
+                log_evidence = log_evidence.where(may_depend_on_time, -torch.inf)
+            widths = inputs.new_full((prompts, 1, 1), width)
+            fits.append(_Fit(log_evidence, input_mask.expand(prompts, 1, -1), centres, widths, weights))
+    return fits
 
 
-def starts_differ(context: Tensor) -> Tensor:
-    """For each prompt. Along one trajectory, however often it is repeated, t and y cannot be told apart."""
+def _best_fit(fits: list[_Fit]) -> _Fit:
+    """Choose the fit with the greatest evidence, for each prompt by itself."""
+    stacked = _Fit(*map(torch.stack, zip(*fits, strict=True)))  # each tensor is (fits, prompts, ...)
+    best = stacked.log_evidence.argmax(0)
+    prompts = torch.arange(len(best))
+    return _Fit(*(tensor[best, prompts] for tensor in stacked))
+
+
+def _starts_differ(context: Tensor) -> Tensor:
+    """Tell for each prompt whether its examples start from different values.
+
+    If they all repeat one trajectory, a dependence on t cannot be told from a dependence on y.
+    """
     starts = context[..., 0]
-    return (starts.amax(1) - starts.amin(1) > 0.25 * context.std((1, 3))).any(1)
+    span = starts.amax(1) - starts.amin(1)  # (prompts, variables)
+    return (span > LEAST_SPAN_OF_STARTS * context.std((1, 3))).any(1)
 
 
-def _far_apart(points: Tensor) -> Tensor:
-    """Some of each prompt's points, each the farthest from those before it."""
-    chosen, gaps = [points[:, :1]], torch.full_like(points[..., 0], torch.inf)
+def _farthest_points(points: Tensor) -> Tensor:
+    """Choose up to ``CENTRES`` of each prompt's points, each as far as possible from those chosen before it."""
+    chosen = [points[:, :1]]
+    squared_distance_to_chosen = torch.full_like(points[..., 0], torch.inf)
     while len(chosen) < min(CENTRES, points.shape[1]):
-        gaps = gaps.minimum((points - chosen[-1]).square().sum(-1))
-        chosen.append(points.take_along_dim(gaps.argmax(1)[:, None, None], 1))
+        squared_distance_to_chosen = squared_distance_to_chosen.minimum((points - chosen[-1]).square().sum(-1))
+        farthest = squared_distance_to_chosen.argmax(1)
+        chosen.append(points.take_along_dim(farthest[:, None, None], 1))
     return torch.cat(chosen, 1)
 
 
-def _features(points: Tensor, used: Tensor, centres: Tensor, width: Tensor | float) -> Tensor:
-    points = points * used
+def _features(points: Tensor, input_mask: Tensor, centres: Tensor, width: Tensor | float) -> Tensor:
+    """Evaluate the constant, the inputs and the bumps: from (prompts, n, inputs) to (prompts, n, features)."""
+    points = points * input_mask
     bumps = torch.cdist(points / width, centres / width).square_().mul_(-0.5).exp_()
     return torch.cat([torch.ones_like(points[..., :1]), points, bumps], -1)
 
 
-def _ridge(terms: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """The weights, (prompts, terms, variables), each variable's at its likeliest ridge; and the log evidence."""
-    values, vectors = torch.linalg.eigh(terms.mT @ terms)
-    values, ridges = values.clamp(min=0)[..., None], values[:, -1:, None] * RIDGES
-    weights = vectors @ ((vectors.mT @ terms.mT @ targets)[..., None] / (values + ridges)[:, :, None]).flatten(2)
-    weights = weights.unflatten(2, (targets.shape[2], -1))
-    misfit = ((terms @ weights.flatten(2)).unflatten(2, weights.shape[2:]) - targets[..., None]).square().sum(1)
-    cost = misfit + ridges * weights.square().sum(1) + 1e-300
-    evidence = -(targets.shape[1] * cost.log() + (values / ridges).log1p().sum(1, keepdim=True)) / 2
-    best = evidence.max(-1, keepdim=True)
+def _ridge_regression(design: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Regress ``targets``, (prompts, n, variables), on ``design``, (prompts, n, features).
+
+    For the design X, one variable's targets y and a penalty λ, the weights w minimise cost = |X·w − y|² + λ·|w|². With
+    the noise's variance at its likeliest value, and e_i the eigenvalues of XᵀX, the log evidence is, up to a constant,
+
+        −(n·log(cost) + Σ_i log(1 + e_i/λ)) / 2.
+
+    Each variable takes the λ with the greatest evidence. Returns the weights, (prompts, features, variables), and the
+    log evidence summed over the variables, (prompts,).
+    """
+    _, n, variables = targets.shape
+    eigenvalues, eigenvectors = torch.linalg.eigh(design.mT @ design)  # in rising order
+    ridges = eigenvalues[:, -1:, None] * RIDGES  # (prompts, 1, ridges)
+    eigenvalues = eigenvalues.clamp(min=0)[..., None]  # (prompts, features, 1)
+
+    # In the eigenvectors' basis, (XᵀX + λ)⁻¹·Xᵀy is a division, so all the penalties are tried at once.
+    projected = eigenvectors.mT @ design.mT @ targets  # (prompts, features, variables)
+    shrunk = projected[..., None] / (eigenvalues + ridges)[:, :, None]
+    weights = (eigenvectors @ shrunk.flatten(2)).unflatten(2, (variables, -1))  # (prompts, features, variables, ridges)
+
+    fitted = (design @ weights.flatten(2)).unflatten(2, (variables, -1))  # (prompts, n, variables, ridges)
+    squared_error = (fitted - targets[..., None]).square().sum(1)
+    cost = squared_error + ridges * weights.square().sum(1) + 1e-300  # a perfect fit must have a finite logarithm
+    complexity = (eigenvalues / ridges).log1p().sum(1, keepdim=True)
+    log_evidence = -(n * cost.log() + complexity) / 2  # (prompts, variables, ridges)
+    best = log_evidence.max(-1, keepdim=True)
     return weights.take_along_dim(best.indices[:, None], -1)[..., 0], best.values.sum((1, 2))

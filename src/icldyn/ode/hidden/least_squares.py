@@ -1,81 +1,103 @@
-"""The rival that knows the family: it fits the field's parameters to the examples, and then solves by RK4.
+"""The rival that knows the family. It fits the field's parameters to the examples, and then solves by RK4.
 
-It fits y(t) − y(0) = ∫ f(t, y) dt along each example, which needs no derivative of noisy data. A Gaussian with each
-parameter's true mean and spread holds the fit while examples are few. Where the field is linear in its parameters, this
-is ridge regression on the true basis.
+With θ the parameters, it minimises
+
+    Σ (y(t) − y(0) − ∫₀ᵗ f(s, y(s); θ) ds)² / variance  +  Σ ((θ − mean) / standard deviation)²
+
+over all the examples' points. The second sum is a Gaussian prior, with each parameter's true mean and standard
+deviation. It steadies the fit while there are few examples. If the field is linear in θ, the whole fit is ridge
+regression on the true basis. The code works with the z-scores of θ, which are (prompts, parameters).
 """
 
-from functools import partial
-
-import numpy as np
 import torch
-from scipy.interpolate import make_interp_spline
 from torch import Tensor
 
 from icldyn.ode.hidden.families import Family
-from icldyn.ode.hidden.prompts import draw
+from icldyn.ode.hidden.integration import integration_matrix, solve_by_rk4
+from icldyn.ode.hidden.prompts import quantiles
 from icldyn.ode.hidden.truth import grid, vector_field
-from icldyn.ode.solvers import SOLVERS
 
-QUADRATURE_ERROR = 1e-4  # as assumed, relative to how much the solutions change
-DIFFERENCE = 1e-5  # for the Jacobian, in standard deviations
+PRIOR_QUANTILES = 1000  # from which each parameter's mean and standard deviation are computed
+QUADRATURE_ERROR = 1e-4  # the assumed error of an integral, relative to the root mean square of y(t) − y(0)
+FINITE_DIFFERENCE = 1e-5  # the change in a z-score by which the Jacobian is estimated
 MOST_ITERATIONS = 12
-SUBSTEPS = 4  # of RK4 between two points, so that its own error does not count
-
-
-def integrals(times: Tensor) -> Tensor:
-    """(points, points − 1): from a function's values to its integrals from 0, by a spline of degree five."""
-    splines = make_interp_spline(times.numpy(), np.eye(len(times)), min(5, len(times) - 1))
-    return torch.from_numpy(splines.antiderivative()(times[1:].numpy())).T
+COST_TOLERANCE = 0.01  # the fit stops once the linearised cost is this near the real one, relative to 1 + cost
 
 
 class LeastSquares:
-    """Called with longer and longer contexts of the same prompts, it starts each fit from the last."""
+    """Predicts by the fitted parameters. Each fit starts from the last, so call it on ever longer contexts.
+
+    One instance serves one batch of prompts.
+    """
 
     def __init__(self, family: Family) -> None:
-        self._family, self._times = family, grid(family)
-        shares = (torch.arange(1000, dtype=torch.float64) + 0.5) / 1000
-        sample = draw(family.parameters.values(), shares.expand(len(family.parameters), -1))
-        self._mean, self._deviation = sample.mean(1), sample.std(1)
-        self._integrals = integrals(self._times)
-        self._scores: Tensor | None = None  # the parameters, standardised, as (prompts, parameters)
+        self._family = family
+        self._times = grid(family)
+        self._integration_matrix = integration_matrix(self._times)
+        probabilities = (torch.arange(PRIOR_QUANTILES, dtype=torch.float64) + 0.5) / PRIOR_QUANTILES
+        sample = quantiles(family.parameters.values(), probabilities.expand(len(family.parameters), -1))
+        self._prior_mean = sample.mean(1)
+        self._prior_deviation = sample.std(1)
+        self._z_scores: Tensor | None = None  # of the last fit
 
     def __call__(self, context: Tensor, initial: Tensor) -> Tensor:
-        """In the shapes of ``interpolation``."""
-        scores = context.new_zeros(len(context), len(self._mean)) if self._scores is None else self._scores
-        self._scores = self._fit(context.movedim(2, 0), scores)
-        times = torch.linspace(0, self._family.t_end, SUBSTEPS * (self._family.points - 1) + 1, dtype=torch.float64)
-        f = vector_field(self._family, self._parameters(self._scores))
-        return SOLVERS["rk4"].solve(f, initial.T, times)[..., ::SUBSTEPS].movedim(0, 1)
+        """Fit each prompt's context, and solve from the query's initial value.
 
-    def _parameters(self, scores: Tensor) -> Tensor:
-        return (self._mean + self._deviation * scores).T
+        ``context`` is (prompts, examples, variables, points), ``initial`` is (prompts, variables), and the result is
+        (prompts, variables, points).
+        """
+        if self._z_scores is None:
+            self._z_scores = context.new_zeros(len(context), len(self._prior_mean))
+        self._z_scores = self._fit(context.movedim(2, 0), self._z_scores)
+        field = vector_field(self._family, self._parameters(self._z_scores))
+        return solve_by_rk4(field, initial, self._times)
 
-    def _residuals(self, y: Tensor, scores: Tensor) -> Tensor:
-        """(prompts, residuals) in standard deviations, the prior's among them."""
-        slopes = vector_field(self._family, self._parameters(scores)[..., None, None])(self._times, y)
+    def _parameters(self, z_scores: Tensor) -> Tensor:
+        """Convert z-scores to parameters, as (parameters, prompts)."""
+        return (self._prior_mean + self._prior_deviation * z_scores).T
+
+    def _residuals(self, y: Tensor, z_scores: Tensor) -> Tensor:
+        """Compute the terms whose squares are minimised, as (prompts, residuals). The prior's come last.
+
+        ``y`` is (variables, prompts, examples, points).
+        """
+        field = vector_field(self._family, self._parameters(z_scores)[..., None, None])
+        integrals = field(self._times, y) @ self._integration_matrix
         changes = y[..., 1:] - y[..., :1]
         variance = self._family.noise**2 + QUADRATURE_ERROR**2 * changes.square().mean((2, 3), keepdim=True)
-        misfit = (changes - slopes @ self._integrals) / (variance + 1e-24).sqrt()
-        return torch.cat([misfit.movedim(0, 1).flatten(1), scores], 1)
+        misfit = (changes - integrals) / (variance + 1e-24).sqrt()  # a constant solution has no variance
+        return torch.cat([misfit.movedim(0, 1).flatten(1), z_scores], 1)
 
-    def _fit(self, y: Tensor, scores: Tensor) -> Tensor:
-        """By Gauss and Newton's method. A prompt whose step makes its fit worse tries half of it next."""
-        residuals_at = partial(self._residuals, y)
-        residuals, reach = residuals_at(scores), scores.new_ones(len(scores), 1)
+    def _jacobian(self, y: Tensor, z_scores: Tensor, residuals: Tensor) -> Tensor:
+        """Differentiate the residuals by forward differences, as (prompts, parameters, residuals)."""
+        shifts = FINITE_DIFFERENCE * torch.eye(z_scores.shape[1], dtype=z_scores.dtype)
+        rows = [(self._residuals(y, z_scores + shift) - residuals) / FINITE_DIFFERENCE for shift in shifts]
+        return torch.stack(rows, 1)
+
+    def _fit(self, y: Tensor, z_scores: Tensor) -> Tensor:
+        """Minimise the cost by the Gauss-Newton method, starting from ``z_scores``.
+
+        If a step would raise a prompt's cost, that prompt stays where it is, and next tries half of the step.
+        """
+        residuals = self._residuals(y, z_scores)
+        step_fraction = z_scores.new_ones(len(z_scores), 1)
         for _ in range(MOST_ITERATIONS):
-            nudges = DIFFERENCE * torch.eye(scores.shape[1], dtype=scores.dtype)
-            jacobian = torch.stack([(residuals_at(scores + nudge) - residuals) / DIFFERENCE for nudge in nudges], 1)
+            jacobian = self._jacobian(y, z_scores, residuals)
             step = -torch.linalg.solve_ex(jacobian @ jacobian.mT, jacobian @ residuals[..., None]).result[..., 0]
-            tried = residuals_at(scores + reach * step)
-            cost = tried.square().sum(1, keepdim=True)
-            promised = (residuals + (step[:, None] @ jacobian)[:, 0]).square().sum(1, keepdim=True)
-            better = cost <= residuals.square().sum(1, keepdim=True)
-            scores, residuals = (
-                torch.where(better, scores + reach * step, scores),
-                torch.where(better, tried, residuals),
-            )
-            reach = torch.where(better, 1, reach / 2)
-            if ((cost - promised).abs() < 0.01 * (1 + cost)).all():
+            linearised_cost = _cost(residuals + (step[:, None] @ jacobian)[:, 0])
+
+            new_z_scores = z_scores + step_fraction * step
+            new_residuals = self._residuals(y, new_z_scores)
+            new_cost = _cost(new_residuals)
+            accepted = new_cost <= _cost(residuals)
+            z_scores = torch.where(accepted, new_z_scores, z_scores)
+            residuals = torch.where(accepted, new_residuals, residuals)
+            step_fraction = torch.where(accepted, 1, step_fraction / 2)
+            if ((new_cost - linearised_cost).abs() < COST_TOLERANCE * (1 + new_cost)).all():
                 break
-        return scores
+        return z_scores
+
+
+def _cost(residuals: Tensor) -> Tensor:
+    """Sum each prompt's squared residuals, as (prompts, 1)."""
+    return residuals.square().sum(1, keepdim=True)

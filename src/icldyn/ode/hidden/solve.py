@@ -1,4 +1,4 @@
-"""``icldyn solve --examples``: the methods that find a new solution of the equation that some examples solve."""
+"""The methods of ``icldyn solve --examples``. Each predicts new solutions of an equation from examples of others."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,43 +16,51 @@ from icldyn.ode.hidden.interpolation import spline
 if TYPE_CHECKING:
     from icldyn.ode.hidden.model import HiddenSolver
 
-MOST_FIELD_POINTS = 256
+MOST_FIELD_POINTS = 256  # of the even grid on which a field is fitted
 
-# From examples, (examples, variables, points), and starts, (starts, variables), to (starts, variables, points).
+# solve(examples, starts) takes solutions as (examples, variables, points) and initial values as (starts, variables).
+# It gives the solution from each start, as (starts, variables, points).
 Solve = Callable[[Floats, Floats], Floats]
 
 
 @dataclass(frozen=True)
 class Method:
+    """One way to predict solutions from examples."""
+
     solve: Solve
     fewest_examples: int
-    finds_equation: bool = False
+    finds_equation: bool = False  # whether its solutions are those of one explicit vector field
 
 
 def methods(model: "HiddenSolver | None", times: Floats, examples: Floats) -> dict[str, Method]:
-    """List the methods for which there are enough examples."""
-    found = {"model": Method(partial(_by_model, model), min(1, len(examples)))} if model else {}
-    found["fitted_field"] = Method(_without_units(partial(_by_field, times)), 1, finds_equation=True)
-    found["spline"] = Method(_without_units(_by_spline), examples.shape[1] + 1)
-    return {name: method for name, method in found.items() if len(examples) >= method.fewest_examples}
+    """List the methods for which there are enough examples, by name."""
+    example_count, variables, _ = examples.shape
+    candidates = {}
+    if model:
+        # The model needs one example, unless the user has asked for a context of none.
+        candidates["model"] = Method(partial(_by_model, model), fewest_examples=min(1, example_count))
+    by_field = _without_units(partial(_by_field, times))
+    candidates["fitted_field"] = Method(by_field, fewest_examples=1, finds_equation=True)
+    candidates["spline"] = Method(_without_units(_by_spline), fewest_examples=variables + 1)
+    return {name: method for name, method in candidates.items() if example_count >= method.fewest_examples}
 
 
-def at_times(solutions: Floats, times: Floats, wanted: Floats) -> Floats:
-    """Interpolate solutions along their last axis. If any value is not finite, the result is NaN."""
+def at_times(solutions: Floats, times: Floats, new_times: Floats) -> Floats:
+    """Interpolate solutions along their last axis by a cubic spline. If any value is not finite, all become NaN."""
     if not np.isfinite(solutions).all():
-        return np.full((*solutions.shape[:-1], len(wanted)), np.nan)
-    return np.asarray(CubicSpline(times / times[-1], solutions, axis=-1)(wanted / times[-1]))
+        return np.full((*solutions.shape[:-1], len(new_times)), np.nan)
+    return np.asarray(CubicSpline(times / times[-1], solutions, axis=-1)(new_times / times[-1]))
 
 
 def _without_units(solve: Solve) -> Solve:
-    """Let a method work on values of at most 1, whose squares neither overflow nor vanish."""
+    """Wrap a method so that it sees each variable divided by its largest size. Then no square overflows or vanishes."""
 
-    def scaled(examples: Floats, starts: Floats) -> Floats:
+    def solve_scaled(examples: Floats, starts: Floats) -> Floats:
         units = np.abs(examples).max(axis=(0, 2))
         units[units == 0] = 1
         return np.asarray(solve(examples / units[:, None], starts / units) * units[:, None])
 
-    return scaled
+    return solve_scaled
 
 
 def _by_model(model: "HiddenSolver", examples: Floats, starts: Floats) -> Floats:
@@ -60,16 +68,16 @@ def _by_model(model: "HiddenSolver", examples: Floats, starts: Floats) -> Floats
 
 
 def _by_field(times: Floats, examples: Floats, starts: Floats) -> Floats:
-    """The field is fitted and solved on even times, as fine as the finest quarter of the given steps."""
+    """Fit and solve a field on an even grid, whose spacing is the lower quartile of the gaps between ``times``."""
     times = times / times[-1]
-    points = min(round(1 / np.quantile(np.diff(times), 0.25)) + 1, MOST_FIELD_POINTS)
-    even = np.linspace(0, 1, points)
-    context = torch.from_numpy(PchipInterpolator(times, examples, axis=-1)(even))
-    context = context.expand(len(starts), -1, -1, -1)
-    solutions = fitted_field(context, torch.from_numpy(starts), torch.from_numpy(even))
-    return at_times(solutions.numpy(), even, times)
+    spacing = np.quantile(np.diff(times), 0.25)
+    even_times = np.linspace(0, 1, min(round(1 / spacing) + 1, MOST_FIELD_POINTS))
+    even_examples = torch.from_numpy(PchipInterpolator(times, examples, axis=-1)(even_times))
+    context = even_examples.expand(len(starts), -1, -1, -1)  # one prompt for each start
+    solutions = fitted_field(context, torch.from_numpy(starts), torch.from_numpy(even_times))
+    return at_times(solutions.numpy(), even_times, times)
 
 
 def _by_spline(examples: Floats, starts: Floats) -> Floats:
-    context = torch.from_numpy(examples).expand(len(starts), -1, -1, -1).contiguous()
+    context = torch.from_numpy(examples).expand(len(starts), -1, -1, -1).contiguous()  # one prompt for each start
     return spline(context, torch.from_numpy(starts)).numpy()

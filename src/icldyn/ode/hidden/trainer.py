@@ -11,14 +11,18 @@ from icldyn.ode.optimisation import Optimisation
 from icldyn.ode.recipe import HiddenTraining
 from icldyn.ode.streams import CPU, stream
 
-# One batch alone would take the integrator longer than the step that it feeds, nearly all of it overhead. So batches
-# are solved together, and each prompt then serves several steps, with its examples in a new order.
+# Solving the equations of one batch would take longer than training on it, and nearly all of that time is overhead. So
+# a *pool* of batches is solved together. Each batch is then used several times, with its examples in a new order.
 BATCHES_TOGETHER = 32
 USES = 4
+# The sample from which the model takes its scales.
 CALIBRATION_PROMPTS = 256
+CALIBRATION_EXAMPLES = 4
 
 
 class HiddenTrainer(Optimisation[HiddenSolver, HiddenTraining]):
+    """Trains a ``HiddenSolver`` on one family. The model reads noisy examples, and is scored on the exact solutions."""
+
     def __init__(
         self,
         family: Family,
@@ -28,29 +32,38 @@ class HiddenTrainer(Optimisation[HiddenSolver, HiddenTraining]):
         device: torch.device,
         compile: str = "auto",
     ) -> None:
-        def build() -> HiddenSolver:
+        def build_model() -> HiddenSolver:
             model = HiddenSolver(len(family.initial), family.points, training.examples, layers, training.architecture)
-            model.calibrate(training_prompts(family, CALIBRATION_PROMPTS, 4, stream(CPU, "calibration")).exact)
+            sample = training_prompts(family, CALIBRATION_PROMPTS, CALIBRATION_EXAMPLES, stream(CPU, "calibration"))
+            model.calibrate(sample.exact)
             return model
 
-        super().__init__(build, training, seed, device, compile)
+        super().__init__(build_model, training, seed, device, compile)
         self._family = family
-        self._pools: dict[int, HiddenPrompts] = {}
+        self._latest_pool: dict[int, HiddenPrompts] = {}  # by its number
 
     def batch(self) -> HiddenPrompts:
+        """Take this step's prompts from their pool, and shuffle their examples."""
         prompts, examples = self.training.batch(self.step)
-        number, place = divmod(self.step, BATCHES_TOGETHER * USES)
-        if number not in self._pools:
-            generator = stream(CPU, "hidden training", self._seed, number)
-            pool = training_prompts(self._family, BATCHES_TOGETHER * prompts, examples, generator)
-            self._pools = {number: HiddenPrompts(*(tensor.to(self.device) for tensor in pool))}
-        rows = place % BATCHES_TOGETHER * prompts + torch.arange(prompts, device=self.device)[:, None]
+        pool = self._pool(self.step // (BATCHES_TOGETHER * USES))
+        first_row = (self.step % BATCHES_TOGETHER) * prompts
+        rows = first_row + torch.arange(prompts, device=self.device)[:, None]
         order = torch.randperm(examples, generator=stream(CPU, "order", self._seed, self.step)).to(self.device)
-        return HiddenPrompts(*(tensor[rows, order] for tensor in self._pools[number]))
+        return HiddenPrompts(pool.exact[rows, order], pool.shown[rows, order])
+
+    def _pool(self, number: int) -> HiddenPrompts:
+        """Return the pool of this number, on the device. It is solved when it is first needed."""
+        if number not in self._latest_pool:
+            generator = stream(CPU, "hidden training", self._seed, number)
+            prompts = BATCHES_TOGETHER * self.training.prompts
+            exact, shown = training_prompts(self._family, prompts, self.training.examples, generator)
+            self._latest_pool = {number: HiddenPrompts(exact.to(self.device), shown.to(self.device))}
+        return self._latest_pool[number]
 
     def _inputs(self) -> tuple[Tensor, ...]:
-        return tuple(map(self.model.encode, self.batch()))
+        exact, shown = self.batch()
+        return self.model.encode(exact), self.model.encode(shown)
 
-    def _errors(self, run: BodyPass, *inputs: Tensor) -> Tensor:
+    def _errors(self, body_pass: BodyPass, *inputs: Tensor) -> Tensor:
         exact, shown = inputs
-        return (self.model(shown, run) - exact[..., 1:]).square().mean((2, 3))
+        return (self.model(shown, body_pass) - exact[..., 1:]).square().mean((2, 3))
