@@ -1,11 +1,14 @@
-# Loaded by every run, and it overrides --profile key by key, so it holds only what is true everywhere.
+# Snakemake loads this profile for every workflow run, and each of its keys overrides that of a --profile. So it holds
+# only the settings that are right both on a laptop and on a cluster.
 
-# Not `code`: each rule's params hold a hash of it, which a touch, a comment or a fresh clone leaves alone.
+# The trigger `code` is left out. Each rule has a hash of its code among its params instead, and that hash is not
+# changed by touching a file, editing a comment or making a fresh clone.
 rerun-triggers: [mtime, params, input, software-env]
-# The results folder has a lock that the system releases, so a killed run needs no --unlock.
+# icldyn locks the results folder itself. The system releases that lock when Snakemake dies, so --unlock is never needed.
 nolock: true
 rerun-incomplete: true
 quiet: [host]
 scheduler: greedy
-# Unless the command line has --cores. On a cluster the Snakefile lifts this, or it would cap each job's CPUs.
+# --cores on the command line overrides this. On a cluster the Snakefile removes the limit, since it would otherwise cap
+# each job's CPUs at those of the login node.
 cores: all

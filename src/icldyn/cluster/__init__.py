@@ -1,1 +1,1 @@
-"""A cluster's settings, what a job asks it for, and the check of its GPUs."""
+"""Running on a cluster: the site's settings, each job's resources, and ``icldyn check``. See docs/clusters.md."""

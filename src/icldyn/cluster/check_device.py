@@ -1,6 +1,10 @@
-"""A tiny extraction and a few training steps on a device, beside the CPU's. It needs no download and no Snakemake.
+"""The tests of ``icldyn check``: a tiny extraction and a few training steps on a device, compared with the CPU's.
 
-``python -m icldyn.cluster.check_device DEVICE COMPILE FILE`` writes what it finds to FILE, as a cluster job does.
+The models are random, so nothing is downloaded, and Snakemake is not needed. On a cluster, the check's job runs
+
+    python -m icldyn.cluster.check_device DEVICE COMPILE FILE
+
+where COMPILE is ``always`` or ``never``. That writes the report to FILE, as JSON.
 """
 
 import json
@@ -28,169 +32,257 @@ from icldyn.llm.precision import half_precisions
 from icldyn.llm.tokens import DigitTokens
 from icldyn.ode.prompts import Prompts, draw_prompts
 from icldyn.ode.recipe import MOST_EXAMPLES, Architecture, Curriculum, Schedule, Training
-from icldyn.ode.streams import stream
+from icldyn.ode.streams import CPU, stream
 from icldyn.ode.trainer import Trainer
 from icldyn.store.atomic import write_text
 
-VERSION = 1
-CPU = torch.device("cpu")
-CODES = np.random.default_rng(0).integers(15, 85, 1000)
+VERSION = 1  # of the report's format
+
+# The test of extraction.
+CODES = np.random.default_rng(0).integers(15, 85, 1000)  # a series of two-digit states
+VOCABULARY = ["<s>", ",", *"0123456789"]
+HEAD_WIDTH = 128
+EXTRACTED_STATES = 100
+COMPARED_STATES = 8  # the last of those
+LARGEST_TOTAL_VARIATION = {torch.float32: 1e-4, torch.float16: 0.02, torch.bfloat16: 0.1}  # from the CPU's PDF
+
+# The test of training.
 STEPS = 8
-# The most that a state's distribution may differ in total variation, and a step's loss relatively.
-DISTRIBUTION, LOSS = {torch.float32: 1e-4, torch.float16: 0.02, torch.bfloat16: 0.1}, 0.02
-# The second paper's shapes, at the end of its curriculum.
+TEST_PROMPTS = 4  # in a batch
+LARGEST_LOSS_ERROR = 0.02  # of any step, relative to the CPU's loss
+LEAST_UPDATE_SIMILARITY = 0.9  # the cosine between the device's and the CPU's changes to the read-out's weights
+# The second paper's model and batches, as they are at the end of its curriculum.
 TRAINING = Training(
-    *(1000, 64, "mse", "adamw", 0.01, None, "tf32"),
-    Schedule(initial=3e-4, peak=3e-4, final=3e-4, warmup=0, plateau=0, decay=0),
-    Architecture(width=256, heads=8, hidden=1024, padded=64, positions=True, standardised=False),
+    steps=1000,
+    prompts=64,
+    loss="mse",
+    optimiser="adamw",
+    weight_decay=0.01,
+    clip=None,
+    precision="tf32",
+    schedule=Schedule(initial=3e-4, peak=3e-4, final=3e-4, warmup=0, plateau=0, decay=0),
+    architecture=Architecture(width=256, heads=8, hidden=1024, padded=64, positions=True, standardised=False),
     constant_tokens=False,
     curriculum=Curriculum(first=MOST_EXAMPLES, increment=0, interval=1, delay=0, grid_ramp=0),
 )
 
-Verdict = tuple[str, str]  # ok, slow or failed; and what was found
+# A test's status, and a description of what it found. The status is "ok", "failed", or "slow" if the numbers were right
+# but came from a slower fall-back.
+Outcome = tuple[str, str]
 
 
 def check_device(name: str, compiling: bool) -> dict[str, Any]:
-    """Try extraction and training on a device. The answer's ``gpu`` has the rates, if one was used and passed."""
-    versions = {"python": platform.python_version(), "torch": torch.__version__, "CUDA": torch.version.cuda or "none"}
-    found: dict[str, Any] = {"format": "icldyn.check", "version": VERSION, "host": platform.node(), "gpu": None}
-    found |= {"versions": versions | {"transformers": transformers.__version__}, "device": name, "rates": None}
+    """Test extraction and training on the device ``auto``, ``cpu`` or ``cuda``, and return a report.
+
+    The report's ``verdicts`` has each test's outcome. If none failed, ``rates`` has the measured TFLOPS. If the device
+    is a GPU, ``gpu`` then has those rates and its memory.
+    """
+    versions = {
+        "python": platform.python_version(),
+        "torch": torch.__version__,
+        "CUDA": torch.version.cuda if torch.version.cuda else "none",
+        "transformers": transformers.__version__,
+    }
+    report: dict[str, Any] = {
+        "format": "icldyn.check",
+        "version": VERSION,
+        "host": platform.node(),
+        "gpu": None,
+        "versions": versions,
+        "device": name,
+        "rates": None,
+    }
     try:
         device = choose_device(name)
     except InputError as error:
-        return found | {"verdicts": {"device": ("failed", str(error))}}
-    on_gpu, notice = device.type == "cuda", fallback_notice(name)
-    verdicts = {
-        "device": ("slow", notice) if notice else ("ok", "CUDA" if on_gpu else "the CPU, so CUDA is not checked")
-    }
-    dtypes = [*half_precisions(device), torch.float32]
-    trials = {
-        f"extraction in {str(dtype).removeprefix('torch.')}": partial(_extraction, device, dtype) for dtype in dtypes
-    }
-    modes = {"training": "never"} | ({"compiled training": "always"} if compiling else {})
-    trials |= {trial: partial(_training, device, mode) for trial, mode in modes.items()}
-    verdicts |= {trial: _tried(run) for trial, run in trials.items()}
+        return report | {"verdicts": {"device": ("failed", str(error))}}
+    on_gpu = device.type == "cuda"
 
-    def measure() -> Verdict:
-        compiled = on_gpu and verdicts.get("compiled training", ("",))[0] == "ok"
-        found["rates"] = {
-            "extraction_tflops": _extraction_rate(device),
-            "training_tflops": _training_rate(device, compiled),
-        }
-        return "ok", "{extraction_tflops:.3g} TFLOPS in extraction, {training_tflops:.3g} in training".format(
-            **found["rates"]
-        )
+    outcomes = {"device": _device_outcome(name, on_gpu)}
+    for dtype in _dtypes(device):
+        outcomes[f"extraction in {_dtype_name(dtype)}"] = _outcome_of(partial(_extraction, device, dtype))
+    outcomes["training"] = _outcome_of(partial(_training, device, "never"))
+    compiling_works = False
+    if compiling:
+        status, description = _outcome_of(partial(_training, device, "always"))
+        outcomes["compiled training"] = status, description
+        compiling_works = status == "ok"
 
-    if all(outcome != "failed" for outcome, _ in verdicts.values()):
-        verdicts["rates"] = _tried(measure)
-    if on_gpu and found["rates"]:
-        found["gpu"] = found["rates"] | {"memory_gb": torch.cuda.get_device_properties(device).total_memory / 2**30}
-    return found | {"device": describe(device), "verdicts": verdicts}
+    def measure_rates() -> Outcome:
+        extraction = _extraction_tflops(device)
+        training = _training_tflops(device, compiled=on_gpu and compiling_works)
+        report["rates"] = {"extraction_tflops": extraction, "training_tflops": training}
+        return "ok", f"{extraction:.3g} TFLOPS in extraction, {training:.3g} in training"
+
+    if all(status != "failed" for status, _ in outcomes.values()):
+        outcomes["rates"] = _outcome_of(measure_rates)
+    if on_gpu and report["rates"]:
+        report["gpu"] = report["rates"] | {"memory_gb": torch.cuda.get_device_properties(device).total_memory / 2**30}
+    return report | {"device": describe(device), "verdicts": outcomes}
 
 
 def checked_device(name: str) -> torch.device:
-    """Choose the device for a training. A GPU must first take a few steps as the CPU does."""
+    """Choose the device for a training. A GPU must first pass the test of training."""
     device = choose_device(name)
     if device.type != "cpu":
-        outcome, found = _tried(partial(_training, device, "never"))
-        if outcome == "failed":
-            raise InputError(f"{describe(device)} failed its check, on {platform.node()}: {found}")
+        status, description = _outcome_of(partial(_training, device, "never"))
+        if status == "failed":
+            raise InputError(f"{describe(device)} failed its check, on {platform.node()}: {description}")
     return device
 
 
-def _tried(trial: Callable[[], Verdict]) -> Verdict:
+def _device_outcome(name: str, on_gpu: bool) -> Outcome:
+    if notice := fallback_notice(name):
+        return "slow", notice
+    if on_gpu:
+        return "ok", "CUDA"
+    return "ok", "the CPU, so CUDA is not checked"
+
+
+def _outcome_of(test: Callable[[], Outcome]) -> Outcome:
+    """Run a test. Any exception counts as its failure, since the check is there to report those."""
     try:
-        return trial()
-    except Exception as error:  # finding these is the point
+        return test()
+    except Exception as error:
         return "failed", f"{type(error).__name__}: {error}"
 
 
-def _tokenizer() -> Any:
-    core = Tokenizer(models.BPE({word: index for index, word in enumerate(["<s>", ",", *"0123456789"])}, []))
-    return PreTrainedTokenizerFast(tokenizer_object=core, bos_token="<s>")
+def _outcome(agrees: bool, description: str, notices: list[str]) -> Outcome:
+    """Judge a comparison with the CPU. Each of the ``notices`` tells of a fall-back."""
+    description = "; ".join([description, *notices])
+    if not agrees:
+        return "failed", description
+    if notices:
+        return "slow", description
+    return "ok", description
 
 
-def _network(width: int, layers: int, **options: Any) -> Any:
-    heads = width // 128
-    shape: dict[str, Any] = {"hidden_size": width, "intermediate_size": 3 * width, "num_hidden_layers": layers}
-    shape |= {"num_attention_heads": heads, "num_key_value_heads": heads // 2, "max_position_embeddings": 4096}
+def _dtypes(device: torch.device) -> list[torch.dtype]:
+    """List the precisions that extraction may use on a device, the preferred one first."""
+    return [*half_precisions(device), torch.float32]
+
+
+def _dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def _digit_tokenizer() -> Any:
+    tokenizer = Tokenizer(models.BPE({word: index for index, word in enumerate(VOCABULARY)}, []))
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>")
+
+
+def _random_llama(width: int, layers: int, **options: Any) -> Any:
+    heads = width // HEAD_WIDTH
+    settings: dict[str, Any] = {
+        "hidden_size": width,
+        "intermediate_size": 3 * width,
+        "num_hidden_layers": layers,
+        "num_attention_heads": heads,
+        "num_key_value_heads": heads // 2,
+        "max_position_embeddings": 4096,
+        "vocab_size": len(VOCABULARY),
+        "bos_token_id": 0,
+        "eos_token_id": 0,
+        # The usual, smaller weights would make every distribution nearly flat, which would hide mistakes.
+        "initializer_range": width**-0.5,
+    }
     torch.manual_seed(0)
-    # Weights larger than the usual ones, which make every distribution flat and so hide mistakes.
-    config = LlamaConfig(vocab_size=12, bos_token_id=0, eos_token_id=0, initializer_range=width**-0.5, **shape)
-    return AutoModelForCausalLM.from_config(config, **options).eval().requires_grad_(False)
+    return AutoModelForCausalLM.from_config(LlamaConfig(**settings), **options).eval().requires_grad_(False)
 
 
-def _extraction(device: torch.device, dtype: torch.dtype) -> Verdict:
-    """The batched path, from a folder as in a job, against the paper's recursion on the CPU."""
+def _extraction(device: torch.device, dtype: torch.dtype) -> Outcome:
+    """Compare the batched extraction on a device with the paper's recursion on the CPU.
+
+    The model is loaded from a folder, as it is in a job.
+    """
     transformers.utils.logging.disable_progress_bar()
+    codes = CODES[:EXTRACTED_STATES]
     with TemporaryDirectory() as folder:
-        _network(512, 2).save_pretrained(folder)
-        _tokenizer().save_pretrained(folder)
-        model = load_model(folder, str(device), str(dtype).removeprefix("torch."))
-        found = extract_pdfs(model, CODES[:100], tolerance=0, chunk_size=128).probabilities()[-8:]
-        expected = extract_pdfs(load_model(folder, "cpu"), CODES[:100], tolerance=0, first=92, method="reference")
-    gap = np.abs(found - expected.probabilities()).sum(axis=1).max() / 2
-    words = f"total variation {gap:.1e} from the CPU's reference, of {DISTRIBUTION[dtype]:g} allowed"
-    return _judged(gap <= DISTRIBUTION[dtype], words, model.notices)
+        _random_llama(width=512, layers=2).save_pretrained(folder)
+        _digit_tokenizer().save_pretrained(folder)
+        model = load_model(folder, str(device), _dtype_name(dtype))
+        on_device = extract_pdfs(model, codes, tolerance=0, chunk_size=128).probabilities()[-COMPARED_STATES:]
+        first_compared = EXTRACTED_STATES - COMPARED_STATES
+        on_cpu = extract_pdfs(load_model(folder, "cpu"), codes, tolerance=0, first=first_compared, method="reference")
+    total_variation = np.abs(on_device - on_cpu.probabilities()).sum(axis=1).max() / 2
+    allowed = LARGEST_TOTAL_VARIATION[dtype]
+    description = f"total variation {total_variation:.1e} from the CPU's reference, where {allowed:g} is allowed"
+    return _outcome(total_variation <= allowed, description, model.notices)
 
 
 class _SameBatches(Trainer):
-    """A GPU draws other random numbers than the CPU."""
+    """A trainer that draws its batches on the CPU, since a GPU's generator would give other random numbers."""
 
     def batch(self) -> Prompts:
-        drawn = draw_prompts("linear", 4, MOST_EXAMPLES, 64, 64, False, stream(CPU, "check", self.step))
-        return Prompts(*(tensor.to(self.device) for tensor in drawn))
+        padded = self.training.architecture.padded
+        generator = stream(CPU, "check", self.step)
+        prompts = draw_prompts(
+            "linear", TEST_PROMPTS, MOST_EXAMPLES, most_steps=padded, padded=padded, mixed=False, generator=generator
+        )
+        return Prompts(*(tensor.to(self.device) for tensor in prompts))
 
 
-def _training(device: torch.device, mode: Any) -> Verdict:
-    training = replace(TRAINING, prompts=4)
-    tried, plain = (
-        _SameBatches("linear", 1, training, 0, place, compile=how) for place, how in ((device, mode), (CPU, "never"))
+def _training(device: torch.device, compile_mode: str) -> Outcome:
+    """Compare a few training steps on a device with the same steps, uncompiled, on the CPU."""
+    training = replace(TRAINING, prompts=TEST_PROMPTS)
+    on_device = _SameBatches("linear", layers=1, training=training, seed=0, device=device, compile=compile_mode)
+    on_cpu = _SameBatches("linear", layers=1, training=training, seed=0, device=CPU, compile="never")
+    initial_weights = on_cpu.model.read_out.weight.detach().clone()
+    for _ in range(STEPS):
+        on_device.advance()
+        on_cpu.advance()
+
+    def update_of(trainer: Trainer) -> torch.Tensor:
+        return (trainer.model.read_out.weight.detach().cpu() - initial_weights).flatten()
+
+    loss_error = float((on_device.losses[:STEPS].cpu() / on_cpu.losses[:STEPS] - 1).abs().max())
+    similarity = float(torch.cosine_similarity(update_of(on_device), update_of(on_cpu), dim=0))
+    agrees = loss_error <= LARGEST_LOSS_ERROR and similarity > LEAST_UPDATE_SIMILARITY
+    description = (
+        f"losses within {loss_error:.1e} of the CPU's, where {LARGEST_LOSS_ERROR:g} is allowed; the updates have a "
+        f"cosine similarity of {similarity:.3f}, which must be above {LEAST_UPDATE_SIMILARITY:g}"
     )
-    first = plain.model.read_out.weight.detach().clone()
-    for trainer in (tried, plain) * STEPS:
-        trainer.advance()
-    gap = float((tried.losses[:STEPS].cpu() / plain.losses[:STEPS] - 1).abs().max())
-    ours, theirs = ((trainer.model.read_out.weight.detach().cpu() - first).flatten() for trainer in (tried, plain))
-    agreement = float(torch.cosine_similarity(ours, theirs, dim=0))
-    words = f"losses within {gap:.1e} of the CPU's, of {LOSS:g} allowed; updates correlate by {agreement:.3f}"
-    return _judged(gap <= LOSS and agreement > 0.9, words, tried.notices)
+    return _outcome(agrees, description, on_device.notices)
 
 
-def _judged(agrees: bool, words: str, notices: list[str]) -> Verdict:
-    return "failed" if not agrees else "slow" if notices else "ok", "; ".join([words, *notices])
+def _seconds_per_call(work: Callable[[], object], device: torch.device, repeats: int) -> float:
+    """Time ``repeats`` calls, after as many calls to warm up, and return their mean."""
 
-
-def _seconds(work: Callable[[], object], device: torch.device, repeats: int) -> float:
-    """Time one call, as the mean of ``repeats`` calls, after as many to warm up."""
-    for _ in range(2):
-        started = time.perf_counter()
+    def call_repeatedly() -> None:
         for _ in range(repeats):
             work()
         if device.type == "cuda":
             torch.cuda.synchronize(device)
+
+    call_repeatedly()
+    started = time.perf_counter()
+    call_repeatedly()
     return (time.perf_counter() - started) / repeats
 
 
-def _extraction_rate(device: torch.device) -> float:
-    """Counted as ``icldyn plan`` counts: 3 FLOPs a parameter for each of a state's 12 tokens."""
-    width, layers, states = (4096, 4, 1000) if device.type == "cuda" else (512, 4, 100)
+def _extraction_tflops(device: torch.device) -> float:
+    """Measure the rate of extraction. Work is counted as in ``icldyn plan``, which divides by this rate."""
+    width = 4096 if device.type == "cuda" else 512
+    states = 1000 if device.type == "cuda" else 100
     with device:
-        network = _network(width, layers, dtype=[*half_precisions(device), torch.float32][0])
-    model = LanguageModel("a random model", network, DigitTokens(_tokenizer(), "a tokenizer of digits"))
-    seconds = _seconds(lambda: extract_pdfs(model, CODES[:states], tolerance=0), device, 1)
-    return float(3 * network.num_parameters() * 12 * states / seconds / 1e12)
+        network = _random_llama(width, layers=4, dtype=_dtypes(device)[0])
+    model = LanguageModel("a random model", network, DigitTokens(_digit_tokenizer(), "a tokenizer of digits"))
+    seconds = _seconds_per_call(lambda: extract_pdfs(model, CODES[:states], tolerance=0), device, repeats=1)
+    flops_per_token = 3 * network.num_parameters()
+    tokens_per_state = 12  # two digits and a comma, and a branch for each of the nine other first digits
+    return float(flops_per_token * tokens_per_state * states / seconds / 1e12)
 
 
-def _training_rate(device: torch.device, compiled: bool) -> float:
+def _training_tflops(device: torch.device, compiled: bool) -> float:
+    """Measure the rate of training: on a GPU with the paper's model, and on a CPU with a smaller one."""
     layers, prompts, steps = (12, 64, 20) if device.type == "cuda" else (2, 8, 2)
-    trainer = Trainer(
-        "linear", layers, replace(TRAINING, prompts=prompts), 0, device, compile="always" if compiled else "never"
-    )
-    flops = 2 * prompts * MOST_EXAMPLES * TRAINING.architecture.flops_per_token(layers)
-    return flops / _seconds(trainer.advance, device, steps) / 1e12
+    training = replace(TRAINING, prompts=prompts)
+    trainer = Trainer("linear", layers, training, seed=0, device=device, compile="always" if compiled else "never")
+    tokens = 2 * prompts * MOST_EXAMPLES  # an x and a y for each example
+    flops = tokens * TRAINING.architecture.flops_per_token(layers)
+    return flops / _seconds_per_call(trainer.advance, device, steps) / 1e12
 
 
 if __name__ == "__main__":
-    device_name, compile_mode, file = sys.argv[1:]
-    write_text(Path(file), json.dumps(check_device(device_name, compile_mode == "always")))
+    device_name, compile_argument, file = sys.argv[1:]
+    write_text(Path(file), json.dumps(check_device(device_name, compile_argument == "always")))

@@ -1,4 +1,4 @@
-"""A cluster's settings, and how a job's needs are put to it."""
+"""The site, which is the user's cluster: its settings from ``site.yaml``, completed by asking SLURM."""
 
 import os
 import re
@@ -9,42 +9,54 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, ValidationError
 
 from icldyn.cluster import slurm
+from icldyn.cluster.gpu_memory import memory_in_names
 from icldyn.config.fields import Count, Positive, Section
 from icldyn.config.load import read_yaml
 from icldyn.errors import InputError
 from icldyn.locations import WORKFLOW
 
-# Where there is no limit. Shorter jobs are scheduled sooner, and training resumes.
-LONGEST_MINUTES = 24 * 60
-# Where neither the site's file nor SLURM says.
-USUAL_GPU_MEMORY_GB, USUAL_GPUS_PER_NODE = 40, 4
-# The least memory that each card is sold with, in GB, for a node whose GPUs are named by their type alone.
-CARDS = {"v100": 16, "t4": 16, "l4": 24, "a10": 24, "a30": 24, "a100": 40, "a40": 48, "a6000": 48, "l40": 48}
-CARDS |= {"l40s": 48, "h100": 80, "h800": 80, "gh200": 96, "h200": 141, "b200": 180}
+# In minutes. A job asks for no more even if SLURM allows it: shorter jobs are scheduled sooner, and a training resumes.
+DEFAULT_TIME_LIMIT = 24 * 60
+# For when neither site.yaml nor SLURM says.
+DEFAULT_GPU_MEMORY_GB = 40
+DEFAULT_GPUS_PER_NODE = 4
 
 
-def _free_options(words: list[str]) -> list[str]:
-    if words:
+def _split_partitions(value: Any) -> Any:
+    """Accept null, or a text such as "gpu, preemptible", in the place of a list."""
+    if isinstance(value, str):
+        return re.findall(r"[^,\s]+", value)
+    return value if value else []
+
+
+def _split_options(value: Any) -> Any:
+    """Accept null, or a command line's text, in the place of a list."""
+    if isinstance(value, str):
+        return shlex.split(value)
+    return value if value else []
+
+
+def _refuse_reserved_options(options: list[str]) -> list[str]:
+    """Refuse the options of sbatch that the SLURM plugin sets itself, such as ``--time``."""
+    if options:
         from snakemake_executor_plugin_slurm.validation import get_forbidden_slurm_options
 
         for pattern, meaning in get_forbidden_slurm_options().items():
-            if re.search(pattern, shlex.join(words) + " "):
-                raise ValueError(f"the {meaning} cannot be set here; it has a key of its own, or is the workflow's")
-    return words
+            if re.search(pattern, shlex.join(options) + " "):
+                raise ValueError(
+                    f"the {meaning} cannot be set here; it has its own key in site.yaml, or the workflow sets it"
+                )
+    return options
 
 
-Word = Annotated[str, Field(pattern=r"^[\w.+:-]+$")]
-Partitions = Annotated[
-    list[Word], BeforeValidator(lambda names: re.findall(r"[^,\s]+", names) if isinstance(names, str) else names or [])
-]
-Options = Annotated[
-    list[str],
-    BeforeValidator(lambda words: shlex.split(words) if isinstance(words, str) else words or []),
-    AfterValidator(_free_options),
-]
+SlurmName = Annotated[str, Field(pattern=r"^[\w.+:-]+$")]
+Partitions = Annotated[list[SlurmName], BeforeValidator(_split_partitions)]
+SbatchOptions = Annotated[list[str], BeforeValidator(_split_options), AfterValidator(_refuse_reserved_options)]
 
 
 class Site(Section):
+    """A cluster's settings. ``profiles/slurm/site.yaml`` explains each one, and has its default."""
+
     account: str | None
     gpu_partition: Partitions
     cpu_partition: Partitions
@@ -52,9 +64,9 @@ class Site(Section):
     cpu_qos: str | None
     constraint: str | None
     cpu_constraint: str | None
-    gpu_model: Word | None
-    gres: StrictBool | Word | None
-    sbatch_args: Options
+    gpu_model: SlurmName | None
+    gres: StrictBool | SlurmName | None
+    sbatch_args: SbatchOptions
     gpu_memory_gb: Positive | None
     gpus_per_node: Count | None
     gpu_tflops: Positive | None
@@ -62,95 +74,109 @@ class Site(Section):
     max_minutes: Count | None
     status_command: Literal["sacct", "squeue"] | None
 
-    def status(self) -> str:
-        """Choose the command that follows jobs. Without accounting, ``sacct`` exists but never sees one finish."""
-        accounting = re.search(r"AccountingStorageType\s*=\s*\S*slurmdbd", slurm.ask("scontrol", "show", "config"))
-        return self.status_command or ("sacct" if accounting else "squeue")
+    def choose_status_command(self) -> str:
+        """Choose the command by which Snakemake follows its jobs.
+
+        On a cluster without accounting, ``sacct`` exists but never sees a job finish.
+        """
+        if self.status_command:
+            return self.status_command
+        return "sacct" if slurm.has_accounting() else "squeue"
 
     def placement(self, on_gpu: bool) -> dict[str, str]:
-        """Where a job goes, by the names of sbatch's options."""
-        place = {
+        """Return the account, partition, QOS and constraint of a job, by sbatch's names. Unset ones are left out."""
+        qos = self.qos
+        if not on_gpu and self.cpu_qos:
+            qos = self.cpu_qos
+        options = {
             "account": self.account,
-            "partition": ",".join(self.gpu_partition if on_gpu else self.cpu_partition),
-            "qos": self.qos if on_gpu else self.cpu_qos or self.qos,
+            "partition": ",".join(self._partitions(on_gpu)),
+            "qos": qos,
             "constraint": self.constraint if on_gpu else self.cpu_constraint,
         }
-        return {name: value for name, value in place.items() if value}
+        return {name: value for name, value in options.items() if value}
 
-    def longest(self, on_gpu: bool) -> int:
-        """The longest job to ask for, in minutes."""
-        partitions, qos = self.gpu_partition if on_gpu else self.cpu_partition, self.placement(on_gpu).get("qos")
-        return self.max_minutes or min([LONGEST_MINUTES, *slurm.time_limits(partitions, qos, self.account)])
+    def time_limit(self, on_gpu: bool) -> int:
+        """Return the most minutes that a job may ask for."""
+        if self.max_minutes:
+            return self.max_minutes
+        qos = self.placement(on_gpu).get("qos")
+        return min([DEFAULT_TIME_LIMIT, *slurm.time_limits(self._partitions(on_gpu), qos, self.account)])
 
     def memory_of_gpu(self) -> float:
-        """Find one GPU's memory in GB: as given, or else the least of the eligible nodes', going by their names."""
+        """Return one GPU's memory, in GB. Unless it is set, it is the least that the eligible nodes' names suggest."""
         if self.gpu_memory_gb:
             return self.gpu_memory_gb
-        asked = _memory_in_names(self._gpu_kind(), self._wanted_features()) or USUAL_GPU_MEMORY_GB
-        return min((_memory_in_names(node.kind, node.features) or asked for node in self._gpu_nodes()), default=asked)
+        # If a node's names tell nothing, we go by the names in the job's own request.
+        requested = memory_in_names(self._requested_gpu_type(), self._requested_features(), DEFAULT_GPU_MEMORY_GB)
+        by_node = [memory_in_names(node.gpu_type, node.features, requested) for node in self._eligible_nodes()]
+        return min(by_node, default=requested)
 
     def most_gpus(self) -> int:
-        """Count the GPUs of the eligible node that has most."""
-        return self.gpus_per_node or max((node.number for node in self._gpu_nodes()), default=USUAL_GPUS_PER_NODE)
-
-    def _gpu_nodes(self) -> list[slurm.NodeGpus]:
-        """List the kinds of node that a job with GPUs may get."""
-        kind, wanted = self._gpu_kind(), self._wanted_features()
-        nodes = [node for node in slurm.gpus_of_nodes(self.gpu_partition) if kind in ("", node.kind)]
-        return [node for node in nodes if not wanted or wanted & node.features]
-
-    def _gpu_kind(self) -> str:
-        """The type of GPU that jobs ask for, such as a100. Empty if any will do."""
-        if isinstance(self.gres, str):
-            return next((part for part in self.gres.split(":")[1:] if not part.isdigit()), "")
-        return self.gpu_model or ""
-
-    def _wanted_features(self) -> set[str]:
-        return set(re.findall(r"[\w.:-]+", self.constraint or ""))
+        """Return the most GPUs that a job can have on one node."""
+        if self.gpus_per_node:
+            return self.gpus_per_node
+        return max((node.gpus for node in self._eligible_nodes()), default=DEFAULT_GPUS_PER_NODE)
 
     def gpu_option(self, count: int) -> tuple[str, str]:
-        """The option of sbatch that asks for so many, and its value."""
+        """Return the option of sbatch that asks for ``count`` GPUs, and its value, such as ("gres", "gpu:a100:2")."""
         if isinstance(self.gres, str):
-            return "gres", re.sub(r"(:\d+)?$", f":{count}", self.gres, count=1)
-        typed = ":".join(filter(None, [self.gpu_model, str(count)]))
-        return ("gres", f"gpu:{typed}") if self.gres else ("gpus", typed)
+            name_without_count = re.sub(r":\d+$", "", self.gres)
+            return "gres", f"{name_without_count}:{count}"
+        model_and_count = f"{self.gpu_model}:{count}" if self.gpu_model else str(count)
+        if self.gres:
+            return "gres", f"gpu:{model_and_count}"
+        return "gpus", model_and_count
 
-    def slurm_resources(self, gpus: int, *options: str) -> dict[str, Any]:
-        """Say where a job goes and which GPUs it takes, as resources of the executor plugin."""
-        renamed = {"account": "slurm_account", "partition": "slurm_partition"}
-        found: dict[str, Any] = {renamed.get(name, name): value for name, value in self.placement(gpus > 0).items()}
-        extra = [shlex.quote(word) for word in (*options, *self.sbatch_args)]
+    def slurm_resources(self, gpus: int, *more_options: str) -> dict[str, Any]:
+        """Express a job's placement, its GPUs and further options of sbatch as resources of the SLURM plugin."""
+        plugin_names = {"account": "slurm_account", "partition": "slurm_partition"}
+        placement = self.placement(on_gpu=gpus > 0)
+        resources: dict[str, Any] = {plugin_names.get(name, name): value for name, value in placement.items()}
+        extra = [shlex.quote(option) for option in (*more_options, *self.sbatch_args)]
         if gpus:
             option, value = self.gpu_option(gpus)
             if not re.fullmatch(r"[\w.:]+", value):
-                # The plugin refuses a hyphen in a GPU's name, and this option in slurm_extra unless it is quoted.
+                # The plugin refuses a name such as a100-80gb, so the option goes in slurm_extra. The plugin refuses it
+                # there too, unless it is quoted.
                 extra.append(f"'--{option}'={value}")
+            elif option == "gres":
+                resources["gres"] = value
             else:
-                found |= {"gres": value} if option == "gres" else {"gpu": gpus, "gpu_model": self.gpu_model}
-            found["nodes"] = 1
-        return found | {"slurm_extra": " ".join(extra) or None}
+                resources |= {"gpu": gpus, "gpu_model": self.gpu_model}
+            resources["nodes"] = 1
+        resources["slurm_extra"] = " ".join(extra) if extra else None
+        return resources
 
+    def _partitions(self, on_gpu: bool) -> list[str]:
+        return self.gpu_partition if on_gpu else self.cpu_partition
 
-def _memory_in_names(kind: str, features: set[str]) -> float | None:
-    """Read a GPU's least memory from its type, such as a100-80gb or h100, and from features such as gpu80g.
+    def _eligible_nodes(self) -> list[slurm.NodeGpus]:
+        """List the kinds of node that a job with GPUs may get. A node needs only one of the constraint's features."""
+        nodes = slurm.gpus_of_nodes(self.gpu_partition)
+        if gpu_type := self._requested_gpu_type():
+            nodes = [node for node in nodes if node.gpu_type == gpu_type]
+        if features := self._requested_features():
+            nodes = [node for node in nodes if features & node.features]
+        return nodes
 
-    A feature that names no GPU, such as 512gb or ib100g, may be about the node's own memory or its network.
-    """
-    about_gpus = [name for name in map(str.lower, features) if _cards_in(name) or re.search("gpu|vram", name)]
-    names = " ".join([kind.lower(), *about_gpus])
-    stated = [int(size) for size in re.findall(r"(?<!\d)(\d{2,3}|(?<=\.)\d)gb?(?![a-z])", names)]
-    return min(stated or [CARDS[card] for card in _cards_in(names)], default=None)
+    def _requested_gpu_type(self) -> str:
+        """Return the type of GPU that jobs ask for, such as a100. It is empty if any type will do."""
+        if isinstance(self.gres, str):  # such as gpu:a100 or gpu:a100:1
+            return next((part for part in self.gres.split(":")[1:] if not part.isdigit()), "")
+        return self.gpu_model if self.gpu_model else ""
 
-
-def _cards_in(names: str) -> list[str]:
-    return [word for word in re.findall(r"[a-z0-9]+", names) if word in CARDS]
+    def _requested_features(self) -> set[str]:
+        """List the names in the GPU jobs' constraint, such as a100|h100."""
+        return set(re.findall(r"[\w.:-]+", self.constraint)) if self.constraint else set()
 
 
 def load_site(overridden: bool = True) -> Site:
+    """Read the default settings and, if ``overridden``, the user's ``site.yaml`` or ``$ICLDYN_SITE`` on top of them."""
     values = read_yaml(WORKFLOW / "profiles" / "slurm" / "site.yaml")
-    overrides = Path(os.environ.get("ICLDYN_SITE", "site.yaml"))
-    if overridden and (overrides.exists() or "ICLDYN_SITE" in os.environ):
-        values |= read_yaml(overrides)
+    users_file = Path(os.environ.get("ICLDYN_SITE", "site.yaml"))
+    if overridden and (users_file.exists() or "ICLDYN_SITE" in os.environ):  # a named file that is missing is an error
+        values |= read_yaml(users_file)
     try:
         return Site.model_validate(values)
     except ValidationError as error:
@@ -159,7 +185,7 @@ def load_site(overridden: bool = True) -> Site:
 
 
 def profile_site() -> Site:
-    """For the profile, where an exception would be shown as a YAML error."""
+    """Load the site for the SLURM profile. A mistake exits, since Snakemake would show an exception as a YAML error."""
     try:
         return load_site()
     except InputError as error:
