@@ -1,6 +1,6 @@
-"""Hierarchy-PDF: the batched path against the paper's recursion and the machine's matrix-product rate.
+"""Time the batched extraction of PDFs against the paper's recursion and the machine's rate of matrix products.
 
-It uses SmolLM2-135M in float32, on the CPU.
+It also measures peak memory. The model is SmolLM2-135M in float32, on the CPU.
 """
 
 import argparse
@@ -9,15 +9,16 @@ import statistics
 import subprocess
 import sys
 from collections import defaultdict
-from itertools import product
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from common import matmul_rate, report, timed
+from common import matmul_rate, median_and_range, report, timed
 from transformers.utils import logging
 
-from icldyn.arrays import Ints
+from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.pdfs import HierarchyPDF
 from icldyn.dynamics.refinement import Refinement
 from icldyn.dynamics.series import serialise
@@ -27,151 +28,208 @@ from icldyn.llm.extract import extract_pdfs
 from icldyn.llm.model import LanguageModel, load_model
 from icldyn.llm.reference import RecursiveRefiner
 
-MODEL, REVISION = "HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
-STREAM = 480
-STATUS = Path("/proc/self/status")
+MODEL = "HuggingFaceTB/SmolLM2-135M"
+REVISION = "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
+NUMBERS = 480  # that are read as one variable, and as several
+PROCESS_STATUS = Path("/proc/self/status")  # only Linux has it
+
+
+class ProcessUsage(NamedTuple):
+    """What one extraction took, in a process of its own."""
+
+    loading_peak: float  # resident bytes, while the model was loaded
+    extraction_peak: float  # resident bytes, after that
+    seconds: float
 
 
 def brownian(seed: int, digits: int, states: int) -> Ints:
+    """Simulate Brownian motion, and return its states as whole numbers of so many digits."""
     return serialise(BrownianMotion(horizon=max(states, 1000)).simulate(seed), digits, states).codes
 
 
+def warm_up(model: LanguageModel, digits: int) -> None:
+    """Extract three states, so that the self-check of a model's first extraction is not timed."""
+    extract_pdfs(model, [84, 20, 36], digits, tolerance=0.0)
+
+
 @torch.inference_mode()
-def reference(model: LanguageModel, codes: Ints, digits: int, samples: int) -> tuple[float, dict[int, np.ndarray]]:
-    """Seconds for the whole series, from its first pass and evenly spaced states; and those states' probabilities."""
-    prompt, rule = model.tokens.prompt(codes, digits), Refinement(tolerance=0)
-    first_pass, refiner = timed(lambda: RecursiveRefiner(model, prompt, rule), model.device)
-    seconds, found = [], {}
-    for state in ((np.arange(samples) + 0.5) * len(codes) / samples).astype(int).tolist():
-        taken, levels = timed(lambda state=state: refiner.refine(state), model.device)
+def time_recursion(model: LanguageModel, codes: Ints, digits: int, samples: int) -> tuple[float, dict[int, Floats]]:
+    """Estimate the seconds that the paper's recursion takes on a series, from ``samples`` evenly spaced states.
+
+    Also returns the probabilities of those states, by their index.
+    """
+    prompt = model.tokens.prompt(codes, digits)
+    first_pass, refiner = timed(lambda: RecursiveRefiner(model, prompt, Refinement(tolerance=0)), model.device)
+    sampled_states = ((np.arange(samples) + 0.5) * len(codes) / samples).astype(int).tolist()
+    times, probabilities = [], {}
+    for state in sampled_states:
+        seconds, levels = timed(partial(refiner.refine, state), model.device)
+        times.append(seconds)
+        # The nodes are numbered through the whole series. Renumber them as if this state were the first.
         nodes = tuple(level_nodes - state * 10**depth for depth, (level_nodes, _) in enumerate(levels))
-        found[state] = HierarchyPDF(nodes, tuple(log_probs for _, log_probs in levels)).probabilities()[0]
-        seconds.append(taken)
-    return first_pass + statistics.mean(seconds) * len(codes), found
+        log_probs = tuple(level_log_probs for _, level_log_probs in levels)
+        probabilities[state] = HierarchyPDF(nodes, log_probs).probabilities()[0]
+    return first_pass + statistics.mean(times) * len(codes), probabilities
 
 
-def keys_seen(model: LanguageModel, states: int, digits: int) -> Ints:
-    """How many keys each token of a full refinement attends to: the prompt's tokens, and then the branches'."""
+def largest_difference(probabilities: Floats, by_recursion: dict[int, Floats]) -> float:
+    """Compare probabilities, (states, bins), with those that ``time_recursion`` gave for some of the states."""
+    return max(np.abs(probabilities[state] - expected).max() for state, expected in by_recursion.items())
+
+
+def keys_per_token(model: LanguageModel, states: int, digits: int) -> Ints:
+    """Count the keys that each token of a full refinement attends to: the prompt's tokens, and then the branches'."""
     spelling = model.tokens.spelling(digits)
     starts = spelling.start(np.arange(states))
+    # Of the 10**depth prefixes of a state, one is in the prompt. Each of the others is a branch.
     branches = [np.repeat(starts + depth, 10**depth - 1) for depth in range(1, digits)]
     return np.concatenate([np.arange(spelling.size(states)) + 1, *branches])
 
 
-def useful_flops(model: LanguageModel, seen: Ints) -> float:
-    """The blocks' matrix products, and attention over only the keys that each token sees."""
+def useful_flops(model: LanguageModel, keys: Ints) -> float:
+    """Count the FLOPs of the blocks' matrix products, and of attention over only the ``keys`` that each token sees."""
     config = model.network.config
     weights = sum(weight.numel() for weight in model.network.base_model.layers.parameters() if weight.ndim == 2)
-    return float(2 * weights * len(seen) + 4 * config.hidden_size * config.num_hidden_layers * seen.sum())
+    product_flops = 2 * weights * len(keys)
+    attention_flops = 4 * config.hidden_size * config.num_hidden_layers * keys.sum()  # 2 for scores, and 2 for values
+    return float(product_flops + attention_flops)
 
 
 def full_refinement(model: LanguageModel, repeats: int) -> None:
-    """The rate is measured before and after each run, since a shared machine's speed drifts."""
-    codes, dtype = brownian(0, 2, 1000), model.network.dtype
-    extract_pdfs(model, codes, 2, 0.0, first=len(codes) - 1)  # the once-only check on a prompt of this length
-    rates, fast, slow = [matmul_rate(model.device, dtype)], [], []
+    """Time an extraction of every branch of 1,000 states.
+
+    The rate of matrix products is measured before and after each repeat, since a shared machine's speed drifts.
+    """
+    states, digits = 1000, 2
+    codes = brownian(0, digits, states)
+    dtype = model.network.dtype
+    extract_pdfs(model, codes, digits, tolerance=0.0, first=states - 1)  # so that the check of this prompt is not timed
+    rates = [matmul_rate(model.device, dtype)]
+    batched_times, recursion_times = [], []
     for _ in range(repeats):
-        seconds, pdfs = timed(lambda: extract_pdfs(model, codes, 2, 0.0), model.device)
-        fast.append(seconds)
+        seconds, pdfs = timed(lambda: extract_pdfs(model, codes, digits, tolerance=0.0), model.device)
+        batched_times.append(seconds)
         rates.append(matmul_rate(model.device, dtype))
-        seconds, expected = reference(model, codes, 2, 6)
-        slow.append(seconds)
-    seconds, rate, probabilities = statistics.median(fast), statistics.median(rates), pdfs.probabilities()
-    gap = max(np.abs(probabilities[state] - row).max() for state, row in expected.items())
-    speedup = statistics.median(slow) / seconds
-    share = useful_flops(model, keys_seen(model, 1000, 2)) / seconds / rate
+        seconds, by_recursion = time_recursion(model, codes, digits, samples=6)
+        recursion_times.append(seconds)
+
+    batched_seconds = statistics.median(batched_times)
+    recursion_seconds = statistics.median(recursion_times)
+    useful_rate = useful_flops(model, keys_per_token(model, states, digits)) / batched_seconds
     print(f"\n1,000 states, two digits, full refinement (medians of {repeats})")
-    report("matrix-product rate, GFLOPS", f"{rate / 1e9:.0f} ({min(rates) / 1e9:.0f}-{max(rates) / 1e9:.0f})")
+    report("matrix-product rate, GFLOPS", median_and_range([rate / 1e9 for rate in rates], decimals=0))
     report("the same in bfloat16", f"{matmul_rate(model.device, torch.bfloat16) / 1e9:.0f}")
-    report("reference, s", f"{statistics.median(slow):.0f}")
-    report("batched, s", f"{seconds:.1f} ({min(fast):.1f}-{max(fast):.1f})")
-    report("speed-up", f"{speedup:.1f}")
-    report("share of the matrix-product rate", f"{share:.1%}")
-    report("largest difference in a probability", f"{gap:.1e}")
+    report("the paper's recursion, s", f"{recursion_seconds:.0f}")
+    report("batched, s", median_and_range(batched_times, decimals=1))
+    report("speed-up", f"{recursion_seconds / batched_seconds:.1f}")
+    report("share of the matrix-product rate", f"{useful_rate / statistics.median(rates):.1%}")
+    report("largest difference in a probability", f"{largest_difference(pdfs.probabilities(), by_recursion):.1e}")
 
 
-def by_mass(model: LanguageModel) -> None:
-    """The reference would take an hour a series, so every state is compared with the batched full refinement."""
-    print("\n500 Brownian states, three digits, tolerance 0.01")
-    speedups, distances, gaps = [], [], []
+def refinement_by_mass(model: LanguageModel) -> None:
+    """Time an extraction that skips improbable branches, and measure what that changes.
+
+    The recursion would take an hour for each series. So all states are compared with the batched full refinement, and
+    two of those with the recursion.
+    """
+    states, digits, tolerance = 500, 3, 0.01
+    print(f"\n{states} Brownian states, three digits, tolerance {tolerance}")
+    speedups, total_variations, differences = [], [], []
     for seed in range(3):
-        codes = brownian(seed, 3, 500)
-        seconds, pdfs = timed(lambda codes=codes: extract_pdfs(model, codes, 3, 0.01), model.device)
-        slow, expected = reference(model, codes, 3, 2)
-        full = extract_pdfs(model, codes, 3, 0.0).probabilities()
-        speedups.append(slow / seconds)
-        distances.append(np.abs(pdfs.probabilities() - full).sum(axis=1).max() / 2)
-        gaps += [np.abs(full[state] - row).max() for state, row in expected.items()]
-        nodes = sum(map(len, pdfs.nodes)) / len(codes)
-        report(f"seed {seed}: {nodes:.0f} nodes a state, {slow:.0f} s / {seconds:.1f} s", f"{speedups[-1]:.1f}")
+        codes = brownian(seed, digits, states)
+        seconds, pdfs = timed(partial(extract_pdfs, model, codes, digits, tolerance), model.device)
+        recursion_seconds, by_recursion = time_recursion(model, codes, digits, samples=2)
+        fully_refined = extract_pdfs(model, codes, digits, tolerance=0.0).probabilities()
+        speedups.append(recursion_seconds / seconds)
+        total_variations.append(np.abs(pdfs.probabilities() - fully_refined).sum(axis=1).max() / 2)
+        differences.append(largest_difference(fully_refined, by_recursion))
+        nodes_per_state = sum(map(len, pdfs.nodes)) / states
+        name = f"seed {seed}: {nodes_per_state:.0f} nodes a state, {recursion_seconds:.0f} s / {seconds:.1f} s"
+        report(name, f"{speedups[-1]:.1f}")
     report("median speed-up", f"{statistics.median(speedups):.1f}")
-    report("largest total variation from full refinement", f"{max(distances):.4f}")
-    report("full refinement against the reference, sampled states", f"{max(gaps):.1e}")
+    report("largest total variation from full refinement", f"{max(total_variations):.4f}")
+    report("full refinement against the recursion, sampled states", f"{max(differences):.1e}")
 
 
 def peak_since_last_call() -> int:
-    """Resident bytes. Starting afresh keeps the peak of loading from hiding that of a short series."""
-    peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", STATUS.read_text())[0])
-    STATUS.with_name("clear_refs").write_text("5")
+    """Return this process's peak resident bytes, and reset the peak, so that loading does not hide a short series."""
+    peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", PROCESS_STATUS.read_text())[0])
+    PROCESS_STATUS.with_name("clear_refs").write_text("5")  # Linux's code for resetting the peak
     return peak
 
 
+def print_usage(model: LanguageModel, numbers: int, variables: int) -> None:
+    """Extract one series, and print its ``ProcessUsage``. This is what ``usage_in_new_process`` runs."""
+    loading_peak = peak_since_last_call()
+    codes = brownian(0, 2, numbers).reshape(-1, variables).squeeze()
+    seconds, _ = timed(lambda: extract_pdfs(model, codes, 2, tolerance=0.0), model.device)
+    print(loading_peak, peak_since_last_call(), seconds)
+
+
+def usage_in_new_process(numbers: int, variables: int = 1) -> ProcessUsage:
+    """Measure one extraction in a process of its own, so that no other extraction affects its peak."""
+    command = [sys.executable, __file__, "--peak-of", str(numbers), "--variables", str(variables)]
+    output = subprocess.run(command, capture_output=True, check=True).stdout
+    return ProcessUsage(*map(float, output.split()))
+
+
 def memory(model: LanguageModel) -> None:
-    """Each length runs in a process of its own, so that its peak is its own."""
-    command = [sys.executable, __file__, "--peak-of"]
-    said = {n: subprocess.run([*command, str(n)], capture_output=True, check=True).stdout for n in (200, 2000)}
-    loading, peaks = float(said[2000].split()[0]), {n: float(words.split()[1]) for n, words in said.items()}
+    """Compare the growth of peak memory, from 200 states to 2,000, with the growth of the key-value cache."""
+    short = usage_in_new_process(200)
+    long = usage_in_new_process(2000)
     config = model.network.config
-    per_token = 2 * config.num_hidden_layers * config.num_key_value_heads * config.head_dim * 4
-    cache = per_token * 3 * (2000 - 200)
-    whole, after = (max(peaks[2000], loading) - max(peaks[200], loading)) / cache, (peaks[2000] - peaks[200]) / cache
+    floats_per_token = 2 * config.num_hidden_layers * config.num_key_value_heads * config.head_dim  # keys and values
+    added_tokens = 3 * (2000 - 200)  # a state is two digits and a comma
+    cache_growth = added_tokens * floats_per_token * torch.float32.itemsize
+    whole_growth = max(long.extraction_peak, long.loading_peak) - max(short.extraction_peak, long.loading_peak)
+    growth_after_loading = long.extraction_peak - short.extraction_peak
     print("\nPeak resident memory, two digits, full refinement")
-    report("while loading, GB", f"{loading / 1e9:.2f}")
-    report("200 states, GB", f"{peaks[200] / 1e9:.2f}")
-    report("2,000 states, GB", f"{peaks[2000] / 1e9:.2f}")
-    for name, growth in (("whole process", whole), ("after loading", after)):
-        report(f"growth over the key-value cache's, {name}", f"{growth:.2f}")
+    report("while loading, GB", f"{long.loading_peak / 1e9:.2f}")
+    report("200 states, GB", f"{short.extraction_peak / 1e9:.2f}")
+    report("2,000 states, GB", f"{long.extraction_peak / 1e9:.2f}")
+    report("growth ÷ the key-value cache's, whole process", f"{whole_growth / cache_growth:.2f}")
+    report("growth ÷ the key-value cache's, after loading", f"{growth_after_loading / cache_growth:.2f}")
 
 
 def several_variables(repeats: int) -> None:
-    """The same numbers as one variable and as several, each run in a process of its own."""
-    command, found = [sys.executable, __file__, "--peak-of", str(STREAM), "--variables"], defaultdict(list)
-    for _, variables in product(range(repeats), (1, 2, 16)):
-        said = subprocess.run([*command, str(variables)], capture_output=True, check=True).stdout
-        found[variables].append([float(word) for word in said.split()[1:]])
-    peak, seconds = np.median(found[1], axis=0)
+    """Compare the time and memory of reading the same numbers as one variable, as 2 and as 16."""
+    usages = defaultdict(list)
+    for _ in range(repeats):
+        for variables in (1, 2, 16):
+            usages[variables].append(usage_in_new_process(NUMBERS, variables))
+    medians = {variables: ProcessUsage(*np.median(repeated, axis=0)) for variables, repeated in usages.items()}
+    single = medians.pop(1)
     print(
-        f"\n{STREAM} numbers, two digits, full refinement (medians of {repeats}): {seconds:.1f} s, {peak / 1e9:.2f} GB"
+        f"\n{NUMBERS} numbers, two digits, full refinement (medians of {repeats}): "
+        f"{single.seconds:.1f} s, {single.extraction_peak / 1e9:.2f} GB"
     )
-    for variables in (2, 16):
-        ratios = np.median(found[variables], axis=0) / (peak, seconds)
-        report(f"as {variables} variables: time and peak memory over one's", f"{ratios[1]:.2f}, {ratios[0]:.2f}")
+    for variables, usage in medians.items():
+        ratios = f"{usage.seconds / single.seconds:.2f}, {usage.extraction_peak / single.extraction_peak:.2f}"
+        report(f"as {variables} variables: time and peak memory ÷ one variable's", ratios)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("full", "mass", "memory", "variables"))
     parser.add_argument("--repeats", type=int, default=3)
+    # These two are for usage_in_new_process.
     parser.add_argument("--peak-of", type=int, help=argparse.SUPPRESS)
     parser.add_argument("--variables", type=int, default=1, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     logging.disable_progress_bar()
     model = load_model(MODEL, "cpu", "float32", revision=REVISION)
-    extract_pdfs(model, [84, 20, 36], 2, 0.0)  # the once-only self-check
+    warm_up(model, digits=2)
     if arguments.peak_of:
-        print(peak_since_last_call())
-        codes = brownian(0, 2, arguments.peak_of).reshape(-1, arguments.variables).squeeze()
-        seconds, _ = timed(lambda: extract_pdfs(model, codes, 2, 0.0), model.device)
-        print(peak_since_last_call(), seconds)
+        print_usage(model, arguments.peak_of, arguments.variables)
         return
     print(f"{model.name}, {model.network.dtype}, {describe(model.device)}, torch {torch.__version__}")
     if arguments.only in (None, "full"):
         full_refinement(model, arguments.repeats)
     if arguments.only in (None, "mass"):
-        by_mass(model)
-    if arguments.only in (None, "memory") and STATUS.exists():
+        refinement_by_mass(model)
+    if arguments.only in (None, "memory") and PROCESS_STATUS.exists():
         memory(model)
-    if arguments.only in (None, "variables") and STATUS.exists():
+    if arguments.only in (None, "variables") and PROCESS_STATUS.exists():
         several_variables(arguments.repeats)
 
 

@@ -1,9 +1,11 @@
-"""Extraction by each family of models, against the paper's recursion.
+"""Time the extraction of PDFs by each family of language models, against the paper's recursion.
 
-Each network has random weights, in one shape. Its window or chunk is shorter than the prompt.
+All the networks have random weights and the same size. A family's sliding window or chunk is shorter than the prompt,
+so that it takes effect.
 """
 
 import argparse
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,12 +19,15 @@ from icldyn.llm.extract import extract_pdfs
 from icldyn.llm.model import LanguageModel
 from icldyn.llm.tokens import DigitTokens
 
-STATES, LAYERS = 60, 8
+STATES = 60
+DIGITS = 2
+LAYERS = 8
 SHAPE = {"hidden_size": 512, "intermediate_size": 1536, "num_hidden_layers": LAYERS, "pad_token_id": None}
 HEADS = {"num_attention_heads": 8, "num_key_value_heads": 4, "head_dim": 64}
 WINDOW = {"sliding_window": 64}
 EXPERTS = {"num_local_experts": 4, "num_experts_per_tok": 1}
 STATE_SPACE = {"mamba_n_heads": 16, "mamba_d_head": 64, "mamba_d_state": 64, "mamba_chunk_size": 64}
+# By transformers' name for each family: the settings that it needs beyond SHAPE and HEADS.
 FAMILIES: dict[str, dict[str, Any]] = {
     "llama": {},
     "mistral": WINDOW,
@@ -41,19 +46,22 @@ FAMILIES: dict[str, dict[str, Any]] = {
 def random_model(family: str, tokenizer: Any) -> LanguageModel:
     torch.manual_seed(0)
     config = AutoConfig.for_model(family, vocab_size=len(tokenizer), **SHAPE | HEADS | FAMILIES[family])
-    network = AutoModelForCausalLM.from_config(config, attn_implementation="eager" if family == "gemma2" else None)
+    attention = "eager" if family == "gemma2" else None  # the default attention would ignore Gemma 2's cap on scores
+    network = AutoModelForCausalLM.from_config(config, attn_implementation=attention)
     return LanguageModel(family, network.eval(), DigitTokens(tokenizer, family, config))
 
 
 def compare(model: LanguageModel) -> str:
-    """Time both paths on one series, each after its checks."""
-    codes, seconds, found = brownian(0, 2, STATES), {}, {}
+    """Time the default method and the recursion on one series, and format them as a row of the table."""
+    codes = brownian(0, DIGITS, STATES)
+    seconds, probabilities = {}, {}
     for method in ("auto", "reference"):
-        extract_pdfs(model, codes, 2, 0.0, first=STATES - 1, method=method)
-        seconds[method], pdfs = timed(lambda way=method: extract_pdfs(model, codes, 2, 0.0, method=way), model.device)
-        found[method] = pdfs.probabilities()
-    gap = np.abs(found["auto"] - found["reference"]).max()
-    return f"{STATES / seconds['auto']:>16.0f}{seconds['reference'] / seconds['auto']:>10.1f}{gap:>20.0e}"
+        extract = partial(extract_pdfs, model, codes, DIGITS, tolerance=0.0, method=method)
+        extract(first=STATES - 1)  # so that the checks of a first extraction are not timed
+        seconds[method], pdfs = timed(extract, model.device)
+        probabilities[method] = pdfs.probabilities()
+    difference = np.abs(probabilities["auto"] - probabilities["reference"]).max()
+    return f"{STATES / seconds['auto']:>16.0f}{seconds['reference'] / seconds['auto']:>10.1f}{difference:>20.0e}"
 
 
 def main() -> None:

@@ -1,15 +1,17 @@
-"""Extraction, sampling and training on a GPU. The language models have random weights, so nothing is downloaded."""
+"""Time extraction, sampling and training on a GPU.
+
+The language models have random weights, so nothing is downloaded.
+"""
 
 import argparse
 import statistics
 from dataclasses import replace
 
-import numpy as np
 import sampling
 import torch
-from common import matmul_rate, report, timed
-from extraction import brownian, keys_seen, reference, useful_flops
-from ode import ODE, median_seconds
+from common import matmul_rate, median_and_range, median_seconds, report, timed
+from extraction import brownian, keys_per_token, largest_difference, time_recursion, useful_flops, warm_up
+from ode import ODE_CONFIG
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
@@ -21,8 +23,10 @@ from icldyn.ode.recipe import Training
 from icldyn.ode.trainer import Trainer
 
 STATES = 1000
-SHAPE = ("num_hidden_layers", "hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads")
-# The checkpoints of the presets gpu and paper.
+PAPER_RECIPE = ODE_CONFIG["recipes"]["paper"]["linear"]
+CURRICULUM_STEPS = (0, 15_000, 30_000)  # the start, the middle and the end of its curriculum
+SHAPE_KEYS = ("num_hidden_layers", "hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads")
+# The shapes of the checkpoints in the presets gpu and paper.
 SHAPES = {
     "SmolLM2-135M": (30, 576, 1536, 9, 3),
     "SmolLM2-360M": (32, 960, 2560, 15, 5),
@@ -33,75 +37,79 @@ SHAPES = {
 
 
 def random_model(name: str, device: torch.device) -> LanguageModel:
-    """A network of this shape in float16, with a tokenizer of digits."""
+    """Build a network in the shape of a checkpoint, in float16, with a tokenizer of digits."""
     vocabulary = {word: index for index, word in enumerate(["<s>", *"0123456789,"])}
     tokenizer = Tokenizer(models.WordLevel(vocabulary, "<s>"))
     tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex("."), "isolated")
     tokens = DigitTokens(PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token="<s>"), name)
-    shape = dict(zip(SHAPE, SHAPES[name], strict=True))
+    shape = dict(zip(SHAPE_KEYS, SHAPES[name], strict=True))
     torch.manual_seed(0)
     with device:
         config = LlamaConfig(**shape, max_position_embeddings=4096, initializer_range=0.005)
         network = AutoModelForCausalLM.from_config(config, dtype=torch.float16)
     model = LanguageModel(name, network.eval().requires_grad_(False), tokens)
     for digits in (2, 3):
-        extract_pdfs(model, [84, 20, 36], digits, 0.0)  # the once-only self-check
+        warm_up(model, digits)
     return model
 
 
 def extraction(model: LanguageModel, digits: int, repeats: int) -> None:
-    """Time a full refinement. The matrix-product rate is measured before and after each run."""
-    device, dtype = model.device, model.network.dtype
+    """Time a full refinement. The rate of matrix products is measured before and after each repeat."""
+    device = model.device
+    dtype = model.network.dtype
     codes = brownian(0, digits, STATES)
-    rates, times, peak = [matmul_rate(device, dtype)], [], 0
+    rates = [matmul_rate(device, dtype)]
+    times, peaks = [], []
     for _ in range(repeats):
         torch.cuda.reset_peak_memory_stats()
-        times.append(timed(lambda: extract_pdfs(model, codes, digits, 0.0), device)[0])
-        peak = max(peak, torch.cuda.max_memory_allocated())
+        seconds, _ = timed(lambda: extract_pdfs(model, codes, digits, tolerance=0.0), device)
+        times.append(seconds)
+        peaks.append(torch.cuda.max_memory_allocated())
         rates.append(matmul_rate(device, dtype))
-    seconds, rate = statistics.median(times), statistics.median(rates)
-    seen = keys_seen(model, STATES, digits)
+    seconds = statistics.median(times)
+    keys = keys_per_token(model, STATES, digits)
     print(f"\n{model.name}, {STATES} states, {digits} digits, full refinement (medians of {repeats})")
-    report("wall time, s", f"{seconds:.2f} ({min(times):.2f}-{max(times):.2f})")
-    report("tokens a second", f"{len(seen) / seconds:.0f}")
-    report("peak memory, GB", f"{peak / 1e9:.1f}")
-    report("matrix-product rate, TFLOPS", f"{rate / 1e12:.0f} ({min(rates) / 1e12:.0f}-{max(rates) / 1e12:.0f})")
-    report("share of the matrix-product rate", f"{useful_flops(model, seen) / seconds / rate:.1%}")
+    report("wall time, s", median_and_range(times, decimals=2))
+    report("tokens a second", f"{len(keys) / seconds:.0f}")
+    report("peak memory, GB", f"{max(peaks) / 1e9:.1f}")
+    report("matrix-product rate, TFLOPS", median_and_range([rate / 1e12 for rate in rates], decimals=0))
+    report("share of the matrix-product rate", f"{useful_flops(model, keys) / seconds / statistics.median(rates):.1%}")
     for notice in model.notices:
         print(f"It {notice}.")
 
 
 def against_recursion(model: LanguageModel) -> None:
-    codes = brownian(0, 2, STATES)
-    seconds, pdfs = timed(lambda: extract_pdfs(model, codes, 2, 0.0), model.device)
-    reference_seconds, expected = reference(model, codes, 2, 4)
-    probabilities = pdfs.probabilities()
-    gap = max(np.abs(probabilities[state] - row).max() for state, row in expected.items())
-    print(f"\n{model.name}, {STATES} states, 2 digits, against the paper's recursion")
-    report(f"speed-up, {reference_seconds:.0f} s / {seconds:.2f} s", f"{reference_seconds / seconds:.0f}")
-    report("largest difference in a probability", f"{gap:.1e}")
+    """Compare the batched extraction with the paper's recursion, in speed and in its probabilities."""
+    digits = 2
+    codes = brownian(0, digits, STATES)
+    seconds, pdfs = timed(lambda: extract_pdfs(model, codes, digits, tolerance=0.0), model.device)
+    recursion_seconds, by_recursion = time_recursion(model, codes, digits, samples=4)
+    print(f"\n{model.name}, {STATES} states, {digits} digits, against the paper's recursion")
+    report(f"speed-up, {recursion_seconds:.0f} s / {seconds:.2f} s", f"{recursion_seconds / seconds:.0f}")
+    report("largest difference in a probability", f"{largest_difference(pdfs.probabilities(), by_recursion):.1e}")
 
 
 def training(layers: int, device: torch.device) -> None:
-    """Time the recipe paper along its curriculum, and compare a compiled step with a plain one in float32."""
-    recipe = Training.from_dict(ODE["recipes"]["paper"]["linear"]["training"])
+    """Time the recipe paper along its curriculum, and compare a compiled step with an uncompiled one in float32."""
+    recipe = Training.from_dict(PAPER_RECIPE["training"])
     compiled = Trainer("linear", layers, recipe, 0, device, compile="always")
-    plain = Trainer("linear", layers, recipe, 0, device, compile="never")
+    uncompiled = Trainer("linear", layers, recipe, 0, device, compile="never")
     exact = Trainer("linear", layers, replace(recipe, precision="float32"), 0, device, compile="never")
     print(f"\nRecipe paper, {layers} layers")
-    report("the first step, with compiling, s", f"{timed(compiled.advance, device)[0]:.0f}")
-    for step in (0, 15_000, 30_000):
-        compiled.step = plain.step = step
+    first_step_seconds, _ = timed(compiled.advance, device)
+    report("the first step, with compiling, s", f"{first_step_seconds:.0f}")
+    for step in CURRICULUM_STEPS:
+        compiled.step = uncompiled.step = step
         print(f"From step {step}")
-        report("  steps a second", f"{1 / median_seconds(compiled.advance, device, 3, 50):.1f}")
-        report("  uncompiled", f"{1 / median_seconds(plain.advance, device, 3, 5):.1f}")
+        report("  steps a second", f"{1 / median_seconds(compiled.advance, device, repeats=3, calls=50):.1f}")
+        report("  uncompiled", f"{1 / median_seconds(uncompiled.advance, device, repeats=3, calls=5):.1f}")
         loss_error, gradient_error = errors_of_a_step(compiled, exact)
         report("  relative error of the loss", f"{loss_error:.1e}")
         report("  relative error of the gradient", f"{gradient_error:.1e}")
 
 
 def errors_of_a_step(trainer: Trainer, exact: Trainer) -> tuple[float, float]:
-    """Take the trainer's next step with both, and give the relative errors of its loss and its gradient."""
+    """Let both take the same step from the same weights, and return the relative errors of the loss and gradient."""
     step = exact.step = trainer.step
     exact.model.load_state_dict(trainer.model.state_dict())
     trainer.advance()
@@ -130,9 +138,9 @@ def main() -> None:
             if name == "LLaMA-2-13b":
                 against_recursion(model)
                 sampling.against_generate(model, repeats=1)
-            del model
+            del model  # frees the GPU's memory for the next model
     if arguments.only != "extraction":
-        for layers in ODE["recipes"]["paper"]["linear"]["depths"]:
+        for layers in PAPER_RECIPE["depths"]:
             training(layers, device)
 
 

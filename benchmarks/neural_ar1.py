@@ -1,4 +1,7 @@
-"""The neural AR1: all copies as one batch, against a loop that trains them one at a time with the same code."""
+"""Time the training of the neural AR1 baseline, which has one small network for each length of context.
+
+Training all the networks as one batch is compared with training them one at a time, by the same code.
+"""
 
 import argparse
 
@@ -23,21 +26,26 @@ def main() -> None:
     parser.add_argument("--patience", type=int, default=200)
     arguments = parser.parse_args()
     torch.set_num_threads(1)  # as in the workflow
-    observed = Observed(serialise(NoisyLogisticMap().simulate(0), 2).codes, 2, 100)
+    digits = 2
+    observed = Observed(serialise(NoisyLogisticMap().simulate(0), digits).codes, digits, 10**digits)
     lengths = context_lengths(1000, arguments.per_decade)
 
-    def losses(contexts: np.ndarray) -> torch.Tensor:
+    def train_as_batch(contexts: np.ndarray) -> torch.Tensor:
+        """Train a network for each length of context, and return their validation losses."""
         return train(pose(observed, contexts), initial_weights(contexts), arguments.steps, arguments.patience)[1]
 
-    losses(lengths[:2])
-    batch, together = timed(lambda: losses(lengths), CPU)
-    loop, apart = timed(lambda: torch.cat([losses(lengths[[index]]) for index in range(len(lengths))]), CPU)
-    print(f"{len(lengths)} copies on 1,000 states of the noisy logistic map, {describe(CPU)}")
-    report("loop, s", f"{loop:.1f}")
-    report("batch, s", f"{batch:.2f}")
-    report("speed-up", f"{loop / batch:.1f}")
-    gap = float((together - apart).abs().max())
-    report("largest difference in a copy's validation loss", f"{gap:.1e}")
+    def train_one_by_one() -> torch.Tensor:
+        return torch.cat([train_as_batch(lengths[[index]]) for index in range(len(lengths))])
+
+    train_as_batch(lengths[:2])  # to warm up
+    batch_seconds, batch_losses = timed(lambda: train_as_batch(lengths), CPU)
+    loop_seconds, loop_losses = timed(train_one_by_one, CPU)
+    print(f"{len(lengths)} networks on 1,000 states of the noisy logistic map, {describe(CPU)}")
+    report("one at a time, s", f"{loop_seconds:.1f}")
+    report("as one batch, s", f"{batch_seconds:.2f}")
+    report("speed-up", f"{loop_seconds / batch_seconds:.1f}")
+    difference = float((batch_losses - loop_losses).abs().max())
+    report("largest difference in a network's validation loss", f"{difference:.1e}")
 
 
 if __name__ == "__main__":
