@@ -17,7 +17,7 @@ DT = 0.1
 
 
 def simulate(rng: np.random.Generator, states: int, sigma: float = 0.7) -> list[float]:
-    """One trajectory. Draw from ``rng`` alone, so that a seed always gives the same one."""
+    """Simulate one trajectory. Draw random numbers only from ``rng``, so that a seed always gives the same one."""
     x = [1.0]
     while len(x) < states:
         x.append(x[-1] + (x[-1] - x[-1] ** 3) * DT + sigma * np.sqrt(DT) * rng.standard_normal())
@@ -25,6 +25,6 @@ def simulate(rng: np.random.Generator, states: int, sigma: float = 0.7) -> list[
 
 
 def law(past: np.ndarray, sigma: float = 0.7) -> Any:
-    """The true distribution of the state after ``past``: any of SciPy's, or a number if there is no noise."""
+    """The true distribution of the state after ``past``. Return any SciPy distribution or, with no noise, a number."""
     x = past[-1]
     return stats.norm(x + (x - x**3) * DT, sigma * np.sqrt(DT))

@@ -1,4 +1,6 @@
-"""A forecaster of your own: the last state, plus a step like the latest hundred.
+"""An example of a forecaster of your own: a random walk with drift.
+
+It predicts the last state plus a normal step, with the mean and standard deviation of the steps in the last 100 states.
 
 In a config file:
 
@@ -16,6 +18,6 @@ LABEL = "random walk with drift"
 
 
 def predict(past: np.ndarray) -> Any:
-    """The distribution of the state after ``past``: any of SciPy's, or an array of samples."""
+    """Predict the state after ``past``. Return any SciPy distribution, or an array of samples."""
     steps = np.diff(past[-100:]) if len(past) > 2 else np.array([-1.0, 1.0])
     return stats.norm(past[-1] + steps.mean(), max(steps.std(), 0.05))

@@ -1,6 +1,7 @@
 """The heat equation on a few points of a rod whose ends are held at 0, with random heating at each point.
 
-With ``noise: 0`` the first profile only cools, and the law is a vector.
+A state is the temperature at every point. With ``noise: 0`` the rod only cools from its first state, and ``law``
+returns the next state itself.
 """
 
 from typing import Any
@@ -10,10 +11,11 @@ from scipy import stats
 
 TITLE = "Heat equation"
 OBSERVED = "all"
-RATE = 0.2  # diffusivity · dt / dx², which must be below 1/2
+RATE = 0.2  # diffusivity · dt / dx², which must be below 1/2 for the steps to be stable
 
 
 def _diffused(u: np.ndarray) -> np.ndarray:
+    """Take one explicit step: u[i] + RATE·(u[i−1] − 2·u[i] + u[i+1]), with u = 0 beyond both ends."""
     return u + RATE * np.diff(np.pad(u, 1), 2)
 
 

@@ -1,7 +1,10 @@
-"""A hidden Markov model. Its law is the forward algorithm: the best prediction that the symbols allow.
+"""A hidden Markov model with four hidden states and four symbols.
 
-Nine times in ten the hidden state moves ``step`` places round a ring of four, and otherwise to any other.
-Six times in ten it shows its own symbol, and otherwise any other.
+The hidden states form a ring. With probability 0.9 the hidden state moves ``step`` places round the ring, and otherwise
+to one of the three other places. With probability 0.6 it then emits its own symbol, and otherwise one of the three
+others.
+
+The law is computed by the forward algorithm. It is the best prediction that can be made from the symbols alone.
 """
 
 import numpy as np
@@ -10,6 +13,7 @@ SYMBOLS = 4
 
 
 def _mostly(share: float, shift: int = 0) -> np.ndarray:
+    """Make a matrix whose row i gives the probability ``share`` to i + shift, and splits the rest evenly."""
     return np.where(np.roll(np.eye(SYMBOLS), shift, axis=1), share, (1 - share) / (SYMBOLS - 1))
 
 
@@ -25,7 +29,8 @@ def simulate(rng: np.random.Generator, states: int, step: int = 0) -> list[int]:
 
 
 def law(past: np.ndarray, step: int = 0) -> np.ndarray:
-    """The probability of each symbol."""
+    """The probability of each symbol after ``past``."""
+    # belief is the distribution of the next hidden state. updates[s][i, j] = P(i emits s) · P(i moves to j).
     updates, belief = EMISSION.T[:, :, None] * _mostly(0.9, step), np.full(SYMBOLS, 1 / SYMBOLS)
     for symbol in past:
         belief = belief @ updates[symbol]

@@ -1,7 +1,9 @@
-"""Ornstein-Uhlenbeck variables, which may be coupled in two ways. With neither, each is the built-in system ``ou``.
+"""Several Ornstein-Uhlenbeck variables, which can be coupled in two ways.
 
-``pull`` moves each variable that share of the way to the one before it, at every step.
-``correlation`` is that of any two variables' noise.
+``pull`` moves each variable, at every step, that fraction of the way towards the variable before it. ``correlation`` is
+the correlation between the noises of any two variables. If both are 0, each variable is the built-in system ``ou``.
+
+In a config file:
 
     dynamics:
       own_systems:
@@ -29,7 +31,11 @@ def _covariance(variables: int, correlation: float) -> np.ndarray:
 def simulate(
     rng: np.random.Generator, states: int, variables: int = 2, pull: float = 0, correlation: float = 0
 ) -> np.ndarray:
-    """A seed gives a variable the same noise however many follow it, so that such systems can be paired."""
+    """Simulate a trajectory, as (states, variables).
+
+    For a given seed, a variable has the same noise however many variables come after it. So systems with different
+    numbers of variables can be compared seed by seed.
+    """
     noise = np.linalg.cholesky(_covariance(variables, correlation)) @ rng.standard_normal((variables, states))
     x = np.zeros((states, variables))
     for t in range(1, states):

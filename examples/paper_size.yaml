@@ -1,4 +1,5 @@
-# The second paper's models, for the first 60,000 steps of their training. This needs a GPU: see docs/results-ode.md.
+# Trains the second paper's two models at their full size, for the first 60,000 of their 600,000 training steps.
+# This needs a GPU. See docs/results-ode.md.
 outdir: results/paper_size
 figures: [ode]
 hardware: { device: cuda }

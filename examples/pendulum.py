@@ -1,6 +1,6 @@
-"""A damped pendulum whose damping and length the model has to find from its examples.
+"""A family of hidden equations: a damped pendulum, whose damping and length must be inferred from example solutions.
 
-In a config file:
+See docs/hidden-equations.md. In a config file:
 
     ode:
       own_families:
@@ -19,6 +19,9 @@ T_END = 3
 def field(
     t: torch.Tensor, y: torch.Tensor, damping: torch.Tensor, length: torch.Tensor
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each argument holds many problems at once, so use torch's functions and no ``if``."""
+    """Return the derivatives of the angle and the speed.
+
+    Each argument holds the values of many pendulums at once, so use torch's functions and no ``if``.
+    """
     angle, speed = y
     return speed, -damping * speed - 9.81 / length * torch.sin(angle)

@@ -1,17 +1,20 @@
-# Do random walks level off because they lack a stationary law? The same steps on a line and on a circle.
-# See docs/questions.md.
+# Does the loss on a random walk level off because the walk has no stationary distribution? The model reads the same
+# steps on a line, and wrapped round a circle, where the walk has one. See docs/questions.md.
 #
-# The measure is the late slope of the loss (log-log, from a context of 100 on) on the circle, minus that on the line.
-# It is taken over the states that follow one at least 3 steps from the seam, where the circle's two ends meet. There
-# both walks have the same law, so learning to wrap cannot pass for an effect of the stationary law.
+# The late slope is the log-log slope of the loss against context, from a context of 100 on. The measure is the late
+# slope on the circle minus the late slope on the line.
 #
-# The rule, fixed before these seeds were run:
-#   the 95% interval lies below -0.1   the lack of a stationary law is a cause of the levelling off
-#   it lies above -0.1                 it is not
-#   it holds -0.1                      undecided
+# A state counts only if the state before it is at least 3 standard deviations of a step from the seam, where the
+# circle's two ends meet. There both walks have the same transition law, so learning to wrap round cannot be mistaken
+# for an effect of the stationary distribution.
 #
-# In a pilot on seeds 0 to 7, over all states, the difference had a standard deviation of 0.18 for one pair of walks.
-# So 50 pairs give an interval of about 0.05 to each side, which tells -0.1 from no difference.
+# The criterion was fixed before these seeds were run. If the measure's 95% confidence interval
+#   lies below -0.1   the lack of a stationary distribution is a cause of the levelling off
+#   lies above -0.1   it is not a cause
+#   contains -0.1     the result is inconclusive
+#
+# A pilot used seeds 0 to 7, and counted all states. In it, the difference of slopes had a standard deviation of 0.18
+# for one pair of walks. So 50 pairs give an interval of about ±0.05, which can tell -0.1 from no difference.
 outdir: results/circle
 figures: [circle]
 dynamics:

@@ -1,4 +1,5 @@
-# How much do the digits move the exponent and the late loss?
+# How much does the number of digits change the exponent of the loss's power law, and the late loss (the mean loss over
+# the second half of a series)? See docs/questions.md.
 outdir: results/digits
 figures: [curves, comparisons]
 dynamics:

@@ -1,21 +1,27 @@
-# Is the loss a power law, or the ideal learner's curve above a floor? What is the floor made of?
-# Add published=DIR for LLaMA's chains. See docs/questions.md.
+# On Markov chains, does the loss follow a power law, or the ideal learner's curve plus a constant floor? And what is
+# that floor made of? To include LLaMA's predictions, add --config published=DIR. See docs/questions.md.
 #
-# These rules and the number of chains were fixed from a pilot: SmolLM2 on seeds 0 to 4, the ideal learner on seeds 0
-# to 99, and the authors' chains. So LLaMA's result is not an independent test.
+# The criteria below and the number of chains were fixed from a pilot. It used SmolLM2 on seeds 0 to 4, the ideal
+# learner on seeds 0 to 99, and the authors' chains. So the result for LLaMA is not an independent test.
 #
-# The form. Each form is fitted to the mean loss at short contexts, and predicts the longer ones. Its miss is the
-#   typical factor by which it errs. Of two forms, one wins if the 95% interval of the ratio of their misses leaves out
-#   1. The question sets the power law against the ideal learner's curve above a floor; each has two parameters. The
-#   power law over a floor, which has three, is the rival of both.
-#   Control: on the ideal learner's own losses, its form must win against the power law.
-# The edit. A transition's weight depends on the match if, paired by chain, the interval of its weight at a match of
-#   five or more symbols, minus that at a match of one, is above 0.
-#   Control: for the ideal learner, that interval must lie within 0.001 of 0.
-# The parts of the late loss are measured, and have no verdict.
+# 1. The form of the curve. Each form is fitted to the mean loss at short contexts, and then predicts the loss at longer
+#    ones. Its "miss" is the typical factor by which that prediction is wrong. Of two forms, one wins if the 95%
+#    confidence interval of the ratio of their misses excludes 1.
+#    The main comparison is between the power law and the ideal learner's curve plus a floor, which have two parameters
+#    each. Both are also compared with a power law plus a floor, which has three.
+#    Control: on the ideal learner's own losses, the ideal learner's curve must win against the power law.
+#
+# 2. Editing one past transition. The transition's "weight" is how much the edit moves a later prediction. The "match" is
+#    how many consecutive symbols agree, counting back from the edit and from that prediction. Take the weight at a match
+#    of five or more symbols minus the weight at a match of one, paired by chain. The weight depends on the match if the
+#    interval of that difference is above 0.
+#    Control: for the ideal learner, that interval must lie within 0.001 of 0.
+#
+# 3. The parts of the late loss, which is the mean loss over the second half of a chain. They are measured, and have no
+#    verdict.
 #
 # In the pilot, SmolLM2's two misses differed by 5%, with a standard error of 10%. With 150 chains the interval should
-# reach 4% to each side.
+# be ±4%.
 outdir: results/floor
 figures: [floor, efficiency]
 dynamics:

@@ -1,4 +1,5 @@
-# How much do the prompt's format and the model's size each move the exponent and the late loss?
+# How much do the prompt's format and the model's size each change the exponent of the loss's power law, and the late
+# loss (the mean loss over the second half of a series)? See docs/questions.md.
 outdir: results/formats
 figures: [curves, comparisons]
 dynamics:

@@ -1,7 +1,8 @@
-"""A noisy logistic map whose first half keeps out of an interval, the hole.
+"""A noisy logistic map whose first ``half`` states avoid an interval, the hole. It is the system of hole.yaml.
 
-A state x in the hole is shown as 1 − x, which has the same successor. So the orbit goes on as it would have, and the
-values that answer a question from the hole are still common. For a seed, the second half is the same at every width.
+The hole has the given ``width``, and is centred on ``CENTRE``. A state x in the hole is shown as 1 − x, which has the
+same successor. So the orbit goes on as it would have, and the values that follow a state in the hole still occur as
+often as before. For a given seed, the second half of the series is the same at every width.
 """
 
 from typing import Any
@@ -29,5 +30,6 @@ def law(past: np.ndarray, width: float, half: int) -> Any:
     normal = stats.norm(R * past[-1] * (1 - past[-1]), SIGMA)
     if len(past) >= half or abs(normal.mean() - CENTRE) > width / 2 + 6 * SIGMA:
         return normal
+    # The next state may fall in the hole. The probability of that is moved to where such a state would be shown.
     places = _shown((EDGES[1:] + EDGES[:-1]) / 2, width)
     return stats.rv_histogram(np.histogram(places, EDGES, weights=np.diff(normal.cdf(EDGES))), density=False)

@@ -1,11 +1,15 @@
-# Do induction heads carry the scaling law? See docs/questions.md.
+# Does the fall of the loss with context, the scaling law, depend on induction heads? See docs/questions.md.
 #
-# The rule, for each model and system, with the 8 strongest induction heads set to zero. They *matter* if the late loss
-# is above that of each of three random sets of 8 other heads: the 95% interval of over_worst_control lies above 1. They
-# *carry the law* if the curve is also flatter than the intact model's: the interval of alpha_difference lies above 0.
+# The criterion is applied to each model and system, with the model's 8 strongest induction heads set to zero. Each of
+# three controls sets a random set of 8 other heads to zero. The late loss is the mean loss over a series' second half.
+#   - The heads "matter" if the late loss without them is above that of every control. That is, the 95% confidence
+#     interval of over_worst_control, the late loss divided by the worst control's, lies above 1.
+#   - They "carry the law" if the loss curve is also flatter than the intact model's. That is, the interval of
+#     alpha_difference, the exponent minus the intact model's, lies above 0.
 #
-# In a pilot on seeds 0 to 2 of the three noisiest systems, the log of that ratio had a mean of 1.4 to 4 standard
-# deviations, which 8 series detect nine times in ten. The exception was Pythia on GBM, at 0.9.
+# A pilot used seeds 0 to 2 of the three noisiest systems. In it, the mean of the log of the ratio of late losses was 1.4
+# to 4 times its standard deviation. Eight series detect such an effect nine times in ten. The exception was Pythia on
+# geometric Brownian motion, where the mean was 0.9 standard deviations.
 outdir: results/induction
 figures: [ablation]
 dynamics:
@@ -34,6 +38,7 @@ dynamics:
   states: 120
   system_states: { markov: 500 }
   system_digits: { gbm: 2 }
-  # No kurtosis is shown, and the two systems with no noise are judged by the predicted mean.
+  # Nothing here needs every bin refined: no kurtosis is shown, and the two systems with no noise are judged by the
+  # predicted mean.
   fully_refined: []
   full_every: null

@@ -1,4 +1,5 @@
-# Does the model use the rule? See docs/questions.md.
+# Does the model use the order of the states in its context, or only their values? The first half of a series is
+# shuffled, or made to follow another law, and the loss on the unchanged second half is compared. See docs/questions.md.
 outdir: results/interventions
 figures: [interventions]
 dynamics:

@@ -1,4 +1,5 @@
-# The second paper's model with another equation in each example, so that it cannot copy. See docs/results-ode.md.
+# Trains a small model of the second study on mixed prompts. Each example has another equation, so the model cannot copy
+# its answer from the context. See docs/results-ode.md.
 outdir: results/mixed
 figures: [ode_mixed]
 ode:

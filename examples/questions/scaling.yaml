@@ -1,4 +1,5 @@
-# How much does scaling a series by its whole range give away? See docs/questions.md.
+# A series is scaled by its whole range before it is written as digits. How much does that give away about its future?
+# Each system is also read with a scale that comes from its past alone. See docs/questions.md.
 outdir: results/scaling
 figures: [comparisons]
 dynamics:

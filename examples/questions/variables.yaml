@@ -1,4 +1,4 @@
-# Several variables and hidden states: three questions. See docs/variables.md.
+# The experiments on systems with several variables, and on hidden Markov models. See docs/variables.md.
 outdir: results/variables
 figures: [curves, comparisons, leaderboard, parameter_sweep, joint_density]
 dynamics:
