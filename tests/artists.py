@@ -67,8 +67,13 @@ def untabled_words(texts, rows):
     return found
 
 
+def shared_legend_texts(figure):
+    return [text for legend in figure.legends for text in legend.get_texts()]
+
+
 def untabled(figure, rows):
     found = untabled_words([text for text in figure.texts if text is not figure._suptitle], rows)
+    found += untabled_words(shared_legend_texts(figure), rows)
     for axes in figure.axes:
         if axes.get_label() != "<colorbar>":
             panel_rows, legend = [row for row in rows if row["panel"] == axes.get_label()], axes.get_legend()
@@ -87,7 +92,7 @@ def undrawn(figure, rows):
 def collisions(figure):
     """The words that are cut off, that overlap other words, or that lie on a panel which they are no part of."""
     figure.draw_without_rendering()
-    boxes = [(text.get_text(), text.get_window_extent()) for text in figure.texts]
+    boxes = [(text.get_text(), text.get_window_extent()) for text in (*figure.texts, *shared_legend_texts(figure))]
     for axes in figure.axes:
         texts = [axes.title, axes.xaxis.label, axes.yaxis.label, axes.xaxis.offsetText, axes.yaxis.offsetText]
         for axis in (axes.xaxis, axes.yaxis):

@@ -9,7 +9,7 @@ from icldyn.store.naming import unquoted
 
 # Words, and the mark that they promise. A mark is matched as "kind dash series: reduction, in panel".
 PROMISES = {
-    r"% interval": r"(band_lo|line|legend) .*: lower end of the \d+% interval",
+    r"% (confidence )?interval": r"(band_lo|line|legend) .*: lower end of the \d+% (confidence )?interval",
     r"\bbrackets\b": "legend .*: lower end",
     r"\bbands?\b|quartile": "band_lo ",
     r"contour": "contour ",
@@ -29,8 +29,11 @@ PROMISES = {
     r"euler": ".*Euler",
 }
 # Marks that must not go unexplained, and the words that explain them.
-OWED = {"band_lo ": "bands: ", "contour ": "contours of ", "line .*: lower end": "lines through dots: "}
-OWED |= {"legend .*: lower end": "brackets: "}
+OWED = {
+    "(band_lo|line|legend) .*: lower end of the 95% (confidence )?interval": "95% confidence intervals",
+    "band_lo (?!.*: lower end of the 95% (confidence )?interval)": "bands: ",
+    "contour ": "contours of ",
+}
 
 
 def unfounded(caption, rows, layout):

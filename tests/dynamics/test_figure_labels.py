@@ -69,7 +69,7 @@ def test_an_interval_of_valid_steps_holds_only_possible_numbers():
     assert errors.at(0)[0] == (112.5, 0, 200)
 
 
-@pytest.mark.parametrize(("seeds", "bands"), [(2, ""), (3, " · bands: 95% interval over seeds")])
+@pytest.mark.parametrize(("seeds", "bands"), [(2, ""), (3, " · 95% confidence intervals")])
 def test_a_band_is_defined_and_needs_three_seeds(seeds, bands):
     figure = build("dyn09", made_up_runs(seeds, systems=["brownian"]))
     assert texts(figure)[0] == f"m · {seeds} seeds · 1,000 states · 2 digits{bands}"

@@ -14,6 +14,7 @@ from icldyn.store.formats.tables import cell
 TRACE_COLUMNS = ("reduction", "sources", "parts")
 FIGURE_COLUMNS = ("row", "panel", "series", "x", "y", "value", "kind", "width", "text")
 CONFIDENCE = "95% interval"
+CONFIDENCE_NOTE = "95% confidence intervals"  # what the footer says of all such intervals, however they are drawn
 
 
 def source(path: str, dataset: str, index: object = ":") -> str:
@@ -109,7 +110,7 @@ class Axes:
     ylog: bool = False
     ytop: float | None = None  # where a linear y axis ends, if marks above it would flatten the others
     titled: bool = True
-    legend: str = "best"  # a matplotlib location, "below", or "none"
+    legend: str = "best"  # a matplotlib location, "below" the panel, "figure" for one shared legend, or "none"
     share: str = ""  # panels with the same word have the same y range, or the same colour scale if they are maps
     colourbar: str = ""
     colour_log: bool = False
@@ -148,8 +149,15 @@ class Figure(Table):
         return any(mark.items() <= row.items() for row in reversed(self.rows))
 
     def define(self, marks: str, meaning: str) -> None:
-        """Say once, at the end of the notes, what some marks are. For the code that has just drawn one."""
-        if (text := f"{marks}: {meaning}") not in self._defined:
+        """Say once, at the end of the footer, what some marks are, as in "bands: interquartile range".
+
+        All 95% confidence intervals share one phrase, whether they are bands, brackets or lines through dots.
+        """
+        text = f"{marks}: {meaning}"
+        if meaning.startswith((CONFIDENCE, "95% confidence interval")):
+            marks = "intervals"
+            text = CONFIDENCE_NOTE
+        if text not in self._defined:
             self._defined.add(text)
             self.add(Trace(f"what the {marks} are"), kind="note", series=marks, text=text)
 

@@ -13,13 +13,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm, Normalize, PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from icldyn.arrays import Floats
 from icldyn.figures.fitting import Spec, fit, reflowed
 from icldyn.figures.palette import HEAT_MAP, colour
+from icldyn.figures.shared_legend import LegendEntry, add_shared_legend, arrange
 from icldyn.figures.style import scaled, style
 from icldyn.figures.ticks import log_ticks
 from icldyn.store.formats.tables import Row, words_of
@@ -28,6 +28,7 @@ from icldyn.store.naming import unquoted
 __all__ = ["Spec", "draw", "draw_panel", "render", "style"]
 
 DPI = 150
+MAP_LEGEND_GREY = "0.65"  # behind the legend of a heat map, whose contours may be white
 BAND_REACH = 20  # how far past its line a band may stretch a log axis, as a factor
 
 
@@ -44,22 +45,29 @@ def draw(title: str, rows: list[Row], layout: Spec, width: float | None = None, 
         axes.set_label(panel["name"])
         _frame(axes, panel)
         shared[panel["share"] or panel["name"]].append((axes, panel, by_panel[panel["name"]]))
+    shared_entries: dict[str, LegendEntry] = {}
     for group in shared.values():
         if group[0][1]["colourbar"]:
             _heat_maps(figure, group)
         for axes, panel, panel_rows in group:
             if axes is not group[0][0] and not panel["colourbar"]:
                 axes.sharey(group[0][0])
-            _marks(axes, panel, panel_rows)
+            entries = _marks(axes, panel, panel_rows)
+            if panel["legend"] == "figure":
+                for text, handle in entries.items():
+                    shared_entries.setdefault(text, LegendEntry(handle, panel["name"]))
+    if shared_entries:
+        for_maps = any(panel["colourbar"] and panel["legend"] == "figure" for panel in panels)
+        add_shared_legend(figure, shared_entries, facecolor=MAP_LEGEND_GREY if for_maps else None)
     below = _notes([row for row in rows if row["kind"] == "note"])
     if title:
         figure.suptitle(title if width else textwrap.fill(title, int(layout["size"][0] * 11)))
     if notes:
         below = below if width else textwrap.fill(below, int(layout["size"][0] * 16))
-        figure.supxlabel(below, color="0.3", parse_math=False)
+        figure.supxlabel(below, color="0.3", parse_math=False, gid="footer")
     if width:
         fit(figure, grid, {axes: panel for group in shared.values() for axes, panel, _ in group})
-    ConstrainedLayoutEngine().execute(figure)
+    arrange(figure)
     figure.set_layout_engine("none")  # so that both files, and the geometry, have one layout
     return figure
 
@@ -102,7 +110,7 @@ def _notes(rows: list[Row]) -> str:
     return "".join(phrase if phrase[0] in " ," else f" · {phrase}" for phrase in phrases).removeprefix(" · ")
 
 
-def _marks(axes: Axes, panel: Spec, rows: list[Row], earlier: dict[str, Any] | None = None) -> None:
+def _marks(axes: Axes, panel: Spec, rows: list[Row], earlier: dict[str, Any] | None = None) -> dict[str, Any]:
     entries, by_series = dict(earlier or {}), _group(rows, "series")
     for series, look in panel["styles"].items():
         kinds = _group(by_series[series], "kind")
@@ -134,7 +142,7 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row], earlier: dict[str, Any] | N
         axes.set_ylim(len(names) - 0.5, -0.5)
         axes.grid(axis="y", color="0.92", linewidth=0.6)
         axes.set_axisbelow(True)
-    if entries and panel["legend"] != "none":
+    if entries and panel["legend"] not in ("none", "figure"):
         place: Any = {"loc": panel["legend"]}
         if panel["legend"] == "below":
             drop = mpl.transforms.ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans)
@@ -142,9 +150,10 @@ def _marks(axes: Axes, panel: Spec, rows: list[Row], earlier: dict[str, Any] | N
             if len(entries) > 4 and max(map(len, entries)) < min(28, 4 * panel.get("inches", 28) / scaled(1)):
                 place["ncols"] = 2
         if panel["colourbar"]:
-            place["facecolor"] = "0.65"
+            place["facecolor"] = MAP_LEGEND_GREY
         for text in axes.legend(entries.values(), entries.keys(), **place).get_texts():
             text.set_parse_math(False)
+    return entries
 
 
 def _series(axes: Axes, kinds: dict[str, list[Row]], look: Spec) -> Any:

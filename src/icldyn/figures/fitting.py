@@ -8,16 +8,19 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
-from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import ScaledTranslation
+
+from icldyn.figures.shared_legend import USABLE_WIDTH, arrange, shared_legend
 
 Spec = dict[str, Any]
 
 NARROWEST = 0.27  # inches of a panel's width, its labels included, to each point of the font's size
 SHAPE, TALLEST = 0.66, 3.2  # a panel's height: as a share of its width, and at most in inches
 CATEGORIES = 0.42  # their names' share of a panel's width
+LEGEND_MARGINS = 3.8  # ems of a legend's width that its sample line and its padding take
 ROUNDS = 3  # wrapping moves the panels, and so changes the room to wrap in
 
 
@@ -28,7 +31,8 @@ def reflowed(layout: Spec, width: float) -> Spec:
     columns = min(natural, max(int(width / NARROWEST / mpl.rcParams["font.size"]), 1))
     placed, row, column = [], 0, 0
     for panel in sorted(panels, key=lambda panel: (panel["row"], panel["column"])):
-        moved = {"legend": "none" if panel["legend"] == "none" else "below", "inches": width / columns}
+        legend = panel["legend"] if panel["legend"] in ("none", "figure") else "below"
+        moved = {"legend": legend, "inches": width / columns}
         if columns < natural:
             span = min(panel["span"], columns)
             row, column = (row + 1, 0) if column + span > columns else (row, column)
@@ -49,7 +53,9 @@ def fit(figure: Figure, grid: GridSpec, panels: dict[Axes, Spec]) -> None:
         [[axes for axes in panels if panels[axes]["row"] == row] for row in range(grid.nrows)],
     )
     for text in figure.texts:
-        wrap(text, 0.96 * figure.bbox.width)
+        wrap(text, USABLE_WIDTH * figure.bbox.width)
+    if legend := shared_legend(figure):
+        _wrap_legend(legend, wrap, USABLE_WIDTH * figure.bbox.width)
     for axes, panel in panels.items():
         for label in axes.get_xticklabels() if panel["xticks"] else ():
             label.set(rotation=90, ha="right", va="center")
@@ -58,15 +64,15 @@ def fit(figure: Figure, grid: GridSpec, panels: dict[Axes, Spec]) -> None:
             axes.set_yticks(range(len(names)), [wrap(label, room) for label in axes.get_yticklabels()])
         _fit_words(axes, wrap, 0.4 * panel["inches"] * figure.dpi, TALLEST * figure.dpi)
     for _ in range(ROUNDS):
-        ConstrainedLayoutEngine().execute(figure)
+        arrange(figure)
         heights = [max(_height(axes, panels[axes]) for axes in row) for row in rows]
         for axes in figure.axes:
             _fit_words(axes, wrap, axes.bbox.width, heights[panels[axes]["row"]] if axes in panels else min(heights))
         grid.set_height_ratios(heights)
-        ConstrainedLayoutEngine().execute(figure)
+        arrange(figure)
         spare = sum(row[0].bbox.height for row in rows) - sum(heights)
         figure.set_figheight(round(figure.get_figheight() - spare / figure.dpi, 2))
-    ConstrainedLayoutEngine().execute(figure)
+    arrange(figure)
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         if not isinstance(axis.get_major_locator(), FixedLocator):  # or else they are names
             _thin(axis)
@@ -86,15 +92,19 @@ def _fit_words(axes: Axes, wrap: "_Wrapper", width: float, height: float) -> Non
     for text, room in ((axes.title, width), (axes.xaxis.label, width), (axes.yaxis.label, height)):
         wrap(text, room)
     if legend := axes.get_legend():
-        for text in legend.get_texts():
-            wrap(
-                text, width - 3.8 * legend.prop.get_size_in_points() * axes.figure.dpi / 72
-            )  # less its line and margins
+        _wrap_legend(legend, wrap, width)
         below = axes.xaxis.get_tightbbox()
         drop = ScaledTranslation(
             0, (below.y0 - axes.bbox.y0) / axes.figure.dpi if below else 0, axes.figure.dpi_scale_trans
         )
         legend.set_bbox_to_anchor((0.5, 0), axes.transAxes + drop)
+
+
+def _wrap_legend(legend: Legend, wrap: "_Wrapper", width: float) -> None:
+    """Wrap a legend's entries so that one column of them is at most ``width`` pixels wide."""
+    em = legend.prop.get_size_in_points() * legend.figure.dpi / 72
+    for text in legend.get_texts():
+        wrap(text, width - LEGEND_MARGINS * em)
 
 
 def _thin(axis: Axis) -> None:

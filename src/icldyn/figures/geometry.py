@@ -8,6 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from icldyn.figures.draw import Spec
+from icldyn.figures.shared_legend import shared_legend
 
 
 def _one_line(text: str) -> str:
@@ -20,13 +21,15 @@ def geometry(figure: Figure, layout: Spec) -> dict[str, Spec]:
     A legend's ``numbers`` are each a series, an offset in the text after its name, and the box of the number there.
     """
     styles = {panel["name"]: panel["styles"] for panel in layout["panels"]}
+    sharing = {panel["name"] for panel in layout["panels"] if panel["legend"] == "figure"}
     renderer = FigureCanvasAgg(figure).get_renderer()
 
     def box(*pixels: float) -> list[float]:
         return [round(float(edge), 5) for edge in np.divide(pixels, [*figure.bbox.size] * 2)]
 
     def legend(axes: Axes) -> Spec | None:
-        if not (drawn := axes.get_legend()):
+        drawn = shared_legend(figure) if axes.get_label() in sharing else axes.get_legend()
+        if not drawn:
             return None
         drawn.draw(renderer)  # its entries have no places until then
         looks = styles[str(axes.get_label())].items()
@@ -35,6 +38,8 @@ def geometry(figure: Figure, layout: Spec) -> dict[str, Spec]:
         }
         numbers = []
         for entry in drawn.get_texts():
+            if entry.get_gid() not in (None, axes.get_label()):  # another panel's entry in a shared legend
+                continue
             text, (left, bottom, _, top) = entry.get_text(), entry.get_window_extent(renderer).extents
             name = max((name for name in names if _one_line(text).startswith(_one_line(name))), key=len, default=text)
             height, font = (top - bottom) / (text.count("\n") + 1), entry.get_fontproperties()

@@ -72,11 +72,11 @@ function pick(data, at, size, reach = REACH) {
 
   // A legend hides what lies under it, and gives only the numbers on the line that was clicked.
   const legends = Object.keys(data.panels).filter((name) => data.panels[name].legend);
-  const covering = legends.find((name) => !outside(rectangle(data.panels[name].legend.box)));
-  if (covering !== undefined) {
+  const covering = legends.filter((name) => !outside(rectangle(data.panels[name].legend.box)));
+  if (covering.length) { // several panels may share one legend
     for (const [index, edges] of Object.entries(data.legendBoxes)) {
       const box = rectangle(edges);
-      if (data.rows[index].panel === covering && box.top <= at.y && at.y <= box.bottom) offer(+index, 0, outside(box));
+      if (covering.includes(data.rows[index].panel) && box.top <= at.y && at.y <= box.bottom) offer(+index, 0, outside(box));
     }
     return best.index;
   }
