@@ -1,4 +1,8 @@
-"""In-context learning of dynamics. The names in ``__all__`` are the public interface; each is imported on first use."""
+"""In-context learning of dynamics.
+
+The names in ``__all__`` are the public interface. Each is imported on first use, so ``import icldyn`` does not wait for
+torch.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -38,6 +42,7 @@ __all__ = [
     "simulate",
 ]
 
+# The module of this package that defines each public name.
 _MODULES = {
     "SNAKEFILE": "locations",
     "HierarchyPDF": "dynamics.pdfs",

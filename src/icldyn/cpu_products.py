@@ -1,7 +1,8 @@
-"""Float32 matrix products by the faster of torch's two CPU libraries.
+"""Choosing the faster of torch's two CPU libraries, MKL and oneDNN, for float32 matrix products.
 
-torch's default, MKL, leaves AVX-512 unused on AMD's processors, where oneDNN is twice as fast. The library is chosen by
-the processor and by a product's size. A choice by timing would not give the same bytes each time.
+torch's default, MKL, leaves AVX-512 unused on AMD's processors, where oneDNN is twice as fast. The choice depends only
+on the processor and on the size of a product. The two libraries round differently, so a choice made by timing them
+would not give the same bytes each time.
 """
 
 from collections import Counter
@@ -13,15 +14,15 @@ import torch
 
 from icldyn.hardware import processor_name
 
-# Multiply-adds in one product. Below this, oneDNN's cost for each call outweighs its speed.
+# The fewest multiply-adds in a product that goes to oneDNN. Below this, oneDNN's overhead per call outweighs its speed.
 SMALLEST_PRODUCT = 2**20
 
 
 @contextmanager
 def fastest_products(device: torch.device, size: int) -> Iterator[bool]:
-    """Choose the library for a block whose products each take about ``size`` multiply-adds.
+    """Use the faster library within a ``with`` block whose products each take about ``size`` multiply-adds.
 
-    Yields whether it is oneDNN. An inner block overrides an outer one.
+    Yields whether that library is oneDNN. An inner block overrides an outer block.
     """
     if device.type != "cpu" or not prefers_onednn():
         yield False
@@ -32,40 +33,52 @@ def fastest_products(device: torch.device, size: int) -> Iterator[bool]:
 
 
 def store_weights_by_column(network: torch.nn.Module, skip: torch.nn.Module) -> None:
-    """Lay the linear layers' weights out as oneDNN reads them, which saves it a transposition in each product."""
+    """Store the weights of all linear layers but ``skip`` in column-major order, if oneDNN will multiply them.
+
+    That saves oneDNN a transposition in each product. The weights keep their shapes and values.
+    """
     if not all(weight.is_cpu for weight in network.parameters()) or not prefers_onednn():
         return
-    linear = (layer for layer in network.modules() if isinstance(layer, torch.nn.Linear) and layer is not skip)
-    owners = Counter(weight.untyped_storage().data_ptr() for weight in network.parameters())
-    for weight in {layer.weight for layer in linear}:
+    layers = [layer for layer in network.modules() if isinstance(layer, torch.nn.Linear) and layer is not skip]
+    weights_in_storage = Counter(weight.untyped_storage().data_ptr() for weight in network.parameters())
+    for weight in {layer.weight for layer in layers}:
         if weight.dtype != torch.float32 or not weight.is_contiguous():
             continue
         by_column = weight.data.T.contiguous()
-        if owners[weight.untyped_storage().data_ptr()] == 1:  # freed memory often stays with the process, so reuse it
+        if weights_in_storage[weight.untyped_storage().data_ptr()] == 1:
+            # No other weight uses this storage. Overwrite it, since memory that is freed often stays with the process.
             by_column = weight.data.view_as(by_column).copy_(by_column)
         weight.data = by_column.T
 
 
 @cache
 def prefers_onednn() -> bool:
+    """Tell whether oneDNN is faster than MKL on this processor, and no less exact."""
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     return "AMD" in processor_name() and has_avx512 and torch.backends.mkl.is_available() and _onednn_is_exact()
 
 
 @contextmanager
 def _onednn(enabled: bool) -> Iterator[None]:
-    """Set torch's one public switch to oneDNN. It is named bf16, but without Intel's AMX it computes in float32."""
+    """Send float32 products to oneDNN, or to MKL if not ``enabled``.
+
+    torch's only public switch for this is the precision ``bf16``. Despite that name, oneDNN computes in float32 unless
+    the processor has Intel's AMX instructions.
+    """
     matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    usual = matmul.fp32_precision
+    previous = matmul.fp32_precision
     matmul.fp32_precision = "bf16" if enabled else "ieee"
     try:
         yield
     finally:
-        matmul.fp32_precision = usual
+        matmul.fp32_precision = previous
 
 
 def _onednn_is_exact() -> bool:
-    """Multiply numbers that need all of float32's digits by one, in case a later processor would round them."""
+    """Check that oneDNN really computes in float32, since a later processor might round to bfloat16.
+
+    The test multiplies the identity matrix by numbers that need every digit of float32.
+    """
     identity = torch.eye(512, dtype=torch.float32, device="cpu")
     matrix = torch.full_like(identity, 1 + torch.finfo(torch.float32).eps)
     with _onednn(True), torch.autocast("cpu", enabled=False):

@@ -1,4 +1,4 @@
-"""Speaking to the user of a run."""
+"""Printing messages, logs and errors for the user of the workflow or the command."""
 
 import logging
 import sys
@@ -12,13 +12,17 @@ log = logging.getLogger("icldyn")
 
 
 def say(*lines: str, prefix: str = "icldyn: ") -> None:
+    """Print each line to standard error, after the prefix."""
     for line in lines:
         print(prefix + line, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End the program with an error's message alone. Snakemake would bury it in a traceback."""
+    """On bad input or a failure of the system, print the error's message alone and exit with status 1.
+
+    Snakemake would bury the message in a traceback.
+    """
     try:
         yield
     except (InputError, OSError) as error:
@@ -28,9 +32,13 @@ def plain_errors() -> Iterator[None]:
 
 @contextmanager
 def logging_to(file: str | Path | None) -> Iterator[None]:
-    """Show the package's log and write it to the file. An error is logged too, and ends the program."""
-    handlers: list[logging.Handler] = [logging.StreamHandler()]
-    handlers[0].setLevel(logging.INFO)
+    """Send the package's log to standard error and, with its debug messages, to the file.
+
+    An exception is logged too, and ends the program with status 1. Only an unexpected exception gets a traceback.
+    """
+    console = logging.StreamHandler()
+    console.setLevel(logging.INFO)
+    handlers: list[logging.Handler] = [console]
     if file:
         handlers.append(logging.FileHandler(file, "w"))
     log.setLevel(logging.DEBUG)

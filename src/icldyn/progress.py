@@ -7,18 +7,30 @@ log = logging.getLogger(__name__)
 
 
 class Progress:
-    """Call it with the amount done so far; it speaks at most once in ``interval`` seconds."""
+    """A progress log: call it with the amount done so far. It logs at most one line in ``interval`` seconds.
+
+    The time left is estimated from the pace since the first call, so a slow start, such as loading a model, does not
+    count.
+    """
 
     def __init__(self, label: str, total: int, unit: str, interval: float = 20) -> None:
-        self._label, self._total, self._unit, self._interval = label, total, unit, interval
-        self._first: tuple[float, int] | None = None
-        self._last = time.monotonic()
+        self._label = label
+        self._total = total
+        self._unit = unit
+        self._interval = interval
+        self._first_call: tuple[float, int] | None = None  # its time, and the amount done by then
+        self._last_logged = time.monotonic()
 
     def __call__(self, done: int, detail: str = "") -> None:
         now = time.monotonic()
-        self._first = self._first or (now, done)
-        if now - self._last < self._interval or done == self._first[1]:
+        if self._first_call is None:
+            self._first_call = (now, done)
+        start_time, done_at_start = self._first_call
+        if now - self._last_logged < self._interval or done == done_at_start:
             return
-        self._last = now
-        left = (now - self._first[0]) / (done - self._first[1]) * (self._total - done)
-        log.info("%s: %d/%d %s%s, about %.1f min left", self._label, done, self._total, self._unit, detail, left / 60)
+        self._last_logged = now
+        seconds_per_unit = (now - start_time) / (done - done_at_start)
+        minutes_left = seconds_per_unit * (self._total - done) / 60
+        log.info(
+            "%s: %d/%d %s%s, about %.1f min left", self._label, done, self._total, self._unit, detail, minutes_left
+        )
