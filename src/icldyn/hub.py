@@ -1,4 +1,4 @@
-"""Asking the Hugging Face hub, and saying why a model cannot be had."""
+"""Making requests to the Hugging Face hub, with retries, and explaining why a model cannot be loaded."""
 
 import errno
 import os
@@ -12,8 +12,10 @@ from typing import NamedTuple, TypeVar
 from icldyn.errors import InputError
 
 T = TypeVar("T")
-PAUSES = (1, 4)  # seconds before each further attempt
-REFUSALS, BUSY = (401, 403, 404), (408, 429)  # HTTP statuses
+PAUSES = (1, 4)  # seconds to wait before the second attempt at a request, and before the third
+REFUSED_STATUSES = (401, 403, 404)  # HTTP: unauthorised, forbidden, not found
+BUSY_STATUSES = (408, 429)  # HTTP: timed out, too many requests
+FIRST_SERVER_ERROR_STATUS = 500
 
 
 class Source(NamedTuple):
@@ -29,21 +31,28 @@ class Source(NamedTuple):
 
 
 def is_commit(revision: str | None) -> bool:
+    """Tell whether a revision is a full commit hash, and not a branch or a tag."""
     return bool(re.fullmatch("[0-9a-f]{40}", revision or ""))
 
 
 def commit_of(name: str, revision: str | None, online: bool, file: str = "config.json") -> str | None:
-    """The commit that a branch or tag points to: on the hub if ``online`` and it answers, and else in its cache."""
+    """Find the commit that a branch or a tag points to. ``file`` is any file that the repository has.
+
+    The hub is asked if ``online``. Otherwise, or if the hub does not answer, the commit comes from the local cache.
+    """
     if is_commit(revision):
         return revision
     from huggingface_hub import hf_hub_download
 
-    found = asking(name, revision, lambda: hf_hub_download(name, file, revision=revision, local_files_only=not online))
-    return Path(found).parent.name
+    path = asking(name, revision, lambda: hf_hub_download(name, file, revision=revision, local_files_only=not online))
+    return Path(path).parent.name  # the cache keeps a file as snapshots/COMMIT/FILE
 
 
 def asking(name: str, revision: str | None, request: Callable[[], T]) -> T:
-    """Make a request about a model, and again if the hub or the network fails. Any failure is put in plain words."""
+    """Call ``request``, which needs the files of the model ``name``, and retry if the hub or the network fails.
+
+    A failure to fetch or read the files becomes an ``InputError`` that says what to do.
+    """
     pauses = list(PAUSES)
     while True:
         try:
@@ -51,29 +60,29 @@ def asking(name: str, revision: str | None, request: Callable[[], T]) -> T:
         except Exception as error:
             causes = list(_causes(error))
             if any(map(_is_full_disk, causes)):
-                raise _no_room(name) from error
-            passing_fault = next(filter(_may_pass, causes), None)
-            if passing_fault and pauses:
+                raise _full_disk_error(name) from error
+            transient_fault = next(filter(_is_transient, causes), None)
+            if transient_fault and pauses:
                 time.sleep(pauses.pop(0))
-            elif passing_fault:
-                raise _unanswered(name, passing_fault) from error
+            elif transient_fault:
+                raise _no_answer_error(name, transient_fault) from error
             elif isinstance(error, OSError | ValueError):
-                raise unavailable(name, revision, error) from error
+                raise loading_error(name, revision, error) from error
             else:
                 raise
 
 
-def unavailable(name: str, revision: str | None, error: Exception) -> InputError:
-    """Say why a model cannot be loaded, for an error that asking again would not mend."""
-    # Other failures, such as a kernel's, also suggest trust_remote_code, which would not help with them.
+def loading_error(name: str, revision: str | None, error: Exception) -> InputError:
+    """Explain why a model cannot be loaded, given an error that a retry would not mend."""
+    # The pattern is narrow because other errors, such as a kernel's, also suggest trust_remote_code, to no avail.
     if re.search(r"(contains|references) custom code.*trust_remote_code", str(error), re.DOTALL):
         return InputError(
             f"{name} comes with code of its own, which was not run. If you trust it, set trust_remote_code for this "
             "checkpoint, or pass --trust-remote-code."
         )
-    cause = _first_paragraph(error)
+    reason = _first_paragraph(error)
     if isinstance(error, InputError) or Path(name).is_dir():
-        return InputError(f"cannot load the model {name}: {cause}")
+        return InputError(f"cannot load the model {name}: {reason}")
     if re.search(r"Should have a `model_type`|Entry Not Found for url: \S+/config\.json", str(error)):
         return InputError(
             f"{name} has no config.json of a transformers model. If it holds another format, such as GGUF, name the "
@@ -83,28 +92,28 @@ def unavailable(name: str, revision: str | None, error: Exception) -> InputError
     causes = list(_causes(error))
     if any(map(_is_from_offline_mode, causes)):
         return InputError(
-            f"cannot load the model {model}: it is not in {_cache_folder()}, and downloads are off. Check the id or "
+            f"cannot load the model {model}: it is not in {cache_folder()}, and downloads are off. Check the id or "
             "folder, and unset HF_HUB_OFFLINE. A job of the workflow never downloads: it needs the same HF_HOME as "
-            "the run, and `hf download` fetches a model again that has been deleted from there"
+            "the Snakemake process that started it. `hf download` fetches a model again if it was deleted from there"
         )
-    if any(_status(each) in REFUSALS for each in causes):
+    if any(_http_status(cause) in REFUSED_STATUSES for cause in causes):
         return InputError(
             f"cannot load the model {model}. Check the id or folder and the revision. If the model is gated, accept "
-            f"its licence on huggingface.co and run `hf auth login` or set HF_TOKEN. The cause: {cause}"
+            f"its licence on huggingface.co and run `hf auth login` or set HF_TOKEN. The cause: {reason}"
         )
-    if any(_is_a(each, "HFValidationError") for each in causes):
-        return InputError(f"cannot load the model {model}. Check the id or folder. The cause: {cause}")
-    return InputError(f"cannot load the model {model}: {cause}")
+    if any(_is_a(cause, "HFValidationError") for cause in causes):
+        return InputError(f"cannot load the model {model}. Check the id or folder. The cause: {reason}")
+    return InputError(f"cannot load the model {model}: {reason}")
 
 
-def _no_room(name: str) -> InputError:
+def _full_disk_error(name: str) -> InputError:
     return InputError(
-        f"cannot fetch {name}: there is no room for it in {_cache_folder()}. Free some space, or set HF_HOME to a "
+        f"cannot fetch {name}: there is no room for it in {cache_folder()}. Free some space, or set HF_HOME to a "
         "folder on a larger disk"
     )
 
 
-def _unanswered(name: str, fault: BaseException) -> InputError:
+def _no_answer_error(name: str, fault: BaseException) -> InputError:
     attempts = f"{len(PAUSES) + 1} attempts ({type(fault).__name__}: {_first_paragraph(fault)})"
     if _is_from_xet(fault):
         return InputError(
@@ -118,42 +127,48 @@ def _unanswered(name: str, fault: BaseException) -> InputError:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """List an error, and then each one that led to it, as a traceback does."""
+    """Yield an error, and then each error that led to it, as a traceback lists them."""
     while error:
         yield error
         error = error.__cause__ if error.__suppress_context__ else error.__context__
 
 
 def _is_full_disk(error: BaseException) -> bool:
-    """Go by the system's words, since Xet's errors have no errno."""
+    """Recognise a full disk or an exceeded quota by the error's text, since Xet's errors have no errno."""
     return any(os.strerror(number) in str(error) for number in (errno.ENOSPC, errno.EDQUOT))
 
 
-def _may_pass(error: BaseException) -> bool:
-    """Whether it is the fault of the network, or of a hub that is down or busy."""
-    status = _status(error)
+def _is_transient(error: BaseException) -> bool:
+    """Tell whether a retry may succeed: the network failed, or the hub is down or busy."""
+    status = _http_status(error)
     if status:
-        return status in BUSY or status >= 500
+        return status in BUSY_STATUSES or status >= FIRST_SERVER_ERROR_STATUS
     return _is_a(error, "TransportError") or _is_from_xet(error)
 
 
 def _is_from_offline_mode(error: BaseException) -> bool:
-    """Whether a file is missing from the cache, and the hub was never asked."""
+    """Tell whether a file is missing from the cache, and the hub was never asked for it."""
     return _is_a(error, "OfflineModeIsEnabled") or (_is_a(error, "LocalEntryNotFoundError") and not error.__cause__)
 
 
 def _is_from_xet(error: BaseException) -> bool:
-    """Go by where it was raised, since Xet raises Python's own kinds of error."""
+    """Tell whether an error comes from Xet, the hub's backend for downloading large files.
+
+    Xet raises Python's built-in exceptions, so only the traceback shows it.
+    """
     return any(frame.f_code.co_name == "xet_get" for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def _is_a(error: BaseException, name: str) -> bool:
-    """Go by names, since the hub's client takes some classes from httpx or httpx2, by its version."""
+    """Check an error's class by name, as ``isinstance`` would check it by identity.
+
+    The hub's client takes some of its classes from httpx or from httpx2, depending on its version.
+    """
     return any(kind.__name__ == name for kind in type(error).__mro__)
 
 
-def _status(error: BaseException) -> int | None:
-    """The HTTP status of the hub's answer, if there was one."""
+def _http_status(error: BaseException) -> int | None:
+    """Return the status of the hub's response, if there was a response."""
     return getattr(getattr(error, "response", None), "status_code", None)
 
 
@@ -161,7 +176,8 @@ def _first_paragraph(error: BaseException) -> str:
     return " ".join(str(error).strip().partition("\n\n")[0].split())
 
 
-def _cache_folder() -> str:
+def cache_folder() -> str:
+    """Return the folder in which the hub's client keeps what it downloads."""
     from huggingface_hub import constants
 
     return constants.HF_HUB_CACHE

@@ -1,4 +1,7 @@
-"""What a checkpoint's folder holds: a whole model, a LoRA adapter of another, or neither. It needs no torch."""
+"""Telling what a checkpoint's folder holds: a full model, a LoRA adapter, or neither.
+
+An adapter holds only small updates to the weights of a full model, which is its *base*. This module needs no torch.
+"""
 
 import json
 from contextlib import suppress
@@ -7,12 +10,13 @@ from pathlib import Path
 from icldyn.errors import InputError
 from icldyn.hub import Source, asking, is_commit
 
-# What transformers and peft load: the first of these that is there, whole or through its index of shards.
+# transformers and peft load the first of these files that exists, either as one file or through an index of shards.
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 ADAPTER_CONFIG = "adapter_config.json"
 TOKENIZER_FILES = ("tokenizer.json", "*.model", "vocab.*", "*.tiktoken", "tokenization*.py")
-_SIGNS_OF_WEIGHTS = (*WEIGHTS, *(f"{name}.index.json" for name in WEIGHTS))
+_WEIGHTS_OR_INDEXES = (*WEIGHTS, *(f"{name}.index.json" for name in WEIGHTS))
+_MOST_NAMES_SHOWN = 3  # in a message
 _GGUF = (
     "in the format GGUF, which is llama.cpp's and usually quantised. Name the transformers checkpoint that it was "
     "converted from"
@@ -20,7 +24,7 @@ _GGUF = (
 
 
 def local_folder(name: str) -> Path | None:
-    """The folder of this name, or None if the name is a hub id."""
+    """Return the folder of this name, or None if the name is a hub id. Refuse any other path."""
     path = Path(name).expanduser()
     if path.is_dir():
         return path
@@ -34,13 +38,16 @@ def local_folder(name: str) -> Path | None:
 
 
 def folder_at_hand(name: str, revision: str | None) -> Path | None:
-    """The folder of this name, or else that of the hub's commit in the local cache. It may lack the weights."""
+    """Find a checkpoint's folder without the network: a local folder, or a snapshot in the hub's cache.
+
+    The snapshot may lack the weights.
+    """
     if folder := local_folder(name):
         return folder
     from huggingface_hub import try_to_load_from_cache
 
     for file in ("config.json", ADAPTER_CONFIG, "tokenizer_config.json"):
-        with suppress(ValueError):  # a name that the hub cannot have
+        with suppress(ValueError):  # the name is not a valid hub id
             cached = try_to_load_from_cache(name, file, revision=revision)
             if isinstance(cached, str):
                 return Path(cached).parent
@@ -52,49 +59,58 @@ def has_tokenizer(folder: Path) -> bool:
 
 
 def require_model(folder: Path) -> None:
-    """Refuse a folder that holds no whole model, saying what it holds instead."""
-    for whole in WEIGHTS:
-        shards = folder.glob(whole.replace(".", "-*-of-*."))
-        if (folder / whole).exists() and (folder / f"{whole}.index.json").exists() and any(shards):
-            raise InputError(f"{folder} holds weights both as {whole} and in shards. Delete those of the older model")
-    if (folder / "config.json").exists() and _has_full_weights(folder):
+    """Refuse a folder that holds no full model, and say what it holds instead."""
+    for file in WEIGHTS:
+        shards = folder.glob(file.replace(".", "-*-of-*."))  # such as model-00001-of-00002.safetensors
+        if (folder / file).exists() and (folder / f"{file}.index.json").exists() and any(shards):
+            raise InputError(f"{folder} holds weights both as {file} and in shards. Delete those of the older model")
+    has_config = (folder / "config.json").exists()
+    if has_config and _has_full_weights(folder):
         return
-    patterns = [f"{depth}/{name}" for depth in ("*", "*/*") for name in ("config.json", ADAPTER_CONFIG)]
-    inside = sorted({str(file.parent) for pattern in patterns for file in folder.glob(pattern)})
-    if inside:
-        raise InputError(f"{folder} is not a model, but holds some. Name one of them: {abridged(inside)}")
+    if subfolders := _models_below(folder):
+        raise InputError(f"{folder} is not a model, but holds some. Name one of them: {abridged(subfolders)}")
     if any(folder.glob("*.gguf")):
         raise InputError(f"the model in {folder} is {_GGUF}")
-    lacking = f"weights ({' or '.join(WEIGHTS)})" if (folder / "config.json").exists() else "config.json"
+    lacking = f"weights ({' or '.join(WEIGHTS)})" if has_config else "config.json"
     raise InputError(f"the folder {folder} has no {lacking}. Save the model there with save_pretrained")
 
 
+def _models_below(folder: Path) -> list[str]:
+    """List the folders of models and adapters that lie one or two levels down, as a training's checkpoints do."""
+    patterns = ("*/config.json", "*/*/config.json", f"*/{ADAPTER_CONFIG}", f"*/*/{ADAPTER_CONFIG}")
+    return sorted({str(file.parent) for pattern in patterns for file in folder.glob(pattern)})
+
+
 def _has_full_weights(folder: Path) -> bool:
-    return any((folder / name).exists() for name in _SIGNS_OF_WEIGHTS)
+    return any((folder / name).exists() for name in _WEIGHTS_OR_INDEXES)
 
 
 def abridged(names: list[str]) -> str:
-    """The first three names, and how many more there are."""
-    shown = ", ".join(names[:3])
-    return f"{shown} and {len(names) - 3} more" if len(names) > 3 else shown
+    """Shorten a list for a message, as in ``a, b, c and 2 more``."""
+    shown = ", ".join(names[:_MOST_NAMES_SHOWN])
+    left_out = len(names) - _MOST_NAMES_SHOWN
+    return f"{shown} and {left_out} more" if left_out > 0 else shown
 
 
 def adapter_folder(name: str, revision: str | None, online: bool = True) -> Path | None:
-    """The folder with the checkpoint's ``adapter_config.json``, if it has one. Only that file is downloaded."""
+    """Return the checkpoint's folder if the checkpoint is an adapter, and otherwise None.
+
+    For a hub id, only ``adapter_config.json`` is downloaded.
+    """
     if folder := local_folder(name):
         return folder if (folder / ADAPTER_CONFIG).exists() else None
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import EntryNotFoundError
 
     def in_cache(file: str) -> object:
-        """The file's path; None if it was never asked for; or a mark that the commit lacks it."""
+        """Return the file's path; or None if it was never requested; or a sentinel if the commit lacks the file."""
         return try_to_load_from_cache(name, file, revision=revision)
 
     def download() -> Path | None:
         cached = in_cache(ADAPTER_CONFIG)
-        # A commit that has been looked at or fetched before needs no network.
-        known = cached is not None or any(isinstance(in_cache(file), str) for file in _SIGNS_OF_WEIGHTS)
-        if not online or (is_commit(revision) and known):
+        # A commit never changes, so the cache can answer for a commit that was checked or fetched before.
+        seen_before = cached is not None or any(isinstance(in_cache(file), str) for file in _WEIGHTS_OR_INDEXES)
+        if not online or (is_commit(revision) and seen_before):
             return Path(cached).parent if isinstance(cached, str) else None
         try:
             return Path(hf_hub_download(name, ADAPTER_CONFIG, revision=revision)).parent
@@ -104,7 +120,8 @@ def adapter_folder(name: str, revision: str | None, online: bool = True) -> Path
     return asking(name, revision, download)
 
 
-def adapter_beside_weights(name: str | Path) -> InputError:
+def adapter_and_weights_error(name: str | Path) -> InputError:
+    """Make the error for a checkpoint that has both an adapter and full weights."""
     return InputError(
         f"{name} holds both an adapter and full weights, and nothing in it says whether the adapter is merged into "
         f"them. If it is, take {ADAPTER_CONFIG} and adapter_model.* out of the folder. If it is not, move them to a "
@@ -113,14 +130,18 @@ def adapter_beside_weights(name: str | Path) -> InputError:
 
 
 def base_of(adapter: Path) -> tuple[str, str | None]:
-    """The id or folder, and the revision, of the model that an adapter was trained on."""
+    """Read the id or folder of an adapter's base, and the base's revision. The id is empty if the adapter names none.
+
+    Anything but a LoRA adapter of a causal language model is refused.
+    """
     if _has_full_weights(adapter):
-        raise adapter_beside_weights(adapter)
+        raise adapter_and_weights_error(adapter)
     try:
         settings = dict(json.loads((adapter / ADAPTER_CONFIG).read_bytes()))
     except (ValueError, TypeError) as error:
         raise InputError(f"{adapter / ADAPTER_CONFIG} is not an adapter's configuration: {error}") from error
-    kind, task = settings.get("peft_type"), settings.get("task_type")
+    kind = settings.get("peft_type")
+    task = settings.get("task_type")
     if kind != "LORA":
         raise InputError(
             f"{adapter} is an adapter of the type {kind}, and only LoRA is loaded from a folder. Merge it with peft "
@@ -128,11 +149,12 @@ def base_of(adapter: Path) -> tuple[str, str | None]:
         )
     if task not in (None, "CAUSAL_LM"):
         raise InputError(f"{adapter} is an adapter for the task {task}, not for a causal language model")
-    return str(settings.get("base_model_name_or_path") or ""), settings.get("revision")
+    base = settings.get("base_model_name_or_path")
+    return str(base) if base else "", settings.get("revision")
 
 
 def require_base(adapter: Path, base: str, revision: str | None, online: bool = True) -> None:
-    """Refuse a base that cannot be had, or that has an adapter itself."""
+    """Refuse a base that cannot be found, or that is an adapter itself."""
     try:
         if not base:
             raise InputError("it names none")
@@ -146,7 +168,10 @@ def require_base(adapter: Path, base: str, revision: str | None, online: bool = 
 
 
 def split_adapter(source: Source) -> tuple[Source, Path | None]:
-    """Where the whole network and the tokenizer come from, and the folder of an adapter to merge, if there is one."""
+    """Split a checkpoint into the source of a full model, and the folder of an adapter to merge into that model.
+
+    A full model gives ``(source, None)``. If an adapter has a tokenizer of its own, the source names that tokenizer.
+    """
     adapter = adapter_folder(source.name, source.revision)
     if adapter is None:
         if source.base:
@@ -160,14 +185,16 @@ def split_adapter(source: Source) -> tuple[Source, Path | None]:
     require_base(adapter, base, revision)
     if not any((adapter / name).exists() for name in ADAPTER_WEIGHTS):
         raise InputError(f"the adapter {source.name} has no weights: neither {' nor '.join(ADAPTER_WEIGHTS)}")
-    whole = source._replace(name=str(local_folder(base) or base), revision=revision, base=None, base_revision=None)
+    if base_folder := local_folder(base):
+        base = str(base_folder)
+    full_model = source._replace(name=base, revision=revision, base=None, base_revision=None)
     if not source.tokenizer and has_tokenizer(adapter):
-        whole = whole._replace(tokenizer=str(adapter))
-    return whole, adapter
+        full_model = full_model._replace(tokenizer=str(adapter))
+    return full_model, adapter
 
 
 def download_adapter(name: str, commit: str) -> None:
-    """Fetch an adapter with its tokenizer. Any full weights come too, so that ``base_of`` sees them."""
+    """Fetch an adapter with its tokenizer. Any full weights come too, so that ``base_of`` can refuse the mixture."""
     from huggingface_hub import snapshot_download
 
     files = ["*.json", "*.txt", *TOKENIZER_FILES, *ADAPTER_WEIGHTS, *WEIGHTS]

@@ -111,7 +111,7 @@ def test_an_adapter_has_its_own_tokenizer_or_else_its_bases(tmp_path, tiny_folde
 def test_an_adapter_is_never_merged_in_bfloat16_unless_that_is_asked_for(tmp_path, tiny_folder, monkeypatch):
     save_adapter(tmp_path, tiny_folder)
     monkeypatch.setattr("icldyn.llm.precision.half_precisions", lambda _: [torch.float16, torch.bfloat16])
-    monkeypatch.setattr("icldyn.llm.precision.ALLOWED", 0.0)
+    monkeypatch.setattr("icldyn.llm.precision.ALLOWED_LOSS_SHIFT", 0.0)
     model = load_model(tmp_path)
     assert (list(model.precision_trial), model.network.dtype) == (["float16"], torch.float32)
     assert {weight.dtype for weight in load_model(tmp_path, dtype="bfloat16").network.parameters()} == {torch.bfloat16}

@@ -10,7 +10,7 @@ import icldyn
 from icldyn import InputError, load_model
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.llm.ablation import Ablation
-from icldyn.llm.changes import patches
+from icldyn.llm.fingerprints import patches
 from icldyn.user_series.past_scaling import scaled_by_the_past
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*outside the digits")

@@ -66,7 +66,7 @@ def test_the_trial_goes_by_the_stored_weights_whatever_the_configuration_says(tm
 @pytest.mark.parametrize("kind", ["llama2", "llama3", "pythia", "qwen"])
 def test_every_token_layout_is_tried(tmp_path, as_on_a_gpu, kind):
     model = load_model(save_tiny_model(tmp_path, tokenizer=family_tokenizer(kind)), "cpu")
-    assert 0 < model.precision_trial["float16"] < precision.ALLOWED
+    assert 0 < model.precision_trial["float16"] < precision.ALLOWED_LOSS_SHIFT
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2", "gpt_neox", "gemma2", "mamba", "mixtral", "bloom"])

@@ -1,4 +1,4 @@
-"""Which attention heads to ablate, which is to set their output to zero. It needs no torch."""
+"""Choosing the attention heads to ablate. To ablate a head is to set its output to zero. This module needs no torch."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,15 +10,16 @@ from icldyn.arrays import Floats
 from icldyn.errors import InputError
 
 Head = tuple[int, int]  # a layer, and a head in it; both count from 0
-FORMS = "a list of [layer, head] pairs, {induction: N}, or {random: N, seed: S}"
+_ACCEPTED_FORMS = "a list of [layer, head] pairs, {induction: N}, or {random: N, seed: S}"
 
 
 @dataclass(frozen=True)
 class Ablation:
-    """The heads that are ``listed``, or ``count`` heads that are chosen by their induction scores.
+    """A choice of ``count`` heads to ablate. It has one of three kinds:
 
-    With no ``seed`` those are the strongest induction heads. With one they are a control: for each of the strongest,
-    another head of its layer is drawn at random.
+    - ``listed``: the heads in ``listed``.
+    - ``induction``: the heads with the highest induction scores. There is no ``listed`` and no ``seed``.
+    - ``random``: a control. For each of those strongest heads, another head of the same layer is drawn with ``seed``.
     """
 
     count: int
@@ -29,14 +30,14 @@ class Ablation:
     def parse(cls, given: Any) -> "Ablation":
         """Read the setting ``ablate``. None and an empty list leave the model intact."""
         if not isinstance(given, Mapping):
-            heads = _heads([] if given is None else given)
+            heads = _sorted_heads([] if given is None else given)
             return cls(len(heads), heads)
         if all(map(_is_index, given.values())):
             if given.keys() == {"induction"}:
                 return cls(int(given["induction"]))
             if given.keys() - {"seed"} == {"random"}:
                 return cls(int(given["random"]), seed=int(given.get("seed", 0)))
-        raise InputError(f"ablate must be {FORMS}, with whole numbers from 0; not {given}")
+        raise InputError(f"ablate must be {_ACCEPTED_FORMS}, with whole numbers from 0; not {given}")
 
     @property
     def kind(self) -> str:
@@ -45,13 +46,13 @@ class Ablation:
         return "induction" if self.seed is None else "random"
 
     def setting(self) -> Any:
-        """Write it as the setting ``ablate``, in the one spelling that a key holds."""
+        """Write the setting ``ablate`` in a canonical form, so that equal ablations have the same cache key."""
         if self.listed:
             return [list(head) for head in self.listed]
         return {"induction": self.count} if self.seed is None else {"random": self.count, "seed": self.seed}
 
     def require_within(self, name: str, layers: int, heads: int) -> None:
-        """Stop unless a model of this size has the heads."""
+        """Raise ``InputError`` unless a model with this many layers, and heads in a layer, has the heads to ablate."""
         size = f"{name} has {layers} layers of {heads} heads"
         for layer, head in self.listed:
             if layer >= layers or head >= heads:
@@ -61,32 +62,36 @@ class Ablation:
 
     def choose(self, scores: Floats) -> tuple[Head, ...]:
         """Choose the heads, given the intact model's induction scores, (layers, heads)."""
+        strongest = np.argsort(-scores, axis=None, kind="stable")[: self.count]
         is_strong = np.zeros(scores.shape, bool)
-        is_strong.flat[np.argsort(-scores, axis=None, kind="stable")[: self.count]] = True
+        is_strong.flat[strongest] = True
         if self.seed is None:
-            return _heads(np.argwhere(is_strong))
-        rng, controls = np.random.default_rng(self.seed), list[Head]()
-        for layer, strong in enumerate(is_strong):
-            others = rng.permutation(np.flatnonzero(~strong))
-            if len(others) < strong.sum():
+            return _sorted_heads(np.argwhere(is_strong))
+        rng = np.random.default_rng(self.seed)
+        controls: list[Head] = []
+        for layer, is_strong_in_layer in enumerate(is_strong):
+            needed = np.count_nonzero(is_strong_in_layer)
+            others = rng.permutation(np.flatnonzero(~is_strong_in_layer))
+            if len(others) < needed:
                 raise InputError(
-                    f"ablate cannot draw a control for the {self.count} strongest induction heads: {strong.sum()} of "
+                    f"ablate cannot draw a control for the {self.count} strongest induction heads: {needed} of "
                     f"them are in layer {layer}, which has only {len(others)} others. Ask for fewer, or list the heads"
                 )
-            controls += [(layer, head) for head in others[: strong.sum()]]
-        return _heads(controls)
+            controls += [(layer, head) for head in others[:needed]]
+        return _sorted_heads(controls)
 
 
 def _is_index(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool) and bool(value >= 0)
 
 
-def _heads(given: Any) -> tuple[Head, ...]:
-    """Sort the pairs, and drop repeats."""
+def _sorted_heads(given: Any) -> tuple[Head, ...]:
+    """Check (layer, head) pairs, sort them, and drop repeats."""
     if isinstance(given, tuple) and any(hasattr(part, "shape") and part.shape for part in given):
         raise InputError("ablate takes (layer, head) pairs, not the arrays of np.where. Use np.argwhere")
-    given = given.tolist() if hasattr(given, "tolist") else given  # an array or a tensor
-    problem = InputError(f"ablate must be {FORMS}, with whole numbers from 0; not {given!r}")
+    if hasattr(given, "tolist"):  # an array or a tensor
+        given = given.tolist()
+    problem = InputError(f"ablate must be {_ACCEPTED_FORMS}, with whole numbers from 0; not {given!r}")
     try:
         pairs = [(layer, head) for layer, head in given]
     except (TypeError, ValueError):

@@ -16,19 +16,19 @@ from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.llm.weights import load_network
 from icldyn.model_folder import abridged
 
-CHECKED_TOKENS = 8
+CHECKED_TOKENS = 8  # the length of the text on which a merge is checked
 
 
 def load_merged(adapter: Path, base: Source, config: Any, dtype: torch.dtype | None, target: torch.device) -> Any:
-    """Load the plain network that computes what the base does under the adapter."""
-    tensors = _read(adapter)
-    # An adapter that was trained inside a multimodal network names its layers by their place in that.
+    """Load the base, and merge the adapter into its weights. The result is an ordinary transformers network."""
+    tensors = _read_tensors(adapter)
+    # An adapter that was trained inside a multimodal network names its layers by their paths in that network.
     multimodal = any(".language_model." in key for key in tensors)
     network = load_network(base, config, dtype, target, multimodal)
     try:
         _grow_vocabulary(network, tensors)
         with refusing_hub_kernels():
-            return _merged(_adapted(network, adapter))
+            return _merge(_attach_adapter(network, adapter))
     except torch.OutOfMemoryError:
         raise
     except (ValueError, TypeError, KeyError, RuntimeError) as error:
@@ -36,7 +36,7 @@ def load_merged(adapter: Path, base: Source, config: Any, dtype: torch.dtype | N
         raise InputError(f"the adapter {adapter} cannot be merged into its base {base.name}: {cause}") from error
 
 
-def _read(adapter: Path) -> dict[str, Tensor]:
+def _read_tensors(adapter: Path) -> dict[str, Tensor]:
     from peft import load_peft_weights
 
     try:
@@ -50,19 +50,20 @@ def _read(adapter: Path) -> dict[str, Tensor]:
 def _grow_vocabulary(network: Any, tensors: dict[str, Tensor]) -> None:
     """Make room for the embeddings that the adapter brings, if tokens were added for its training."""
     embedding = network.get_input_embeddings()
-    name = next(name for name, module in network.named_modules() if module is embedding)
+    path = next(name for name, module in network.named_modules() if module is embedding)
     for key, tensor in tensors.items():
-        if key.endswith((f"{name}.weight", f"{name}.base_layer.weight")) and len(tensor) != len(embedding.weight):
+        is_embedding = key.endswith((f"{path}.weight", f"{path}.base_layer.weight"))
+        if is_embedding and len(tensor) != len(embedding.weight):
             network.resize_token_embeddings(len(tensor), mean_resizing=False)
 
 
-def _adapted(network: Any, adapter: Path) -> Any:
-    """peft's model of the network under the adapter, all of whose tensors it must use."""
+def _attach_adapter(network: Any, adapter: Path) -> Any:
+    """Wrap the network and the adapter in a ``PeftModel``. Refuse an adapter with tensors missing or left over."""
     from peft import LoraConfig, PeftModel
 
     adapted: Any = PeftModel(network, LoraConfig.from_pretrained(str(adapter), inference_mode=True))
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Found .* adapter keys")  # which are judged below
+        warnings.filterwarnings("ignore", "Found .* adapter keys")  # they become errors below
         loading = adapted.load_adapter(str(adapter), adapted.active_adapter, torch_device="cpu")
     # peft saves a second copy of embeddings that were trained whole, and does not read it back.
     unused = [key for key in loading.unexpected_keys if ".modules_to_save." not in key]
@@ -74,21 +75,22 @@ def _adapted(network: Any, adapter: Path) -> Any:
 
 
 @torch.no_grad()
-def _merged(adapted: Any) -> Any:
-    """Merge, and check on a few tokens that the logits are still those of peft's model."""
+def _merge(adapted: Any) -> Any:
+    """Merge the adapter, and check on a few tokens that the merge has not changed the logits."""
     tokens = torch.arange(CHECKED_TOKENS, device=adapted.device)[None]
     expected = adapted(input_ids=tokens, use_cache=False).logits
     _copy_shared_weights(adapted)
     network = adapted.merge_and_unload().eval().requires_grad_(False)
     gap = (network(input_ids=tokens, use_cache=False).logits - expected).abs().max()
-    rounding = 4 * torch.finfo(network.dtype).eps ** 0.5 * expected.abs().max()
-    if gap > rounding:
+    # A generous allowance for rounding: 0.14% of the largest logit in float32, and 12.5% in float16.
+    allowed_gap = 4 * torch.finfo(network.dtype).eps ** 0.5 * expected.abs().max()
+    if gap > allowed_gap:
         raise InputError(f"that moves its logits by {gap:.2g}. Give load_model peft's model in memory instead")
     return network
 
 
 def _copy_shared_weights(adapted: Any) -> None:
-    """Give each adapted layer a weight of its own, or a merge into tied embeddings would change the output layer."""
+    """Untie the weights of adapted layers. Otherwise a merge into tied embeddings would change the output layer too."""
     from peft.tuners.tuners_utils import BaseTunerLayer
 
     uses = Counter(weight.data_ptr() for _, weight in adapted.named_parameters(remove_duplicate=False))

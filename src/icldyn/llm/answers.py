@@ -1,25 +1,26 @@
-"""The model's answers to many questions about one context, none of which sees another."""
+"""A model's predictions after one context, for many alternative values of the state that follows the context."""
 
 import numpy as np
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.prompts import Format
-from icldyn.llm.extract import series_prompt
+from icldyn.llm.continuations import path_reader
+from icldyn.llm.inputs import series_prompt
 from icldyn.llm.joint import next_number
-from icldyn.llm.model import LanguageModel
+from icldyn.llm.language_model import LanguageModel
 from icldyn.llm.running import running
-from icldyn.llm.sampling import reader_after
 
 
 def answers(model: LanguageModel, context: Ints, questions: Ints, digits: int, prompt_format: Format) -> Floats:
-    """Append each question to the context by itself, and read the law of the state after it, (questions, codes).
+    """Append each question to the context, and read the distribution of the state after it, (questions, 10**digits).
 
-    The context and the questions are codes of one or two digits. The context is read once, and all is refined.
+    ``context`` and ``questions`` are codes of one or two digits. With the context 84, 20 and the questions 36 and 70,
+    the rows are the predictions after ``84,20,36,`` and after ``84,20,70,``. So no question sees another. The context
+    goes through the model once, and every bin is refined.
     """
     prompt = series_prompt(model, context, digits, prompt_format)
-    spelling = prompt.spelling
-    distinct, places = np.unique(questions, return_inverse=True)
-    written = np.array([spelling.spell(code)[len(spelling.lead) :] + spelling.gap for code in distinct[:, None]])
+    distinct_questions, rows = np.unique(questions, return_inverse=True)
+    question_tokens = np.array([prompt.spelling.encode_number(code) for code in distinct_questions])
     with running(model, prompt):
-        reader = reader_after(model, prompt, 2, "auto")
-        return next_number(reader, written, np.ones(len(distinct)), tolerance=0)[places]
+        reader = path_reader(model, prompt, steps=2)  # the question, and the state after it
+        return next_number(reader, question_tokens, np.ones(len(distinct_questions)), tolerance=0)[rows]

@@ -1,4 +1,12 @@
-"""Several continuations of one prompt. Both ways give the log-probabilities of each one's next word, (paths, words)."""
+"""Feeding several continuations of one prompt to a model, a few tokens at a time.
+
+A *path* is one continuation. A reader's ``start`` begins some paths at the end of the prompt, and its ``feed`` adds
+tokens to each path. Both return the log-probabilities of each path's next word, (paths, choices).
+"""
+
+import math
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import torch
@@ -6,88 +14,138 @@ from torch import Tensor
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.refinement import Refinement
-from icldyn.llm.attention import KeyValueStore, LayerAttention, TreePass
-from icldyn.llm.batched import WordReader, fit_chunk, hidden_states
-from icldyn.llm.kernels import Kernel, Part
-from icldyn.llm.model import LanguageModel
+from icldyn.llm.attention import KeyValueStore, LayerAttention, TreePass, tree_forward
+from icldyn.llm.batched import fit_chunk
+from icldyn.llm.inputs import Method
+from icldyn.llm.kernels import AttentionPart, Kernel
+from icldyn.llm.language_model import LanguageModel
+from icldyn.llm.layout import Prompt, TokenLayout
+from icldyn.llm.readout import WordOutputLayer
 from icldyn.llm.reference import RecursiveRefiner
-from icldyn.llm.tokens import Prompt
+from icldyn.llm.selfcheck import self_check
+from icldyn.llm.shortcuts import can_batch, can_use_cache
 from icldyn.llm.windows import KeyRanges
 
 
-class Together:
-    """All paths in one forward pass. Each token attends to the one copy of the prompt, and to its own path."""
+class BatchedPathReader:
+    """A reader that feeds all paths in one forward pass, by tree attention.
+
+    Each token attends to the one copy of the prompt's keys and values, and to the tokens of its own path.
+    """
 
     most_paths = 256  # at one time
 
     def __init__(self, model: LanguageModel, prompt: Prompt, steps: int, kernel: Kernel) -> None:
-        self._model, self._kernel, self.spelling = model, kernel, prompt.spelling
-        self._words, self._trunk = WordReader(model, prompt.spelling.words), KeyValueStore(len(prompt.tokens))
-        self._start, self._capacity = len(prompt.tokens), steps * prompt.spelling.stride
-        passes = -(-self._start // fit_chunk(model, self._start, kernel))
-        for positions in np.array_split(np.arange(self._start), passes):
-            reading = TreePass.along_trunk(kernel, self._trunk, positions)
-            hidden = hidden_states(model, prompt.tokens[positions], positions, reading)
-        self._first = self._words.log_probabilities(hidden[-1:])
+        """Read the prompt. A path may then grow by up to ``steps`` states."""
+        self.layout = prompt.spelling
+        self._model = model
+        self._kernel = kernel
+        self._output_layer = WordOutputLayer(model.network, self.layout.words)
+        self._prompt_length = len(prompt.tokens)
+        self._longest_path = steps * self.layout.stride  # in tokens
+        self._trunk = KeyValueStore(self._prompt_length)
+        passes = math.ceil(self._prompt_length / fit_chunk(model, self._prompt_length, kernel))
+        for positions in np.array_split(np.arange(self._prompt_length), passes):
+            tree_pass = TreePass.along_trunk(kernel, self._trunk, positions)
+            hidden = tree_forward(model, prompt.tokens[positions], positions, tree_pass)
+        self._after_prompt = self._output_layer.log_probabilities(hidden[-1:])  # (1, choices)
 
     def start(self, paths: int) -> Floats:
-        self._paths, self._fed = paths, 0
-        self._own: dict[int, list[Tensor]] = {}  # each layer's keys and values, (key heads, paths, tokens, width)
-        return self._first.repeat(paths, axis=0)
+        """Begin this many paths, and drop any earlier paths."""
+        self._paths = paths
+        self._path_length = 0  # in tokens
+        # For each layer, the keys and the values of the paths' tokens, each (key heads, paths, tokens, width).
+        self._path_cache: dict[int, list[Tensor]] = {}
+        return self._after_prompt.repeat(paths, axis=0)
 
     def feed(self, tokens: Ints) -> Floats:
-        """``tokens`` is (paths, count)."""
+        """Add a row of ``tokens``, (paths, count), to each path."""
         count = tokens.shape[1]
-        positions = np.tile(self._start + self._fed + np.arange(count), self._paths)
-        hidden = hidden_states(self._model, tokens.ravel(), positions, self)
-        self._fed += count
-        return self._words.log_probabilities(hidden[count - 1 :: count])
+        positions = np.tile(self._prompt_length + self._path_length + np.arange(count), self._paths)
+        hidden = tree_forward(self._model, tokens.ravel(), positions, self)  # (paths × count, width)
+        self._path_length += count
+        last_of_each_path = hidden[count - 1 :: count]
+        return self._output_layer.log_probabilities(last_of_each_path)
 
-    def attend(self, layer: LayerAttention, query: Tensor, key: Tensor, value: Tensor) -> list[Part]:
-        """Attend to the prompt, and to each token's own path. A path's tokens are next to each other."""
+    def attend(self, layer: LayerAttention, query: Tensor, key: Tensor, value: Tensor) -> list[AttentionPart]:
+        """Attend to the prompt, and to each token's own path. In the pass, a path's tokens are next to each other."""
         return [self._attend_to_prompt(layer, query), self._attend_to_paths(layer, query, key, value)]
 
-    def _attend_to_prompt(self, layer: LayerAttention, query: Tensor) -> Part:
-        kernel, (keys, values) = layer.kernel(self._kernel), self._trunk.layers[layer.index]
+    def _attend_to_prompt(self, layer: LayerAttention, query: Tensor) -> AttentionPart:
+        kernel = layer.kernel(self._kernel)
+        keys, values = self._trunk.layers[layer.index]
         if layer.window_starts is None:
             return kernel(query, keys, values, None, layer.scale)
-        ranges = KeyRanges(layer.window_starts, np.full_like(layer.window_starts, self._start), query)
+        ranges = KeyRanges(layer.window_starts, np.full_like(layer.window_starts, self._prompt_length), query)
         return ranges.attend(kernel, query, keys, values, layer.scale)
 
-    def _attend_to_paths(self, layer: LayerAttention, query: Tensor, key: Tensor, value: Tensor) -> Part:
-        (heads, _, tokens, _), paths = query.shape, self._paths
-        count, stop = tokens // paths, self._fed + tokens // paths
-        if layer.index not in self._own:
-            shapes = ((heads, paths, self._capacity, new.shape[-1]) for new in (key, value))
-            self._own[layer.index] = [key.new_empty(shape) for shape in shapes]
-        for held, new in zip(self._own[layer.index], (key, value), strict=True):
-            held[:, :, self._fed : stop] = new.unflatten(1, (paths, count))
-        # To the kernel, each path's copy of a key head is a head of its own.
-        keys, values = (held[:, :, :stop].flatten(0, 1) for held in self._own[layer.index])
-        by_path = query.unflatten(2, (paths, count)).transpose(1, 2).flatten(0, 1)
+    def _attend_to_paths(self, layer: LayerAttention, query: Tensor, key: Tensor, value: Tensor) -> AttentionPart:
+        heads, _, tokens, _ = query.shape
+        paths = self._paths
+        count = tokens // paths  # new tokens in each path
+        old_length = self._path_length
+        new_length = old_length + count
+
+        if layer.index not in self._path_cache:
+            shape = (heads, paths, self._longest_path)
+            self._path_cache[layer.index] = [key.new_empty((*shape, new.shape[-1])) for new in (key, value)]
+        for cached, new in zip(self._path_cache[layer.index], (key, value), strict=True):
+            cached[:, :, old_length:new_length] = new.unflatten(1, (paths, count))
+
+        # Fold the paths into the heads, so that the kernel keeps the paths apart. The keys and the values become
+        # (key heads × paths, new length, width), and the queries (key heads × paths, groups, count, width).
+        keys, values = (cached[:, :, :new_length].flatten(0, 1) for cached in self._path_cache[layer.index])
+        queries = query.unflatten(2, (paths, count)).transpose(1, 2).flatten(0, 1)
         kernel = layer.kernel(self._kernel)
         if layer.window_starts is None:
-            mask = query.new_full((count, stop), -torch.inf).triu(self._fed + 1) if count > 1 else None
-            parts = kernel(by_path, keys, values, mask, layer.scale)
+            causal_mask = query.new_full((count, new_length), -torch.inf).triu(old_length + 1) if count > 1 else None
+            folded = kernel(queries, keys, values, causal_mask, layer.scale)
         else:
-            starts = np.maximum(layer.window_starts[:count] - self._start, 0)
-            ranges = KeyRanges(starts, np.arange(self._fed, stop) + 1, query)
-            parts = ranges.attend(kernel, by_path, keys, values, layer.scale)
-        output, score = (part.unflatten(0, (heads, paths)).transpose(1, 2).flatten(2, 3) for part in parts)
-        return output, score
+            starts = np.maximum(layer.window_starts[:count] - self._prompt_length, 0)  # the same for every path
+            ranges = KeyRanges(starts, np.arange(old_length, new_length) + 1, query)
+            folded = ranges.attend(kernel, queries, keys, values, layer.scale)
+        # Unfold both to (key heads, groups, paths × count, ...).
+        output, log_sum_exp = (part.unflatten(0, (heads, paths)).transpose(1, 2).flatten(2, 3) for part in folded)
+        return output, log_sum_exp
 
 
-class Apart:
-    """Each path by the model's own forward pass, from a fork of the prompt's cache."""
+class ReferencePathReader:
+    """A reader that feeds each path by the model's own forward pass, from a fork of the prompt's cache."""
 
-    most_paths = 1  # since a fork grows into a copy
+    most_paths = 1  # at one time, since a fork becomes a full copy of the cache as soon as it grows
 
     def __init__(self, model: LanguageModel, prompt: Prompt, cached: bool) -> None:
-        self._prompt, self.spelling = RecursiveRefiner(model, prompt, Refinement(), cached), prompt.spelling
+        self.layout = prompt.spelling
+        self._refiner = RecursiveRefiner(model, prompt, Refinement(), cached)
 
     def start(self, paths: int) -> Floats:
-        self._paths = [self._prompt.continuation() for _ in range(paths)]
+        """Begin this many paths, and drop any earlier paths."""
+        self._feeders = [self._refiner.continuation() for _ in range(paths)]
         return self.feed(np.zeros((paths, 0), int))
 
     def feed(self, tokens: Ints) -> Floats:
-        return np.array([path(row) for path, row in zip(self._paths, tokens, strict=True)])
+        """Add a row of ``tokens``, (paths, count), to each path."""
+        return np.array([feed_path(row) for feed_path, row in zip(self._feeders, tokens, strict=True)])
+
+
+PathReader = BatchedPathReader | ReferencePathReader
+
+
+def path_reader(model: LanguageModel, prompt: Prompt, steps: int, method: Method = "auto") -> PathReader:
+    """Make the fastest reader that is right for the model, for paths of up to ``steps`` states after the prompt."""
+    layout = prompt.spelling
+    check = self_check(model, _as_digits(layout.of_one_variable) if layout.whole else layout)
+    # The shortcuts are checked at the length that the paths will reach. The series is repeated to fill that length.
+    full_length_codes = np.resize(prompt.codes, len(prompt.codes) + steps * layout.variables)
+    full_length_prompt = layout.prompt(full_length_codes)
+    # With a gap at its end, the prompt leads right up to the next word.
+    prompt = replace(prompt, tokens=np.concatenate([prompt.tokens, layout.gap]).astype(int))
+    if method == "auto" and can_batch(model, full_length_prompt, check):
+        return BatchedPathReader(model, prompt, steps, check.kernels[0])
+    return ReferencePathReader(model, prompt, cached=can_use_cache(model, full_length_prompt, check))
+
+
+@cache  # the self-check remembers its results by the layout's identity
+def _as_digits(layout: TokenLayout) -> TokenLayout:
+    """Treat ten of a layout's words as digits, because the self-check needs a tree of digits. Any ten tokens do."""
+    return replace(layout, digits=2, chain=False, words=np.resize(layout.words, 10))

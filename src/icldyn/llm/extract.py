@@ -1,4 +1,4 @@
-"""Next-state distributions of a series, by whichever path is right for the model."""
+"""Extracting a model's distribution of each state of a series, by the fastest method that is right for the model."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -8,25 +8,24 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from icldyn.arrays import Ints
+from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.pdfs import HierarchyPDF, interleave, join, levels_of
 from icldyn.dynamics.prompts import VIEWS, Format, View
 from icldyn.dynamics.refinement import TOLERANCE, Levels, Refinement
-from icldyn.dynamics.serialisation import MOST_SYMBOLS, chain_digits, require_few
+from icldyn.dynamics.serialisation import chain_digits
 from icldyn.errors import InputError
 from icldyn.llm.batched import BatchedRefiner
-from icldyn.llm.changes import predictor_name
+from icldyn.llm.fingerprints import predictor_name
+from icldyn.llm.inputs import Codes, Method, chain_prompt, require_method, series_codes, series_prompt
+from icldyn.llm.language_model import LanguageModel
+from icldyn.llm.layout import Prompt, TokenLayout
 from icldyn.llm.limits import check_context
-from icldyn.llm.model import LanguageModel, model_in
 from icldyn.llm.reference import RecursiveRefiner
 from icldyn.llm.running import running
-from icldyn.llm.shortcuts import batched_refiner, reference_refiner, takes_one_pass, tell
-from icldyn.llm.tokens import Prompt
-from icldyn.llm.whole import NumberReader
+from icldyn.llm.shortcuts import batched_refiner, reference_refiner, takes_one_pass, warn_once
+from icldyn.llm.single_pass import SinglePassRefiner
 
-Method = Literal["auto", "reference"]
-Progress = Callable[[int], None]
-Codes = Sequence[int] | Sequence[Sequence[int]] | Ints
+Progress = Callable[[int], None]  # is called with the number of states done so far
 
 
 def extract_pdfs(
@@ -44,21 +43,21 @@ def extract_pdfs(
     chunk_size: int | None = None,
     progress: Progress | None = None,
 ) -> HierarchyPDF:
-    """The model's distribution of each state given the states before it, from the prompt ``84,20,36,``.
+    """Read the model's distribution of each state, given the states before it, from a prompt such as ``84,20,36,``.
 
     Args:
         codes: the states, as integers below ``10**digits``. With (states, variables), of up to 16 variables, the
-            prompt is ``12,34;56,78;``, and each variable is predicted from all that stands before it. The product of a
-            state's distributions is then the model's joint law of it.
+            prompt is ``12,34;56,78;``, and each variable is predicted from all the numbers before it. The product of a
+            state's distributions is then the model's joint distribution of that state.
         digits: 1 to 4.
         tolerance: the most probability per state, at temperature 1, that may stay in bins coarser than the last
-            digit. 0 refines everything, and so does a model that writes each number as one token.
+            digit. 0 refines every bin. A model that writes each number as one token always has every bin refined.
         first: the states before this one are context only, and row 0 of the result is this state.
         prompt_format: a ``PromptFormat``, ``paper``, ``spaced`` (`` 8 4, 2 0,``, which suits every tokenizer), or
-            ``auto`` for the first that suits this one. The result's ``prompt_format`` says which was used.
+            ``auto`` for the first built-in format that suits the model. The result's ``prompt_format`` says which.
         view: ``joint``, or ``alone`` to read each variable in a prompt of its own.
-        refinement: ``mass``, or the authors' ``neighbour``, which refines around the observed value instead.
-        full_every: also refine everything at the last of every so many states, to show them at any temperature.
+        refinement: ``mass`` refines the likely bins. The authors' ``neighbour`` refines around the observed value.
+        full_every: with 50, say, every bin of each 50th state is refined, so that it can be shown at any temperature.
         method: ``auto`` batches wherever that is right for the model; ``reference`` is the paper's recursion.
         chunk_size: tokens per forward pass. By default it is fitted to the free memory.
         progress: called with the number of states done so far.
@@ -75,35 +74,45 @@ def extract_pdfs(
     states = series_codes(codes, digits)
     if not isinstance(first, int | np.integer) or not 0 <= first < len(states):
         raise InputError(f"first must be a state from 0 to {len(states) - 1}, not {first!r}")
-    parts: list[HierarchyPDF] = []
+    is_read_alone = view == "alone" and states.ndim > 1
+    codes_of_prompts = list(states.T) if is_read_alone else [states]
+    parts: list[HierarchyPDF] = []  # one for each prompt
 
-    def numbers_done(count: int) -> None:
+    def report_numbers(done_in_prompt: int) -> None:
         if progress:
-            progress((len(parts) * len(states) + count) // states[0].size)
+            numbers_done = len(parts) * len(states) + done_in_prompt
+            progress(numbers_done // states[0].size)
 
-    for read in states.T if (apart := view == "alone" and states.ndim > 1) else [states]:
-        prompt = series_prompt(model, read, digits, prompt_format)
-        rule = Refinement(refinement, tolerance, full_every, variables := prompt.spelling.variables)
-        parts.append(_extract(model, prompt, rule, method, chunk_size, numbers_done, first * variables))
-    pdfs = interleave(parts) if apart else replace(parts[0], state_shape=states.shape[1:])
+    for prompt_codes in codes_of_prompts:
+        prompt = series_prompt(model, prompt_codes, digits, prompt_format)
+        variables = prompt.spelling.variables
+        policy = Refinement(refinement, tolerance, full_every, variables)
+        parts.append(_extract(model, prompt, policy, method, chunk_size, report_numbers, first * variables))
+    pdfs = interleave(parts) if is_read_alone else replace(parts[0], state_shape=states.shape[1:])
     return replace(pdfs, codes=states[first:], predictor=predictor_name(model))
 
 
 def extract_stretches(
     model: LanguageModel, stretches: Sequence[tuple[Ints, int]], progress: Progress, **options: Any
 ) -> HierarchyPDF:
-    """Join the predictions from several prompts, each given as its codes and the first state that it predicts.
+    """Predict a series that is cut into stretches, each with a prompt of its own, and join the predictions.
 
-    The longest is read first, so that one check of the shortcuts covers all. ``progress`` counts predicted states.
+    A stretch is its prompt's codes, and the index of the first state that it predicts. The earlier states are context.
+    ``progress`` counts predicted states only. ``options`` are those of ``extract_pdfs``.
     """
     parts: dict[int, HierarchyPDF] = {}
 
-    def report(first: int, reached: int) -> None:
-        progress(sum(map(len, parts.values())) + max(reached - first, 0))
+    def report(first: int, done_in_stretch: int) -> None:
+        done_before = sum(len(part) for part in parts.values())
+        progress(done_before + max(done_in_stretch - first, 0))
 
-    for place, (codes, first) in sorted(enumerate(stretches), key=lambda numbered: -len(numbered[1][0])):
-        parts[place] = extract_pdfs(model, codes, first=first, progress=partial(report, first), **options)
-    return join([parts[place] for place in sorted(parts)])
+    # A shortcut that passes its check on the longest prompt needs no check on the shorter prompts.
+    lengths = [len(codes) for codes, _ in stretches]
+    longest_first = sorted(range(len(stretches)), key=lambda index: -lengths[index])
+    for index in longest_first:
+        codes, first = stretches[index]
+        parts[index] = extract_pdfs(model, codes, first=first, progress=partial(report, first), **options)
+    return join([parts[index] for index in sorted(parts)])
 
 
 def extract_series(
@@ -113,15 +122,15 @@ def extract_series(
     n_states: int | None = None,
     **options: Any,
 ) -> HierarchyPDF:
-    """Predict a series of values or, given ``n_states``, of symbols. The workflow and ``icldyn.predict`` call this.
+    """Predict a series of values or, given ``n_states``, a Markov chain. The workflow and ``predict`` call this.
 
-    A chain has one stretch, and takes only the options ``prompt_format`` and ``chunk_size``.
+    A chain has one stretch, and uses only the options ``prompt_format`` and ``chunk_size``.
     """
     if not n_states:
         return extract_stretches(model, stretches, progress, **options)
     ((states, _),) = stretches
-    chosen = {name: options[name] for name in ("prompt_format", "chunk_size")}
-    return extract_chain_pdfs(model, states, n_states, progress=progress, **chosen)
+    chain_options = {name: options[name] for name in ("prompt_format", "chunk_size")}
+    return extract_chain_pdfs(model, states, n_states, progress=progress, **chain_options)
 
 
 def extract_chain_pdfs(
@@ -133,10 +142,13 @@ def extract_chain_pdfs(
     chunk_size: int | None = None,
     progress: Progress | None = None,
 ) -> HierarchyPDF:
-    """The same for a chain on 0 to ``n_states - 1``, from the prompt ``0131``.
+    """Read the model's distribution of each state of a Markov chain, from a prompt such as ``0131``.
 
-    Other digits get probability 0, and what the model gave them counts as ``outside``. More than ten symbols need a
-    ``PromptFormat`` with so many, and take the first of 100 columns.
+    The states are the integers 0 to ``n_states - 1``. Any other digit gets probability 0, and the probability that the
+    model gave to such digits counts as ``outside``. The keyword arguments are as in ``extract_pdfs``.
+
+    A chain of more than ten symbols needs a ``PromptFormat`` with at least that many. Its probabilities then have 100
+    columns, of which the first ``n_states`` are used.
 
     >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
     >>> letters = icldyn.PromptFormat(symbols="ABCDEFGHIJKL")
@@ -147,47 +159,18 @@ def extract_chain_pdfs(
     prompt = chain_prompt(model, states, n_states, prompt_format)
     pdfs = _extract(model, prompt, Refinement(), "auto", chunk_size, progress)
     assert pdfs.outside is not None
-    outside = pdfs.outside + (1 - pdfs.outside) * np.exp(pdfs.log_probs[0][:, n_states:]).sum(axis=1)
-    levels = levels_of(pdfs.log_probs[0][:, :n_states], digits := chain_digits(n_states))
+    log_probs = pdfs.log_probs[0]  # (states, all the symbols of the format)
+    outside = pdfs.outside + (1 - pdfs.outside) * np.exp(log_probs[:, n_states:]).sum(axis=1)
+    digits = chain_digits(n_states)
+    levels = levels_of(log_probs[:, :n_states], digits)
     nodes = tuple(np.arange(len(level)) for level in levels)
-    by_symbol = HierarchyPDF(nodes, tuple(levels), outside, pdfs.prompt_format, whole=digits > 1)
-    return replace(by_symbol, codes=prompt.codes, predictor=predictor_name(model))
-
-
-def series_codes(codes: Codes, digits: int) -> Ints:
-    if not isinstance(digits, int | np.integer) or not 1 <= digits <= 4:
-        raise InputError(f"digits must be 1, 2, 3 or 4, not {digits!r}")
-    states = _checked(codes, 10**digits, dimensions=2)
-    require_few(states[0].size)
-    return states
-
-
-def series_prompt(model: LanguageModel, codes: Codes, digits: int, prompt_format: Format) -> Prompt:
-    return model_in(model).tokens.prompt(series_codes(codes, digits), digits, prompt_format)
-
-
-def chain_prompt(model: LanguageModel, states: Sequence[int] | Ints, n_states: int, prompt_format: Format) -> Prompt:
-    if not isinstance(n_states, int | np.integer) or not 2 <= n_states <= MOST_SYMBOLS:
-        raise InputError(f"n_states must be 2 to {MOST_SYMBOLS}, not {n_states!r}")
-    return model_in(model).tokens.prompt(_checked(states, n_states), 1, prompt_format, n_states)
+    chain_pdfs = HierarchyPDF(nodes, tuple(levels), outside, pdfs.prompt_format, whole=digits > 1)
+    return replace(chain_pdfs, codes=prompt.codes, predictor=predictor_name(model))
 
 
 def _check_progress(progress: Progress | None) -> None:
     if progress and not callable(progress):
         raise InputError("progress must be a function of the number of states done; icldyn.predict shows a bar")
-
-
-def _checked(codes: Codes, limit: int, dimensions: int = 1) -> Ints:
-    try:
-        values = np.asarray(codes)
-    except ValueError:
-        raise InputError("every state must have the same number of variables") from None
-    if not 1 <= values.ndim <= dimensions or not values.size or values.dtype.kind not in "iuf":
-        raise InputError(f"the states must be a non-empty list of integers, not {values.dtype} of shape {values.shape}")
-    bad = np.argwhere(~((values >= 0) & (values < limit) & (values == np.floor(values))))[:, 0]
-    if len(bad):
-        raise InputError(f"state {bad[0]} is {values[bad[0]]}, but each must be an integer from 0 to {limit - 1}")
-    return values.astype(np.int64)
 
 
 def _extract(
@@ -199,8 +182,8 @@ def _extract(
     progress: Progress | None,
     first: int = 0,
 ) -> HierarchyPDF:
-    if method not in ("auto", "reference"):
-        raise InputError(f"method must be 'auto' or 'reference', not {method!r}")
+    """Check the options, and extract the distributions of one prompt. ``first`` and ``progress`` count numbers."""
+    require_method(method)
     if chunk_size is not None and not (isinstance(chunk_size, int | np.integer) and chunk_size >= 1):
         raise InputError(f"chunk_size must be at least 1, and whole, not {chunk_size!r}")
     check_context(model.network.config, model.name, prompt.spelling, prompt.states)
@@ -224,26 +207,35 @@ def _refine(
     progress: Progress | None,
     first: int,
 ) -> HierarchyPDF:
-    spelling = prompt.spelling
-    refiner: BatchedRefiner | RecursiveRefiner | NumberReader | None = None
+    """Choose a refiner, and join the trees that it gives for the numbers from ``first`` on."""
+    refiner: BatchedRefiner | RecursiveRefiner | SinglePassRefiner | None = None
     if method == "auto" and not takes_one_pass(model, prompt):
         refiner = batched_refiner(model, prompt, refinement, chunk_size)
-    stream: Iterator[Levels]
+    trees: Iterator[Levels]
     if isinstance(refiner, BatchedRefiner):
-        stream = map(partial(refiner.refine, progress=progress), refiner.groups(first))
+        trees = map(partial(refiner.refine, progress=progress), refiner.groups(first))
     else:
         refiner = reference_refiner(model, prompt, refinement, in_batches=method == "auto")
-        stream = map(refiner.refine, range(first, len(prompt.codes)))
+        trees = map(refiner.refine, range(first, len(prompt.codes)))
+
     parts = []
-    for levels in stream:
+    for levels in trees:
         if any(np.isnan(log_probs).any() for _, log_probs in levels):
             raise InputError(f"{model.name} gave NaN logits in {model.network.dtype}; try dtype float32")
-        states = levels[0][0]
-        nodes = tuple(level_nodes - states[0] * 10**depth for depth, (level_nodes, _) in enumerate(levels))
-        log_probs = tuple(level_log_probs for _, level_log_probs in levels)
-        parts.append(HierarchyPDF(nodes, log_probs, refiner.outside[states], spelling.format, spelling.whole))
+        states, _ = levels[0]  # the root of a state's tree has the state's own index
+        parts.append(_as_pdfs(levels, refiner.outside[states], prompt.spelling))
         if progress:
             progress(int(states[-1]) + 1)
-    if isinstance(refiner, BatchedRefiner) and refiner.refusal:
-        tell(model, f"attends by plain matrix products, which is slower: the fused kernel fails ({refiner.refusal})")
+    if isinstance(refiner, BatchedRefiner) and refiner.kernel_error:
+        warn_once(
+            model, f"attends by plain matrix products, which is slower: the fused kernel fails ({refiner.kernel_error})"
+        )
     return join(parts)
+
+
+def _as_pdfs(levels: Levels, outside: Floats, layout: TokenLayout) -> HierarchyPDF:
+    """Turn the trees of some successive states into a ``HierarchyPDF``, in which the first of them is state 0."""
+    states, _ = levels[0]
+    nodes = tuple(level_nodes - states[0] * 10**depth for depth, (level_nodes, _) in enumerate(levels))
+    log_probs = tuple(level_log_probs for _, level_log_probs in levels)
+    return HierarchyPDF(nodes, log_probs, outside, layout.format, layout.whole)

@@ -1,4 +1,4 @@
-"""Where a network's attention heads are, and setting their output to zero."""
+"""Finding a network's attention heads, and setting the output of some of them to zero."""
 
 import re
 from collections.abc import Sequence
@@ -9,25 +9,27 @@ import torch
 
 from icldyn.errors import InputError
 from icldyn.llm.ablation import Head
-from icldyn.llm.plain import twin_of
+from icldyn.llm.networks import copy_sharing_weights
 
-# The linear layer that takes a layer's heads side by side, in Llama and its like, in GPT-2, and in GPT-NeoX.
+# The linear layer whose input is the outputs of a layer's heads, side by side. These are its names in Llama and similar
+# families, in GPT-2, and in GPT-NeoX.
 _OUTPUT_PROJECTION = re.compile(r"(layers\.\d+\.self_attn\.o_proj|h\.\d+\.attn\.c_proj|layers\.\d+\.attention\.dense)$")
 
 
 def output_projections(network: Any, name: str) -> list[torch.nn.Module]:
-    """Find each layer's output projection, or refuse a network of another build."""
-    found = [module for path, module in network.named_modules() if _OUTPUT_PROJECTION.search(path)]
+    """Find each layer's output projection, or refuse a network of another architecture."""
+    projections = [module for path, module in network.named_modules() if _OUTPUT_PROJECTION.search(path)]
     config = network.config.get_text_config()
-    if len(found) != getattr(config, "num_hidden_layers", None):
+    if len(projections) != getattr(config, "num_hidden_layers", None):
         raise InputError(
             f"icldyn cannot look inside {name}, which is of the type {config.model_type}. It can in a network whose "
             "every layer has attention heads laid out as in Llama, GPT-2 or GPT-NeoX"
         )
-    return found
+    return projections
 
 
 def layers_and_heads(network: Any, name: str) -> tuple[int, int]:
+    """Count the layers, and the attention heads in each layer."""
     return len(output_projections(network, name)), network.config.get_text_config().num_attention_heads
 
 
@@ -36,8 +38,8 @@ class ZeroHeads:
     """A hook on an output projection, which sets the output of some of the layer's heads to zero."""
 
     layer: int
-    zeroed: tuple[int, ...]
-    heads: int
+    zeroed: tuple[int, ...]  # the indices of the heads to silence
+    heads: int  # how many the layer has
 
     def __call__(self, _: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
         by_head = inputs[0].unflatten(-1, (self.heads, -1)).clone()  # (batch, tokens, heads, width)
@@ -47,15 +49,21 @@ class ZeroHeads:
 
 
 def zeroed_heads(network: Any) -> tuple[Head, ...]:
-    hooks = [hook for module in network.modules() for hook in module._forward_pre_hooks.values()]
-    return tuple(sorted({(hook.layer, head) for hook in hooks if isinstance(hook, ZeroHeads) for head in hook.zeroed}))
+    """List the heads that the network's hooks set to zero, in order."""
+    zeroed: set[Head] = set()
+    for module in network.modules():
+        for hook in module._forward_pre_hooks.values():
+            if isinstance(hook, ZeroHeads):
+                zeroed.update((hook.layer, head) for head in hook.zeroed)
+    return tuple(sorted(zeroed))
 
 
 def without_heads(network: Any, name: str, zeroed: Sequence[Head]) -> Any:
     """Return a network in which these heads give zero. It shares the weights of ``network``, which stays intact."""
-    ablated = twin_of(network)
+    ablated = copy_sharing_weights(network)
     _, heads = layers_and_heads(ablated, name)
     for layer, projection in enumerate(output_projections(ablated, name)):
-        if in_layer := tuple(head for its_layer, head in zeroed if its_layer == layer):
-            projection.register_forward_pre_hook(ZeroHeads(layer, in_layer, heads))
+        zeroed_in_layer = tuple(head for head_layer, head in zeroed if head_layer == layer)
+        if zeroed_in_layer:
+            projection.register_forward_pre_hook(ZeroHeads(layer, zeroed_in_layer, heads))
     return ablated

@@ -1,4 +1,7 @@
-"""Keeping transformers from fetching kernels: unpinned code, from a hub that a compute node often cannot reach."""
+"""Keeping transformers from fetching kernels from the hub.
+
+Such a kernel is code with no pinned version, and a compute node often cannot reach the hub.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,9 +15,10 @@ from icldyn.errors import InputError
 
 @contextmanager
 def refusing_hub_kernels() -> Iterator[None]:
-    """For the layers that ignore ``use_kernels=False``, such as RWKV's.
+    """Within the block, raise ``InputError`` if a layer tries to fetch a kernel.
 
-    All of them fetch through one function. ``USE_HUB_KERNELS`` does not cover it, and 5.17 reads that only on import.
+    Some layers, such as RWKV's, ignore ``use_kernels=False``. All of them fetch through the function that is patched
+    here. The variable ``USE_HUB_KERNELS`` does not cover that function, and transformers 5.17 reads it only on import.
     """
     with patch.object(hub_kernels, "get_kernel_hub", _refuse, create=True):
         yield

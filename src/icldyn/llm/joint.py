@@ -1,49 +1,76 @@
-"""The model's joint law of the first two variables of the next state.
+"""A model's joint distribution of the first two variables of the next state.
 
-Extraction gives the second variable's law after the value of the first that came. This asks after every value.
+Extraction gives the distribution of the second variable only after the observed value of the first. This module reads
+it after every value of the first.
 """
+
+import math
 
 import numpy as np
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.prompts import Format
 from icldyn.dynamics.refinement import lightest
-from icldyn.llm.continuations import Apart, Together
-from icldyn.llm.extract import series_prompt
-from icldyn.llm.model import LanguageModel
+from icldyn.llm.continuations import PathReader, path_reader
+from icldyn.llm.inputs import series_prompt
+from icldyn.llm.language_model import LanguageModel
 from icldyn.llm.running import running
-from icldyn.llm.sampling import reader_after
 
 
 def joint_law(model: LanguageModel, codes: Ints, digits: int, prompt_format: Format, tolerance: float) -> Floats:
-    """(cells, cells), by the first two digits of each. With more digits, the first is taken at its cell's centre.
+    """Read the joint distribution of the first two variables of the state after ``codes``, (cells, cells).
 
-    At each digit the least likely branches, up to ``tolerance`` in all, are spread evenly instead of being read.
+    A cell is a variable's first two digits, so there are 100 cells, or 10 with one digit. With more than two digits,
+    the model is given the first variable at its cell's centre: the cell 84 is written as 845.
+
+    At each digit, the least likely branches are not read, up to a total probability of ``tolerance``. Their
+    probability is spread evenly.
     """
-    prompt, cells = series_prompt(model, codes, digits, prompt_format), 10 ** min(digits, 2)
-    spelling, width = prompt.spelling, 10**digits // cells
-    written = (spelling.spell(np.array([cell * width + width // 2]))[len(spelling.lead) :] for cell in range(cells))
-    given = np.array([tokens + spelling.gap for tokens in written])
+    prompt = series_prompt(model, codes, digits, prompt_format)
+    cells = 10 ** min(digits, 2)
+    codes_per_cell = 10**digits // cells
+    centres = np.arange(cells) * codes_per_cell + codes_per_cell // 2
+    first_tokens = np.array([prompt.spelling.encode_number(code) for code in centres])  # (cells, tokens)
     with running(model, prompt):
-        reader = reader_after(model, prompt, 1, "auto")
-        (first,) = next_number(reader, np.empty((1, 0), int), np.ones(1), tolerance)
-        return first[:, None] * next_number(reader, given, first, tolerance)
+        reader = path_reader(model, prompt, steps=1)
+        no_tokens = np.empty((1, 0), int)
+        (first,) = next_number(reader, no_tokens, np.ones(1), tolerance)
+        second_given_first = next_number(reader, first_tokens, first, tolerance)
+        return first[:, None] * second_given_first
 
 
-def next_number(reader: Together | Apart, given: Ints, weights: Floats, tolerance: float) -> Floats:
-    """Read the law of the number that follows each row of tokens, (rows, cells)."""
-    spelling, first = reader.spelling, _next_word(reader, given, weights, tolerance)
-    if spelling.length == 1:
-        return first.reshape(len(given), min(first.shape[1], 100), -1).sum(axis=2)
-    digit = np.tile(np.c_[spelling.words, np.tile(spelling.gap, (10, 1))].astype(int), (len(given), 1))
-    second = _next_word(reader, np.c_[given.repeat(10, axis=0), digit], (weights[:, None] * first).ravel(), tolerance)
-    return (first.reshape(-1, 1) * second).reshape(len(given), 100)
+def next_number(reader: PathReader, paths: Ints, weights: Floats, tolerance: float) -> Floats:
+    """Read the distribution of the next number's first two digits, after each path. The result is (paths, cells).
+
+    ``paths`` is (paths, tokens): each row continues the reader's prompt. ``weights`` is (paths,): the probability of
+    each path, which decides the branches that fall within ``tolerance`` and are not read.
+    """
+    layout = reader.layout
+    first = _next_word(reader, paths, weights, tolerance)  # (paths, choices)
+    if layout.words_per_number == 1:
+        cells = min(first.shape[1], 100)
+        return first.reshape(len(paths), cells, -1).sum(axis=2)
+    # Each path branches into ten, one for each first digit.
+    digit_tokens = np.array([[word, *layout.gap] for word in layout.words])  # (10, tokens per word)
+    branches = np.hstack([paths.repeat(10, axis=0), np.tile(digit_tokens, (len(paths), 1))])
+    branch_weights = (weights[:, None] * first).ravel()
+    second = _next_word(reader, branches, branch_weights, tolerance)  # (paths × 10, 10)
+    return (first.reshape(-1, 1) * second).reshape(len(paths), 100)
 
 
-def _next_word(reader: Together | Apart, given: Ints, weights: Floats, tolerance: float) -> Floats:
-    found = np.full((len(given), words := len(reader.spelling.words)), 1 / words)
-    read = np.flatnonzero(~lightest(np.zeros(len(given), int), weights, np.array([tolerance])))
-    for rows in np.array_split(read, -(-len(read) // reader.most_paths)):
-        log_probs = reader.start(len(rows))
-        found[rows] = np.exp(reader.feed(given[rows]) if given.size else log_probs)
-    return found
+def _next_word(reader: PathReader, paths: Ints, weights: Floats, tolerance: float) -> Floats:
+    """Read the next word's probabilities after each path, (paths, choices).
+
+    The paths of least weight, up to ``tolerance`` in all, are not read, and get a uniform distribution.
+    """
+    choices = len(reader.layout.words)
+    probabilities = np.full((len(paths), choices), 1 / choices)
+    # All the paths belong to one state, and share its budget.
+    is_skipped = lightest(np.zeros(len(paths), int), weights, np.array([tolerance]))
+    to_read = np.flatnonzero(~is_skipped)
+    for batch in np.array_split(to_read, math.ceil(len(to_read) / reader.most_paths)):
+        log_probs = reader.start(len(batch))
+        if paths.size:
+            log_probs = reader.feed(paths[batch])
+        probabilities[batch] = np.exp(log_probs)
+    return probabilities

@@ -1,4 +1,4 @@
-"""LLaMA's RMS norm as one CUDA kernel. transformers takes eight, most of them in float32."""
+"""Computing LLaMA's RMS norm by one CUDA kernel. transformers launches eight, most of them in float32."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,12 +9,12 @@ from typing import Any
 import torch
 from transformers.models.llama.modeling_llama import LlamaRMSNorm
 
-_instructions = attrgetter("co_code", "co_names", "co_consts")
+_bytecode = attrgetter("co_code", "co_names", "co_consts")
 
 
 @contextmanager
 def fusing_norms(network: Any) -> Iterator[None]:
-    """Have each of the network's norms that has LLaMA's formula use torch's fused kernel, for a time."""
+    """Within the block, use torch's fused kernel for each of the network's norms that has LLaMA's formula."""
     norms = list(filter(_has_llamas_formula, network.modules()))
     for norm in norms:
         norm.forward = partial(_fused_norm, norm)
@@ -26,11 +26,14 @@ def fusing_norms(network: Any) -> Iterator[None]:
 
 
 def _has_llamas_formula(module: Any) -> bool:
-    """Compare the code, since many families copy LLaMA's, and Gemma has another formula under a similar name."""
+    """Tell whether a module's ``forward`` has the same bytecode as that of LLaMA's norm.
+
+    The class's name would not tell: many families copy LLaMA's code, and Gemma has another formula under a like name.
+    """
     if "forward" in vars(module):  # already replaced, as when a model is spread over GPUs
         return False
     code = getattr(module.forward, "__code__", None)
-    return code is not None and _instructions(code) == _instructions(LlamaRMSNorm.forward.__code__)
+    return code is not None and _bytecode(code) == _bytecode(LlamaRMSNorm.forward.__code__)
 
 
 def _fused_norm(norm: Any, hidden: torch.Tensor) -> torch.Tensor:

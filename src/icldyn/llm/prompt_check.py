@@ -1,8 +1,8 @@
-"""Checking a shortcut against one plain forward pass over the prompt that is really read.
+"""Checking a shortcut against one plain pass over the prompt that is really being read.
 
-The self-check's prompts are short, and a network may behave otherwise past some length, or at some positions. So the
-shortcut replays tokens of the real prompt as branches: tokens that it feeds by themselves, after the prompt up to their
-position. Each must give what the plain pass gave there.
+The self-check's prompts are short, and a network may behave differently past some length, or at some positions. So the
+shortcut *replays* some tokens of the real prompt: it feeds each token as a branch, after the prompt up to that token's
+position. The result must be what the plain pass gave at that position.
 """
 
 from collections.abc import Callable
@@ -13,63 +13,68 @@ import numpy as np
 
 from icldyn.arrays import Floats, Ints
 from icldyn.llm import readout
-from icldyn.llm.changes import fingerprint, patches
-from icldyn.llm.model import LanguageModel
-from icldyn.llm.plain import plain_logits
+from icldyn.llm.fingerprints import fingerprint, patches
+from icldyn.llm.language_model import LanguageModel
+from icldyn.llm.layout import Prompt, TokenLayout
+from icldyn.llm.networks import plain_logits
 from icldyn.llm.precision import rounding_gap
 from icldyn.llm.selfcheck import allowed_gap, unrounded_logits
-from icldyn.llm.tokens import Prompt, Spelling
 
-PROBES = 16  # tokens that are replayed, for a network that cannot change
+REPLAYED_TOKENS = 16  # for a network that icldyn loaded, and that has no hooks
 
 
 class Shortcut(Protocol):
     def replay(self, positions: Ints) -> Floats:
-        """(positions, words): the log-probabilities after these tokens of the prompt, each fed as a branch."""
+        """Feed these tokens of the prompt as branches. Return the log-probabilities after them, (positions, 10)."""
 
 
-class _Verdict(NamedTuple):
-    tokens: int  # in the prompt that was checked
+class _Outcome(NamedTuple):
+    """The outcome of one check."""
+
+    prompt_tokens: int
     fault: str | None
 
-    def covers(self, tokens: int) -> bool:
-        """A pass holds for shorter prompts too, and a fault for longer ones."""
-        return tokens >= self.tokens if self.fault else tokens <= self.tokens
+    def covers(self, prompt_tokens: int) -> bool:
+        """Tell whether it also holds at this length. A success holds for shorter prompts, and a fault for longer."""
+        return prompt_tokens >= self.prompt_tokens if self.fault else prompt_tokens <= self.prompt_tokens
 
 
-_verdicts: WeakKeyDictionary[LanguageModel, dict[tuple[str, Spelling, int], _Verdict]] = WeakKeyDictionary()
+_outcomes: WeakKeyDictionary[LanguageModel, dict[tuple[str, TokenLayout, int], _Outcome]] = WeakKeyDictionary()
 
 
 def fault_on_prompt(
-    model: LanguageModel, prompt: Prompt, name: str, shortcut: Callable[[], Shortcut], pass_size: int
+    model: LanguageModel, prompt: Prompt, name: str, make_shortcut: Callable[[], Shortcut], pass_size: int
 ) -> str | None:
-    """Say what is wrong with the shortcut on this prompt, if anything.
+    """Say what is wrong with the shortcut called ``name`` on this prompt. Return None if nothing is.
 
-    Loaded weights are checked once, and again only on a longer prompt. A network that is the caller's, or has hooks, is
-    checked at each call. It replays ``pass_size`` tokens, as many as its largest pass: a hook may act on any row.
+    A network that icldyn loaded is checked once, and again only on a longer prompt. A network that is the caller's, or
+    that has hooks, is checked at each call. Such a network replays ``pass_size`` tokens, as many as the shortcut's
+    largest pass, because a hook may act on any row of a pass.
     """
     if model.borrowed or patches(model.network):
-        return _compare(model, prompt, shortcut(), pass_size)
-    verdicts = _verdicts.setdefault(model, {})
+        return _compare(model, prompt, make_shortcut(), pass_size)
+    outcomes = _outcomes.setdefault(model, {})
     key = name, prompt.spelling, fingerprint(model)
-    tokens = len(prompt.tokens)
-    if key not in verdicts or not verdicts[key].covers(tokens):
-        verdicts[key] = _Verdict(tokens, _compare(model, prompt, shortcut(), min(PROBES, pass_size)))
-    return verdicts[key].fault
+    if key not in outcomes or not outcomes[key].covers(len(prompt.tokens)):
+        fault = _compare(model, prompt, make_shortcut(), min(REPLAYED_TOKENS, pass_size))
+        outcomes[key] = _Outcome(len(prompt.tokens), fault)
+    return outcomes[key].fault
 
 
-def _compare(model: LanguageModel, prompt: Prompt, shortcut: Shortcut, probes: int) -> str | None:
-    readouts = prompt.readouts[prompt.readouts > 0]  # a branch needs a token to hang off
+def _compare(model: LanguageModel, prompt: Prompt, shortcut: Shortcut, count: int) -> str | None:
+    """Replay ``count`` evenly spaced tokens, and describe the fault if the shortcut differs from the plain pass."""
+    readouts = prompt.readouts[prompt.readouts > 0]  # a branch needs an earlier token to attend to
     if not len(readouts):
         return None
-    from_last = np.linspace(len(readouts) - 1, 0, probes).round().astype(int)
+    # The spacing starts from the end, so that the last readout is always included.
+    from_last = np.linspace(len(readouts) - 1, 0, count).round().astype(int)
     positions = readouts[from_last[::-1]]
-    distinct, repeated = np.unique(positions, return_inverse=True)
+    distinct, inverse = np.unique(positions, return_inverse=True)
     words = prompt.spelling.words
     with unrounded_logits(model, words):
         expected = readout.log_probabilities(plain_logits(model.network, prompt.tokens, distinct), words)
-        found = shortcut.replay(positions)
-    gap = float(np.abs(np.exp(found) - np.exp(expected[repeated])).max())
+        actual = shortcut.replay(positions)
+    gap = float(np.abs(np.exp(actual) - np.exp(expected[inverse])).max())
     if gap <= allowed_gap(model) or gap <= rounding_gap(model.network, prompt):
         return None
     return f"is off by {gap:.2g} in a probability, on a prompt of {len(prompt.tokens)} tokens"

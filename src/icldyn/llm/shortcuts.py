@@ -1,8 +1,13 @@
-"""Choosing the fastest way to read a prompt that gives the network's own predictions.
+"""Choosing the fastest way to read a prompt that still gives the network's own predictions.
 
-There are three shortcuts: tree attention, going on from copies of the network's cache in batches, and going on from it
-one branch at a time. Each is taken only if it passes the self-check, on short prompts, and the check on the
-real prompt.
+There are three shortcuts. From the fastest to the slowest:
+
+1. tree attention, which feeds the branches of many states in one pass;
+2. continuing from copies of the network's cache, with one batch for a state's branches of each depth;
+3. continuing from the network's cache, one branch at a time.
+
+A shortcut is taken only if it passes both the self-check, on short prompts, and the check on the real prompt. If none
+passes, each branch gets a plain pass of its own.
 """
 
 import logging
@@ -14,98 +19,117 @@ import torch
 from icldyn.dynamics.refinement import Refinement
 from icldyn.errors import Wording
 from icldyn.llm.batched import BatchedRefiner, fit_chunk
+from icldyn.llm.language_model import LanguageModel
+from icldyn.llm.layout import Prompt
 from icldyn.llm.limits import tree_attention_obstacle
-from icldyn.llm.model import LanguageModel
 from icldyn.llm.prompt_check import Shortcut, fault_on_prompt
 from icldyn.llm.reference import RecursiveRefiner
-from icldyn.llm.selfcheck import Faults, self_check
-from icldyn.llm.tokens import Prompt
-from icldyn.llm.whole import NumberReader
+from icldyn.llm.selfcheck import SelfCheckResult, self_check
+from icldyn.llm.single_pass import SinglePassRefiner
 
 log = logging.getLogger(__name__)
 
-MOST_TOKENS_IN_ONE_PASS = 2048  # whose logits are held together, over the whole vocabulary
+MOST_TOKENS_IN_ONE_PASS = 2048  # one pass holds the logits of all its tokens, over the whole vocabulary
 
 
 def takes_one_pass(model: LanguageModel, prompt: Prompt) -> bool:
-    """Whether one plain pass gives every prediction, as for a chain, so that no shortcut need be checked.
+    """Tell whether the prompt is to be read by one plain pass, in which case no shortcut need be checked.
 
-    A long prompt is better read in parts, and in half precision a plain pass would round the logits.
+    That needs each state to be one word. If the words are ten digits, tree attention can read the prompt too. It is
+    better for a long prompt, which it reads in parts, and in half precision, where a plain pass rounds the logits.
     """
-    is_short_and_exact = len(prompt.tokens) <= MOST_TOKENS_IN_ONE_PASS and model.network.dtype == torch.float32
-    return prompt.spelling.whole or (prompt.spelling.length == 1 and is_short_and_exact)
+    if prompt.spelling.whole:
+        return True
+    is_short = len(prompt.tokens) <= MOST_TOKENS_IN_ONE_PASS
+    return prompt.spelling.words_per_number == 1 and is_short and model.network.dtype == torch.float32
 
 
 def batched_refiner(
     model: LanguageModel, prompt: Prompt, refinement: Refinement, chunk_size: int | None
 ) -> BatchedRefiner | None:
-    """Make a refiner that batches, or return None if that would be wrong."""
-    faults = self_check(model, prompt.spelling)
-    read = _batching(model, prompt, faults, refinement, chunk_size)
-    if read is None:
+    """Make a refiner that uses tree attention. Return None if tree attention is wrong for this model and prompt."""
+    check = self_check(model, prompt.spelling)
+    get_refiner = _check_tree_attention(model, prompt, check, refinement, chunk_size)
+    if get_refiner is None:
         return None
-    if faults.fused_kernel:
-        tell(model, f"attends by plain matrix products, which is slower: the fused kernel {faults.fused_kernel}")
-    return read()
+    if fault := check.fused_kernel_fault:
+        warn_once(model, f"attends by plain matrix products, which is slower: the fused kernel {fault}")
+    return get_refiner()
 
 
 def reference_refiner(
     model: LanguageModel, prompt: Prompt, refinement: Refinement, in_batches: bool = False
-) -> RecursiveRefiner | NumberReader:
-    """Make a refiner that uses only the model's own forward pass, with its branches ``in_batches`` if that is right."""
+) -> RecursiveRefiner | SinglePassRefiner:
+    """Make a refiner that uses only the model's own forward pass.
+
+    With ``in_batches``, it feeds branches in batches if the checks allow that.
+    """
     if takes_one_pass(model, prompt):
         self_check(model, prompt.spelling, shortcuts=False)
-        return NumberReader(model, prompt)
-    faults = self_check(model, prompt.spelling)
-    if in_batches and faults.can_batch_cache:
-        read = partial(RecursiveRefiner, model, prompt, refinement, in_batches=True)
-        if not _fault_on_prompt(model, prompt, "cache in batches", read, len(prompt.tokens)):
-            return read()
-    return RecursiveRefiner(model, prompt, refinement, cached=can_use_cache(model, prompt, faults))
+        return SinglePassRefiner(model, prompt)
+    check = self_check(model, prompt.spelling)
+    if in_batches and check.can_batch_cache:
+        make_refiner = partial(RecursiveRefiner, model, prompt, refinement, in_batches=True)
+        if not _fault_on_prompt(model, prompt, "cache in batches", make_refiner, len(prompt.tokens)):
+            return make_refiner()
+    return RecursiveRefiner(model, prompt, refinement, cached=can_use_cache(model, prompt, check))
 
 
-def can_batch(model: LanguageModel, prompt: Prompt, faults: Faults) -> bool:
-    return _batching(model, prompt, faults, Refinement(), None) is not None
+def can_batch(model: LanguageModel, prompt: Prompt, check: SelfCheckResult) -> bool:
+    """Tell whether tree attention is right on this prompt, and warn if it is not."""
+    return _check_tree_attention(model, prompt, check, Refinement(), chunk_size=None) is not None
 
 
-def can_use_cache(model: LanguageModel, prompt: Prompt, faults: Faults) -> bool:
-    read = partial(RecursiveRefiner, model, prompt, Refinement())
-    fault = faults.cache or _fault_on_prompt(model, prompt, "cache", read, len(prompt.tokens))
+def can_use_cache(model: LanguageModel, prompt: Prompt, check: SelfCheckResult) -> bool:
+    """Tell whether continuing from the network's cache is right on this prompt, and warn if it is not."""
+    fault = check.cache_fault
+    if fault is None:
+        make_refiner = partial(RecursiveRefiner, model, prompt, Refinement())
+        fault = _fault_on_prompt(model, prompt, "cache", make_refiner, len(prompt.tokens))
     if fault:
-        tell(model, f"reads the whole prompt again for each branch: going on from its cache {fault}")
+        warn_once(model, f"reads the whole prompt again for each branch: going on from its cache {fault}")
     return not fault
 
 
-def _batching(
-    model: LanguageModel, prompt: Prompt, faults: Faults, refinement: Refinement, chunk_size: int | None
+def _check_tree_attention(
+    model: LanguageModel, prompt: Prompt, check: SelfCheckResult, refinement: Refinement, chunk_size: int | None
 ) -> Callable[[], BatchedRefiner] | None:
-    """If batching is right, return a function that gives the refiner. The check and the caller then share one."""
+    """Return a function that gives a batched refiner, or warn and return None if tree attention is wrong.
+
+    Making a refiner reads the whole prompt. The function makes one at most, which the check and the caller share.
+    """
     tokens = len(prompt.tokens)
-    fault = faults.tree_attention or tree_attention_obstacle(model.network.config, tokens)
-    if not fault:
-        chunk_size = chunk_size or fit_chunk(model, tokens, faults.kernels[0])
-        read = cache(partial(BatchedRefiner, model, prompt, refinement, chunk_size, faults.kernels))
-        branches = len(prompt.codes) * 10 ** (prompt.digits - 1)
-        largest_pass = min(chunk_size, max(tokens, branches))
-        fault = _fault_on_prompt(model, prompt, "tree attention", read, largest_pass)
-    if fault:
-        tell(model, f"takes the slow reference path: tree attention {fault}")
-        return None
-    return read
+    fault = check.tree_attention_fault
+    if fault is None:
+        fault = tree_attention_obstacle(model.network.config, tokens)
+    if fault is None:
+        if chunk_size is None:
+            chunk_size = fit_chunk(model, tokens, check.kernels[0])
+        get_refiner = cache(partial(BatchedRefiner, model, prompt, refinement, chunk_size, check.kernels))
+        most_branches = len(prompt.codes) * 10 ** (prompt.digits - 1)  # of one depth
+        largest_pass = min(chunk_size, max(tokens, most_branches))
+        fault = _fault_on_prompt(model, prompt, "tree attention", get_refiner, largest_pass)
+        if fault is None:
+            return get_refiner
+    warn_once(model, f"takes the slow reference path: tree attention {fault}")
+    return None
 
 
 def _fault_on_prompt(
-    model: LanguageModel, prompt: Prompt, name: str, shortcut: Callable[[], Shortcut], pass_size: int
+    model: LanguageModel, prompt: Prompt, name: str, make_shortcut: Callable[[], Shortcut], pass_size: int
 ) -> str | None:
+    """Check a shortcut on the real prompt, unless the check does not fit in memory."""
     try:
-        return fault_on_prompt(model, prompt, name, shortcut, pass_size)
-    except torch.OutOfMemoryError:  # the shortcuts can read a prompt in parts, and nothing else could read it at all
-        tell(model, "was checked on short prompts only: one plain pass over the real prompt does not fit in memory")
+        return fault_on_prompt(model, prompt, name, make_shortcut, pass_size)
+    except torch.OutOfMemoryError:  # a shortcut can read the prompt in parts, and nothing else could read it at all
+        warn_once(
+            model, "was checked on short prompts only: one plain pass over the real prompt does not fit in memory"
+        )
         return None
 
 
-def tell(model: LanguageModel, notice: Wording) -> None:
-    """Log a notice once, however many series the model reads."""
+def warn_once(model: LanguageModel, notice: Wording) -> None:
+    """Log a warning and add it to the model's notices, unless it is there already. It follows the model's name."""
     if notice not in model.notices:
         model.notices.append(notice)
         log.warning("%s %s.", model.name, notice)

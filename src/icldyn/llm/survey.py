@@ -1,4 +1,4 @@
-"""What can be known of a checkpoint without its weights."""
+"""Counting a checkpoint's parameters and checking its heads, without downloading or loading its weights."""
 
 from functools import partial
 from typing import Any
@@ -18,11 +18,14 @@ def parameters(source: Source) -> int:
 
 
 def check_ablation(source: Source, ablate: Any) -> None:
-    """Stop unless the network has the heads that the setting ``ablate`` asks for."""
-    Ablation.parse(ablate).require_within(source.name, *layers_and_heads(_without_weights(source), source.name))
+    """Raise ``InputError`` unless the network has the heads that the setting ``ablate`` asks for."""
+    ablation = Ablation.parse(ablate)
+    layers, heads = layers_and_heads(_without_weights(source), source.name)
+    ablation.require_within(source.name, layers, heads)
 
 
 def _without_weights(source: Source) -> Any:
+    """Build the network on the meta device, where tensors have shapes but take no memory."""
     config, _ = load_description(source)
     build = partial(network_class(config, source.name).from_config, config)
     with torch.device("meta"):

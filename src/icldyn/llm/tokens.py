@@ -1,19 +1,11 @@
-"""How a series lines up with a tokenizer's tokens.
+"""Finding out how a tokenizer writes numbers.
 
-    LLaMA-2, format paper     <s> ▁ 8 4 , 2 0 ,         one token a digit
-    LLaMA-3, format paper     <s> 84 , 20 ,             one token a number
-    GPT-2, format spaced      <s> ▁8 ▁4 , ▁2 ▁0 ,       one token a digit, its space included
-    LLaMA-3, format spaced    <s> ▁ 8 ▁ 4 , ▁ 2 ▁ 0 ,   a gap of one token before each digit
-
-In the first line the lead is two tokens and the stride three, so state 1 starts at token 5, and the output at token 4
-is the softmax over its first digit. In the last, the lead is two, the pitch two and the stride five.
-
-Several variables are one stream of numbers, and only the separators tell where a state ends: <s> ▁ 8 4 , 2 0 ; 3 6 ,
+Nothing is assumed of a tokenizer. A ``TokenLayout`` is guessed from the tokens of the shortest prompts, and is accepted
+only if it then reproduces the tokenizer's output on a long sample. Each real prompt is checked in the same way.
 """
 
 import math
-from dataclasses import dataclass, replace
-from itertools import cycle
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,246 +13,247 @@ import numpy as np
 from icldyn.arrays import Ints
 from icldyn.dynamics.prompts import FORMATS, Format, PromptFormat, format_of, named
 from icldyn.errors import InputError
+from icldyn.llm.layout import Prompt, TokenLayout
 
+_MOST_DIGITS_IN_A_TOKEN = 3  # in a tokenizer that has a token for each number, as LLaMA-3's does
 
-@dataclass(frozen=True, eq=False)
-class Spelling:
-    """The tokens of one prompt format, at one number of digits."""
-
-    format: str | PromptFormat
-    digits: int
-    chain: bool
-    lead: list[int]  # all that comes before the first digit
-    words: Ints  # the token of each digit, or of each number or symbol
-    gap: list[int]  # between a digit, or a separator, and the next digit
-    separator: list[int]  # after a state
-    variables: int = 1
-    within: "Spelling | None" = None  # of several variables: that of one, with the separator between them
-
-    @property
-    def whole(self) -> bool:
-        """Whether a state is one token of other than ten, so that there is no tree of digits to refine."""
-        return len(self.words) != 10
-
-    @property
-    def length(self) -> int:
-        """Words to a number."""
-        return 1 if self.whole else self.digits
-
-    @property
-    def pitch(self) -> int:
-        """Tokens from one word of a number to the next."""
-        return 1 + len(self.gap)
-
-    @property
-    def stride(self) -> int:
-        """Tokens from one state to the next."""
-        return self._offset(self.variables - 1) + self.length * self.pitch + len(self.separator)
-
-    def _offset(self, variable: Any) -> Any:
-        return variable * (self.within.stride if self.within else 0)
-
-    def after(self, variable: int) -> list[int]:
-        """The separator that follows it."""
-        return self.within.separator if self.within and variable < self.variables - 1 else self.separator
-
-    def start(self, number: Any) -> Any:
-        """The position of a number's first word."""
-        return len(self.lead) + number // self.variables * self.stride + self._offset(number % self.variables)
-
-    def size(self, states: int) -> int:
-        """Tokens in the prompt of so many states."""
-        return len(self.lead) + states * self.stride - len(self.gap)
-
-    def spell(self, codes: Ints) -> list[int]:
-        stream, tokens = codes.reshape(-1, 1), list(self.lead)
-        places = stream if self.whole else stream // 10 ** np.arange(self.digits)[::-1] % 10
-        for (*first, last), after in zip(self.words[places].tolist(), cycle(map(self.after, range(self.variables)))):
-            tokens += [token for word in first for token in (word, *self.gap)] + [last, *after, *self.gap]
-        return tokens[: len(tokens) - len(self.gap)]
-
-    def prompt(self, codes: Ints) -> "Prompt":
-        return Prompt(np.array(self.spell(codes)), codes.ravel(), self)
-
-
-@dataclass(frozen=True)
-class Prompt:
-    """``codes`` is the stream of numbers. What reads a prompt calls each of them a state."""
-
-    tokens: Ints
-    codes: Ints
-    spelling: Spelling
-
-    @property
-    def states(self) -> int:
-        return len(self.codes) // self.spelling.variables
-
-    @property
-    def digits(self) -> int:
-        return self.spelling.digits
-
-    @property
-    def readouts(self) -> Ints:
-        """(states, words): the positions whose outputs predict the prompt's own words."""
-        spelling = self.spelling
-        return spelling.start(np.arange(len(self.codes)))[:, None] + spelling.pitch * np.arange(spelling.length) - 1
-
-    def locate(self, depth: int, nodes: Ints) -> tuple[Ints, Ints]:
-        """For nodes of ``depth`` digits: where each one's state starts, and how many digits match the prompt's."""
-        state, prefix = np.divmod(nodes, 10**depth)
-        shared = np.zeros(len(nodes), int)
-        for kept in range(1, depth + 1):
-            shared += prefix // 10 ** (depth - kept) == self.codes[state] // 10 ** (self.digits - kept)
-        return self.spelling.start(state), shared
+# For the example in an error message.
+_STATES_SEARCHED = 400
+_CHARACTERS_SHOWN = 60
 
 
 class DigitTokens:
-    """The ways in which a tokenizer can write numbers. ``layout`` is ``digit``, ``grouped`` or ``merged``."""
+    """A tokenizer, and the layouts in which it can write numbers."""
 
     def __init__(self, tokenizer: Any, name: str, config: Any = None) -> None:
-        self._tokenizer, self._name = tokenizer, name
-        self.first = first_token(tokenizer, config)
-        if self.first is None:
+        self._tokenizer = tokenizer
+        self._name = name
+        self.first_token = first_token(tokenizer, config)
+        if self.first_token is None:
             raise InputError(f"the tokenizer of {name} has neither a BOS nor an EOS token to put before the series")
-        self._spellings: dict[tuple[PromptFormat, int, bool], Spelling | None] = {}
-        plain = self._find(FORMATS["paper"], 3, False)
-        self.layout = "merged" if plain is None else "grouped" if plain.whole else "digit"
+        self._layouts: dict[tuple[PromptFormat, int, bool], TokenLayout | None] = {}
+        self.layout = self._classify()
 
     def spelling(
         self, digits: int, prompt_format: Format = "auto", n_states: int | None = None, variables: int = 1
-    ) -> Spelling:
-        """Of a series of values, or of a chain of ``n_states`` symbols.
+    ) -> TokenLayout:
+        """Find the layout of a series of values, or of a Markov chain with ``n_states`` symbols.
 
-        ``auto`` is the first format that lines up. For a tokenizer that merges digits irregularly, ``spaced`` is first.
+        A format is refused unless each digit, number or symbol gets a token of its own. ``auto`` takes the first
+        built-in format that meets that condition.
         """
-        automatic = sorted(FORMATS, key=lambda name: (name == "spaced") != (self.layout == "merged"))
-        formats = [*map(format_of, automatic if prompt_format == "auto" else [prompt_format])]
-        formats[0].require(n_states)
-        digits, chain = 1 if n_states else digits, bool(n_states)
-        for candidate in formats:
-            if (
-                found := self._of_several(candidate, digits, variables)
-                if variables > 1
-                else self._find(candidate, digits, chain)
-            ):
-                return found
-        refused = FORMATS["spaced"] if prompt_format == "auto" else formats[0]
-        raise self._refusal(refused, _states(_sample(refused, digits, chain), variables), digits, chain)
+        candidates = self._candidate_formats(prompt_format)
+        candidates[0].require(n_states)
+        chain = bool(n_states)
+        if chain:
+            digits = 1
+        for candidate in candidates:
+            if variables > 1:
+                layout = self._layout_of_several(candidate, digits, variables)
+            else:
+                layout = self._layout_of_one(candidate, digits, chain)
+            if layout:
+                return layout
+        refused = FORMATS["spaced"] if prompt_format == "auto" else candidates[0]
+        sample = _as_states(_sample_codes(refused, digits, chain), variables)
+        raise self._refusal(refused, sample, digits, chain)
 
     def prompt(self, codes: Ints, digits: int, prompt_format: Format = "auto", n_states: int | None = None) -> Prompt:
-        """``codes`` is (states,) or (states, variables)."""
-        spelling = self.spelling(digits, prompt_format, n_states, math.prod(codes.shape[1:]))
-        if not self._agrees(spelling, codes):
-            raise self._refusal(format_of(spelling.format), codes, spelling.digits, spelling.chain)
-        return spelling.prompt(codes)
+        """Write codes, (states,) or (states, variables), as a prompt, and check it against the tokenizer."""
+        layout = self.spelling(digits, prompt_format, n_states, variables=math.prod(codes.shape[1:]))
+        if not self._agrees(layout, codes):
+            raise self._refusal(format_of(layout.format), codes, layout.digits, layout.chain)
+        return layout.prompt(codes)
 
     def ordinary_tokens(self) -> Ints:
-        """List the vocabulary, without the special tokens and those that were added to it."""
+        """List the vocabulary, without the special tokens and the tokens that were added to it."""
         special = [*self._tokenizer.all_special_ids, *self._tokenizer.get_added_vocab().values()]
         return np.setdiff1d(np.arange(len(self._tokenizer)), special)
 
-    def _of_several(self, prompt_format: PromptFormat, digits: int, variables: int) -> Spelling | None:
-        """From the spellings of one variable with each of the two separators."""
-        within, ending = (self._find(each, digits, False) for each in _by_separator(prompt_format))
-        if not (within and ending):
+    def _classify(self) -> str:
+        """Name the way in which the tokenizer splits numbers of three digits, such as ``842,036,``.
+
+        ``digit`` is one token for each digit, ``grouped`` is one token for each number, and ``merged`` is irregular.
+        """
+        layout = self._layout_of_one(FORMATS["paper"], digits=3, chain=False)
+        if layout is None:
+            return "merged"
+        return "grouped" if layout.whole else "digit"
+
+    def _candidate_formats(self, prompt_format: Format) -> list[PromptFormat]:
+        """List the formats to try, in order. ``spaced`` comes first only for a tokenizer that merges digits."""
+        if prompt_format != "auto":
+            return [format_of(prompt_format)]
+        unspaced = [built_in for name, built_in in FORMATS.items() if name != "spaced"]
+        if self.layout == "merged":
+            return [FORMATS["spaced"], *unspaced]
+        return [*unspaced, FORMATS["spaced"]]
+
+    def _layout_of_several(self, prompt_format: PromptFormat, digits: int, variables: int) -> TokenLayout | None:
+        """Build the layout of several variables from two layouts of one variable: one for each separator."""
+        inner_format, last_format = _format_per_separator(prompt_format)
+        inner_variable = self._layout_of_one(inner_format, digits, chain=False)
+        last_variable = self._layout_of_one(last_format, digits, chain=False)
+        if inner_variable is None or last_variable is None:
             return None
-        found = replace(ending, format=named(prompt_format), variables=variables, within=within)
-        return found if self._agrees(found, _states(_sample(prompt_format, digits, False), variables)) else None
+        layout = replace(
+            last_variable, format=named(prompt_format), variables=variables, variable_layout=inner_variable
+        )
+        sample = _as_states(_sample_codes(prompt_format, digits, chain=False), variables)
+        return layout if self._agrees(layout, sample) else None
 
-    def _find(self, *key: Any) -> Spelling | None:
-        if key not in self._spellings:
-            guesses = (self._guess(width, *key) for width in ([1, key[1]] if 1 < key[1] < 4 else [1]))
-            fitting = (guess for guess in guesses if guess and self._agrees(guess, _sample(*key)))
-            self._spellings[key] = None if self._unknown(*key) else next(fitting, None)
-        return self._spellings[key]
+    def _layout_of_one(self, prompt_format: PromptFormat, digits: int, chain: bool) -> TokenLayout | None:
+        """Find the layout of one variable, or None if there is none. The answer is remembered."""
+        key = prompt_format, digits, chain
+        if key not in self._layouts:
+            self._layouts[key] = self._search(prompt_format, digits, chain)
+        return self._layouts[key]
 
-    def _guess(self, width: int, prompt_format: PromptFormat, digits: int, chain: bool) -> Spelling | None:
-        """Write each word of this width as a prompt by itself. Those must differ in one token, and nowhere else."""
-        count = len(prompt_format.alphabet) if chain else 10**width
-        alone = [self._encode(prompt_format.text([code], width, chain)) for code in range(count)]
-        if len(set(map(len, alone))) > 1 or len(places := np.flatnonzero(np.ptp(alone, axis=0))) != 1:
+    def _search(self, prompt_format: PromptFormat, digits: int, chain: bool) -> TokenLayout | None:
+        """Try one token for each digit, and then one token for each number."""
+        if self._unknown_text(prompt_format, digits, chain):
             return None
-        words, lead, after = np.array(alone)[:, places[0]], alone[0][: places[0]], alone[0][places[0] + 1 :]
-        gap = self._encode(prompt_format.text([0, 0], width, chain))[len(alone[0]) : -len(after) - 1]
-        spelling = Spelling(named(prompt_format), digits, chain, [self.first, *lead], words, gap, after)
-        return spelling if len(set(words)) == count else None
+        word_widths = [1, digits] if 1 < digits <= _MOST_DIGITS_IN_A_TOKEN else [1]
+        for width in word_widths:
+            layout = self._guess(width, prompt_format, digits, chain)
+            if layout and self._agrees(layout, _sample_codes(prompt_format, digits, chain)):
+                return layout
+        return None
 
-    def _agrees(self, spelling: Spelling, codes: Ints) -> bool:
-        text = format_of(spelling.format).text(codes, spelling.digits, spelling.chain)
-        return self._encode(text) == spelling.spell(codes)[1:]
+    def _guess(self, width: int, prompt_format: PromptFormat, digits: int, chain: bool) -> TokenLayout | None:
+        """Guess a layout whose words have ``width`` digits, from the prompts of one word: ``0,``, ``1,`` and so on.
 
-    def _unknown(self, prompt_format: PromptFormat, digits: int, chain: bool) -> list[str]:
-        """The words of the format's own that the tokenizer would drop, or write as its token for the unknown."""
+        Those prompts must differ at exactly one position, which is the word's. The lead comes before that position,
+        and the separator after it.
+        """
+        choices = len(prompt_format.alphabet) if chain else 10**width
+        prompts = [self._tokenize(prompt_format.text([code], width, chain)) for code in range(choices)]
+        if len({len(prompt) for prompt in prompts}) > 1:
+            return None
+        varying_positions = np.flatnonzero(np.ptp(prompts, axis=0))
+        if len(varying_positions) != 1:
+            return None
+        (position,) = varying_positions
+        words = np.array(prompts)[:, position]
+        if len(set(words)) != choices:
+            return None
+        lead = [self.first_token, *prompts[0][:position]]
+        separator = prompts[0][position + 1 :]
+        # A prompt of two states is the prompt of one state, and then the gap, a word and the separator.
+        two_states = self._tokenize(prompt_format.text([0, 0], width, chain))
+        gap = two_states[len(prompts[0]) : -len(separator) - 1]
+        return TokenLayout(named(prompt_format), digits, chain, lead, words, gap, separator)
+
+    def _agrees(self, layout: TokenLayout, codes: Ints) -> bool:
+        """Tell whether the layout writes these codes with the tokens that the tokenizer gives for their text."""
+        text = format_of(layout.format).text(codes, layout.digits, layout.chain)
+        return [self.first_token, *self._tokenize(text)] == layout.encode(codes)
+
+    def _unknown_text(self, prompt_format: PromptFormat, digits: int, chain: bool) -> list[str]:
+        """List the pieces of a user's format that the tokenizer cannot write in full. Pieces are split at spaces."""
         if prompt_format in FORMATS.values():
             return []
-        text = prompt_format.text(range(len(prompt_format.alphabet) if chain else 10), 1, chain)
-        unknown = None if str(self._tokenizer.unk_token) in text else self._tokenizer.unk_token_id
-        return [
-            word
-            for word in dict.fromkeys(text.split())
-            if unknown in (tokens := self._encode(word))
-            or any(self._encode(word.replace(character, "")) == tokens for character in set(word))
-        ]
+        choices = len(prompt_format.alphabet) if chain else 10
+        text = prompt_format.text(range(choices), 1, chain)
+        # A format may name the token for unknown text on purpose.
+        unknown_token = None if str(self._tokenizer.unk_token) in text else self._tokenizer.unk_token_id
+        pieces = dict.fromkeys(text.split())
+        return [piece for piece in pieces if self._loses_text(piece, unknown_token)]
 
-    def _encode(self, text: str) -> list[int]:
+    def _loses_text(self, text: str, unknown_token: int | None) -> bool:
+        """Tell whether the tokenizer writes some of the text as ``unknown_token``, or drops one of its characters."""
+        tokens = self._tokenize(text)
+        if unknown_token in tokens:
+            return True
+        return any(self._tokenize(text.replace(character, "")) == tokens for character in set(text))
+
+    def _tokenize(self, text: str) -> list[int]:
+        """Tokenize text with no special tokens. Text that the tokenizer rejects gives no tokens, so no layout fits."""
         try:
             return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
-        except Exception:  # it has no narrower kind for a word that it lacks, and that makes a refusal
+        except Exception:  # the tokenizers library raises a bare Exception for text outside its vocabulary
             return []
 
     def _refusal(self, prompt_format: PromptFormat, codes: Ints, digits: int, chain: bool) -> InputError:
-        """It shows two states, and two that take another number of tokens if there are any."""
-
-        def written(states: Ints) -> str:
-            return prompt_format.text(states, digits, chain)
-
-        about, pairs = f"the tokenizer of {self._name} ({type(self._tokenizer).__name__})", codes[:400]
-        parts = _by_separator(prompt_format) if codes[0].size > 1 else [prompt_format]
-        if unknown := [word for part in parts for word in self._unknown(part, digits, chain)]:
-            text, fault = unknown[0], "has no token for part of"
+        """Make the error for a format that does not suit the tokenizer, with an example of how it is tokenized."""
+        formats = _format_per_separator(prompt_format) if codes[0].size > 1 else [prompt_format]
+        unknown = [piece for part in formats for piece in self._unknown_text(part, digits, chain)]
+        if unknown:
+            text = unknown[0]
+            fault = "has no token for part of"
         else:
-            pairs = np.stack([pairs[:-1], pairs[1:]], axis=1) if len(pairs) > 1 else pairs[None]
-            odd = (pair for pair in pairs if len(self._encode(written(pair))) != len(self._encode(written(pairs[0]))))
-            text = written(np.r_[pairs[0], next(odd, codes[2:6])])
+            text = self._irregular_example(prompt_format, codes, digits, chain)
             fault = "does not give each symbol" if chain else "gives neither each digit nor each number"
             fault += " a token of its own in"
-        pieces = self._tokenizer.convert_ids_to_tokens(self._encode(text := text[-60:]))
-        spaced = (
-            "Set prompt_format to auto or spaced." if prompt_format in FORMATS.values() else "Try before_digit: ' '."
-        )
+        if unknown or prompt_format.before_digit:
+            advice = ""
+        elif prompt_format in FORMATS.values():
+            advice = " Set prompt_format to auto or spaced."
+        else:
+            advice = " Try before_digit: ' '."
+        text = text[-_CHARACTERS_SHOWN:]
+        tokens = self._tokenizer.convert_ids_to_tokens(self._tokenize(text))
         return InputError(
-            f"{about} {fault} the format {named(prompt_format)}: it reads {text!r} as {pieces}."
-            + f" {spaced}" * (not unknown and not prompt_format.before_digit)
+            f"the tokenizer of {self._name} ({type(self._tokenizer).__name__}) {fault} the format "
+            f"{named(prompt_format)}: it reads {text!r} as {tokens}.{advice}"
         )
+
+    def _irregular_example(self, prompt_format: PromptFormat, codes: Ints, digits: int, chain: bool) -> str:
+        """Write the first two states, and then two successive states that take a different number of tokens.
+
+        If there are no such states, the example is the first six states.
+        """
+
+        def count_tokens(states: Ints) -> int:
+            return len(self._tokenize(prompt_format.text(states, digits, chain)))
+
+        first_pair = codes[:2]
+        usual_count = count_tokens(first_pair)
+        for start in range(min(len(codes), _STATES_SEARCHED) - 1):
+            pair = codes[start : start + 2]
+            if count_tokens(pair) != usual_count:
+                return prompt_format.text(np.concatenate([first_pair, pair]), digits, chain)
+        return prompt_format.text(codes[:6], digits, chain)
 
 
 def first_token(tokenizer: Any, config: Any) -> Any:
-    """The token before a series: the tokenizer's BOS, or else the BOS of the model's configuration, or else the EOS.
+    """Choose the token that comes before a series.
 
-    A family with no BOS starts each document after the previous one's EOS.
+    It is the tokenizer's beginning-of-sequence token (BOS), or else the BOS that the model's configuration names, or
+    else the end-of-sequence token (EOS). A model with no BOS was trained with each document after the last one's EOS.
     """
     if tokenizer.bos_token_id is not None:
         return tokenizer.bos_token_id
-    named = getattr(config.get_text_config(), "bos_token_id", None) if config else None
-    # A configuration may hold its class's default, which in another vocabulary is a digit, or no token at all.
-    if named in range(len(tokenizer)) and len(tokenizer.convert_ids_to_tokens(named)) > 1:
-        return named
+    configured = getattr(config.get_text_config(), "bos_token_id", None) if config else None
+    # A configuration may hold its class's default id. In this vocabulary that may be a digit, or no token at all.
+    if configured in range(len(tokenizer)) and len(tokenizer.convert_ids_to_tokens(configured)) > 1:
+        return configured
     return tokenizer.eos_token_id
 
 
-def _by_separator(prompt_format: PromptFormat) -> list[PromptFormat]:
+def _format_per_separator(prompt_format: PromptFormat) -> list[PromptFormat]:
+    """Split a format of several variables in two: the format of an inner variable, and that of a state's last."""
     return [
-        replace(prompt_format, after_state=end) for end in (prompt_format.after_variable, prompt_format.after_several)
+        replace(prompt_format, after_state=prompt_format.after_variable),
+        replace(prompt_format, after_state=prompt_format.after_several),
     ]
 
 
-def _states(stream: Ints, variables: int) -> Ints:
-    return stream[: len(stream) // variables * variables].reshape(-1, variables)
+def _as_states(stream: Ints, variables: int) -> Ints:
+    """Reshape a stream of numbers to (states, variables), and drop any numbers that are left over."""
+    states = len(stream) // variables
+    return stream[: states * variables].reshape(-1, variables)
 
 
-def _sample(prompt_format: PromptFormat, digits: int, chain: bool) -> Ints:
-    """Every number; or every digit or symbol, followed by every other."""
+def _sample_codes(prompt_format: PromptFormat, digits: int, chain: bool) -> Ints:
+    """Make a series on which to test a layout.
+
+    With several digits, the series has every number. With one, it has every pair of digits or symbols in succession.
+    """
     if digits > 1:
-        return (np.arange(max(10**digits, 1000)) * 7 + 8420) % 10**digits
-    count = len(prompt_format.alphabet) if chain else 10
-    return np.column_stack(np.divmod(np.arange(count**2), count)).ravel()
+        # Steps of 7 reach every number, since 7 and 10 have no common factor. The start is arbitrary.
+        start, step = 8420, 7
+        return (start + step * np.arange(max(10**digits, 1000))) % 10**digits
+    choices = len(prompt_format.alphabet) if chain else 10
+    first, second = np.divmod(np.arange(choices**2), choices)
+    return np.column_stack([first, second]).ravel()

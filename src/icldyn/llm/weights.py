@@ -16,23 +16,26 @@ from transformers import (
 )
 
 from icldyn.errors import InputError
-from icldyn.hub import Source, asking, unavailable
+from icldyn.hub import Source, asking, loading_error
 from icldyn.llm.hub_kernels import refusing_hub_kernels
-from icldyn.model_folder import abridged, adapter_beside_weights
+from icldyn.model_folder import abridged, adapter_and_weights_error
 
 # Masks and position tables that earlier versions of transformers saved with the weights. Nothing in them is trained.
 _CONSTANTS = re.compile(r"((attn|attention)\.(bias|masked_bias|causal_mask)|\.inv_freq|\._float_tensor)$")
 
 
 def network_class(config: Any, name: str, multimodal: bool = False) -> Any:
-    """The transformers class that builds the language model alone, unless there is none or ``multimodal``.
+    """Choose the transformers class that builds the checkpoint's network.
 
-    Given only text, a multimodal network runs only its language model.
+    The class of the language model alone is preferred. The whole multimodal network is built if there is no such class,
+    or if ``multimodal`` is set. Given only text, a multimodal network runs only its language model.
     """
-    causal = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING or "AutoModelForCausalLM" in getattr(config, "auto_map", {})
-    if type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING and not config.is_encoder_decoder and (multimodal or not causal):
+    has_own_causal_class = "AutoModelForCausalLM" in getattr(config, "auto_map", {})
+    has_causal_class = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING or has_own_causal_class
+    has_multimodal_class = type(config) in MODEL_FOR_MULTIMODAL_LM_MAPPING and not config.is_encoder_decoder
+    if has_multimodal_class and (multimodal or not has_causal_class):
         return AutoModelForMultimodalLM
-    if causal:
+    if has_causal_class:
         return AutoModelForCausalLM
     raise InputError(f"{name} is of the type {config.model_type}, which is not a causal language model and holds none")
 
@@ -40,18 +43,46 @@ def network_class(config: Any, name: str, multimodal: bool = False) -> Any:
 def load_network(
     source: Source, config: Any, dtype: torch.dtype | None, target: torch.device, multimodal: bool = False
 ) -> Any:
-    """Load a whole network, which must use every tensor of the checkpoint and need no other.
+    """Load a full model's network. It must use every tensor of the checkpoint, and need no other.
 
-    With no ``dtype``, the weights are as they are stored: mapped from their files, with no memory of their own.
+    With no ``dtype``, the weights stay as they are stored: mapped from their files, with no memory of their own.
     """
-    name, options = source.name, dict[str, Any](dtype=dtype or "auto", weights_only=True, use_kernels=False)
-    options |= {"revision": source.revision, "trust_remote_code": source.trust_remote_code}
-    options |= {"output_loading_info": True, "ignore_mismatched_sizes": True}  # which _require_fit then names
-    if dtype is None:  # the configuration's word on it may be wrong
+    name = source.name
+    options = _loading_options(source, config, dtype, target)
+    # Without this, transformers would ask a public service to convert a checkpoint that has no safetensors files.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    auto_class = network_class(config, name, multimodal)
+    try:
+        with refusing_hub_kernels():
+            network, report = asking(name, source.revision, lambda: auto_class.from_pretrained(name, **options))
+    except pickle.UnpicklingError as error:
+        raise InputError(f"the weights of {name} are a pickle of more than tensors, so they are not loaded") from error
+    except SafetensorError as error:
+        raise loading_error(name, source.revision, error) from error
+    if hasattr(network, "peft_config"):  # transformers found an adapter that the hub's cache had not shown
+        raise adapter_and_weights_error(name)
+    unused = _unused_tensors(network, config, set(report["unexpected_keys"]))
+    _require_fit(name, sorted(report["missing_keys"]), unused, sorted(report["mismatched_keys"]))
+    # When the GPUs are full, accelerate offloads the remaining layers instead of failing.
+    if target.type == "cuda" and {"cpu", "disk"} & set(getattr(network, "hf_device_map", {}).values()):
+        raise torch.OutOfMemoryError
+    return network.eval().requires_grad_(False)
+
+
+def _loading_options(source: Source, config: Any, dtype: torch.dtype | None, target: torch.device) -> dict[str, Any]:
+    """Make the keyword arguments of ``from_pretrained``."""
+    options: dict[str, Any] = {
+        "dtype": "auto" if dtype is None else dtype,
+        "weights_only": True,
+        "use_kernels": False,
+        "revision": source.revision,
+        "trust_remote_code": source.trust_remote_code,
+        "output_loading_info": True,
+        "ignore_mismatched_sizes": True,  # _require_fit refuses them, with a clearer message
+    }
+    if dtype is None:  # take the dtype from the weights, since the configuration may name a wrong one
         options["config"] = copy.deepcopy(config)
         options["config"].dtype = None
-    # Or transformers would ask a public service to convert a checkpoint that has no safetensors files.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     if target.type == "cuda":
         options["device_map"] = "auto" if target.index is None and torch.cuda.device_count() > 1 else target
     elif target.type == "meta":
@@ -60,37 +91,23 @@ def load_network(
         options["attn_implementation"] = "eager"  # the default kernel leaves the cap out
     elif config._attn_implementation not in (None, "eager", "sdpa"):
         options["attn_implementation"] = None  # the checkpoint's choice would come from the hub, or need a compiler
-
-    kind = network_class(config, name, multimodal)
-    try:
-        with refusing_hub_kernels():
-            network, loading = asking(name, source.revision, lambda: kind.from_pretrained(name, **options))
-    except pickle.UnpicklingError as error:
-        raise InputError(f"the weights of {name} are a pickle of more than tensors, so they are not loaded") from error
-    except SafetensorError as error:
-        raise unavailable(name, source.revision, error) from error
-    if hasattr(network, "peft_config"):  # transformers found an adapter that the hub's cache had not shown
-        raise adapter_beside_weights(name)
-    unused = _unused(network, config, set(loading["unexpected_keys"]))
-    _require_fit(name, sorted(loading["missing_keys"]), unused, sorted(loading["mismatched_keys"]))
-    if target.type == "cuda" and {"cpu", "disk"} & set(getattr(network, "hf_device_map", {}).values()):
-        raise torch.OutOfMemoryError
-    return network.eval().requires_grad_(False)
+    return options
 
 
-def _unused(network: Any, config: Any, unexpected: set[str]) -> list[str]:
-    """Those of the tensors that were not loaded which may bear on a prediction of text."""
-    computed = {name for name, _ in network.named_buffers()}
-    unused = sorted(key for key in unexpected - computed if not _CONSTANTS.search(key))
+def _unused_tensors(network: Any, config: Any, unexpected: set[str]) -> list[str]:
+    """Pick out, from the tensors that were not loaded, those that could have affected a prediction of text."""
+    buffers = {name for name, _ in network.named_buffers()}  # the network computes these itself
+    unused = sorted(key for key in unexpected - buffers if not _CONSTANTS.search(key))
     if network.config.model_type == config.model_type:
         return unused
-    # Only the language model of a multimodal checkpoint was built, so the other towers are left over.
-    parts = [*network.get_decoder().children(), network.get_output_embeddings()]
-    prefixes = tuple(f"{name}." for name, module in network.named_modules() if module in parts)
+    # Only the language model of a multimodal checkpoint was built. The tensors for images or sound are rightly unused.
+    text_modules = [*network.get_decoder().children(), network.get_output_embeddings()]
+    prefixes = tuple(f"{name}." for name, module in network.named_modules() if module in text_modules)
     return [key for key in unused if key.replace("language_model.", "").startswith(prefixes)]
 
 
 def _require_fit(name: str, missing: list[str], unused: list[str], mismatched: list[tuple[str, Any, Any]]) -> None:
+    """Refuse a checkpoint with tensors that are missing, unused or of the wrong shape."""
     if mismatched:
         key, stored, expected = mismatched[0]
         raise InputError(
@@ -115,5 +132,5 @@ def _require_fit(name: str, missing: list[str], unused: list[str], mismatched: l
 
 
 def _counterpart(missing: str, unused: list[str]) -> str:
-    """The unused name that is the missing one under a prefix, or else the first."""
+    """Find the unused tensor whose name is the missing name with a prefix. Failing that, return the first."""
     return next((key for key in unused if key.endswith(missing)), unused[0])
