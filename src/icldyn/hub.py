@@ -181,3 +181,10 @@ def cache_folder() -> str:
     from huggingface_hub import constants
 
     return constants.HF_HUB_CACHE
+
+
+def is_offline() -> bool:
+    """Tell whether downloads are off, by ``HF_HUB_OFFLINE``."""
+    from huggingface_hub import constants
+
+    return constants.HF_HUB_OFFLINE

@@ -5,8 +5,9 @@ import os
 from pathlib import Path
 
 import pytest
-from huggingface_hub import file_download
+from huggingface_hub import file_download, hf_hub_download
 from huggingface_hub.utils import XetFileData
+from support import save_tiny_model
 
 from icldyn import InputError, load_model
 from icldyn.store.weights import fetch
@@ -85,3 +86,13 @@ def test_offline_a_model_that_is_not_at_hand_says_so_and_how_to_fetch_it(hub, do
     assert "`hf download` fetches a model again" in said
     assert "gated" not in said
     assert not hub.requests
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+def test_offline_a_tokenizer_that_is_missing_from_the_cache_is_named(hub, monkeypatch, tmp_path, family):
+    commit = hub.publish("a/b", "main", save_tiny_model(tmp_path / "model", family))
+    for file in ("config.json", "model.safetensors"):
+        hf_hub_download("a/b", file, revision=commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    said = refusal(lambda: load_model("a/b", "cpu", revision=commit))
+    assert f"the tokenizer of a/b: its files are not in {tmp_path / 'hub'}, and downloads are off" in said

@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerBase
 from icldyn.cpu_products import store_weights_by_column
 from icldyn.errors import InputError
 from icldyn.hardware import choose_device
-from icldyn.hub import Source, asking
+from icldyn.hub import Source, asking, cache_folder, is_offline
 from icldyn.llm import precision
 from icldyn.llm.ablation import Ablation
 from icldyn.llm.adapter import load_merged
@@ -24,7 +24,7 @@ from icldyn.llm.inside import score_induction
 from icldyn.llm.language_model import LanguageModel
 from icldyn.llm.tokens import DigitTokens
 from icldyn.llm.weights import load_network, network_class
-from icldyn.model_folder import has_tokenizer, local_folder, require_model, split_adapter
+from icldyn.model_folder import folder_at_hand, has_tokenizer, local_folder, require_model, split_adapter
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -172,9 +172,29 @@ def load_description(source: Source) -> tuple[Any, DigitTokens]:
 
 def _config_and_tokens(full_model: Source, name: str) -> tuple[Any, DigitTokens]:
     config = load_config(full_model)
-    tokens = DigitTokens(load_tokenizer(full_model), name, config)
-    tokens.spelling(digits=3)  # refuses a tokenizer that cannot write numbers, before any weights are read
+    try:
+        tokens = DigitTokens(load_tokenizer(full_model), name, config)
+        tokens.spelling(digits=3)  # refuses a tokenizer that cannot write numbers, before any weights are read
+    except InputError:
+        _require_cached_tokenizer(full_model)
+        raise
     return config, tokens
+
+
+def _require_cached_tokenizer(source: Source) -> None:
+    """Refuse a model on the hub if downloads are off, and the cache has the model without its tokenizer's files.
+
+    transformers does not report the missing files. It builds an empty tokenizer, or asks for a library to convert one.
+    """
+    name, revision = _tokenizer_source(source)
+    if not is_offline() or local_folder(name):
+        return
+    snapshot = folder_at_hand(name, revision)
+    if snapshot and not has_tokenizer(snapshot):
+        raise InputError(
+            f"cannot load the tokenizer of {name}: its files are not in {cache_folder()}, and downloads are off. "
+            "Unset HF_HUB_OFFLINE, or fetch the model again with `hf download`"
+        )
 
 
 def load_config(source: Source) -> Any:
