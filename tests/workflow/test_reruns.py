@@ -164,7 +164,7 @@ def test_two_names_share_one_cache_entry_and_part_when_one_changes(project):
 
 
 def test_a_change_to_the_models_code_is_announced_and_can_be_kept(project):
-    project.edit("src/icldyn/llm/batched.py", "HELD_CHUNKS = 4", "HELD_CHUNKS = 5")
+    project.edit("src/icldyn/llm/batched.py", "STORED_CHUNKS = 4", "STORED_CHUNKS = 5")
     project.edit("src/icldyn/ode/model.py", "PROMPTS_PER_PASS = 64", "PROMPTS_PER_PASS = 32")
     said = project.plan()
     assert re.search(r"extract_tiny × 3: about [\d.]+ minutes", said)
@@ -190,14 +190,14 @@ def test_a_change_to_the_models_code_is_announced_and_can_be_kept(project):
     assert "kept: across a change of code" in project.icldyn("why", project.outdir / "figures/dyn09.png", "--row", 0)
     assert "2 extractions and trainings were kept across a change of code" in project.icldyn("audit", project.outdir)
 
-    project.edit("src/icldyn/llm/batched.py", "HELD_CHUNKS = 5", "HELD_CHUNKS = 6")  # accepted once is not for ever
+    project.edit("src/icldyn/llm/batched.py", "STORED_CHUNKS = 5", "STORED_CHUNKS = 6")  # accepted once is not for ever
     assert "4 of those extractions and trainings exist" in project.plan(dynamics=OTHER_RATE)
 
 
 def test_keep_takes_what_only_the_cache_holds_and_not_what_was_replaced(project):
     logistic = "out/pdfs/tiny/logistic-seed0.h5"
     project.run(logistic, dynamics=OTHER_RATE)
-    project.edit("src/icldyn/llm/batched.py", "HELD_CHUNKS = 4", "HELD_CHUNKS = 5")
+    project.edit("src/icldyn/llm/batched.py", "STORED_CHUNKS = 4", "STORED_CHUNKS = 5")
     brownian = project.outdir / "pdfs/tiny/brownian-seed0.h5"
     brownian.unlink()  # as by a run that was stopped in time
     assert project.run("out/pdfs/hub/markov4-seed0.h5") == {"extract": {"hub/markov4-seed0"}}
