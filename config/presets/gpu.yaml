@@ -1,5 +1,6 @@
-# For one GPU, with nothing gated: the first paper's seeds, length and digits, and the second's recipe at 12 layers.
-on_request: [floor] # it would load each model a second time
+# For one GPU, with no gated model. The first study has the paper's seeds and length of series, and three digits.
+# The second study has the paper's recipe, at 12 layers only.
+on_request: [floor] # this figure would have each model loaded a second time
 hardware:
   device: cuda
 dynamics:

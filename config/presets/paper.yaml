@@ -1,5 +1,5 @@
-# The papers' settings. LLaMA-2 is gated, and everything here needs GPUs.
-on_request: [floor] # it would load each model a second time
+# The two papers' own settings. Both studies need GPUs, and LLaMA-2 is gated: ask for access on the Hugging Face hub.
+on_request: [floor] # this figure would have each model loaded a second time
 hardware:
   device: cuda
 dynamics:
@@ -16,7 +16,7 @@ dynamics:
   baselines: { authors_network: true }
 ode:
   recipe: paper
-  seeds: [0, 1, 2] # the paper has one; comparing depths needs several
+  seeds: [0, 1, 2] # the paper has one seed, but comparing depths needs several
   snapshots: 10
   checkpoint_seconds: 600
   evaluation: { held_out: 8192, probes: 2048, map_points: 41 }

@@ -1,5 +1,5 @@
-# The default: both papers, on a laptop.
-on_request: [floor, horizon, surrogates, ode_hidden] # our own studies that need models run for them
+# The default preset: both studies, at a size that a laptop can run.
+on_request: [floor, horizon, surrogates, ode_hidden] # these go beyond the papers, and take extra time
 dynamics:
   checkpoints:
     - id: HuggingFaceTB/SmolLM2-135M

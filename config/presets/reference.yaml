@@ -1,6 +1,7 @@
-# results/reference: the first paper's length of series, with models that a laptop can run. See `make reference`.
-outdir: results/reference-run # make reference copies its figures and tables from here
-on_request: [floor] # examples/questions/floor.yaml has enough chains for it
+# The preset behind results/reference, which `make reference` rebuilds. It has the first paper's length of series,
+# with models that a laptop can run.
+outdir: results/reference-run # `make reference` copies the figures and tables from here
+on_request: [floor] # this figure needs more Markov chains, which examples/questions/floor.yaml has
 dynamics:
   checkpoints:
     - id: HuggingFaceTB/SmolLM2-135M
@@ -11,12 +12,12 @@ dynamics:
   states: 1000
   tolerance: 0.001
   fully_refined: []
-  # Three digits are slow, and the paper's main figures lack the other three systems.
+  # Shorter series: gbm's three digits are slow, and the other three systems are not in the paper's main figures.
   system_states: { gbm: 300, ou: 300, gaussian_noise: 300, uniform_noise: 300 }
   baselines: { authors_network: true, authors_starts: 3 }
   forecasters:
     Chronos-Bolt-tiny: { id: amazon/chronos-bolt-tiny }
-    # It takes twice as long as the language model.
+    # Chronos-2 reads only some systems, since it takes twice as long as the language model.
     Chronos-2: { id: amazon/chronos-2, systems: [gbm, noisy_logistic, lorenz, ou], published: false }
   ahead: { steps: 30, origins: 2 }
 ode:

@@ -1,4 +1,4 @@
-# For tests: every stage and figure, with the real 135M model, on too little data to mean anything.
+# For tests. It runs every stage and figure with the real SmolLM2-135M, on too little data to mean anything.
 dynamics:
   markov_sizes: [4, 9]
   seeds: [0, 1]
