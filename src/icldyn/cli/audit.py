@@ -1,4 +1,4 @@
-"""``icldyn why``, ``audit``, ``tidy`` and ``keep``."""
+"""The commands that work on a finished results folder: ``icldyn why``, ``audit``, ``tidy`` and ``keep``."""
 
 import json
 from contextlib import nullcontext
@@ -8,33 +8,49 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-Folder = Annotated[Path, Argument(help="A results folder.")]
+Folder = Annotated[Path, Argument(help="A results folder, such as results/quick.")]
+MOST_MODULES_NAMED = 5  # `keep` names the changed modules only if there are this few
 
 
 def why(
-    file: Annotated[Path, Argument(help="A figure's PNG, PDF or CSV, or a table; it may be a renamed copy.")],
-    row: Annotated[int | None, Option(help="The table's row.")] = None,
-    series: Annotated[str | None, Option(help="With --x, in place of --row.")] = None,
-    x: Annotated[float | None, Option(help="The series' point nearest to this.")] = None,
-    panel: Annotated[str | None, Option(help="Where the series is in several panels.")] = None,
-    results: Annotated[Path | None, Option(help="The results folder, for a copy that lies outside it.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with whole records.")] = False,
+    file: Annotated[
+        Path, Argument(help="A figure's PNG, PDF or CSV file, or a table's CSV file. A renamed copy will do.")
+    ],
+    row: Annotated[int | None, Option(help="The row of the table to trace, counted from 0.")] = None,
+    series: Annotated[
+        str | None, Option(help="The name of a line or other series in the figure. Give --x with it.")
+    ] = None,
+    x: Annotated[float | None, Option(help="Trace the point of --series whose x is nearest to this value.")] = None,
+    panel: Annotated[str | None, Option(help="The name of the panel, if --series appears in several.")] = None,
+    results: Annotated[
+        Path | None, Option(help="The results folder that the file came from, if the file is a copy outside it.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, which includes each stage's whole record.")] = False,
 ) -> None:
-    """Show where a number came from, back to the seeds."""
+    """Trace a number in a figure or table back to the series, seeds and code that made it.
+
+    Choose the number with --row, or with --series and --x. With neither, the whole figure or table is traced.
+    """
     from icldyn.audit import why as tracing
 
-    answer = tracing.why(file, results, row, series, x, panel)
-    print(json.dumps(tracing.finite(answer), indent=1) if as_json else tracing.as_text(answer))
+    lineage = tracing.why(file, results, row, series, x, panel)
+    print(json.dumps(tracing.finite(lineage), indent=1) if as_json else tracing.as_text(lineage))
 
 
 def audit(
     folder: Folder,
-    deep: Annotated[bool, Option("--deep", help="Also regenerate series and rerun a sample of predictions.")] = False,
+    deep: Annotated[
+        bool, Option("--deep", help="Also simulate the series again, and rerun a sample of the predictions.")
+    ] = False,
     trust_code: Annotated[
-        bool, Option("--trust-code", help="Let --deep run the code of users' systems and models that the records name.")
+        bool,
+        Option("--trust-code", help="Let --deep run the code of the users' systems and models that the records name."),
     ] = False,
 ) -> None:
-    """Check every hash and recompute every number. Exits with 0 only if everything checks out."""
+    """Check the hash of every file in a results folder, and recompute every number in its figures and tables.
+
+    The exit status is 0 if the audit passes, and 1 if it finds a problem.
+    """
     from icldyn.audit.check import Audit
 
     findings = Audit(folder).run(deep, trust_code)
@@ -51,46 +67,59 @@ def audit(
         print(f"The audit failed: {len(findings.problems)} {noun}.")
         raise typer.Exit(1)
     print(f"The audit passed. The folder's digest is {findings.digest}.")
-    print("To rule out a consistent rewrite of the whole folder, compare the digest with its author's.")
+    print("A folder whose files and records were all rewritten to agree would pass too.")
+    print("To rule that out, compare the digest with the one that the folder's author gives.")
 
 
-def tidy(folder: Folder, delete: Annotated[bool, Option("--delete", help="Delete them.")] = False) -> None:
-    """List what the latest configuration no longer uses. Edited files, and other people's, are never deleted."""
+def tidy(
+    folder: Folder, delete: Annotated[bool, Option("--delete", help="Delete the unused files that are listed.")] = False
+) -> None:
+    """List the files in a results folder that its latest configuration no longer uses.
+
+    Nothing is deleted without --delete. Files that were edited, or that icldyn did not write, are never deleted.
+    """
     from icldyn.audit.tidy import Tidying
 
     tidying = Tidying(folder)
     with tidying.locked() if delete else nullcontext():
         unused = tidying.unused()
-        size = f"{sum(len(item.files) for item in unused)} files, {sum(item.size for item in unused) / 1e6:.1f} MB"
+        files = sum(len(item.files) for item in unused)
+        megabytes = sum(item.size for item in unused) / 1e6
         for item in unused:
             print(f"{'Deleting' if delete else 'Unused'}: {item.description}")
             if delete:
                 item.delete()
     for name, reason in tidying.left_alone.items():
         print(f"Left alone: {name} ({reason})")
+    total = f"{files} files, {megabytes:.1f} MB"
     if delete:
-        print(f"Deleted {size}.")
+        print(f"Deleted {total}.")
     elif unused:
-        print(f"{size}. To remove them, add --delete.")
+        print(f"{total}. To remove them, add --delete.")
     else:
-        print(f"{size}.")
+        print(f"{total}.")
 
 
 def keep(folder: Folder) -> None:
-    """Accept a folder's extractions and trainings under the installed code, so that no model runs again for them."""
-    from icldyn.audit.keep import keep as accept
+    """Keep a folder's extractions and trainings after a change of code, so that no model has to run again.
 
-    kept = accept(folder)
+    An extraction is a language model's predictions of one series.
+
+    Use this only if the change cannot alter their numbers. Their records will say that they were kept.
+    """
+    from icldyn.audit.keep import keep as keep_results
+
+    kept = keep_results(folder)
     if kept.cached:
         print(f"Put {kept.cached} results back in the cache.")
     for path, reason in kept.refused.items():
         print(f"Not kept: {path}: {reason}.")
     if not kept.work:
-        print("Nothing to keep: no other extraction or training here was made by other code than is installed.")
+        print("Nothing to keep: no further extraction or training here needs accepting under the installed code.")
         return
-    changed = f" in {', '.join(sorted(kept.modules))}" if 0 < len(kept.modules) <= 5 else ""
+    changed = f" in {', '.join(sorted(kept.modules))}" if 0 < len(kept.modules) <= MOST_MODULES_NAMED else ""
     print(
         f"Kept {kept.work['extraction']} extractions and {kept.work['training']} trainings across a change of "
-        f"code{changed}.\nThe next run takes those whose settings and prompts are unchanged, and says in their records "
-        "that they were kept."
+        f"code{changed}.\nThe next workflow run reuses those whose settings and prompts are unchanged, and notes in "
+        "their records that they were kept."
     )

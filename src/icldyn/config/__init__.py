@@ -1,1 +1,5 @@
-"""The workflow's settings: their schema, and loading them."""
+"""The workflow's settings: their schema, and loading them.
+
+``load.load_config`` merges the defaults, a preset and the user's overrides, and returns a ``schema.Config``. The
+sections of that class are defined in the other modules. ``docs/configuration.md`` explains each key.
+"""

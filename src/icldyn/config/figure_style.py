@@ -1,4 +1,4 @@
-"""The look of every figure."""
+"""The settings under ``figure_style``, which apply to every figure."""
 
 from typing import Annotated, Any
 
@@ -7,14 +7,20 @@ from pydantic import BeforeValidator, Field, JsonValue
 from icldyn.config.fields import Positive, Section
 
 
-def _dotted(settings: Any) -> Any:
-    """``{font: {size: 8}}``, which a dotted key on the command line becomes, is ``font.size``."""
+def _flatten(settings: Any) -> Any:
+    """Turn ``{font: {size: 8}}`` into ``{font.size: 8}``.
+
+    Matplotlib's keys have dots, and a dotted key on the command line arrives here as nested mappings.
+    """
     if not isinstance(settings, dict):
         return settings
     flat: dict[str, Any] = {}
     for key, value in settings.items():
-        inner = _dotted(value) if isinstance(value, dict) else None
-        flat |= {key: value} if inner is None else {f"{key}.{name}": each for name, each in inner.items()}
+        if isinstance(value, dict):
+            for inner_key, inner_value in _flatten(value).items():
+                flat[f"{key}.{inner_key}"] = inner_value
+        else:
+            flat[key] = value
     return flat
 
 
@@ -22,4 +28,4 @@ class FigureStyle(Section):
     width: Annotated[Positive, Field(ge=2.5, le=30)] | None  # inches
     titles: bool
     notes: bool
-    rc: Annotated[dict[str, JsonValue], BeforeValidator(_dotted)]
+    rc: Annotated[dict[str, JsonValue], BeforeValidator(_flatten)]  # Matplotlib's rcParams

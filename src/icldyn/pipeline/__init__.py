@@ -1,4 +1,5 @@
-"""The first study from Python, with no results folder: simulate, predict, score, fit and plot.
+"""The first study from Python, with no results folder: ``simulate``, ``predict``, ``score``, ``fit`` and ``plot``.
 
-Each checks its arguments, and then calls the function that the workflow's script for the same work calls.
+Each of these functions checks its arguments, and then calls the same library code as the workflow's script for that
+stage. ``docs/python.md`` shows them at work together.
 """

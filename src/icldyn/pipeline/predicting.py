@@ -1,4 +1,4 @@
-"""``icldyn.predict``."""
+"""``icldyn.predict``, which runs a language model or any other forecaster on a series."""
 
 import os
 import sys
@@ -9,14 +9,13 @@ from dataclasses import asdict, replace
 from functools import partial
 from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field
 from tqdm.auto import tqdm
 
 from icldyn.analysis.dynamics.footer import MUCH_OUTSIDE
-from icldyn.config.fields import Count, Positive, Whole
+from icldyn.config.fields import Count, Positive, Seed
 from icldyn.dynamics.pdfs import HierarchyPDF
 from icldyn.dynamics.prompts import VIEWS, Format, View
 from icldyn.dynamics.refinement import TOLERANCE
@@ -30,15 +29,19 @@ from icldyn.forecasters.own import FunctionForecaster, OwnForecaster
 from icldyn.forecasters.registry import YARDSTICKS, baselines
 from icldyn.forecasters.trial import try_forecaster
 from icldyn.forecasters.views import predict_each
-from icldyn.pipeline.arguments import checked, path_in, series_in
+from icldyn.pipeline.arguments import as_path, as_series, is_python_file, validate
 from icldyn.study.own_systems import try_ideal_learner
 
 if TYPE_CHECKING:
     from icldyn.llm.model import LanguageModel
 
-QUIET_SECONDS = 1  # shorter work shows no bar
-AS_THE_WORKFLOW = {"tolerance": TOLERANCE, "refinement": "mass", "full_every": 50, "chunk_size": None}
+QUIET_SECONDS = 1  # work that takes less shows no progress bar
+
+# A language model's settings. These defaults, and the systems that get a tolerance of 0, repeat config/defaults.yaml.
+MODEL_DEFAULTS = {"tolerance": TOLERANCE, "refinement": "mass", "full_every": 50, "chunk_size": None}
+MODEL_SETTING_TYPES = {"tolerance": float, "refinement": str, "full_every": Count | None, "chunk_size": Count | None}
 FULLY_REFINED = ("brownian", "logistic", "lorenz", "gaussian_noise")
+BASELINE_SETTING_TYPES = {"prior": Positive, "seed": Seed}  # every other setting of a baseline is a Count
 
 
 def predict(
@@ -50,85 +53,131 @@ def predict(
     progress: bool = True,
     **settings: Any,
 ) -> HierarchyPDF | Forecast:
-    """The distribution of each state, given the states before it.
+    """Predict the distribution of each state of a series, given the states before it.
 
     Args:
-        model: a language model from ``load_model``; a baseline's name, such as ``bigram`` or the ideal learner
-            ``bayes``; a forecaster's file; or a function of the past. That gets the states so far as the model sees
-            them, on the axis from 0 to 10 or as a chain's symbols, and gives a SciPy distribution, samples or
-            probabilities of the next.
-        prompt_format: for a language model: ``auto``, ``paper``, ``commas``, ``spaced`` or a ``PromptFormat``.
-        view: of a series of several variables. A language model reads them in one prompt, ``joint``, unless this is
-            ``alone``. So do ``vector_ar`` and ``state_neighbours``. ``bayes`` always reads them together, and any other
-            forecaster reads each alone.
-        progress: whether work of more than a second shows a bar.
-        settings: a language model's ``tolerance``, ``refinement``, ``full_every`` and ``chunk_size``, as in
-            ``extract_pdfs``; or a baseline's, such as ``prior``. The defaults are the workflow's.
+        model: what predicts. It is one of:
+
+            - a language model from ``load_model``;
+            - the name of a baseline, such as ``bigram`` or ``linear_ar1``. ``bayes`` is the ideal learner, which knows
+              the system's family but not its parameters, and ``oracle`` knows the true law;
+            - the path of a Python file that defines a forecaster;
+            - a function of the past. It is given the states so far as a language model would see them: as values on the
+              axis from 0 to 10, or as a chain's symbols. It returns its prediction of the next state, as a SciPy
+              distribution, as samples or as probabilities.
+        series: a series from ``simulate``, or a run of ``open_results``.
+        prompt_format: how the series is written for a language model: ``paper``, ``commas``, ``spaced`` or a
+            ``PromptFormat``. ``auto`` picks a built-in format that suits the model's tokenizer.
+        view: for a series of several variables, ``joint`` to read them together or ``alone`` to read each by itself.
+            A language model, ``vector_ar`` and ``state_neighbours`` can do both, and by default read them together.
+            ``bayes`` always reads them together, and any other forecaster reads each alone.
+        progress: whether to show a progress bar, for work that takes more than a second.
+        settings: for a language model, ``tolerance``, ``refinement``, ``full_every`` and ``chunk_size``, which
+            ``extract_pdfs`` explains. For a baseline, its own settings, such as the ``prior`` of ``bigram``. The
+            defaults are those of the workflow.
 
     Returns:
-        Predictions, whose ``probabilities()`` is (states, 10**digits) or (states, variables, 10**digits), as
-        ``series.truth`` is.
+        The predictions, to be given to ``score``: a ``HierarchyPDF`` from a language model, and a ``Forecast`` from
+        anything else. Their method ``probabilities()`` gives an array of the same shape as ``series.truth``. That is
+        (states, 10**digits), or (states, variables, 10**digits) with several variables.
+
+    Warns:
+        If a language model puts more than a tenth of its probability on tokens other than digits.
 
     >>> series = icldyn.simulate("markov", states=50)
     >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
     >>> icldyn.predict(model, series, icldyn.PromptFormat(symbols="ABCD")).probabilities().shape
     (50, 10)
     >>> counted = icldyn.predict("bigram", series)
-    >>> resampled = icldyn.predict(lambda past: past, series)
+    >>> resampled = icldyn.predict(lambda past: past, series)  # the past states serve as samples of the next
     """
-    series = series_in(series)
+    series = as_series(series)
     if view not in (None, *VIEWS):
         raise InputError(f"view must be {' or '.join(VIEWS)}, not {view!r}")
     with tqdm(total=len(series), unit="state", delay=QUIET_SECONDS, leave=False, disable=not progress) as bar:
 
-        def advance(done: int) -> None:
-            bar.update(max(done - bar.n, 0))
+        def show_progress(states_done: int) -> None:
+            bar.update(max(states_done - bar.n, 0))
 
-        # Only load_model makes one, so a baseline need not wait for torch.
-        if (loaded := sys.modules.get("icldyn.llm.model")) and isinstance(model, loaded.LanguageModel):
-            pdfs = _read(model, series, prompt_format, view or "joint", settings, advance)
-            _warn_if_outside(model.name, pdfs)
-            return replace(pdfs, codes=series.codes.copy())
-        with _keeping_numpys_stream():
-            forecaster = _forecaster(model, series, settings)
-            if prompt_format != "auto":
-                raise InputError("only a language model reads a prompt; leave out prompt_format")
-            if view == "joint" and series.variables > 1 and not forecaster.joint:
-                raise InputError("this forecaster reads each variable alone; leave out view")
-            if view == "alone" and series.variables > 1 and isinstance(forecaster, OwnBayes):
-                raise InputError("bayes reads all the observed variables together; leave out view")
-            forecaster.joint &= view != "alone"
-            forecaster.progress = advance
-            return replace(
-                _forecast(forecaster, series),
-                digits=series.digits,
-                codes=series.codes.copy(),
-                view="joint" if forecaster.joint or series.variables == 1 else "alone",
-                predictor=_name_of(model, settings),
-            )
+        if _is_language_model(model):
+            return _run_language_model(model, series, prompt_format, view, settings, show_progress)
+        with _restoring_numpy_random_state():
+            return _run_forecaster(model, series, prompt_format, view, settings, show_progress)
 
 
-def _name_of(forecaster: Any, settings: dict[str, Any]) -> str:
-    """Name a forecaster with its settings, but for the seed, which goes with the series."""
-    if isinstance(forecaster, str | os.PathLike):
-        name = str(forecaster)
-    else:
-        name = str(getattr(forecaster, "__name__", type(forecaster).__name__))
-    given = [f"{setting}={value!r}" for setting, value in sorted(settings.items()) if setting != "seed"]
-    return f"{name}({', '.join(given)})" if given else name
+def _refuse_unknown_settings(owner: str, settings: dict[str, Any], known: list[str]) -> None:
+    if unknown := settings.keys() - known:
+        raise InputError(f"{owner} has no setting {min(unknown)}; it has {', '.join(known) if known else 'none'}")
 
 
-def _warn_if_outside(name: str, pdfs: HierarchyPDF) -> None:
-    """The share is rounded, so that Python shows one warning for many series."""
+# Language models
+
+
+def _is_language_model(model: Any) -> bool:
+    """Test for a ``LanguageModel`` without importing torch. If its module is not loaded, there cannot be one."""
+    module = sys.modules.get("icldyn.llm.model")
+    return module is not None and isinstance(model, module.LanguageModel)
+
+
+def _run_language_model(
+    model: Any,
+    series: Series,
+    prompt_format: Format,
+    view: View | None,
+    settings: dict[str, Any],
+    show_progress: Callable[[int], None],
+) -> HierarchyPDF:
+    from icldyn.llm.extract import extract_series
+
+    _refuse_unknown_settings("a language model", settings, list(MODEL_DEFAULTS))
+    defaults = dict(MODEL_DEFAULTS)
+    if series.origin and series.origin.system in FULLY_REFINED:
+        defaults["tolerance"] = 0.0
+    options = {name: validate(name, MODEL_SETTING_TYPES[name], value) for name, value in (defaults | settings).items()}
+    options |= {"prompt_format": prompt_format, "view": "joint" if view is None else view, "digits": series.digits}
+    pdfs = extract_series(model, series.stretches(), show_progress, series.symbols, **options)
     if pdfs.outside is not None and pdfs.outside.mean() > MUCH_OUTSIDE:
+        share = round(pdfs.outside.mean(), 1)  # so that many series give one text, which Python shows only once
         warnings.warn(
-            f"{name} put about {round(pdfs.outside.mean(), 1):.0%} of its probability outside the digits. Its "
-            "predictions and losses describe only the rest; try another prompt_format",
+            f"{model.name} put about {share:.0%} of its probability outside the digits. Its predictions and losses "
+            "describe only the probability on digits; try another prompt_format",
             stacklevel=3,
         )
+    return replace(pdfs, codes=series.codes.copy())
+
+
+# Other forecasters
+
+
+def _run_forecaster(
+    model: Any,
+    series: Series,
+    prompt_format: Format,
+    view: View | None,
+    settings: dict[str, Any],
+    show_progress: Callable[[int], None],
+) -> Forecast:
+    forecaster = _make_forecaster(model, series, settings)
+    if prompt_format != "auto":
+        raise InputError("only a language model reads a prompt; leave out prompt_format")
+    if view == "joint" and series.variables > 1 and not forecaster.joint:
+        raise InputError("this forecaster reads each variable alone; leave out view")
+    if view == "alone" and series.variables > 1 and isinstance(forecaster, OwnBayes):
+        raise InputError("bayes reads all the observed variables together; leave out view")
+    if view == "alone":
+        forecaster.joint = False
+    forecaster.progress = show_progress
+    return replace(
+        _forecast(forecaster, series),
+        digits=series.digits,
+        codes=series.codes.copy(),
+        view="joint" if forecaster.joint or series.variables == 1 else "alone",
+        predictor=_predictor_name(model, settings),
+    )
 
 
 def _forecast(forecaster: Forecaster, series: Series) -> Forecast:
+    """Predict each state. A series that is scaled by its past is read in stretches, each on its own scale."""
     if series.prompts is None:
         return predict_each(forecaster, Observed.of(series))
     parts = [
@@ -137,51 +186,98 @@ def _forecast(forecaster: Forecaster, series: Series) -> Forecast:
     return Forecast(np.concatenate([part.on_codes(series.digits) for part in parts]))
 
 
-def _refuse_unknown(whose: str, settings: dict[str, Any], known: list[str]) -> None:
-    if unknown := settings.keys() - known:
-        raise InputError(f"{whose} has no setting {min(unknown)}; it has {', '.join(known) or 'none'}")
+def _predictor_name(model: Any, settings: dict[str, Any]) -> str:
+    """Name a forecaster with its settings, as in ``bigram(prior=2)``.
+
+    ``fit`` pools only losses of one name. The seed is left out, since it may differ from series to series.
+    """
+    is_name_or_file = isinstance(model, str | os.PathLike)
+    name = str(model if is_name_or_file else getattr(model, "__name__", type(model).__name__))
+    arguments = [f"{setting}={value!r}" for setting, value in sorted(settings.items()) if setting != "seed"]
+    return f"{name}({', '.join(arguments)})" if arguments else name
 
 
-def _read(
-    model: Any,
-    series: Series,
-    prompt_format: Format,
-    view: View,
-    settings: dict[str, Any],
-    advance: Callable[[int], None],
-) -> HierarchyPDF:
-    from icldyn.llm.extract import extract_series
-
-    _refuse_unknown("a language model", settings, list(AS_THE_WORKFLOW))
-    kinds = {"tolerance": float, "refinement": str, "full_every": Count | None, "chunk_size": Count | None}
-    if series.origin and series.origin.system in FULLY_REFINED:
-        settings = {"tolerance": 0.0} | settings
-    settings = {name: checked(name, kinds[name], value) for name, value in (AS_THE_WORKFLOW | settings).items()}
-    settings |= {"prompt_format": prompt_format, "view": view, "digits": series.digits}
-    return extract_series(model, series.stretches(), advance, series.symbols, **settings)
-
-
-def _forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecaster:
-    if isinstance(model, os.PathLike) or (isinstance(model, str) and model.endswith(".py")):
-        _refuse_unknown("a forecaster's file", settings, [])
-        make = partial(OwnForecaster, path_in("model", model))
+def _make_forecaster(model: Any, series: Series, settings: dict[str, Any]) -> Forecaster:
+    """Make a forecaster from a user's file, a baseline's name or a function."""
+    if is_python_file(model):
+        _refuse_unknown_settings("a forecaster's file", settings, [])
+        make = partial(OwnForecaster, as_path("model", model))
         try_forecaster(make, chain=bool(series.symbols))
         return make()
     if isinstance(model, str):
-        return _baseline(model, series, settings)
-    if not callable(model) or hasattr(model, "get_output_embeddings"):
+        return _make_baseline(model, series, settings)
+    is_bare_network = hasattr(model, "get_output_embeddings")  # of transformers; it is callable too
+    if not callable(model) or is_bare_network:
         raise InputError(
             f"model must be a baseline's name, a function of the past, or what icldyn.load_model gives, not a "
             f"{type(model).__name__}. For a network, use icldyn.load_model(network, tokenizer=tokenizer)"
         )
-    _refuse_unknown("a function", settings, [])
+    _refuse_unknown_settings("a function", settings, [])
     return FunctionForecaster(model)
 
 
-def _ideal_learner(series: Series) -> Forecaster:
-    origin = series.origin
+def _make_baseline(name: str, series: Series, settings: dict[str, Any]) -> Forecaster:
+    if name == "bayes":
+        _refuse_unknown_settings(name, settings, [])
+        return _make_ideal_learner(series)
+    _require_suitable_baseline(name, series)
+    baseline: Any = baselines()[name]
+    if name == "oracle":
+        _refuse_unknown_settings(name, settings, [])
+        arguments = _oracle_arguments(series)
+    else:
+        known = [parameter for parameter in signature(baseline).parameters if parameter != "series"]
+        _refuse_unknown_settings(name, settings, known)
+        arguments = {"seed": 0} if "seed" in known else {}
+        for setting, value in settings.items():
+            arguments[setting] = validate(setting, BASELINE_SETTING_TYPES.get(setting, Count), value)
+    if baseline.privileged:  # it sees more of the series than the digits
+        arguments["series"] = series
+    forecaster: Forecaster = baseline(**arguments)
+    return forecaster
+
+
+def _require_suitable_baseline(name: str, series: Series) -> None:
+    """Stop unless a baseline has this name and can read this series."""
+    suitable = [
+        candidate
+        for candidate, baseline in baselines().items()
+        if candidate in YARDSTICKS or _can_read(baseline.runs_on, series)
+    ]
+    if name not in suitable:
+        raise InputError(
+            f"{name!r} is no baseline of {'a chain' if series.symbols else 'a series of values'}; choose from "
+            f"{', '.join(suitable)}. For a language model, give icldyn.load_model({name!r})"
+        )
+    if baselines()[name].privileged:
+        if series.variables > 1:
+            raise InputError(f"{name} reads a series of one variable, and this has {series.variables}")
+        if series.prompts is not None:
+            raise InputError(f"{name} needs one scale for the whole series, and this one is scaled by its past")
+
+
+def _can_read(runs_on: tuple[str, ...], series: Series) -> bool:
+    """Say whether a baseline that the workflow runs on these kinds of series can read this one.
+
+    A baseline can read values unless it is run only on symbols. That includes those that are run only on request.
+    """
+    symbol_kinds = [kind for kind in runs_on if kind in ("chains", "symbols")]
+    if series.symbols:
+        return bool(symbol_kinds)
+    return not symbol_kinds or len(symbol_kinds) < len(runs_on)
+
+
+def _oracle_arguments(series: Series) -> dict[str, Any]:
+    if series.system is None:
+        raise InputError("the oracle needs a series that icldyn.simulate has made of a built-in system")
+    name = next(name for name, system_class in SYSTEMS.items() if system_class is type(series.system))
+    return {"system": name, "parameters": asdict(series.system)}
+
+
+def _make_ideal_learner(series: Series) -> Forecaster:
     if series.transition_matrix is not None:
         return Bayes(series, "markov")
+    origin = series.origin
     if origin is None:
         raise InputError("bayes must know the system's family; take the series from icldyn.simulate or open_results")
     if not origin.is_users:
@@ -195,43 +291,9 @@ def _ideal_learner(series: Series) -> Forecaster:
     return OwnBayes(series, origin.file, parameters)
 
 
-def _baseline(name: str, series: Series, settings: dict[str, Any]) -> Forecaster:
-    if name == "bayes":
-        _refuse_unknown(name, settings, [])
-        return _ideal_learner(series)
-
-    def suits(runs_on: tuple[str, ...]) -> bool:
-        of_symbols = {"chains", "symbols"} & set(runs_on)
-        return bool(of_symbols) if series.symbols else not of_symbols or len(runs_on) > 1
-
-    suitable = [each for each, kind in baselines().items() if suits(kind.runs_on) or each in YARDSTICKS]
-    if name not in suitable:
-        raise InputError(
-            f"{name!r} is no baseline of {'a chain' if series.symbols else 'a series of values'}; choose from "
-            f"{', '.join(suitable)}. For a language model, give icldyn.load_model({name!r})"
-        )
-    kind: Any = baselines()[name]
-    if kind.privileged and series.variables > 1:
-        raise InputError(f"{name} reads a series of one variable, and this has {series.variables}")
-    if kind.privileged and series.prompts is not None:
-        raise InputError(f"{name} needs one scale for the whole series, and this one is scaled by its past")
-    parameters = {} if name == "oracle" else signature(kind).parameters
-    _refuse_unknown(name, settings, [each for each in parameters if each != "series"])
-    kinds = {"prior": Positive, "seed": Annotated[Whole, Field(ge=0)]}
-    settings = {"seed": 0} | settings if "seed" in parameters else settings
-    settings = {each: checked(each, kinds.get(each, Count), value) for each, value in settings.items()}
-    if name == "oracle":
-        if series.system is None:
-            raise InputError("the oracle needs a series that icldyn.simulate has made of a built-in system")
-        system = next(each for each, known in SYSTEMS.items() if known is type(series.system))
-        settings = {"system": system, "parameters": asdict(series.system)}
-    forecaster: Forecaster = kind(**settings, **({"series": series} if kind.privileged else {}))
-    return forecaster
-
-
 @contextmanager
-def _keeping_numpys_stream() -> Iterator[None]:
-    """A user's forecaster is given a seeded one, which must not replace that of the caller."""
+def _restoring_numpy_random_state() -> Iterator[None]:
+    """Restore NumPy's global generator afterwards. It is seeded for a user's forecaster, but belongs to the caller."""
     state = np.random.get_state()  # noqa: NPY002
     try:
         yield

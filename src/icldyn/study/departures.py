@@ -1,4 +1,4 @@
-"""Whether a system is run as the first paper ran it."""
+"""How a system's parameters depart from those of the first paper."""
 
 import math
 from dataclasses import asdict
@@ -6,23 +6,26 @@ from typing import Any
 
 from icldyn.dynamics.systems import SYSTEMS
 
-# The paper's text and its code differ on these, or they do not touch the law.
-FREE = ("horizon", "integrator", "substeps", "drift")
+# These are not compared: either the paper's text and its code differ on them, or they do not affect the transition law.
+IGNORED_PARAMETERS = ("horizon", "integrator", "substeps", "drift")
+RELATIVE_TOLERANCE = 0.01  # the authors' own Lorenz series has a step of 0.1001, where ours has 0.1
 
 
 def departure(system: str, parameters: dict[str, Any] | None) -> str:
-    """The parameters that are not the paper's, such as ``dt 0.334``. Their own Lorenz step is 0.1001, hence the 1%."""
+    """Describe the parameters that are not the paper's, such as ``dt 0.334``. The text is empty if there are none."""
     if parameters is None:
         return "unknown parameters"
-    papers = asdict(SYSTEMS[system]())
-    return ", ".join(
-        f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
-        for name, value in parameters.items()
-        if name not in FREE and not _alike(value, papers[name])
-    )
+    paper_values = asdict(SYSTEMS[system]())
+    differences = []
+    for name, value in parameters.items():
+        if name not in IGNORED_PARAMETERS and not _matches(value, paper_values[name]):
+            differences.append(f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}")
+    return ", ".join(differences)
 
 
-def _alike(value: Any, papers: Any) -> bool:
-    if isinstance(value, float) and isinstance(papers, float):
-        return math.isclose(value, papers, rel_tol=0.01)
-    return list(value) == list(papers) if isinstance(papers, tuple) else bool(value == papers)
+def _matches(value: Any, paper_value: Any) -> bool:
+    if isinstance(value, float) and isinstance(paper_value, float):
+        return math.isclose(value, paper_value, rel_tol=RELATIVE_TOLERANCE)
+    if isinstance(paper_value, tuple):  # JSON and YAML give a list
+        return list(value) == list(paper_value)
+    return bool(value == paper_value)

@@ -1,4 +1,4 @@
-"""The second study: the solvers to train, and the evaluations of each solver and of its rivals."""
+"""The second study: the solvers to train, and the evaluations of each solver and of the methods it is compared with."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -14,29 +14,30 @@ from icldyn.store.runs import EvaluatedSolver, SuiteResult, TrainingOptions
 from icldyn.store.user_code import UsersCode, hash_numbers, tried
 from icldyn.study.suites import suites
 
-CLASSICAL = ("euler_explicit", "euler_implicit", "rk4")
+# The methods that need no training: for the paper's equations, and for hidden equations.
+CLASSICAL_METHODS = ("euler_explicit", "euler_implicit", "rk4")
 RIVALS = ("interpolation", "spline", "fitted_field", "least_squares")
 HIDDEN_SUITES = ("held_out", "wide_parameters", "outer_initial")
 
 
 @dataclass(frozen=True)
 class Training:
-    """One model to train. ``snapshots`` are the files of its earlier copies, by step."""
+    """One model to train."""
 
-    label: str
+    label: str  # such as linear-gpt2-4l-seed0
     solver: EvaluatedSolver
     settings: Settings
-    snapshots: dict[int, str]
+    snapshots: dict[int, str]  # by training step, the files of the weights that are saved on the way
     options: TrainingOptions
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One solver on one suite of equations. ``weights`` is the file of a trained one, or of its snapshot."""
+    """One solver on one suite, which is a set of equations."""
 
     result: SuiteResult
     settings: Settings
-    weights: str = ""
+    weights: str = ""  # the file of a trained solver or of its snapshot; empty for a method that needs no training
 
     @property
     def path(self) -> str:
@@ -49,51 +50,79 @@ class Evaluation:
 
 
 class OdeStudy:
-    """``trainings`` are on the paper's equations, and ``hidden_trainings`` on the families."""
+    """The trainings and evaluations of the second study.
+
+    ``trainings`` are on the paper's two equations, and ``hidden_trainings`` are on the families of hidden equations.
+    ``evaluations`` covers both. ``families`` has the code of each family that the user defines.
+    """
 
     def __init__(self, config: Config) -> None:
-        self._config, self._ode = config, config.ode
-        self.families = {name: _tried(name, family.file) for name, family in sorted(config.ode.own_families.items())}
-        equations = [name for name in ("linear", "simple") if name in config.ode.equations]
-        self.trainings = [training for equation in equations for training in self._trainings(equation)]
-        self.hidden_trainings = [training for name in config.ode.families for training in self._hidden_trainings(name)]
-        self.evaluations = [
-            *(evaluation for equation in equations for evaluation in self._evaluations(equation)),
-            *(evaluation for family in config.ode.families for evaluation in self._hidden_evaluations(family)),
-        ]
+        self._hardware = config.hardware
+        self._settings = config.ode
+        own_families = sorted(config.ode.own_families.items())
+        self.families = {name: _check_family(name, family.file) for name, family in own_families}
+        self.trainings: list[Training] = []
+        self.hidden_trainings: list[Training] = []
+        self.evaluations: list[Evaluation] = []
+        for equation in ("linear", "simple"):
+            if equation in config.ode.equations:
+                self._add_equation(equation)
+        for family in config.ode.families:
+            self._add_family(family)
 
     def files(self) -> Iterator[tuple[str, Settings]]:
-        """List every training's and evaluation's file, with its settings."""
+        """List the file of every training and evaluation, with its settings."""
         for training in (*self.trainings, *self.hidden_trainings):
             yield training.solver.model, training.settings
         for evaluation in self.evaluations:
             yield evaluation.path, evaluation.settings
 
     def evaluations_of(self, training: Training, examples: bool = False) -> list[Evaluation]:
-        """A trained solver's evaluations on the suites of examples, or else on all the others."""
-        of_solver = (each for each in self.evaluations if each.result.solver is training.solver)
-        return [each for each in of_solver if each.is_example == examples]
+        """List a trained solver's evaluations: with ``examples`` on the suites of examples, and otherwise the rest."""
+        return [
+            evaluation
+            for evaluation in self.evaluations
+            if evaluation.result.solver is training.solver and evaluation.is_example == examples
+        ]
 
     def classical(self) -> list[Evaluation]:
-        return [each for each in self.evaluations if not each.weights and not each.result.solver.hidden]
+        """List the evaluations, on the paper's equations, of the methods that need no training."""
+        return [evaluation for evaluation in self._untrained() if not evaluation.result.solver.hidden]
 
     def rivals(self, family: str) -> list[Evaluation]:
-        """The evaluations of the methods that need no training on a family, method by method."""
-        return [each for each in self.evaluations if not each.weights and each.result.solver.equation == family]
+        """List the evaluations, on one hidden family, of the methods that need no training, method by method."""
+        return [evaluation for evaluation in self._untrained() if evaluation.result.solver.equation == family]
+
+    def _untrained(self) -> list[Evaluation]:
+        return [evaluation for evaluation in self.evaluations if not evaluation.weights]
 
     def _options(self, label: str) -> TrainingOptions:
-        hardware = self._config.hardware
-        compiling = "auto" if hardware.compile else "never"
-        return TrainingOptions(label, hardware.device, compiling, self._ode.checkpoint_seconds)
+        compiling = "auto" if self._hardware.compile else "never"
+        return TrainingOptions(label, self._hardware.device, compiling, self._settings.checkpoint_seconds)
 
-    def _trainings(self, equation: str) -> Iterator[Training]:
-        ode = self._ode
+    # The paper's equations
+
+    def _add_equation(self, equation: str) -> None:
+        suite_settings = {
+            name: {"equation": equation, "suite": suite, "controls": name == "controls"}
+            for name, suite in suites(equation, self._settings.evaluation).items()
+        }
+        for training in self._trainings_on(equation):
+            self.trainings.append(training)
+            self.evaluations += self._trained_evaluations(training, suite_settings)
+        self.evaluations += _classical_evaluations(equation, suite_settings)
+
+    def _trainings_on(self, equation: str) -> Iterator[Training]:
+        """List a training for each depth and seed. ``linear`` also has the mixed prompts, controls and ladder."""
+        ode = self._settings
         depths = getattr(ode.recipes[ode.recipe], equation).depths
-        protocols = (False, True) if ode.mixed_prompts and equation == "linear" else (False,)
-        for mixed, layers, seed in product(protocols, depths, ode.seeds):
-            yield self._training(ode.recipe, equation, layers, seed, mixed)
+        for layers, seed in product(depths, ode.seeds):
+            yield self._training(ode.recipe, equation, layers, seed)
         if equation != "linear":
             return
+        if ode.mixed_prompts:
+            for layers, seed in product(depths, ode.seeds):
+                yield self._training(ode.recipe, equation, layers, seed, mixed=True)
         for recipe in ode.control_recipes:
             if recipe != ode.recipe:
                 yield self._training(recipe, equation, ode.recipes[recipe].linear.depths[-1], ode.seeds[0])
@@ -103,8 +132,10 @@ class OdeStudy:
     def _training(
         self, recipe: str, equation: str, layers: int, seed: int, mixed: bool = False, stretch: int = 1
     ) -> Training:
-        is_control = recipe != self._ode.recipe
-        training = getattr(self._ode.recipes[recipe], equation).training.stretched(self._ode.length * stretch)
+        """Describe one training. ``stretch`` multiplies its number of steps."""
+        ode = self._settings
+        is_control = recipe != ode.recipe
+        training = getattr(ode.recipes[recipe], equation).training.stretched(ode.length * stretch)
         method = f"gpt2-{layers}l"
         if mixed:
             method += "-mixed"
@@ -112,75 +143,107 @@ class OdeStudy:
             method += f"-{recipe}"
         if stretch > 1:
             method += f"-x{stretch}"
-        label, steps = f"{equation}-{method}-seed{seed}", training.snapshot_steps(self._ode.snapshots)
-        scale = recipe, training.steps, training.architecture.width
+        label = f"{equation}-{method}-seed{seed}"
         solver = EvaluatedSolver(
-            method, equation, layers, seed, mixed, *scale, *_files(label), control=is_control, stretch=stretch
+            method,
+            equation,
+            layers=layers,
+            seed=seed,
+            mixed=mixed,
+            recipe=recipe,
+            training_steps=training.steps,
+            width=training.architecture.width,
+            model=f"ode/models/{label}/final.safetensors",
+            log=f"ode/models/{label}/log.h5",
+            control=is_control,
+            stretch=stretch,
         )
-        settings = {"equation": equation, "layers": layers, "seed": seed, "training": asdict(training)}
-        settings |= {"mixed": mixed, "snapshots": steps, "recipe": recipe}
-        snapshots = {step: f"ode/models/{label}/step{step}.safetensors" for step in steps}
+        snapshot_steps = training.snapshot_steps(ode.snapshots)
+        settings = {
+            "equation": equation,
+            "layers": layers,
+            "seed": seed,
+            "training": asdict(training),
+            "mixed": mixed,
+            "snapshots": snapshot_steps,
+            "recipe": recipe,
+        }
+        snapshots = {step: f"ode/models/{label}/step{step}.safetensors" for step in snapshot_steps}
         return Training(label, solver, settings, snapshots, self._options(label))
 
-    def _hidden_trainings(self, family: str) -> Iterator[Training]:
-        hidden = self._ode.hidden
-        training = hidden.training.stretched(self._ode.length)
-        for layers, seed in product(hidden.depths, hidden.seeds or self._ode.seeds):
-            method, label = f"gpt2-{layers}l", f"{family}-gpt2-{layers}l-seed{seed}"
-            scale = "hidden", training.steps, training.architecture.width
-            solver = EvaluatedSolver(method, family, layers, seed, False, *scale, *_files(label), hidden=True)
-            settings = self._family(family) | {"layers": layers, "seed": seed, "training": asdict(training)}
-            yield Training(label, solver, settings, {}, self._options(label))
+    def _trained_evaluations(self, training: Training, suite_settings: dict[str, Settings]) -> Iterator[Evaluation]:
+        """List a trained solver's evaluations. Those of an ordinary ``linear`` model include its snapshots'."""
+        solver = training.solver
+        for suite in _suites_of(solver, list(suite_settings)):
+            yield Evaluation(_result(solver, training.label, suite), suite_settings[suite], solver.model)
+        if solver.equation != "linear" or solver.mixed or solver.control or solver.stretch > 1:
+            return
+        # The snapshots, and the final weights beside them, are evaluated on a smaller held-out sample.
+        held_out = suite_settings["held_out"]
+        settings = held_out | {"suite": held_out["suite"] | {"count": self._settings.evaluation.probes}}
+        for step, weights in training.snapshots.items():
+            yield Evaluation(_result(solver, f"{training.label}.step{step}", "snapshots", step), settings, weights)
+        yield Evaluation(_result(solver, training.label, "snapshots", solver.training_steps), settings, solver.model)
 
-    def _family(self, name: str) -> Settings:
-        """A family's part of the settings."""
-        own = self.families.get(name)
-        return {"equation": name, "definition": own.version} if own else {"equation": name}
+    # Hidden equations
 
-    def _evaluations(self, equation: str) -> Iterator[Evaluation]:
-        sets = suites(equation, self._ode.evaluation)
+    def _add_family(self, family: str) -> None:
+        hidden, sizes = self._settings.hidden, self._settings.evaluation
+        seeds = hidden.seeds if hidden.seeds else self._settings.seeds
+        counts = {suite: sizes.held_out if suite == "held_out" else sizes.probes for suite in HIDDEN_SUITES}
 
-        def settings(name: str) -> Settings:
-            return {"equation": equation, "suite": sets[name], "controls": name == "controls"}
+        def settings(suite: str, count: int) -> Settings:
+            return self._family_settings(family) | {"suite": {"name": suite, "count": count}}
 
-        for training in self.trainings:
-            solver = training.solver
-            if solver.equation != equation:
-                continue
-            for name in _suites_of(solver, list(sets)):
-                yield Evaluation(_result(solver, training.label, name), settings(name), solver.model)
-            if equation == "linear" and not solver.mixed and not solver.control and solver.stretch == 1:
-                probes = settings("held_out") | {"suite": sets["held_out"] | {"count": self._ode.evaluation.probes}}
-                for step, weights in (training.snapshots | {solver.training_steps: solver.model}).items():
-                    folder = training.label if weights == solver.model else f"{training.label}.step{step}"
-                    yield Evaluation(_result(solver, folder, "snapshots", step), probes, weights)
+        for layers, seed in product(hidden.depths, seeds):
+            training = self._hidden_training(family, layers, seed)
+            self.hidden_trainings.append(training)
+            # The first seed's models also solve one equation for a picture.
+            solver_counts = counts | {"example": 1} if seed == seeds[0] else counts
+            for suite, count in solver_counts.items():
+                result = _result(training.solver, training.label, suite)
+                self.evaluations.append(Evaluation(result, settings(suite, count), training.solver.model))
+        for method in RIVALS:
+            rival = {"solver": method, "examples": hidden.training.examples}
+            for suite, count in counts.items():
+                result = _result(EvaluatedSolver(method, family, hidden=True), f"{family}-{method}", suite)
+                self.evaluations.append(Evaluation(result, settings(suite, count) | rival))
 
-        methods = {method: list(sets) for method in CLASSICAL}
-        if equation == "linear":
-            methods["interpolation"] = ["controls"]
-        for method, names in methods.items():
-            for name in names:
-                result = _result(EvaluatedSolver(method, equation), f"{equation}-{method}", name)
-                yield Evaluation(result, settings(name) | {"solver": method})
+    def _hidden_training(self, family: str, layers: int, seed: int) -> Training:
+        training = self._settings.hidden.training.stretched(self._settings.length)
+        method = f"gpt2-{layers}l"
+        label = f"{family}-{method}-seed{seed}"
+        solver = EvaluatedSolver(
+            method,
+            family,
+            layers=layers,
+            seed=seed,
+            recipe="hidden",
+            training_steps=training.steps,
+            width=training.architecture.width,
+            model=f"ode/models/{label}/final.safetensors",
+            log=f"ode/models/{label}/log.h5",
+            hidden=True,
+        )
+        settings = self._family_settings(family) | {"layers": layers, "seed": seed, "training": asdict(training)}
+        return Training(label, solver, settings, {}, self._options(label))
 
-    def _hidden_evaluations(self, family: str) -> Iterator[Evaluation]:
-        sizes = self._ode.evaluation
-        counts = {name: sizes.held_out if name == "held_out" else sizes.probes for name in HIDDEN_SUITES}
-        trainings = [training for training in self.hidden_trainings if training.solver.equation == family]
+    def _family_settings(self, family: str) -> Settings:
+        """Return the settings that identify a family. For a user's family they include a hash of its code."""
+        if family in self.families:
+            return {"equation": family, "definition": self.families[family].version}
+        return {"equation": family}
 
-        def settings(name: str, count: int) -> Settings:
-            return self._family(family) | {"suite": {"name": name, "count": count}}
 
-        for training in trainings:
-            solver = training.solver
-            has_example = solver.seed == trainings[0].solver.seed
-            solver_counts = counts | {"example": 1} if has_example else counts
-            for name, count in solver_counts.items():
-                yield Evaluation(_result(solver, training.label, name), settings(name, count), solver.model)
-        for method, (name, count) in product(RIVALS, counts.items()):
-            result = _result(EvaluatedSolver(method, family, hidden=True), f"{family}-{method}", name)
-            rival = {"solver": method, "examples": self._ode.hidden.training.examples}
-            yield Evaluation(result, settings(name, count) | rival)
+def _classical_evaluations(equation: str, suite_settings: dict[str, Settings]) -> Iterator[Evaluation]:
+    """List the evaluations of the methods that need no training, on one of the paper's equations."""
+    suites_by_method = {method: list(suite_settings) for method in CLASSICAL_METHODS}
+    if equation == "linear":
+        suites_by_method["interpolation"] = ["controls"]
+    for method, suite_names in suites_by_method.items():
+        for suite in suite_names:
+            result = _result(EvaluatedSolver(method, equation), f"{equation}-{method}", suite)
+            yield Evaluation(result, suite_settings[suite] | {"solver": method})
 
 
 def _suites_of(solver: EvaluatedSolver, all_suites: list[str]) -> list[str]:
@@ -190,25 +253,21 @@ def _suites_of(solver: EvaluatedSolver, all_suites: list[str]) -> list[str]:
     return ["held_out"] if solver.mixed else all_suites
 
 
-def _files(label: str) -> tuple[str, str]:
-    """A trained solver's weights, and its log."""
-    return f"ode/models/{label}/final.safetensors", f"ode/models/{label}/log.h5"
-
-
 def _result(solver: EvaluatedSolver, folder: str, suite: str, step: int | None = None) -> SuiteResult:
     return SuiteResult(solver, suite, f"ode/errors/{folder}/{suite}.h5", step)
 
 
-def _tried(name: str, file: str) -> UsersCode:
-    """Try a user's family, so that a mistake in it stops the run before any job."""
+def _check_family(name: str, file: str) -> UsersCode:
+    """Try out a user's family, so that a mistake in it stops the workflow before any job."""
     path = Path(file).expanduser()
     try:
-        return tried(path, partial(_trial, path))[1]
+        _, users_code = tried(path, partial(_family_trial, path))
     except InputError as error:
         raise InputError(f"ode.own_families.{name}: {error}") from error
+    return users_code
 
 
-def _trial(file: Path) -> tuple[None, str]:
+def _family_trial(file: Path) -> tuple[None, str]:
     from icldyn.ode.hidden.own_families import try_family  # a study otherwise needs no torch
 
     return None, hash_numbers(*try_family(file))

@@ -1,16 +1,16 @@
-"""Users' systems, tried out at each start, so that a mistake in one stops the run before any job."""
+"""Trying out users' systems. That is done at every start, so that a mistake stops the workflow before any job."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from icldyn.arrays import Floats
-from icldyn.config.schema import OwnSystem
+from icldyn.config.systems import OwnSystem
 from icldyn.dynamics.own_laws import serialise_seen
 from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.series import Series
@@ -21,112 +21,162 @@ from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.views import blaming
 from icldyn.store.user_code import UsersCode, hash_numbers, tried
 
-TRIAL_STATES = 20
-TRIAL_DIGITS = 3  # of the past that bayes is tried on
-MOST_SYMBOLS = 32  # more different whole numbers than this are taken to lie on a scale
+TRIAL_STATES = 20  # a system's law and its ideal learner are tried on this many states
+TRIAL_DIGITS = 3  # of the series that the ideal learner is tried on
+MOST_SYMBOLS = 32  # whole numbers with more different values than this are taken to be amounts, and not symbols
 
 
 @dataclass(frozen=True)
-class Inspected:
+class SystemInfo:
+    """What trying out a user's system, with one set of parameters, has shown."""
+
     parameters: dict[str, Any]
     users_code: UsersCode
     title: str
     deterministic: bool
     variables: int
-    symbols: int | None
-    notices: list[str]
-    trajectory: Callable[[int], str]  # the hash of what it simulates from a seed
+    symbols: int | None  # how many, if its states are symbols
+    notices: list[str]  # warnings for the user
+    trajectory_hash: Callable[[int], str]  # gives the hash of the trajectory that it simulates from a seed
+    has_bayes: bool  # whether its file defines an ideal learner
+    bayes_code: UsersCode | None = None  # the code and files that the ideal learner reads, once it has been tried too
+
+
+class _TrialResult(NamedTuple):
+    title: object  # as the file gives it, not yet checked
     has_bayes: bool
-    bayes_code: UsersCode | None = None  # what its bayes reads, once that has been tried too
+    first_states: Series
+    ignores_seed: bool
 
 
-def inspect_systems(systems: dict[str, OwnSystem]) -> dict[str, list[Inspected]]:
-    """Try each system at every value of its sweep. Figures tell systems apart by title, so no two get the same."""
-    found = {}
-    for name, entry in systems.items():
+def inspect_systems(systems: dict[str, OwnSystem]) -> dict[str, list[SystemInfo]]:
+    """Try out each system and its ideal learner, at every value of its swept parameter."""
+    infos = {}
+    for name, system in systems.items():
         try:
-            found[name] = [_inspect_with_bayes(name, variant) for variant in entry.variants()]
+            infos[name] = [_inspect_with_ideal_learner(name, variant) for variant in system.variants()]
         except InputError as error:
             raise InputError(f"dynamics.own_systems.{name}: {error}") from error
-        if len({each.deterministic for each in found[name]}) > 1:
+        if len({info.deterministic for info in infos[name]}) > 1:
             raise InputError(
-                f"dynamics.own_systems.{name}: some values of its sweep have no noise, and so another loss"
+                f"dynamics.own_systems.{name}: some values of its sweep have no noise and others have, so they would "
+                "be scored by different losses; run the two kinds as two systems"
             )
-    titles = [each.title for each in SYSTEMS.values()] + [variants[0].title for variants in found.values()]
-    for name, variants in found.items():
+    return _with_distinct_titles(infos)
+
+
+def _with_distinct_titles(infos: dict[str, list[SystemInfo]]) -> dict[str, list[SystemInfo]]:
+    """Add a system's name to its title if another system has that title. Figures tell systems apart by title."""
+    titles = [system.title for system in SYSTEMS.values()] + [variants[0].title for variants in infos.values()]
+    distinct = dict(infos)
+    for name, variants in infos.items():
         if titles.count(variants[0].title) > 1:
-            found[name] = [replace(each, title=f"{each.title} ({name})") for each in variants]
-    return found
+            distinct[name] = [replace(info, title=f"{info.title} ({name})") for info in variants]
+    return distinct
 
 
-def inspect_system(name: str, system: OwnSystem) -> Inspected:
+def inspect_system(name: str, system: OwnSystem) -> SystemInfo:
+    """Try out a user's ``simulate`` and ``law``. Raise ``InputError`` if they cannot be used."""
     file = Path(system.file).expanduser()
-    trial = partial(_trial, file, system)
-    (title, has_bayes, series, alike), users_code = tried(file, trial, system.parameters.values())
-    title = name if title is None else title
+    trial, users_code = tried(file, partial(_try_system, file, system), system.parameters.values())
+    title = name if trial.title is None else trial.title
     if not isinstance(title, str) or not re.fullmatch(r"\w.{0,59}", title):
         raise InputError(f"TITLE in {file} must be a line of up to 60 characters that starts with a letter")
-    notices = [f"warning: simulate in {file} ignores its rng, so the seeds of {name} are all alike"] if alike else []
-    definition = cache(partial(Definition, file, system.parameters))
-    trajectory = cache(lambda seed: hash_numbers(definition().trajectory(seed, system.horizon)))
-    shape = series.deterministic, series.variables, series.symbols
-    return Inspected(system.parameters, users_code, title, *shape, notices, trajectory, has_bayes)
+    notices = []
+    if trial.ignores_seed:
+        notices.append(f"warning: simulate in {file} ignores its rng, so every seed of {name} gives the same series")
+
+    load_definition = cache(partial(Definition, file, system.parameters))
+
+    @cache
+    def trajectory_hash(seed: int) -> str:
+        return hash_numbers(load_definition().trajectory(seed, system.horizon))
+
+    return SystemInfo(
+        parameters=system.parameters,
+        users_code=users_code,
+        title=title,
+        deterministic=trial.first_states.deterministic,
+        variables=trial.first_states.variables,
+        symbols=trial.first_states.symbols,
+        notices=notices,
+        trajectory_hash=trajectory_hash,
+        has_bayes=trial.has_bayes,
+    )
 
 
 def try_ideal_learner(file: Path, parameters: dict[str, Any], series: Series) -> str:
-    """Refuse a ``bayes`` that fails on the start of a series, or does not repeat itself. Hash what it predicts."""
-    observed, learner = Observed.of(series.head(TRIAL_STATES)), OwnBayes(series, file, parameters)
+    """Run a user's ``bayes`` twice on the start of a series, and return a hash of its predictions.
+
+    Raise ``InputError`` if it fails, or if the two sets of predictions differ.
+    """
+    observed = Observed.of(series.head(TRIAL_STATES))
+    learner = OwnBayes(series, file, parameters)
     with blaming("bayes", file):
-        first, again = (learner.each_state(observed).on_codes(series.digits) for _ in range(2))
-    if not np.array_equal(first, again):
+        first = learner.each_state(observed).on_codes(series.digits)
+        second = learner.each_state(observed).on_codes(series.digits)
+    if not np.array_equal(first, second):
         raise InputError(
             f"bayes in {file} gave two predictions for one past. Keep nothing between calls, and seed any generator "
             "inside it, as with np.random.default_rng(len(past))"
         )
     codes = np.arange(first.shape[1])
-    return hash_numbers(first @ codes, first @ codes**2)
+    return hash_numbers(first @ codes, first @ codes**2)  # the first two moments of each prediction
 
 
-def _inspect_with_bayes(name: str, system: OwnSystem) -> Inspected:
-    inspected = inspect_system(name, system)
-    if not inspected.has_bayes:
-        return inspected
-    file = inspected.users_code.file
+def _inspect_with_ideal_learner(name: str, system: OwnSystem) -> SystemInfo:
+    """Try out the ideal learner in a trial of its own, since it may read files that the system does not."""
+    info = inspect_system(name, system)
+    if not info.has_bayes:
+        return info
+    file = info.users_code.file
 
     def trial() -> tuple[None, str]:
         definition = Definition(file, system.parameters)
-        series = _start(definition, definition.trajectory(0, system.horizon), TRIAL_DIGITS)
+        series = _first_states(definition, definition.trajectory(0, system.horizon), TRIAL_DIGITS)
         return None, try_ideal_learner(file, system.parameters, series)
 
     _, bayes_code = tried(file, trial, system.parameters.values(), replayable=False)
-    return replace(inspected, bayes_code=bayes_code)
+    return replace(info, bayes_code=bayes_code)
 
 
-def _trial(file: Path, system: OwnSystem) -> tuple[tuple[object, bool, Series, bool], str]:
-    """Try a system, and hash the laws of its first few states.
+def _try_system(file: Path, system: OwnSystem) -> tuple[_TrialResult, str]:
+    """Simulate a system and compute the laws of its first states. Return what that shows, and a hash of the laws.
 
-    The answer has its title, whether it defines ``bayes``, those states, and whether two seeds are alike.
+    The file is loaded twice, and one copy simulates another seed first. If the file keeps something between calls, or
+    has random numbers of its own, the two copies then disagree.
     """
-    used, fresh = (Definition(file, system.parameters) for _ in range(2))
-    other, values = used.trajectory(1, system.horizon), fresh.trajectory(0, system.horizon)
-    if not np.array_equal(values, used.trajectory(0, system.horizon)):
-        raise InputError(f"simulate in {file} gave two trajectories for one seed; draw from its rng alone")
-    _refuse_symbols(used, np.r_[used.seen(values), used.seen(other)])
-    first, again = _start(fresh, values), _start(used, values)
-    if not np.array_equal([first.law.mean, first.law.sigma], [again.law.mean, again.law.sigma], equal_nan=True):
-        raise InputError(f"law in {file} gave two laws for one past; keep nothing between calls, and draw nothing")
-    return (used.title, used.has_bayes, first, np.array_equal(values, other)), hash_numbers(*vars(first.law).values())
+    used = Definition(file, system.parameters)
+    fresh = Definition(file, system.parameters)
+    other_trajectory = used.trajectory(1, system.horizon)
+    trajectory = fresh.trajectory(0, system.horizon)
+    if not np.array_equal(trajectory, used.trajectory(0, system.horizon)):
+        raise InputError(
+            f"simulate in {file} gave two trajectories for one seed; draw every random number from its argument rng"
+        )
+    _refuse_undeclared_symbols(used, np.r_[used.seen(trajectory), used.seen(other_trajectory)])
+
+    first = _first_states(fresh, trajectory)
+    second = _first_states(used, trajectory)
+    if not np.array_equal([first.law.mean, first.law.sigma], [second.law.mean, second.law.sigma], equal_nan=True):
+        raise InputError(
+            f"law in {file} gave two laws for one past; keep nothing between calls, and draw no random numbers in it"
+        )
+    result = _TrialResult(used.title, used.has_bayes, first, ignores_seed=np.array_equal(trajectory, other_trajectory))
+    return result, hash_numbers(*vars(first.law).values())
 
 
-def _start(definition: Definition, values: Floats, digits: int = 1) -> Series:
-    return serialise_seen(definition, definition.seen(values), definition.laws(values[:TRIAL_STATES]), digits)
+def _first_states(definition: Definition, trajectory: Floats, digits: int = 1) -> Series:
+    """Make a series of the first ``TRIAL_STATES`` states, scaled over the whole trajectory."""
+    return serialise_seen(definition, definition.seen(trajectory), definition.laws(trajectory[:TRIAL_STATES]), digits)
 
 
-def _refuse_symbols(definition: Definition, seen: Floats) -> None:
-    """Stop if a system's values look like symbols, and its file does not say what they are."""
-    if definition.on_a_scale or definition.symbols or (seen % 1).any():
+def _refuse_undeclared_symbols(definition: Definition, values: Floats) -> None:
+    """Stop if a system's values look like symbols, and its file does not say whether they are."""
+    has_fractions = (values % 1).any()
+    if definition.on_a_scale or definition.symbols or has_fractions:
         return
-    count = len(set(seen))
+    count = len(set(values))
     if count > MOST_SYMBOLS:
         return
     raise InputError(

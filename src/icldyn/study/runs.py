@@ -10,46 +10,48 @@ from icldyn.store.user_code import UsersCode
 
 @dataclass(frozen=True, kw_only=True)
 class StudyRun(Run):
-    """One model on one series, with what its files' names and settings are made from.
+    """One model on one series: a ``Run``, with the further fields that its files' names and settings are made from.
 
-    A file's name has up to four parts, as in ``ou`` ``-seed0`` ``-3digits`` ``-as-told``.
+    A file's name has up to four parts. In ``ou-seed0-3digits-as-told.h5``, the ``stem`` is ``ou``, the ``seed_suffix``
+    is ``-seed0``, the ``series_suffix`` is ``-3digits``, and the ``prompt_suffix`` is ``-as-told``.
     """
 
-    stem: str  # the rules' {system}: such as ou, markov4, ou-theta0.1, or the stem of the authors' files
-    draw: str  # such as -seed0, or _12 for one of the authors' files
-    series_mark: str = ""  # the rules' {variant}: -3digits, -past or -replay
-    reading_mark: str = ""  # the rules' {reading}, in a model's files alone: -as-told, -alone, or both
-    prompt_format: Any = ""  # as settings have it
-    leads_sweep: bool = False
-    simulation: Settings = field(default_factory=dict)  # the settings of its series
-    users_code: UsersCode | None = None  # of a user's system
-    bayes_code: UsersCode | None = None  # of that system's ideal learner, if it has one
-    parameters: dict[str, Any] | None = None  # of its system, if the oracle may know them
+    stem: str  # the rules' wildcard {system}: such as ou, markov4, ou-theta0.1, or the stem of an authors' file
+    seed_suffix: str  # such as -seed0; for an authors' file its number, such as _12
+    series_suffix: str = ""  # the wildcard {variant}: -3digits, -past or -replay
+    prompt_suffix: str = ""  # the wildcard {reading}, which only a model's files have: -as-told, -alone, or both
+    prompt_format: Any = ""  # in the form in which settings store it
+    leads_sweep: bool = False  # whether its checkpoint is the first member of a sweep
+    simulation: Settings = field(default_factory=dict)  # the settings of the stage that makes its series
+    users_code: UsersCode | None = None  # the code of a user's system
+    bayes_code: UsersCode | None = None  # the code of that system's ideal learner, if it has one
+    parameters: dict[str, Any] | None = None  # of a built-in system, if they are known; the oracle needs them
 
     @property
     def label(self) -> str:
-        """The name of its series."""
-        return self.stem + self.draw + self.series_mark
+        """The name of its series, such as ``ou-seed0-3digits``."""
+        return self.stem + self.seed_suffix + self.series_suffix
 
     @property
-    def is_ours(self) -> bool:
-        """Whether a configured checkpoint reads it, and not the authors' model."""
+    def runs_checkpoint(self) -> bool:
+        """Whether a configured checkpoint makes its predictions. Otherwise they come from the authors' files."""
         return not self.origin or self.replayed
 
     @property
-    def is_first_reading(self) -> bool:
+    def is_main_setup(self) -> bool:
+        """Whether it has the first prompt format and digits, the usual scaling, and all variables in one prompt."""
         return not self.variant and self.view == "joint"
 
     @property
-    def is_compared(self) -> bool:
-        """Whether it is held against forecasters and surrogates."""
-        return self.is_first_reading and not (self.other_size or self.repeat or self.replayed or self.sweep)
+    def is_main_run(self) -> bool:
+        """Whether it is a model's main run on its series, which is compared with forecasters and surrogates."""
+        return self.is_main_setup and not (self.other_size or self.repeat or self.replayed or self.sweep)
 
     @property
     def has_baselines(self) -> bool:
-        """A sweep's first member has them too, for the figure of curves and the leaderboard."""
-        return self.is_compared or (self.leads_sweep and self.is_first_reading)
+        """Whether baselines are scored beside it. A sweep's first member has them for the curves and leaderboard."""
+        return self.is_main_run or (self.leads_sweep and self.is_main_setup)
 
     def stored_fields(self) -> dict[str, Any]:
-        """What the manifest and a table's record say of it."""
-        return {each.name: getattr(self, each.name) for each in fields(Run)}
+        """Return the fields of ``Run`` alone, which is what the manifest and a table's record hold."""
+        return {run_field.name: getattr(self, run_field.name) for run_field in fields(Run)}

@@ -1,38 +1,42 @@
-"""The sets of equations that solvers are evaluated on."""
+"""The suites of the paper's two equations. A suite is a set of equations on which solvers are evaluated."""
 
 from typing import Any
 
-from icldyn.config.schema import Evaluation
+from icldyn.config.ode import EvaluationSettings
 from icldyn.ode.equations import EQUATIONS
 
-# The ranges of the paper's maps.
-WIDE = {"alpha1": (-2, 2), "alpha2": (-3, 3), "beta1": (-3, 3), "beta2": (-5, 5)}
+# The ranges of the paper's maps of the error, which reach beyond the training ranges.
+MAP_RANGES = {"alpha1": (-2, 2), "alpha2": (-3, 3), "beta1": (-3, 3), "beta2": (-5, 5)}
 
 
-def suites(equation: str, settings: Evaluation) -> dict[str, dict[str, Any]]:
-    """By name, as ``ode.suites.suite_parameters`` reads them."""
-    ranges = EQUATIONS[equation].ranges
+def suites(equation: str, settings: EvaluationSettings) -> dict[str, dict[str, Any]]:
+    """Describe each suite of ``linear`` or ``simple``, by name, in the form that ``ode.suites`` reads."""
+    training_ranges = EQUATIONS[equation].ranges
 
-    def sample(name: str, **changed: tuple[float, float]) -> dict[str, Any]:
+    def sample(name: str, **changed_ranges: tuple[float, float]) -> dict[str, Any]:
+        """A random sample from the training ranges, with some of them changed. ``name`` seeds the sample."""
         count = settings.held_out if name == "held_out" else settings.probes
-        return {"stream": name, "count": count, "ranges": ranges | changed, "outside": name == "outside"}
+        ranges = training_ranges | changed_ranges
+        return {"stream": name, "count": count, "ranges": ranges, "outside": name == "outside"}
 
     def listed(*equations: Any) -> dict[str, Any]:
-        return {"listed": [equation.model_dump() for equation in equations]}
+        return {"listed": [parameters.model_dump() for parameters in equations]}
 
-    def grid(*names: str) -> dict[str, Any]:
+    def grid(*parameters: str) -> dict[str, Any]:
+        """A grid over these parameters, with the others as in ``map_base``."""
         return {
             "base": settings.map_base.model_dump(),
-            "axes": [(name, *WIDE[name], settings.map_points) for name in names],
+            "axes": [(name, *MAP_RANGES[name], settings.map_points) for name in parameters],
         }
 
-    held_out = {"held_out": sample("held_out")}
     if equation == "simple":
-        return held_out | {"example": listed(settings.simple_example)}
-    return held_out | {
+        return {"held_out": sample("held_out"), "example": listed(settings.simple_example)}
+    easy_ranges = {name: (low / 10, high / 10) for name, (low, high) in training_ranges.items() if name in MAP_RANGES}
+    return {
+        "held_out": sample("held_out"),
         "controls": sample("controls"),
-        "outside": sample("outside", **WIDE),
-        "easy": sample("easy", **{name: (ranges[name][0] / 10, ranges[name][1] / 10) for name in WIDE}),
+        "outside": sample("outside", **MAP_RANGES),
+        "easy": sample("easy", **easy_ranges),
         "stiff": sample("stiff", alpha2=(10, 50)),
         "long": sample("long", t_end=(2, 4)),
         "pair": listed(*settings.pair),

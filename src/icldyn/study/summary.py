@@ -1,4 +1,4 @@
-"""What a run says when it ends."""
+"""What a workflow run says when it ends: warnings from the records of its results, and where the results are."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,89 +13,109 @@ from icldyn.store.records import Facts, ResultsFolder
 from icldyn.store.runs import Run, UserSeriesRun
 from icldyn.study.study import Study
 
-STOPPED = "the run stopped. What was finished is kept, and the same command goes on from there."
+STOPPED = "the workflow stopped. What was finished is kept, and the same command goes on from there."
+ROUNDING_ALLOWANCE = 1.01  # probability that is up to 1% past the tolerance causes no warning
 
 
 def closing_lines(study: Study, files: list[str]) -> Iterator[str]:
-    """Say what the records of these files show, and where the results are."""
-    yield from findings(study, files)
+    """Say what a user should know about these results, and where they are."""
+    yield from _findings(study, files)
     done = f"icldyn: preset {study.config.preset} is done. The results are in {study.outdir}"
     if PAGE in files:
-        yield from (f"icldyn: {line}" for line in left_to_own_targets(study))
+        yield from (f"icldyn: {line}" for line in left_out_of_report(study))
         done += f"; open {study.outdir / PAGE}"
     yield done
 
 
-def left_to_own_targets(study: Study) -> Iterator[str]:
-    """Name what the report leaves out."""
-    left = {target for product in study.products.on_request() for target in product.targets}
-    if names := [name for name in study.config.on_request if name in left]:
-        yield f"left to their own targets: {', '.join(names)}. With on_request: [] the report has them too"
+def left_out_of_report(study: Study) -> Iterator[str]:
+    """Name the targets that the setting ``on_request`` leaves out of the report, if there are any."""
+    left_out = {target for product in study.products.on_request() for target in product.targets}
+    if names := [name for name in study.config.on_request if name in left_out]:
+        yield (
+            f"the report leaves out {', '.join(names)}. To make them, name them as targets; to have them in the "
+            "report, set on_request: []"
+        )
 
 
-def findings(study: Study, files: list[str]) -> Iterator[str]:
-    """Say what the jobs behind these files found that a user should know."""
-    records, runs = ResultsFolder(study.outdir).ancestry(files), study.dynamics.runs
-    facts = {path: record["facts"] for path, record in records.items()}
-    yield from _readings([*runs, *study.data.runs], facts)
-    yield from _notices(facts)
-    yield from _resolution(runs, facts)
-    for name in sorted({run.system for run in runs if facts.get(run.series, {}).get("law_p_value", 1) < UNLIKELY}):
-        yield f"Warning: {name}: its trajectories do not follow its law. Check simulate against law."
+def _findings(study: Study, files: list[str]) -> Iterator[str]:
+    """Report what the jobs behind these files noted in their records."""
+    records = ResultsFolder(study.outdir).ancestry(files)
+    facts_by_path = {path: record["facts"] for path, record in records.items()}
+    runs = study.dynamics.runs
+    yield from _prompt_findings([*runs, *study.data.runs], facts_by_path)
+    yield from _job_warnings(facts_by_path)
+    yield from _resolution_warnings(runs, facts_by_path)
+    yield from _law_warnings(runs, facts_by_path)
     if notice := other_versions(records.values()):
         yield f"icldyn: {notice}. They are used as they are; --forceall makes them again"
 
 
-def _notices(facts: dict[str, Facts]) -> list[str]:
-    """Warn of slow paths and fall-backs. On a cluster, only the jobs' logs have them otherwise."""
-    ran = (found for found in facts.values() if "weights_sha256" in found or "resumed_at" in found)
-    notices = {
-        f"Warning: {found.get('model', 'training')}: {notice}" for found in ran for notice in found.get("notices", ())
-    }
-    return sorted(notices)
-
-
-def _readings(runs: list[Run | UserSeriesRun], facts: dict[str, Facts]) -> Iterator[str]:
-    """Name each model's prompt formats, and say how much of its probability went to other tokens."""
-    by_model, first = defaultdict[str, list[Facts]](list), defaultdict(set)
+def _prompt_findings(runs: list[Run | UserSeriesRun], facts_by_path: dict[str, Facts]) -> Iterator[str]:
+    """Name each model's prompt formats, and say how much of its probability went to tokens other than digits."""
+    formats_by_model = defaultdict(set)
+    outside_by_model = defaultdict(list)  # each series' mean probability outside the digits
+    main_formats_by_system = defaultdict(set)
     for run in runs:
-        read = facts.get(run.pdfs, {})
-        if "outside_digits" in read:
-            name = getattr(run, "format_name", "") or str(named(read["prompt_format"]))
-            by_model[run.model].append(read | {"name": name})
-            if isinstance(run, Run) and not run.variant:
-                first[run.system_and_size].add(name)
-    for model, found in by_model.items():
-        outside = sum(entry["outside_digits"] for entry in found) / len(found)
-        formats = " and ".join(sorted({entry["name"] for entry in found}))
-        yield f"icldyn: {model} read the format {formats}; {Shown(outside):.1%} of its probability was not on digits"
-        most = max(entry["outside_digits"] for entry in found)
-        if most > MUCH_OUTSIDE:
+        facts = facts_by_path.get(run.pdfs, {})
+        if "outside_digits" not in facts:
+            continue
+        if isinstance(run, Run) and run.format_name:
+            prompt_format = run.format_name
+        else:
+            prompt_format = str(named(facts["prompt_format"]))
+        formats_by_model[run.model].add(prompt_format)
+        outside_by_model[run.model].append(facts["outside_digits"])
+        if isinstance(run, Run) and not run.variant:
+            main_formats_by_system[run.system_and_size].add(prompt_format)
+
+    for model, outside in outside_by_model.items():
+        formats = " and ".join(sorted(formats_by_model[model]))
+        mean = Shown(sum(outside) / len(outside))
+        yield f"icldyn: {model} read the format {formats}; {mean:.1%} of its probability was not on digits"
+        if max(outside) > MUCH_OUTSIDE:
             yield (
-                f"Warning: {model} put a mean of {most:.0%} of its probability outside the digits on one series. "
-                "Its losses describe only the rest."
+                f"Warning: {model} put a mean of {max(outside):.0%} of its probability outside the digits on one "
+                "series. Its losses describe only the probability on digits; try another prompt format."
             )
-    if any(len(names) > 1 for names in first.values()):
+    if any(len(formats) > 1 for formats in main_formats_by_system.values()):
         yield "Warning: the models read different prompts. To compare them, set dynamics.prompt_format to spaced."
 
 
-def _resolution(runs: Sequence[Run], by_path: dict[str, Facts]) -> list[str]:
-    """Warn where the bins are too coarse for the truth, or for the temperature."""
-    facts = defaultdict(list)
+def _job_warnings(facts_by_path: dict[str, Facts]) -> list[str]:
+    """Repeat the models' and trainings' warnings of slow paths and fall-backs. On a cluster they are only in logs."""
+    warnings = set()
+    for facts in facts_by_path.values():
+        is_model_or_training = "weights_sha256" in facts or "resumed_at" in facts
+        if is_model_or_training:
+            for notice in facts.get("notices", ()):
+                warnings.add(f"Warning: {facts.get('model', 'training')}: {notice}")
+    return sorted(warnings)
+
+
+def _resolution_warnings(runs: Sequence[Run], facts_by_path: dict[str, Facts]) -> Iterator[str]:
+    """Warn where the bins are too coarse for the transition law, or for the temperature."""
+    groups = defaultdict(list)
     for run in runs:
-        if run.losses in by_path and not run.repeat:
-            facts[run.model, run.system, run.digits, run.tolerance].append(by_path[run.losses])
-    lines = []
-    for (model, system, digits, tolerance), found in facts.items():
-        if narrow := sum(entry["unresolved"] for entry in found):
-            lines.append(
-                f"Warning: {model}, {system}: the true σ is under half a bin at {narrow} of "
-                f"{sum(entry['states'] for entry in found)} states with {digits} digits, whose loss is mostly rounding."
+        if run.losses in facts_by_path and not run.repeat:
+            groups[run.model, run.system, run.digits, run.tolerance].append(facts_by_path[run.losses])
+    for (model, system, digits, tolerance), group in groups.items():
+        unresolved = sum(facts["unresolved"] for facts in group)
+        if unresolved:
+            states = sum(facts["states"] for facts in group)
+            yield (
+                f"Warning: {model}, {system}: the true σ is under half a bin at {unresolved} of {states} states with "
+                f"{digits} digits. Their loss is mostly quantisation error; more digits would lessen it."
             )
-        coarse = max(entry["largest_coarse_mass"] for entry in found)
-        if tolerance and coarse > 1.01 * tolerance:
-            lines.append(
-                f"Warning: {model}, {system}: at this temperature up to {coarse:.2g} of a state's probability is in "
-                f"coarse bins, past the tolerance of {tolerance:g}. Set dynamics.tolerance to 0."
+        coarse_mass = max(facts["largest_coarse_mass"] for facts in group)
+        if tolerance and coarse_mass > ROUNDING_ALLOWANCE * tolerance:
+            yield (
+                f"Warning: {model}, {system}: at this temperature up to {coarse_mass:.2g} of a state's probability is "
+                f"in coarse bins, past the tolerance of {tolerance:g}. Set dynamics.tolerance to 0."
             )
-    return lines
+
+
+def _law_warnings(runs: Sequence[Run], facts_by_path: dict[str, Facts]) -> Iterator[str]:
+    """Warn of each user's system whose ``simulate`` and ``law`` disagree."""
+    systems = {run.system for run in runs if facts_by_path.get(run.series, {}).get("law_p_value", 1) < UNLIKELY}
+    for system in sorted(systems):
+        yield f"Warning: {system}: its trajectories do not follow its law. Check simulate against law in its file."
