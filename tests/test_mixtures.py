@@ -171,6 +171,13 @@ def test_curve_refuses_a_file_whose_name_the_settings_give_to_another(tmp_path):
         curve(system=[str(WELL)], configfile=tmp_path / "my.yaml", out=tmp_path / "out")
 
 
+@pytest.mark.parametrize("text", ["dynamics:", "dynamics: [ou]"])
+def test_curve_refuses_a_file_whose_dynamics_is_no_mapping(tmp_path, text):
+    (tmp_path / "my.yaml").write_text(text)
+    with pytest.raises(InputError, match="dynamics: Input should be a valid dictionary"):
+        curve(model=["a/b"], configfile=tmp_path / "my.yaml", out=tmp_path / "out")
+
+
 def test_stored_runs_know_what_they_are_of(drawn):
     ou, other_seed, walk = drawn.run("mine", "ou", 0), drawn.run("mine", "ou", 1), drawn.run("mine", "brownian", 1)
     past = drawn.run("mine", "brownian", label="brownian-seed0-past")

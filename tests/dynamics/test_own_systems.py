@@ -5,7 +5,7 @@ from support import ROOT
 
 from icldyn import InputError
 from icldyn.config.load import load_config
-from icldyn.config.schema import OwnSystem
+from icldyn.config.systems import OwnSystem
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.own_laws import agreement, serialise_own
 from icldyn.dynamics.own_systems import Definition

@@ -82,7 +82,7 @@ def test_a_spiked_last_value_is_flagged_and_changes_no_prediction(pdf):
         assert spiked[name][-1] == pytest.approx(calm[name][-1], abs=1e-6)  # the same tree, by other passes
     assert (spiked["out_of_range"][-1], spiked["off_scale"][-1], calm["off_scale"][-1]) == (1, 1, 0)
     assert spiked["crps"][-1] == pytest.approx(1e6, rel=1e-5)
-    assert "1 of them past its ends" in pdf.said
+    assert "1 of them lay past its ends" in pdf.said
 
 
 def test_a_large_offset_shifts_the_predictions_and_nothing_else(pdf, tmp_path):
@@ -208,7 +208,7 @@ def test_a_later_run_loses_nothing_that_was_edited_or_that_it_reads(pdf, tiny_fo
     assert "computing" not in pdf.said
 
     words = ["pdf", out / "ahead.csv", "--column", "mean", "--out", out, "--model", tiny_folder]
-    with pytest.raises(InputError, match=r"ahead\.csv would be overwritten, and this run reads it"):
+    with pytest.raises(InputError, match=r"ahead\.csv would be overwritten, and this command reads it"):
         CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
     for name in ("ahead.csv", "predictions.csv"):
         (out / name).write_text("edited")

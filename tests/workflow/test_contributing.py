@@ -35,7 +35,7 @@ def test_a_stage_with_a_traced_figure_is_four_files_and_a_key_is_two_more(projec
     traced = why(project.outdir / "figures/entropy_hub.png", None, 0, None, None, None)
     assert {record["stage"] for record in traced["stages"].values()} == {"figure", "entropy", "extract", "simulate"}
 
-    for name, before in (("src/icldyn/config/schema.py", "    ahead:"), ("config/defaults.yaml", "  ahead:")):
+    for name, before in (("src/icldyn/config/dynamics.py", "    ahead:"), ("config/defaults.yaml", "  ahead:")):
         project.edit(name, f"\n{before} ", f"\n{before.removesuffix('ahead:')}{EXAMPLES[name]}{before} ")
     project.edit(study, '"base": 2', '"base": self._settings.entropy_base')
     project.config["figures"].append("entropy")

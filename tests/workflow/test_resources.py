@@ -17,7 +17,7 @@ from snakemake.utils import available_cpu_count
 from support import ROOT, records, snakemake, tiny_config
 
 from icldyn import InputError
-from icldyn.cli.preview import preview
+from icldyn.cli.plan import describe_plan
 from icldyn.cluster import checks, site, slurm
 from icldyn.cluster.resources import SLURM_NAMES, Requests, sbatch_options
 from icldyn.config.load import load_config
@@ -156,7 +156,7 @@ def test_the_70b_model_is_one_job_that_loads_it_once_on_two_cards_of_80_gb(clust
     its_work = work_of(estimator, LARGE)
     assert len(its_work) == sum(run.model == "Llama-2-70b-hf" for run in study_of("paper").dynamics.runs) > 1
     assert needs_of(estimator, LARGE).start_up == estimator.of_work(its_work[0]).start_up
-    rows = [line.split() for line in preview(study_of("paper"), ["figures"], cluster=True)]
+    rows = [line.split() for line in describe_plan(study_of("paper"), ["figures"], cluster=True)]
     assert [row[1] for row in rows if row[0] == LARGE] == ["2"]
 
 
