@@ -1,4 +1,4 @@
-"""The chaotic flows of the package dysts, by name."""
+"""Trajectories of the chaotic flows in the package dysts, which are chosen by name."""
 
 import difflib
 import json
@@ -19,49 +19,60 @@ from icldyn.dynamics.series import Series, serialise
 from icldyn.dynamics.systems import Trajectory
 from icldyn.errors import InputError
 
-HORIZON = 1000  # states that set the scale, at least
-SETTLING_PERIODS = 40  # in which the starts of two seeds part, and come back to the attractor
-NUDGE = 0.01  # of the start, relatively
-ATTEMPTS = 5
-FINER_WITH_DELAY = 20  # dysts integrates a delay equation on the very grid that it returns
+HORIZON = 1000  # a flow is simulated for at least this many states, whose range sets its scale
+START_NOISE = 0.01  # a seed moves each coordinate of dysts' start by about this share of its value
+# The first periods are discarded. In that time the trajectories of two seeds part, and return to the attractor.
+SETTLING_PERIODS = 40
+MAX_ATTEMPTS = 5  # starts of one seed, before a flow that keeps diverging is refused
+# dysts integrates a delay equation on the grid that it returns, so we ask for a grid this many times finer.
+DELAY_OVERSAMPLING = 20
 
 
 @cache
 def _catalogue() -> dict[str, Any]:
-    """Read as a file, since importing dysts takes seconds."""
-    if not (spec := find_spec("dysts")) or not spec.origin:
+    """Read dysts' table of flows straight from its file, since importing dysts takes seconds."""
+    spec = find_spec("dysts")
+    if not spec or not spec.origin:
         raise InputError("the package dysts is not installed; install icldyn's extra: pip install 'icldyn[dysts]'")
-    return dict(json.loads((Path(spec.origin).parent / "data/chaotic_attractors.json").read_bytes()))
+    file = Path(spec.origin).parent / "data/chaotic_attractors.json"
+    return dict(json.loads(file.read_bytes()))
 
 
 def describe_flow(name: str) -> dict[str, Any]:
-    """All that dysts stores of the flow and that its trajectories depend on."""
-    if name not in (flows := _catalogue()):
-        close = difflib.get_close_matches(name, flows, n=3) or ["Rossler", "Chua"]
-        raise InputError(f"dysts has no flow {name}; it has {len(flows)}, such as {' and '.join(close)}")
+    """Give the entries of dysts' table on which this flow's trajectories depend."""
+    flows = _catalogue()
+    if name not in flows:
+        suggestions = difflib.get_close_matches(name, flows, n=3)
+        if not suggestions:
+            suggestions = ["Rossler", "Chua"]
+        raise InputError(f"dysts has no flow {name}; it has {len(flows)}, such as {' and '.join(suggestions)}")
     return {key: flows[name].get(key) for key in ("parameters", "initial_conditions", "period", "delay")}
 
 
 def simulate_flow(name: str, seed: int, states: int, digits: int, horizon: int, points_per_period: float) -> Series:
-    """Its first variable, scaled by all ``horizon`` states."""
+    """Make a series of the flow's first variable. It is scaled over ``horizon`` states, and then cut to ``states``."""
     values = flow_trajectory(name, seed, horizon, points_per_period)[:, 0]
     return serialise(Trajectory(values, point(values)), digits, states)
 
 
 def flow_trajectory(name: str, seed: int, states: int, points_per_period: float) -> Floats:
-    """(states, variables), on the attractor. The seed moves dysts' own start a little."""
-    finer = FINER_WITH_DELAY if describe_flow(name)["delay"] else 1
-    settling = math.ceil(SETTLING_PERIODS * points_per_period)
-    with warnings.catch_warnings(action="ignore"):  # it misses numba, and some flows overflow on the way
+    """Integrate a flow, and give (states, variables) on its attractor. The seed moves dysts' own start a little."""
+    oversampling = DELAY_OVERSAMPLING if describe_flow(name)["delay"] else 1
+    settling_states = math.ceil(SETTLING_PERIODS * points_per_period)
+    # dysts warns that numba is not installed, and some flows overflow while they are integrated.
+    with warnings.catch_warnings(action="ignore"):
         flow = getattr(import_module("dysts.flows"), name)()
-        for attempt in range(ATTEMPTS):
-            nudge = np.random.default_rng([zlib.crc32(name.encode()), seed, attempt]).standard_normal(len(flow.ic))
-            found = flow.make_trajectory(
-                (settling + states) * finer,
-                init_cond=flow.ic * (1 + NUDGE * nudge),
-                pts_per_period=points_per_period * finer,
-                **{"method": "LSODA", "rtol": 1e-8, "atol": 1e-10},
+        for attempt in range(MAX_ATTEMPTS):
+            rng = np.random.default_rng([zlib.crc32(name.encode()), seed, attempt])
+            start = flow.ic * (1 + START_NOISE * rng.standard_normal(len(flow.ic)))
+            trajectory = flow.make_trajectory(
+                (settling_states + states) * oversampling,
+                init_cond=start,
+                pts_per_period=points_per_period * oversampling,
+                method="LSODA",
+                rtol=1e-8,
+                atol=1e-10,
             )
-            if found is not None and np.isfinite(found).all():
-                return np.asarray(found)[::finer][settling:]
-    raise InputError(f"the flow {name} diverged in all {ATTEMPTS} draws of seed {seed}")
+            if trajectory is not None and np.isfinite(trajectory).all():
+                return np.asarray(trajectory)[::oversampling][settling_states:]
+    raise InputError(f"the flow {name} diverged in all {MAX_ATTEMPTS} draws of seed {seed}")

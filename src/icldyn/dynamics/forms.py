@@ -1,6 +1,8 @@
-"""Forms of loss against context, and how well each predicts contexts longer than it was fitted on.
+"""Functional forms of the loss against the context t, and a test of how well each form extrapolates.
 
-Each is a least-squares fit of log loss. A floor or a break is found on a grid, so that no fit can fail to converge.
+A form is a function ``form(context, loss, at)``. It is fitted to the ``loss`` measured at each ``context``, and returns
+the losses that it predicts at the contexts ``at``. Each fit is least squares on the log of the loss. A floor or a break
+is chosen from a grid of candidates, so that no fit can fail to converge.
 """
 
 from collections.abc import Callable
@@ -11,65 +13,76 @@ import numpy as np
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.fits import LogLogFit, bin_context, context_bins
 
-FEWEST_BINS = 8  # so that the shortest fit has as many points as the broken law has parameters
-GRID = 100
-PRIOR_DRAWS = 100_000
+FEWEST_BINS = 8  # the shortest fit sees half of the bins, and the broken power law has four parameters
+CANDIDATES = 100  # floors or breaks on a grid
+PRIOR_DRAWS = 100_000  # rows of a transition matrix, to estimate the ideal learner's first loss
 
-# From the contexts and losses to fit, and the contexts to predict, to the predicted losses.
 Form = Callable[[Floats, Floats, Floats], Floats]
 
 
-def _line(x: Floats, y: Floats, at: Floats, weights: Floats) -> Floats:
-    """Weighted least squares along the last axis, evaluated at ``at``."""
+def _fit_line(x: Floats, y: Floats, at: Floats, weights: Floats) -> Floats:
+    """Fit a straight line by weighted least squares along the last axis, and evaluate the line at ``at``."""
     weights = weights / weights.sum(axis=-1, keepdims=True)
-    centre, level = ((weights * values).sum(axis=-1, keepdims=True) for values in (x, y))
-    covariance, variance = ((weights * (x - centre) * z).sum(axis=-1, keepdims=True) for z in (y, x))
-    return level + covariance / variance * (at - centre)
+    mean_x = (weights * x).sum(axis=-1, keepdims=True)
+    mean_y = (weights * y).sum(axis=-1, keepdims=True)
+    covariance = (weights * (x - mean_x) * y).sum(axis=-1, keepdims=True)
+    variance = (weights * (x - mean_x) * x).sum(axis=-1, keepdims=True)
+    return mean_y + covariance / variance * (at - mean_x)
 
 
-def _best(candidates: Floats, loss: Floats) -> Floats:
-    """Each row holds a candidate's losses at the fitted contexts, and then at those to predict."""
-    misfit = np.square(np.log(candidates[:, : len(loss)] / loss)).sum(axis=1)
+def _predict_by_best(candidates: Floats, loss: Floats) -> Floats:
+    """Give the predictions of the candidate curve that fits ``loss`` best.
+
+    A row of ``candidates`` holds one curve: first at the fitted contexts, and then at the contexts to predict.
+    """
+    fitted = candidates[:, : len(loss)]
+    misfit = np.square(np.log(fitted / loss)).sum(axis=1)
     return candidates[misfit.argmin(), len(loss) :]
 
 
 def power_law(context: Floats, loss: Floats, at: Floats) -> Floats:
-    """a·t^α."""
-    return np.exp(_line(np.log(context), np.log(loss), np.log(at), np.ones(len(loss))))
+    """Fit a·t^α."""
+    return np.exp(_fit_line(np.log(context), np.log(loss), np.log(at), np.ones(len(loss))))
 
 
 def exponential(context: Floats, loss: Floats, at: Floats) -> Floats:
-    """a·exp(−t/τ)."""
-    return np.exp(_line(context, np.log(loss), at, np.ones(len(loss))))
+    """Fit a·exp(−t/τ)."""
+    return np.exp(_fit_line(context, np.log(loss), at, np.ones(len(loss))))
 
 
 def over_a_floor(context: Floats, loss: Floats, at: Floats) -> Floats:
-    """c + a·t^α, with c from 0 to just under the least loss. The weights turn errors of log(loss − c) into log loss."""
-    floors = loss.min() * np.arange(GRID)[:, None] / GRID
-    excess = _line(np.log(context), np.log(loss - floors), np.log(np.r_[context, at]), (1 - floors / loss) ** 2)
-    return _best(floors + np.exp(excess), loss)
+    """Fit c + a·t^α, a power law plus a floor c. The floor lies between 0 and just under the smallest loss."""
+    floors = loss.min() * np.arange(CANDIDATES)[:, None] / CANDIDATES
+    # An error e in log(loss − c) is an error of about e·(1 − c / loss) in log(loss), which is what the fit minimises.
+    weights = (1 - floors / loss) ** 2
+    log_excess = _fit_line(np.log(context), np.log(loss - floors), np.log(np.r_[context, at]), weights)
+    return _predict_by_best(floors + np.exp(log_excess), loss)
 
 
-def broken(context: Floats, loss: Floats, at: Floats) -> Floats:
-    """Two power laws that meet, with the break at least two points from the end."""
-    x = np.log(np.r_[context, at])
-    breaks = np.linspace(x[min(2, len(loss) - 3)], x[len(loss) - 3], GRID)[:, None]
-    terms = np.stack(np.broadcast_arrays(1.0, x, np.maximum(x - breaks, 0)), axis=-1)  # (breaks, contexts, 3)
-    seen = terms[:, : len(loss)]
-    coefficients = np.linalg.solve(seen.mT @ seen, seen.mT @ np.log(loss)[:, None])
-    return _best(np.exp(terms @ coefficients)[..., 0], loss)
+def broken_power_law(context: Floats, loss: Floats, at: Floats) -> Floats:
+    """Fit two power laws that meet at a break. At least two of the fitted points lie after the break."""
+    log_context = np.log(np.r_[context, at])
+    last_break = len(loss) - 3
+    first_break = min(2, last_break)
+    breaks = np.linspace(log_context[first_break], log_context[last_break], CANDIDATES)[:, None]
+    past_break = np.maximum(log_context - breaks, 0)
+    terms = np.stack(np.broadcast_arrays(1.0, log_context, past_break), axis=-1)  # (breaks, contexts, 3)
+    fitted_terms = terms[:, : len(loss)]
+    coefficients = np.linalg.solve(fitted_terms.mT @ fitted_terms, fitted_terms.mT @ np.log(loss)[:, None])
+    return _predict_by_best(np.exp(terms @ coefficients)[..., 0], loss)
 
 
 def ideal_over_a_floor(context: Floats, loss: Floats, at: Floats, symbols: int) -> Floats:
-    """c + a / (t + t₀): a multiple of the ideal learner's loss on chains of so many symbols, above a floor c ≥ 0.
+    """Fit c + a / (t + t₀): a floor c ≥ 0, plus a multiple of the ideal learner's loss on chains of so many symbols.
 
-    Only c and a are fitted, so it has as many parameters as a power law.
+    t₀ is ``head_start(symbols)``. Only c and a are fitted, so this form has as many parameters as a power law.
     """
-    falling = 1 / (np.r_[context, at] + head_start(symbols))
-    shares = np.linspace(0, 1, 10 * GRID + 1)[:, None]  # of the floor, in the loss at the last fitted context
-    shapes = shares + (1 - shares) * falling / falling[len(loss) - 1]
-    heights = np.exp(np.log(loss / shapes[:, : len(loss)]).mean(axis=1, keepdims=True))
-    return _best(heights * shapes, loss)
+    ideal_loss = 1 / (np.r_[context, at] + head_start(symbols))
+    # A candidate is the floor's share of the loss at the last fitted context. That fixes the curve up to a factor.
+    floor_shares = np.linspace(0, 1, 10 * CANDIDATES + 1)[:, None]
+    shapes = floor_shares + (1 - floor_shares) * ideal_loss / ideal_loss[len(loss) - 1]
+    factors = np.exp(np.log(loss / shapes[:, : len(loss)]).mean(axis=1, keepdims=True))
+    return _predict_by_best(factors * shapes, loss)
 
 
 @cache
@@ -77,7 +90,8 @@ def head_start(symbols: int) -> float:
     """Give t₀, the number of states that the prior of a chain with k symbols is worth. For four symbols it is 29.
 
     After t states, the ideal learner's Bhattacharyya distance tends to k(k − 1) / 8t. With t + t₀ in place of t, that
-    curve also starts at the right height: the mean distance from a row of the prior to equal probabilities.
+    curve also starts at the right height. The ideal learner first predicts equal probabilities, so that height is the
+    mean distance from equal probabilities to a row of a transition matrix drawn from the prior.
     """
     rows = np.random.default_rng(0).uniform(size=(PRIOR_DRAWS, symbols))
     rows /= rows.sum(axis=1, keepdims=True)
@@ -85,38 +99,54 @@ def head_start(symbols: int) -> float:
     return float(symbols * (symbols - 1) / 8 / first_loss)
 
 
-# The forms that suit any system.
+# The forms that suit any system, by the labels that figures give them.
 FORMS: dict[str, Form] = {
     "power law": power_law,
     "power law over a floor": over_a_floor,
-    "broken power law": broken,
+    "broken power law": broken_power_law,
     "exponential": exponential,
 }
 
 
 @cache
-def _bins(states: int) -> tuple[Ints, Ints, Floats]:
-    ranges = context_bins(*LogLogFit().window(states))
-    starts, stops = np.array(ranges, int).reshape(-1, 2).T
-    return starts, stops, np.array([bin_context(*pair) for pair in ranges])
+def _log_log_bins(states: int) -> tuple[Ints, Ints, Floats]:
+    """Give the start, the stop and the context of each bin that ``LogLogFit`` uses on a curve of so many states."""
+    bins = context_bins(*LogLogFit().window(states))
+    starts, stops = np.array(bins, int).reshape(-1, 2).T
+    contexts = np.array([bin_context(start, stop) for start, stop in bins])
+    return starts, stops, contexts
 
 
 def binned(curves: Floats) -> tuple[Floats, Floats]:
-    """The contexts and mean losses of the log-log fit's bins. ``curves`` is (runs, states)."""
-    starts, stops, contexts = _bins(curves.shape[1])
-    mean = curves.mean(axis=0)
-    return contexts, np.add.reduceat(mean[: stops[-1]], starts) / (stops - starts) if len(starts) else contexts
+    """Average losses of (runs, states) in the bins of ``LogLogFit``. Give each bin's context, and its mean loss."""
+    starts, stops, contexts = _log_log_bins(curves.shape[1])
+    if not len(contexts):
+        return contexts, np.empty(0)
+    mean_curve = curves.mean(axis=0)
+    return contexts, np.add.reduceat(mean_curve[: stops[-1]], starts) / (stops - starts)
 
 
 def cuts(bins: int) -> range:
-    """How many bins each fit sees: half of them, and then two more at a time."""
-    return range(bins // 2, bins - 1, 2) if bins >= FEWEST_BINS else range(0)
+    """List where a curve of so many bins is cut. A form is fitted to the bins before a cut, and predicts the rest.
+
+    The first cut is in the middle, and each further cut is two bins later. A curve that is too short has no cuts.
+    """
+    if bins < FEWEST_BINS:
+        return range(0)
+    return range(bins // 2, bins - 1, 2)
 
 
 def prediction_error(form: Form, curves: Floats) -> float:
-    """The RMS log ratio of predicted to measured loss, over every cut and all the bins past it."""
+    """Measure how well a form extrapolates: the root mean square of log(predicted loss ÷ measured loss).
+
+    The mean is over every cut, and all the bins after that cut. It is NaN if the curve is too short, or if the mean
+    loss in some bin is not positive and finite.
+    """
     context, loss = binned(curves)
     if not cuts(len(loss)) or not (np.isfinite(loss) & (loss > 0)).all():
         return np.nan
-    errors = [np.log(form(context[:cut], loss[:cut], context[cut:]) / loss[cut:]) for cut in cuts(len(loss))]
+    errors = []
+    for cut in cuts(len(loss)):
+        predicted = form(context[:cut], loss[:cut], context[cut:])
+        errors.append(np.log(predicted / loss[cut:]))
     return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))

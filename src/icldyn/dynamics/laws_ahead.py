@@ -1,4 +1,4 @@
-"""The true distributions of several states ahead."""
+"""The true distributions of a built-in system's states several steps ahead."""
 
 import numpy as np
 from numpy.random import Generator
@@ -10,37 +10,48 @@ from icldyn.dynamics.serialisation import Scale, grid_edges
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import Iterated, MarkovChain, System, WhiteNoise
 
-TRUE_PATHS = 20_000
-
-
-def chain_ahead(matrix: Floats, symbol: int, steps: int) -> Ahead:
-    return Ahead(np.array([np.linalg.matrix_power(matrix, step + 1)[symbol] for step in range(steps)]))
-
-
-def noise_ahead(system: System, scale: Scale, digits: int, steps: int) -> Ahead:
-    return Ahead(np.tile(on_grid(system.simulate(0).law.scaled(scale), grid_edges(digits))[0], (steps, 1)))
-
-
-def iterated_ahead(system: Iterated, starts: Floats, scale: Scale, digits: int, steps: int, rng: Generator) -> Ahead:
-    """A path from each start. Those that leave the system's domain are dropped, as such series are."""
-    states = [starts]
-    with np.errstate(all="ignore"):
-        for _ in range(steps):
-            states.append(np.asarray(system.step(states[-1], rng.standard_normal(len(starts)))))  # type: ignore[arg-type]
-        paths = np.array(states[1:]).T
-        survived = np.vectorize(system.contains)(paths).all(axis=1)
-        return Ahead.of_values(scale.apply(paths[survived] if survived.any() else paths), digits)
+TRUE_PATHS = 20_000  # simulated paths, where the true distribution is estimated by sampling
 
 
 def has_law_ahead(system: System) -> bool:
+    """Say whether ``law_ahead`` applies to this system. A deterministic system is compared with its own trajectory."""
     return isinstance(system, MarkovChain | Iterated | WhiteNoise) and not system.deterministic
 
 
 def law_ahead(system: System, series: Series, origin: int, steps: int, rng: Generator) -> Ahead:
-    """The true law of the states from ``origin`` on, given the exact state before it."""
+    """Give the true distributions of ``steps`` states from state ``origin`` on, given the unrounded state before."""
     if series.transition_matrix is not None:
         return chain_ahead(series.transition_matrix, series.codes[origin - 1], steps)
     if isinstance(system, Iterated):
         starts = np.full(TRUE_PATHS, series.values[origin - 1])
         return iterated_ahead(system, starts, series.scale, series.digits, steps, rng)
     return noise_ahead(system, series.scale, series.digits, steps)
+
+
+def chain_ahead(matrix: Floats, symbol: int, steps: int) -> Ahead:
+    """Give a Markov chain's exact distributions after ``symbol``, from the powers of its transition matrix."""
+    return Ahead(np.array([np.linalg.matrix_power(matrix, step)[symbol] for step in range(1, steps + 1)]))
+
+
+def iterated_ahead(system: Iterated, starts: Floats, scale: Scale, digits: int, steps: int, rng: Generator) -> Ahead:
+    """Simulate one path from each of ``starts``, which are in the system's own units, and count the paths.
+
+    A path that leaves the system's domain is dropped, just as such a series is. If every path leaves, all are kept.
+    """
+    states = [starts]
+    with np.errstate(all="ignore"):
+        for _ in range(steps):
+            noise = rng.standard_normal(len(starts))
+            states.append(np.asarray(system.step(states[-1], noise)))  # type: ignore[arg-type]
+        paths = np.array(states[1:]).T  # (paths, steps)
+        stays_in_domain = np.vectorize(system.contains)(paths).all(axis=1)
+        if stays_in_domain.any():
+            paths = paths[stays_in_domain]
+        return Ahead.of_values(scale.apply(paths), digits)
+
+
+def noise_ahead(system: System, scale: Scale, digits: int, steps: int) -> Ahead:
+    """Repeat the law of white noise for each step. That law is the same at every state, and for every seed."""
+    laws = system.simulate(seed=0).law.scaled(scale)
+    probabilities = on_grid(laws, grid_edges(digits))[0]
+    return Ahead(np.tile(probabilities, (steps, 1)))

@@ -1,4 +1,7 @@
-"""From values to digit codes. Predictions and truths live on the scaled axis [0, 10)."""
+"""From a system's values to the codes that a model reads, and back.
+
+A ``Scale`` maps values onto the scaled axis [0, 10). ``encode`` then keeps a scaled value's leading digits.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,91 +11,134 @@ import numpy as np
 from icldyn.arrays import Floats, Ints
 from icldyn.errors import InputError
 
+# As in the paper, a series is scaled to this range. That leaves room on the axis for the tails of a distribution.
 LOW, HIGH = 1.5, 8.5
-MOST_SYMBOLS = 100  # of a chain
-MOST_VARIABLES = 16  # of a state
+MOST_SYMBOLS = 100  # in a chain's alphabet
+MOST_VARIABLES = 16  # in a state
 
 
 @dataclass(frozen=True)
 class Scale:
-    """The affine map that takes ``smallest`` to 1.5 and ``largest`` to 8.5. Of several variables, both are arrays."""
+    """The affine map from a system's own units to the scaled axis: ``smallest`` goes to 1.5, and ``largest`` to 8.5.
+
+    Both fields are floats, or arrays with an entry for each variable. If a series is scaled by its past alone, they
+    have an entry for each state.
+    """
 
     smallest: Any
     largest: Any
 
     @classmethod
     def of(cls, values: Floats) -> "Scale":
-        """``values`` is (states,) or (states, variables)."""
-        if len(flat := np.flatnonzero(~(values.max(axis=0) > values.min(axis=0)))):
-            which = "the series" if values.ndim == 1 else f"variable {flat[0]}"
-            value = values[0].flat[flat[0]]
-            raise InputError(f"{which} is constant at {value:g}, so it cannot be scaled to [{LOW}, {HIGH}]")
-        return cls.between(values.min(axis=0), values.max(axis=0))
+        """Make the scale that spans these values, which are (states,) or (states, variables)."""
+        smallest = values.min(axis=0)
+        largest = values.max(axis=0)
+        constant_variables = np.flatnonzero(~(largest > smallest))
+        if len(constant_variables):
+            variable = constant_variables[0]
+            subject = "the series" if values.ndim == 1 else f"variable {variable}"
+            value = values[0].flat[variable]
+            raise InputError(f"{subject} is constant at {value:g}, so it cannot be scaled to [{LOW}, {HIGH}]")
+        return cls.between(smallest, largest)
 
     @classmethod
     def between(cls, smallest: Any, largest: Any) -> "Scale":
-        """From numbers, or lists of them."""
-        return cls(*(np.array(end, float) if np.ndim(end) else float(end) for end in (smallest, largest)))
+        """Make a scale from two numbers, or from two lists with a number for each variable."""
+        return cls(_float_or_array(smallest), _float_or_array(largest))
 
     def ends(self) -> dict[str, Any]:
-        """As files have them."""
-        return {name: np.asarray(end).tolist() for name, end in vars(self).items()}
+        """Give ``smallest`` and ``largest`` as plain numbers or lists, for a file. ``between`` reads them back."""
+        return {"smallest": np.asarray(self.smallest).tolist(), "largest": np.asarray(self.largest).tolist()}
 
     def variable(self, index: int) -> "Scale":
+        """Give the scale of one variable."""
         return Scale.between(np.ravel(self.smallest)[index], np.ravel(self.largest)[index])
 
     @property
     def slope(self) -> Any:
+        """The length on the scaled axis of one of the system's units."""
         return (HIGH - LOW) / (self.largest - self.smallest)
 
     def apply(self, values: Floats) -> Floats:
+        """Map values from the system's units to the scaled axis."""
         return LOW + (HIGH - LOW) * ((values - self.smallest) / (self.largest - self.smallest))
 
     def invert(self, scaled: Floats) -> Floats:
+        """Map values from the scaled axis to the system's units."""
         return self.smallest + (scaled - LOW) / self.slope
 
 
+def _float_or_array(numbers: Any) -> float | Floats:
+    return np.array(numbers, float) if np.ndim(numbers) else float(numbers)
+
+
 def require_few(variables: int) -> None:
+    """Refuse a state of more than ``MOST_VARIABLES`` variables."""
     if variables > MOST_VARIABLES:
         raise InputError(f"a state may have at most {MOST_VARIABLES} variables, not {variables}")
 
 
 def chain_digits(symbols: int) -> int:
-    """Of the grid on which a chain's symbol k is bin k."""
+    """Give the number of digits that a chain needs, so that each of its symbols has a code."""
     return 1 if symbols <= 10 else 2
 
 
 def chain_scale(symbols: int) -> Scale:
-    """It takes a chain's state k to the middle of bin k."""
-    bins = 10 ** (chain_digits(symbols) - 1)
-    return Scale(LOW * bins - 0.5, HIGH * bins - 0.5)
+    """Give the scale that takes a chain's symbol k to the centre of cell k."""
+    cells_per_unit = 10 ** (chain_digits(symbols) - 1)
+    # Symbol k goes to (k + ½) / cells_per_unit. Solving that for k at LOW and at HIGH gives the two ends.
+    return Scale(LOW * cells_per_unit - 0.5, HIGH * cells_per_unit - 0.5)
 
 
 def cell_width(digits: int) -> float:
+    """Give the width of a cell on the scaled axis: 0.1 for two digits."""
     return 10.0 ** (1 - digits)
 
 
+def rounding_variance(digits: int) -> float:
+    """Give the variance of the error that rounding to a cell's centre makes. That error is uniform across the cell."""
+    return cell_width(digits) ** 2 / 12
+
+
+def rounding_sigma(digits: int) -> float:
+    """Give the standard deviation of the error that rounding to a cell's centre makes."""
+    return cell_width(digits) / 12**0.5
+
+
 def grid_edges(digits: int) -> Floats:
+    """Give the edges of all the cells, from 0 to 10: (10**digits + 1,)."""
     return np.arange(10**digits + 1) / 10 ** (digits - 1)
 
 
 def encode(scaled: Floats, digits: int) -> Ints:
-    """Digits are truncated, so a code is its bin's left edge."""
-    return np.clip(np.searchsorted(grid_edges(digits), scaled, side="right") - 1, 0, 10**digits - 1)
+    """Give the code of each scaled value. Digits are truncated, so 8.47 has the two-digit code 84.
+
+    A value off the axis gets the nearest code.
+    """
+    cells = np.searchsorted(grid_edges(digits), scaled, side="right") - 1
+    return np.clip(cells, 0, 10**digits - 1)
 
 
 def decode(codes: Ints, digits: int) -> Floats:
-    """The centre of each code's bin."""
+    """Give the centre of each code's cell: 8.45 for the two-digit code 84."""
     return (codes + 0.5) * cell_width(digits)
 
 
 def stretches(codes: Ints, prompts: Ints | None) -> list[tuple[Ints, int]]:
-    """List each prompt's codes, and the first state that it predicts. Each change of scale starts a new prompt.
+    """List the prompts that a model reads of a series: each prompt's codes, and the first state that it predicts.
 
-    ``prompts`` has a row for each scale, padded with −1. With none, the series has one scale.
+    Usually a series has one scale and ``prompts`` is None, so there is one prompt. If a series is scaled by its past
+    alone, each change of scale starts a new prompt, which writes the series from its start on the new scale.
+    ``prompts`` then has a row of codes for each scale, padded with −1.
     """
     if prompts is None:
         return [(codes, 0)]
-    rows = [row[row >= 0][: len(codes)] for row in prompts]
-    firsts = [0, *map(len, rows[:-1])]
-    return [(row, first) for row, first in zip(rows, firsts, strict=True) if first < len(codes)]
+    listed = []
+    first_state = 0
+    for row in prompts:
+        if first_state >= len(codes):  # the series was cut before this scale came into use
+            break
+        prompt_codes = row[row >= 0][: len(codes)]
+        listed.append((prompt_codes, first_state))
+        first_state = len(prompt_codes)
+    return listed

@@ -1,34 +1,50 @@
-"""Earlier stretches of a series that resemble its end, and densities of what followed."""
+"""Helpers for baselines that predict by analogues: earlier stretches of a series that resemble its latest states.
+
+Distances and bandwidths are measured in cells.
+"""
 
 import numpy as np
 import scipy
 
 from icldyn.arrays import Floats, Ints
 
+LEAST_BANDWIDTH = 0.3  # a Gaussian filter needs a width above 0, even if all the codes are equal
+HALF_A_CELL = 0.5  # the least width of a kernel around what followed an analogue
 
-def mismatch(codes: Ints, lags: int) -> Floats:
-    """For each state from ``lags`` on: the squared distance, in bins, of the states before it from the last ones."""
-    found = np.zeros(len(codes) - lags)
+
+def squared_distances(codes: Ints, lags: int) -> Floats:
+    """Compare the last ``lags`` codes with every earlier stretch of that length: (len(codes) − lags,).
+
+    Entry i is the squared Euclidean distance of ``codes[i : i + lags]``, the stretch that state ``i + lags`` followed.
+    """
+    distances = np.zeros(len(codes) - lags)
     for lag in range(1, lags + 1):
-        found += (codes[lags - lag : -lag] - codes[-lag]) ** 2
-    return found
+        distances += (codes[lags - lag : -lag] - codes[-lag]) ** 2
+    return distances
 
 
 def nearest(distances: Floats, count: int) -> Ints:
-    """The places of the least, in no order. Ties go to the latest."""
+    """Give the indices of the ``count`` smallest distances, in no particular order. Of equal ones, the latest win.
+
+    The distances must be whole numbers, so that the tie-break, which is under ½, cannot reorder unequal ones.
+    """
     if count >= len(distances):
         return np.arange(len(distances))
-    return np.argpartition(distances - np.arange(len(distances)) / (2 * len(distances)), count - 1)[:count]
+    tie_break = np.arange(len(distances)) / (2 * len(distances))
+    return np.argpartition(distances - tie_break, count - 1)[:count]
 
 
-def silverman(codes: Ints) -> float:
-    """A kernel's width, in bins."""
+def silverman_bandwidth(codes: Ints) -> float:
+    """Give the bandwidth for a kernel density of these n codes, by Silverman's formula 1.06·σ·n^(−1/5)."""
     return 1.06 * float(codes.std()) * len(codes) ** -0.2
 
 
-def smoothed(codes: Ints, bandwidth: float, symbols: int, seen: int) -> Floats:
-    """A Gaussian kernel density on the bins. A uniform law has the weight of one of the ``seen`` states."""
+def smoothed_histogram(codes: Ints, bandwidth: float, symbols: int, observations: int) -> Floats:
+    """Give a Gaussian kernel density of these codes, as a weight for each code from 0 to ``symbols`` − 1.
+
+    The density has the weight of so many ``observations``. A uniform distribution is added with the weight of one, so
+    that no code is impossible. A code off the axis counts for the nearest cell.
+    """
     counts = np.bincount(codes.clip(0, symbols - 1), minlength=symbols).astype(float)
-    return (
-        seen * scipy.ndimage.gaussian_filter1d(counts, max(bandwidth, 0.3), mode="constant") / len(codes) + 1 / symbols
-    )
+    smoothed = scipy.ndimage.gaussian_filter1d(counts, max(bandwidth, LEAST_BANDWIDTH), mode="constant")
+    return observations * smoothed / len(codes) + 1 / symbols

@@ -1,7 +1,11 @@
-"""Three references that answer the questions put to a model: a lookup, a rule, and one that ignores the question.
+"""Reference predictors for the experiment that asks a model about states which its context never visited.
 
-A question is a state that is appended to a context by itself. Its answer is a law of the state after it, so each
-reference gives (questions, codes).
+A *question* is one state that is appended to a context, apart from the other questions. Its *answer* is a predicted
+distribution of the state after it. Each reference gives its answers as (questions, codes):
+
+histogram    ignores the question.
+smooth map   fits one function to the whole context, so it can answer far from any state that it has seen.
+lookup       averages what followed similar states, so it cannot.
 """
 
 from collections.abc import Sequence
@@ -12,22 +16,27 @@ import numpy as np
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.pdfs import Bins
-from icldyn.dynamics.serialisation import cell_width, decode, grid_edges
+from icldyn.dynamics.serialisation import decode, grid_edges, rounding_sigma
 from icldyn.forecasters.baselines.histogram import Histogram
 from icldyn.forecasters.forecast import Observed, weights_of
 from icldyn.forecasters.imitation import Predictions, imitate
 from icldyn.forecasters.surrogates import Pasts, Settings, surrogates
 
-*_, LOOKUP = surrogates(chain=False).values()  # the fullest surrogate
-FITTED_QUESTIONS = 10  # of each series, in the fit of the lookup
+LOOKUP = list(surrogates(chain=False).values())[-1]  # the surrogate with the most settings
+FITTED_QUESTIONS = 10  # the lookup is fitted to the answers to the first so many questions of each series
+
+CUBIC_COEFFICIENTS = 4
 TRIAL_CUBICS = 100
-NEAR = 0.3  # on the scaled axis: a transition this near to a cubic counts for it
+INLIER_DISTANCE = 0.3  # on the scaled axis: a transition this near to a cubic counts as following it
+AXIS_CENTRE = 5  # the cubic is in the distance from here, which keeps its powers small
 
 
 @dataclass(frozen=True)
 class Questions:
+    """The questions that are asked after one context."""
+
     context: Observed
-    codes: Ints
+    codes: Ints  # (questions,)
 
     def prompts(self) -> list[Observed]:
         """List the context with each question appended."""
@@ -35,44 +44,52 @@ class Questions:
 
 
 def histogram_answers(questions: Questions) -> Floats:
-    """Give the histogram of the context, whatever the question."""
+    """Answer every question with the smoothed histogram of the context."""
     weights = weights_of(Histogram().predict(questions.context), questions.context.digits)
     return np.tile(weights, (len(questions.codes), 1))
 
 
 def smooth_map_answers(questions: Questions) -> Floats:
-    """Answer by the one cubic, from a state to the next, that passes near the most transitions of the context.
+    """Answer with a Gaussian around one cubic, fitted from each state of the context to the next.
 
-    The cubic is found by random sample consensus, so that transitions which follow another map do not bend it.
+    The cubic is found by random sample consensus (RANSAC), so that transitions which follow another map do not bend it.
     """
-    states, digits = questions.context.centres, questions.context.digits
-    terms, successors = np.vander(states[:-1] - 5, 4), states[1:]
-    samples = np.random.default_rng(0).integers(len(successors), size=(TRIAL_CUBICS, 4))
-    cubics = np.linalg.pinv(terms[samples]) @ successors[samples, None]
-    near = np.abs((terms @ cubics)[..., 0] - successors) < NEAR
-    kept = near[near.sum(axis=1).argmax()]
+    states = questions.context.centres
+    digits = questions.context.digits
+    terms = np.vander(states[:-1] - AXIS_CENTRE, CUBIC_COEFFICIENTS)
+    successors = states[1:]
 
-    cubic = np.linalg.lstsq(terms[kept], successors[kept])[0]
-    rounding = cell_width(digits) / 12**0.5
-    sigma = max((successors - terms @ cubic)[kept].std(), rounding)
-    means = np.polyval(cubic, decode(questions.codes, digits) - 5).clip(0, 10)
+    # Put a trial cubic through each random sample of four transitions, and see which trial has the most inliers.
+    samples = np.random.default_rng(0).integers(len(successors), size=(TRIAL_CUBICS, CUBIC_COEFFICIENTS))
+    trial_cubics = np.linalg.pinv(terms[samples]) @ successors[samples, None]
+    is_near = np.abs((terms @ trial_cubics)[..., 0] - successors) < INLIER_DISTANCE  # (trials, transitions)
+    inliers = is_near[is_near.sum(axis=1).argmax()]
+
+    cubic = np.linalg.lstsq(terms[inliers], successors[inliers])[0]
+    residuals = successors - terms @ cubic
+    sigma = max(residuals[inliers].std(), rounding_sigma(digits))
+    means = np.polyval(cubic, decode(questions.codes, digits) - AXIS_CENTRE).clip(0, 10)
     return on_grid(Gaussian(means, np.full_like(means, sigma)), grid_edges(digits))
 
 
 def lookup_answers(questions: Questions, settings: Settings) -> Floats:
-    """Answer by what followed similar states of the context."""
-    answered = np.array([len(questions.context) + 1])
-    return LOOKUP.predict(Pasts([(prompt, answered) for prompt in questions.prompts()]), settings)
+    """Answer with what followed similar states of the context."""
+    answered_state = len(questions.context) + 1
+    pasts = Pasts([(prompt, np.array([answered_state])) for prompt in questions.prompts()])
+    return LOOKUP.predict(pasts, settings)
 
 
 def fit_lookup(asked: Sequence[Questions], answers: Sequence[Floats]) -> dict[str, float]:
-    """Find the settings with which the lookup comes nearest to a model's answers. All contexts have one length."""
+    """Find the settings with which the lookup comes nearest to a model's answers.
+
+    ``asked`` and ``answers`` have an entry for each series. All the contexts must have the same length.
+    """
     context = asked[0].context
-    answered, cells = len(context) + 1, 10**context.digits
-    bins = Bins(answered * cells + np.arange(cells), np.ones(cells, int), context.digits)
-    targets = [
-        Predictions(prompt, bins, answer)
-        for questions, given in zip(asked, answers, strict=True)
-        for prompt, answer in zip(questions.prompts(), given[:FITTED_QUESTIONS], strict=False)
-    ]
-    return imitate(LOOKUP, targets, (answered, answered + 1), len(targets))
+    answered_state = len(context) + 1
+    cells = 10**context.digits
+    answer_bins = Bins(answered_state * cells + np.arange(cells), np.ones(cells, int), context.digits)  # one cell each
+    targets = []
+    for questions, model_answers in zip(asked, answers, strict=True):
+        for prompt, answer in zip(questions.prompts(), model_answers[:FITTED_QUESTIONS], strict=False):
+            targets.append(Predictions(prompt, answer_bins, answer))
+    return imitate(LOOKUP, targets, window=(answered_state, answered_state + 1), rows=len(targets))

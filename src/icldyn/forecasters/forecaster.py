@@ -1,4 +1,4 @@
-"""The interface of every forecaster."""
+"""The base classes of every forecaster and of the built-in baselines."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,60 +11,80 @@ from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.laws import Gaussian
 from icldyn.forecasters.forecast import VAGUE, Forecast, Normal, Observed, Prediction, weights_of
 
-ROUNDING = 1e-6  # the most that it may move a prediction's CDF
+CDF_TOLERANCE = 1e-6  # two predictions count as equal if their CDFs differ by no more than this
 
 
 class Forecaster:
-    """Define ``predict``. The other two methods call it with nothing but the past.
+    """Something that predicts a state from the states before it.
 
-    One that is faster on a whole series defines those instead, and must itself keep to the past.
+    A subclass usually defines only ``predict``. The other two methods call it, and never show it a later state. A
+    subclass that is faster on a whole series may define those two instead. It must then itself make sure that no
+    prediction uses a later state.
     """
 
-    rounding: ClassVar[float] = ROUNDING  # if it is asked for other states at the same time
-    joint: bool = False  # it reads several variables as one stream, and not each alone
-    progress: Callable[[int], None] | None = None  # is told how many states are done
+    # How far the rounding of floats may move a state's predicted CDF, when other states are predicted in the same call.
+    batch_tolerance: ClassVar[float] = CDF_TOLERANCE
+    joint: bool = False  # True if it reads several variables as one stream; otherwise it gets each variable alone
+    progress: Callable[[int], None] | None = None  # if set, it is called with the number of states done so far
 
     def predict(self, past: Observed) -> Prediction:
-        """The state after ``past``, which holds at least one."""
+        """Predict the state after ``past``, which holds at least one state."""
         raise NotImplementedError
 
     def each_state(self, observed: Observed, first: int = 0) -> Forecast:
-        """Every state from ``first`` on. State 0 has no past, and gets a law as wide as the axis."""
-        found = []
+        """Predict every state from ``first`` on. State 0 has no past, and gets a distribution as wide as the axis."""
+        predictions = []
         for state in range(max(first, 1), len(observed)):
-            found.append(self.predict(observed.before(state)))
+            predictions.append(self.predict(observed.before(state)))
             if self.progress:
                 self.progress(state + 1)
-        if all(isinstance(prediction, Normal) for prediction in found):
-            return Forecast(Gaussian(*np.array([VAGUE] * (first == 0) + found).T))
-        weights = [weights_of(prediction, observed.digits) for prediction in found]
-        return Forecast(np.array([np.ones(observed.symbols)] * (first == 0) + weights))
+
+        if all(isinstance(prediction, Normal) for prediction in predictions):
+            if first == 0:
+                predictions.insert(0, VAGUE)
+            means, sigmas = np.array(predictions).T
+            return Forecast(Gaussian(means, sigmas))
+        weights = [weights_of(prediction, observed.digits) for prediction in predictions]
+        if first == 0:
+            weights.insert(0, np.ones(observed.symbols))
+        return Forecast(np.array(weights))
 
     def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
-        """The next so many states."""
+        """Predict each of the next ``steps`` states, by sampling so many ``paths``."""
         return roll_out(self.predict, past, steps, paths, rng)
 
 
 class Baseline(Forecaster):
-    """A built-in forecaster. Its settings are its constructor's arguments."""
+    """A built-in forecaster. The settings in its records are its constructor's arguments.
+
+    Attributes:
+        name: its name in a configuration, and in the paths of results.
+        label: its name in figures and tables.
+        colour: its colour in figures.
+        runs_on: the kinds of series on which it runs by default. If this is empty, the study adds it case by case.
+            "chains" are all systems of symbols, and "symbols" are those that a user defines.
+            "values" are all other systems, and "data" are the series in a user's files.
+            "vectors" are systems or data with several variables.
+        privileged: its constructor also gets the ``series``, so it can know more than the codes.
+        looks_ahead: it can predict several steps ahead.
+    """
 
     name: ClassVar[str]
     label: ClassVar[str]
     colour: ClassVar[str]
-    # Of "chains" (any system of symbols), "symbols" (those of users), "values" (the other systems), "data" (users'
-    # series) and "vectors" (either, with several variables). With none, a setting asks for it.
     runs_on: ClassVar[tuple[str, ...]] = ("values", "data")
-    privileged: ClassVar[bool] = False  # its constructor also gets the ``series``, and so more than the digits
+    privileged: ClassVar[bool] = False
     looks_ahead: ClassVar[bool] = True
 
 
 def roll_out(
     predict: Callable[[Observed], Prediction], past: Observed, steps: int, paths: int, rng: Generator
 ) -> Ahead:
-    """Paths drawn as a language model's are: each state from the prediction that follows those drawn before it."""
-    drawn = np.c_[np.tile(past.codes, (paths, 1)), np.zeros((paths, steps), int)]
-    for path in drawn:
+    """Sample paths as a language model does: draw a state from the prediction, append it, and predict again."""
+    codes = np.c_[np.tile(past.codes, (paths, 1)), np.zeros((paths, steps), int)]  # (paths, len(past) + steps)
+    for path in codes:
         for state in range(len(past), len(path)):
-            below = weights_of(predict(replace(past, codes=path[:state].copy())), past.digits).cumsum()
-            path[state] = np.searchsorted(below[:-1], rng.uniform(), side="right")
-    return Ahead.of_paths(drawn[:, len(past) :], past.symbols)
+            prediction = predict(replace(past, codes=path[:state].copy()))
+            cdf = weights_of(prediction, past.digits).cumsum()
+            path[state] = np.searchsorted(cdf[:-1], rng.uniform(), side="right")
+    return Ahead.of_paths(codes[:, len(past) :], past.symbols)

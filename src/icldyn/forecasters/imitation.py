@@ -1,5 +1,10 @@
-"""Fitting a surrogate to a model's predictions, by Bhattacharyya distance on the model's own bins."""
+"""Fitting a surrogate to a language model's predictions.
 
+A fit minimises the mean Bhattacharyya distance from the model's predictions, on the model's own bins. The true law
+plays no part in it.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,69 +17,98 @@ from icldyn.dynamics.pdfs import Bins
 from icldyn.forecasters.forecast import Observed
 from icldyn.forecasters.surrogates import RANGES, Pasts, Settings, Surrogate, blurred
 
-MOST_ITERATIONS = 60
+OPTIMISER_OPTIONS = {"maxiter": 60, "ftol": 1e-7, "eps": 1e-6}
+LOG_BLUR_GRID = np.linspace(np.log(0.001), np.log(5), 12)
+LOG_BLUR_BRACKET = 0.8  # just over one step of that grid
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """A distribution of each state of one series."""
+    """A model's predicted distributions of the states of one series."""
 
     observed: Observed
     bins: Bins
-    mass: Floats
+    mass: Floats  # the probability of each bin
 
     def at(self, states: Ints) -> "Predictions":
-        """Only these, which rise, as states 0, 1 and so on."""
-        bins, cells = self.bins, 10**self.bins.digits
-        kept = np.isin(bins.state, states)
-        start = np.searchsorted(states, bins.state[kept]) * cells + bins.start[kept] % cells
-        return Predictions(self.observed, Bins(start, bins.size[kept], bins.digits), self.mass[kept])
+        """Keep the predictions of these states, which are in rising order, and renumber them from 0."""
+        cells = 10**self.bins.digits
+        kept = np.isin(self.bins.state, states)
+        new_state = np.searchsorted(states, self.bins.state[kept])
+        start = new_state * cells + self.bins.start[kept] % cells
+        return Predictions(self.observed, Bins(start, self.bins.size[kept], self.bins.digits), self.mass[kept])
 
     def distance(self, weights: Floats) -> Floats:
-        """Of each from a row of (states, symbols)."""
-        dense = np.zeros((len(weights), 10**self.bins.digits))
-        dense[:, : weights.shape[1]] = weights
-        return -np.log(np.clip(self.bins.total(np.sqrt(self.bins.gather(dense) * self.mass)), SMALLEST, 1))
+        """Give each prediction's Bhattacharyya distance from its row of ``weights``, which is (states, codes)."""
+        on_cells = np.zeros((len(weights), 10**self.bins.digits))
+        on_cells[:, : weights.shape[1]] = weights
+        overlap = self.bins.total(np.sqrt(self.bins.gather(on_cells) * self.mass))
+        return -np.log(np.clip(overlap, SMALLEST, 1))
 
 
 def imitate(
     surrogate: Surrogate, models: Sequence[Predictions], window: tuple[int, int], rows: int
 ) -> dict[str, float]:
-    """The settings that come nearest to these series' predictions, at about so many states of the window in all."""
-    states = _spread(window, rows, len(models))
-    pasts, targets = Pasts([(model.observed, states) for model in models]), [model.at(states) for model in models]
+    """Find the settings with which a surrogate comes nearest to a model's predictions.
 
-    def settings(logs: Floats) -> dict[str, float]:
-        return dict(zip(surrogate.settings, np.exp(logs).tolist(), strict=True))
+    Args:
+        surrogate: the surrogate to fit.
+        models: the model's predictions, with an entry for each series.
+        window: the start and stop of the states to fit.
+        rows: about how many predictions to fit, in all series together.
+    """
+    states = _evenly_spaced_states(window, rows, len(models))
+    pasts = Pasts([(predictions.observed, states) for predictions in models])
+    targets = [predictions.at(states) for predictions in models]
 
-    def distance(logs: Floats) -> float:
-        predicted = np.split(surrogate.predict(pasts, settings(logs)), len(targets))
-        return float(np.mean([target.distance(part) for target, part in zip(targets, predicted, strict=True)]))
+    def settings_from(log_settings: Floats) -> dict[str, float]:
+        return dict(zip(surrogate.settings, np.exp(log_settings).tolist(), strict=True))
 
-    first = np.log([RANGES[name][1] for name in surrogate.settings])
-    bounds = np.log([RANGES[name][::2] for name in surrogate.settings])
-    options = {"maxiter": MOST_ITERATIONS, "ftol": 1e-7, "eps": 1e-6}
-    return settings(scipy.optimize.minimize(distance, first, method="L-BFGS-B", bounds=bounds, options=options).x)
+    def mean_distance(log_settings: Floats) -> float:
+        by_series = np.split(surrogate.predict(pasts, settings_from(log_settings)), len(targets))
+        return float(np.mean([target.distance(weights) for target, weights in zip(targets, by_series, strict=True)]))
+
+    # Every setting is positive, so the search is over their logarithms.
+    initial = np.log([RANGES[name].initial for name in surrogate.settings])
+    bounds = np.log([(RANGES[name].least, RANGES[name].greatest) for name in surrogate.settings])
+    result = scipy.optimize.minimize(
+        mean_distance, initial, method="L-BFGS-B", bounds=bounds, options=OPTIMISER_OPTIONS
+    )
+    return settings_from(result.x)
 
 
 def fit_blur(models: Sequence[Predictions], truths: Sequence[Floats], window: tuple[int, int], rows: int) -> float:
-    """The one blur of the true law that comes nearest to the same predictions: the control on a surrogate."""
-    states = _spread(window, rows, len(models))
-    pairs = [(model.at(states), truth[states]) for model, truth in zip(models, truths, strict=True)]
+    """Find the amount of blur with which the true law comes nearest to a model's predictions.
 
-    def distance(log: float) -> float:
-        return float(np.mean([model.distance(blurred(truth, np.exp(log), model.observed)) for model, truth in pairs]))
+    This is the control for a surrogate: a model that has learnt the law, and only blurs it, is nearer to this. Each of
+    ``truths`` is one series' true laws, (states, codes). The other arguments are those of ``imitate``.
+    """
+    states = _evenly_spaced_states(window, rows, len(models))
+    targets = [predictions.at(states) for predictions in models]
+    true_laws = [truth[states] for truth in truths]
 
-    grid = np.linspace(np.log(0.001), np.log(5), 12)  # below a bin the distance is flat, which would stall a search
-    best = min(grid, key=distance)
-    return float(np.exp(scipy.optimize.minimize_scalar(distance, bounds=(best - 0.8, best + 0.8)).x))
+    def mean_distance(log_amount: float) -> float:
+        distances = [
+            target.distance(blurred(laws, np.exp(log_amount), target.observed))
+            for target, laws in zip(targets, true_laws, strict=True)
+        ]
+        return float(np.mean(distances))
+
+    # A blur much narrower than a cell changes nothing, which would stall a search. So a grid is searched first.
+    best_on_grid = min(LOG_BLUR_GRID, key=mean_distance)
+    bounds = (best_on_grid - LOG_BLUR_BRACKET, best_on_grid + LOG_BLUR_BRACKET)
+    return float(np.exp(scipy.optimize.minimize_scalar(mean_distance, bounds=bounds).x))
 
 
-def _spread(window: tuple[int, int], rows: int, series: int) -> Ints:
-    return np.unique(np.linspace(max(window[0], 1), window[1] - 1, -(-rows // series)).astype(int))
+def _evenly_spaced_states(window: tuple[int, int], rows: int, series: int) -> Ints:
+    """Choose the states to fit in each series, so that all the series together give about ``rows`` predictions."""
+    start, stop = window
+    states_per_series = math.ceil(rows / series)
+    return np.unique(np.linspace(max(start, 1), stop - 1, states_per_series).astype(int))
 
 
 def predictions_of(surrogate: Surrogate, settings: Settings, observed: Observed) -> Floats:
-    """(states, symbols). State 0 gets a uniform law."""
+    """Predict every state of a series with a surrogate: (states, codes). State 0 gets a uniform distribution."""
+    first = np.full(observed.symbols, 1 / observed.symbols)
     later = surrogate.predict(Pasts([(observed, np.arange(1, len(observed)))]), settings)
-    return np.vstack([np.full(observed.symbols, 1 / observed.symbols), later])
+    return np.vstack([first, later])

@@ -1,6 +1,8 @@
-"""Copies of the neural AR1, each on a longer past, trained as one batch.
+"""Training many copies of the neural AR1 as one batch. Each copy learns from a longer context of the same series.
 
-Inputs are codes, so a copy's data reduces exactly to three numbers per distinct code.
+A copy's data are the pairs (state, next state) in its context. The first state of a pair is one of only a few distinct
+codes. So the Gaussian negative log-likelihood needs just three numbers for each code, however many pairs there are:
+the share of the pairs that start at that code, and the mean and variance of their next states.
 """
 
 from collections.abc import Callable
@@ -12,123 +14,181 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from icldyn.arrays import Floats, Ints
-from icldyn.dynamics.serialisation import cell_width, decode
+from icldyn.arrays import Bools, Floats, Ints
+from icldyn.dynamics.serialisation import decode, rounding_sigma
 from icldyn.forecasters.forecast import VAGUE, Observed
 
-WIDTHS = (1, 64, 32, 16, 2)
-HELD_OUT_EVERY = 5
+WIDTHS = (1, 64, 32, 16, 2)  # from the state, through three hidden layers, to the mean and log σ
+AXIS_PER_UNIT = 2  # one unit of the network's input or output is this long on the scaled axis
+LARGEST_LOG_SIGMA = 3
+HELD_OUT_EVERY = 5  # every fifth pair, from the second on, is held out for early stopping
+VECTOR_FLOATS = 64  # a multiple of the number of floats in any processor's vector register
 LEARNING_RATE = 0.01
-ADAM: dict[str, Any] = {"lr": LEARNING_RATE, "beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0}
-ADAM |= {"amsgrad": False, "maximize": False}
+ADAM: dict[str, Any] = {
+    "lr": LEARNING_RATE,
+    "beta1": 0.9,
+    "beta2": 0.99,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+}
 
 
-class Pairs(NamedTuple):
-    """Each field is (copies, distinct codes): the share of pairs that start there, and their successors' moments."""
+class PairSummary(NamedTuple):
+    """Each copy's pairs (state, next state), grouped by the first state's code. Fields are (copies, distinct codes)."""
 
-    share: Tensor
-    mean: Tensor
-    variance: Tensor
+    share: Tensor  # of the copy's pairs
+    mean: Tensor  # of the next states
+    variance: Tensor  # of the next states
+
+    def to(self, dtype: torch.dtype) -> "PairSummary":
+        return PairSummary(*(field.to(dtype) for field in self))
+
+    def of_copies(self, kept: Tensor) -> "PairSummary":
+        return PairSummary(*(field[kept] for field in self))
 
 
-class Problem(NamedTuple):
-    inputs: Tensor  # (distinct codes,)
-    training: Pairs
-    validation: Pairs
+class TrainingData(NamedTuple):
+    """What all the copies are trained on."""
+
+    inputs: Tensor  # the cell centre of each distinct code
+    training: PairSummary
+    validation: PairSummary
     least_sigma: float
 
 
-def pose(observed: Observed, lengths: Ints) -> Problem:
-    """The data of a copy for each context length. Every fifth pair, from the second, is held out for stopping."""
-    distinct, source = np.unique(observed.codes[:-1], return_inverse=True)
-    successor, index = observed.centres[1:], np.arange(len(source))
-    held_out = index % HELD_OUT_EVERY == 1
+def pose(observed: Observed, lengths: Ints) -> TrainingData:
+    """Prepare the training data of one copy for each of the context ``lengths``."""
+    distinct_codes, code_index = np.unique(observed.codes[:-1], return_inverse=True)
+    successors = observed.centres[1:]
+    pair_index = np.arange(len(successors))
+    in_context = pair_index < lengths[:, None] - 1  # (copies, pairs)
+    is_held_out = pair_index % HELD_OUT_EVERY == 1
 
-    def summarise(role: np.ndarray) -> Pairs:
-        used = (index < lengths[:, None] - 1) & role
-        count, total, square = (
-            np.array([np.bincount(source[row], successor[row] ** power, len(distinct)) for row in used])
-            for power in range(3)
-        )
-        mean = total / np.maximum(count, 1)
-        variance = np.maximum(square / np.maximum(count, 1) - mean**2, 0)
-        return Pairs(*map(torch.from_numpy, (count / count.sum(axis=1, keepdims=True), mean, variance)))
+    def sum_by_code(values: Floats, used: Bools) -> Floats:
+        """Sum a value of each pair, over the pairs that each copy uses: (copies, distinct codes)."""
+        return np.array([np.bincount(code_index[pairs], values[pairs], len(distinct_codes)) for pairs in used])
 
-    inputs = torch.from_numpy(decode(distinct, observed.digits))
-    return Problem(inputs, summarise(~held_out), summarise(held_out), cell_width(observed.digits) / 12**0.5)
+    def summarise(used: Bools) -> PairSummary:
+        count = sum_by_code(np.ones(len(successors)), used)
+        mean = sum_by_code(successors, used) / np.maximum(count, 1)
+        mean_square = sum_by_code(successors**2, used) / np.maximum(count, 1)
+        variance = np.maximum(mean_square - mean**2, 0)
+        share = count / count.sum(axis=1, keepdims=True)
+        return PairSummary(torch.from_numpy(share), torch.from_numpy(mean), torch.from_numpy(variance))
+
+    return TrainingData(
+        inputs=torch.from_numpy(decode(distinct_codes, observed.digits)),
+        training=summarise(in_context & ~is_held_out),
+        validation=summarise(in_context & is_held_out),
+        least_sigma=rounding_sigma(observed.digits),
+    )
 
 
 def initial_weights(lengths: Ints) -> list[Tensor]:
-    """Each layer's (copies, inputs, outputs) weights and (copies, 1, outputs) biases, seeded by context length."""
+    """Draw each layer's weights, (copies, inputs, outputs), and then its biases, (copies, 1, outputs).
+
+    A copy is seeded by its context length, so its start does not depend on the other copies.
+    """
     generators = [torch.Generator().manual_seed(int(length)) for length in lengths]
-    return [
-        torch.stack(
-            [(2 * torch.rand(rows, outputs, generator=generator) - 1) / inputs**0.5 for generator in generators]
-        )
-        for inputs, outputs in pairwise(WIDTHS)
-        for rows in (inputs, 1)
-    ]
+    weights = []
+    for inputs, outputs in pairwise(WIDTHS):
+        for shape in ((inputs, outputs), (1, outputs)):
+            draws = [(2 * torch.rand(shape, generator=generator) - 1) / inputs**0.5 for generator in generators]
+            weights.append(torch.stack(draws))
+    return weights
 
 
 def predict(weights: list[Tensor], x: Tensor, least_sigma: float) -> tuple[Tensor, Tensor]:
-    """Mean and σ, (copies, len(x))."""
-    hidden = ((x - VAGUE.mean) / 2)[None, :, None].expand(len(weights[0]), -1, -1)
-    for layer in range(0, len(weights), 2):
-        hidden = torch.baddbmm(weights[layer + 1], hidden.relu_() if layer else hidden, weights[layer])
-    return VAGUE.mean + 2 * hidden[..., 0], least_sigma + 2 * hidden[..., 1].clamp(max=3).exp()
+    """Give every copy's mean and σ of the state after each of ``x``. Both are (copies, len(x))."""
+    copies = len(weights[0])
+    hidden = ((x - VAGUE.mean) / AXIS_PER_UNIT)[None, :, None].expand(copies, -1, -1)
+    for layer, (weight, bias) in enumerate(zip(weights[::2], weights[1::2], strict=True)):
+        if layer > 0:
+            hidden = hidden.relu_()
+        hidden = torch.baddbmm(bias, hidden, weight)
+    mean = VAGUE.mean + AXIS_PER_UNIT * hidden[..., 0]
+    sigma = least_sigma + AXIS_PER_UNIT * hidden[..., 1].clamp(max=LARGEST_LOG_SIGMA).exp()
+    return mean, sigma
 
 
-def _nll(mean: Tensor, sigma: Tensor, pairs: Pairs) -> Tensor:
+def _nll(mean: Tensor, sigma: Tensor, pairs: PairSummary) -> Tensor:
+    """Give each copy's mean Gaussian negative log-likelihood of its pairs, without the constant term: (copies,)."""
     return (pairs.share * (sigma.log() + ((mean - pairs.mean) ** 2 + pairs.variance) / (2 * sigma**2))).sum(-1)
 
 
 def train(
-    problem: Problem, weights: list[Tensor], steps: int, patience: int, progress: Callable[[int], None] | None = None
+    data: TrainingData, weights: list[Tensor], steps: int, patience: int, progress: Callable[[int], None] | None = None
 ) -> tuple[list[Tensor], Tensor]:
-    """Adam on every copy at once. Returns each one's best weights and validation loss.
+    """Train all the copies at once with Adam. Give each copy's best weights, and its validation loss with them.
 
-    A copy stops ``patience`` steps after its best, and leaves the batch: it ends as if it had been trained alone.
+    A copy stops ``patience`` steps after its best validation loss, and leaves the batch. So it ends as if it had been
+    trained alone. ``progress`` is called with the number of copies that have stopped.
     """
-    dtype, sizes = weights[0].dtype, [weight[0].numel() for weight in weights]
-    padding = -sum(sizes) % 64  # to whole vector registers, so that a copy is rounded alike in a batch of any size
+    copies = len(weights[0])
+    dtype = weights[0].dtype
+    # All of a copy's parameters are one row of a matrix. Padding the row to whole vector registers makes the copy's
+    # arithmetic round in the same way, in a batch of any size.
+    sizes = [weight[0].numel() for weight in weights]
+    padding = -sum(sizes) % VECTOR_FLOATS
 
-    def unpack(flat: Tensor) -> list[Tensor]:
-        *parts, _ = flat.split([*sizes, padding], 1)
-        return [part.unflatten(1, like.shape[1:]) for part, like in zip(parts, weights, strict=True)]
+    def as_layers(rows: Tensor) -> list[Tensor]:
+        *parts, _ = rows.split([*sizes, padding], 1)
+        return [part.unflatten(1, weight.shape[1:]) for part, weight in zip(parts, weights, strict=True)]
 
-    # Once it has freed one large block, glibc keeps the batch's activations instead of mapping them anew each step.
-    torch.empty(30 << 20, dtype=torch.uint8)
-    flat = torch.nn.functional.pad(torch.cat([weight.flatten(1) for weight in weights], 1), (0, padding))
-    best, best_loss = flat.clone(), torch.full((len(flat),), torch.inf, dtype=dtype)
-    active, best_step = torch.arange(len(flat)), torch.zeros(len(flat), dtype=torch.long)
-    inputs = problem.inputs.to(dtype)
-    data = [field.to(dtype) for field in (*problem.training, *problem.validation)]
-    first, second = torch.zeros_like(flat), torch.zeros_like(flat)
+    # Allocate 30 MiB and free it at once. After that, glibc keeps the memory of the batch's activations from step to
+    # step, instead of mapping it anew each time.
+    torch.empty(30 * 2**20, dtype=torch.uint8)
+
+    parameters = torch.nn.functional.pad(torch.cat([weight.flatten(1) for weight in weights], 1), (0, padding))
+    best_parameters = parameters.clone()
+    best_loss = torch.full((copies,), torch.inf, dtype=dtype)
+    best_step = torch.zeros(copies, dtype=torch.long)
+    inputs = data.inputs.to(dtype)
+    # Like ``parameters``, these have a row only for each copy that is still training.
+    active = torch.arange(copies)
+    training = data.training.to(dtype)
+    validation = data.validation.to(dtype)
+    first_moment = torch.zeros_like(parameters)
+    second_moment = torch.zeros_like(parameters)
+
     for step in range(1, steps + 1):
-        mean, sigma = predict(unpack(flat.requires_grad_()), inputs, problem.least_sigma)
-        (gradient,) = torch.autograd.grad(_nll(mean, sigma, Pairs(*data[:3])).sum(), flat)
-        flat = flat.detach()
-        loss = _nll(mean.detach(), sigma.detach(), Pairs(*data[3:]))
-        better = loss < best_loss[active]
-        improved = active[better]
-        best[improved], best_loss[improved], best_step[improved] = flat[better], loss[better], step
-        adam([flat], [gradient], [first], [second], [], [torch.tensor(step - 1.0)], fused=True, **ADAM)
-        going = step - best_step[active] < patience
-        if not going.all():
-            active, flat, first, second, *data = (tensor[going] for tensor in (active, flat, first, second, *data))
+        mean, sigma = predict(as_layers(parameters.requires_grad_()), inputs, data.least_sigma)
+        (gradient,) = torch.autograd.grad(_nll(mean, sigma, training).sum(), parameters)
+        parameters = parameters.detach()
+
+        loss = _nll(mean.detach(), sigma.detach(), validation)
+        is_better = loss < best_loss[active]
+        improved = active[is_better]
+        best_parameters[improved] = parameters[is_better]
+        best_loss[improved] = loss[is_better]
+        best_step[improved] = step
+
+        steps_taken = torch.tensor(step - 1.0)
+        adam([parameters], [gradient], [first_moment], [second_moment], [], [steps_taken], fused=True, **ADAM)
+
+        continues = step - best_step[active] < patience
+        if not continues.all():
+            active = active[continues]
+            parameters = parameters[continues]
+            training = training.of_copies(continues)
+            validation = validation.of_copies(continues)
+            first_moment = first_moment[continues]
+            second_moment = second_moment[continues]
             if progress:
-                progress(len(best) - len(active))
+                progress(copies - len(active))
             if not len(active):
                 break
-    return unpack(best), best_loss
+    return as_layers(best_parameters), best_loss
 
 
-def fit_rules(
+def fit_transitions(
     observed: Observed, lengths: Ints, steps: int, patience: int, progress: Callable[[int], None] | None = None
 ) -> tuple[Floats, Floats]:
-    """The mean and σ after every code, (copies, symbols)."""
-    problem = pose(observed, lengths)
-    weights, _ = train(problem, initial_weights(lengths), steps, patience, progress)
-    every_code = torch.from_numpy(decode(np.arange(observed.symbols), observed.digits)).float()
-    means, sigmas = predict(weights, every_code, problem.least_sigma)
+    """Train a copy for each context length, and give its mean and σ after every code. Both are (copies, codes)."""
+    data = pose(observed, lengths)
+    weights, _ = train(data, initial_weights(lengths), steps, patience, progress)
+    every_centre = torch.from_numpy(decode(np.arange(observed.symbols), observed.digits)).float()
+    means, sigmas = predict(weights, every_centre, data.least_sigma)
     return means.double().numpy(), sigmas.double().numpy()

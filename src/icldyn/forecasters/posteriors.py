@@ -1,7 +1,8 @@
-"""The posterior predictive of each built-in family that has an exact one. See docs/ideal-learner.md.
+"""The ideal learners: the exact posterior predictive of each built-in system that has one. See docs/ideal-learner.md.
 
-Each function takes the past, and gives a weight for each code of the next state. A value is taken to be the centre of
-its bin. The priors of the Gaussian families are the same on any affine scale, so the scale need not be known.
+Each function in ``POSTERIORS`` takes the past, and gives a weight for each code of the next state. It takes a value to
+be the centre of its cell. The priors of the Gaussian systems are unchanged by an affine map, so these functions can
+work on the scaled axis without knowing the scale.
 """
 
 from collections.abc import Callable
@@ -11,32 +12,39 @@ import numpy as np
 import scipy
 
 from icldyn.arrays import Floats, Ints
-from icldyn.dynamics.serialisation import cell_width, grid_edges
+from icldyn.dynamics.serialisation import grid_edges, rounding_variance
 from icldyn.forecasters.forecast import Observed
 
-NODES = 64  # of the quadrature, with one more for each symbol
-REACH = 5.0  # ten standard deviations of the square root of a gamma variable
+QUADRATURE_NODES = 64  # one more is added for each symbol
+# The bounds of the quadrature in √t have this margin. It is ten standard deviations of a gamma variable's square root.
+MARGIN = 5.0
 
 
 def next_symbol(counts: Ints) -> Floats:
-    """Give the posterior mean of a row of transition probabilities, after these counts of its k symbols.
+    """Give the posterior mean of one row of a transition matrix, after symbol j has followed ``counts[j]`` times.
 
-    The prior is k independent uniforms u, divided by their sum S. Writing S⁻ᴺ as a gamma integral over t lets each u be
+    The prior on a row of k symbols is k independent uniform draws u, divided by their sum S. With the counts nⱼ and
+    their total N, the likelihood has a factor S⁻ᴺ. Writing that factor as a gamma integral over t lets each u be
     integrated by itself. With P the regularised lower incomplete gamma function, that leaves
 
         pⱼ ∝ (nⱼ + 1) ∫ t⁻ᵏ⁻¹ P(nⱼ + 2, t) ∏ᵢ≠ⱼ P(nᵢ + 1, t) dt.
 
-    The integrand is negligible below one bound on t, and is t⁻ᵏ⁻¹ above another. Between them it is integrated in √t.
+    Below a lower bound on t, the integrand is negligible. Above an upper bound every P is 1, so the integral has a
+    closed form. Between the bounds it is found by Gauss-Legendre quadrature in √t.
     """
-    symbols, most = len(counts), counts.max()
-    low, high = max(np.sqrt(max(most - symbols, 0)) - REACH, 0), np.sqrt(most + 2) + REACH
-    nodes, weights = _gauss_legendre(NODES + symbols)
-    roots = low + (high - low) * (nodes + 1) / 2
-    below = scipy.special.gammainc([counts[:, None] + 1, counts[:, None] + 2], roots**2)
-    as_seen, with_one_more = np.log(np.maximum(below, np.finfo(float).tiny))  # each is (symbols, nodes)
-    # Every term is divided by the integral above the upper bound, high⁻²ᵏ / k, which may be too small for a float.
-    log_measure = np.log(symbols * (high - low) * weights / roots) - 2 * symbols * np.log(roots / high)
-    integrals = 1 + np.exp(log_measure + as_seen.sum(axis=0) - as_seen + with_one_more).sum(axis=1)
+    symbols = len(counts)
+    largest_count = counts.max()
+    low = max(np.sqrt(max(largest_count - symbols, 0)) - MARGIN, 0)
+    high = np.sqrt(largest_count + 2) + MARGIN
+    nodes, weights = _gauss_legendre(QUADRATURE_NODES + symbols)
+    root_t = low + (high - low) * (nodes + 1) / 2
+
+    p = scipy.special.gammainc([counts[:, None] + 1, counts[:, None] + 2], root_t**2)
+    log_p_plus_1, log_p_plus_2 = np.log(np.maximum(p, np.finfo(float).tiny))  # each is (symbols, nodes)
+    # The integral above the upper bound is high⁻²ᵏ / k, which may be too small for a float. So every term is divided
+    # by it, and it becomes the 1 that is added below.
+    log_measure = np.log(symbols * (high - low) * weights / root_t) - 2 * symbols * np.log(root_t / high)
+    integrals = 1 + np.exp(log_measure + log_p_plus_1.sum(axis=0) - log_p_plus_1 + log_p_plus_2).sum(axis=1)
     unnormalised = (counts + 1) * integrals
     return unnormalised / unnormalised.sum()
 
@@ -47,65 +55,74 @@ def _gauss_legendre(nodes: int) -> tuple[Floats, Floats]:
 
 
 def markov_chain(past: Observed) -> Floats:
-    """The rows are independent, so only what has followed the present symbol counts."""
+    """Predict a Markov chain. Its rows are independent, so only what has followed the present symbol counts."""
     successors = past.codes[1:][past.codes[:-1] == past.codes[-1]]
     return next_symbol(np.bincount(successors, minlength=past.symbols))
 
 
 def gaussian_noise(past: Observed) -> Floats:
-    """Independent draws, with an unknown mean and σ."""
+    """Predict independent Gaussian draws, whose mean and σ are unknown."""
     return _next_draw(past.centres, 0.0, past)
 
 
 def brownian_motion(past: Observed) -> Floats:
-    """Independent steps, with an unknown drift and σ."""
+    """Predict a walk of independent Gaussian steps, whose drift and σ are unknown."""
     values = past.centres
     return _next_draw(np.diff(values), values[-1], past)
 
 
 def ornstein_uhlenbeck(past: Observed) -> Floats:
-    """x′ = a·x + b + σ·ε, with a prior that is flat in a, b and log σ."""
+    """Predict x′ = a·x + b + σ·ε by Bayesian linear regression, with a prior that is flat in a, b and log σ."""
     values = past.centres
     pairs = len(values) - 1
-    if pairs < 3 or not np.ptp(past.codes[:-1]):
-        return _improper(past)
-    centred, following = values - values[:-1].mean(), values[1:]
-    spread = centred[:-1] @ centred[:-1]
-    fitted = following.mean() + centred * (centred[:-1] @ following) / spread
-    variance = np.sum((following - fitted[:-1]) ** 2) / (pairs - 2)
-    leverage = 1 / pairs + centred[-1] ** 2 / spread
-    return _student(pairs - 2, fitted[-1], variance, leverage, past.digits)
+    degrees = pairs - 2  # of freedom, after fitting a and b
+    if degrees < 1 or np.ptp(past.codes[:-1]) == 0:
+        return _no_posterior(past)
+    centred = values - values[:-1].mean()
+    successors = values[1:]
+    sum_of_squares = centred[:-1] @ centred[:-1]
+    fitted = successors.mean() + centred * (centred[:-1] @ successors) / sum_of_squares  # the mean after each state
+    variance = np.sum((successors - fitted[:-1]) ** 2) / degrees
+    leverage = 1 / pairs + centred[-1] ** 2 / sum_of_squares
+    return _student_predictive(degrees, fitted[-1], variance, leverage, past.digits)
 
 
 def _next_draw(draws: Floats, offset: float, past: Observed) -> Floats:
     """Predict ``offset`` plus one more Gaussian draw, with a prior that is flat in the mean and in log σ."""
     if len(draws) < 2:
-        return _improper(past)
-    return _student(len(draws) - 1, offset + draws.mean(), draws.var(ddof=1), 1 / len(draws), past.digits)
+        return _no_posterior(past)
+    return _student_predictive(len(draws) - 1, offset + draws.mean(), draws.var(ddof=1), 1 / len(draws), past.digits)
 
 
-def _improper(past: Observed) -> Floats:
-    """Until the past is enough to fit, there is no posterior, and every code is as likely as any other."""
+def _no_posterior(past: Observed) -> Floats:
+    """Give every code the same weight. A flat prior has no proper posterior until the past determines a fit."""
     return np.ones(past.symbols)
 
 
-def _student(degrees: int, location: float, variance: float, leverage: float, digits: int) -> Floats:
-    """Rounded values may fit exactly by chance, so the residuals' variance is at least that of rounding."""
-    scale = np.sqrt(max(variance, cell_width(digits) ** 2 / 12) * (1 + leverage))
+def _student_predictive(degrees: int, location: float, variance: float, leverage: float, digits: int) -> Floats:
+    """Give a regression's posterior predictive: Student's t, with the squared scale ``variance`` · (1 + ``leverage``).
+
+    Rounded values may fit exactly by chance, so the residuals' variance is taken to be at least that of rounding.
+    """
+    scale = np.sqrt(max(variance, rounding_variance(digits)) * (1 + leverage))
     return student_on_bins(degrees, location, scale, grid_edges(digits))
 
 
 def student_on_bins(degrees: float, location: float, scale: float, edges: Floats) -> Floats:
-    """Give the probability of each bin under Student's t. One that misses them all falls in the nearest."""
+    """Give the probability of each bin under Student's t, renormalised to sum to 1 over the bins.
+
+    A distribution that lies wholly outside the bins puts all its probability in the nearest bin.
+    """
     z = (edges - location) / scale
     tail = scipy.special.stdtr(degrees, -np.abs(z))  # the nearer tail keeps its relative precision
-    mass = np.where((z[:-1] < 0) & (z[1:] >= 0), 1 - tail[:-1] - tail[1:], np.abs(np.diff(tail)))
+    holds_location = (z[:-1] < 0) & (z[1:] >= 0)
+    mass = np.where(holds_location, 1 - tail[:-1] - tail[1:], np.abs(np.diff(tail)))
     if not mass.any():
         mass[0 if location < edges[0] else -1] = 1
     return mass / mass.sum()
 
 
-# By the system's name, since a class that derives from one of these may follow another law.
+# Listed by the system's name and not by its class, since a subclass of one of these systems may follow another law.
 POSTERIORS: dict[str, Callable[[Observed], Floats]] = {
     "markov": markov_chain,
     "brownian": brownian_motion,

@@ -1,4 +1,4 @@
-"""Pretrained time-series models that give quantiles: Chronos-Bolt, and Chronos-2 and later."""
+"""Pretrained time-series models that predict quantiles: Chronos-Bolt, and Chronos-2 and later."""
 
 import inspect
 from typing import Any
@@ -18,39 +18,46 @@ from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.quantiles import from_quantiles
 from icldyn.hardware import choose_device
 
-PASTS_PER_PASS = 32  # each is padded to the longest, and none sees another
+BATCH_SIZE = 32  # pasts in one forward pass; each is padded to the longest
 
 
 class Chronos(Forecaster):
-    rounding = 2e-3  # in float32, a batch of another shape sums in another order
+    """A Chronos checkpoint in a local folder. It reads the centres of the cells, and runs in float32."""
+
+    batch_tolerance = 2e-3  # a batch of another shape adds its floats in another order
 
     def __init__(self, folder: str, device: str = "auto") -> None:
         logging.disable_progress_bar()
         self.device = choose_device(device)
         self._pipeline: Any = BaseChronosPipeline.from_pretrained(folder, device_map=self.device, dtype=torch.float32)
         self.levels = np.array(self._pipeline.quantiles)
-        # Or the pasts in one pass, which are prefixes of one series, would see each other's future.
-        joins = "cross_learning" in inspect.signature(self._pipeline.predict).parameters
-        self._apart = {"cross_learning": False} if joins else {}
+        # Some versions can share information among the series of a batch. Ours are all prefixes of one series, so a
+        # shorter past would see its own future in a longer one.
+        can_cross_learn = "cross_learning" in inspect.signature(self._pipeline.predict).parameters
+        self._predict_options = {"cross_learning": False} if can_cross_learn else {}
 
     def quantiles(self, pasts: list[Floats], steps: int) -> Floats:
-        """(pasts, steps, levels)."""
+        """Predict the quantiles of the next ``steps`` states after each past: (pasts, steps, levels)."""
         tensors = [torch.tensor(past, dtype=torch.float32) for past in pasts]
-        found = self._pipeline.predict(tensors, steps, **self._apart)
-        quantiles = np.array([each.reshape(len(self.levels), steps).T.numpy() for each in found])
-        if not (finite := np.isfinite(quantiles).all(axis=(1, 2))).all():
-            raise InputError(f"state {len(pasts[finite.argmin()])}: its quantiles are not finite")
+        outputs = self._pipeline.predict(tensors, steps, **self._predict_options)
+        quantiles = np.array([output.reshape(len(self.levels), steps).T.numpy() for output in outputs])
+        is_finite = np.isfinite(quantiles).all(axis=(1, 2))
+        if not is_finite.all():
+            state = len(pasts[is_finite.argmin()])
+            raise InputError(f"state {state}: the model's quantiles are not finite")
         return quantiles
 
     def each_state(self, observed: Observed, first: int = 0) -> Forecast:
-        """The extras hold the model's own quantiles, from state 1 or ``first`` on."""
+        """Predict every state from ``first`` on. The extras hold the model's own quantiles, which leave out state 0."""
         pasts = [observed.before(state).centres for state in range(max(first, 1), len(observed))]
-        passes = (pasts[start : start + PASTS_PER_PASS] for start in range(0, len(pasts), PASTS_PER_PASS))
-        quantiles = np.concatenate([self.quantiles(batch, 1)[:, 0] for batch in passes])
+        batches = [pasts[start : start + BATCH_SIZE] for start in range(0, len(pasts), BATCH_SIZE)]
+        quantiles = np.concatenate([self.quantiles(batch, steps=1)[:, 0] for batch in batches])
         weights = from_quantiles(self.levels, quantiles, grid_edges(observed.digits))
-        weights = np.vstack([np.ones((int(first == 0), observed.symbols)), weights])
+        if first == 0:
+            weights = np.vstack([np.ones(observed.symbols), weights])
         return Forecast(weights, {"levels": self.levels, "quantiles": quantiles})
 
     def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
-        """It predicts each step directly, and draws no paths."""
-        return Ahead(from_quantiles(self.levels, self.quantiles([past.centres], steps)[0], grid_edges(past.digits)))
+        """Predict each of the next ``steps`` states directly, without sampling any paths."""
+        (quantiles,) = self.quantiles([past.centres], steps)
+        return Ahead(from_quantiles(self.levels, quantiles, grid_edges(past.digits)))

@@ -1,4 +1,4 @@
-"""The one check of every added forecaster: a prediction follows from the past that it is given, and nothing else."""
+"""The check that every added forecaster must pass: each prediction depends on its past, and on nothing else."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,61 +8,91 @@ import numpy as np
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
 from icldyn.forecasters.forecast import Observed
-from icldyn.forecasters.forecaster import ROUNDING, Forecaster
+from icldyn.forecasters.forecaster import CDF_TOLERANCE, Forecaster
 
-STATES = 40
-UNSEEDED = (
+TRIAL_STATES = 40
+SHORT_TRIAL_STATES = 10
+
+# The faults that the check can find, as its errors describe them.
+NOT_REPEATABLE = (
     "it gave two predictions from one past. Seed each generator inside predict, as with "
     "np.random.default_rng(len(past))"
 )
-LATER_STATE = "a prediction changes with a later state"
-EARLIER_CALL = "a prediction depends on earlier calls. Keep nothing between calls, not even a generator; use past alone"
-OTHER_SERIES = f"a prediction changes after it has seen another series, so {EARLIER_CALL}"
+SEES_LATER_STATES = "a prediction changes with a later state, which it must not see"
+DEPENDS_ON_EARLIER_CALLS = (
+    "a prediction depends on earlier calls. Keep nothing between calls, not even a generator; use past alone"
+)
+REMEMBERS_OTHER_SERIES = f"a prediction changes after it has seen another series, so {DEPENDS_ON_EARLIER_CALLS}"
 
 
 def made_up(chain: bool, states: int, seed: int = 0) -> Observed:
+    """Make a series to try a forecaster on: a noisy sine wave of two digits, or random 0s and 1s of four symbols."""
     rng = np.random.default_rng(seed)
     if chain:
-        return Observed(rng.integers(2, size=states), 1, 4, chain=True)
+        return Observed(rng.integers(2, size=states), digits=1, symbols=4, chain=True)
     wave = 50 + 25 * np.sin(np.arange(states) / 2 + 2 * seed) + rng.uniform(-10, 10, states)
-    return Observed(wave.astype(int), 2, 100)
+    return Observed(wave.astype(int), digits=2, symbols=100)
 
 
 def try_forecaster(make: Callable[[], Forecaster], chain: bool) -> None:
-    """``make`` gives a new one each time. If it raises late in a made-up series, the part before that is tried."""
-    for states in (STATES, STATES // 4):
+    """Raise an ``InputError`` if a forecaster's predictions depend on anything but the past.
+
+    ``make`` must load the forecaster afresh at each call. If the forecaster itself raises an error on the made-up
+    series, a shorter series is tried. Such an error is not reported here, since a real series may not cause it. If one
+    does, the forecaster's job reports it.
+    """
+    for states in (TRIAL_STATES, SHORT_TRIAL_STATES):
         try:
-            fault = _fault(make, made_up(chain, states), made_up(chain, states, seed=1))
+            fault = _find_fault(make, made_up(chain, states), made_up(chain, states, seed=1))
         except InputError:
-            continue  # its job says so, if it fails on a real series too
+            continue
         if fault:
             raise InputError(fault)
         return
 
 
-def _fault(make: Callable[[], Forecaster], series: Observed, other: Observed) -> str | None:
+def _find_fault(make: Callable[[], Forecaster], series: Observed, other_series: Observed) -> str | None:
+    """Describe the first fault that the forecaster shows on ``series``, or give None if it shows none."""
+
     def fresh() -> Forecaster:
-        np.random.seed()  # noqa: NPY002 (or a draw from NumPy's global stream on loading could repeat by chance)
+        # The last prediction seeded NumPy's global generator. Left so, a random draw on loading would repeat unnoticed.
+        np.random.seed()  # noqa: NPY002
         return make()
 
-    def cdfs(forecaster: Forecaster, observed: Observed, first: int = 0) -> Floats:
-        return forecaster.each_state(observed, first).on_codes(observed.digits).cumsum(axis=1)
+    original = fresh()
+    expected = _cdfs(original, series)
 
-    used, middle, last = fresh(), len(series) // 2, len(series) - 1
-    expected = cdfs(used, series)
+    # A fresh copy must repeat the predictions.
+    if _differ(_cdfs(fresh(), series), expected):
+        return NOT_REPEATABLE
 
-    def differs(found: Floats, rows: slice = slice(None), allowed: float = ROUNDING) -> bool:
-        return not np.allclose(found, expected[rows], rtol=0, atol=allowed)
+    # Changing the second half of the series must not change the predictions that are made from the first half.
+    middle = len(series) // 2
+    mirrored_half = series.symbols - 1 - series.codes[middle:]
+    altered_series = replace(series, codes=np.r_[series.codes[:middle], mirrored_half])
+    if _differ(_cdfs(fresh(), altered_series)[: middle + 1], expected[: middle + 1]):
+        return SEES_LATER_STATES
 
-    if differs(cdfs(fresh(), series)):
-        return UNSEEDED
-    turned = replace(series, codes=np.r_[series.codes[:middle], series.symbols - 1 - series.codes[middle:]])
-    if differs(cdfs(fresh(), turned)[: middle + 1], slice(middle + 1)):
-        return LATER_STATE
-    cdfs(second := fresh(), other)
-    try:  # these states were predicted once, so an error now comes of the calls before
-        if differs(cdfs(fresh(), series, last), slice(last, None), used.rounding) or differs(cdfs(used, series)):
-            return EARLIER_CALL
-        return OTHER_SERIES if differs(cdfs(second, series)) else None
-    except InputError:
-        return EARLIER_CALL
+    # Earlier calls must not matter: neither fewer of them, nor more of them, nor calls on another series.
+    used_on_other_series = fresh()
+    _cdfs(used_on_other_series, other_series)
+    last = len(series) - 1
+    try:
+        if _differ(_cdfs(fresh(), series, first=last), expected[last:], original.batch_tolerance):
+            return DEPENDS_ON_EARLIER_CALLS
+        if _differ(_cdfs(original, series), expected):
+            return DEPENDS_ON_EARLIER_CALLS
+        if _differ(_cdfs(used_on_other_series, series), expected):
+            return REMEMBERS_OTHER_SERIES
+    except InputError:  # these states were predicted above without an error, so the earlier calls caused this one
+        return DEPENDS_ON_EARLIER_CALLS
+    return None
+
+
+def _cdfs(forecaster: Forecaster, series: Observed, first: int = 0) -> Floats:
+    """Give the predicted CDF of each state from ``first`` on: (states, codes)."""
+    return forecaster.each_state(series, first).on_codes(series.digits).cumsum(axis=1)
+
+
+def _differ(cdfs: Floats, expected: Floats, tolerance: float = CDF_TOLERANCE) -> bool:
+    return not np.allclose(cdfs, expected, rtol=0, atol=tolerance)

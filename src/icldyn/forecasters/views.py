@@ -1,4 +1,8 @@
-"""A forecaster on a series of any number of variables: on the whole stream if it is joint, or else on each alone."""
+"""Running a forecaster on a series of any number of variables.
+
+A joint forecaster reads the whole stream. Any other forecaster reads each variable alone, and its predictions are then
+merged into the order of the stream. Here ``first`` and ``steps`` count whole states.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,30 +19,35 @@ from icldyn.forecasters.forecaster import Forecaster
 
 
 def predict_each(forecaster: Forecaster, observed: Observed, first: int = 0) -> Forecast:
-    """A row for each variable of each state from ``first`` on."""
+    """Predict every state from ``first`` on. The forecast has a row for each variable of each state."""
     if forecaster.joint or observed.variables == 1:
         return forecaster.each_state(observed, first * observed.variables)
-    alone = [forecaster.each_state(observed.variable(index), first) for index in range(observed.variables)]
-    if len(laws := [each.distribution for each in alone if isinstance(each.distribution, Gaussian)]) == len(alone):
-        return Forecast(Gaussian(_in_turn([law.mean for law in laws]), _in_turn([law.sigma for law in laws])))
-    return Forecast(_in_turn([each.on_codes(observed.digits) for each in alone]))
+    forecasts = [forecaster.each_state(observed.variable(index), first) for index in range(observed.variables)]
+    gaussians = [forecast.distribution for forecast in forecasts if isinstance(forecast.distribution, Gaussian)]
+    if len(gaussians) == len(forecasts):
+        means = _interleave([gaussian.mean for gaussian in gaussians])
+        sigmas = _interleave([gaussian.sigma for gaussian in gaussians])
+        return Forecast(Gaussian(means, sigmas))
+    return Forecast(_interleave([forecast.on_codes(observed.digits) for forecast in forecasts]))
 
 
 def look_ahead(forecaster: Forecaster, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+    """Predict each of the next ``steps`` states. The result has a row for each variable of each step."""
     if forecaster.joint:
         return forecaster.ahead(past, steps * past.variables, paths, rng)
-    alone = [forecaster.ahead(past.variable(index), steps, paths, rng) for index in range(past.variables)]
-    return Ahead(_in_turn([each.weights for each in alone]), alone[0].paths)
+    by_variable = [forecaster.ahead(past.variable(index), steps, paths, rng) for index in range(past.variables)]
+    return Ahead(_interleave([ahead.weights for ahead in by_variable]), by_variable[0].paths)
 
 
 @contextmanager
 def blaming(forecaster: str, series: object) -> Iterator[None]:
-    """Add to an error which forecaster raised it, and on which series."""
+    """Add the forecaster's name and the series to any ``InputError`` that is raised inside the block."""
     try:
         yield
     except InputError as error:
         raise InputError(f"the forecaster {forecaster} failed on {series}, {error}") from error
 
 
-def _in_turn(by_variable: list[Floats]) -> Floats:
+def _interleave(by_variable: list[Floats]) -> Floats:
+    """Merge arrays of (states, ...), one for each variable, into one of (states · variables, ...)."""
     return np.stack(by_variable, axis=1).reshape(-1, *by_variable[0].shape[1:])

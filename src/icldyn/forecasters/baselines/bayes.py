@@ -1,4 +1,4 @@
-"""The ideal learner, which knows the system's family and not its parameters."""
+"""The ideal learner, which knows the system's family but not its parameters. See docs/ideal-learner.md."""
 
 from pathlib import Path
 from typing import Any
@@ -11,18 +11,23 @@ from icldyn.dynamics.own_systems import Definition
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
-from icldyn.forecasters import own_posteriors
 from icldyn.forecasters.forecast import Forecast, Observed, Prediction
 from icldyn.forecasters.forecaster import Baseline, Forecaster
+from icldyn.forecasters.own_posteriors import chain_weights, joint_weights, scalar_weights
 from icldyn.forecasters.posteriors import POSTERIORS
 
 
 class Bayes(Baseline):
-    """The posterior predictive of a built-in system. It is told the system's name, and reads nothing of the series."""
+    """The posterior predictive of a built-in system. It is told the system's name, and does not use ``series``."""
 
-    name, label, colour = "bayes", "ideal learner (knows the family)", "#CC3311"
-    runs_on, privileged, looks_ahead = (), True, False
-    joint = True  # as a user's is, whose system alone can have several variables
+    name = "bayes"
+    label = "ideal learner (knows the family)"
+    colour = "#CC3311"
+    runs_on = ()
+    privileged = True
+    looks_ahead = False
+    # No built-in system has several variables. This is set for OwnBayes, which figures show under the same name.
+    joint = True
 
     def __init__(self, series: Series, system: str) -> None:
         if system not in POSTERIORS:
@@ -37,19 +42,25 @@ class Bayes(Baseline):
 
 
 class OwnBayes(Forecaster):
-    """The ``bayes(past)`` of a user's system. Of the series it reads the scale, to give the past in its units."""
+    """The ``bayes(past)`` in the file of a user's system.
 
-    joint, privileged = True, True
+    From ``series`` it takes the scale, to give that function the past in the system's units. It takes no value.
+    """
+
+    joint = True
+    privileged = True
 
     def __init__(self, series: Series, file: Path, parameters: dict[str, Any]) -> None:
-        self._definition, self._scale = Definition(file, parameters), series.scale
+        self._definition = Definition(file, parameters)
+        self._scale = series.scale
         if not self._definition.has_bayes:
             raise InputError(f"{file} has no ideal learner; define bayes(past) in it, as docs/ideal-learner.md shows")
         if series.variables == 1:
             self._edges = just_below(grid_edges(series.digits), series.scale)
 
     def each_state(self, observed: Observed, first: int = 0) -> Forecast:
-        states = observed.codes if observed.chain else self._in_own_units(observed)
+        """Predict every state from ``first`` on. State 0, and any state whose answer is None, gets equal weights."""
+        states = observed.codes if observed.chain else self._in_system_units(observed)
         weights = np.ones((len(states), observed.variables, observed.symbols))
         for state in range(1, len(states)):
             try:
@@ -62,14 +73,14 @@ class OwnBayes(Forecaster):
                 self.progress(state + 1)
         return Forecast(weights.reshape(len(observed), observed.symbols)[first:])
 
-    def _in_own_units(self, observed: Observed) -> Floats:
-        """The centres of the bins, with a column for each variable if the system's law is a joint one."""
+    def _in_system_units(self, observed: Observed) -> Floats:
+        """Give the cells' centres in the system's units: (states, variables) if its law is joint, or else (states,)."""
         values = self._scale.invert(observed.centres.reshape(-1, observed.variables))
-        return values if self._definition.of_vectors else values[:, 0]
+        return values if self._definition.has_joint_law else values[:, 0]
 
     def _weights(self, answer: Any, state: Floats, observed: Observed) -> Floats:
         if observed.chain:
-            return own_posteriors.of_symbols(answer, observed.symbols)
-        if self._definition.of_vectors:
-            return own_posteriors.of_several_variables(answer, state, self._scale, observed.digits)
-        return own_posteriors.of_one_variable(answer, self._edges)
+            return chain_weights(answer, observed.symbols)
+        if self._definition.has_joint_law:
+            return joint_weights(answer, state, self._scale, observed.digits)
+        return scalar_weights(answer, self._edges)

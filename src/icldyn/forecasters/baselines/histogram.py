@@ -1,28 +1,32 @@
-"""Where the values have been, whatever their order: the rival on white noise."""
-
-from typing import Any
+"""A histogram of the values so far, which ignores their order. It is the baseline that suits white noise."""
 
 import numpy as np
 import scipy
 
-from icldyn.forecasters.analogues import silverman
+from icldyn.forecasters.analogues import LEAST_BANDWIDTH, silverman_bandwidth
 from icldyn.forecasters.forecast import Observed, Prediction
 from icldyn.forecasters.tuned import Tuned
 
 
 class Histogram(Tuned):
-    """With a multiple of Silverman's bandwidth, and perhaps reflected at the ends of the range so far.
+    """A Gaussian kernel density of the past, plus a uniform distribution with the weight of one state.
 
-    A uniform law has the weight of one state.
+    It chooses a multiple of Silverman's bandwidth, and whether the density is *bounded*. A bounded density is reflected
+    at the smallest and the largest value so far, which suits a law with sharp ends.
     """
 
-    name, label, colour = "smoothed_histogram", "histogram of values", "#999933"
+    name = "smoothed_histogram"
+    label = "histogram of values"
+    colour = "#999933"
     runs_on = ("values",)
-    settings = ((1, False), (0.3, False), (1, True), (4, True))
+    candidates = ((1, False), (0.3, False), (1, True), (4, True))
 
-    def predict_with(self, past: Observed, *setting: Any) -> Prediction:
-        (factor, bounded), counts = setting, np.bincount(past.codes, minlength=past.symbols).astype(float)
-        inside = slice(past.codes.min(), past.codes.max() + 1) if bounded else slice(None)
-        bandwidth, ends = max(factor * silverman(past.codes), 0.3), "reflect" if bounded else "constant"
-        counts[inside] = scipy.ndimage.gaussian_filter1d(counts[inside], bandwidth, mode=ends)
+    def predict_with(self, past: Observed, bandwidth_factor: float, bounded: bool) -> Prediction:
+        counts = np.bincount(past.codes, minlength=past.symbols).astype(float)
+        bandwidth = max(bandwidth_factor * silverman_bandwidth(past.codes), LEAST_BANDWIDTH)
+        if bounded:
+            visited = slice(past.codes.min(), past.codes.max() + 1)
+            counts[visited] = scipy.ndimage.gaussian_filter1d(counts[visited], bandwidth, mode="reflect")
+        else:
+            counts = scipy.ndimage.gaussian_filter1d(counts, bandwidth, mode="constant")
         return counts + 1 / past.symbols

@@ -1,23 +1,28 @@
-"""The last state, plus one of the earlier steps."""
+"""The latest state, plus a step like the earlier steps. It is the baseline that suits a random walk."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from icldyn.forecasters.analogues import silverman, smoothed
+from icldyn.forecasters.analogues import silverman_bandwidth, smoothed_histogram
 from icldyn.forecasters.forecast import Observed, Prediction
-from icldyn.forecasters.tuned import Tuned
+from icldyn.forecasters.tuned import UNLIMITED, Tuned
 
 
 class Increments(Tuned):
-    """A smoothed histogram of the latest so many steps, with a multiple of Silverman's bandwidth."""
+    """A kernel density of the earlier steps, added to the latest state.
 
-    name, label, colour = "increments", "histogram of increments", "#56B4E9"
-    settings = tuple(product((100_000, 100, 20), (1, 0.4)))
+    It chooses how many of the latest steps to use, and a multiple of Silverman's bandwidth.
+    """
 
-    def predict_with(self, past: Observed, *setting: Any) -> Prediction:
-        window, factor = setting
-        if not len(steps := np.diff(past.codes[-window - 1 :])):
+    name = "increments"
+    label = "histogram of increments"
+    colour = "#56B4E9"
+    candidates = tuple(product((UNLIMITED, 100, 20), (1, 0.4)))
+
+    def predict_with(self, past: Observed, recent_steps: int, bandwidth_factor: float) -> Prediction:
+        steps = np.diff(past.codes[-recent_steps - 1 :])
+        if not len(steps):
             return np.ones(past.symbols)
-        return smoothed(past.codes[-1] + steps, factor * silverman(steps), past.symbols, len(past) - 1)
+        bandwidth = bandwidth_factor * silverman_bandwidth(steps)
+        return smoothed_histogram(past.codes[-1] + steps, bandwidth, past.symbols, observations=len(past) - 1)

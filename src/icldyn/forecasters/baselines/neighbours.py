@@ -1,65 +1,98 @@
-"""What followed the earlier states nearest to this one: the simplest rival account of what a language model does."""
+"""Nearest-neighbour baselines, which predict from what followed the earlier states most like the present one.
+
+They are the simplest alternative account of what a language model does with a series.
+"""
 
 import math
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from icldyn.dynamics.laws import Gaussian, on_grid
-from icldyn.dynamics.serialisation import cell_width, grid_edges
-from icldyn.forecasters.analogues import mismatch, nearest, silverman, smoothed
-from icldyn.forecasters.forecast import VAGUE, Normal, Observed, Prediction
+from icldyn.dynamics.serialisation import cell_width, grid_edges, rounding_variance
+from icldyn.forecasters.analogues import (
+    HALF_A_CELL,
+    nearest,
+    silverman_bandwidth,
+    smoothed_histogram,
+    squared_distances,
+)
+from icldyn.forecasters.forecast import VAGUE, Normal, Observed, Prediction, clip_to_axis
 from icldyn.forecasters.forecaster import Baseline
-from icldyn.forecasters.tuned import Tuned
+from icldyn.forecasters.tuned import UNLIMITED, Tuned
 
 
 class Neighbours(Baseline):
-    """A kernel density of the successors of the √n nearest of n earlier states; ties go to the most recent.
+    """A kernel density of what followed the √n nearest of the n earlier states. Of equally near ones, the latest win.
 
-    The bandwidth is Silverman's, and at least half a bin. A uniform law has the weight of one of the n pairs.
+    The bandwidth is Silverman's, and at least half a cell. The density has the weight of n states, and a uniform
+    distribution is added with the weight of one.
     """
 
-    name, label, colour = "neighbours", "nearest neighbours", "#CC79A7"
+    name = "neighbours"
+    label = "nearest neighbours"
+    colour = "#CC79A7"
 
     def predict(self, past: Observed) -> Prediction:
-        if not (pairs := len(past) - 1):
+        pairs = len(past) - 1
+        if pairs == 0:
             return np.ones(past.symbols)
-        successors = 1 + nearest(mismatch(past.codes, 1), math.isqrt(pairs - 1) + 1)
-        bandwidth = max(silverman(past.codes[successors]), 0.5) * cell_width(past.digits)
-        kernels = Gaussian(past.centres[successors], np.full(len(successors), bandwidth))
+        neighbour_count = math.ceil(math.sqrt(pairs))
+        successor_states = 1 + nearest(squared_distances(past.codes, lags=1), neighbour_count)
+        bandwidth = max(silverman_bandwidth(past.codes[successor_states]), HALF_A_CELL) * cell_width(past.digits)
+        kernels = Gaussian(past.centres[successor_states], np.full(len(successor_states), bandwidth))
         return pairs * on_grid(kernels, grid_edges(past.digits)).mean(axis=0) + 1 / past.symbols
 
 
 class LaggedNeighbours(Tuned):
-    """The same by the last few states, with a multiple of √n neighbours."""
+    """A kernel density of what followed the earlier stretches that are nearest to the last few states.
 
-    name, label, colour = "lagged_neighbours", "neighbours on several lags", "#332288"
-    settings = tuple(product((1, 2, 3, 4), (1, 0.3, 0.1, 4)))
+    It chooses how many states to compare, and how many neighbours to use, as a multiple of √n for a past of n states.
+    """
 
-    def predict_with(self, past: Observed, *setting: Any) -> Prediction:
-        lags, factor = setting
+    name = "lagged_neighbours"
+    label = "neighbours on several lags"
+    colour = "#332288"
+    candidates = tuple(product((1, 2, 3, 4), (1, 0.3, 0.1, 4)))
+
+    def predict_with(self, past: Observed, lags: int, neighbour_factor: float) -> Prediction:
         if len(past) <= lags:
             return np.ones(past.symbols)
-        successors = past.codes[lags + nearest(mismatch(past.codes, lags), math.ceil(factor * len(past) ** 0.5))]
-        return smoothed(successors, max(silverman(successors), 0.5), past.symbols, len(past) - 1)
+        neighbour_count = math.ceil(neighbour_factor * len(past) ** 0.5)
+        successors = past.codes[lags + nearest(squared_distances(past.codes, lags), neighbour_count)]
+        bandwidth = max(silverman_bandwidth(successors), HALF_A_CELL)
+        return smoothed_histogram(successors, bandwidth, past.symbols, observations=len(past) - 1)
 
 
 class LocalLinear(Tuned):
-    """Least squares of the next state on the last few, over so many nearest neighbours for each coefficient."""
+    """A linear regression of the next state on the last few states, fitted only to their nearest neighbours.
 
-    name, label, colour = "local_linear", "local linear", "#44AA99"
-    settings = tuple(product((1, 2, 3, 4), (8, 3, 30, 100_000)))
+    It chooses how many states to regress on, and how many neighbours to use for each coefficient.
+    """
 
-    def predict_with(self, past: Observed, *setting: Any) -> Prediction:
-        (lags, each), x = setting, past.centres
-        if len(past) < 2 * lags + 3:
+    name = "local_linear"
+    label = "local linear"
+    colour = "#44AA99"
+    candidates = tuple(product((1, 2, 3, 4), (8, 3, 30, UNLIMITED)))
+
+    def predict_with(self, past: Observed, lags: int, neighbours_per_coefficient: int) -> Prediction:
+        coefficient_count = lags + 1
+        if len(past) - lags < coefficient_count + 2:  # too few examples to leave two degrees of freedom for σ
             return VAGUE
-        states = lags + nearest(mismatch(past.codes, lags), each * (lags + 1))
-        back, rounding = np.arange(1, lags + 1), cell_width(past.digits) ** 2 / 12
-        terms = np.c_[np.ones(len(states)), x[states[:, None] - back] - x[-back]]  # so the intercept predicts
-        # A rounding error's worth of spread keeps the fit defined where all the neighbours are alike.
-        inverse = np.linalg.inv(terms.T @ terms + np.diag([0] + [rounding] * lags))
-        coefficients = inverse @ (terms.T @ x[states])
-        variance = ((x[states] - terms @ coefficients) ** 2).sum() / (len(states) - lags - 1)
-        return Normal(min(max(coefficients[0], 0), 10), math.sqrt(max(variance, rounding) * (1 + inverse[0, 0])))
+        x = past.centres
+        rounding = rounding_variance(past.digits)
+        neighbour_count = neighbours_per_coefficient * coefficient_count
+        successor_states = lags + nearest(squared_distances(past.codes, lags), neighbour_count)
+        successors = x[successor_states]
+
+        # The regressors are differences from the latest states, so the intercept is the prediction.
+        steps_back = np.arange(1, lags + 1)
+        differences = x[successor_states[:, None] - steps_back] - x[-steps_back]
+        terms = np.c_[np.ones(len(successors)), differences]
+        ridge = np.diag([0] + [rounding] * lags)  # keeps the fit defined if all the neighbours are alike
+        inverse = np.linalg.inv(terms.T @ terms + ridge)
+        coefficients = inverse @ (terms.T @ successors)
+
+        variance = ((successors - terms @ coefficients) ** 2).sum() / (len(successors) - coefficient_count)
+        leverage = inverse[0, 0]
+        return Normal(clip_to_axis(coefficients[0]), math.sqrt(max(variance, rounding) * (1 + leverage)))

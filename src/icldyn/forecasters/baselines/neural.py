@@ -1,4 +1,8 @@
-"""The paper's neural AR1: a 64-32-16 network from a state to the mean and σ of the next, trained by Gaussian NLL."""
+"""The neural AR1 as the first paper's text describes it.
+
+It is a network with hidden layers of 64, 32 and 16 units, from a state to the mean and σ of the next state. It is
+trained on the Gaussian negative log-likelihood, by ``network_batch``.
+"""
 
 from dataclasses import dataclass
 
@@ -11,47 +15,72 @@ from icldyn.dynamics.laws import Gaussian
 from icldyn.forecasters.forecast import VAGUE, Forecast, Normal, Observed
 from icldyn.forecasters.forecaster import Baseline, roll_out
 
-FIRST_CONTEXT = 10  # with fewer than two pairs to stop by, σ collapses
+FIRST_CONTEXT = 10  # a shorter context holds out too few pairs for early stopping, and σ collapses
+DECADES = 4  # so the longest context that is trained on has 10,000 states
 
 
 def context_lengths(states: int, per_decade: int) -> Ints:
-    lengths = np.unique(np.rint(10 ** (np.arange(4 * per_decade + 1) / per_decade)).astype(int))
+    """List the log-spaced context lengths at which a network is trained, for a series of so many states."""
+    exponents = np.arange(DECADES * per_decade + 1) / per_decade
+    lengths = np.unique(np.rint(10**exponents).astype(int))
     return lengths[(lengths >= FIRST_CONTEXT) & (lengths < states)]
 
 
 @dataclass
 class NeuralAR1(Baseline):
-    """A fresh copy is trained at each of some log-spaced contexts, and predicts the states up to the next."""
+    """A fresh copy of the network is trained at each of some context lengths, and predicts up to the next length.
 
-    name, label, colour = "neural_ar1", "our neural AR1", "#009E73"
+    Attributes:
+        per_decade: the number of context lengths in each factor of ten.
+        steps: the most steps of Adam for one copy.
+        patience: a copy stops this many steps after its lowest validation loss.
+    """
+
+    name = "neural_ar1"
+    label = "our neural AR1"
+    colour = "#009E73"
     runs_on = ()
 
     per_decade: int = 64
     steps: int = 2000
     patience: int = 200
 
-    def _rules(self, observed: Observed, lengths: Ints) -> tuple[Floats, Floats]:
-        from icldyn.forecasters.network_batch import fit_rules
+    def _train(self, observed: Observed, lengths: Ints) -> tuple[Floats, Floats]:
+        """Train a copy for each context length, and give its mean and σ after every code. Both are (copies, codes)."""
+        from icldyn.forecasters.network_batch import fit_transitions  # it imports torch
 
-        def progress(stopped: int) -> None:
+        def report_progress(stopped_copies: int) -> None:
             if self.progress:
-                self.progress(len(observed) * stopped // len(lengths))
+                self.progress(len(observed) * stopped_copies // len(lengths))
 
-        return fit_rules(observed, lengths, self.steps, self.patience, progress)
+        return fit_transitions(observed, lengths, self.steps, self.patience, report_progress)
 
     def each_state(self, observed: Observed, first: int = 0) -> Forecast:
-        """The extras hold each copy's mean and σ after every code."""
-        states, extras = len(observed), dict[str, np.ndarray]()
-        mean, sigma = np.full(states, VAGUE.mean), np.full(states, VAGUE.sigma)
-        if len(lengths := context_lengths(states, self.per_decade)):
-            (means, sigmas), later = self._rules(observed, lengths), np.arange(lengths[0], states)
-            entry = np.searchsorted(lengths, later, side="right") - 1, observed.codes[later - 1]
-            mean[later], sigma[later] = means[entry], sigmas[entry]
-            extras = {"rule/context": lengths, "rule/mean": means, "rule/sigma": sigmas}
-        return Forecast(Gaussian(mean[first:], sigma[first:]), extras)
+        """Predict every state from ``first`` on. The extras hold each copy's mean and σ after every code."""
+        states = len(observed)
+        means = np.full(states, VAGUE.mean)
+        sigmas = np.full(states, VAGUE.sigma)
+        extras: dict[str, np.ndarray] = {}
+        lengths = context_lengths(states, self.per_decade)
+        if len(lengths):
+            mean_after_code, sigma_after_code = self._train(observed, lengths)
+            predicted_states = np.arange(lengths[0], states)
+            # Each state is predicted by the copy with the longest context that ends before that state.
+            copies = np.searchsorted(lengths, predicted_states, side="right") - 1
+            previous_codes = observed.codes[predicted_states - 1]
+            means[predicted_states] = mean_after_code[copies, previous_codes]
+            sigmas[predicted_states] = sigma_after_code[copies, previous_codes]
+            extras = {"rule/context": lengths, "rule/mean": mean_after_code, "rule/sigma": sigma_after_code}
+        return Forecast(Gaussian(means[first:], sigmas[first:]), extras)
 
     def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+        """Train one copy on the whole past, and sample paths from it."""
         if len(past) < FIRST_CONTEXT:
             return roll_out(lambda _: VAGUE, past, steps, paths, rng)
-        (mean,), (sigma,) = self._rules(past, np.array([len(past)]))
-        return roll_out(lambda path: Normal(mean[path.codes[-1]], sigma[path.codes[-1]]), past, steps, paths, rng)
+        (mean_after_code,), (sigma_after_code,) = self._train(past, np.array([len(past)]))
+
+        def predict(path: Observed) -> Normal:
+            code = path.codes[-1]
+            return Normal(mean_after_code[code], sigma_after_code[code])
+
+        return roll_out(predict, past, steps, paths, rng)

@@ -1,8 +1,10 @@
-"""Counts of what followed. ``prior`` is a symmetric Dirichlet's count per symbol: 1 is add-one smoothing."""
+"""N-gram baselines, which count what has followed the latest symbols.
+
+``prior`` is a count that is added to every symbol, as by a symmetric Dirichlet prior. At 1 it is add-one smoothing.
+"""
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +15,11 @@ from icldyn.forecasters.tuned import Tuned
 
 @dataclass
 class Unigram(Baseline):
-    name, label, colour = "unigram", "unigram", "#999933"
+    """The counts of all the symbols so far."""
+
+    name = "unigram"
+    label = "unigram"
+    colour = "#999933"
     runs_on = ("chains", "data")
 
     prior: float = 1.0
@@ -24,7 +30,11 @@ class Unigram(Baseline):
 
 @dataclass
 class Bigram(Baseline):
-    name, label, colour = "bigram", "bigram", "#882255"
+    """The counts of the symbols that have followed the present symbol."""
+
+    name = "bigram"
+    label = "bigram"
+    colour = "#882255"
     runs_on = ("chains",)
 
     prior: float = 1.0
@@ -35,17 +45,26 @@ class Bigram(Baseline):
 
 
 class NGram(Tuned):
-    """Counts of what followed the last few symbols. The law after one symbol fewer is their prior, of some weight."""
+    """The counts of what has followed the last few symbols, with back-off to shorter matches.
 
-    name, label, colour = "backoff_ngram", "n-gram with back-off", "#332288"
+    The estimate from matching k symbols is the prior for matching k + 1, and the first prior is uniform. It chooses the
+    longest match, and how many observations each prior is worth.
+    """
+
+    name = "backoff_ngram"
+    label = "n-gram with back-off"
+    colour = "#332288"
     runs_on = ("symbols",)
-    settings = tuple(product((2, 1, 3, 5), (4, 1, 16)))
+    candidates = tuple(product((2, 1, 3, 5), (4, 1, 16)))
 
-    def predict_with(self, past: Observed, *setting: Any) -> Prediction:
-        (longest, weight), codes = setting, past.codes
-        places, law = np.arange(len(codes)), np.full(past.symbols, 1 / past.symbols)
-        for lag in range(min(longest, len(codes)) + 1):
-            if lag:
-                places = places[(places >= lag) & (codes[places - lag] == codes[-lag])]
-            law = (np.bincount(codes[places], minlength=past.symbols) + weight * law) / (len(places) + weight)
-        return law
+    def predict_with(self, past: Observed, longest_match: int, prior_weight: float) -> Prediction:
+        codes = past.codes
+        matching_states = np.arange(len(codes))  # those whose last ``lag`` predecessors equal the last ``lag`` symbols
+        estimate = np.full(past.symbols, 1 / past.symbols)
+        for lag in range(min(longest_match, len(codes)) + 1):
+            if lag > 0:
+                still_matches = (matching_states >= lag) & (codes[matching_states - lag] == codes[-lag])
+                matching_states = matching_states[still_matches]
+            counts = np.bincount(codes[matching_states], minlength=past.symbols)
+            estimate = (counts + prior_weight * estimate) / (len(matching_states) + prior_weight)
+        return estimate

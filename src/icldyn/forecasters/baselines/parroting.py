@@ -1,41 +1,55 @@
-"""Context parroting (Zhang and Gilpin): repeat what followed the nearest earlier match of the last few states."""
+"""Context parroting (Zhang and Gilpin): repeat what followed the best earlier match of the last few states."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import cell_width
-from icldyn.forecasters.analogues import mismatch, nearest
+from icldyn.forecasters.analogues import HALF_A_CELL, nearest, squared_distances
 from icldyn.forecasters.forecast import Normal, Observed, Prediction
 from icldyn.forecasters.tuned import Tuned
 
 
-def _sequel(past: Observed, lags: int) -> tuple[int, float]:
-    """The state after the best match that does not overlap the end, and its RMS mismatch. With none, the last state."""
-    if len(past) < 2 * lags:
+def _best_match(past: Observed, lags: int) -> tuple[int, float]:
+    """Find the earlier stretch that is nearest to the last ``lags`` states, and does not overlap them.
+
+    Give the index of the state that followed it, and its root mean square distance in cells. If the past is too short
+    to hold such a stretch, give the latest state and a distance of 0.
+    """
+    stretches = len(past) - 2 * lags + 1
+    if stretches < 1:
         return len(past) - 1, 0.0
-    distances = mismatch(past.codes, lags)[: len(past) - 2 * lags + 1]
+    distances = squared_distances(past.codes, lags)[:stretches]
     (best,) = nearest(distances, 1)
     return lags + best, math.sqrt(distances[best] / lags)
 
 
 class Parroting(Tuned):
-    """Parroting gives a point. Here σ is the match's own mismatch, and at least half a bin."""
+    """The state that followed the best match. It chooses how many states to match.
 
-    name, label, colour = "parroting", "context parroting", "#808080"
-    settings = ((1,), (2,), (3,), (5,), (8,))
+    Parroting predicts a point, but our losses need a distribution. So it is a Gaussian whose σ is the match's distance,
+    and at least half a cell.
+    """
 
-    def predict_with(self, past: Observed, *setting: Any) -> Prediction:
-        state, spread = _sequel(past, *setting)
-        return Normal(past.centres[state], max(spread, 0.5) * cell_width(past.digits))
+    name = "parroting"
+    label = "context parroting"
+    colour = "#808080"
+    candidates = ((1,), (2,), (3,), (5,), (8,))
 
-    def error(self, prediction: Prediction, code: int, digits: int) -> float:
-        return abs(prediction[0] - (code + 0.5) * cell_width(digits))
+    def predict_with(self, past: Observed, lags: int) -> Prediction:
+        successor_state, distance = _best_match(past, lags)
+        return Normal(past.centres[successor_state], max(distance, HALF_A_CELL) * cell_width(past.digits))
+
+    def trial_loss(self, prediction: Prediction, code: int, digits: int) -> float:
+        """Give the absolute error of the point, so that our σ plays no part in the choice."""
+        assert isinstance(prediction, Normal)
+        return abs(prediction.mean - (code + 0.5) * cell_width(digits))
 
     def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
-        """The one sequel, over and over if it is too short."""
-        sequel = past.codes[_sequel(past, *self.choose(past))[0] :]
-        return Ahead(Ahead.of_paths(np.resize(sequel, (1, steps)), past.symbols).weights)
+        """Copy the states that followed the best match. If there are fewer than ``steps``, repeat them."""
+        successor_state, _ = _best_match(past, *self.choose(past))
+        path = np.resize(past.codes[successor_state:], (1, steps))
+        weights = Ahead.of_paths(path, past.symbols).weights
+        return Ahead(weights, paths=0)  # the path is the prediction itself, and not a sample from it

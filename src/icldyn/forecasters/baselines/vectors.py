@@ -1,66 +1,97 @@
-"""Rivals on several variables. As a language model does, they see the variables already read of the next state."""
+"""Baselines for a series of several variables.
+
+Like a language model, they predict one number of the stream at a time. So they see the earlier variables of the state
+that they are predicting.
+"""
 
 import math
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from icldyn.arrays import Ints
-from icldyn.dynamics.serialisation import cell_width
-from icldyn.forecasters.analogues import nearest, silverman, smoothed
-from icldyn.forecasters.forecast import VAGUE, Normal, Observed, Prediction
+from icldyn.dynamics.serialisation import cell_width, decode, rounding_variance
+from icldyn.forecasters.analogues import HALF_A_CELL, nearest, silverman_bandwidth, smoothed_histogram
+from icldyn.forecasters.forecast import VAGUE, Normal, Observed, Prediction, clip_to_axis
 from icldyn.forecasters.tuned import Tuned
 
 
-def _precedents(past: Observed, lags: int) -> tuple[Ints, Ints]:
-    """What stood before each earlier value of the variable that comes next, less what stands there now; and the values.
+def _examples(past: Observed, lags: int) -> tuple[Ints, Ints]:
+    """Collect an example from each earlier state, for predicting the variable that comes next in the stream.
 
-    That is so many whole states, and the variables before it in its own. The latest is last.
+    A number's *inputs* are the ``lags`` whole states before its own state, and then the earlier variables of its own
+    state. With the variables x and y and one lag, the inputs of y₅ are x₄, y₄ and x₅.
+
+    Give each example's inputs minus the present inputs, (examples, inputs), and the code that followed, (examples,).
+    The latest example is last.
     """
-    width = lags * past.variables + len(past) % past.variables
-    if len(past) < width + past.variables:
-        return np.empty((0, width), int), np.empty(0, int)
-    rows = np.lib.stride_tricks.sliding_window_view(past.codes, width + 1)[:: past.variables]
-    return rows[:, :-1] - past.codes[-width:], rows[:, -1]
+    variables_read = len(past) % past.variables  # of the state that is being predicted
+    inputs = lags * past.variables + variables_read
+    if len(past) < inputs + past.variables:
+        return np.empty((0, inputs), int), np.empty(0, int)
+    windows = np.lib.stride_tricks.sliding_window_view(past.codes, inputs + 1)[:: past.variables]
+    return windows[:, :-1] - past.codes[-inputs:], windows[:, -1]
 
 
 class VectorAR(Tuned):
-    """Least squares on the last few states, with a ridge that draws the other variables' coefficients to 0.
+    """A linear regression on the last few states, with a ridge penalty on the coefficients of the other variables.
 
-    The largest ridge leaves an autoregression of the variable alone, so useless variables cost it little.
+    It chooses the number of states and the penalty. The largest penalty leaves an autoregression of the predicted
+    variable alone, so useless variables cost it little.
     """
 
-    name, label, colour = "vector_ar", "vector autoregression", "#D55E00"
-    runs_on, joint = ("vectors",), True
-    settings = tuple(product((1, 2, 3), (3, 0, 30, 1e4)))
+    name = "vector_ar"
+    label = "vector autoregression"
+    colour = "#D55E00"
+    runs_on = ("vectors",)
+    joint = True
+    candidates = tuple(product((1, 2, 3), (3, 0, 30, 1e4)))
 
-    def predict_with(self, past: Observed, *setting: Any) -> Prediction:
-        (lags, ridge), cell = setting, cell_width(past.digits)
-        before, codes = _precedents(past, lags)
-        if len(codes) < lags + 3:
+    def predict_with(self, past: Observed, lags: int, penalty: float) -> Prediction:
+        differences, successor_codes = _examples(past, lags)
+        examples, inputs = differences.shape
+        if examples < lags + 3:  # too few to leave two degrees of freedom, even for the variable's own lags alone
             return VAGUE
-        terms, values, rounding = np.c_[np.ones(len(codes)), before * cell], (codes + 0.5) * cell, cell**2 / 12
-        others = np.arange(before.shape[1], 0, -1) % past.variables > 0
-        inverse = np.linalg.inv((squares := terms.T @ terms) + np.diag(np.r_[0, rounding + ridge * others]))
-        coefficients = inverse @ (terms.T @ values)  # the first is the prediction
-        if (freedom := len(codes) - np.trace(inverse @ squares)) < 1:
+        successors = decode(successor_codes, past.digits)
+        rounding = rounding_variance(past.digits)
+
+        # The regressors are differences from the present inputs, so the intercept is the prediction.
+        terms = np.c_[np.ones(examples), differences * cell_width(past.digits)]
+        places_back = np.arange(inputs, 0, -1)  # in the stream, from the predicted number to each input
+        is_other_variable = places_back % past.variables > 0
+        # The intercept is not penalised. Every other coefficient is a little, so that the fit is always defined.
+        ridge = np.diag(np.r_[0, rounding + np.where(is_other_variable, penalty, 0)])
+        gram = terms.T @ terms
+        inverse = np.linalg.inv(gram + ridge)
+        coefficients = inverse @ (terms.T @ successors)
+
+        degrees_of_freedom = examples - np.trace(inverse @ gram)
+        if degrees_of_freedom < 1:
             return VAGUE
-        variance = ((values - terms @ coefficients) ** 2).sum() / freedom
-        return Normal(min(max(coefficients[0], 0), 10), math.sqrt(max(variance, rounding) * (1 + inverse[0, 0])))
+        variance = ((successors - terms @ coefficients) ** 2).sum() / degrees_of_freedom
+        leverage = inverse[0, 0]
+        return Normal(clip_to_axis(coefficients[0]), math.sqrt(max(variance, rounding) * (1 + leverage)))
 
 
 class StateNeighbours(Tuned):
-    """A kernel density of what followed the nearest of the earlier whole states: a multiple of √n of them."""
+    """A kernel density of what followed the nearest examples, where the distance is over all the variables.
 
-    name, label, colour = "state_neighbours", "neighbours in the whole state", "#117733"
-    runs_on, joint = ("vectors",), True
-    settings = tuple(product((1, 2), (1, 0.3, 0.1, 4)))
+    It chooses how many states to compare, and how many neighbours to use, as a multiple of √n for n examples.
+    """
 
-    def predict_with(self, past: Observed, *setting: Any) -> Prediction:
-        lags, factor = setting
-        before, codes = _precedents(past, lags)
-        if not len(codes):
+    name = "state_neighbours"
+    label = "neighbours in the whole state"
+    colour = "#117733"
+    runs_on = ("vectors",)
+    joint = True
+    candidates = tuple(product((1, 2), (1, 0.3, 0.1, 4)))
+
+    def predict_with(self, past: Observed, lags: int, neighbour_factor: float) -> Prediction:
+        differences, successor_codes = _examples(past, lags)
+        examples = len(successor_codes)
+        if examples == 0:
             return np.ones(past.symbols)
-        successors = codes[nearest((before**2).sum(axis=1), math.ceil(factor * len(codes) ** 0.5))]
-        return smoothed(successors, max(silverman(successors), 0.5), past.symbols, len(codes))
+        neighbour_count = math.ceil(neighbour_factor * examples**0.5)
+        successors = successor_codes[nearest((differences**2).sum(axis=1), neighbour_count)]
+        bandwidth = max(silverman_bandwidth(successors), HALF_A_CELL)
+        return smoothed_histogram(successors, bandwidth, past.symbols, observations=examples)
