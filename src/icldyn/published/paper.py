@@ -1,14 +1,16 @@
-"""What the first paper ran and printed."""
+"""The models and systems that the first paper used, and the exponents that it printed."""
 
-# Its models, as their stored outputs and as preset paper names their checkpoints.
+# Each of the paper's models has two names here: one for the authors' stored outputs, and one for the checkpoint that
+# the preset ``paper`` runs.
 LLAMA_13B = ("published-llama2-13b", "Llama-2-13b-hf")
 PAPERS_MODELS = (*LLAMA_13B, "published-llama2-70b", "Llama-2-70b-hf")
 
-# The systems of Figure 1, and those of them that are said to level off.
+# The six systems of the paper's Figure 1.
 SIX = ("markov", "brownian", "gbm", "noisy_logistic", "logistic", "lorenz")
+# The systems whose loss, the paper says, levels off and does not follow a power law.
 LEVELLING = ("brownian", "gbm")
 
-# The legend of Figure 18, for LLaMA-13b.
+# LLaMA-13b's power-law exponents, by system and loss, as the legend of the paper's Figure 18 prints them.
 EXPONENTS = {
     ("markov", "bhattacharyya"): -0.48171,
     ("brownian", "bhattacharyya"): -0.47990,
