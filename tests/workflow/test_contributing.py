@@ -46,9 +46,9 @@ def test_a_stage_with_a_traced_figure_is_four_files_and_a_key_is_two_more(projec
 
 
 def test_a_new_system_goes_through_the_model_alone_and_an_edit_to_it_is_noticed(project):
-    append(project, "src/icldyn/dynamics/systems.py")
+    append(project, "src/icldyn/dynamics/systems/definitions.py")
     project.config["dynamics"]["systems"].append("ramp")
     ran = project.run("fits")
     assert ran["extract"] == ran["score"] == {"tiny/ramp-seed0"}
-    project.edit("src/icldyn/dynamics/systems.py", "self.slope + z", "self.slope - z")
+    project.edit("src/icldyn/dynamics/systems/definitions.py", "self.slope + z", "self.slope - z")
     assert project.run("fits") == ran

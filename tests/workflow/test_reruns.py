@@ -29,7 +29,7 @@ def test_a_touch_a_comment_a_message_reordered_keys_and_other_resources_rerun_no
     )
     project.edit("src/icldyn/llm/weights.py", "lacks weights", "has too few weights")
     project.edit("src/icldyn/llm/shortcuts.py", "takes the slow reference path", "is slow")
-    project.edit("src/icldyn/dynamics/systems.py", "lower its noise", "reduce its noise")
+    project.edit("src/icldyn/dynamics/systems/base.py", "lower its noise", "reduce its noise")
     project.edit("src/icldyn/store/atomic.py", "token_hex(4)", "token_hex(6)")
     for path in project.folder.rglob("*"):
         os.utime(path)
@@ -127,7 +127,7 @@ def test_deleted_files_and_records_and_a_renamed_checkpoint_cost_no_model(projec
 
 
 def test_an_edit_to_the_simulator_that_leaves_the_prompts_alone_calls_no_model(project):
-    project.edit("src/icldyn/dynamics/systems.py", "MAX_ATTEMPTS = 2000", "MAX_ATTEMPTS = 3000")
+    project.edit("src/icldyn/dynamics/systems/base.py", "MAX_ATTEMPTS = 2000", "MAX_ATTEMPTS = 3000")
     assert project.run("out/pdfs/tiny/brownian-seed0.h5").keys() == {"simulate"}
     assert "no model will run" in project.said
     project.icldyn("tidy", project.outdir, "--delete")  # the other systems' extractions are still of use
