@@ -14,11 +14,11 @@ from icldyn.config.load import load_workflow_config
 from icldyn.messages import plain_errors, say
 from icldyn.store.workflow_run import Claim, WorkflowRun, refuse_unusable_folder
 from icldyn.study.checks import check_sweeps
-from icldyn.study.model_work import Holdings
+from icldyn.study.model_work import WorkInventory
 from icldyn.study.products import TARGETS
 from icldyn.study.start import download_what_the_study_reads, start
 from icldyn.study.study import Study
-from icldyn.study.summary import STOPPED, closing_lines
+from icldyn.study.summary import STOPPED_MESSAGE, closing_lines
 
 min_version("9.20")
 
@@ -42,9 +42,9 @@ with plain_errors():
 
     # The extractions and trainings that the results folder already holds. These decide which models are checked and
     # downloaded, and the estimate of the time. They do not decide which jobs run.
-    holdings = Holdings(study)
+    inventory = WorkInventory(study)
     if MAY_DOWNLOAD:
-        check_sweeps(holdings)
+        check_sweeps(inventory)
 
     # RUN guards against what Snakemake cannot see, such as lost metadata, or an edit while a job waits in a queue.
     RUN = WorkflowRun(OUT)
@@ -58,7 +58,7 @@ with plain_errors():
 if IS_MAIN:
     workarounds.rerun_jobs_with_unsound_metadata(PersistenceBase, RUN.is_configured)
 if IS_MAIN and cluster():
-    workarounds.lift_the_cap_on_cpus(workflow, available_cpu_count())
+    workarounds.remove_cpu_cap(workflow, available_cpu_count())
 
 
 include: "rules/common.smk"
@@ -66,8 +66,8 @@ include: "rules/common.smk"
 
 onstart:
     with plain_errors():
-        start(RUN, study, holdings, estimator, workflow)
-    workarounds.lift_the_idle_rate_limit(workflow.scheduler)
+        start(RUN, study, inventory, estimator, workflow)
+    workarounds.remove_default_rate_limit(workflow.scheduler)
     if cluster() == "slurm":
         workarounds.count_cancelled_jobs_as_failed()
 
@@ -78,7 +78,7 @@ onsuccess:
 
 
 onerror:
-    say(STOPPED)
+    say(STOPPED_MESSAGE)
 
 
 # The first target is Snakemake's default. It is `figures`, which makes everything.

@@ -79,11 +79,11 @@ def largest_difference(probabilities: Floats, by_recursion: dict[int, Floats]) -
 
 def keys_per_token(model: LanguageModel, states: int, digits: int) -> Ints:
     """Count the keys that each token of a full refinement attends to: the prompt's tokens, and then the branches'."""
-    spelling = model.tokens.spelling(digits)
-    starts = spelling.start(np.arange(states))
+    layout = model.tokens.layout(digits)
+    starts = layout.start(np.arange(states))
     # Of the 10**depth prefixes of a state, one is in the prompt. Each of the others is a branch.
     branches = [np.repeat(starts + depth, 10**depth - 1) for depth in range(1, digits)]
-    return np.concatenate([np.arange(spelling.size(states)) + 1, *branches])
+    return np.concatenate([np.arange(layout.size(states)) + 1, *branches])
 
 
 def useful_flops(model: LanguageModel, keys: Ints) -> float:

@@ -12,8 +12,8 @@ from common import report, timed
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import NoisyLogisticMap
 from icldyn.forecasters.baselines.neural import context_lengths
-from icldyn.forecasters.forecast import Observed
-from icldyn.forecasters.network_batch import initial_weights, pose, train
+from icldyn.forecasters.forecast import ObservedCodes
+from icldyn.forecasters.network_batch import initial_weights, prepare_training_data, train
 from icldyn.hardware import describe
 
 CPU = torch.device("cpu")
@@ -27,12 +27,14 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_num_threads(1)  # as in the workflow
     digits = 2
-    observed = Observed(serialise(NoisyLogisticMap().simulate(0), digits).codes, digits, 10**digits)
+    observed = ObservedCodes(serialise(NoisyLogisticMap().simulate(0), digits).codes, digits, 10**digits)
     lengths = context_lengths(1000, arguments.per_decade)
 
     def train_as_batch(contexts: np.ndarray) -> torch.Tensor:
         """Train a network for each length of context, and return their validation losses."""
-        return train(pose(observed, contexts), initial_weights(contexts), arguments.steps, arguments.patience)[1]
+        return train(
+            prepare_training_data(observed, contexts), initial_weights(contexts), arguments.steps, arguments.patience
+        )[1]
 
     def train_one_by_one() -> torch.Tensor:
         return torch.cat([train_as_batch(lengths[[index]]) for index in range(len(lengths))])

@@ -24,7 +24,7 @@ def against_generate(model: LanguageModel, repeats: int) -> None:
     codes = brownian(0, DIGITS, STATES)
     prompt = model.tokens.prompt(codes, DIGITS)
     tokens = torch.as_tensor(prompt.tokens, device=device)[None]
-    new_tokens = STEPS * prompt.spelling.stride - 1  # the last state needs no separator after it
+    new_tokens = STEPS * prompt.layout.stride - 1  # the last state needs no separator after it
 
     def generate() -> torch.Tensor:
         return model.network.generate(

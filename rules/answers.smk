@@ -8,7 +8,7 @@ rule ask:
     """Ask one language model what follows each state of a series' second half, with the first half as context."""
     input:
         stamp=RUN.stamp,
-        weights=OUT / FETCHED,
+        weights=OUT / FETCHED_MARKER,
         series=seeds("series/{system}-seed{seed}.h5"),
     output:
         answers=seeds("answers/{model}/{system}-seed{seed}.h5"),
@@ -20,7 +20,7 @@ rule ask:
     resources:
         **resources_for(lambda w: estimator.of_files(run.extra_stages["answers"] for run in runs_of(w))),
     params:
-        settings=lambda w: [dynamics.asking(run) for run in runs_of(w)],
+        settings=lambda w: [dynamics.ask_settings(run) for run in runs_of(w)],
         code=RUN.code("ask"),
         weights=lambda w: study.weights[w.model],
     script:

@@ -16,13 +16,13 @@ from types import SimpleNamespace
 from icldyn.cluster.checks import checked_site
 from icldyn.cluster.resources import Requests
 from icldyn.cluster.site import load_site
-from icldyn.config.fields import SNAKEMAKE_MARKS
+from icldyn.config.fields import SNAKEMAKE_SPECIAL_CHARACTERS
 from icldyn.store.records import ResultsFolder
 from icldyn.study.estimates import SHORT_WORK, Estimator
 from icldyn.study.forecasters import NETWORKS, SIMPLE_BASELINES
 from icldyn.study.ode import HIDDEN_SUITES, RIVALS
 from icldyn.study.published import published_folder
-from icldyn.study.start import FETCHED, download_of
+from icldyn.study.start import FETCHED_MARKER, download_of
 
 LOGS = OUT / ".jobs"
 TOP_PRIORITY = 10**9  # for the short jobs that long jobs wait for. A long job's priority is its estimated seconds
@@ -89,7 +89,7 @@ def weights_of_forecaster(wildcards):
     """List the output of fetch_weights if the job's forecaster is a pretrained time-series model, and else nothing."""
     if wildcards.method not in study.weights:
         return []
-    return [OUT / FETCHED.format(model=wildcards.method)]
+    return [OUT / FETCHED_MARKER.format(model=wildcards.method)]
 
 
 def sampled_paths(wildcards):
@@ -109,7 +109,7 @@ def data_file(wildcards):
     The file's hash is among the settings, so a change to the file is noticed either way.
     """
     file = str(data.file(wildcards.name))
-    return [] if re.search(SNAKEMAKE_MARKS, file) else [file]
+    return [] if re.search(SNAKEMAKE_SPECIAL_CHARACTERS, file) else [file]
 
 
 def forecaster_needs(wildcards):

@@ -6,7 +6,7 @@ rule fetch_weights:
     input:
         stamp=RUN.stamp,
     output:
-        touch(OUT / FETCHED),
+        touch(OUT / FETCHED_MARKER),
     log:
         LOGS / "fetch_weights/{model}.log",
     wildcard_constraints:
@@ -17,7 +17,7 @@ rule fetch_weights:
         "../envs/icldyn.yaml"
     params:
         identity=lambda w: study.weights[w.model].identity,
-        download=lambda w: download_of(w.model, study, holdings),
+        download=lambda w: download_of(w.model, study, inventory),
     script:
         "../workflow/scripts/fetch_weights.py"
 
@@ -26,7 +26,7 @@ rule extract:
     """Run one language model on one system's series, and store its distribution of each state."""
     input:
         stamp=RUN.stamp,
-        weights=OUT / FETCHED,
+        weights=OUT / FETCHED_MARKER,
         series=seeds("series/{system}-seed{seed}{variant}.h5"),
     output:
         pdfs=seeds("pdfs/{model}/{system}-seed{seed}{variant}{reading}.h5"),
@@ -50,7 +50,7 @@ rule sample:
     """Sample paths several states ahead from one language model, at a few points in one system's series."""
     input:
         stamp=RUN.stamp,
-        weights=OUT / FETCHED,
+        weights=OUT / FETCHED_MARKER,
         series=seeds("series/{system}-seed{seed}.h5"),
     output:
         paths=seeds("paths/{model}/{system}-seed{seed}.h5"),
@@ -73,7 +73,7 @@ rule extract_joint:
     """Store one language model's joint distribution of two variables, at the last state of the first seed's series."""
     input:
         stamp=RUN.stamp,
-        weights=OUT / FETCHED,
+        weights=OUT / FETCHED_MARKER,
         series=seeds("series/{system}-seed{seed}.h5")[0],
     output:
         joint=seeds("joint/{model}/{system}-seed{seed}.h5")[0],
@@ -114,7 +114,7 @@ for model, runs in dynamics.by_model().items():
             f"extract_{model}"
         input:
             stamp=RUN.stamp,
-            weights=OUT / FETCHED.format(model=model),
+            weights=OUT / FETCHED_MARKER.format(model=model),
             series=in_results(run.series for run in runs),
         output:
             pdfs=in_results(run.pdfs for run in runs),
@@ -138,7 +138,7 @@ for model, runs in dynamics.by_model().items():
             f"sample_{model}"
         input:
             stamp=RUN.stamp,
-            weights=OUT / FETCHED.format(model=model),
+            weights=OUT / FETCHED_MARKER.format(model=model),
             series=in_results(run.series for run in sampled),
         output:
             paths=in_results(run.paths for run in sampled),

@@ -30,7 +30,7 @@ rule import_published:
 use rule extract as extract_published with:
     input:
         stamp=RUN.stamp,
-        weights=OUT / FETCHED,
+        weights=OUT / FETCHED_MARKER,
         series=[OUT / "series/{file}.h5"],
     output:
         pdfs=[OUT / "pdfs/{model}/{file}.h5"],

@@ -91,7 +91,7 @@ rule extract_edited:
     """Edit one transition of each Markov chain, and store one language model's distribution of each state."""
     input:
         stamp=RUN.stamp,
-        weights=OUT / FETCHED,
+        weights=OUT / FETCHED_MARKER,
         series=seeds("series/{system}-seed{seed}.h5"),
     output:
         edited=seeds("edited/{model}/{system}-seed{seed}.h5"),

@@ -27,7 +27,7 @@ rule extract_user_series:
     """Run one language model on a user's series, and store its distribution of each state."""
     input:
         stamp=RUN.stamp,
-        weights=OUT / FETCHED,
+        weights=OUT / FETCHED_MARKER,
         observations=OUT / "data/{name}/observations.h5",
     output:
         pdfs=OUT / "data/{name}/{model}/pdfs.h5",
@@ -51,7 +51,7 @@ rule sample_user_series:
     """Sample paths from one language model, past the end of a user's series."""
     input:
         stamp=RUN.stamp,
-        weights=OUT / FETCHED,
+        weights=OUT / FETCHED_MARKER,
         observations=OUT / "data/{name}/observations.h5",
     output:
         paths=OUT / "data/{name}/{model}/paths.h5",

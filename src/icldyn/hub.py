@@ -44,11 +44,13 @@ def commit_of(name: str, revision: str | None, online: bool, file: str = "config
         return revision
     from huggingface_hub import hf_hub_download
 
-    path = asking(name, revision, lambda: hf_hub_download(name, file, revision=revision, local_files_only=not online))
+    path = with_hub_retries(
+        name, revision, lambda: hf_hub_download(name, file, revision=revision, local_files_only=not online)
+    )
     return Path(path).parent.name  # the cache keeps a file as snapshots/COMMIT/FILE
 
 
-def asking(name: str, revision: str | None, request: Callable[[], T]) -> T:
+def with_hub_retries(name: str, revision: str | None, request: Callable[[], T]) -> T:
     """Call ``request``, which needs the files of the model ``name``, and retry if the hub or the network fails.
 
     A failure to fetch or read the files becomes an ``InputError`` that says what to do.

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from icldyn.errors import InputError
-from icldyn.hub import Source, asking, is_commit
+from icldyn.hub import Source, is_commit, with_hub_retries
 
 # transformers and peft load the first of these files that exists, either as one file or through an index of shards.
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
@@ -37,7 +37,7 @@ def local_folder(name: str) -> Path | None:
     return None
 
 
-def folder_at_hand(name: str, revision: str | None) -> Path | None:
+def local_or_cached_folder(name: str, revision: str | None) -> Path | None:
     """Find a checkpoint's folder without the network: a local folder, or a snapshot in the hub's cache.
 
     The snapshot may lack the weights.
@@ -117,7 +117,7 @@ def adapter_folder(name: str, revision: str | None, online: bool = True) -> Path
         except EntryNotFoundError:
             return None
 
-    return asking(name, revision, download)
+    return with_hub_retries(name, revision, download)
 
 
 def adapter_and_weights_error(name: str | Path) -> InputError:
@@ -198,4 +198,6 @@ def download_adapter(name: str, commit: str) -> None:
     from huggingface_hub import snapshot_download
 
     files = ["*.json", "*.txt", *TOKENIZER_FILES, *ADAPTER_WEIGHTS, *WEIGHTS]
-    asking(name, commit, lambda: snapshot_download(name, revision=commit, allow_patterns=files, ignore_patterns="*/*"))
+    with_hub_retries(
+        name, commit, lambda: snapshot_download(name, revision=commit, allow_patterns=files, ignore_patterns="*/*")
+    )

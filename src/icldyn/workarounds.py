@@ -62,7 +62,7 @@ def rerun_jobs_with_unsound_metadata(persistence_class: Any, is_ours: Callable[[
     persistence_class.input_changed = input_changed_or_is_unsound
 
 
-def lift_the_cap_on_cpus(workflow: Any, all_cores: int) -> None:
+def remove_cpu_cap(workflow: Any, all_cores: int) -> None:
     """Let a cluster job have more CPUs than the machine that submits it, which has ``all_cores``.
 
     Snakemake 9 takes ``--cores all`` to mean this machine's CPUs even on a cluster, and gives no job more than those.
@@ -74,7 +74,7 @@ def lift_the_cap_on_cpus(workflow: Any, all_cores: int) -> None:
         workflow.register_resource("_cores", sys.maxsize)
 
 
-def lift_the_idle_rate_limit(scheduler: Any) -> None:
+def remove_default_rate_limit(scheduler: Any) -> None:
     """Remove Snakemake's limit on jobs per second, unless the user has set it below the default.
 
     Under any such limit, each job that Snakemake 9 finishes starts a chain of timers that never ends. After a hundred

@@ -9,13 +9,13 @@ from icldyn import InputError
 from icldyn.dynamics.laws import point
 from icldyn.dynamics.losses import Target, crps
 from icldyn.dynamics.pdfs import Bins
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.quantiles import from_quantiles
 from icldyn.study.forecasters import REVISIONS
 
 EDGES = np.linspace(0, 10, 101)
-SERIES = Observed(np.array([20, 45, 70, 33, 61]), 2, 100)
+SERIES = ObservedCodes(np.array([20, 45, 70, 33, 61]), 2, 100)
 
 
 def own(tmp_path, body, head=""):
@@ -48,14 +48,14 @@ def test_a_number_is_a_point_and_one_off_the_axis_falls_in_the_nearest_bin(tmp_p
 
 @pytest.mark.parametrize("answer", ["past", "stats.rv_discrete(values=([0, 2], [1 / 3, 2 / 3]))"])
 def test_a_chain_is_given_and_predicted_as_symbols(tmp_path, answer):
-    chain = Observed(np.array([2, 0, 2, 1]), 1, 3, chain=True)
+    chain = ObservedCodes(np.array([2, 0, 2, 1]), 1, 3, chain=True)
     found = own(tmp_path, f"assert past.dtype.kind == 'i'; return {answer}").each_state(chain).on_codes(1)
     assert found[3, :4] == pytest.approx([1 / 3, 0, 2 / 3, 0])
 
 
 @pytest.mark.parametrize("chain", [False, True])
 def test_it_is_given_a_past_that_leads_nowhere_else_and_that_it_may_spoil(tmp_path, chain):
-    observed = Observed(np.array([2, 0, 2, 1]), 1, 10, chain)
+    observed = ObservedCodes(np.array([2, 0, 2, 1]), 1, 10, chain)
     body = "assert past.base is None; SEEN.append(past.tolist()); past[:] = 9; return 1"
     forecaster = own(tmp_path, body, "SEEN = []")
     forecaster.each_state(observed)
@@ -121,7 +121,7 @@ def test_chronos_predicts_each_state_as_its_own_pipeline_does_from_that_past_alo
     from icldyn.forecasters.time_series import Chronos
 
     folder = snapshot_download(model, revision=REVISIONS[model])
-    observed = Observed((50 + 30 * np.sin(np.arange(40) / 2)).astype(int), 2, 100)
+    observed = ObservedCodes((50 + 30 * np.sin(np.arange(40) / 2)).astype(int), 2, 100)
     forecaster, pipeline = Chronos(folder, "cpu"), BaseChronosPipeline.from_pretrained(folder)
     forecast = forecaster.each_state(observed)
     for state in (3, 20, 39):

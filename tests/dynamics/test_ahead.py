@@ -8,7 +8,7 @@ from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.forecasters.baselines.ngrams import Bigram
 from icldyn.forecasters.baselines.oracle import Oracle
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 
 EDGES = np.linspace(0, 10, 101)
 
@@ -27,7 +27,7 @@ def test_the_law_of_ornstein_uhlenbeck_k_steps_ahead_is_its_closed_form():
 @pytest.mark.parametrize("name", ["markov", "brownian", "noisy_logistic", "uniform_noise"])
 def test_one_step_ahead_is_the_transition_law_and_the_oracle_stays_near_it(name):
     series, rng = simulated(name)
-    truth, observed = law_ahead(SYSTEMS[name](), series, 150, 5, rng), Observed.of(series)
+    truth, observed = law_ahead(SYSTEMS[name](), series, 150, 5, rng), ObservedCodes.of(series)
     law = series.law.between(np.linspace(0, 10, 10**series.digits + 1))[150, : observed.symbols]
     assert np.abs(truth.weights[0].cumsum() - law.cumsum()).max() < 0.05
     oracle = Oracle(series, name, {}).ahead(observed.before(150), 5, 32, rng)
@@ -37,13 +37,13 @@ def test_one_step_ahead_is_the_transition_law_and_the_oracle_stays_near_it(name)
 @pytest.mark.parametrize(("name", "steps"), [("logistic", 2), ("lorenz", 8)])
 def test_the_oracle_follows_a_chaotic_path_for_a_while(name, steps):
     series, rng = simulated(name)
-    ahead = Oracle(series, name, {}).ahead(Observed.of(series).before(150), steps, 32, rng)
+    ahead = Oracle(series, name, {}).ahead(ObservedCodes.of(series).before(150), steps, 32, rng)
     assert ahead.medians(2) == pytest.approx(series.scaled[150 : 150 + steps], abs=0.3)
 
 
 def test_a_rolled_out_bigram_nears_the_powers_of_the_matrix():
     series = serialise(SYSTEMS["markov"]().simulate(0), 1)
-    ahead = Bigram().ahead(Observed.of(series), 3, 1500, np.random.default_rng(0))
+    ahead = Bigram().ahead(ObservedCodes.of(series), 3, 1500, np.random.default_rng(0))
     matrix = series.transition_matrix
     assert ahead.weights[2] == pytest.approx((matrix @ matrix @ matrix)[series.codes[-1]], abs=0.05)
 

@@ -8,7 +8,7 @@ from icldyn.dynamics.laws import point
 from icldyn.dynamics.serialisation import Scale
 from icldyn.dynamics.series import Series
 from icldyn.forecasters.baselines.authors_network import WIDTHS, AuthorsNetwork, Network
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 
 VALUES = np.random.default_rng(0).uniform(0.1, 0.9, 30)
 
@@ -38,7 +38,7 @@ def test_a_round_ends_thirty_steps_after_its_best(monkeypatch):
 def test_it_sees_only_the_past_and_answers_on_the_scaled_axis():
     def forecast(values):
         series = Series(values, np.zeros(6, int), 2, Scale(0, 1), point(values))
-        return AuthorsNetwork(series, seed=0).each_state(Observed(series.codes, 2, 100)).distribution
+        return AuthorsNetwork(series, seed=0).each_state(ObservedCodes(series.codes, 2, 100)).distribution
 
     values = np.array([0.2, 0.8, 0.2, 0.8, 0.2, 0.8])
     whole, changed = forecast(values), forecast(np.r_[values[:4], 0.5, 0.5])

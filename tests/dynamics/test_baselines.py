@@ -10,7 +10,7 @@ from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS, WhiteNoise
 from icldyn.forecasters import network_batch as neural
 from icldyn.forecasters.baselines.oracle import has_oracle
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.registry import baselines
 
 SETTINGS = {"neural_ar1": {"per_decade": 4, "steps": 60, "patience": 20}}
@@ -24,7 +24,11 @@ def made(name, **settings):
 def case(name, states, digits=2):
     parameters = {"horizon": max(states, 200)}
     series = serialise(SYSTEMS[name](**parameters).simulate(0), digits, states)
-    return series, Observed.of(series), made("oracle", series=series, system=name, parameters=parameters).each_state
+    return (
+        series,
+        ObservedCodes.of(series),
+        made("oracle", series=series, system=name, parameters=parameters).each_state,
+    )
 
 
 def losses(forecast, series):
@@ -54,7 +58,7 @@ def test_a_prediction_sees_only_the_digits_before_its_state(name, method, state)
 @pytest.mark.parametrize("method", FAIR)
 @pytest.mark.parametrize("codes", [[50] * 30, [0, 99] * 15, [*[15] * 29, 99], list(range(70, 100))])
 def test_any_series_gets_a_distribution_at_every_state_and_step(method, codes):
-    observed, forecaster = Observed(np.array(codes), 2, 100), made(method)
+    observed, forecaster = ObservedCodes(np.array(codes), 2, 100), made(method)
     whole = forecaster.each_state(observed).on_codes(2)
     ahead = forecaster.ahead(observed, 3, 4, np.random.default_rng(0)).weights
     assert np.r_[whole, ahead].min() >= 0
@@ -71,7 +75,7 @@ def test_each_baseline_has_a_look_of_its_own():
 
 
 def test_ngrams_by_hand():
-    observed = Observed(np.array([0, 1, 0, 1, 1]), 1, 3)
+    observed = ObservedCodes(np.array([0, 1, 0, 1, 1]), 1, 3)
     assert made("unigram").each_state(observed).on_codes(1)[3, :4] == pytest.approx([3 / 6, 2 / 6, 1 / 6, 0])
     assert made("bigram", prior=0.5).each_state(observed).on_codes(1)[3, :3] == pytest.approx([0.2, 0.6, 0.2])
 
@@ -97,7 +101,9 @@ def test_several_lags_see_what_one_state_hides():
 
 def test_parroting_repeats_the_sequel_of_a_match_that_one_state_cannot_tell():
     cycle = [20, 50, 80, 50, 30, 60]
-    ahead = made("parroting").ahead(Observed(np.array(cycle * 6 + cycle[:2]), 2, 100), 8, 5, np.random.default_rng(0))
+    ahead = made("parroting").ahead(
+        ObservedCodes(np.array(cycle * 6 + cycle[:2]), 2, 100), 8, 5, np.random.default_rng(0)
+    )
     assert ahead.weights.argmax(axis=1).tolist() == (cycle * 2)[2:10]
 
 
@@ -109,7 +115,7 @@ def test_linear_ar1_learns_a_linear_system():
 
 
 def test_neighbours_predict_what_followed_before():
-    assert made("neighbours").each_state(Observed(np.tile([20, 50, 80], 30), 2, 100)).on_codes(2)[-3:].argmax(
+    assert made("neighbours").each_state(ObservedCodes(np.tile([20, 50, 80], 30), 2, 100)).on_codes(2)[-3:].argmax(
         axis=1
     ).tolist() == [
         20,
@@ -147,7 +153,10 @@ def test_the_oracles_brownian_prediction_is_the_law_widened_by_rounding():
 
 def test_the_batch_equals_plain_torch_on_the_raw_pairs():
     observed, lengths, steps = case("noisy_logistic", 60)[1], np.array([12, 31, 59]), 40
-    problem, weights = neural.pose(observed, lengths), [weight.double() for weight in neural.initial_weights(lengths)]
+    problem, weights = (
+        neural.prepare_training_data(observed, lengths),
+        [weight.double() for weight in neural.initial_weights(lengths)],
+    )
     _, batched = neural.train(problem, weights, steps, patience=8)
     for copy, length in enumerate(lengths):
         copy_weights = [weight[[copy]].clone().requires_grad_() for weight in weights]

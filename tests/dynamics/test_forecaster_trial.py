@@ -12,7 +12,7 @@ from icldyn.forecasters.forecast import Forecast
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.registry import baselines
-from icldyn.forecasters.trial import made_up, try_forecaster
+from icldyn.forecasters.trial import trial_series, try_forecaster
 from icldyn.study.study import Study
 
 HEAD = "import random, functools, numpy as np, torch\nfrom scipy import stats\n"
@@ -68,7 +68,7 @@ def test_state_that_only_a_long_series_shows_stops_the_job(tmp_path, when):
     file = written(tmp_path, "FIT = [5]", body)
     try_forecaster(lambda: OwnForecaster(file), chain=False)
     with pytest.raises(InputError, match="state 99: a prediction depends on earlier calls"):
-        OwnForecaster(file).each_state(made_up(False, 100))
+        OwnForecaster(file).each_state(trial_series(False, 100))
 
 
 @pytest.mark.parametrize("ahead", [0, 1])
@@ -104,7 +104,8 @@ def test_chronos_3_is_kept_from_learning_across_the_prefixes_of_a_batch(tmp_path
     network.save_pretrained(tmp_path)
 
     def with_its_default():
-        (forecaster := Chronos(str(tmp_path), "cpu"))._apart = {}
+        forecaster = Chronos(str(tmp_path), "cpu")
+        forecaster._predict_options = {}
         return forecaster
 
     with pytest.raises(InputError, match="changes with a later state"):

@@ -7,7 +7,7 @@ from support import ROOT
 import icldyn
 from icldyn.analysis.dynamics.studies.hole import Answers, skill_kept, widest_gap
 from icldyn.forecasters.answers import Questions, fit_lookup, histogram_answers, lookup_answers, smooth_map_answers
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 
 pytestmark = pytest.mark.filterwarnings("error:the trajectory")
 HALF = 150
@@ -21,7 +21,7 @@ def series():
 
 
 def questions_of(series):
-    return Questions(Observed.of(series).before(HALF), series.codes[HALF:-1])
+    return Questions(ObservedCodes.of(series).before(HALF), series.codes[HALF:-1])
 
 
 def test_only_the_first_half_keeps_out_of_the_hole(series):

@@ -18,7 +18,7 @@ from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS, Iterated, MarkovChain, System, Trajectory, built_in
 from icldyn.figures.palette import COLOURS, OWN_SYSTEMS, colour
 from icldyn.forecasters.baselines.oracle import Oracle, has_oracle
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.store.formats.series import write_series
 
 
@@ -80,7 +80,9 @@ def test_an_iterated_system_gets_its_law_as_its_oracle():
     system = SYSTEMS["test_ramp"](horizon=30)
     series = serialise(system.simulate(0), 3)
     assert has_oracle(system)
-    found = Oracle(series, "test_ramp", {"horizon": 30}).each_state(Observed(series.codes, 3, 1000)).on_codes(3)[1:]
+    found = (
+        Oracle(series, "test_ramp", {"horizon": 30}).each_state(ObservedCodes(series.codes, 3, 1000)).on_codes(3)[1:]
+    )
     edges = series.scale.invert(np.linspace(0, 10, 1001))
     exact = np.diff(stats.norm.cdf(edges, loc=series.values[:-1, None] + 0.5))
     # Rounding hides half a bin of the last state, and σ is some 50 bins.

@@ -8,7 +8,7 @@ from icldyn.config.load import load_config
 from icldyn.config.systems import OwnSystem
 from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.own_laws import agreement, serialise_own
-from icldyn.dynamics.own_systems import Definition
+from icldyn.dynamics.own_systems import UserSystem
 from icldyn.dynamics.serialisation import Scale, grid_edges
 from icldyn.study.own_systems import inspect_system
 from icldyn.study.study import Study
@@ -25,7 +25,7 @@ def law(past, sigma=1):
 
 def define(folder, text, **parameters):
     (folder / "system.py").write_text(text)
-    return Definition(folder / "system.py", parameters)
+    return UserSystem(folder / "system.py", parameters)
 
 
 def inspected(folder):
@@ -33,7 +33,7 @@ def inspected(folder):
 
 
 def test_the_examples_law_is_the_closed_form_and_fits_its_trajectories():
-    definition = Definition(ROOT / "examples/double_well.py", {"sigma": 0.5})
+    definition = UserSystem(ROOT / "examples/double_well.py", {"sigma": 0.5})
     x = definition.trajectory(3, 200)
     laws, scale = definition.laws(x), Scale.of(x)
     expected = Gaussian(np.r_[1, x[:-1] + 0.1 * (x - x**3)[:-1]], np.r_[0, np.full(199, 0.5 * 0.1**0.5)]).scaled(scale)
@@ -41,7 +41,7 @@ def test_the_examples_law_is_the_closed_form_and_fits_its_trajectories():
     assert on_grid(truth, grid_edges(2)) == pytest.approx(on_grid(expected, grid_edges(2)), abs=1e-12)
     assert np.array([truth.mean, truth.sigma]) == pytest.approx(np.array([expected.mean, expected.sigma]))
     assert agreement(x, laws) > 1e-3
-    assert agreement(x, Definition(definition.file, {"sigma": 2}).laws(x)) < 1e-6
+    assert agreement(x, UserSystem(definition.file, {"sigma": 2}).laws(x)) < 1e-6
 
 
 def test_a_discrete_laws_atoms_fall_in_their_values_bins():

@@ -9,7 +9,7 @@ from scipy import stats
 import icldyn
 from icldyn.errors import InputError
 from icldyn.forecasters.baselines.bayes import Bayes
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.posteriors import POSTERIORS, next_symbol
 
 
@@ -96,7 +96,7 @@ def test_while_the_posterior_is_improper_every_code_is_as_likely(system, first_p
 @pytest.mark.parametrize("system", ["gaussian_noise", "brownian", "ou"])
 @pytest.mark.parametrize("codes", [[50] * 30, [0, 99] * 15, [*[15] * 29, 99], list(range(70, 100))])
 def test_values_that_fit_exactly_still_give_a_distribution(system, codes):
-    found = Bayes(None, system).each_state(Observed(np.array(codes), 2, 100)).on_codes(2)
+    found = Bayes(None, system).each_state(ObservedCodes(np.array(codes), 2, 100)).on_codes(2)
     assert found.min() > 0
     assert found.sum(axis=1) == pytest.approx(np.ones(30))
 

@@ -7,7 +7,7 @@ from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.imitation import Predictions, fit_blur, imitate, predictions_of
 from icldyn.forecasters.surrogates import surrogates
 
@@ -46,7 +46,7 @@ def by_ngrams(codes, k=NGRAMS):
 
 
 def model_of(system, seed, estimator):
-    observed = Observed.of(serialise(SYSTEMS[system]().simulate(seed), 2, STATES))
+    observed = ObservedCodes.of(serialise(SYSTEMS[system]().simulate(seed), 2, STATES))
     mass = np.array([estimator(observed.codes[: max(state, 1)]) for state in range(STATES)])
     return Predictions(observed, Bins(np.arange(mass.size), np.ones(mass.size, int), observed.digits), mass.ravel())
 
@@ -69,7 +69,7 @@ def test_the_fit_recovers_a_known_estimator(system, estimator, known):
 def test_the_blur_that_made_a_model_from_the_truth_is_found():
     series = serialise(SYSTEMS["noisy_logistic"]().simulate(0), 2, STATES)
     mass = on_grid(Gaussian(series.law.mean, np.hypot(series.law.sigma, 0.3)), grid_edges(2))
-    model = Predictions(Observed.of(series), Bins(np.arange(mass.size), np.ones(mass.size, int), 2), mass.ravel())
+    model = Predictions(ObservedCodes.of(series), Bins(np.arange(mass.size), np.ones(mass.size, int), 2), mass.ravel())
     assert fit_blur([model], [series.truth], (80, STATES), 80) == pytest.approx(0.3, rel=0.02)
 
 

@@ -41,13 +41,13 @@ BY_BATCHES = [
 def plain(folder, model, codes, digits, prompt_format):
     """Each state's distribution, by eager attention over each whole prefix."""
     network = AutoModelForCausalLM.from_pretrained(folder, attn_implementation="eager")
-    spelling, laws = model.tokens.spelling(digits, prompt_format), []
+    layout, laws = model.tokens.layout(digits, prompt_format), []
     numbers = np.arange(10**digits)
     for state in range(len(codes)):
-        prompts = [spelling.prompt(np.r_[codes[:state], number]) for number in numbers[::10]]
+        prompts = [layout.prompt(np.r_[codes[:state], number]) for number in numbers[::10]]
         with torch.no_grad():
             logits = network(torch.tensor(np.array([prompt.tokens for prompt in prompts]))).logits
-        steps = logits[:, prompts[0].readouts[-1]][..., spelling.words].double().softmax(-1).numpy()
+        steps = logits[:, prompts[0].readouts[-1]][..., layout.words].double().softmax(-1).numpy()
         places = [steps[numbers // 10, place, numbers // 10 ** (digits - 1 - place) % 10] for place in range(digits)]
         laws.append(np.prod(places, axis=0))
     return np.array(laws)
@@ -127,7 +127,7 @@ def test_the_trial_of_precisions_reads_the_networks_own_logits(tmp_path, family,
     prompt = model.tokens.prompt(CODES, 3)
     logits = model.network(torch.tensor(prompt.tokens)[None]).logits[0, prompt.readouts]
     (found,) = word_probabilities(model.network, [prompt], torch.float32)
-    assert found == pytest.approx(logits[..., prompt.spelling.words].softmax(-1).numpy(), abs=1e-5)
+    assert found == pytest.approx(logits[..., prompt.layout.words].softmax(-1).numpy(), abs=1e-5)
 
 
 @pytest.mark.parametrize("row", [0, -1])

@@ -103,9 +103,9 @@ def test_a_merge_that_changes_the_model_is_refused(tmp_path, monkeypatch):
 
 def test_an_adapter_has_its_own_tokenizer_or_else_its_bases(tmp_path, tiny_folder):
     save_adapter(tmp_path, tiny_folder)
-    assert load_model(tmp_path).tokens.layout == "digit"
+    assert load_model(tmp_path).tokens.digit_style == "digit"
     tiny_tokenizer(space_first=True).save_pretrained(tmp_path)
-    assert load_model(tmp_path).tokens.spelling(2).lead == [0, 2]
+    assert load_model(tmp_path).tokens.layout(2).lead == [0, 2]
 
 
 def test_an_adapter_is_never_merged_in_bfloat16_unless_that_is_asked_for(tmp_path, tiny_folder, monkeypatch):

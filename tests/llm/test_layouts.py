@@ -72,7 +72,7 @@ class Plain:
 def test_the_layout_is_detected_and_the_format_recorded(folders, kind, layout, formats):
     model = load_model(folders[kind])
     found = [extract_pdfs(model, CODES, 3), extract_pdfs(model, [8420], 4, 0.5), extract_chain_pdfs(model, [0, 1], 2)]
-    assert (model.tokens.layout, [pdfs.prompt_format for pdfs in found]) == (layout, formats)
+    assert (model.tokens.digit_style, [pdfs.prompt_format for pdfs in found]) == (layout, formats)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_the_real_gpt2(caplog):
     with caplog.at_level(logging.WARNING, "icldyn"):
         found = extract_pdfs(model, [15, 36], 2, 0.0)
     expected, outside = Plain(GPT2, revision=GPT2_REVISION).by_digit([15, 36], 2, " ")
-    assert (model.tokens.layout, found.prompt_format, model.notices) == ("merged", "spaced", [])
+    assert (model.tokens.digit_style, found.prompt_format, model.notices) == ("merged", "spaced", [])
     assert found.probabilities() == pytest.approx(expected, abs=1e-4)
     assert found.outside == pytest.approx(outside, abs=1e-4)
     with pytest.raises(InputError, match="holds 1024: at most 255 states"):

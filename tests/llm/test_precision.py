@@ -78,7 +78,7 @@ def test_converting_one_weight_at_a_time_is_a_plain_pass_of_the_converted_model(
     converted = load_model(tmp_path / "stored", "cpu", dtype).network
     prompt = held.tokens.prompt(np.array([84, 20, 36]), 2)
     logits = converted(input_ids=torch.as_tensor(prompt.tokens)[None]).logits[0].float()
-    expected = logits[prompt.readouts][..., prompt.spelling.words].softmax(-1).numpy()
+    expected = logits[prompt.readouts][..., prompt.layout.words].softmax(-1).numpy()
     (found,) = precision.word_probabilities(held.network, [prompt], converted.dtype, CPU)
     assert found == pytest.approx(expected, abs=1e-5 if dtype == "float32" else 2e-3)
     assert held.network.dtype == getattr(torch, stored)

@@ -50,11 +50,11 @@ def test_paths_follow_the_models_own_pdfs_in_every_token_layout(tmp_path, kind, 
 )
 def test_at_temperature_zero_a_path_is_that_of_plain_forward_passes(tmp_path, family, changes, slow):
     model = load_model(save_tiny_model(tmp_path, family, **changes), "cpu")
-    spelling = model.tokens.spelling(2)
-    tokens, digits = spelling.encode(np.array(CODES)), []
+    layout = model.tokens.layout(2)
+    tokens, digits = layout.encode(np.array(CODES)), []
     for place in range(8):
-        digits.append(int(model.network(torch.tensor([tokens])).logits[0, -1, spelling.words].argmax()))
-        tokens += [spelling.words[digits[-1]], *spelling.separator * (place % 2)]
+        digits.append(int(model.network(torch.tensor([tokens])).logits[0, -1, layout.words].argmax()))
+        tokens += [layout.words[digits[-1]], *layout.separator * (place % 2)]
     expected = (np.reshape(digits, (4, 2)) @ [10, 1]).tolist()
     assert sample_paths(model, CODES, steps=4, paths=2, temperature=0).tolist() == [expected] * 2
     assert bool(model.notices) == slow

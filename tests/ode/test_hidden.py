@@ -18,7 +18,7 @@ from icldyn.ode.hidden.evaluation import evaluate, sharpening
 from icldyn.ode.hidden.families import FAMILIES, Family, uniform
 from icldyn.ode.hidden.prompts import draw_problems, solved_prompts, training_prompts
 from icldyn.ode.hidden.trainer import BATCHES_TOGETHER, USES, HiddenTrainer
-from icldyn.ode.recipe import Blocks, HiddenTraining
+from icldyn.ode.recipe import BlockShape, HiddenTraining
 from icldyn.ode.streams import CPU, stream
 from icldyn.store.formats.hidden_solvers import load_hidden_solver, save_hidden_solver
 from icldyn.store.training import TrainingStopped, resume, train
@@ -36,7 +36,7 @@ BLOWS_UP = Family("y′ = k·y²", lambda t, y, k: k * y**2, {"k": uniform(1, 1)
 
 
 def tiny(name="nonlinear", steps=20, device=CPU, compile="auto"):
-    training = replace(RECIPE.stretched(steps / RECIPE.steps), architecture=Blocks(16, 1, 16), prompts=2)
+    training = replace(RECIPE.stretched(steps / RECIPE.steps), architecture=BlockShape(16, 1, 16), prompts=2)
     return HiddenTrainer(FAMILIES[name], 1, training, 0, device, compile)
 
 

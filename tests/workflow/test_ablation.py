@@ -8,7 +8,7 @@ from support import computed, icldyn, records, save_tiny_model, snakemake, table
 from icldyn import InputError, load_model, open_results, predict
 from icldyn.config.load import load_config
 from icldyn.study.checks import check_models
-from icldyn.study.model_work import Holdings
+from icldyn.study.model_work import WorkInventory
 from icldyn.study.study import Study
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*outside the digits")
@@ -85,4 +85,4 @@ def test_it_is_compared_only_with_the_same_model_reading_the_same_prompts(tmp_pa
 def test_heads_that_are_not_there_are_refused_before_any_work(tmp_path, family, ablate, cause):
     model = save_tiny_model(tmp_path / "model", family)
     with pytest.raises(InputError, match=cause):
-        check_models(list(Holdings(study_of(tmp_path, model, {"ablate": ablate})).work.values()))
+        check_models(list(WorkInventory(study_of(tmp_path, model, {"ablate": ablate})).work.values()))

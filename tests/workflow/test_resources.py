@@ -25,7 +25,7 @@ from icldyn.store.records import ResultsFolder
 from icldyn.store.workflow_run import Claim, WorkflowRun
 from icldyn.study.estimates import SHORT_WORK, Estimator
 from icldyn.study.study import Study
-from icldyn.workarounds import count_cancelled_jobs_as_failed, lift_the_idle_rate_limit
+from icldyn.workarounds import count_cancelled_jobs_as_failed, remove_default_rate_limit
 
 PARTITIONS = """\
 PartitionName=short AllowQos=ALL Default=YES QoS=N/A DefaultTime=NONE MaxTime=04:00:00
@@ -273,7 +273,7 @@ def test_the_usual_limit_on_jobs_a_second_is_lifted_and_a_lower_one_stays():
         SimpleNamespace(job_rate_limiter=JobRateLimiter(MaxJobsPerTimespan(jobs, "1s"))) for jobs in (100, 5)
     )
     for scheduler in (usual, lower, None):
-        lift_the_idle_rate_limit(scheduler)
+        remove_default_rate_limit(scheduler)
     assert (usual.job_rate_limiter, lower.job_rate_limiter.max_jobs) == (None, 5)
 
 

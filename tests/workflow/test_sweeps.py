@@ -5,7 +5,7 @@ from icldyn import InputError
 from icldyn.config.load import load_config
 from icldyn.store.runs import Run
 from icldyn.study.checks import check_models, check_sweeps
-from icldyn.study.model_work import Holdings
+from icldyn.study.model_work import WorkInventory
 from icldyn.study.study import Study
 
 
@@ -76,9 +76,9 @@ def study(tmp_path, entry, **dynamics):
 
 
 def check(study):
-    holdings = Holdings(study)
-    check_sweeps(holdings)
-    check_models(list(holdings.work.values()))
+    inventory = WorkInventory(study)
+    check_sweeps(inventory)
+    check_models(list(inventory.work.values()))
 
 
 def test_a_sweep_of_sizes_has_its_own_figures_and_a_length_that_all_its_members_hold(tmp_path):

@@ -270,14 +270,14 @@ def test_what_it_writes_and_a_comment_rerun_nothing(lab):
     assert lab.does_nothing(*paths)
 
 
-def tried(file):
-    return user_code.tried(file, lambda: (Script(file), ""))[1]
+def run_trial(file):
+    return user_code.run_trial(file, lambda: (Script(file), ""))[1]
 
 
 def test_a_file_that_changes_after_the_trial_stops_the_job(folder):
     (folder / "size.txt").write_text("1")
     (folder / "code/mine.py").write_text("from pathlib import Path; Path('size.txt').read_text()")
-    code = tried(folder / "code/mine.py")
+    code = run_trial(folder / "code/mine.py")
     with pytest.raises(InputError, match=r"size\.txt changed while"), user_code.recording(code):
         (folder / "size.txt").write_text("2")
     with pytest.raises(InputError, match=r"size\.txt changed after the workflow started"), user_code.recording(code):
@@ -287,7 +287,7 @@ def test_a_file_that_changes_after_the_trial_stops_the_job(folder):
 def test_a_module_may_be_edited_once_the_job_has_loaded_it(folder):
     file = folder / "code/mine.py"
     file.write_text("SIZE = 1")
-    with user_code.recording(tried(file)) as facts:
+    with user_code.recording(run_trial(file)) as facts:
         Script(file)
         file.write_text("SIZE = 2")
     assert facts["sources"] == {"mine.py": "SIZE = 1"}
@@ -310,10 +310,10 @@ def test_more_that_is_in_the_key(folder, monkeypatch, line, name):
     (folder / ".cache/lab/a.txt").touch()
     shutil.copy(_random.__file__, folder / "code")
     monkeypatch.delitem(sys.modules, "_random")
-    before = tried(file).version
+    before = run_trial(file).version
     with (folder / name).open("ab") as stream:
         stream.write(b"\0")
-    assert tried(file).version != before
+    assert run_trial(file).version != before
 
 
 def test_a_large_or_hidden_file_stays_out_of_the_record(lab):

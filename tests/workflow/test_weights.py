@@ -35,7 +35,7 @@ from icldyn.store.records import ResultsFolder, key_of
 from icldyn.store.scripts import work_of
 from icldyn.store.weights import fetch, held_unchanged
 from icldyn.study.checks import check_models
-from icldyn.study.model_work import Holdings, all_model_work
+from icldyn.study.model_work import WorkInventory, all_model_work
 from icldyn.study.start import download_of, download_what_the_study_reads
 from icldyn.study.study import Study
 
@@ -107,7 +107,7 @@ def prepare(tmp_path, *checkpoints):
     work = list(all_model_work(prepared))
     check_models(work)
     for name in prepared.weights:
-        work_of("fetch_weights")(download_of(name, prepared, Holdings(prepared)))
+        work_of("fetch_weights")(download_of(name, prepared, WorkInventory(prepared)))
     return prepared
 
 

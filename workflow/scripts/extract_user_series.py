@@ -40,8 +40,8 @@ def extract_user_series(
     values = arrays["values"]
     digits = reading["digits"]
     with language_model(weights, checkpoint) as (model, facts):
-        spelling = model.tokens.spelling(digits, reading["prompt_format"], variables=values[0].size)
-        capacity = most_states(model.network.config, spelling)
+        layout = model.tokens.layout(digits, reading["prompt_format"], variables=values[0].size)
+        capacity = most_states(model.network.config, layout)
         if capacity is not None:
             context = min(context, capacity)
         if context < 2:
@@ -55,8 +55,8 @@ def extract_user_series(
     write_stretches(stretches_file, stretches)
     assert pdfs.outside is not None
     return facts | {
-        "prompt_format": stored(spelling.format),
-        "prompt": prompt_text(prompts[0][0], digits, spelling.format),
+        "prompt_format": stored(layout.format),
+        "prompt": prompt_text(prompts[0][0], digits, layout.format),
         "outside_digits": float(pdfs.outside.mean()),
         "longest_context": context,
         "stretches": len(stretches),

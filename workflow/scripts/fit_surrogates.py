@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from icldyn.arrays import Floats
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.imitation import Predictions, fit_blur, imitate, predictions_of
 from icldyn.forecasters.surrogates import blurred, surrogates
 from icldyn.store.formats import hdf5
@@ -30,7 +30,7 @@ def read_predictions(
     for series_file, pdfs_file in zip(series_files, pdfs_files, strict=True):
         series = read_series(series_file).head(states)
         pdfs = read_pdfs(pdfs_file)
-        model = Predictions(Observed.of(series), pdfs.bins, pdfs.mass()).at(np.arange(states))
+        model = Predictions(ObservedCodes.of(series), pdfs.bins, pdfs.mass()).at(np.arange(states))
         predictions.append(model)
         truths.append(series.truth[:, : model.observed.symbols])
     return predictions, truths

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.views import blaming, predict_each
 from icldyn.store.forecasters import ForecasterFiles, open_forecaster
 from icldyn.store.formats.forecasts import write_forecast
@@ -16,7 +16,7 @@ from icldyn.store.records import Facts
 def forecast(files: ForecasterFiles, series_file: Path, forecast_file: Path, *, forecaster: dict[str, Any]) -> Facts:
     series = read_series(series_file)
     with open_forecaster(forecaster, files, series) as (predictor, facts), blaming(files.name, series_file):
-        write_forecast(forecast_file, predict_each(predictor, Observed.of(series)))
+        write_forecast(forecast_file, predict_each(predictor, ObservedCodes.of(series)))
     return facts
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.views import blaming, look_ahead
 from icldyn.store.forecasters import ForecasterFiles, open_forecaster
 from icldyn.store.formats.ahead import write_ahead
@@ -29,7 +29,7 @@ def forecast_ahead(
     """Predict ``steps`` states from each origin, given the states before it. A sampler draws ``paths`` paths."""
     series = read_series(series_file)
     rng = np.random.default_rng(seed)
-    pasts = [Observed.of(series).before(origin * series.variables) for origin in origins]
+    pasts = [ObservedCodes.of(series).before(origin * series.variables) for origin in origins]
     with open_forecaster(forecaster, files, series) as (predictor, facts), blaming(files.name, series_file):
         predictions = [look_ahead(predictor, past, steps, paths, rng) for past in pasts]
     write_ahead(ahead_file, origins, predictions)

@@ -37,8 +37,8 @@ def sample_user_series(
     values = arrays["values"]
     digits = reading["digits"]
     with language_model(weights, checkpoint) as (model, facts):
-        spelling = model.tokens.spelling(digits, reading["prompt_format"], variables=values[0].size)
-        capacity = most_states(model.network.config, spelling)
+        layout = model.tokens.layout(digits, reading["prompt_format"], variables=values[0].size)
+        capacity = most_states(model.network.config, layout)
         if capacity is not None:
             context = min(context, capacity - steps)  # the sampled states must fit in the model's context too
         if context < 2:

@@ -12,7 +12,7 @@ from icldyn.arrays import Floats
 from icldyn.dynamics.losses import SMALLEST
 from icldyn.dynamics.series import Series
 from icldyn.forecasters.answers import Questions, fit_lookup, histogram_answers, lookup_answers, smooth_map_answers
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.surrogates import Settings
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.series import read_series
@@ -22,7 +22,7 @@ from icldyn.store.records import Facts
 
 def questions_of(series: Series, context: int) -> Questions:
     """Split a series into its first ``context`` states and the questions, as the stage ``ask`` did."""
-    return Questions(Observed.of(series).before(context), series.codes[context:-1])
+    return Questions(ObservedCodes.of(series).before(context), series.codes[context:-1])
 
 
 def read_answers(answers_file: Path) -> Floats:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from icldyn.dynamics import own_laws
-from icldyn.dynamics.own_systems import Definition
+from icldyn.dynamics.own_systems import UserSystem
 from icldyn.store.formats.series import write_series
 from icldyn.store.job import job_of
 from icldyn.store.records import Facts
@@ -26,7 +26,7 @@ def simulate_own(
 
     The record gets the p-value of a test that the trajectory follows the law that the user's file states.
     """
-    series, p_value = own_laws.simulate_own(Definition(file, parameters), seed, states, digits, horizon)
+    series, p_value = own_laws.simulate_own(UserSystem(file, parameters), seed, states, digits, horizon)
     write_series(series_file, series)
     return {"law_p_value": p_value}
 

@@ -11,7 +11,7 @@ from icldyn.audit.inventory import unrecorded
 from icldyn.errors import InputError
 from icldyn.store import earlier
 from icldyn.store.code import changed_modules
-from icldyn.store.environment import other_versions
+from icldyn.store.environment import package_versions_notice
 from icldyn.store.formats.frames import read_frame
 from icldyn.store.formats.tables import VERSION as TABLE_VERSION
 from icldyn.store.hashes import hash_file, hash_value, matches_with_lf
@@ -146,7 +146,7 @@ class Audit:
             self._add_notice(
                 "In these modules, the installed code differs from the code that made these results", changed
             )
-        if notice := other_versions(records):
+        if notice := package_versions_notice(records):
             self._findings.notices.append(notice)
         kept = [path for path, record in self._records.items() if "kept" in record]
         self._add_notice(

@@ -10,14 +10,14 @@ from icldyn.audit.tidy import Tidying
 from icldyn.config.load import load_config
 from icldyn.errors import InputError
 from icldyn.messages import say
-from icldyn.store.environment import other_versions
+from icldyn.store.environment import package_versions_notice
 from icldyn.store.job import Job
 from icldyn.store.records import MANIFEST, ResultsFolder
 from icldyn.store.scripts import run_script, work_of
 from icldyn.store.weights import Download
 from icldyn.store.workflow_run import WorkflowRun, refuse_unusable_folder
 from icldyn.study.checks import check_models
-from icldyn.study.model_work import Holdings, all_model_work
+from icldyn.study.model_work import WorkInventory, all_model_work
 from icldyn.study.start import download_what_the_study_reads
 from icldyn.study.study import Study
 
@@ -54,7 +54,7 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
         _tabulate_and_draw(workflow_run, study)
         for unused in Tidying(out).unnamed():  # such as the forecast of an earlier --ahead; the cache still holds it
             unused.delete()
-    if notice := other_versions(ResultsFolder(out).records.values()):
+    if notice := package_versions_notice(ResultsFolder(out).records.values()):
         say(f"{notice}. They are used as they are; a new --out makes them again")
 
 
@@ -93,7 +93,7 @@ def _refuse_overwrites(study: Study) -> None:
 
 def _prepare_models(study: Study) -> None:
     """Check and download the language model, unless the folder already has all its results. Download any others."""
-    inventory = Holdings(study)
+    inventory = WorkInventory(study)
     pending = [work for work in all_model_work(study) if inventory.lacks(work)]
     check_models(pending)
     if pending and study.config.hardware.device == "cuda":

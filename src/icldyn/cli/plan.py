@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from icldyn.cluster.checks import checked_site
 from icldyn.cluster.resources import Requests
 from icldyn.cluster.site import load_site
-from icldyn.store.environment import other_versions
+from icldyn.store.environment import package_versions_notice
 from icldyn.store.formats.tables import Shown
 from icldyn.store.workflow_run import refuse_unusable_folder
 from icldyn.study.checks import check_models
 from icldyn.study.estimates import METHOD, SLOW_CORE_FLOPS, Estimator
-from icldyn.study.model_work import Holdings, ModelWork, work_behind
+from icldyn.study.model_work import ModelWork, WorkInventory, work_behind
 from icldyn.study.products import REPORT_TARGETS
 from icldyn.study.remaining_work import describe_remaining_work, group_by_job
 from icldyn.study.study import Study
@@ -31,14 +31,14 @@ def describe_plan(study: Study, targets: list[str], cluster: bool | None = None)
     refuse_unusable_folder(study.outdir)
     tables = [table for target in targets for table in study.products.of_target(target)]
     inputs = {path for table in tables for path in table.inputs}
-    inventory = Holdings(study)
+    inventory = WorkInventory(study)
     estimator = Estimator(study, load_site(), remote=False)
     pending = [work for work in work_behind(study, inputs) if inventory.lacks(work)]
     # A plan uses no network, so only the models in local folders can be checked.
     check_models([work for work in pending if work.weights and not work.weights.repositories])
 
     yield from study.notices
-    if notice := other_versions(inventory.folder.ancestry(sorted(inputs)).values()):
+    if notice := package_versions_notice(inventory.folder.ancestry(sorted(inputs)).values()):
         yield f"{notice}. They are used as they are; --forceall makes them again"
     yield f"Preset {study.config.preset}, for {', '.join(targets)}, with results in {study.outdir}."
     if any(target in REPORT_TARGETS for target in targets):

@@ -20,7 +20,7 @@ from icldyn.store.formats.weights import read_header
 from icldyn.user_series.trajectories import Trajectories, read_trajectories
 
 if TYPE_CHECKING:
-    from icldyn.ode.hidden.validation import Answer
+    from icldyn.ode.hidden.validation import ValidatedSolution
 
 COLUMN_WIDTH = 16  # of the printed solution
 RANGE_MARGIN = 0.001  # a value may lie outside a training range by this share of its width, as rounding can cause
@@ -84,7 +84,7 @@ def from_examples(
         _warn_outside_training(table.variables, header["ranges"], "an example starts from", examples[..., 0])
 
     from icldyn.ode.hidden.solve import methods
-    from icldyn.ode.hidden.validation import Answer, validated
+    from icldyn.ode.hidden.validation import ValidatedSolution, solve_and_validate
 
     solver = None
     if weights:
@@ -93,9 +93,9 @@ def from_examples(
         solver = load_hidden_solver(weights)
         print(f"The model is {weights}, trained on the family {header['equation']}: {header['title']}.")
     available = methods(solver, table.times, examples)
-    answers = validated(available, table.times, table.values, table.rows, len(examples), start)
+    answers = solve_and_validate(available, table.times, table.values, table.rows, len(examples), start)
     if start_is_outside:  # the model's error on the examples then says nothing about its error from this start
-        answers["model"] = Answer(answers["model"].solution, np.nan)
+        answers["model"] = ValidatedSolution(answers["model"].solution, np.nan)
 
     passing = {name: answer for name, answer in answers.items() if tolerance is None or answer.error <= tolerance}
     _print_estimated_errors(answers, passing)
@@ -188,7 +188,7 @@ def _warn_outside_training(variables: list[str], ranges: Floats, opening: str, s
     return any_outside
 
 
-def _print_estimated_errors(answers: dict[str, "Answer"], passing: dict[str, "Answer"]) -> None:
+def _print_estimated_errors(answers: dict[str, "ValidatedSolution"], passing: dict[str, "ValidatedSolution"]) -> None:
     least = min((answer.error for answer in passing.values() if np.isfinite(answer.error)), default=None)
     print("Each method's error, estimated on held-out examples, as a share of the solution's range:")
     for name, answer in answers.items():
@@ -201,7 +201,7 @@ def _print_estimated_errors(answers: dict[str, "Answer"], passing: dict[str, "An
         print(line)
 
 
-def _why_none_passes(answers: dict[str, "Answer"], tolerance: float | None) -> str:
+def _why_none_passes(answers: dict[str, "ValidatedSolution"], tolerance: float | None) -> str:
     errors = [answer.error for answer in answers.values() if not np.isnan(answer.error)]
     if not errors:
         return (

@@ -64,7 +64,7 @@ class Needs:
     saves: bool = False  # whether it saves its state when it is told to stop
 
 
-def total(parts: Iterable[Needs]) -> Needs:
+def combined_needs(parts: Iterable[Needs]) -> Needs:
     """Combine the needs of several pieces of work that one job does in turn."""
     parts = list(parts)
     if not parts:

@@ -12,7 +12,7 @@ from icldyn.dynamics.systems import MOST_STATES
 T = TypeVar("T")
 MOST_SEEDS = 1000
 # A regular expression for the characters that Snakemake reads in a path as part of a {wildcard} or a <variable>.
-SNAKEMAKE_MARKS = "[{}<]"
+SNAKEMAKE_SPECIAL_CHARACTERS = "[{}<]"
 
 
 class Section(BaseModel):

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, model_validator
 from icldyn.analysis.catalogue import STUDIES, catalogue
 from icldyn.config.dynamics import Dynamics
 from icldyn.config.fields import (
-    SNAKEMAKE_MARKS,
+    SNAKEMAKE_SPECIAL_CHARACTERS,
     Count,
     DistinctList,
     NonEmptyPath,
@@ -46,7 +46,7 @@ class PublishedOptions(Section):
 
 
 def _refuse_snakemake_syntax(path: str) -> str:
-    if match := re.search(SNAKEMAKE_MARKS, path):
+    if match := re.search(SNAKEMAKE_SPECIAL_CHARACTERS, path):
         raise ValueError(f"Snakemake would read the {match[0]} in it as part of a variable; choose another path")
     return path
 

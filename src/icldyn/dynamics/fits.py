@@ -14,7 +14,7 @@ import scipy
 from icldyn.arrays import Floats
 
 BINS_PER_DECADE = 8
-LONGEST = 1000  # the longest context that a fit uses
+LONGEST_FITTED_CONTEXT = 1000  # the longest context that a fit uses
 FEWEST_POINTS = 3  # one more than a power law has parameters
 SHORTEST_LAST_BIN = 1.1  # the last bin's end divided by its start must be more than this
 
@@ -61,7 +61,7 @@ class LogLogFit:
     """
 
     start: int = 10
-    stop: int = LONGEST
+    stop: int = LONGEST_FITTED_CONTEXT
 
     def window(self, states: int) -> tuple[int, int]:
         """Give the start and stop of the states that are fitted, in a curve of so many states."""
@@ -90,7 +90,7 @@ class AuthorsFit:
     def window(self, states: int) -> tuple[int, int]:
         """Give the start and stop of the states that are fitted, in a curve of so many states."""
         if self.chain:
-            return 1, min(LONGEST + CHAIN_SMOOTHING, states)
+            return 1, min(LONGEST_FITTED_CONTEXT + CHAIN_SMOOTHING, states)
         return 0, states
 
     def __call__(self, curves: Floats) -> PowerLaw:
@@ -124,5 +124,5 @@ def fit_methods(chain: bool) -> dict[str, Fit]:
         "authors": AuthorsFit(chain),
         "loglog": LogLogFit(),
         "loglog_early": LogLogFit(10, 100),
-        "loglog_late": LogLogFit(100, LONGEST),
+        "loglog_late": LogLogFit(100, LONGEST_FITTED_CONTEXT),
     }

@@ -12,12 +12,12 @@ import scipy
 from icldyn.arrays import Floats
 from icldyn.dynamics.joint_laws import serialise_joint
 from icldyn.dynamics.laws import Binned, Categorical, Law, point
-from icldyn.dynamics.own_systems import Definition
+from icldyn.dynamics.own_systems import UserSystem
 from icldyn.dynamics.serialisation import HIGH, LOW, Scale, chain_digits, chain_scale, encode, grid_edges
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
 
-UNLIKELY = 1e-6  # a correct law gives a p-value below this for one series in a million
+SUSPICIOUS_P_VALUE = 1e-6  # a correct law gives a p-value below this for one series in a million
 POINT_TOLERANCE = 1e-6  # how far a state may be from a law that is a point mass, as a share of the series' range
 # What the rounding of floats may do to a user's probabilities.
 LEAST_PROBABILITY = -1e-12
@@ -25,7 +25,7 @@ SUM_TOLERANCE = 1e-6
 BISECTIONS = 100  # enough to narrow an interval down to two neighbouring floats
 
 
-def simulate_own(definition: Definition, seed: int, states: int, digits: int, horizon: int) -> tuple[Series, float]:
+def simulate_own(definition: UserSystem, seed: int, states: int, digits: int, horizon: int) -> tuple[Series, float]:
     """Simulate a user's system. Give the series, and the p-value of its trajectory under its laws.
 
     The series is scaled over ``horizon`` states, and then cut to ``states``.
@@ -44,7 +44,7 @@ def simulate_own(definition: Definition, seed: int, states: int, digits: int, ho
         raise InputError(f"{definition.file}, seed {seed}: {error}") from error
 
 
-def serialise_seen(definition: Definition, seen: Floats, laws: list[Any], digits: int) -> Series:
+def serialise_seen(definition: UserSystem, seen: Floats, laws: list[Any], digits: int) -> Series:
     """Make a series of state 0 and the states that have ``laws``.
 
     ``seen`` is the observed part of the trajectory. It may go on past those states, and all of it sets the scale.

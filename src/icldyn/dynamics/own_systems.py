@@ -12,7 +12,7 @@ from icldyn.errors import InputError, Wording
 from icldyn.user_python.script import Script
 
 
-class Definition:
+class UserSystem:
     """A user's system: a file with ``simulate(rng, states, ...)`` and ``law(past, ...)``, and their parameters.
 
     The file may also have ``bayes(past, ...)``, ``TITLE``, and either ``OBSERVED`` or ``SYMBOLS``. An exception in the
@@ -42,9 +42,9 @@ class Definition:
             self._observed_variables = None
         else:
             self._observed_variables = self._read_count("OBSERVED", 1, MOST_VARIABLES, ', or "all"')
-        self.on_a_scale = observed is not None
+        self.declares_values = observed is not None
         self.has_joint_law = self._observed_variables != 1
-        if self.symbols and self.on_a_scale:
+        if self.symbols and self.declares_values:
             raise InputError(f"{file} sets both SYMBOLS and OBSERVED, but a state is either one symbol or some numbers")
 
         self.has_bayes = callable(self._names.get("bayes"))

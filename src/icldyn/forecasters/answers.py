@@ -18,7 +18,7 @@ from icldyn.dynamics.laws import Gaussian, on_grid
 from icldyn.dynamics.pdfs import Bins
 from icldyn.dynamics.serialisation import decode, grid_edges, rounding_sigma
 from icldyn.forecasters.baselines.histogram import Histogram
-from icldyn.forecasters.forecast import Observed, weights_of
+from icldyn.forecasters.forecast import ObservedCodes, weights_of
 from icldyn.forecasters.imitation import Predictions, imitate
 from icldyn.forecasters.surrogates import Pasts, Settings, surrogates
 
@@ -35,10 +35,10 @@ AXIS_CENTRE = 5  # the cubic is in the distance from here, which keeps its power
 class Questions:
     """The questions that are asked after one context."""
 
-    context: Observed
+    context: ObservedCodes
     codes: Ints  # (questions,)
 
-    def prompts(self) -> list[Observed]:
+    def prompts(self) -> list[ObservedCodes]:
         """List the context with each question appended."""
         return [replace(self.context, codes=np.r_[self.context.codes, code]) for code in self.codes]
 

@@ -15,7 +15,7 @@ from icldyn.errors import InputError
 
 
 @dataclass(frozen=True)
-class Observed:
+class ObservedCodes:
     """The codes of a series, which are all that a language model sees of it. They come with no true law and no scale.
 
     Several variables are flattened into one stream. Each number of the stream then counts as a state, in ``len``, in
@@ -29,16 +29,16 @@ class Observed:
     variables: int = 1
 
     @classmethod
-    def of(cls, series: Series) -> "Observed":
+    def of(cls, series: Series) -> "ObservedCodes":
         return cls.of_codes(series.codes, series.digits, series.symbols)
 
     @classmethod
-    def of_codes(cls, codes: Ints, digits: int, symbols: int | None = None) -> "Observed":
+    def of_codes(cls, codes: Ints, digits: int, symbols: int | None = None) -> "ObservedCodes":
         """Wrap codes of the shape (states,) or (states, variables). Give ``symbols`` only for a chain."""
         possible_codes = symbols if symbols else 10**digits
         return cls(codes.ravel(), digits, possible_codes, chain=bool(symbols), variables=codes[0].size)
 
-    def variable(self, index: int) -> "Observed":
+    def variable(self, index: int) -> "ObservedCodes":
         """Keep the codes of one variable."""
         return replace(self, codes=self.codes[index :: self.variables].copy(), variables=1)
 
@@ -50,7 +50,7 @@ class Observed:
         """The centre of each code's cell, on the scaled axis."""
         return decode(self.codes, self.digits)
 
-    def before(self, state: int) -> "Observed":
+    def before(self, state: int) -> "ObservedCodes":
         """Copy the states before this one. A view would let a forecaster reach the later states through its base."""
         return replace(self, codes=self.codes[:state].copy())
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.laws import Gaussian
-from icldyn.forecasters.forecast import VAGUE, Forecast, Normal, Observed, Prediction, weights_of
+from icldyn.forecasters.forecast import VAGUE, Forecast, Normal, ObservedCodes, Prediction, weights_of
 
 CDF_TOLERANCE = 1e-6  # two predictions count as equal if their CDFs differ by no more than this
 
@@ -27,11 +27,11 @@ class Forecaster:
     joint: bool = False  # True if it reads several variables as one stream; otherwise it gets each variable alone
     progress: Callable[[int], None] | None = None  # if set, it is called with the number of states done so far
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         """Predict the state after ``past``, which holds at least one state."""
         raise NotImplementedError
 
-    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+    def each_state(self, observed: ObservedCodes, first: int = 0) -> Forecast:
         """Predict every state from ``first`` on. State 0 has no past, and gets a distribution as wide as the axis."""
         predictions = []
         for state in range(max(first, 1), len(observed)):
@@ -49,7 +49,7 @@ class Forecaster:
             weights.insert(0, np.ones(observed.symbols))
         return Forecast(np.array(weights))
 
-    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+    def ahead(self, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
         """Predict each of the next ``steps`` states, by sampling so many ``paths``."""
         return roll_out(self.predict, past, steps, paths, rng)
 
@@ -78,7 +78,7 @@ class Baseline(Forecaster):
 
 
 def roll_out(
-    predict: Callable[[Observed], Prediction], past: Observed, steps: int, paths: int, rng: Generator
+    predict: Callable[[ObservedCodes], Prediction], past: ObservedCodes, steps: int, paths: int, rng: Generator
 ) -> Ahead:
     """Sample paths as a language model does: draw a state from the prediction, append it, and predict again."""
     codes = np.c_[np.tile(past.codes, (paths, 1)), np.zeros((paths, steps), int)]  # (paths, len(past) + steps)

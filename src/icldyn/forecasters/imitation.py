@@ -14,7 +14,7 @@ import scipy
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.losses import SMALLEST
 from icldyn.dynamics.pdfs import Bins
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.surrogates import RANGES, Pasts, Settings, Surrogate, blurred
 
 OPTIMISER_OPTIONS = {"maxiter": 60, "ftol": 1e-7, "eps": 1e-6}
@@ -26,7 +26,7 @@ LOG_BLUR_BRACKET = 0.8  # just over one step of that grid
 class Predictions:
     """A model's predicted distributions of the states of one series."""
 
-    observed: Observed
+    observed: ObservedCodes
     bins: Bins
     mass: Floats  # the probability of each bin
 
@@ -107,7 +107,7 @@ def _evenly_spaced_states(window: tuple[int, int], rows: int, series: int) -> In
     return np.unique(np.linspace(max(start, 1), stop - 1, states_per_series).astype(int))
 
 
-def predictions_of(surrogate: Surrogate, settings: Settings, observed: Observed) -> Floats:
+def predictions_of(surrogate: Surrogate, settings: Settings, observed: ObservedCodes) -> Floats:
     """Predict every state of a series with a surrogate: (states, codes). State 0 gets a uniform distribution."""
     first = np.full(observed.symbols, 1 / observed.symbols)
     later = surrogate.predict(Pasts([(observed, np.arange(1, len(observed)))]), settings)

@@ -16,7 +16,7 @@ from torch.optim.adam import adam
 
 from icldyn.arrays import Bools, Floats, Ints
 from icldyn.dynamics.serialisation import decode, rounding_sigma
-from icldyn.forecasters.forecast import VAGUE, Observed
+from icldyn.forecasters.forecast import VAGUE, ObservedCodes
 
 WIDTHS = (1, 64, 32, 16, 2)  # from the state, through three hidden layers, to the mean and log σ
 AXIS_PER_UNIT = 2  # one unit of the network's input or output is this long on the scaled axis
@@ -58,7 +58,7 @@ class TrainingData(NamedTuple):
     least_sigma: float
 
 
-def pose(observed: Observed, lengths: Ints) -> TrainingData:
+def prepare_training_data(observed: ObservedCodes, lengths: Ints) -> TrainingData:
     """Prepare the training data of one copy for each of the context ``lengths``."""
     distinct_codes, code_index = np.unique(observed.codes[:-1], return_inverse=True)
     successors = observed.centres[1:]
@@ -184,10 +184,10 @@ def train(
 
 
 def fit_transitions(
-    observed: Observed, lengths: Ints, steps: int, patience: int, progress: Callable[[int], None] | None = None
+    observed: ObservedCodes, lengths: Ints, steps: int, patience: int, progress: Callable[[int], None] | None = None
 ) -> tuple[Floats, Floats]:
     """Train a copy for each context length, and give its mean and σ after every code. Both are (copies, codes)."""
-    data = pose(observed, lengths)
+    data = prepare_training_data(observed, lengths)
     weights, _ = train(data, initial_weights(lengths), steps, patience, progress)
     every_centre = torch.from_numpy(decode(np.arange(observed.symbols), observed.digits)).float()
     means, sigmas = predict(weights, every_centre, data.least_sigma)

@@ -16,7 +16,7 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.errors import InputError, Wording
-from icldyn.forecasters.forecast import Forecast, Observed, weights_of
+from icldyn.forecasters.forecast import Forecast, ObservedCodes, weights_of
 from icldyn.forecasters.forecaster import CDF_TOLERANCE, Forecaster
 from icldyn.forecasters.trial import DEPENDS_ON_EARLIER_CALLS, NOT_REPEATABLE, TRIAL_STATES
 from icldyn.user_python.script import Script
@@ -36,7 +36,7 @@ class _UsersForecaster(Forecaster):
         """Call the user's code, with a chain's symbols or else the centres of the cells."""
         raise NotImplementedError
 
-    def predict(self, past: Observed) -> Floats:
+    def predict(self, past: ObservedCodes) -> Floats:
         np.random.seed(len(past))  # noqa: NPY002 (so that samples from NumPy's or SciPy's global generator repeat)
         try:
             answer = self._answer(past.codes if past.chain else past.centres)
@@ -68,17 +68,17 @@ class OwnForecaster(_UsersForecaster):
         if self.colour is not None and not re.fullmatch("#[0-9a-fA-F]{6}", str(self.colour)):
             raise InputError(f"COLOUR in {file} must be written like #117733, not {self.colour!r}")
 
-    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+    def each_state(self, observed: ObservedCodes, first: int = 0) -> Forecast:
         forecast = super().each_state(observed, first)
         self._require_no_memory(observed.before(len(observed) - 1))
         return forecast
 
-    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+    def ahead(self, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
         distributions = super().ahead(past, steps, paths, rng)
         self._require_no_memory(past)
         return distributions
 
-    def _require_no_memory(self, past: Observed) -> None:
+    def _require_no_memory(self, past: ObservedCodes) -> None:
         """Check that this forecaster, after all its calls so far, answers as a freshly loaded copy of its file does.
 
         ``trial.try_forecaster`` has checked that on short series. Some files only start to keep state on longer ones.
@@ -106,7 +106,7 @@ class FunctionForecaster(_UsersForecaster):
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
 
-    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+    def each_state(self, observed: ObservedCodes, first: int = 0) -> Forecast:
         """Predict every state, and then check that predicting the middle state again gives the same answer."""
         forecast = super().each_state(observed, first)
         state = (first + len(observed)) // 2
@@ -123,14 +123,14 @@ class FunctionForecaster(_UsersForecaster):
             raise InputError(f"the function of the past raised {type(error).__name__}: {error}") from error
 
 
-def _edges(past: Observed) -> Floats:
+def _edges(past: ObservedCodes) -> Floats:
     """Give the edges between codes, in the units of a user's answer."""
     if past.chain:
         return np.arange(past.symbols + 1) - 0.5
     return np.nextafter(grid_edges(past.digits), -1)  # so that a value on an edge goes to the cell above, as in encode
 
 
-def _as_probabilities(answer: Any, past: Observed) -> Floats | None:
+def _as_probabilities(answer: Any, past: ObservedCodes) -> Floats | None:
     """Read an answer as a probability for each code. Give None if it is a distribution, samples or anything else.
 
     Probabilities are a vector of floats that are at least 0 and sum to 1. A vector such as [0.0, 1.0, 0.0] could be

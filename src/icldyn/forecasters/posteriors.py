@@ -13,7 +13,7 @@ import scipy
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.serialisation import grid_edges, rounding_variance
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 
 QUADRATURE_NODES = 64  # one more is added for each symbol
 # The bounds of the quadrature in √t have this margin. It is ten standard deviations of a gamma variable's square root.
@@ -54,24 +54,24 @@ def _gauss_legendre(nodes: int) -> tuple[Floats, Floats]:
     return np.polynomial.legendre.leggauss(nodes)
 
 
-def markov_chain(past: Observed) -> Floats:
+def markov_chain(past: ObservedCodes) -> Floats:
     """Predict a Markov chain. Its rows are independent, so only what has followed the present symbol counts."""
     successors = past.codes[1:][past.codes[:-1] == past.codes[-1]]
     return next_symbol(np.bincount(successors, minlength=past.symbols))
 
 
-def gaussian_noise(past: Observed) -> Floats:
+def gaussian_noise(past: ObservedCodes) -> Floats:
     """Predict independent Gaussian draws, whose mean and σ are unknown."""
     return _next_draw(past.centres, 0.0, past)
 
 
-def brownian_motion(past: Observed) -> Floats:
+def brownian_motion(past: ObservedCodes) -> Floats:
     """Predict a walk of independent Gaussian steps, whose drift and σ are unknown."""
     values = past.centres
     return _next_draw(np.diff(values), values[-1], past)
 
 
-def ornstein_uhlenbeck(past: Observed) -> Floats:
+def ornstein_uhlenbeck(past: ObservedCodes) -> Floats:
     """Predict x′ = a·x + b + σ·ε by Bayesian linear regression, with a prior that is flat in a, b and log σ."""
     values = past.centres
     pairs = len(values) - 1
@@ -87,14 +87,14 @@ def ornstein_uhlenbeck(past: Observed) -> Floats:
     return _student_predictive(degrees, fitted[-1], variance, leverage, past.digits)
 
 
-def _next_draw(draws: Floats, offset: float, past: Observed) -> Floats:
+def _next_draw(draws: Floats, offset: float, past: ObservedCodes) -> Floats:
     """Predict ``offset`` plus one more Gaussian draw, with a prior that is flat in the mean and in log σ."""
     if len(draws) < 2:
         return _no_posterior(past)
     return _student_predictive(len(draws) - 1, offset + draws.mean(), draws.var(ddof=1), 1 / len(draws), past.digits)
 
 
-def _no_posterior(past: Observed) -> Floats:
+def _no_posterior(past: ObservedCodes) -> Floats:
     """Give every code the same weight. A flat prior has no proper posterior until the past determines a fit."""
     return np.ones(past.symbols)
 
@@ -123,7 +123,7 @@ def student_on_bins(degrees: float, location: float, scale: float, edges: Floats
 
 
 # Listed by the system's name and not by its class, since a subclass of one of these systems may follow another law.
-POSTERIORS: dict[str, Callable[[Observed], Floats]] = {
+POSTERIORS: dict[str, Callable[[ObservedCodes], Floats]] = {
     "markov": markov_chain,
     "brownian": brownian_motion,
     "ou": ornstein_uhlenbeck,

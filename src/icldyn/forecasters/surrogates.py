@@ -13,7 +13,7 @@ import numpy as np
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.serialisation import cell_width
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 
 LAGS = 3  # the most states that a surrogate compares, to judge whether two pasts are similar
 RECENT_STEPS = 30  # the size of a series' recent steps is the mean of so many
@@ -85,7 +85,7 @@ class Pasts:
         last: (rows,), the code of the latest state.
     """
 
-    def __init__(self, chosen: Sequence[tuple[Observed, Ints]]) -> None:
+    def __init__(self, chosen: Sequence[tuple[ObservedCodes, Ints]]) -> None:
         """``chosen`` pairs each series with the indices of its states to predict. State 0 cannot be among them."""
         first_series, _ = chosen[0]
         self.digits = first_series.digits
@@ -181,7 +181,7 @@ def ngram_mixture(pasts: Pasts, settings: Settings) -> Floats:
     return _normalise(mixture)
 
 
-def blurred(truth: Floats, amount: float, observed: Observed) -> Floats:
+def blurred(truth: Floats, amount: float, observed: ObservedCodes) -> Floats:
     """Blur the true laws of a series, (states, codes).
 
     For values, ``amount`` is the σ of a Gaussian kernel on the scaled axis. A chain's symbols have no order, so there

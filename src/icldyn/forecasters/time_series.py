@@ -13,7 +13,7 @@ from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.errors import InputError
-from icldyn.forecasters.forecast import Forecast, Observed
+from icldyn.forecasters.forecast import Forecast, ObservedCodes
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.quantiles import from_quantiles
 from icldyn.hardware import choose_device
@@ -47,7 +47,7 @@ class Chronos(Forecaster):
             raise InputError(f"state {state}: the model's quantiles are not finite")
         return quantiles
 
-    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+    def each_state(self, observed: ObservedCodes, first: int = 0) -> Forecast:
         """Predict every state from ``first`` on. The extras hold the model's own quantiles, which leave out state 0."""
         pasts = [observed.before(state).centres for state in range(max(first, 1), len(observed))]
         batches = [pasts[start : start + BATCH_SIZE] for start in range(0, len(pasts), BATCH_SIZE)]
@@ -57,7 +57,7 @@ class Chronos(Forecaster):
             weights = np.vstack([np.ones(observed.symbols), weights])
         return Forecast(weights, {"levels": self.levels, "quantiles": quantiles})
 
-    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+    def ahead(self, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
         """Predict each of the next ``steps`` states directly, without sampling any paths."""
         (quantiles,) = self.quantiles([past.centres], steps)
         return Ahead(from_quantiles(self.levels, quantiles, grid_edges(past.digits)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.errors import InputError
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.forecaster import CDF_TOLERANCE, Forecaster
 
 TRIAL_STATES = 40
@@ -25,13 +25,13 @@ DEPENDS_ON_EARLIER_CALLS = (
 REMEMBERS_OTHER_SERIES = f"a prediction changes after it has seen another series, so {DEPENDS_ON_EARLIER_CALLS}"
 
 
-def made_up(chain: bool, states: int, seed: int = 0) -> Observed:
+def trial_series(chain: bool, states: int, seed: int = 0) -> ObservedCodes:
     """Make a series to try a forecaster on: a noisy sine wave of two digits, or random 0s and 1s of four symbols."""
     rng = np.random.default_rng(seed)
     if chain:
-        return Observed(rng.integers(2, size=states), digits=1, symbols=4, chain=True)
+        return ObservedCodes(rng.integers(2, size=states), digits=1, symbols=4, chain=True)
     wave = 50 + 25 * np.sin(np.arange(states) / 2 + 2 * seed) + rng.uniform(-10, 10, states)
-    return Observed(wave.astype(int), digits=2, symbols=100)
+    return ObservedCodes(wave.astype(int), digits=2, symbols=100)
 
 
 def try_forecaster(make: Callable[[], Forecaster], chain: bool) -> None:
@@ -43,7 +43,7 @@ def try_forecaster(make: Callable[[], Forecaster], chain: bool) -> None:
     """
     for states in (TRIAL_STATES, SHORT_TRIAL_STATES):
         try:
-            fault = _find_fault(make, made_up(chain, states), made_up(chain, states, seed=1))
+            fault = _find_fault(make, trial_series(chain, states), trial_series(chain, states, seed=1))
         except InputError:
             continue
         if fault:
@@ -51,7 +51,7 @@ def try_forecaster(make: Callable[[], Forecaster], chain: bool) -> None:
         return
 
 
-def _find_fault(make: Callable[[], Forecaster], series: Observed, other_series: Observed) -> str | None:
+def _find_fault(make: Callable[[], Forecaster], series: ObservedCodes, other_series: ObservedCodes) -> str | None:
     """Describe the first fault that the forecaster shows on ``series``, or give None if it shows none."""
 
     def fresh() -> Forecaster:
@@ -89,7 +89,7 @@ def _find_fault(make: Callable[[], Forecaster], series: Observed, other_series: 
     return None
 
 
-def _cdfs(forecaster: Forecaster, series: Observed, first: int = 0) -> Floats:
+def _cdfs(forecaster: Forecaster, series: ObservedCodes, first: int = 0) -> Floats:
     """Give the predicted CDF of each state from ``first`` on: (states, codes)."""
     return forecaster.each_state(series, first).on_codes(series.digits).cumsum(axis=1)
 

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import cell_width
-from icldyn.forecasters.forecast import Normal, Observed, Prediction
+from icldyn.forecasters.forecast import Normal, ObservedCodes, Prediction
 from icldyn.forecasters.forecaster import Baseline, roll_out
 
 # Choosing is slow. So a choice is made at a past of 8 states, and again whenever the past has grown by half: at 12
@@ -24,7 +24,7 @@ UNLIMITED = 100_000  # as a candidate's number of states or neighbours, it stand
 Setting = tuple[Any, ...]  # the arguments of ``predict_with`` after the past
 
 
-def past_at_last_choice(past: Observed) -> Observed:
+def past_at_last_choice(past: ObservedCodes) -> ObservedCodes:
     """Cut the past back to the latest length at which a choice was due. It must have ``FIRST_CHOICE`` states."""
     growths = int(math.log(len(past) / FIRST_CHOICE, GROWTH))
     return past.before(int(FIRST_CHOICE * GROWTH**growths))
@@ -54,7 +54,7 @@ class Tuned(Baseline):
             probability = prediction[code] / prediction.sum()
         return -math.log(probability + LEAST_PROBABILITY)
 
-    def choose(self, past: Observed) -> Setting:
+    def choose(self, past: ObservedCodes) -> Setting:
         """Give the setting with which to predict the state after ``past``."""
         if len(past) < FIRST_CHOICE:
             return self.candidates[0]
@@ -64,7 +64,7 @@ class Tuned(Baseline):
             self._choices[key] = self._best_candidate(known)
         return self._choices[key]
 
-    def _best_candidate(self, known: Observed) -> Setting:
+    def _best_candidate(self, known: ObservedCodes) -> Setting:
         """Try every candidate on states in the second half of ``known``, each predicted from the states before it."""
         states = np.unique(np.linspace(len(known) // 2, len(known) - 1, MOST_TRIALS).astype(int))
         trials = [(known.before(state), int(known.codes[state])) for state in states]
@@ -74,10 +74,10 @@ class Tuned(Baseline):
 
         return min(self.candidates, key=total_loss)
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         return self.predict_with(past, *self.choose(past))
 
-    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+    def ahead(self, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
         """Sample paths with the setting that was chosen on the observed past. Sampled states do not change it."""
         setting = self.choose(past)
         return roll_out(lambda path: self.predict_with(path, *setting), past, steps, paths, rng)

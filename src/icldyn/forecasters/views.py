@@ -14,11 +14,11 @@ from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.laws import Gaussian
 from icldyn.errors import InputError
-from icldyn.forecasters.forecast import Forecast, Observed
+from icldyn.forecasters.forecast import Forecast, ObservedCodes
 from icldyn.forecasters.forecaster import Forecaster
 
 
-def predict_each(forecaster: Forecaster, observed: Observed, first: int = 0) -> Forecast:
+def predict_each(forecaster: Forecaster, observed: ObservedCodes, first: int = 0) -> Forecast:
     """Predict every state from ``first`` on. The forecast has a row for each variable of each state."""
     if forecaster.joint or observed.variables == 1:
         return forecaster.each_state(observed, first * observed.variables)
@@ -31,7 +31,7 @@ def predict_each(forecaster: Forecaster, observed: Observed, first: int = 0) -> 
     return Forecast(_interleave([forecast.on_codes(observed.digits) for forecast in forecasts]))
 
 
-def look_ahead(forecaster: Forecaster, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+def look_ahead(forecaster: Forecaster, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
     """Predict each of the next ``steps`` states. The result has a row for each variable of each step."""
     if forecaster.joint:
         return forecaster.ahead(past, steps * past.variables, paths, rng)

@@ -20,7 +20,7 @@ def answers(model: LanguageModel, context: Ints, questions: Ints, digits: int, p
     """
     prompt = series_prompt(model, context, digits, prompt_format)
     distinct_questions, rows = np.unique(questions, return_inverse=True)
-    question_tokens = np.array([prompt.spelling.encode_number(code) for code in distinct_questions])
+    question_tokens = np.array([prompt.layout.encode_number(code) for code in distinct_questions])
     with running(model, prompt):
         reader = path_reader(model, prompt, steps=2)  # the question, and the state after it
         return next_number(reader, question_tokens, np.ones(len(distinct_questions)), tolerance=0)[rows]

@@ -95,7 +95,7 @@ class BatchedRefiner:
     ) -> None:
         self._model = model
         self._prompt = prompt
-        self._layout = prompt.spelling
+        self._layout = prompt.layout
         self._refinement = refinement
         self._chunk_size = chunk_size
         self._kernel, *self._spare_kernels = kernels

@@ -37,7 +37,7 @@ class BatchedPathReader:
 
     def __init__(self, model: LanguageModel, prompt: Prompt, steps: int, kernel: Kernel) -> None:
         """Read the prompt. A path may then grow by up to ``steps`` states."""
-        self.layout = prompt.spelling
+        self.layout = prompt.layout
         self._model = model
         self._kernel = kernel
         self._output_layer = WordOutputLayer(model.network, self.layout.words)
@@ -115,7 +115,7 @@ class ReferencePathReader:
     most_paths = 1  # at one time, since a fork becomes a full copy of the cache as soon as it grows
 
     def __init__(self, model: LanguageModel, prompt: Prompt, cached: bool) -> None:
-        self.layout = prompt.spelling
+        self.layout = prompt.layout
         self._refiner = RecursiveRefiner(model, prompt, Refinement(), cached)
 
     def start(self, paths: int) -> Floats:
@@ -133,7 +133,7 @@ PathReader = BatchedPathReader | ReferencePathReader
 
 def path_reader(model: LanguageModel, prompt: Prompt, steps: int, method: Method = "auto") -> PathReader:
     """Make the fastest reader that is right for the model, for paths of up to ``steps`` states after the prompt."""
-    layout = prompt.spelling
+    layout = prompt.layout
     check = self_check(model, _as_digits(layout.of_one_variable) if layout.whole else layout)
     # The shortcuts are checked at the length that the paths will reach. The series is repeated to fill that length.
     full_length_codes = np.resize(prompt.codes, len(prompt.codes) + steps * layout.variables)

@@ -85,7 +85,7 @@ def extract_pdfs(
 
     for prompt_codes in codes_of_prompts:
         prompt = series_prompt(model, prompt_codes, digits, prompt_format)
-        variables = prompt.spelling.variables
+        variables = prompt.layout.variables
         policy = Refinement(refinement, tolerance, full_every, variables)
         parts.append(_extract(model, prompt, policy, method, chunk_size, report_numbers, first * variables))
     pdfs = interleave(parts) if is_read_alone else replace(parts[0], state_shape=states.shape[1:])
@@ -186,7 +186,7 @@ def _extract(
     require_method(method)
     if chunk_size is not None and not (isinstance(chunk_size, int | np.integer) and chunk_size >= 1):
         raise InputError(f"chunk_size must be at least 1, and whole, not {chunk_size!r}")
-    check_context(model.network.config, model.name, prompt.spelling, prompt.states)
+    check_context(model.network.config, model.name, prompt.layout, prompt.states)
     try:
         with running(model, prompt):
             return _refine(model, prompt, refinement, method, chunk_size, progress, first)
@@ -223,7 +223,7 @@ def _refine(
         if any(np.isnan(log_probs).any() for _, log_probs in levels):
             raise InputError(f"{model.name} gave NaN logits in {model.network.dtype}; try dtype float32")
         states, _ = levels[0]  # the root of a state's tree has the state's own index
-        parts.append(_as_pdfs(levels, refiner.outside[states], prompt.spelling))
+        parts.append(_as_pdfs(levels, refiner.outside[states], prompt.layout))
         if progress:
             progress(int(states[-1]) + 1)
     if isinstance(refiner, BatchedRefiner) and refiner.kernel_error:

@@ -11,7 +11,7 @@ from icldyn.dynamics.serialisation import MOST_SYMBOLS, require_few
 from icldyn.errors import InputError
 from icldyn.llm.language_model import LanguageModel
 from icldyn.llm.layout import Prompt
-from icldyn.llm.model import model_in
+from icldyn.llm.model import require_language_model
 
 Codes = Sequence[int] | Sequence[Sequence[int]] | Ints  # (states,) or (states, variables)
 Method = Literal["auto", "reference"]
@@ -33,14 +33,14 @@ def series_codes(codes: Codes, digits: int) -> Ints:
 
 def series_prompt(model: LanguageModel, codes: Codes, digits: int, prompt_format: Format) -> Prompt:
     """Check a series of values, and write it as the model's prompt."""
-    return model_in(model).tokens.prompt(series_codes(codes, digits), digits, prompt_format)
+    return require_language_model(model).tokens.prompt(series_codes(codes, digits), digits, prompt_format)
 
 
 def chain_prompt(model: LanguageModel, states: Sequence[int] | Ints, n_states: int, prompt_format: Format) -> Prompt:
     """Check the states of a Markov chain with ``n_states`` symbols, and write them as the model's prompt."""
     if not isinstance(n_states, int | np.integer) or not 2 <= n_states <= MOST_SYMBOLS:
         raise InputError(f"n_states must be 2 to {MOST_SYMBOLS}, not {n_states!r}")
-    return model_in(model).tokens.prompt(_integers_below(states, n_states), 1, prompt_format, n_states)
+    return require_language_model(model).tokens.prompt(_integers_below(states, n_states), 1, prompt_format, n_states)
 
 
 def _integers_below(codes: Codes, limit: int, most_dimensions: int = 1) -> Ints:

@@ -24,8 +24,8 @@ def hidden_states_before_states(model: LanguageModel, prompt: Prompt) -> Floats:
     """Read the hidden states at the token that predicts each state's first digit, (states, layers + 1, width)."""
     network = model.network
     output_projections(network, model.name)  # refuses other architectures, which number their hidden states otherwise
-    check_context(network.config, model.name, prompt.spelling, prompt.states)
-    positions = prompt.readouts[:: prompt.spelling.variables, 0]
+    check_context(network.config, model.name, prompt.layout, prompt.states)
+    positions = prompt.readouts[:: prompt.layout.variables, 0]
     tokens = torch.as_tensor(prompt.tokens, device=model.device)[None]
     with running(model, prompt), fastest_products_in_pass(network, len(prompt.tokens)):
         body = body_of(copy_sharing_weights(network))

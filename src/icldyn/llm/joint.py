@@ -30,7 +30,7 @@ def joint_law(model: LanguageModel, codes: Ints, digits: int, prompt_format: For
     cells = 10 ** min(digits, 2)
     codes_per_cell = 10**digits // cells
     centres = np.arange(cells) * codes_per_cell + codes_per_cell // 2
-    first_tokens = np.array([prompt.spelling.encode_number(code) for code in centres])  # (cells, tokens)
+    first_tokens = np.array([prompt.layout.encode_number(code) for code in centres])  # (cells, tokens)
     with running(model, prompt):
         reader = path_reader(model, prompt, steps=1)
         no_tokens = np.empty((1, 0), int)

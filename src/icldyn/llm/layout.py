@@ -123,20 +123,20 @@ class Prompt:
 
     tokens: Ints  # (tokens,)
     codes: Ints  # (numbers,) the stream: the variables of each state in turn
-    spelling: TokenLayout
+    layout: TokenLayout
 
     @property
     def states(self) -> int:
-        return len(self.codes) // self.spelling.variables
+        return len(self.codes) // self.layout.variables
 
     @property
     def digits(self) -> int:
-        return self.spelling.digits
+        return self.layout.digits
 
     @property
     def readouts(self) -> Ints:
         """The positions whose outputs predict the prompt's own words, (numbers, words per number)."""
-        layout = self.spelling
+        layout = self.layout
         starts = layout.start(np.arange(len(self.codes)))
         word_positions = starts[:, None] + layout.tokens_per_word * np.arange(layout.words_per_number)
         return word_positions - 1
@@ -153,4 +153,4 @@ class Prompt:
         for length in range(1, depth + 1):
             matches = prefix // 10 ** (depth - length) == self.codes[number] // 10 ** (self.digits - length)
             shared_digits[matches] = length
-        return self.spelling.start(number), shared_digits
+        return self.layout.start(number), shared_digits

@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerBase
 from icldyn.cpu_products import store_weights_by_column
 from icldyn.errors import InputError
 from icldyn.hardware import choose_device
-from icldyn.hub import Source, asking, cache_folder, is_offline
+from icldyn.hub import Source, cache_folder, is_offline, with_hub_retries
 from icldyn.llm import precision
 from icldyn.llm.ablation import Ablation
 from icldyn.llm.adapter import load_merged
@@ -24,12 +24,12 @@ from icldyn.llm.inside import score_induction
 from icldyn.llm.language_model import LanguageModel
 from icldyn.llm.tokens import DigitTokens
 from icldyn.llm.weights import load_network, network_class
-from icldyn.model_folder import folder_at_hand, has_tokenizer, local_folder, require_model, split_adapter
+from icldyn.model_folder import has_tokenizer, local_folder, local_or_cached_folder, require_model, split_adapter
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
-def model_in(given: Any) -> LanguageModel:
+def require_language_model(given: Any) -> LanguageModel:
     """Return the argument if it is a language model, and otherwise raise ``InputError``."""
     if not isinstance(given, LanguageModel):
         raise InputError(f"model must be what icldyn.load_model gives, not a {type(given).__name__}")
@@ -174,7 +174,7 @@ def _config_and_tokens(full_model: Source, name: str) -> tuple[Any, DigitTokens]
     config = load_config(full_model)
     try:
         tokens = DigitTokens(load_tokenizer(full_model), name, config)
-        tokens.spelling(digits=3)  # refuses a tokenizer that cannot write numbers, before any weights are read
+        tokens.layout(digits=3)  # refuses a tokenizer that cannot write numbers, before any weights are read
     except InputError:
         _require_cached_tokenizer(full_model)
         raise
@@ -189,7 +189,7 @@ def _require_cached_tokenizer(source: Source) -> None:
     name, revision = _tokenizer_source(source)
     if not is_offline() or local_folder(name):
         return
-    snapshot = folder_at_hand(name, revision)
+    snapshot = local_or_cached_folder(name, revision)
     if snapshot and not has_tokenizer(snapshot):
         raise InputError(
             f"cannot load the tokenizer of {name}: its files are not in {cache_folder()}, and downloads are off. "
@@ -228,4 +228,4 @@ def _tokenizer_source(source: Source) -> tuple[str, str | None]:
 
 def _from_pretrained(auto_class: Any, name: str, revision: str | None, trust_remote_code: bool) -> Any:
     load = partial(auto_class.from_pretrained, name, revision=revision, trust_remote_code=trust_remote_code)
-    return asking(name, revision, load)
+    return with_hub_retries(name, revision, load)

@@ -100,7 +100,7 @@ def word_probabilities(
     """
     tokens = np.array([prompt.tokens for prompt in prompts])
     ids = torch.as_tensor(tokens, device=network.device if device is None else device)
-    with _ConvertWeightsOnUse(network, dtype, device), _word_logits_only(network, prompts[0].spelling.words):
+    with _ConvertWeightsOnUse(network, dtype, device), _word_logits_only(network, prompts[0].layout.words):
         logits = network(input_ids=ids, use_cache=False).logits.cpu().double()
     from_end = prompts[0].readouts - ids.shape[1]  # the network may put tokens of its own before the prompt
     probabilities: Floats = logits[:, from_end].softmax(-1).numpy()
@@ -187,7 +187,7 @@ def _draw_trial(network: Any, tokens: DigitTokens, chain: bool) -> _TrialSeries:
     """Draw the trial's Markov chains, or else its mean-reverting walks."""
     digits = 1 if chain else WALK_DIGITS
     symbols = CHAIN_SYMBOLS if chain else None
-    layout = tokens.spelling(digits, "auto", symbols)
+    layout = tokens.layout(digits, "auto", symbols)
     states = STATES
     if limit := most_states(network.config, layout):
         states = min(states, limit)

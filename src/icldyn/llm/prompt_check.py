@@ -54,7 +54,7 @@ def fault_on_prompt(
     if model.borrowed or patches(model.network):
         return _compare(model, prompt, make_shortcut(), pass_size)
     outcomes = _outcomes.setdefault(model, {})
-    key = name, prompt.spelling, fingerprint(model)
+    key = name, prompt.layout, fingerprint(model)
     if key not in outcomes or not outcomes[key].covers(len(prompt.tokens)):
         fault = _compare(model, prompt, make_shortcut(), min(REPLAYED_TOKENS, pass_size))
         outcomes[key] = _Outcome(len(prompt.tokens), fault)
@@ -70,7 +70,7 @@ def _compare(model: LanguageModel, prompt: Prompt, shortcut: Shortcut, count: in
     from_last = np.linspace(len(readouts) - 1, 0, count).round().astype(int)
     positions = readouts[from_last[::-1]]
     distinct, inverse = np.unique(positions, return_inverse=True)
-    words = prompt.spelling.words
+    words = prompt.layout.words
     with unrounded_logits(model, words):
         expected = readout.log_probabilities(plain_logits(model.network, prompt.tokens, distinct), words)
         actual = shortcut.replay(positions)

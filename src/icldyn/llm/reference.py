@@ -57,7 +57,7 @@ class RecursiveRefiner:
     ) -> None:
         self._model = model
         self._prompt = prompt
-        self._layout = prompt.spelling
+        self._layout = prompt.layout
         self._refinement = refinement
         self._cache_argument = _cache_argument(model.network) if cached else None
         self._prompt_log_probs, log_word_masses, self._cache = self._read_within_memory()

@@ -15,7 +15,7 @@ from icldyn.llm.layout import Prompt
 
 def running(model: LanguageModel, prompt: Prompt) -> AbstractContextManager[None]:
     """Prepare the model to read a prompt and any of its branches. See ``running_on``."""
-    return running_on(model, np.concatenate([prompt.tokens, prompt.spelling.words]))
+    return running_on(model, np.concatenate([prompt.tokens, prompt.layout.words]))
 
 
 @contextmanager

@@ -65,7 +65,7 @@ def sample_paths(
         prompt = series_prompt(model, codes, digits, prompt_format)
     else:
         prompt = chain_prompt(model, np.asarray(codes), n_states, prompt_format)
-    layout = prompt.spelling
+    layout = prompt.layout
     check_context(model.network.config, model.name, layout, prompt.states + steps)
     # All random numbers are drawn first, so that a path does not depend on the batch that it falls in.
     uniforms = np.random.default_rng(seed).uniform(size=(paths, steps, layout.variables, layout.words_per_number))

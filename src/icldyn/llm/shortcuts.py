@@ -38,17 +38,17 @@ def takes_one_pass(model: LanguageModel, prompt: Prompt) -> bool:
     That needs each state to be one word. If the words are ten digits, tree attention can read the prompt too. It is
     better for a long prompt, which it reads in parts, and in half precision, where a plain pass rounds the logits.
     """
-    if prompt.spelling.whole:
+    if prompt.layout.whole:
         return True
     is_short = len(prompt.tokens) <= MOST_TOKENS_IN_ONE_PASS
-    return prompt.spelling.words_per_number == 1 and is_short and model.network.dtype == torch.float32
+    return prompt.layout.words_per_number == 1 and is_short and model.network.dtype == torch.float32
 
 
 def batched_refiner(
     model: LanguageModel, prompt: Prompt, refinement: Refinement, chunk_size: int | None
 ) -> BatchedRefiner | None:
     """Make a refiner that uses tree attention. Return None if tree attention is wrong for this model and prompt."""
-    check = self_check(model, prompt.spelling)
+    check = self_check(model, prompt.layout)
     get_refiner = _check_tree_attention(model, prompt, check, refinement, chunk_size)
     if get_refiner is None:
         return None
@@ -65,9 +65,9 @@ def reference_refiner(
     With ``in_batches``, it feeds branches in batches if the checks allow that.
     """
     if takes_one_pass(model, prompt):
-        self_check(model, prompt.spelling, shortcuts=False)
+        self_check(model, prompt.layout, shortcuts=False)
         return SinglePassRefiner(model, prompt)
-    check = self_check(model, prompt.spelling)
+    check = self_check(model, prompt.layout)
     if in_batches and check.can_batch_cache:
         make_refiner = partial(RecursiveRefiner, model, prompt, refinement, in_batches=True)
         if not _fault_on_prompt(model, prompt, "cache in batches", make_refiner, len(prompt.tokens)):

@@ -20,7 +20,7 @@ class SinglePassRefiner:
     """
 
     def __init__(self, model: LanguageModel, prompt: Prompt) -> None:
-        self._layout = prompt.spelling
+        self._layout = prompt.layout
         logits = plain_logits(model.network, prompt.tokens, prompt.readouts[:, 0])  # (states, vocabulary)
         self._log_probs = readout.log_probabilities(logits, self._layout.words)  # (states, choices)
         self.outside = readout.outside_mass(readout.log_word_mass(logits, self._layout.words)[:, None])

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from icldyn.hub import Source, asking
+from icldyn.hub import Source, with_hub_retries
 from icldyn.llm.ablation import Ablation
 from icldyn.llm.heads import layers_and_heads
 from icldyn.llm.model import load_description
@@ -29,4 +29,4 @@ def _without_weights(source: Source) -> Any:
     config, _ = load_description(source)
     build = partial(network_class(config, source.name).from_config, config)
     with torch.device("meta"):
-        return asking(source.name, source.revision, lambda: build(trust_remote_code=source.trust_remote_code))
+        return with_hub_retries(source.name, source.revision, lambda: build(trust_remote_code=source.trust_remote_code))

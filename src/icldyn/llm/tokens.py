@@ -32,9 +32,9 @@ class DigitTokens:
         if self.first_token is None:
             raise InputError(f"the tokenizer of {name} has neither a BOS nor an EOS token to put before the series")
         self._layouts: dict[tuple[PromptFormat, int, bool], TokenLayout | None] = {}
-        self.layout = self._classify()
+        self.digit_style = self._classify()
 
-    def spelling(
+    def layout(
         self, digits: int, prompt_format: Format = "auto", n_states: int | None = None, variables: int = 1
     ) -> TokenLayout:
         """Find the layout of a series of values, or of a Markov chain with ``n_states`` symbols.
@@ -60,7 +60,7 @@ class DigitTokens:
 
     def prompt(self, codes: Ints, digits: int, prompt_format: Format = "auto", n_states: int | None = None) -> Prompt:
         """Write codes, (states,) or (states, variables), as a prompt, and check it against the tokenizer."""
-        layout = self.spelling(digits, prompt_format, n_states, variables=math.prod(codes.shape[1:]))
+        layout = self.layout(digits, prompt_format, n_states, variables=math.prod(codes.shape[1:]))
         if not self._agrees(layout, codes):
             raise self._refusal(format_of(layout.format), codes, layout.digits, layout.chain)
         return layout.prompt(codes)
@@ -85,7 +85,7 @@ class DigitTokens:
         if prompt_format != "auto":
             return [format_of(prompt_format)]
         unspaced = [built_in for name, built_in in FORMATS.items() if name != "spaced"]
-        if self.layout == "merged":
+        if self.digit_style == "merged":
             return [FORMATS["spaced"], *unspaced]
         return [*unspaced, FORMATS["spaced"]]
 

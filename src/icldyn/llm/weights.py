@@ -16,7 +16,7 @@ from transformers import (
 )
 
 from icldyn.errors import InputError
-from icldyn.hub import Source, asking, loading_error
+from icldyn.hub import Source, loading_error, with_hub_retries
 from icldyn.llm.hub_kernels import refusing_hub_kernels
 from icldyn.model_folder import abridged, adapter_and_weights_error
 
@@ -54,7 +54,9 @@ def load_network(
     auto_class = network_class(config, name, multimodal)
     try:
         with refusing_hub_kernels():
-            network, report = asking(name, source.revision, lambda: auto_class.from_pretrained(name, **options))
+            network, report = with_hub_retries(
+                name, source.revision, lambda: auto_class.from_pretrained(name, **options)
+            )
     except pickle.UnpicklingError as error:
         raise InputError(f"the weights of {name} are a pickle of more than tensors, so they are not loaded") from error
     except SafetensorError as error:

@@ -10,7 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import GPT2Config, GPT2Model
 
 from icldyn.cpu_products import fastest_products
-from icldyn.ode.recipe import Blocks
+from icldyn.ode.recipe import BlockShape
 
 # A forward pass of the body, from tokens to the last hidden states. Both are (prompts, tokens, width).
 BodyPass = Callable[[GPT2Model, Tensor], Tensor]
@@ -19,7 +19,7 @@ BodyPass = Callable[[GPT2Model, Tensor], Tensor]
 NARROWEST_FOR_ONEDNN = 128
 
 
-def gpt2_body(layers: int, blocks: Blocks, examples: int, positions: bool, standardised: bool) -> GPT2Model:
+def gpt2_body(layers: int, blocks: BlockShape, examples: int, positions: bool, standardised: bool) -> GPT2Model:
     """Build a GPT-2 with random weights and no dropout, for prompts of up to ``examples`` pairs.
 
     Without ``positions``, the position embeddings are fixed at zero. Our ``standardised`` models start from larger

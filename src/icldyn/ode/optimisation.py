@@ -30,7 +30,7 @@ Model = TypeVar("Model", bound=nn.Module)
 Settings = TypeVar("Settings", bound=Training | HiddenTraining)
 
 
-class Optimisation(ABC, Generic[Model, Settings]):
+class BaseTrainer(ABC, Generic[Model, Settings]):
     """The base of the trainers. It holds a model and its optimisers, and ``advance`` trains the model for one step.
 
     A subclass supplies the batch and each example's error. A batch depends only on the seed and the step's number, so a

@@ -23,7 +23,7 @@ def _scaled(settings: Any, factor: float, *names: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Blocks:
+class BlockShape:
     """The shape of a GPT-2's transformer blocks."""
 
     width: int  # of a token's hidden state
@@ -43,7 +43,7 @@ class Blocks:
 
 
 @dataclass(frozen=True)
-class Architecture(Blocks):
+class Architecture(BlockShape):
     """The shape of the paper's model, apart from its number of layers."""
 
     padded: int  # the length to which every solution is padded
@@ -181,7 +181,7 @@ class Training(BaseTraining):
 class HiddenTraining(BaseTraining):
     """The settings of a training on hidden equations. It has no curriculum."""
 
-    architecture: Blocks
+    architecture: BlockShape
     examples: int  # in a prompt. The last is only ever a query, so the longest context has one fewer
 
     def __post_init__(self) -> None:
@@ -192,7 +192,7 @@ class HiddenTraining(BaseTraining):
     def from_dict(cls, values: dict[str, Any]) -> "HiddenTraining":
         """Read the configuration's entry ``ode.hidden.training``."""
         sections: dict[str, Any] = {
-            "architecture": Blocks(**values["architecture"]),
+            "architecture": BlockShape(**values["architecture"]),
             "schedule": Schedule(**values["schedule"]),
         }
         return cls(**values | sections)

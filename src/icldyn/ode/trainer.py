@@ -7,14 +7,14 @@ from torch import Tensor
 
 from icldyn.ode.body import BodyPass
 from icldyn.ode.model import InContextSolver
-from icldyn.ode.optimisation import Optimisation
+from icldyn.ode.optimisation import BaseTrainer
 from icldyn.ode.prompts import Prompts, draw_prompts
 from icldyn.ode.recipe import Training
 from icldyn.ode.solutions import sliced_mse
 from icldyn.ode.streams import stream
 
 
-class Trainer(Optimisation[InContextSolver, Training]):
+class Trainer(BaseTrainer[InContextSolver, Training]):
     """Trains an ``InContextSolver`` on fresh prompts at every step. If ``mixed``, each example has its own equation."""
 
     def __init__(

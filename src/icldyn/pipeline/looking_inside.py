@@ -6,7 +6,7 @@ from icldyn.arrays import Floats
 from icldyn.dynamics.prompts import Format
 from icldyn.dynamics.series import Series
 from icldyn.llm.inside import hidden_states_before_states, score_induction
-from icldyn.llm.model import LanguageModel, model_in
+from icldyn.llm.model import LanguageModel, require_language_model
 from icldyn.pipeline.arguments import as_series
 
 
@@ -30,7 +30,7 @@ def activations(model: LanguageModel, series: Series, prompt_format: Format = "a
     >>> icldyn.activations(model, icldyn.simulate("ou", states=20)).shape
     (20, 31, 576)
     """
-    model = model_in(model)
+    model = require_language_model(model)
     series = as_series(series)
     n_states = series.symbols if series.symbols else None
     parts = []
@@ -57,4 +57,4 @@ def induction_scores(model: LanguageModel) -> Floats:
     >>> icldyn.induction_scores(model).shape
     (30, 9)
     """
-    return score_induction(model_in(model))
+    return score_induction(require_language_model(model))

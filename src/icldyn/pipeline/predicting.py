@@ -23,7 +23,7 @@ from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.forecasters.baselines.bayes import Bayes, OwnBayes
-from icldyn.forecasters.forecast import Forecast, Observed
+from icldyn.forecasters.forecast import Forecast, ObservedCodes
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.own import FunctionForecaster, OwnForecaster
 from icldyn.forecasters.registry import YARDSTICKS, baselines
@@ -179,9 +179,10 @@ def _run_forecaster(
 def _forecast(forecaster: Forecaster, series: Series) -> Forecast:
     """Predict each state. A series that is scaled by its past is read in stretches, each on its own scale."""
     if series.prompts is None:
-        return predict_each(forecaster, Observed.of(series))
+        return predict_each(forecaster, ObservedCodes.of(series))
     parts = [
-        predict_each(forecaster, Observed.of_codes(codes, series.digits), first) for codes, first in series.stretches()
+        predict_each(forecaster, ObservedCodes.of_codes(codes, series.digits), first)
+        for codes, first in series.stretches()
     ]
     return Forecast(np.concatenate([part.on_codes(series.digits) for part in parts]))
 

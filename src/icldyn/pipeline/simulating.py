@@ -9,8 +9,8 @@ from typing import Any
 from icldyn.config.fields import DigitCount, Positive, Seed, StateCount
 from icldyn.config.systems import OwnSystem, Parameters
 from icldyn.dynamics.flows import HORIZON, describe_flow, simulate_flow
-from icldyn.dynamics.own_laws import UNLIKELY, simulate_own
-from icldyn.dynamics.own_systems import Definition
+from icldyn.dynamics.own_laws import SUSPICIOUS_P_VALUE, simulate_own
+from icldyn.dynamics.own_systems import UserSystem
 from icldyn.dynamics.series import Origin, Series, serialise
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
@@ -85,10 +85,10 @@ def _simulate_file(file: Path, seed: int, states: int, digits: int, parameters: 
     # This skips validation, since parameters from Python need not be JSON.
     entry = OwnSystem.model_construct(file=str(file), parameters=parameters, horizon=horizon)
     info = inspect_system("the system", entry)
-    series, p_value = simulate_own(Definition(file, parameters), seed, states, digits, horizon)
+    series, p_value = simulate_own(UserSystem(file, parameters), seed, states, digits, horizon)
     for notice in info.notices:
         warnings.warn(notice.removeprefix("warning: "), stacklevel=3)
-    if p_value < UNLIKELY:
+    if p_value < SUSPICIOUS_P_VALUE:
         warnings.warn(f"the trajectory of {file} does not follow its law; check simulate against law", stacklevel=3)
     origin = Origin.of_file(info.users_code.version, parameters | {"horizon": horizon}, seed, file.absolute())
     return replace(series, origin=origin)

@@ -37,7 +37,7 @@ FILE_GROUPS = {
     "uncorrelated_uniform": FileGroup("uniform_noise", 4),
 }
 # The name of every file in the authors' folder.
-EXPECTED = [f"{stem}_{number}.pkl" for stem, group in FILE_GROUPS.items() for number in range(group.files)]
+PUBLISHED_FILES = [f"{stem}_{number}.pkl" for stem, group in FILE_GROUPS.items() for number in range(group.files)]
 
 
 def system_of(name: str) -> str | None:

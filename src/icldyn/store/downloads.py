@@ -13,7 +13,7 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from icldyn.errors import InputError
-from icldyn.published.files import EXPECTED, read_pickle, system_of
+from icldyn.published.files import PUBLISHED_FILES, read_pickle, system_of
 from icldyn.store.atomic import write_text
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def blob_id(content: bytes) -> str:
 def download(folder: Path, tree_url: str | None, files_url: str) -> None:
     """Download the files that ``folder`` lacks, resuming any partial ones.
 
-    ``tree_url`` lists the files with their blob ids. Without it, the files in ``EXPECTED`` are tried. A file that the
+    ``tree_url`` lists the files with their blob ids. Without it, ``PUBLISHED_FILES`` are tried. A file that the
     server lacks is skipped, and noted in absent.json, so that a finished folder needs no network.
     """
     absent_file = folder / "absent.json"
@@ -45,7 +45,7 @@ def download(folder: Path, tree_url: str | None, files_url: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with requests.Session() as session:
         session.mount(files_url, HTTPAdapter(max_retries=RETRY))
-        blobs = _list_blobs(session, folder, tree_url) if tree_url else dict.fromkeys(EXPECTED)
+        blobs = _list_blobs(session, folder, tree_url) if tree_url else dict.fromkeys(PUBLISHED_FILES)
         for name, blob in blobs.items():
             target = folder / name
             if name in absent or _is_downloaded(target, blob):

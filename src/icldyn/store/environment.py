@@ -40,7 +40,7 @@ def describe_job(seconds: float, device: str) -> dict[str, Any]:
     }
 
 
-def other_versions(records: Iterable[dict[str, Any]]) -> str:
+def package_versions_notice(records: Iterable[dict[str, Any]]) -> str:
     """Write a notice if these results were made with other versions of packages than are installed. Else give ""."""
     installed = {name: _version(name) for name in PACKAGES if name != "icldyn"}
     differences = set()

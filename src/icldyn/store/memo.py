@@ -38,7 +38,7 @@ def check_once(question: Any, check: Callable[[], object]) -> None:
     remembered(question, passes)
 
 
-def about_file(path: Path, version: str, compute: Callable[[Path], Any]) -> Any:
+def remembered_for_file(path: Path, version: str, compute: Callable[[Path], Any]) -> Any:
     """Remember ``compute(path)`` until the file changes. ``version`` identifies the computation.
 
     The file's ctime is compared as well as its size and mtime, because a program cannot set the ctime back.
@@ -50,4 +50,4 @@ def about_file(path: Path, version: str, compute: Callable[[Path], Any]) -> Any:
 
 def file_hash(path: Path) -> str:
     """Give a file's SHA-256, which is computed only once for each version of the file."""
-    return str(about_file(path, "sha256", content_hash))
+    return str(remembered_for_file(path, "sha256", content_hash))

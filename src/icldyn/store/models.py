@@ -73,7 +73,7 @@ def language_model(weights: Weights, checkpoint: dict[str, Any]) -> Iterator[tup
             "dtype": str(model.network.dtype).removeprefix("torch."),
             "precision_trial": model.precision_trial,
             "device": describe(model.device),
-            "token_layout": model.tokens.layout,
+            "token_layout": model.tokens.digit_style,
             "notices": model.notices,
         }
         yield model, facts

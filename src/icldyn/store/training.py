@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save
 
 from icldyn.errors import InputError
 from icldyn.hardware import describe, fallback_notice
-from icldyn.ode.optimisation import Optimisation
+from icldyn.ode.optimisation import BaseTrainer
 from icldyn.progress import Progress
 from icldyn.store.atomic import write_bytes
 from icldyn.store.formats import hdf5
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 CHECK_EVERY = 100
 CHECKPOINT = "checkpoint.safetensors"
 
-Trainer = Optimisation[Any, Any]
+Trainer = BaseTrainer[Any, Any]
 Snapshots = Mapping[int, Callable[[], None]]  # for each step at which the model is saved, the function that saves it
 
 

@@ -65,7 +65,7 @@ def hash_numbers(*arrays: Any) -> str:
     return hash_value([f"{number:.5e}" for array in arrays for number in np.ravel(array).tolist()])
 
 
-def tried(
+def run_trial(
     file: Path, trial: Callable[[], tuple[T, str]], settings: Iterable[Any] = (), replayable: bool = True
 ) -> tuple[T, UsersCode]:
     """Run the trial of a user's file, and find out which files it reads and writes.

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from icldyn.errors import InputError
-from icldyn.hub import Source, asking, commit_of, is_commit
-from icldyn.model_folder import ADAPTER_CONFIG, base_of, download_adapter, folder_at_hand
+from icldyn.hub import Source, commit_of, is_commit, with_hub_retries
+from icldyn.model_folder import ADAPTER_CONFIG, base_of, download_adapter, local_or_cached_folder
 from icldyn.store.memo import file_hash, remembered
 from icldyn.store.model_files import (
     description_patterns,
@@ -138,7 +138,7 @@ def refuse_copies(models: list[Weights]) -> None:
 
 def _tensors_hash(source: Source) -> str | None:
     """Hash a model's files of weights alone. Returns None if they are not on this machine."""
-    folder = folder_at_hand(source.name, source.revision)
+    folder = local_or_cached_folder(source.name, source.revision)
     files = loaded_weights(folder) if folder else []
     return files_hash(files, file_hash) if files else None
 
@@ -259,4 +259,4 @@ def _download_snapshot(name: str, revision: str | None, patterns: list[str], ign
     from huggingface_hub import snapshot_download
 
     options: dict[str, Any] = {"allow_patterns": patterns, "ignore_patterns": ignored}
-    return Path(str(asking(name, revision, lambda: snapshot_download(name, revision=revision, **options))))
+    return Path(str(with_hub_retries(name, revision, lambda: snapshot_download(name, revision=revision, **options))))

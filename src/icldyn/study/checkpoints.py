@@ -14,7 +14,7 @@ from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.hub import Source, commit_of, is_commit
 from icldyn.llm.ablation import Ablation
-from icldyn.model_folder import adapter_folder, base_of, folder_at_hand, local_folder, require_base
+from icldyn.model_folder import adapter_folder, base_of, local_folder, local_or_cached_folder, require_base
 from icldyn.store.code import code_version
 from icldyn.store.memo import file_hash, remembered
 from icldyn.store.model_files import folder_hash, stored_parameters
@@ -147,7 +147,7 @@ def _pin(name: str, revision: str | None, required_file: str, online: bool) -> t
     if folder := local_folder(name):
         return str(folder), None
     if not is_commit(revision):
-        cached = folder_at_hand(name, revision)
+        cached = local_or_cached_folder(name, revision)
         if cached:
             return name, cached.name
     if online:
@@ -183,9 +183,9 @@ def _count_parameters(source: Source, identity: dict[str, Any], online: bool) ->
 
     def count() -> int | None:
         if source.base:
-            folder = folder_at_hand(source.base, source.base_revision)
+            folder = local_or_cached_folder(source.base, source.base_revision)
         else:
-            folder = folder_at_hand(source.name, source.revision)
+            folder = local_or_cached_folder(source.name, source.revision)
         return import_module(SURVEY_MODULE).parameters(source) if online or folder else None
 
     parameters: int | None = remembered([identity, code_version([SURVEY_MODULE]), "parameters"], count)

@@ -12,7 +12,7 @@ from icldyn.store.code import code_version
 from icldyn.store.memo import check_once, remembered
 from icldyn.store.weights import Weights
 from icldyn.study.checkpoints import SURVEY_MODULE
-from icldyn.study.model_work import Holdings, ModelWork
+from icldyn.study.model_work import ModelWork, WorkInventory
 
 
 def check_models(pending: list[ModelWork]) -> None:
@@ -33,7 +33,7 @@ def check_models(pending: list[ModelWork]) -> None:
         raise InputError("\n".join(problems.values()))
 
 
-def check_sweeps(inventory: Holdings) -> None:
+def check_sweeps(inventory: WorkInventory) -> None:
     """Stop if the members of a sweep that has work to do would read one series in different prompt formats.
 
     That happens if ``auto`` picks different formats for their tokenizers. No job sees more than one member.
@@ -92,7 +92,7 @@ def _try_format(source: Source, prompt: tuple[Any, ...], states: int, series_fil
     from icldyn.llm.limits import check_context
 
     model_config, tokens = _load_description(source)
-    layout = tokens.spelling(*prompt)
+    layout = tokens.layout(*prompt)
     try:
         check_context(model_config, source.name, layout, states)
     except InputError as error:

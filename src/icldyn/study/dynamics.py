@@ -166,7 +166,7 @@ class DynamicsStudy:
 
     def _experiment_files(self, run: StudyRun) -> Iterator[tuple[str, Settings]]:
         if answers := run.extra_stages.get("answers"):
-            yield answers, self.asking(run)
+            yield answers, self.ask_settings(run)
         if answer_losses := run.extra_stages.get("answer_losses"):
             yield answer_losses, self.answer_scoring(run)
         if run.paths:
@@ -270,7 +270,7 @@ class DynamicsStudy:
         """The settings for scoring a model's distributions against the transition law."""
         return {"temperature": self._settings.temperature, "temperature_form": self._settings.temperature_form}
 
-    def asking(self, run: StudyRun) -> Settings:
+    def ask_settings(self, run: StudyRun) -> Settings:
         """The settings of the stage ``ask``, which puts many questions to the model about one context.
 
         The context is the first half of the series. Each later state is appended to it in turn, and the model's

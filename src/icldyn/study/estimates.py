@@ -10,7 +10,7 @@ from typing import NamedTuple
 import psutil
 
 from icldyn.cluster.checks import stored_check
-from icldyn.cluster.resources import Needs, total
+from icldyn.cluster.resources import Needs, combined_needs
 from icldyn.cluster.site import Site
 from icldyn.store.records import ResultsFolder
 from icldyn.study import training_costs
@@ -96,7 +96,7 @@ class Estimator:
 
     def of_files(self, paths: Iterable[str]) -> Needs:
         """Estimate what one job needs to make these files of a language model or a training."""
-        return total(self.of_work(self.work[path]) for path in paths if path in self.work)
+        return combined_needs(self.of_work(self.work[path]) for path in paths if path in self.work)
 
     def of_work(self, work: ModelWork) -> Needs:
         """Estimate what it takes to make one file of a language model or a training."""

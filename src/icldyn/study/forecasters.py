@@ -18,11 +18,11 @@ from icldyn.forecasters.baselines.oracle import has_oracle
 from icldyn.forecasters.own import OwnForecaster
 from icldyn.forecasters.posteriors import POSTERIORS
 from icldyn.forecasters.registry import FURTHER_COLOURS, YARDSTICKS, baselines
-from icldyn.forecasters.trial import made_up, try_forecaster
+from icldyn.forecasters.trial import trial_series, try_forecaster
 from icldyn.store.code import code_version
 from icldyn.store.forecasters import ForecasterFiles
 from icldyn.store.memo import check_once
-from icldyn.store.user_code import hash_numbers, tried
+from icldyn.store.user_code import hash_numbers, run_trial
 from icldyn.study.checkpoints import weights_of
 from icldyn.study.runs import StudyRun
 
@@ -144,7 +144,7 @@ class Forecasters:
         file = Path(str(entry.file)).expanduser()
         # False stands for series of values, and True for series of symbols.
         chain_flags = sorted({self._has_symbols(system) for system in self._systems_read_by(entry)})
-        forecaster, users_code = tried(file, partial(_probe_forecaster, file, chain_flags), replayable=False)
+        forecaster, users_code = run_trial(file, partial(_probe_forecaster, file, chain_flags), replayable=False)
         for chain in chain_flags:
             trial = partial(try_forecaster, partial(OwnForecaster, file), chain)
             check_once([users_code.version, code_version([OwnForecaster.__module__]), chain], trial)
@@ -211,13 +211,13 @@ def _oracle_and_ideal_learner(run: StudyRun) -> dict[str, ForecasterSpec]:
 
 def _probe_forecaster(file: Path, chain_flags: list[bool]) -> tuple[OwnForecaster, str]:
     """Make a few predictions of made-up series. Return the forecaster, and a hash of its predictions."""
-    probes = [made_up(chain, SHORT_PROBE_STATES) for chain in chain_flags]
+    probes = [trial_series(chain, SHORT_PROBE_STATES) for chain in chain_flags]
     if not probes:  # it reads no series, but its label is still needed
-        probes = [made_up(False, 1)]
+        probes = [trial_series(False, 1)]
     predictions = []
     for observed in probes:
         forecaster = OwnForecaster(file)
         predictions.append(forecaster.each_state(observed).on_codes(observed.digits))
         with suppress(InputError):  # if it fails on a real series too, its job reports that
-            predictions.append(forecaster.predict(made_up(observed.chain, LONG_PROBE_STATES)))
+            predictions.append(forecaster.predict(trial_series(observed.chain, LONG_PROBE_STATES)))
     return forecaster, hash_numbers(*predictions)

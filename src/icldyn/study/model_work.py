@@ -86,7 +86,7 @@ def work_behind(study: Study, files: Iterable[str]) -> list[ModelWork]:
     return [work for work in all_model_work(study) if not wanted.isdisjoint((work.path, *work.dependents))]
 
 
-class Holdings:
+class WorkInventory:
     """Which of a study's model work a results folder already has. ``work`` maps each path to its ``ModelWork``.
 
     It goes by the records of the files that are in place. So it gives an upper bound on the work left: a job may still

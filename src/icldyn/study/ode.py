@@ -11,7 +11,7 @@ from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.store.records import Settings
 from icldyn.store.runs import EvaluatedSolver, SuiteResult, TrainingOptions
-from icldyn.store.user_code import UsersCode, hash_numbers, tried
+from icldyn.store.user_code import UsersCode, hash_numbers, run_trial
 from icldyn.study.suites import suites
 
 # The methods that need no training: for the paper's equations, and for hidden equations.
@@ -261,7 +261,7 @@ def _check_family(name: str, file: str) -> UsersCode:
     """Try out a user's family, so that a mistake in it stops the workflow before any job."""
     path = Path(file).expanduser()
     try:
-        _, users_code = tried(path, partial(_family_trial, path))
+        _, users_code = run_trial(path, partial(_family_trial, path))
     except InputError as error:
         raise InputError(f"ode.own_families.{name}: {error}") from error
     return users_code

@@ -12,14 +12,14 @@ import numpy as np
 from icldyn.arrays import Floats
 from icldyn.config.systems import OwnSystem
 from icldyn.dynamics.own_laws import serialise_seen
-from icldyn.dynamics.own_systems import Definition
+from icldyn.dynamics.own_systems import UserSystem
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.errors import InputError
 from icldyn.forecasters.baselines.bayes import OwnBayes
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.views import blaming
-from icldyn.store.user_code import UsersCode, hash_numbers, tried
+from icldyn.store.user_code import UsersCode, hash_numbers, run_trial
 
 TRIAL_STATES = 20  # a system's law and its ideal learner are tried on this many states
 TRIAL_DIGITS = 3  # of the series that the ideal learner is tried on
@@ -78,7 +78,7 @@ def _with_distinct_titles(infos: dict[str, list[SystemInfo]]) -> dict[str, list[
 def inspect_system(name: str, system: OwnSystem) -> SystemInfo:
     """Try out a user's ``simulate`` and ``law``. Raise ``InputError`` if they cannot be used."""
     file = Path(system.file).expanduser()
-    trial, users_code = tried(file, partial(_try_system, file, system), system.parameters.values())
+    trial, users_code = run_trial(file, partial(_try_system, file, system), system.parameters.values())
     title = name if trial.title is None else trial.title
     if not isinstance(title, str) or not re.fullmatch(r"\w.{0,59}", title):
         raise InputError(f"TITLE in {file} must be a line of up to 60 characters that starts with a letter")
@@ -86,7 +86,7 @@ def inspect_system(name: str, system: OwnSystem) -> SystemInfo:
     if trial.ignores_seed:
         notices.append(f"warning: simulate in {file} ignores its rng, so every seed of {name} gives the same series")
 
-    load_definition = cache(partial(Definition, file, system.parameters))
+    load_definition = cache(partial(UserSystem, file, system.parameters))
 
     @cache
     def trajectory_hash(seed: int) -> str:
@@ -110,7 +110,7 @@ def try_ideal_learner(file: Path, parameters: dict[str, Any], series: Series) ->
 
     Raise ``InputError`` if it fails, or if the two sets of predictions differ.
     """
-    observed = Observed.of(series.head(TRIAL_STATES))
+    observed = ObservedCodes.of(series.head(TRIAL_STATES))
     learner = OwnBayes(series, file, parameters)
     with blaming("bayes", file):
         first = learner.each_state(observed).on_codes(series.digits)
@@ -132,11 +132,11 @@ def _inspect_with_ideal_learner(name: str, system: OwnSystem) -> SystemInfo:
     file = info.users_code.file
 
     def trial() -> tuple[None, str]:
-        definition = Definition(file, system.parameters)
+        definition = UserSystem(file, system.parameters)
         series = _first_states(definition, definition.trajectory(0, system.horizon), TRIAL_DIGITS)
         return None, try_ideal_learner(file, system.parameters, series)
 
-    _, bayes_code = tried(file, trial, system.parameters.values(), replayable=False)
+    _, bayes_code = run_trial(file, trial, system.parameters.values(), replayable=False)
     return replace(info, bayes_code=bayes_code)
 
 
@@ -146,8 +146,8 @@ def _try_system(file: Path, system: OwnSystem) -> tuple[_TrialResult, str]:
     The file is loaded twice, and one copy simulates another seed first. If the file keeps something between calls, or
     has random numbers of its own, the two copies then disagree.
     """
-    used = Definition(file, system.parameters)
-    fresh = Definition(file, system.parameters)
+    used = UserSystem(file, system.parameters)
+    fresh = UserSystem(file, system.parameters)
     other_trajectory = used.trajectory(1, system.horizon)
     trajectory = fresh.trajectory(0, system.horizon)
     if not np.array_equal(trajectory, used.trajectory(0, system.horizon)):
@@ -166,15 +166,15 @@ def _try_system(file: Path, system: OwnSystem) -> tuple[_TrialResult, str]:
     return result, hash_numbers(*vars(first.law).values())
 
 
-def _first_states(definition: Definition, trajectory: Floats, digits: int = 1) -> Series:
+def _first_states(definition: UserSystem, trajectory: Floats, digits: int = 1) -> Series:
     """Make a series of the first ``TRIAL_STATES`` states, scaled over the whole trajectory."""
     return serialise_seen(definition, definition.seen(trajectory), definition.laws(trajectory[:TRIAL_STATES]), digits)
 
 
-def _refuse_undeclared_symbols(definition: Definition, values: Floats) -> None:
+def _refuse_undeclared_symbols(definition: UserSystem, values: Floats) -> None:
     """Stop if a system's values look like symbols, and its file does not say whether they are."""
     has_fractions = (values % 1).any()
-    if definition.on_a_scale or definition.symbols or has_fractions:
+    if definition.declares_values or definition.symbols or has_fractions:
         return
     count = len(set(values))
     if count > MOST_SYMBOLS:

@@ -8,10 +8,10 @@ from typing import Any
 from icldyn.config.schema import Config
 from icldyn.errors import InputError
 from icldyn.published.convert import describe
-from icldyn.published.files import EXPECTED, system_of
+from icldyn.published.files import PUBLISHED_FILES, system_of
 from icldyn.store.code import code_version
 from icldyn.store.hashes import hash_file
-from icldyn.store.memo import about_file
+from icldyn.store.memo import remembered_for_file
 from icldyn.store.records import DOWNLOADS
 from icldyn.study.departures import departure
 from icldyn.study.runs import StudyRun
@@ -44,14 +44,14 @@ def survey(config: Config) -> tuple[list[FileInfo], list[str]]:
     names = [path.name for path in folder.glob("*.pkl") if system_of(path.name)]
     if not names and config.published != "download":
         raise InputError(
-            f"published: {folder} holds none of the authors' files, such as {EXPECTED[0]}; "
+            f"published: {folder} holds none of the authors' files, such as {PUBLISHED_FILES[0]}; "
             "name their folder processed_series, or set published to download"
         )
     names.sort(key=_system_and_number)
     version = code_version(["icldyn.published.convert"])
-    infos = [about_file(folder / name, version, _describe_with_hash) | {"file": name} for name in names]
+    infos = [remembered_for_file(folder / name, version, _describe_with_hash) | {"file": name} for name in names]
     _mark_repeats(infos)
-    return infos, [name for name in EXPECTED if name not in names]
+    return infos, [name for name in PUBLISHED_FILES if name not in names]
 
 
 def _system_and_number(file_name: str) -> tuple[str | None, int]:
@@ -139,6 +139,6 @@ def _describe_missing(missing: list[str]) -> str:
         ending = numbers[0] if len(numbers) == 1 else "{" + ",".join(numbers) + "}"
         patterns.append(f"{stem}_{ending}.pkl")
     return (
-        f"{len(missing)} of the authors' {len(EXPECTED)} files are missing, and the rest are used. "
+        f"{len(missing)} of the authors' {len(PUBLISHED_FILES)} files are missing, and the rest are used. "
         f"The missing files are {', '.join(patterns)}"
     )

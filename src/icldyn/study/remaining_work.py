@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from icldyn.study.estimates import Estimator
-from icldyn.study.model_work import Holdings, ModelWork
+from icldyn.study.model_work import ModelWork, WorkInventory
 
 
-def describe_remaining_work(pending: list[ModelWork], inventory: Holdings, estimator: Estimator) -> Iterator[str]:
+def describe_remaining_work(pending: list[ModelWork], inventory: WorkInventory, estimator: Estimator) -> Iterator[str]:
     """Say how long each job's pending work will take, and how much of that work ``icldyn keep`` would save."""
     if not pending:
         yield "no model will run."

@@ -16,15 +16,15 @@ from icldyn.study.checkpoints import download_descriptions
 from icldyn.study.checks import check_models
 from icldyn.study.estimates import Estimator
 from icldyn.study.forecasters import time_series_models
-from icldyn.study.model_work import Holdings
+from icldyn.study.model_work import WorkInventory
 from icldyn.study.published import published_folder
 from icldyn.study.remaining_work import describe_remaining_work
 from icldyn.study.study import Study
 
-FETCHED = JOBS + "/fetched/{model}"  # the output of the rule fetch_weights
+FETCHED_MARKER = JOBS + "/fetched/{model}"  # the output of the rule fetch_weights
 
 
-def download_of(model: str, study: Study, inventory: Holdings) -> Download:
+def download_of(model: str, study: Study, inventory: WorkInventory) -> Download:
     """Tell the rule ``fetch_weights`` whether to download a model. It does if the model has not run for this folder.
 
     So a copy of the results can be redrawn with no download. If a model that has run before gets new work, ``start``
@@ -46,7 +46,9 @@ def download_what_the_study_reads(config: Config) -> None:
             download(published_folder(config), options.tree_url, options.files_url)
 
 
-def start(workflow_run: WorkflowRun, study: Study, inventory: Holdings, estimator: Estimator, workflow: Any) -> None:
+def start(
+    workflow_run: WorkflowRun, study: Study, inventory: WorkInventory, estimator: Estimator, workflow: Any
+) -> None:
     """Refuse what cannot succeed, before any result changes. Then write the manifest, and say how long the models take.
 
     This is Snakemake's ``onstart`` hook, and ``workflow`` is Snakemake's own object. Snakemake runs no hook if the

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from icldyn.analysis.dynamics.footer import MUCH_OUTSIDE
-from icldyn.dynamics.own_laws import UNLIKELY
+from icldyn.dynamics.own_laws import SUSPICIOUS_P_VALUE
 from icldyn.dynamics.prompts import named
 from icldyn.report.page import PAGE
-from icldyn.store.environment import other_versions
+from icldyn.store.environment import package_versions_notice
 from icldyn.store.formats.tables import Shown
 from icldyn.store.records import Facts, ResultsFolder
 from icldyn.store.runs import Run, UserSeriesRun
 from icldyn.study.study import Study
 
-STOPPED = "the workflow stopped. What was finished is kept, and the same command goes on from there."
+STOPPED_MESSAGE = "the workflow stopped. What was finished is kept, and the same command goes on from there."
 ROUNDING_ALLOWANCE = 1.01  # probability that is up to 1% past the tolerance causes no warning
 
 
@@ -46,7 +46,7 @@ def _findings(study: Study, files: list[str]) -> Iterator[str]:
     yield from _job_warnings(facts_by_path)
     yield from _resolution_warnings(runs, facts_by_path)
     yield from _law_warnings(runs, facts_by_path)
-    if notice := other_versions(records.values()):
+    if notice := package_versions_notice(records.values()):
         yield f"icldyn: {notice}. They are used as they are; --forceall makes them again"
 
 
@@ -116,6 +116,8 @@ def _resolution_warnings(runs: Sequence[Run], facts_by_path: dict[str, Facts]) -
 
 def _law_warnings(runs: Sequence[Run], facts_by_path: dict[str, Facts]) -> Iterator[str]:
     """Warn of each user's system whose ``simulate`` and ``law`` disagree."""
-    systems = {run.system for run in runs if facts_by_path.get(run.series, {}).get("law_p_value", 1) < UNLIKELY}
+    systems = {
+        run.system for run in runs if facts_by_path.get(run.series, {}).get("law_p_value", 1) < SUSPICIOUS_P_VALUE
+    }
     for system in sorted(systems):
         yield f"Warning: {system}: its trajectories do not follow its law. Check simulate against law in its file."

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import decode
-from icldyn.forecasters.forecast import Normal, Observed, Prediction
+from icldyn.forecasters.forecast import Normal, ObservedCodes, Prediction
 from icldyn.forecasters.forecaster import Baseline, Forecaster, roll_out
 from icldyn.forecasters.tuned import Tuned
 from icldyn.forecasters.views import look_ahead
@@ -24,7 +24,7 @@ def forecast_ahead(
         forecaster = _WithoutUniform(forecaster)
 
     def draw(stretch: Stretch) -> tuple[Ahead, Floats]:
-        observed = Observed.of_codes(stretch.codes(past, digits), digits)
+        observed = ObservedCodes.of_codes(stretch.codes(past, digits), digits)
         ahead = look_ahead(forecaster, observed, steps, paths, np.random.default_rng(0))
         cdf = ahead.weights.cumsum(axis=1)
         tails = np.array([(cdf < level).sum(axis=1) for level in (TAIL, 1 - TAIL)])
@@ -42,11 +42,11 @@ class _WithoutUniform(Forecaster):
     def __init__(self, baseline: Baseline) -> None:
         self._baseline, self.joint = baseline, baseline.joint
 
-    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+    def ahead(self, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
         predict = self._predictor(past)
         return roll_out(lambda path: _above_floor(predict(path)), past, steps, paths, rng)
 
-    def _predictor(self, past: Observed) -> Callable[[Observed], Prediction]:
+    def _predictor(self, past: ObservedCodes) -> Callable[[ObservedCodes], Prediction]:
         """Fix a tuned baseline's setting by the real past, so that drawn values do not change it."""
         baseline = self._baseline
         if not isinstance(baseline, Tuned):

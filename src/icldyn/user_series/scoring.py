@@ -10,7 +10,7 @@ from icldyn.arrays import Floats
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.pdfs import HierarchyPDF, TemperatureForm
 from icldyn.dynamics.serialisation import Scale
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.forecaster import Forecaster
 from icldyn.forecasters.views import blaming, predict_each
 from icldyn.user_series.forecaster_paths import forecast_ahead
@@ -48,7 +48,7 @@ class Scores:
     def add_forecaster(self, name: str, forecaster: Forecaster) -> None:
         """Score a forecaster on the digits that the language model read, and send it as many paths ahead."""
         for stretch in self._stretches:
-            seen = Observed.of_codes(stretch.codes(self._values, self._digits), self._digits)
+            seen = ObservedCodes.of_codes(stretch.codes(self._values, self._digits), self._digits)
             with blaming(name, self._place(stretch)):
                 forecast = predict_each(forecaster, seen, stretch.first - stretch.start)
                 self._enter(name, stretch, forecast.on_codes(self._digits))

@@ -14,7 +14,7 @@ import numpy as np
 from icldyn.arrays import Floats
 from icldyn.dynamics.laws import Gaussian
 from icldyn.dynamics.series import Series
-from icldyn.forecasters.forecast import VAGUE, Forecast, Observed
+from icldyn.forecasters.forecast import VAGUE, Forecast, ObservedCodes
 from icldyn.forecasters.forecaster import Baseline
 
 WIDTHS = (1, 64, 32, 16, 2)  # from the value, through three hidden layers, to the mean and log σ
@@ -124,7 +124,7 @@ class AuthorsNetwork(Baseline):
     seed: int
     starts: int = 1
 
-    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+    def each_state(self, observed: ObservedCodes, first: int = 0) -> Forecast:
         """Give the forecast of the first random start.
 
         The extras hold every start's means and σ, and the number of steps in each round of the first start.

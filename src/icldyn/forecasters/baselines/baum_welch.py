@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from icldyn.arrays import Floats, Ints
-from icldyn.forecasters.forecast import Observed, Prediction
+from icldyn.forecasters.forecast import ObservedCodes, Prediction
 from icldyn.forecasters.forecaster import Baseline
 from icldyn.forecasters.tuned import FIRST_CHOICE, past_at_last_choice
 
@@ -107,7 +107,7 @@ class BaumWelch(Baseline):
     colour = "#117733"
     runs_on = ("symbols",)
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         if len(past) < FIRST_CHOICE:
             return np.bincount(past.codes, minlength=past.symbols) + 1.0
         fitted_codes = past_at_last_choice(past).codes

@@ -7,11 +7,11 @@ import numpy as np
 
 from icldyn.arrays import Floats
 from icldyn.dynamics.own_laws import just_below
-from icldyn.dynamics.own_systems import Definition
+from icldyn.dynamics.own_systems import UserSystem
 from icldyn.dynamics.serialisation import grid_edges
 from icldyn.dynamics.series import Series
 from icldyn.errors import InputError
-from icldyn.forecasters.forecast import Forecast, Observed, Prediction
+from icldyn.forecasters.forecast import Forecast, ObservedCodes, Prediction
 from icldyn.forecasters.forecaster import Baseline, Forecaster
 from icldyn.forecasters.own_posteriors import chain_weights, joint_weights, scalar_weights
 from icldyn.forecasters.posteriors import POSTERIORS
@@ -37,7 +37,7 @@ class Bayes(Baseline):
             )
         self._posterior = POSTERIORS[system]
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         return self._posterior(past)
 
 
@@ -51,14 +51,14 @@ class OwnBayes(Forecaster):
     privileged = True
 
     def __init__(self, series: Series, file: Path, parameters: dict[str, Any]) -> None:
-        self._definition = Definition(file, parameters)
+        self._definition = UserSystem(file, parameters)
         self._scale = series.scale
         if not self._definition.has_bayes:
             raise InputError(f"{file} has no ideal learner; define bayes(past) in it, as docs/ideal-learner.md shows")
         if series.variables == 1:
             self._edges = just_below(grid_edges(series.digits), series.scale)
 
-    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+    def each_state(self, observed: ObservedCodes, first: int = 0) -> Forecast:
         """Predict every state from ``first`` on. State 0, and any state whose answer is None, gets equal weights."""
         states = observed.codes if observed.chain else self._in_system_units(observed)
         weights = np.ones((len(states), observed.variables, observed.symbols))
@@ -73,12 +73,12 @@ class OwnBayes(Forecaster):
                 self.progress(state + 1)
         return Forecast(weights.reshape(len(observed), observed.symbols)[first:])
 
-    def _in_system_units(self, observed: Observed) -> Floats:
+    def _in_system_units(self, observed: ObservedCodes) -> Floats:
         """Give the cells' centres in the system's units: (states, variables) if its law is joint, or else (states,)."""
         values = self._scale.invert(observed.centres.reshape(-1, observed.variables))
         return values if self._definition.has_joint_law else values[:, 0]
 
-    def _weights(self, answer: Any, state: Floats, observed: Observed) -> Floats:
+    def _weights(self, answer: Any, state: Floats, observed: ObservedCodes) -> Floats:
         if observed.chain:
             return chain_weights(answer, observed.symbols)
         if self._definition.has_joint_law:

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from icldyn.forecasters.analogues import LEAST_BANDWIDTH, silverman_bandwidth
-from icldyn.forecasters.forecast import Observed, Prediction
+from icldyn.forecasters.forecast import ObservedCodes, Prediction
 from icldyn.forecasters.tuned import Tuned
 
 
@@ -21,7 +21,7 @@ class Histogram(Tuned):
     runs_on = ("values",)
     candidates = ((1, False), (0.3, False), (1, True), (4, True))
 
-    def predict_with(self, past: Observed, bandwidth_factor: float, bounded: bool) -> Prediction:
+    def predict_with(self, past: ObservedCodes, bandwidth_factor: float, bounded: bool) -> Prediction:
         counts = np.bincount(past.codes, minlength=past.symbols).astype(float)
         bandwidth = max(bandwidth_factor * silverman_bandwidth(past.codes), LEAST_BANDWIDTH)
         if bounded:

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from icldyn.forecasters.analogues import silverman_bandwidth, smoothed_histogram
-from icldyn.forecasters.forecast import Observed, Prediction
+from icldyn.forecasters.forecast import ObservedCodes, Prediction
 from icldyn.forecasters.tuned import UNLIMITED, Tuned
 
 
@@ -20,7 +20,7 @@ class Increments(Tuned):
     colour = "#56B4E9"
     candidates = tuple(product((UNLIMITED, 100, 20), (1, 0.4)))
 
-    def predict_with(self, past: Observed, recent_steps: int, bandwidth_factor: float) -> Prediction:
+    def predict_with(self, past: ObservedCodes, recent_steps: int, bandwidth_factor: float) -> Prediction:
         steps = np.diff(past.codes[-recent_steps - 1 :])
         if not len(steps):
             return np.ones(past.symbols)

@@ -6,7 +6,7 @@ An *AR1* is the line x′ = a·x + b from a state x to the next state x′.
 import numpy as np
 
 from icldyn.dynamics.serialisation import cell_width, rounding_sigma, rounding_variance
-from icldyn.forecasters.forecast import VAGUE, Normal, Observed, Prediction, clip_to_axis
+from icldyn.forecasters.forecast import VAGUE, Normal, ObservedCodes, Prediction, clip_to_axis
 from icldyn.forecasters.forecaster import Baseline
 
 LINE_PARAMETERS = 2
@@ -23,7 +23,7 @@ class LinearAR1(Baseline):
     label = "linear AR1"
     colour = "#E69F00"
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         from sklearn import config_context
         from sklearn.linear_model import LinearRegression
 
@@ -49,7 +49,7 @@ class LevelAR1(Baseline):
     label = "AR1, σ by level"
     colour = "#882255"
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         x = past.centres
         pairs = len(x) - 1
         if pairs < FEWEST_PAIRS + 1:  # its σ has one more parameter
@@ -87,7 +87,7 @@ class Extrapolation(Baseline):
     colour = "#AA4499"
     runs_on = ("vectors",)
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         x = past.centres
         errors = np.diff(x, 2)  # each past error is a second difference
         if not len(errors):

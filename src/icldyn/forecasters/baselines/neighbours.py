@@ -17,7 +17,7 @@ from icldyn.forecasters.analogues import (
     smoothed_histogram,
     squared_distances,
 )
-from icldyn.forecasters.forecast import VAGUE, Normal, Observed, Prediction, clip_to_axis
+from icldyn.forecasters.forecast import VAGUE, Normal, ObservedCodes, Prediction, clip_to_axis
 from icldyn.forecasters.forecaster import Baseline
 from icldyn.forecasters.tuned import UNLIMITED, Tuned
 
@@ -33,7 +33,7 @@ class Neighbours(Baseline):
     label = "nearest neighbours"
     colour = "#CC79A7"
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         pairs = len(past) - 1
         if pairs == 0:
             return np.ones(past.symbols)
@@ -55,7 +55,7 @@ class LaggedNeighbours(Tuned):
     colour = "#332288"
     candidates = tuple(product((1, 2, 3, 4), (1, 0.3, 0.1, 4)))
 
-    def predict_with(self, past: Observed, lags: int, neighbour_factor: float) -> Prediction:
+    def predict_with(self, past: ObservedCodes, lags: int, neighbour_factor: float) -> Prediction:
         if len(past) <= lags:
             return np.ones(past.symbols)
         neighbour_count = math.ceil(neighbour_factor * len(past) ** 0.5)
@@ -75,7 +75,7 @@ class LocalLinear(Tuned):
     colour = "#44AA99"
     candidates = tuple(product((1, 2, 3, 4), (8, 3, 30, UNLIMITED)))
 
-    def predict_with(self, past: Observed, lags: int, neighbours_per_coefficient: int) -> Prediction:
+    def predict_with(self, past: ObservedCodes, lags: int, neighbours_per_coefficient: int) -> Prediction:
         coefficient_count = lags + 1
         if len(past) - lags < coefficient_count + 2:  # too few examples to leave two degrees of freedom for σ
             return VAGUE

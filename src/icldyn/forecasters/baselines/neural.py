@@ -12,7 +12,7 @@ from numpy.random import Generator
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.laws import Gaussian
-from icldyn.forecasters.forecast import VAGUE, Forecast, Normal, Observed
+from icldyn.forecasters.forecast import VAGUE, Forecast, Normal, ObservedCodes
 from icldyn.forecasters.forecaster import Baseline, roll_out
 
 FIRST_CONTEXT = 10  # a shorter context holds out too few pairs for early stopping, and σ collapses
@@ -45,7 +45,7 @@ class NeuralAR1(Baseline):
     steps: int = 2000
     patience: int = 200
 
-    def _train(self, observed: Observed, lengths: Ints) -> tuple[Floats, Floats]:
+    def _train(self, observed: ObservedCodes, lengths: Ints) -> tuple[Floats, Floats]:
         """Train a copy for each context length, and give its mean and σ after every code. Both are (copies, codes)."""
         from icldyn.forecasters.network_batch import fit_transitions  # it imports torch
 
@@ -55,7 +55,7 @@ class NeuralAR1(Baseline):
 
         return fit_transitions(observed, lengths, self.steps, self.patience, report_progress)
 
-    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+    def each_state(self, observed: ObservedCodes, first: int = 0) -> Forecast:
         """Predict every state from ``first`` on. The extras hold each copy's mean and σ after every code."""
         states = len(observed)
         means = np.full(states, VAGUE.mean)
@@ -73,13 +73,13 @@ class NeuralAR1(Baseline):
             extras = {"rule/context": lengths, "rule/mean": mean_after_code, "rule/sigma": sigma_after_code}
         return Forecast(Gaussian(means[first:], sigmas[first:]), extras)
 
-    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+    def ahead(self, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
         """Train one copy on the whole past, and sample paths from it."""
         if len(past) < FIRST_CONTEXT:
             return roll_out(lambda _: VAGUE, past, steps, paths, rng)
         (mean_after_code,), (sigma_after_code,) = self._train(past, np.array([len(past)]))
 
-        def predict(path: Observed) -> Normal:
+        def predict(path: ObservedCodes) -> Normal:
             code = path.codes[-1]
             return Normal(mean_after_code[code], sigma_after_code[code])
 

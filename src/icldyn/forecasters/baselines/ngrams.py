@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from icldyn.forecasters.forecast import Observed, Prediction
+from icldyn.forecasters.forecast import ObservedCodes, Prediction
 from icldyn.forecasters.forecaster import Baseline
 from icldyn.forecasters.tuned import Tuned
 
@@ -24,7 +24,7 @@ class Unigram(Baseline):
 
     prior: float = 1.0
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         return np.bincount(past.codes, minlength=past.symbols) + float(self.prior)
 
 
@@ -39,7 +39,7 @@ class Bigram(Baseline):
 
     prior: float = 1.0
 
-    def predict(self, past: Observed) -> Prediction:
+    def predict(self, past: ObservedCodes) -> Prediction:
         successors = past.codes[1:][past.codes[:-1] == past.codes[-1]]
         return np.bincount(successors, minlength=past.symbols) + float(self.prior)
 
@@ -57,7 +57,7 @@ class NGram(Tuned):
     runs_on = ("symbols",)
     candidates = tuple(product((2, 1, 3, 5), (4, 1, 16)))
 
-    def predict_with(self, past: Observed, longest_match: int, prior_weight: float) -> Prediction:
+    def predict_with(self, past: ObservedCodes, longest_match: int, prior_weight: float) -> Prediction:
         codes = past.codes
         matching_states = np.arange(len(codes))  # those whose last ``lag`` predecessors equal the last ``lag`` symbols
         estimate = np.full(past.symbols, 1 / past.symbols)

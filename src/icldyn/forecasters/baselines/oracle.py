@@ -17,7 +17,7 @@ from icldyn.dynamics.serialisation import Scale, cell_width, grid_edges
 from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import SYSTEMS, Iterated, Lorenz, MarkovChain, System, WhiteNoise
 from icldyn.errors import InputError
-from icldyn.forecasters.forecast import Forecast, Observed
+from icldyn.forecasters.forecast import Forecast, ObservedCodes
 from icldyn.forecasters.forecaster import Baseline
 
 # The grid filter cuts a cell into slices, and tracks the probability that the state lies in each slice. A slice is
@@ -55,7 +55,7 @@ class Oracle(Baseline):
                 "Iterated, Lorenz and WhiteNoise"
             )
 
-    def each_state(self, observed: Observed, first: int = 0) -> Forecast:
+    def each_state(self, observed: ObservedCodes, first: int = 0) -> Forecast:
         """Give the distribution of each state from ``first`` on, given the codes before it.
 
         For a chain or an ``Iterated`` system, state 0 gets a uniform distribution.
@@ -71,7 +71,7 @@ class Oracle(Baseline):
             return Forecast(weights[first:])
         return Forecast(noise_ahead(self._system, self._scale, observed.digits, len(observed) - first).weights)
 
-    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+    def ahead(self, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
         """Run the system forward from the filter's belief about the latest state.
 
         The argument ``paths`` is ignored. The oracle's paths are cheap, so it draws a number of its own.
@@ -96,7 +96,7 @@ class Oracle(Baseline):
         return noise_ahead(system, scale, past.digits, steps)
 
 
-def _grid_filter(observed: Observed, system: Iterated, scale: Scale) -> tuple[Floats, Floats]:
+def _grid_filter(observed: ObservedCodes, system: Iterated, scale: Scale) -> tuple[Floats, Floats]:
     """Track where in its cell each state lies, by Bayesian filtering on a grid of points across the cell.
 
     Give each state's predicted weights, (states, codes), and the belief about the last state, (POINTS,).
@@ -124,7 +124,7 @@ def _grid_filter(observed: Observed, system: Iterated, scale: Scale) -> tuple[Fl
     return weights, belief
 
 
-def _ensemble_filter(observed: Observed, system: Lorenz, scale: Scale) -> tuple[Gaussian, Floats]:
+def _ensemble_filter(observed: ObservedCodes, system: Lorenz, scale: Scale) -> tuple[Gaussian, Floats]:
     """Track the Lorenz system's x, and its hidden y and z, by a square-root ensemble Kalman filter.
 
     The filter treats rounding as noise in the observation of x, and is close to exact Bayesian filtering. Give each

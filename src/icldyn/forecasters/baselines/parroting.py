@@ -8,11 +8,11 @@ from numpy.random import Generator
 from icldyn.dynamics.ahead import Ahead
 from icldyn.dynamics.serialisation import cell_width
 from icldyn.forecasters.analogues import HALF_A_CELL, nearest, squared_distances
-from icldyn.forecasters.forecast import Normal, Observed, Prediction
+from icldyn.forecasters.forecast import Normal, ObservedCodes, Prediction
 from icldyn.forecasters.tuned import Tuned
 
 
-def _best_match(past: Observed, lags: int) -> tuple[int, float]:
+def _best_match(past: ObservedCodes, lags: int) -> tuple[int, float]:
     """Find the earlier stretch that is nearest to the last ``lags`` states, and does not overlap them.
 
     Give the index of the state that followed it, and its root mean square distance in cells. If the past is too short
@@ -38,7 +38,7 @@ class Parroting(Tuned):
     colour = "#808080"
     candidates = ((1,), (2,), (3,), (5,), (8,))
 
-    def predict_with(self, past: Observed, lags: int) -> Prediction:
+    def predict_with(self, past: ObservedCodes, lags: int) -> Prediction:
         successor_state, distance = _best_match(past, lags)
         return Normal(past.centres[successor_state], max(distance, HALF_A_CELL) * cell_width(past.digits))
 
@@ -47,7 +47,7 @@ class Parroting(Tuned):
         assert isinstance(prediction, Normal)
         return abs(prediction.mean - (code + 0.5) * cell_width(digits))
 
-    def ahead(self, past: Observed, steps: int, paths: int, rng: Generator) -> Ahead:
+    def ahead(self, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
         """Copy the states that followed the best match. If there are fewer than ``steps``, repeat them."""
         successor_state, _ = _best_match(past, *self.choose(past))
         path = np.resize(past.codes[successor_state:], (1, steps))

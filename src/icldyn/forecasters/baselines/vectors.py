@@ -12,11 +12,11 @@ import numpy as np
 from icldyn.arrays import Ints
 from icldyn.dynamics.serialisation import cell_width, decode, rounding_variance
 from icldyn.forecasters.analogues import HALF_A_CELL, nearest, silverman_bandwidth, smoothed_histogram
-from icldyn.forecasters.forecast import VAGUE, Normal, Observed, Prediction, clip_to_axis
+from icldyn.forecasters.forecast import VAGUE, Normal, ObservedCodes, Prediction, clip_to_axis
 from icldyn.forecasters.tuned import Tuned
 
 
-def _examples(past: Observed, lags: int) -> tuple[Ints, Ints]:
+def _examples(past: ObservedCodes, lags: int) -> tuple[Ints, Ints]:
     """Collect an example from each earlier state, for predicting the variable that comes next in the stream.
 
     A number's *inputs* are the ``lags`` whole states before its own state, and then the earlier variables of its own
@@ -47,7 +47,7 @@ class VectorAR(Tuned):
     joint = True
     candidates = tuple(product((1, 2, 3), (3, 0, 30, 1e4)))
 
-    def predict_with(self, past: Observed, lags: int, penalty: float) -> Prediction:
+    def predict_with(self, past: ObservedCodes, lags: int, penalty: float) -> Prediction:
         differences, successor_codes = _examples(past, lags)
         examples, inputs = differences.shape
         if examples < lags + 3:  # too few to leave two degrees of freedom, even for the variable's own lags alone
@@ -86,7 +86,7 @@ class StateNeighbours(Tuned):
     joint = True
     candidates = tuple(product((1, 2), (1, 0.3, 0.1, 4)))
 
-    def predict_with(self, past: Observed, lags: int, neighbour_factor: float) -> Prediction:
+    def predict_with(self, past: ObservedCodes, lags: int, neighbour_factor: float) -> Prediction:
         differences, successor_codes = _examples(past, lags)
         examples = len(successor_codes)
         if examples == 0:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from icldyn.ode.body import BodyPass, gpt2_body, plain_pass, read_pairs
-from icldyn.ode.recipe import Blocks
+from icldyn.ode.recipe import BlockShape
 
 PROMPTS_PER_PASS = 128
 
@@ -21,7 +21,7 @@ class HiddenSolver(nn.Module):
     spread: Tensor  # the standard deviation of y(0)
     change: Tensor  # the root mean square of y(t) − y(0)
 
-    def __init__(self, variables: int, points: int, examples: int, layers: int, blocks: Blocks) -> None:
+    def __init__(self, variables: int, points: int, examples: int, layers: int, blocks: BlockShape) -> None:
         super().__init__()
         self.variables = variables
         self.points = points

@@ -7,7 +7,7 @@ from icldyn.ode.body import BodyPass
 from icldyn.ode.hidden.families import Family
 from icldyn.ode.hidden.model import HiddenSolver
 from icldyn.ode.hidden.prompts import HiddenPrompts, training_prompts
-from icldyn.ode.optimisation import Optimisation
+from icldyn.ode.optimisation import BaseTrainer
 from icldyn.ode.recipe import HiddenTraining
 from icldyn.ode.streams import CPU, stream
 
@@ -20,7 +20,7 @@ CALIBRATION_PROMPTS = 256
 CALIBRATION_EXAMPLES = 4
 
 
-class HiddenTrainer(Optimisation[HiddenSolver, HiddenTraining]):
+class HiddenTrainer(BaseTrainer[HiddenSolver, HiddenTraining]):
     """Trains a ``HiddenSolver`` on one family. The model reads noisy examples, and is scored on the exact solutions."""
 
     def __init__(

@@ -27,7 +27,7 @@ Rows = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
-class Answer:
+class ValidatedSolution:
     """A method's solution, with an estimate of its error."""
 
     solution: Floats  # (variables, points)
@@ -43,9 +43,9 @@ class _Fold:
     too_hard: bool  # whether this test needs extrapolation, although the query does not
 
 
-def validated(
+def solve_and_validate(
     methods: dict[str, Method], times: Floats, examples: Floats, rows: list[Rows], context_length: int, start: Floats
-) -> dict[str, Answer]:
+) -> dict[str, ValidatedSolution]:
     """Solve from ``start`` by each method, and estimate each solution's error.
 
     The methods read only the first ``context_length`` examples, but any example may be held out to test them. A
@@ -64,7 +64,7 @@ def validated(
         solution, error_on_neighbours = validation.solve(method)
         if method.finds_equation and error_on_neighbours <= CLOSE_FIT:
             credible_solutions.append(solution)
-        answers[name] = Answer(solution, validation.estimate_error(method, solution))
+        answers[name] = ValidatedSolution(solution, validation.estimate_error(method, solution))
 
     tested = {name: answer for name, answer in answers.items() if np.isfinite(answer.error)}
     if tested:

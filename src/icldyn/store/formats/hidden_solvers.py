@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save
 
 from icldyn.ode.hidden.families import Family
 from icldyn.ode.hidden.model import HiddenSolver
-from icldyn.ode.recipe import Blocks
+from icldyn.ode.recipe import BlockShape
 from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.weights import header, read_header
 
@@ -31,7 +31,7 @@ def save_hidden_solver(path: Path, model: HiddenSolver, family: Family, **furthe
 
 def load_hidden_solver(path: Path) -> HiddenSolver:
     description = read_header(path, "hidden_solver")
-    blocks = Blocks(**description["blocks"])
+    blocks = BlockShape(**description["blocks"])
     model = HiddenSolver(
         len(description["variables"]), description["points"], description["examples"], description["layers"], blocks
     )

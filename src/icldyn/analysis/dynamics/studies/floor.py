@@ -15,9 +15,9 @@ from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Table, Trace, source
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics import floor
-from icldyn.dynamics.fits import LONGEST, LogLogFit
+from icldyn.dynamics.fits import LONGEST_FITTED_CONTEXT, LogLogFit
 from icldyn.dynamics.forms import Form, binned, cuts, ideal_over_a_floor, over_a_floor, power_law, prediction_error
-from icldyn.forecasters.forecast import Observed
+from icldyn.forecasters.forecast import ObservedCodes
 from icldyn.forecasters.posteriors import markov_chain
 from icldyn.store.runs import Run
 
@@ -56,7 +56,7 @@ class Predictor:
     @property
     def late(self) -> slice:
         """The second half of the states that forms are fitted to, so that longer chains can be compared."""
-        stop = min(LONGEST, *(run.states for run in self.runs))
+        stop = min(LONGEST_FITTED_CONTEXT, *(run.states for run in self.runs))
         return slice(stop // 2, stop)
 
     def curves(self) -> Curves:
@@ -182,7 +182,7 @@ def _weights_of(predictor: Predictor, run: Run) -> list[float]:
 
 
 def _ideal_predictions(codes: Ints, symbols: int, states: Ints) -> Floats:
-    chain = Observed.of_codes(codes, 1, symbols)
+    chain = ObservedCodes.of_codes(codes, 1, symbols)
     return np.array([markov_chain(chain.before(state)) for state in states]).reshape(-1, symbols)
 
 
