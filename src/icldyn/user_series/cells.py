@@ -1,121 +1,82 @@
-"""From lines of text to rows of cells."""
+"""Split lines of text into rows of cells."""
 
 import csv
 import re
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
-from statistics import mode
 from typing import NamedTuple
 
-from icldyn.errors import InputError
-from icldyn.user_series.numbers import is_missing, is_number
+from icldyn.user_series.numbers import has_number
 
-SAMPLE = 400  # lines from which the layout is worked out
-# By the names that the option takes. None is a single column.
-SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " ", "none": None}
-_COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?])|//|%)\s*')  # not a spreadsheet's #N/A or #DIV/0!
+SAMPLE_SIZE = 400  # about so many lines or cells are looked at to work out a file's layout
+MOST_LINES_IN_A_ROW = 20  # where a quoted cell has line breaks in it
+
+# A comment starts with #, // or %. A spreadsheet's #N/A or #DIV/0! is a cell, and starts none.
+_COMMENT_START = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?])|//|%)\s*')
+_WORD_OR_QUOTATION = re.compile(r'"[^"]*"|[^ \t]+')
 
 
 class Row(NamedTuple):
-    line: int
-    cells: list[str]  # stripped, and without the empty ones at the end
-    width: int  # with them
-    comment: bool = False
+    """A line of a file, split into cells. The line ``1, 2.5,,`` has the cells 1 and 2.5, and a width of 4."""
+
+    line: int  # its number in the file, from 1
+    cells: list[str]  # stripped of spaces, and without the empty cells at the end
+    width: int  # the number of cells, counting the empty ones at the end
+    is_comment: bool = False  # if so, the cells are those after the comment's sign
+
+    def cell(self, column: int) -> str:
+        """Return a column's text, which is empty if the row ends before that column."""
+        return self.cells[column] if column < len(self.cells) else ""
 
 
-def split(lines: list[str], separator: str | None) -> Iterator[Row]:
-    """A quoted cell may span lines, except in a comment or in a title, where a quote need not close."""
+def split_rows(lines: list[str], separator: str | None) -> Iterator[Row]:
+    """Split lines at a separator. With no separator, each line is one cell.
+
+    A quoted cell may span lines, except in a comment. A quote that does not close, as in a title, spans nothing.
+    """
     position = 0
     while position < len(lines):
-        comment = _COMMENT.match(line := lines[position])
-        cells, used = _cells([line[comment.end() :]] if comment else lines[position : position + 20], separator)
+        line = lines[position]
+        comment = _COMMENT_START.match(line)
+        available = [line[comment.end() :]] if comment else lines[position : position + MOST_LINES_IN_A_ROW]
+        cells, lines_used = _split_first_row(available, separator)
         stripped = [cell.strip() for cell in cells]
         while stripped and not stripped[-1]:
             stripped.pop()
-        yield Row(position + 1, stripped, len(cells), bool(comment))
-        position += used
+        yield Row(position + 1, stripped, len(cells), is_comment=bool(comment))
+        position += lines_used
 
 
-def _cells(lines: list[str], separator: str | None) -> tuple[list[str], int]:
-    """The cells of the row that starts the lines, and how many of them it takes."""
+def _split_first_row(lines: list[str], separator: str | None) -> tuple[list[str], int]:
+    """Return the cells of the row that starts on the first line, and the number of lines that the row takes."""
     line = lines[0]
     if separator is None:
-        return [line.strip().strip('"')] if line.strip() else [], 1
+        cells = [line.strip().strip('"')] if line.strip() else []
+        return cells, 1
     if separator == " ":
-        return [word.strip('"') for word in re.findall(r'"[^"]*"|[^ \t]+', line)], 1
+        return [word.strip('"') for word in _WORD_OR_QUOTATION.findall(line)], 1
     if '"' not in line:
-        return line.split(separator) if line.strip(" ") else [], 1
+        cells = line.split(separator) if line.strip(" ") else []
+        return cells, 1
+
     try:
         reader = csv.reader((text + "\n" for text in lines), delimiter=separator, skipinitialspace=True, strict=True)
         cells = next(reader)
-        # Lines that a stray quote swallowed would be rows lost.
-        quoted = [text.partition('"')[0].split(separator) for text in lines[1 : reader.line_num]]
-        if not any(len(parts) >= len(cells) > 1 and any(is_number(part.strip()) for part in parts) for parts in quoted):
+        further_lines = lines[1 : reader.line_num]
+        if not any(_is_swallowed_row(text, separator, len(cells)) for text in further_lines):
             return cells, reader.line_num
     except csv.Error:
         pass
+    # The quotes do not pair up as CSV's do, so they protect no separator and no line break.
     return [cell.strip().strip('"') for cell in line.split(separator)], 1
 
 
-def find_separator(lines: list[str], decimal: str | None) -> str | None:
-    """The one that cuts most lines into cells with a number among them. Commas and spaces also occur inside numbers."""
-    if hint := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE):  # as spreadsheets write it
-        return hint[1]
-    sample = lines[:SAMPLE]
-    rows = {separator: [row for row in split(sample, separator) if row.cells] for separator in SEPARATORS.values()}
-    fitting = [separator for separator in "\t;|, " if _mostly_numbered(rows[separator])]
-    if not fitting or fitting[0] in "\t;|":
-        return fitting[0] if fitting else None
-    texts = [row.cells[0] for row in rows[None] if not row.comment]
-    late = texts[len(texts) // 2 :]
-    if all(is_number(text) or is_missing(text) for text in late):
-        return _one_column_or_two(rows[fitting[0]], fitting[0], decimal)
-    if len(fitting) == 1 or _is_tidy(rows[","]) or not any(re.search(r"\d,\d", text) for text in late):
-        return fitting[0]
-    headed = {separator for separator in fitting if _header_width(rows[separator]) == _width(rows[separator])}
-    tidy = {separator for separator in fitting if _is_tidy(rows[separator])}
-    favoured = headed if headed == {","} else headed | tidy
-    if len(favoured) == 1:
-        return favoured.pop()
-    raise InputError(f"line {rows[None][-1].line} could be cut at its commas or at its spaces; give --separator")
+def _is_swallowed_row(line: str, separator: str, width: int) -> bool:
+    """Tell whether a line inside a quoted cell is really a row of data, which stray quotes would hide.
 
+    As CSV, these two lines are one row, and the value 3.5 is lost::
 
-def _is_tidy(rows: list[Row]) -> bool:
-    """Whether each cell is a number, a date or a single word."""
-    cells = [cell for row in rows[len(rows) // 2 :] if row.width > 1 and not row.comment for cell in row.cells]
-    return all(is_number(cell) or not re.search(r"[\s,]", cell) for cell in cells)
-
-
-def _one_column_or_two(rows: list[Row], separator: str, decimal: str | None) -> str | None:
-    """Each line is a number as it stands, such as 316,1, and is several if cut."""
-    above, numbered = _header_width(rows), [row for row in rows if not row.comment and is_number(row.cells[0])]
-    example = next((row for row in numbered if row.width > 1), None)
-    if above == _width(rows) or example is None:
-        return separator
-    firsts = [float(row.cells[0]) for row in numbered if row.cells[0].isdecimal()]
-    counting = len({after - before for before, after in pairwise(firsts)} - {0}) == 1
-    counting &= len(set(firsts)) == len(numbered)  # like years, under a title
-    if decimal == "," or (above and not counting):
-        return None
-    found = f"line {example.line} could be the number {separator.join(example.cells)} or {example.width} cells"
-    option = "space" if separator == " " else repr(separator)
-    raise InputError(f"{found}; add a header, or give --separator none or --separator {option}")
-
-
-def _mostly_numbered(rows: list[Row]) -> bool:
-    data = [row for row in rows if not row.comment]
-    numbered, half = [row.width > 1 and any(map(is_number, row.cells)) for row in data], len(data) // 2
-    # Half is not asked for: a series may be missing most of its values.
-    sparse = sum(numbered) > 5 and all(row.width > 1 for row in data[half:])
-    return sparse or 4 * sum(numbered[half:]) > len(data) - half
-
-
-def _width(rows: list[Row]) -> int:
-    return max(mode(row.width for row in rows[len(rows) // 2 :]), 2)
-
-
-def _header_width(rows: list[Row]) -> int:
-    """Of the last line of words above the first number; 0 if there is none."""
-    above = takewhile(lambda row: row.comment or not re.fullmatch(r"\W?\d.*\d\W?|\d", " ".join(row.cells)), rows)
-    words = [row for row in above if not any(map(is_number, row.cells)) and not is_missing(row.cells[0])]
-    return words[-1].width if words else 0
+        1,2.5,"a
+        2,3.5,a"
+    """
+    cells = line.partition('"')[0].split(separator)
+    return len(cells) >= width > 1 and has_number(cell.strip() for cell in cells)

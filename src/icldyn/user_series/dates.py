@@ -1,164 +1,207 @@
-"""The ways to read a column's cells as dates. A way is a format of ``strptime`` for a date's words and numbers."""
+"""Parse a column of dates in every way that fits it, such as day first and month first.
+
+A *format* is one for ``strptime``. The built-in formats apply to a date in the standard spelling of ``date_text``, so
+"%d %m %Y" fits both 31/03/2021 and 31.3.2021.
+"""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from dateutil import parser
 
-from icldyn.arrays import Floats
+from icldyn.user_series.date_text import DAY, EPOCH, NO_DATE, YEAR, DateText, split_date_and_time
 from icldyn.user_series.numbers import is_missing
+from icldyn.user_series.times import ParsedTimes, TimeUnit
 
-EPOCH, HOUR, DAY = datetime(1970, 1, 1), 3600, 86400
-YEAR = r"(?:1[6-9]|20)\d\d"
-# A cell that fits one of these can mean nothing else. q stands before a quarter's first month.
-_CERTAIN = (
-    "%Y %m %d|%Y %m %d %H|%Y %m %d %H %M|%Y %m %d %H %M %S|%Y%m%d|%Y %b %d|%d %b %Y|%b %d %Y|%d %b %y|%b %d %y|"
-    "%Y d %j|%G w %V|w %V %G|%G w %V %u|%Y %m|%m %Y|%Y %b|%b %Y|%Y m %m|%Y q %m|q %m %Y|q %m %y|%Y|"
-    "%Y annual|%Y q annual|%Y 13|%Y m 13"
-)
-_DOUBTFUL = "%d %m %Y|%m %d %Y|%d %m %y|%m %d %y|%y %m %d|%b %y|%m %y|%b %d|%d %b|%d %m|%m %d|%b|"
-_MONTHS = " january february march april may june july august september october november december"
-_FIELD = re.compile(r"\d+|[A-Za-z]+")
-_PERIODS = {"%[dju]": "day", "%V": "week", "q %": "quarter", "%[mbB]": "month", "%[Yy]": "year", "": "day"}
-_CLOCK = re.compile(
-    r"T?(?<![\d+])(?P<hour>\d{1,3})(?P<rest>(?::\d\d){1,2}(?:[.,]\d+)?(?: ?[aApP]\.?[mM])?| ?[aApP][mM])(?![\d:])[ (]*"
-    r"(?:(?:UTC|GMT)? ?(?P<offset>[+-]\d\d?(?::?\d\d)?|Z|UTC|GMT)\b)? ?(?P<zone>[A-Z]{1,4}T\b|[A-Z]\w+/[\w/]+)?"
-)
-_RESPELLED = {
-    r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bat\b|(?<!week )\bof\b|(?<=\d)t(?=\d)": " ",
-    rf"^(fy|cy|yr|[xyf]) ?(?={YEAR})|(?<=\d)([tz]|\+\d\d:\d\d)$|^week (of|ending)": "",
-    r"(?:quarter|qtr|q) ?0?([1-4])(?!\d)|\b([1-4])q": lambda found: f" q {3 * int(found[1] or found[2]) - 2} ",
-    r"week|wk": "w",
-}
+# A date that fits one of these can mean nothing else, so one column may mix them. The first that fits is taken.
+_UNAMBIGUOUS_FORMATS = [
+    *("%Y %m %d", "%Y %m %d %H", "%Y %m %d %H %M", "%Y %m %d %H %M %S", "%Y%m%d"),
+    *("%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y"),
+    "%Y d %j",  # a day of the year
+    *("%G w %V", "w %V %G", "%G w %V %u"),  # ISO weeks
+    *("%Y %m", "%m %Y", "%Y %b", "%b %Y", "%Y m %m"),  # months, the last as in 2021M03
+    *("%Y q %m", "q %m %Y", "q %m %y"),  # quarters, by their first month
+    "%Y",
+    *("%Y annual", "%Y q annual", "%Y 13", "%Y m 13"),  # a whole year, as it is listed among its months or quarters
+]
+# A date may fit several of these, so each gives a parse of its own.
+_AMBIGUOUS_FORMATS = [
+    *("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d"),
+    *("%b %y", "%m %y"),
+    *("%b %d", "%d %b", "%d %m", "%m %d", "%b"),  # with no year
+    "",  # only a time of day
+]
+# What a date stands for, by the first of these patterns that its format has. With none of them, it is a day.
+_PERIOD_BY_DIRECTIVE = {"%[dju]": "day", "%V": "week", "q %": "quarter", "%[mbB]": "month", "%[Yy]": "year"}
+_YEAR_FIRST_BY_DIGITS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
-
-class Reading(NamedTuple):
-    spelling: str  # the format that sets it apart from the others
-    local: Floats  # seconds by the file's own clock, or plain numbers; NaN where a cell is blank or does not fit
-    unit: str  # number, date, clock, or short: a time that lacks its year, or cannot be counted on from
-    periods: list[str]  # of each cell
-    offsets: Floats | float = 0.0
-    cycle: float = 0.0  # after which it starts again, as a date with no year does
+_LEAP_YEAR = 2000  # a date with no year is put in this one, so that 29 February exists
+_CENTURY = 36525 * DAY
+MOST_OFFSETS = 4  # different offsets from UTC in one column
 
 
-class Cell(NamedTuple):
-    date: str  # its numbers and words, between spaces
-    seconds: float = 0.0
-    offset: float | None = None
-    zone: str = ""
+class _ParsedDate(NamedTuple):
+    seconds: float  # since EPOCH
+    offset: float  # from UTC, in seconds
+    period: str
 
 
-def taken_apart(text: str) -> Cell:
-    """A remark in brackets is dropped, and a span of time stands for its start."""
-    text = re.sub(r"(?<=\S) *[(\[](?!UTC|GMT).*[)\]]", "", " ".join(text.split()))
-    for mark in re.finditer(r"(?<=....) ?(?:[/–-]|\bto\b) ?(?=....)", text):
-        if _FIELD.sub("9", text[: mark.start()]) == _FIELD.sub("9", text[mark.end() :]):
-            return taken_apart(text[: mark.start()])
-    text = re.sub(r"(?<=\d{8})[T_ ](\d\d)(\d\d)(\d\d)?", lambda time: " " + ":".join(filter(None, time.groups())), text)
-    with suppress(ValueError):
-        if clock := _CLOCK.search(text):
-            date = _fields(f"{text[: clock.start()]} {text[clock.end() :]}")
-            seconds, offset = _clock(int(clock["hour"]), f"{clock['rest']} {clock['offset'] or ''}")
-            return Cell(date, seconds, offset, clock["zone"] or "")
-    return Cell(_fields(text) or "?")
+_UNPARSED = _ParsedDate(np.nan, 0.0, "")
+_ParsedDates = dict[str, _ParsedDate]  # by their text
 
 
-@lru_cache(DAY)
-def _clock(hour: int, rest: str) -> tuple[float, float | None]:
-    """Seconds since midnight, and the offset. 24:00 is the next midnight."""
-    offset = (time := parser.parse(f"{hour % 24}{rest}", default=EPOCH)).utcoffset()
-    seconds = hour // 24 * DAY + (time.replace(tzinfo=None) - EPOCH).total_seconds()
-    return seconds, None if offset is None else offset.total_seconds()
+def has_year(date_format: str) -> bool:
+    """Tell whether a format has a year, of two digits or of four."""
+    return bool(re.search("%[YyG]", date_format))
 
 
-@lru_cache(4096)
-def _fields(text: str) -> str:
-    text = text.lower()
-    for pattern, spelling in _RESPELLED.items():
-        text = re.sub(pattern, spelling, text)  # type: ignore[call-overload]
-    return " ".join(field[:3] if f" {field}" in _MONTHS else field for field in _FIELD.findall(text))
+def parse_dates(texts: list[str], formats: list[str] | None = None) -> list[ParsedTimes]:
+    """Parse cells as dates, and return the parses that fit the most cells. There is always at least one.
 
-
-def _parsed(text: str, spelling: str) -> tuple[float, float] | None:
-    """Seconds and offset. A week starts on Monday, and a date with no year lies in a leap year."""
-    if spelling.count(" ") != text.count(" ") or (spelling == "%Y%m%d" and len(text) != len("20210331")):
-        return None
-    if "%V" in spelling and "%u" not in spelling:
-        text, spelling = f"{text} 1", f"{spelling} %u"
-    if not re.search("%[YyG]", spelling):
-        text, spelling = f"{text} 2000", f"{spelling} %Y"
-    try:
-        time = datetime.strptime(text, spelling)
-    except (ValueError, re.error):
-        return None
-    return (time.replace(tzinfo=None) - EPOCH).total_seconds(), (time.utcoffset() or EPOCH - EPOCH).total_seconds()
-
-
-def _reading(cells: list[Cell], spelling: str, known: dict[str, tuple[float, float, str]]) -> Reading:
-    rows = [known.get(cell.date, (np.nan, 0.0, "")) for cell in cells]
-    local = np.array([row[0] + cell.seconds for row, cell in zip(rows, cells, strict=True)])
-    offsets = np.array([cell.offset or row[1] for row, cell in zip(rows, cells, strict=True)])
-    periods = [row[2] for row in rows]
-    if not re.search("%[YyG]", spelling):
-        dated = bool(re.search("%[dmbBj]", spelling))
-        return Reading(spelling, local, "short" if dated else "clock", periods, offsets, DAY * (366 if dated else 1))
-    unit = "short" if "year" in periods else "date"
-    if len(set(offsets)) > 4:  # such as 09:00-10:00, where they are the ends of spans
-        offsets, unit = 0 * offsets, "short"
-    return Reading(spelling, local, unit, periods, offsets, 36525 * DAY * ("%y" in spelling))
-
-
-def _fitting(cells: list[Cell], spelling: str) -> dict[str, tuple[float, float, str]]:
-    period = next(name for pattern, name in _PERIODS.items() if re.search(pattern, spelling))
-    return {date: (*time, period) for date in {cell.date for cell in cells} if (time := _parsed(date, spelling))}
-
-
-def readings(texts: list[str], formats: list[str] | None = None) -> list[Reading]:
-    """Those that fit the most cells. Each of ``formats`` is for a whole cell, or for its date alone."""
+    If any ``formats`` are given, they take the place of the built-in ones.
+    """
     if all(is_missing(text) or _spans_two_years(text) for text in texts):
-        texts = [text[:-3] for text in texts]
-    apart = {text: Cell("?") if is_missing(text) else taken_apart(text) for text in set(texts)}
-    cells, whole = [apart[text] for text in texts], [Cell(" ".join(text.split()) or "?") for text in texts]
-    if formats:
-        loose = [" ".join(re.findall(r"(?:%\w|[a-z])+", each.replace("%B", "%b"))) for each in formats]
-        tried = [*((whole, each) for each in formats), *((cells, each) for each in loose)]
-        found = [_reading(form, each, _fitting(form, each)) for form, each in tried]
-    else:
-        certain: dict[str, tuple[float, float, str]] = {}
-        for each in _CERTAIN.split("|"):
-            certain |= _fitting([cell for cell in apart.values() if cell.date not in certain], each)
-        rest, short = [cell for cell in cells if cell.date not in certain], not re.search(YEAR, " ".join(certain))
-        found = [_reading(cells, "%y" if short else "%Y", certain)]
-        for each in _DOUBTFUL.split("|"):
-            if fitting := _fitting(rest, each):
-                found.append(_reading(cells, each, fitting | (certain if "%y" in each.lower() else {})))
-    counts = [np.isfinite(way.local).sum() for way in found]
-    found = [way for way, count in zip(found, counts, strict=True) if count == max(counts)]
-    pointed = any(re.match(r"\d\d?\. ?\d\d?\b", text) for text in texts[:20])  # as in 1.3.2021, which is day first
-    return [way for way in found if pointed and way.spelling.startswith("%d")] or found
+        texts = [text[: -len("/12")] for text in texts]
+    split = {text: DateText(NO_DATE) if is_missing(text) else split_date_and_time(text) for text in set(texts)}
+    cells = [split[text] for text in texts]
+    parses = _parse_by_given_formats(texts, cells, formats) if formats else _parse_by_built_in_formats(cells)
+
+    counts = [np.isfinite(parse.local).sum() for parse in parses]
+    best = [parse for parse, count in zip(parses, counts, strict=True) if count == max(counts)]
+    # By custom, a date with points is day first: 1.3.2021 is in March.
+    has_points = any(re.match(r"\d\d?\. ?\d\d?\b", text) for text in texts[:20])
+    day_first = [parse for parse in best if parse.date_format.startswith("%d")]
+    return day_first if has_points and day_first else best
 
 
 def _spans_two_years(text: str) -> bool:
-    """Such as 2011/12, which by itself could be a month."""
+    """Tell whether a cell is like the fiscal year 2011/12. By itself, that could be December 2011."""
     years = re.fullmatch(r"\D*(\d{4})[/–-](\d\d)", text)
-    return bool(years and (int(years[1]) + 1) % 100 == int(years[2]))
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
 
 
-def packed_readings(texts: list[str], called_date: bool) -> list[Reading]:
-    """Of numbers such as 20210331 or 2021.03. Every one must fit, and a year of two digits needs a date's header."""
-    width, months = max(map(len, texts)), any(re.fullmatch(r"\d{4}\.0\d", text) for text in texts)
-    # A spreadsheet drops a leading zero, and the last of 2021.10.
-    whole = [t if is_missing(t) else t.ljust(7, "0") if months else t if "." in t else t.zfill(width) for t in texts]
-    groups = [["%Y%m%d%H%M%S"[: width - 2]] * (width in range(6, 15, 2)), ["%d%m%Y", "%m%d%Y"] * (width == 8)]
-    groups += [["%Y.%m", "%m.%Y"] * any(re.search(r"\.\d\d", text) for text in texts[:12])]
-    groups += [["%d%m%y", "%m%d%y", "%y%m%d"] * (width == 6) + ["%d.%m"]] * called_date
-    for formats in filter(None, groups):
-        if np.isfinite(readings(whole[:3], formats)[0].local).any():
-            years = 1970 + (ways := readings(whole, formats))[0].local / (365.25 * DAY)
-            if all(1600 < year < 2100 or is_missing(text) for year, text in zip(years, texts, strict=True)):
-                return ways
+def _parse_by_given_formats(texts: list[str], cells: list[DateText], formats: list[str]) -> list[ParsedTimes]:
+    """Try each format on the whole of each cell, and then on its date alone.
+
+    So %d/%m/%Y also settles the order of day and month in "01/03/2021 09:30".
+    """
+    whole_cells = [DateText(" ".join(text.split()) if text.strip() else NO_DATE) for text in texts]
+    attempts = [(whole_cells, date_format) for date_format in formats]
+    attempts += [(cells, _for_standard_spelling(date_format)) for date_format in formats]
+    return [_assemble(tried, date_format, _fitting_dates(tried, date_format)) for tried, date_format in attempts]
+
+
+def _for_standard_spelling(date_format: str) -> str:
+    """Respell a format as ``date_text`` respells a date: %d/%B/%Y becomes "%d %b %Y"."""
+    return " ".join(re.findall(r"(?:%\w|[a-z])+", date_format.replace("%B", "%b")))
+
+
+def _parse_by_built_in_formats(cells: list[DateText]) -> list[ParsedTimes]:
+    """Make one parse from all the unambiguous formats, and one more for each ambiguous format that fits a date."""
+    remaining = set(cells)
+    unambiguous: _ParsedDates = {}
+    for date_format in _UNAMBIGUOUS_FORMATS:
+        unambiguous |= _fitting_dates(remaining, date_format)
+        remaining = {cell for cell in remaining if cell.date not in unambiguous}
+    # No one format describes this parse. What matters later is only whether its years have four digits or two.
+    has_full_years = any(re.search(YEAR, date) for date in unambiguous)
+    parses = [_assemble(cells, "%Y" if has_full_years else "%y", unambiguous)]
+
+    for date_format in _AMBIGUOUS_FORMATS:
+        if fitting := _fitting_dates(remaining, date_format):
+            if has_year(date_format):  # 01/03/2021 may stand beside 2021-03-02, but Mar 01 may not
+                fitting |= unambiguous
+            parses.append(_assemble(cells, date_format, fitting))
+    return parses
+
+
+def _fitting_dates(cells: Iterable[DateText], date_format: str) -> _ParsedDates:
+    """Parse each different date that fits the format."""
+    periods = (period for directive, period in _PERIOD_BY_DIRECTIVE.items() if re.search(directive, date_format))
+    period = next(periods, "day")
+    fitting = {}
+    for date in {cell.date for cell in cells}:
+        if time := _parse_date(date, date_format):
+            seconds = (time.replace(tzinfo=None) - EPOCH).total_seconds()
+            offset = time.utcoffset()
+            fitting[date] = _ParsedDate(seconds, 0.0 if offset is None else offset.total_seconds(), period)
+    return fitting
+
+
+def _parse_date(date: str, date_format: str) -> datetime | None:
+    """Parse one date, or return None if it does not fit. A week stands for its Monday."""
+    if date_format.count(" ") != date.count(" "):
+        return None
+    if date_format == "%Y%m%d" and len(date) != len("20210331"):  # strptime would read 202131 as 1 March
+        return None
+    if "%V" in date_format and "%u" not in date_format:
+        date += " 1"
+        date_format += " %u"
+    if not has_year(date_format):
+        date += f" {_LEAP_YEAR}"
+        date_format += " %Y"
+    try:
+        return datetime.strptime(date, date_format)
+    except (ValueError, re.error):
+        return None
+
+
+def _assemble(cells: list[DateText], date_format: str, parsed: _ParsedDates) -> ParsedTimes:
+    """Add each cell's time of day to its parsed date, and work out what kind of time the column holds."""
+    dates = [parsed.get(cell.date, _UNPARSED) for cell in cells]
+    local = np.array([date.seconds + cell.seconds for date, cell in zip(dates, cells, strict=True)])
+    offsets = np.array([cell.offset if cell.offset else date.offset for date, cell in zip(dates, cells, strict=True)])
+    periods = [date.period for date in dates]
+
+    if not has_year(date_format):
+        has_day_or_month = re.search("%[dmbBj]", date_format)
+        if has_day_or_month:
+            return ParsedTimes(date_format, local, "ordinal", periods, offsets, cycle=366 * DAY)
+        return ParsedTimes(date_format, local, "clock", periods, offsets, cycle=DAY)
+
+    unit: TimeUnit = "ordinal" if "year" in periods else "date"
+    if len(set(offsets)) > MOST_OFFSETS:  # they are the ends of spans: the -10:00 of 09:00-10:00 is no offset
+        offsets = np.zeros_like(offsets)
+        unit = "ordinal"
+    return ParsedTimes(date_format, local, unit, periods, offsets, cycle=_CENTURY if "%y" in date_format else 0)
+
+
+def parse_packed_dates(texts: list[str], is_named_date: bool) -> list[ParsedTimes]:
+    """Parse numbers such as 20210331 or 2021.03 as dates. Return no parse unless every number is a date.
+
+    Too many numbers look like 310321 or 31.03, so those are tried only if the column's name says "date".
+    """
+    width = max(map(len, texts))
+    restored = _with_zeros_restored(texts, width)
+    for formats in _packed_formats(texts, width, is_named_date):
+        is_worth_parsing_all = np.isfinite(parse_dates(restored[:3], formats)[0].local).any()
+        if not is_worth_parsing_all:
+            continue
+        parses = parse_dates(restored, formats)
+        years = EPOCH.year + parses[0].local / (365.25 * DAY)
+        if all(1600 < year < 2100 or is_missing(text) for year, text in zip(years, texts, strict=True)):
+            return parses
     return []
+
+
+def _with_zeros_restored(texts: list[str], width: int) -> list[str]:
+    """Put back the zeros that a spreadsheet drops: the first of 01032021, and the last of the month 2021.10."""
+    if any(re.fullmatch(r"\d{4}\.0\d", text) for text in texts):
+        return [text if is_missing(text) else text.ljust(len("2021.10"), "0") for text in texts]
+    return [text if is_missing(text) or "." in text else text.zfill(width) for text in texts]
+
+
+def _packed_formats(texts: list[str], width: int, is_named_date: bool) -> Iterator[list[str]]:
+    """Yield groups of formats for numbers of this many characters, the likeliest group first."""
+    if width in _YEAR_FIRST_BY_DIGITS:
+        yield [_YEAR_FIRST_BY_DIGITS[width]]
+    if width == len("31032021"):
+        yield ["%d%m%Y", "%m%d%Y"]
+    if any(re.search(r"\.\d\d", text) for text in texts[:12]):
+        yield ["%Y.%m", "%m.%Y"]
+    if is_named_date and width == len("310321"):
+        yield ["%d%m%y", "%m%d%y", "%y%m%d", "%d.%m"]
+    elif is_named_date:
+        yield ["%d.%m"]

@@ -1,106 +1,92 @@
-"""The calendar that a series' times keep to: where they skip it, and the labels of the steps past their end."""
+"""Label the steps past the end of a series, by continuing its times."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from datetime import timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
-from itertools import islice
-from typing import Any
 
 import numpy as np
-from dateutil.rrule import DAILY, MONTHLY, rrule, weekday
 
-from icldyn.arrays import Bools, Floats
-from icldyn.user_series.dates import DAY, EPOCH, taken_apart
+from icldyn.arrays import Floats
+from icldyn.user_series.calendars import fit_calendar
+from icldyn.user_series.date_text import DAY, EPOCH, split_date_and_time
 
-WORKING_DAYS = range(5)
+FEWEST_TIMES = 3  # that can show a regular step
+LATEST_TIME = 2.5e11  # seconds since EPOCH. Python's dates end soon after, with the year 9999
+RECENT_NUMBERS = (60, 12)  # a step is sought among so many of the latest times, and failing that among fewer
+STEP_DIGITS = 8  # the significant digits of a step that are taken seriously
 
 
 def labels_ahead(times: Floats, unit: str, last_label: str, steps: int) -> list[str]:
-    """``times`` and ``unit`` are a ``Reading``'s. The labels are blank unless nine steps in ten keep to a calendar."""
-    known = np.unique(times[times <= times[-1]])
-    if not steps or unit == "short" or len(known) < 3:
+    """Label the next ``steps`` steps. The labels are blank unless the times are regular enough to be continued.
+
+    ``times``, ``unit`` and ``last_label`` come from a ``Column``.
+    """
+    known = np.unique(times[times <= times[-1]])  # none, if the last row has no time
+    if not steps or unit == "ordinal" or len(known) < FEWEST_TIMES:
         return [""] * steps
     if unit == "number":
-        return _counted_on(known[-60:], steps) or _counted_on(known[-12:], steps) or [""] * steps
-    kept, later = calendar(known, steps)
-    if (~kept).sum() > max(1, len(kept) / 10) or not kept[-2:].any() or len(later) < steps or later[-1] > 2.5e11:
+        for count in RECENT_NUMBERS:
+            if labels := _next_numbers(known[-count:], steps):
+                return labels
         return [""] * steps
-    last, dates = taken_apart(last_label), [EPOCH + timedelta(seconds=time) for time in later]
+
+    regular_steps, next_times = fit_calendar(known, steps)
+    nine_in_ten_are_regular = (~regular_steps).sum() <= max(1, len(regular_steps) / 10)
+    is_still_regular = regular_steps[-2:].any()
+    can_be_continued = len(next_times) == steps and next_times[-1] <= LATEST_TIME
+    if not (nine_in_ten_are_regular and is_still_regular and can_be_continued):
+        return [""] * steps
+    return _format_times(next_times, known, unit, last_label)
+
+
+def _format_times(next_times: Floats, known: Floats, unit: str, last_label: str) -> list[str]:
+    """Write times in ISO format, with the last label's offset or zone, and with a time of day only if any has one."""
+    last = split_date_and_time(last_label)
+    dates = [EPOCH + timedelta(seconds=time) for time in next_times]
     if last.offset is not None:
         dates = [date.replace(tzinfo=timezone(timedelta(seconds=last.offset))) for date in dates]
     if unit == "clock":
-        return [date.timetz().isoformat() if last.seconds < DAY else "" for date in dates]
-    if last.offset is None and not last.zone and not (np.r_[known, later] % DAY).any():
-        packed = last_label == f"{EPOCH + timedelta(seconds=known[-1]):%Y%m%d}"
-        return [date.date().isoformat().replace("-", "" if packed else "-") for date in dates]
-    return [f"{date.isoformat(' ')} {last.zone}".strip() for date in dates]
+        is_duration = last.seconds >= DAY  # such as 25:30, which no time of day continues
+        return ["" if is_duration else date.timetz().isoformat() for date in dates]
+
+    has_zone = last.offset is not None or last.zone != ""
+    has_times_of_day = (np.r_[known, next_times] % DAY).any()
+    if has_zone or has_times_of_day:
+        return [f"{date.isoformat(' ')} {last.zone}".strip() for date in dates]
+    labels = [date.date().isoformat() for date in dates]
+    is_packed = last_label == f"{EPOCH + timedelta(seconds=known[-1]):%Y%m%d}"  # as in 20210331
+    return [label.replace("-", "") for label in labels] if is_packed else labels
 
 
-def _counted_on(times: Floats, steps: int) -> list[str]:
-    """By the simplest step that gives these numbers when rounded: 2022.83 and 2022.92 go on by twelfths."""
+def _next_numbers(times: Floats, steps: int) -> list[str]:
+    """Continue numbers by the simplest step that gives them when rounded. Return no labels if no step does.
+
+    So 2022.75, 2022.83 and 2022.92 go on by twelfths, to 2023.00 and 2023.08. The work is done in *ticks*, which are
+    units of the last decimal place: here a tick is 0.01, and the step is 25/3 ticks.
+    """
     noise = 1e-9 * np.diff(times).min()
-    written = [_as_meant(float(time), noise) for time in times]
-    places = max(0, *(-int(time.as_tuple().exponent) for time in written))
-    tick = Decimal(1).scaleb(-min(places, max(0, 7 - int(np.log10(np.diff(times).max())))))
-    ticks, counts = np.array([round((time - written[-1]) / tick) for time in written]), np.arange(1 - len(times), 1)
+    written = [_without_binary_noise(float(time), noise) for time in times]
+    decimals_written = max(-int(time.as_tuple().exponent) for time in written)
+    decimals_of_step = STEP_DIGITS - 1 - int(np.log10(np.diff(times).max()))
+    tick = Decimal(1).scaleb(-max(0, min(decimals_written, decimals_of_step)))
+
+    # Both count from the last time, so they are negative or zero.
+    ticks = np.array([round((time - written[-1]) / tick) for time in written])
+    positions = np.arange(1 - len(times), 1)
+    mean_step = Fraction(int(ticks[0]), int(positions[0]))
     for denominator in range(1, 100):
-        step = float(Fraction(int(ticks[0]), int(counts[0])).limit_denominator(denominator))
-        if np.ptp(errors := ticks - step * counts) < 0.99 and (step >= 2 or step == 1):
-            later = np.rint((errors.max() + errors.min()) / 2 + step * np.arange(1, steps + 1))
-            return [f"{written[-1].quantize(tick) + int(count) * tick:f}" for count in later]
+        step = float(mean_step.limit_denominator(denominator))
+        errors = ticks - step * positions
+        differs_only_by_rounding = np.ptp(errors) < 0.99
+        # A step of 1.1 ticks would explain away a gap, as in 8, 9, 11, 12.
+        could_hide_a_gap = step < 2 and step != 1
+        if differs_only_by_rounding and not could_hide_a_gap:
+            next_ticks = np.rint((errors.max() + errors.min()) / 2 + step * np.arange(1, steps + 1))
+            return [f"{written[-1].quantize(tick) + int(count) * tick:f}" for count in next_ticks]
     return []
 
 
-def _as_meant(time: float, noise: float) -> Decimal:
+def _without_binary_noise(time: float, noise: float) -> Decimal:
     """Drop the noise of binary arithmetic, by which a simulation saves 0.3 as 0.30000000000000004."""
-    short = float(f"{time:.12g}")
-    return Decimal(repr(short if abs(short - time) < noise else time)).normalize()
-
-
-def calendar(times: Floats, steps: int = 0) -> tuple[Bools, Floats]:
-    """Which steps between these rising seconds keep to the calendar that most keep to, and its next so many times.
-
-    It is a fixed step, or else certain times of day on certain days.
-    """
-    step = np.median(np.diff(times)).round(6)
-    best = np.abs(np.diff(times) - step) < 2e-6, (times[-1] + step * np.arange(1, steps + 1)).round(6)
-    (days, clocks), hours = np.divmod(times, DAY), np.array(_shown(times % DAY))
-    for rule in _rules(np.unique(days)) if len(hours) and np.ptp(days) else ():
-        if best[0].all():
-            break
-        last = EPOCH + timedelta(days[-1])
-        dates = [*rule.between(EPOCH + timedelta(days[0] - 1), last, inc=True), *islice(rule.xafter(last), steps)]
-        open_days = np.array([(date - EPOCH).days for date in dates])
-        place = np.searchsorted(open_days, days) * len(hours) + np.searchsorted(hours, clocks)
-        place = np.where(np.isin(days, open_days) & np.isin(clocks, hours), place, np.nan)
-        if (kept := np.diff(place) == 1).sum() > best[0].sum():
-            grid = (open_days[open_days >= days[-1], None] * DAY + hours).ravel()
-            best = kept, grid[grid > times[-1]][: 0 if np.isnan(place[-1]) else steps]
-    return best
-
-
-def _shown(values: Iterable[Any]) -> list[Any]:
-    """What has come only once is no pattern."""
-    return sorted(value for value, count in Counter(values).items() if count > 1)
-
-
-def _rules(days: Floats) -> Iterator[rrule]:
-    """The simplest first."""
-    dates, step = [EPOCH + timedelta(day) for day in days], int(np.median(np.diff(days)))
-    yield rrule(DAILY, dates[0], step)
-    for weekdays in filter(None, (WORKING_DAYS, _shown(date.weekday() for date in dates)) if step < 7 else ()):
-        yield rrule(DAILY, dates[0], byweekday=weekdays)
-    if step < 7:
-        return
-    months, last = np.diff(np.unique([12 * date.year + date.month for date in dates])), dates[-1]
-    in_month = _shown(date.day if (date + timedelta(1)).day > 1 else -1 for date in dates)
-    up_to: list[dict[str, Any]] = [
-        {"bymonthday": range(1, day + 1), "bysetpos": -1} for day in (31, max(date.day for date in dates))
-    ]
-    rules = [*up_to, {"bymonthday": [day for day in in_month if day <= 28] or 1}]
-    rules += [{"byweekday": WORKING_DAYS, **rule} for rule in [*up_to, {"bysetpos": 1}]]
-    rules += [{"byweekday": weekday(last.weekday(), nth)} for nth in (min((last.day + 6) // 7, 4), -1)]
-    for rule in rules if len(months) else ():
-        yield rrule(MONTHLY, dates[0], int(np.median(months)), **rule)
+    rounded = float(f"{time:.12g}")
+    return Decimal(repr(rounded if abs(rounded - time) < noise else time)).normalize()

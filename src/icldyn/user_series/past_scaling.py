@@ -1,4 +1,7 @@
-"""A simulated series scaled as a user's is, by its past alone: the control on scaling by the whole range."""
+"""Scale a simulated series as a user's series is scaled, by its past alone.
+
+The paper scales a series by its whole range, which tells the model something of the future. This is the control.
+"""
 
 import numpy as np
 
@@ -8,16 +11,21 @@ from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import Trajectory
 from icldyn.user_series.stretches import cut
 
-WINDOW = 10  # states that set their own scale. The fits start after them
+WINDOW = 10  # states that set their own scale. The fits of the loss start after them
 
 
 def scaled_by_the_past(trajectory: Trajectory, digits: int, states: int) -> Series:
+    """Make a series of the trajectory's first ``states``, in which each state has the scale of its stretch.
+
+    The series' ``prompts`` are (stretches, states): each stretch's codes, padded at the end with −1.
+    """
     values = trajectory.values[:states]
     stretches = cut(values, min(WINDOW, states - 1), states)
-    ends = [(each.scale.smallest, each.scale.largest) for each in stretches]
-    scale = Scale(*np.repeat(ends, np.diff([0, *(each.stop for each in stretches)]), axis=0).T)
-    prompts = np.array(
-        [np.pad(each.codes(values, digits), (0, states - each.stop), constant_values=-1) for each in stretches]
-    )
+    ranges = [(stretch.scale.smallest, stretch.scale.largest) for stretch in stretches]
+    states_per_stretch = np.diff([0, *(stretch.stop for stretch in stretches)])  # the first includes the window
+    scale = Scale(*np.repeat(ranges, states_per_stretch, axis=0).T)
+    prompts = [
+        np.pad(stretch.codes(values, digits), (0, states - stretch.stop), constant_values=-1) for stretch in stretches
+    ]
     law = rows_of(trajectory.law, slice(states)).scaled(scale)
-    return Series(values, encode(scale.apply(values), digits), digits, scale, law, prompts=prompts)
+    return Series(values, encode(scale.apply(values), digits), digits, scale, law, prompts=np.array(prompts))

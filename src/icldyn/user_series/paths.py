@@ -1,4 +1,8 @@
-"""Drawing paths from the end of a series, on a scale that has room for them and within the limits that it has kept."""
+"""Draw sample paths past the end of a series, on a scale that has room for them and within the series' limits.
+
+A model *wraps round* if it runs off an end of the scaled axis. Going on from 98 it writes 103, which is read as 10.
+Going on from 11 it writes 8, which is read as the start of 80. So the length of a step is limited to its *reach*.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,55 +15,57 @@ from icldyn.dynamics.serialisation import Scale, decode, encode
 from icldyn.user_series.scores import signs_kept
 from icldyn.user_series.stretches import Stretch, columns_of, scale_of, scaled
 
-FEWEST_MOVES = 20  # one way and none back, that show a running total or a stock that only drains
-# The longest step of a path on the scaled axis is twice the longest so far, within these. A model that goes on from 98
-# writes 103, which would be read as 10; and from 11 it writes 8, which would be read as the start of 80.
-REACH = (3.0, 7.5)
-NEAR_END = 2.0
-ENDS, TAIL = (1.2, 9.0), 0.05  # if this share of the paths passes one of these at some step, the scale is widened
-WIDENINGS = (0.5, 1.0, 2.0)  # in turn, as shares of the scale's range
+FEWEST_MOVES = 20  # all one way, that show a running total or a stock that only drains
+TAIL = 0.05  # if this share of the paths leaves ROOM_FOR_PATHS at one end and at one step, the scale is widened
+WIDENINGS = (0.5, 1.0, 2.0)  # tried in turn, as shares of the scale's range
 
-# From the paths' last codes, the lowest and highest that each may take next.
+# These are on the scaled axis, which runs from 0 to 10.
+REACH_LIMITS = (3.0, 7.5)  # the reach is twice the longest step so far, kept within these
+NEAR_END = 2.0  # from within this distance of an end, a model may wrap round
+ROOM_FOR_PATHS = (1.2, 9.0)
+
+# A function from the paths' last codes to the lowest and the highest code that each path may take next.
 Bounds = Callable[[Ints], tuple[Ints, Ints]]
 Drawn = TypeVar("Drawn")
 
 
 def limits(past: Floats) -> tuple[float, float]:
-    """Give the least and the most that is forecast.
+    """Return the lowest and the highest value that may be forecast for one column. Either may be infinite.
 
-    They keep the sign of the values where ``signs_kept`` does. Where it keeps the sign of the steps, as in a running
-    total of counts, the last value is a limit.
+    Zero is a limit where ``signs_kept`` says so of the values. Where it says so of the steps, as in a running total of
+    counts, the last value is a limit.
     """
-    low, high = _next_limits(past)
+    low, high = _limits_of_next(past)
     steps = np.diff(past)
     if np.count_nonzero(steps) < FEWEST_MOVES:
         return low, high
-    least_step, most_step = _next_limits(steps)
-    return max(low, past[-1] + least_step), min(high, past[-1] + most_step)
+    lowest_step, highest_step = _limits_of_next(steps)
+    return max(low, past[-1] + lowest_step), min(high, past[-1] + highest_step)
 
 
-def _next_limits(values: Floats) -> tuple[float, float]:
+def _limits_of_next(values: Floats) -> tuple[float, float]:
+    """Apply ``signs_kept`` to the unknown value that follows these."""
     low, high = signs_kept(np.r_[values, np.nan])
     return float(low[-1]), float(high[-1])
 
 
 def _column_limits(past: Floats) -> Floats:
-    """(2,) or (2, columns)."""
+    """Return each column's lower and upper limit: (2,) or (2, columns)."""
     return np.transpose([limits(column) for column in columns_of(past)]).reshape(2, *past.shape[1:])
 
 
 def draw_paths(
     past: Floats, context: int, steps: int, digits: int, sample: Callable[[Ints, Bounds], Ints]
 ) -> tuple[Stretch, Ints]:
-    """Draw a language model's paths.
+    """Draw a language model's paths. ``sample`` draws them from a prompt's codes, within the bounds that it is given.
 
     Returns the prompt's stretch of ``past``, and the codes on its scale: (paths, steps), or (paths, steps, columns).
     """
 
     def draw(stretch: Stretch) -> tuple[Ints, Floats]:
-        ends = scaled(stretch.scale, _column_limits(past))
+        scaled_limits = scaled(stretch.scale, _column_limits(past))
         reach = _reaches(scaled(stretch.scale, past[stretch.start :]))[-1]
-        paths = sample(stretch.codes(past, digits), partial(_bounds, ends, reach, digits))
+        paths = sample(stretch.codes(past, digits), partial(_bounds, scaled_limits, reach, digits))
         return paths, np.quantile(decode(paths, digits), [TAIL, 1 - TAIL], axis=0)
 
     return draw_with_room(past, context, steps, draw)
@@ -68,51 +74,66 @@ def draw_paths(
 def draw_with_room(
     past: Floats, context: int, steps: int, draw: Callable[[Stretch], tuple[Drawn, Floats]]
 ) -> tuple[Stretch, Drawn]:
-    """Draw on wider and wider scales, until the paths have room. The first has room for steps like the latest ones.
+    """Draw on wider and wider scales, until the paths have room. The first scale has room for the latest trend.
 
     ``draw`` also returns each step's two ``TAIL`` quantiles on the scaled axis: (2, steps), or (2, steps, columns).
     """
-    known = past[-context:]
+    prompt = past[-context:]
     low, high = _column_limits(past)
-    back = min(steps, len(known) - 1)
-    heading = known[-1] + (known[-1] - known[-1 - back]) * steps / max(back, 1)
-    scale = scale_of(known, np.clip(heading, low, high))
-    for widening in (*WIDENINGS, 0):
-        stretch = Stretch(len(past) - len(known), len(past), len(past), scale)
+    lookback = min(steps, len(prompt) - 1)
+    end_of_trend = prompt[-1] + (prompt[-1] - prompt[-1 - lookback]) * steps / max(lookback, 1)
+    scale = scale_of(prompt, np.clip(end_of_trend, low, high))
+
+    bottom, top = ROOM_FOR_PATHS
+    for widening in (*WIDENINGS, 0):  # the last draw is kept, whether or not it has room
+        stretch = Stretch(len(past) - len(prompt), len(past), len(past), scale)
         drawn, tails = draw(stretch)
-        ends = scaled(scale, np.array([low, high]))
-        below = (tails.min(axis=(0, 1)) < ENDS[0]) & (ends[0] < ENDS[0])
-        above = (tails.max(axis=(0, 1)) > ENDS[1]) & (ends[1] > ENDS[1])
-        if not (below | above).any():
+        # No room is needed beyond a limit, since the paths stop there.
+        scaled_low, scaled_high = scaled(scale, np.array([low, high]))
+        needs_room_below = (tails.min(axis=(0, 1)) < bottom) & (scaled_low < bottom)
+        needs_room_above = (tails.max(axis=(0, 1)) > top) & (scaled_high > top)
+        if not (needs_room_below | needs_room_above).any():
             break
         room = widening * (scale.largest - scale.smallest)
         scale = Scale.between(
-            np.where(below, np.maximum(scale.smallest - room, low), scale.smallest),
-            np.where(above, np.minimum(scale.largest + room, high), scale.largest),
+            np.where(needs_room_below, np.maximum(scale.smallest - room, low), scale.smallest),
+            np.where(needs_room_above, np.minimum(scale.largest + room, high), scale.largest),
         )
     return stretch, drawn
 
 
 def unwrapped(probabilities: Floats, codes: Ints, digits: int) -> Floats:
-    """A language model's predictions of the last of these codes, with no leap from one end of the axis to the other.
+    """Move the probability with which a language model wrapped round back to the end of the axis that it meant.
 
-    Near the bottom, what lies out of reach was written with a digit fewer; near the top, with a digit more.
+    ``probabilities`` is (states, 10**digits), and predicts the last so many of the ``codes``. Near the bottom, a code
+    out of reach was written with a digit too few, so 83 counts as 08. Near the top, a code out of reach was written
+    with a digit too many, so 10 counts as 99.
     """
-    places, symbols, states = decode(codes[:-1], digits), np.arange(10**digits), len(probabilities)
-    last, reach = places[-states:, None], _reaches(places)[-states:, None]
-    short = probabilities * ((last < NEAR_END) & (decode(symbols, digits) > last + reach))
-    long = probabilities * ((last > 10 - NEAR_END) & (decode(symbols, digits) < last - reach))
-    found = probabilities - short - long
-    found[:, : len(symbols) // 10] += short.reshape(states, -1, 10).sum(axis=2)
-    found[:, -1] += long.sum(axis=1)
-    return found
+    states = len(probabilities)
+    positions = decode(codes[:-1], digits)
+    previous = positions[-states:, None]
+    reach = _reaches(positions)[-states:, None]
+    bins = decode(np.arange(10**digits), digits)
+    wraps_upwards = (previous < NEAR_END) & (bins > previous + reach)
+    wraps_downwards = (previous > 10 - NEAR_END) & (bins < previous - reach)
+    off_the_bottom = np.where(wraps_upwards, probabilities, 0)
+    off_the_top = np.where(wraps_downwards, probabilities, 0)
+
+    meant = probabilities - off_the_bottom - off_the_top
+    meant[:, : len(bins) // 10] += off_the_bottom.reshape(states, -1, 10).sum(axis=2)
+    meant[:, -1] += off_the_top.sum(axis=1)
+    return meant
 
 
-def _reaches(places: Floats) -> Floats:
-    """The longest step that may follow each."""
-    return np.clip(2 * np.maximum.accumulate(np.abs(np.diff(places, axis=0, prepend=places[:1]))), *REACH)
+def _reaches(positions: Floats) -> Floats:
+    """Return the longest step that may follow each of these positions on the scaled axis."""
+    steps = np.abs(np.diff(positions, axis=0, prepend=positions[:1]))
+    return np.clip(2 * np.maximum.accumulate(steps), *REACH_LIMITS)
 
 
-def _bounds(ends: Floats, reach: Floats, digits: int, last: Ints) -> tuple[Ints, Ints]:
-    low, high = (encode(np.clip(decode(last, digits) + step, *ends), digits) for step in (-reach, reach))
-    return low, high
+def _bounds(scaled_limits: Floats, reach: Floats, digits: int, last_codes: Ints) -> tuple[Ints, Ints]:
+    """Return the lowest and the highest code that each path may take next: within reach, and within the limits."""
+    positions = decode(last_codes, digits)
+    lowest = np.clip(positions - reach, *scaled_limits)
+    highest = np.clip(positions + reach, *scaled_limits)
+    return encode(lowest, digits), encode(highest, digits)

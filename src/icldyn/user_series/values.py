@@ -1,4 +1,4 @@
-"""The numbers in one column, whatever its decimal mark. A value that cannot be data is refused."""
+"""Parse a column's cells as numbers, whatever its decimal mark. A value that cannot be data is refused."""
 
 import re
 from shlex import quote
@@ -7,52 +7,91 @@ import numpy as np
 
 from icldyn.arrays import Bools, Floats
 from icldyn.errors import InputError
-from icldyn.user_series import numbers
-from icldyn.user_series.cells import SAMPLE, Row
-from icldyn.user_series.far_values import suspects
-from icldyn.user_series.files import Options
-from icldyn.user_series.grid import Grid, cell
+from icldyn.user_series.cells import SAMPLE_SIZE, Row
+from icldyn.user_series.far_values import suspect_values
+from icldyn.user_series.files import ReadOptions
+from icldyn.user_series.grid import Grid
+from icldyn.user_series.numbers import is_missing, is_number, parse_number, possible_marks, proven_marks
 
 LARGEST = 1e300  # so that the range of a series is a finite number
-_IN_THOUSANDS = re.compile(r"[-+−]?(0|[1-9]\d{0,2}([.,]\d{1,3})?)")  # or such a number without its last zeros
+DWARFING_FACTOR = 20  # a whole number this many times the numbers with a mark suggests that the mark groups thousands
+
+_MAY_BE_IN_THOUSANDS = re.compile(r"[-+−]?(0|[1-9]\d{0,2}([.,]\d{1,3})?)")  # 966, 1.057, or 1.12 for 1.120
+
+_Cells = dict[int, str]  # the cells of a column that are not missing, by their rows' indices
 
 
-def is_absent(text: str, options: Options) -> bool:
-    """A code of −999 is also met as −999.0 or −999,00."""
-    codes = {numbers.parse(code, max(numbers.marks(code))) for code in options.missing if numbers.is_number(code)}
-    marks = options.decimal or (".," if "," in text else ".")  # so that 9.999 is not the code 9999
-    return numbers.is_missing(text) or text in options.missing or any(numbers.parse(text, m) in codes for m in marks)
+def is_absent(text: str, options: ReadOptions) -> bool:
+    """Tell whether a cell is a missing value, in a usual spelling or by one of the codes of ``--missing``.
+
+    The code -999 also matches -999.0 and -999,00.
+    """
+    if is_missing(text) or text in options.missing:
+        return True
+    codes = {_parse_code(code) for code in options.missing if is_number(code)}
+    if options.decimal:
+        marks = [options.decimal]
+    elif "," in text:
+        marks = [".", ","]
+    else:
+        marks = ["."]  # and not the comma, under which the value 9.999 would be the code 9999
+    return any(parse_number(text, mark) in codes for mark in marks)
 
 
-def column_values(grid: Grid, rows: list[Row], column: int, options: Options, notices: list[str]) -> Floats:
-    texts = {state: text for state, row in enumerate(rows) if not is_absent(text := cell(row, column), options)}
-    if not texts:
+def _parse_code(code: str) -> float | None:
+    return parse_number(code, "." if "." in possible_marks(code) else ",")
+
+
+def column_values(grid: Grid, rows: list[Row], column: int, options: ReadOptions, notices: list[str]) -> Floats:
+    """Parse a column's numbers, with NaN where one is missing. Stop at a cell that is neither."""
+    cells = {index: row.cell(column) for index, row in enumerate(rows) if not is_absent(row.cell(column), options)}
+    if not cells:
         raise InputError(f"{grid.name(column)} has no values")
-    mark, values = options.decimal or _decimal_mark(texts, rows, grid, notices), np.full(len(rows), np.nan)
-    for state, text in texts.items():
-        value = numbers.parse(text, mark)
-        if value is None or not abs(value) <= LARGEST:
-            why = f"a number with the decimal mark {mark!r}" if value is None else "a number within ±1e300"
-            advice = "If it stands for a missing value, name it with --missing"
-            raise InputError(f"line {rows[state].line}: {text[:40]!r} in {grid.name(column)} is not {why}. {advice}")
-        values[state] = value
+    mark = options.decimal if options.decimal else _find_decimal_mark(cells, rows, grid, notices)
+    values = np.full(len(rows), np.nan)
+    for index, text in cells.items():
+        value = parse_number(text, mark)
+        if value is None or abs(value) > LARGEST:
+            expected = f"a number with the decimal mark {mark!r}" if value is None else "a number within ±1e300"
+            raise InputError(
+                f"line {rows[index].line}: {text[:40]!r} in {grid.name(column)} is not {expected}. "
+                "If it stands for a missing value, name it with --missing"
+            )
+        values[index] = value
     return values
 
 
 def refuse_far_values(
-    grid: Grid, rows: list[Row], column: int, values: Floats, options: Options, *, undated: Bools, exempt: Bools
+    grid: Grid,
+    rows: list[Row],
+    column: int,
+    values: Floats,
+    options: ReadOptions,
+    *,
+    untimed: Bools | None = None,
+    exempt: Bools | None = None,
 ) -> None:
-    """Stop at a value that may be a total or a code, unless all the rows that hold it are ``exempt``."""
+    """Stop at a value that may be a total or a code for a missing value.
+
+    ``untimed`` marks the rows that have no time, which are more suspect. A value passes if it stands only in rows that
+    are ``exempt``. By default no row is either.
+    """
     if "none" in options.missing:
         return
+    untimed = np.zeros(len(rows), bool) if untimed is None else untimed
+    exempt = np.zeros(len(rows), bool) if exempt is None else exempt
     known = np.flatnonzero(~np.isnan(values))
-    last = values[max(known, key=lambda state: rows[state].line)]
-    far = suspects(values[known], last, undated[known])
-    places = [np.flatnonzero((values == value) & ~exempt) for value in far]
-    far_rows = [rows[state] for state in sorted(states[0] for states in places if len(states))]
-    if not far_rows:
+    last_in_file = values[max(known, key=lambda index: rows[index].line)]
+    first_indices = []
+    for value in suspect_values(values[known], last_in_file, untimed[known]):
+        indices = np.flatnonzero((values == value) & ~exempt)
+        if len(indices):
+            first_indices.append(indices[0])
+    if not first_indices:
         return
-    texts = [cell(row, column) for row in far_rows]
+
+    far_rows = [rows[index] for index in sorted(first_indices)]
+    texts = [row.cell(column) for row in far_rows]
     leave_out = " ".join(f"--missing {quote(text)}" for text in texts)
     raise InputError(
         f"line {far_rows[0].line}: {texts[0]} in {grid.name(column)} lies far from the rest, like a total or a code. "
@@ -61,44 +100,70 @@ def refuse_far_values(
     )
 
 
-def _decimal_mark(texts: dict[int, str], rows: list[Row], grid: Grid, notices: list[str]) -> str:
-    """From the column's own numbers or else the other columns'. 1.234 and 1,234 by themselves prove nothing."""
-    if proven := numbers.proven_marks(texts.values()):
-        mark = max(sorted(proven), key=lambda mark: sum(mark in numbers.marks(text) for text in texts.values()))
-        _refuse_lost_zeros(texts, rows, mark)
+def _find_decimal_mark(cells: _Cells, rows: list[Row], grid: Grid, notices: list[str]) -> str:
+    """Find a column's decimal mark from its own numbers, or else from the rest of the table.
+
+    0.5 proves the point. 1.234 proves nothing, because it may be a thousand times as much.
+    """
+    texts = list(cells.values())
+    if proven := proven_marks(texts):
+        mark = max(sorted(proven), key=lambda mark: _count_numbers(texts, mark))
+        _refuse_lost_zeros(cells, rows, mark)
         return mark
-    if not (doubtful := [at for at, text in texts.items() if numbers.parse(text, ".") != numbers.parse(text, ",")]):
+    ambiguous = {index: text for index, text in cells.items() if parse_number(text, ".") != parse_number(text, ",")}
+    if not ambiguous:  # the numbers are whole
         return "."
-    others = numbers.proven_marks(cell(row, column) for row in grid.data[:SAMPLE] for column in grid.numeric)
-    text, pointed = texts[doubtful[0]], all("." in texts[at] for at in doubtful)
-    likely = others.pop() if len(others) == 1 else "." if pointed and grid.separator == "," else None
-    if likely and not _looks_grouped(list(texts.values()), likely):
+
+    all_have_points = all("." in text for text in ambiguous.values())
+    likely = _mark_of_table(grid, all_have_points)
+    if likely is not None and not _seems_to_group_thousands(texts, likely):
         return likely
-    if pointed and grid.separator != ";" and len(doubtful) == len(texts):  # as a program prints three decimals
-        notices.append(f"the point in {text} is read as a decimal point; if it groups thousands, give --decimal ,")
+    index, example = next(iter(ambiguous.items()))
+    # A program prints three decimals in every row. But a file with semicolons is likely to have decimal commas.
+    always_three_decimals = all_have_points and len(ambiguous) == len(cells)
+    if always_three_decimals and grid.separator != ";":
+        notices.append(f"the point in {example} is read as a decimal point; if it groups thousands, give --decimal ,")
         return "."
-    either = " or ".join(f"{numbers.parse(text, mark):g}" for mark in ".,")
-    raise InputError(f"line {rows[doubtful[0]].line}: {text} could be {either}; give --decimal . or --decimal ,")
+    either = " or ".join(f"{parse_number(example, mark):g}" for mark in ".,")
+    raise InputError(f"line {rows[index].line}: {example} could be {either}; give --decimal . or --decimal ,")
 
 
-def _looks_grouped(texts: list[str], mark: str) -> bool:
-    """Tell whether a whole number dwarfs those with a mark, as 966 does 1.057."""
-    sizes = np.array([abs(numbers.parse(text, mark) or 0) for text in texts])
-    marked = np.array(["." in text or "," in text for text in texts])
-    return bool(sizes[~marked].max(initial=0) >= 20 * np.median(sizes[marked]))
+def _count_numbers(texts: list[str], mark: str) -> int:
+    return sum(mark in possible_marks(text) for text in texts)
 
 
-def _refuse_lost_zeros(texts: dict[int, str], rows: list[Row], mark: str) -> None:
-    """Stop if only such numbers as 1.12 prove the mark, and they may be 1.120 as a spreadsheet saves it."""
-    cells = list(texts.values())
-    if not all(map(_IN_THOUSANDS.fullmatch, cells)):
+def _mark_of_table(grid: Grid, all_have_points: bool) -> str | None:
+    """Return the one mark that the table's numbers prove. Failing that, points between commas are decimal points."""
+    proven = proven_marks(row.cell(column) for row in grid.data[:SAMPLE_SIZE] for column in grid.numeric)
+    if len(proven) == 1:
+        return proven.pop()
+    if all_have_points and grid.separator == ",":
+        return "."
+    return None
+
+
+def _seems_to_group_thousands(texts: list[str], mark: str) -> bool:
+    """Tell whether, with this decimal mark, a whole number would dwarf those with a mark, as 966 does 1.057."""
+    numbers = [parse_number(text, mark) for text in texts]
+    sizes = np.array([0 if number is None else abs(number) for number in numbers])
+    has_mark = np.array(["." in text or "," in text for text in texts])
+    return bool(sizes[~has_mark].max(initial=0) >= DWARFING_FACTOR * np.median(sizes[has_mark]))
+
+
+def _refuse_lost_zeros(cells: _Cells, rows: list[Row], mark: str) -> None:
+    """Stop if the numbers that prove the decimal mark may be thousands whose last zeros a spreadsheet dropped.
+
+    Among 966, 1.057 and 1.12, only 1.12 proves the point, and it may stand for 1120.
+    """
+    texts = list(cells.values())
+    if not all(map(_MAY_BE_IN_THOUSANDS.fullmatch, texts)):
         return
-    digits = {state: len(text.partition(mark)[2]) for state, text in texts.items()}
-    if 3 not in digits.values() or not _looks_grouped(cells, mark):
+    decimals = {index: len(text.partition(mark)[2]) for index, text in cells.items()}
+    if 3 not in decimals.values() or not _seems_to_group_thousands(texts, mark):
         return
-    state = next(state for state, count in digits.items() if count in (1, 2))
-    thousands = 1000 * (numbers.parse(texts[state], mark) or 0)
+    index = next(index for index, count in decimals.items() if count in (1, 2))
+    thousands = 1000 * float(cells[index].replace(mark, ".").replace("−", "-"))
     raise InputError(
-        f"line {rows[state].line}: beside far larger whole numbers, {texts[state]} could be {thousands:g} without its "
+        f"line {rows[index].line}: beside far larger whole numbers, {cells[index]} could be {thousands:g} without its "
         f"last zeros. If so, save the column with no mark between thousands; if not, give --decimal {mark}"
     )
