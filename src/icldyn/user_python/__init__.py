@@ -1,1 +1,1 @@
-"""Running a user's Python file, and seeing what it reads."""
+"""Run a user's Python file, and record which files it reads, so that an edit to any of them makes its results stale."""

@@ -1,4 +1,4 @@
-"""Which files are the user's, and which belong to Python, its packages or the system."""
+"""Tell the user's files from those that belong to Python, its packages or the system."""
 
 import sys
 import sysconfig
@@ -7,26 +7,38 @@ from pathlib import Path
 
 from icldyn.locations import PACKAGE
 
-_SYSTEM = ("/etc", "/proc", "/sys", "/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/share", "/System")
-_LIBRARIES = {".snakemake", ".git", ".netrc", ".matplotlib", ".triton", "huggingface", "matplotlib", "fontconfig"}
+_SYSTEM_FOLDERS = (
+    *("/etc", "/proc", "/sys", "/System"),
+    *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/share"),
+)
+# Where tools keep their own state: a hidden file or folder, or a folder just inside one, as in .cache/matplotlib.
+_TOOLS_STATE = {".snakemake", ".git", ".netrc", ".matplotlib", ".triton", "huggingface", "matplotlib", "fontconfig"}
 
 
 @cache
-def _installations() -> tuple[Path, ...]:
-    """List the folders of Python, the system and packages, which have metadata. The working folder is never one."""
-    folders = [Path(entry) for entry in sys.path if entry and any(Path(entry).glob("*.dist-info"))]
-    folders += [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "scripts")]
-    found = {form for folder in (*folders, *map(Path, _SYSTEM)) for form in (folder.absolute(), folder.resolve())}
-    return PACKAGE, *(found - {Path.cwd()})
+def _installation_folders() -> tuple[Path, ...]:
+    """List the folders of icldyn, Python, installed packages and the system. The working folder is never one."""
+    of_packages = [Path(entry) for entry in sys.path if entry and any(Path(entry).glob("*.dist-info"))]
+    of_python = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "scripts")]
+    folders = set[Path]()
+    for folder in (*of_packages, *of_python, *map(Path, _SYSTEM_FOLDERS)):
+        folders |= {folder.absolute(), folder.resolve()}  # a file may be reached through a link, or not
+    return PACKAGE, *(folders - {Path.cwd()})
 
 
 @cache
 def is_installed(path: str) -> bool:
+    """Tell whether a file belongs to icldyn, Python, an installed package or the system."""
     file = Path(path)
-    return "site-packages" in file.parts or any(map(file.is_relative_to, _installations()))
+    return "site-packages" in file.parts or any(map(file.is_relative_to, _installation_folders()))
 
 
 def is_users(file: Path) -> bool:
-    """Whether a file is the user's. In a library's hidden folder, only the hub's models are."""
-    hidden = next((file.parts[place:] for place, part in enumerate(file.parts) if part.startswith(".")), ())
-    return not is_installed(str(file)) and (_LIBRARIES.isdisjoint(hidden[:2]) or "snapshots" in hidden)
+    """Tell whether a file is the user's: it is neither installed nor part of a tool's own state.
+
+    A model in the Hugging Face cache counts as the user's, because it is an input of the code that loads it.
+    """
+    from_hidden = next((file.parts[index:] for index, part in enumerate(file.parts) if part.startswith(".")), ())
+    is_tools_state = not _TOOLS_STATE.isdisjoint(from_hidden[:2])
+    is_cached_model = "snapshots" in from_hidden
+    return not is_installed(str(file)) and (not is_tools_state or is_cached_model)
