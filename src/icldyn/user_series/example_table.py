@@ -132,7 +132,7 @@ class ExampleTable:
         t = self._checked_numbers(column)
         untimed = np.flatnonzero(np.isnan(t))
         if len(untimed):
-            raise InputError(f"line {self._rows[untimed[0]].line} has no time")
+            raise InputError(f"line {self._rows[untimed[0]].line} has no time; fill it in, or remove the line")
         return t
 
     def _example_in_each_column(self, columns: list[int], t: Floats, values: Floats) -> list[Example]:
@@ -158,7 +158,7 @@ class ExampleTable:
         times_repeat = len(set(t)) < len(t)
         each_runs_one_way = all(len(set(np.sign(np.diff(t[rows])))) == 1 for rows in groups.values())
         if times_repeat and not each_runs_one_way:
-            raise InputError("its examples are mixed together; name the column that tells them apart example")
+            raise InputError("its examples are mixed together; add a column named example that tells them apart")
         return groups
 
     def _claim(self, names: Sequence[str], compared_as: Callable[[str], str]) -> int | None:

@@ -44,13 +44,16 @@ def read_lines(path: Path, sheet: str | None = None) -> tuple[list[str], str | N
         raise InputError(f"it has {size / 1e6:.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB; cut it down")
     content = path.read_bytes()
     if sheet is not None and not content.startswith(WORKBOOK_STARTS):
-        raise InputError("it is not a workbook, and so has no sheets")
+        raise InputError("it is not a workbook, and so has no sheets; leave out --sheet")
     if content.startswith((*WORKBOOK_STARTS, PARQUET_START)):
         return csv_lines(content, sheet), ","
 
     text = _decode(content)
     if _CONTROL_CHARACTER.search(text):
-        raise InputError("it is not text, a workbook or a Parquet file, nor named .npy, .npz, .h5 or .mat; unpack it")
+        raise InputError(
+            "it is not text, a workbook or a Parquet file, and its name does not end in .npy, .npz, .h5 or .mat. "
+            "If it is compressed, unpack it"
+        )
     if _JSON_START.match(text):
         raise InputError("it is JSON, and not a table; save it as CSV")
     text = text.lstrip(_BYTE_ORDER_MARK).rstrip(_DOS_END_OF_FILE)

@@ -77,7 +77,9 @@ def _find_name(names: list[str], wanted: str) -> int | None:
     for spell, trim in product(spellings, trimmings):
         matches = [column for column, name in enumerate(names) if spell(trim(name)) == spell(wanted)]
         if len(matches) > 1:
-            raise InputError(f"columns {matches[0] + 1} and {matches[-1] + 1} are named {wanted}; give a number")
+            raise InputError(
+                f"columns {matches[0] + 1} and {matches[-1] + 1} are named {wanted}; give a number in place of the name"
+            )
         if matches:
             return matches[0]
     return None

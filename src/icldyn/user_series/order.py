@@ -97,7 +97,10 @@ def _sorting_order(rows: list[Row], instants: Floats, parse: ParsedTimes, name: 
     if len(repeats):
         raise _unknown_order(f"{name} is out of order, and line {rows[repeats.min()].line} repeats a time. Mend it")
     if parse.cycle and parse.unit in ("ordinal", "clock"):
-        raise _unknown_order(f"{name} is out of order, and cannot be sorted by, since it goes round. Sort the file")
+        raise _unknown_order(
+            f"{name} is out of order, and the rows cannot be sorted by it, because times with no year or no date "
+            "recur. Sort the file"
+        )
     return order
 
 

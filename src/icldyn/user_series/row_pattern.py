@@ -136,7 +136,7 @@ def _sample_of_data(rows: list[Row]) -> list[Row]:
         return sample[len(sample) // 4 :]
     example = f"; line {rows[-1].line} reads {' '.join(rows[-1].cells)[:60]!r}" if rows else ""
     symbol = re.search(r"[$€£¥%]", example)
-    advice = f". Take the {symbol[0]} off them" if symbol else ""
+    advice = f". Take the {symbol[0]} off the numbers" if symbol else ""
     raise InputError(f"it holds no column of numbers{example}{advice}")
 
 

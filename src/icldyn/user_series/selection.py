@@ -66,9 +66,9 @@ def select_series(grid: Grid, named_columns: list[int], options: ReadOptions, no
             other_uses += surely_times
         refuse_several_series(grid, rows, best.first_parse, other_uses)
     elif asked_time is not None:
-        raise InputError(f"{grid.name(asked_time)} holds no times that differ")
+        raise InputError(f"{grid.name(asked_time)} holds no times that differ; name another column with --time")
     elif options.time_format and not options.time:
-        raise InputError("it holds no times that differ")
+        raise InputError("it holds no times that differ; name their column with --time, or leave out --time-format")
 
     if not named_columns:
         _require_one_choice(grid, rows, value_columns, time_columns)
@@ -138,7 +138,7 @@ def _require_one_choice(grid: Grid, rows: list[Row], value_columns: list[int], t
         return
     choices = (value_columns if value_columns else grid.numeric) + misspelt
     listed = ", ".join(map(grid.name, choices)) if choices else "none"
-    raise InputError(f"name the column to predict with --column, once or more. Those with numbers are: {listed}")
+    raise InputError(f"name the column to predict with --column, once or more. The columns with numbers are: {listed}")
 
 
 def _holds_row_numbers(grid: Grid, rows: list[Row], column: int) -> bool:

@@ -59,7 +59,7 @@ def _choose_sheet(sheets: dict[str, pd.DataFrame], asked: str | None) -> str:
         if len(filled) == 1:
             return filled[0]
     listed = ", ".join(filled) if filled else "none"
-    raise InputError(f"name one of its sheets with --sheet. Those with cells are: {listed}")
+    raise InputError(f"name one of its sheets with --sheet. The sheets that are not empty are: {listed}")
 
 
 def _holds_a_table(frame: pd.DataFrame) -> bool:
