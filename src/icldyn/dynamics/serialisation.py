@@ -72,7 +72,7 @@ def _float_or_array(numbers: Any) -> float | Floats:
     return np.array(numbers, float) if np.ndim(numbers) else float(numbers)
 
 
-def require_few(variables: int) -> None:
+def check_variable_count(variables: int) -> None:
     """Refuse a state of more than ``MOST_VARIABLES`` variables."""
     if variables > MOST_VARIABLES:
         raise InputError(f"a state may have at most {MOST_VARIABLES} variables, not {variables}")

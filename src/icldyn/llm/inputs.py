@@ -7,7 +7,7 @@ import numpy as np
 
 from icldyn.arrays import Ints
 from icldyn.dynamics.prompts import Format
-from icldyn.dynamics.serialisation import MOST_SYMBOLS, require_few
+from icldyn.dynamics.serialisation import MOST_SYMBOLS, check_variable_count
 from icldyn.errors import InputError
 from icldyn.llm.language_model import LanguageModel
 from icldyn.llm.layout import Prompt
@@ -27,7 +27,7 @@ def series_codes(codes: Codes, digits: int) -> Ints:
     if not isinstance(digits, int | np.integer) or not 1 <= digits <= 4:
         raise InputError(f"digits must be 1, 2, 3 or 4, not {digits!r}")
     states = _integers_below(codes, 10**digits, most_dimensions=2)
-    require_few(states[0].size)
+    check_variable_count(states[0].size)
     return states
 
 

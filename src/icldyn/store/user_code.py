@@ -29,7 +29,7 @@ from icldyn.store.hashes import hash_value
 from icldyn.store.model_files import content_hash
 from icldyn.store.records import Facts
 from icldyn.store.seals import Record
-from icldyn.user_python.opened import Opened, Signature, signature, watching
+from icldyn.user_python.opened import OpenedFiles, Signature, signature, watching
 from icldyn.user_python.places import is_users
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ def run_trial(
     return answer, UsersCode(file, hashes, frozenset(outputs), trial_hash, replayable)
 
 
-def _inputs(file: Path, opened: Opened, settings: Iterable[Any] = ()) -> list[Path]:
+def _inputs(file: Path, opened: OpenedFiles, settings: Iterable[Any] = ()) -> list[Path]:
     """List the user's file, the files that it read or failed to find, and the files that it may have read unseen.
 
     A compiled library can open a file without Python noticing. So any string in the code or in its ``settings`` that
@@ -112,7 +112,7 @@ def _inputs(file: Path, opened: Opened, settings: Iterable[Any] = ()) -> list[Pa
     return list(dict.fromkeys([*read, *named]))
 
 
-def _is_unchanged(path: Path, opened: Opened, before: dict[Path, Signature]) -> bool:
+def _is_unchanged(path: Path, opened: OpenedFiles, before: dict[Path, Signature]) -> bool:
     """Whether a file is now as it was each time that it was read, and as ``before`` has it, if at all."""
     now = signature(path)
     return before.get(path, now) == now and all(state == now for state in opened.read.get(path, ()))
@@ -165,7 +165,7 @@ def recording(code: UsersCode | None) -> Iterator[Facts]:
         facts["replay"] = {"folder": str(folder), "cwd": str(Path.cwd()), "data": _encode_data(folder, data_files)}
 
 
-def _changed_during_job(path: Path, opened: Opened, before: Signature, expected_hash: str) -> bool:
+def _changed_during_job(path: Path, opened: OpenedFiles, before: Signature, expected_hash: str) -> bool:
     """Whether a job may have read one of the trial's inputs with other contents than the trial did.
 
     A Python module may be edited once the job has loaded it, as may well happen during a long training. Any other

@@ -41,7 +41,7 @@ def signature(file: Path) -> Signature:
 
 
 @dataclass
-class Opened:
+class OpenedFiles:
     """The user's files that some code used. A folder that the code listed counts as read."""
 
     read: dict[Path, list[Signature]] = field(default_factory=dict)  # with each state that the file was found in
@@ -49,15 +49,15 @@ class Opened:
     written: set[Path] = field(default_factory=set)
 
 
-_watchers: list[Opened] = []  # one for each open ``watching`` block
+_watchers: list[OpenedFiles] = []  # one for each open ``watching`` block
 _code_folders: list[Path] = []  # one for each open ``reporting`` block. If there is none, no user's code is running
 _this_thread = threading.local()
 
 
 @contextmanager
-def watching() -> Iterator[Opened]:
+def watching() -> Iterator[OpenedFiles]:
     """Collect the files that any user's code opens during this block."""
-    opened = Opened()
+    opened = OpenedFiles()
     _watchers.append(opened)
     try:
         yield opened

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from icldyn.arrays import Floats
-from icldyn.dynamics.serialisation import require_few
+from icldyn.dynamics.serialisation import check_variable_count
 from icldyn.errors import InputError
 from icldyn.user_series.cells import Row
 from icldyn.user_series.files import ReadOptions
@@ -55,7 +55,7 @@ def read_column(path: Path, column: str | list[str] | None = None, **options: An
 
 
 def _read(path: Path, wanted: list[str], options: ReadOptions) -> Column:
-    require_few(len(wanted))
+    check_variable_count(len(wanted))
     notices: list[str] = []
     grid = _read_table(path, wanted, options)
     selection = select_series(grid, [grid.find(name) for name in wanted], options, notices)

@@ -50,7 +50,7 @@ class _WithoutUniform(Forecaster):
         predict = self._predictor(past)
         return roll_out(lambda path: _minus_uniform(predict(path)), past, steps, paths, rng)
 
-    def _predictor(self, past: Observed) -> Callable[[Observed], Prediction]:
+    def _predictor(self, past: ObservedCodes) -> Callable[[ObservedCodes], Prediction]:
         """Return the function that predicts a path's next value.
 
         A tuned baseline's setting is fixed by the real past, so that drawn values do not change it.

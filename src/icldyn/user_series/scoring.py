@@ -16,7 +16,7 @@ from icldyn.forecasters.views import blaming, predict_each
 from icldyn.user_series.forecaster_paths import forecast_ahead
 from icldyn.user_series.gaps import after_long_gap, history
 from icldyn.user_series.paths import limits, unwrapped
-from icldyn.user_series.scores import QUANTILES, assess, signs_kept
+from icldyn.user_series.scores import QUANTILES, assess, limits_at_zero
 from icldyn.user_series.stretches import Stretch, columns_of
 
 MODEL = "model"  # the language model's name among the predictors
@@ -44,7 +44,7 @@ class Scores:
         self._digits = digits
         self._model_paths = model_paths
         self._variables = values[0].size
-        self._limits_by_column = [signs_kept(column) for column in columns_of(values)]
+        self._limits_by_column = [limits_at_zero(column) for column in columns_of(values)]
         self._by_state: dict[str, Floats] = defaultdict(lambda: np.full(values.shape, np.nan))
         self._by_step: dict[str, Floats] = {}
 
@@ -57,7 +57,7 @@ class Scores:
     def add_forecaster(self, name: str, forecaster: Forecaster) -> None:
         """Score a forecaster on the digits that the language model read. It draws as many paths as the model did."""
         for stretch in self._stretches:
-            prompt = Observed.of_codes(stretch.codes(self._values, self._digits), self._digits)
+            prompt = ObservedCodes.of_codes(stretch.codes(self._values, self._digits), self._digits)
             with blaming(name, self._describe(stretch)):
                 forecast = predict_each(forecaster, prompt, stretch.first - stretch.start)
                 self._record_stretch(name, stretch, forecast.on_codes(self._digits))
