@@ -12,7 +12,7 @@ import numpy as np
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.serialisation import Scale, decode, encode
-from icldyn.user_series.scores import limits_at_zero
+from icldyn.user_series.scores import signs_kept
 from icldyn.user_series.stretches import Stretch, columns_of, scale_of, scaled
 
 FEWEST_MOVES = 20  # all one way, that show a running total or a stock that only drains
@@ -32,7 +32,7 @@ Drawn = TypeVar("Drawn")
 def limits(past: Floats) -> tuple[float, float]:
     """Return the lowest and the highest value that may be forecast for one column. Either may be infinite.
 
-    Zero is a limit where ``limits_at_zero`` says so of the values. Where it says so of the steps, as in a running total of
+    Zero is a limit where ``signs_kept`` says so of the values. Where it says so of the steps, as in a running total of
     counts, the last value is a limit.
     """
     low, high = _limits_of_next(past)
@@ -44,8 +44,8 @@ def limits(past: Floats) -> tuple[float, float]:
 
 
 def _limits_of_next(values: Floats) -> tuple[float, float]:
-    """Apply ``limits_at_zero`` to the unknown value that follows these."""
-    low, high = limits_at_zero(np.r_[values, np.nan])
+    """Apply ``signs_kept`` to the unknown value that follows these."""
+    low, high = signs_kept(np.r_[values, np.nan])
     return float(low[-1]), float(high[-1])
 
 
