@@ -24,7 +24,7 @@ PROMISES = {
     r"smape": ".*sMAPE",
     r"noisy system": ".*from the true law",
     r"\bslopes?\b": ".*(slope|exponent)",
-    r"absolute error": ".*absolute_error",
+    r"absolute error": ".*absolute[ _]error",
     r"bhattacharyya": ".*[Bb]hattacharyya",
     r"euler": ".*Euler",
 }

@@ -37,7 +37,7 @@ def slope(first):
 
 # By how a reduction starts: what it makes of its sources' entries. Given one source, that is the source's part.
 OF_ENTRIES = {
-    r"mean (\w+ (of \S+ |of the oracle )?over these states|Bhatt|loss of|probability outside)": np.mean,
+    r"mean (\w+( error)? (of .+ )?over these states|Bhatt|loss of|probability outside)": np.mean,
     "median over equations": lambda arrays: np.median(np.median(arrays, axis=0)),
     "log₁₀ of the median": lambda arrays: np.log10(np.median(np.median(arrays, axis=0))),
     "lower quartile": quartile(0.25),

@@ -6,6 +6,7 @@ from made_up import MadeUp, any_loss, made_up_runs, same_pdf
 from scipy import stats
 
 from icldyn.analysis.catalogue import catalogue
+from icldyn.analysis.dynamics.measures import loss_ratio
 from icldyn.analysis.dynamics.studies.horizon import Errors
 from icldyn.dynamics.series import serialise
 from icldyn.dynamics.systems import SYSTEMS
@@ -38,11 +39,11 @@ def test_unlike_runs_never_share_a_panel_unmarked():
     figure = build("checkpoints", [*ours, *theirs])
     gbm, lorenz, ou = (SYSTEMS[name].title for name in ("gbm", "lorenz", "ou"))
     assert texts(figure)[1] == {
-        f"{gbm}, 3 digits": ["m, 3 seeds"],
-        f"{gbm}, 2 digits": ["large, 1 seed"],
-        lorenz: ["m, 3 seeds"],
-        f"{lorenz}, dt 0.334": ["large, 3 seeds"],
-        ou: ["m, 3 seeds", "large (partly refined), 3 seeds"],
+        f"{gbm}, 3 digits": ["m, 3 series"],
+        f"{gbm}, 2 digits": ["large, 1 series"],
+        lorenz: ["m, 3 series"],
+        f"{lorenz}, dt 0.334": ["large, 3 series"],
+        ou: ["m, 3 series", "large (partly refined), 3 series"],
     }
     assert "not comparable" in figure.layout()["remarks"][0]
 
@@ -72,19 +73,42 @@ def test_an_interval_of_valid_steps_holds_only_possible_numbers():
 @pytest.mark.parametrize(("seeds", "bands"), [(2, ""), (3, " · 95% confidence intervals")])
 def test_a_band_is_defined_and_needs_three_seeds(seeds, bands):
     figure = build("dyn09", made_up_runs(seeds, systems=["brownian"]))
-    assert texts(figure)[0] == f"m · {seeds} seeds · 1,000 states · 2 digits{bands}"
+    assert texts(figure)[0] == f"m · {seeds} series · 1,000 states · 2 digits{bands}"
     assert any(row["kind"] == "band_lo" for row in figure.rows) == bool(bands)
     assert figure.layout()["remarks"] == []  # there is no oracle to describe
 
 
-def test_the_scale_names_its_exceptions():
+def test_the_footer_gives_ranges_and_the_caption_names_the_exceptions():
     runs = [
         *made_up_runs(2, systems=["brownian", "gbm", "logistic"]),
         *made_up_runs(1, 300, ["lorenz"], departs="rho 9"),
     ]
     gbm, lorenz = SYSTEMS["gbm"].title, SYSTEMS["lorenz"].title
-    scale = f"2 seeds ({lorenz}: 1) · 1,000 states ({lorenz}: 300) · 2 digits ({gbm}: 3)"
-    assert texts(build("dyn01", runs))[0] == f"m · {scale} · {lorenz}: rho 9"
+    figure = build("dyn01", runs)
+    assert texts(figure)[0] == "m · 1 to 2 series · 300 to 1,000 states · 2 to 3 digits · altered parameters"
+    assert figure.layout()["remarks"][-4:] == [
+        f"The number of series is 1 for {lorenz}, and otherwise 2.",
+        f"The number of states is 300 for {lorenz}, and otherwise 1,000.",
+        f"The number of digits is 3 for {gbm}, and otherwise 2.",
+        f"These parameters differ from the paper's: {lorenz} (rho 9).",
+    ]
+
+
+def test_the_authors_model_has_its_own_name_and_many_models_are_counted():
+    runs = made_up_runs(1, systems=["brownian"], model="published-llama2-13b")
+    assert texts(build("dyn09", runs))[0].startswith("LLaMA-13b · ")
+    models = [f"checkpoint-{step}" for step in range(8)]
+    figure = build("checkpoints", [run for model in models for run in made_up_runs(1, 100, ["ou"], model)])
+    assert texts(figure)[0].startswith("8 models · ")
+    assert f"The models are {', '.join(models)}." in figure.layout()["remarks"]
+
+
+def test_a_ratio_says_whose_loss_is_divided_by_whose():
+    runs = [*made_up_runs(3, 20, ["ou"], "small"), *made_up_runs(3, 20, ["ou"], "large")]
+    evidence = MadeUp(lambda _, t: any_loss(1 / t), runs)
+    small, large = (evidence.curves(runs, "absolute_error") for runs in evidence.runs_of_each_model("ou"))
+    _, trace = loss_ratio(small, large, 10, 20)
+    assert trace.reduction.startswith("the mean absolute error of small, divided by the mean absolute error of large")
 
 
 @pytest.mark.parametrize(("model", "printed"), [("published-llama2-13b", True), ("published-llama2-70b", False)])

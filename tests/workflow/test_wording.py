@@ -82,7 +82,9 @@ def test_the_share_outside_the_digits_is_called_a_mean(swept):
     rows = table(swept.out / "figures/curves.csv")
     (note,) = (row for row in rows if row["text"].startswith("checkpoint-2: "))
     means = [stored(swept.out, f"losses/checkpoint-2/{name}-*.h5", "outside_digits").mean() for name in ("ou", "well")]
-    assert words_of(note) == f"checkpoint-2: a mean of {max(means):.0%} outside the digits, where that is highest"
+    assert words_of(note) == f"checkpoint-2: a mean of {max(means):.0%} outside the digits"
+    remarks = records(swept.out)["figures/curves.csv"]["facts"]["layout"]["remarks"]
+    assert any("where its mean is highest" in remark for remark in remarks)
 
 
 def test_printed_tables_have_the_figures_labels(swept):

@@ -38,7 +38,7 @@ def plot(losses: Mapping[str, Losses], ax: Axes | None = None, loss: str | None 
     >>> chains = [icldyn.simulate("markov", seed) for seed in range(3)]
     >>> ax = icldyn.plot({"bigram": [icldyn.score(icldyn.predict("bigram", chain), chain) for chain in chains]})
     >>> ax.get_ylabel()
-    'Bhattacharyya distance'
+    'Loss (Bhattacharyya distance)'
     """
     if not isinstance(losses, Mapping) or not losses:
         raise InputError("losses must give each line a name, as {'mine': [frame, ...]}")

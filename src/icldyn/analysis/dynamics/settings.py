@@ -1,29 +1,44 @@
-"""Settings that several figures share."""
+"""Settings and names that several figures of the first study share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from icldyn.errors import InputError
 
-FORM_NAMES = {"density": "on the density", "digits": "on each digit"}  # where a temperature is applied
-SMOOTHING = 10  # states, in the paper's curves
+# Where a temperature is applied, by the value of the setting temperature_form.
+FORM_NAMES = {"density": "on the density", "digits": "on each digit"}
+SMOOTHING = 10  # the number of states in the moving average that smooths the paper's curves
+
+_MODEL_LABELS = {"published-llama2-13b": "LLaMA-13b", "published-llama2-70b": "LLaMA-70b"}
+
+
+def model_label(model: str) -> str:
+    """Give a model's name as figures show it. Only the authors' stored outputs have another name in tables."""
+    return _MODEL_LABELS.get(model, model)
 
 
 @dataclass(frozen=True)
 class Example:
-    """Which of a system's series to show, counted from 0, and which state: by default the last that suits."""
+    """Which of a system's series a figure shows, and which state of that series. Both are counted from 0."""
 
     series: int = 0
-    state: int | None = None
+    state: int | None = None  # by default, the last state that suits the figure
 
     def state_in(self, states: int) -> int:
-        if self.state is not None and not 0 <= self.state < states:
+        """Give the chosen state of a series of this length, or its last state if none was chosen."""
+        if self.state is None:
+            return states - 1
+        if not 0 <= self.state < states:
             raise InputError(f"the figure's setting state is {self.state}, but the series has states 0 to {states - 1}")
-        return states - 1 if self.state is None else self.state
+        return self.state
 
 
 def check_temperatures(temperatures: Sequence[float], highest: float | None = 1.0) -> None:
-    """The tolerance holds up to temperature 1, so a figure of all states cannot go higher."""
+    """Refuse temperatures that are repeated, not positive, or above ``highest``.
+
+    The tolerance of a partly refined prediction holds only up to temperature 1. So only a figure of one fully refined
+    state may go higher.
+    """
     if not temperatures or min(temperatures) <= 0 or len(set(temperatures)) < len(temperatures):
         raise InputError(f"temperatures must be distinct and above 0, not {list(temperatures)}")
     if highest is not None and max(temperatures) > highest:

@@ -144,7 +144,7 @@ def ranking(evidence: DynamicsEvidence, _: NoSettings, exponents: bool) -> Figur
             (label + ", alone" * (each.view == "alone"), colour)
             for each, (label, colour) in zip(standings, looks, strict=True)
         ]
-        coarse = {runs[0].model for runs in models if runs[0].tolerance is None}
+        coarse = {evidence.look(runs[0].model)[0] for runs in models if runs[0].tolerance is None}
         labels = [label + " (partly refined)" * (label in coarse) for label, _ in looks]
         options = {"xlog": not exponents, "legend": "none", "categories": labels, **place}
         panel = figure.panel(name, f"Exponent α: {axis}" if exponents else axis, "", **options)
