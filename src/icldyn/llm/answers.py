@@ -14,9 +14,10 @@ from icldyn.llm.running import running
 def answers(model: LanguageModel, context: Ints, questions: Ints, digits: int, prompt_format: Format) -> Floats:
     """Append each question to the context, and read the distribution of the state after it, (questions, 10**digits).
 
-    ``context`` and ``questions`` are codes of one or two digits. With the context 84, 20 and the questions 36 and 70,
-    the rows are the predictions after ``84,20,36,`` and after ``84,20,70,``. So no question sees another. The context
-    goes through the model once, and every bin is refined.
+    A *question* is a value that the state after the context might take. ``context`` and ``questions`` are codes of one
+    or two digits. With the context 84, 20 and the questions 36 and 70, the rows are the predictions after ``84,20,36,``
+    and after ``84,20,70,``. So no question sees another. The context goes through the model once, and every bin is
+    refined.
     """
     prompt = series_prompt(model, context, digits, prompt_format)
     distinct_questions, rows = np.unique(questions, return_inverse=True)

@@ -32,7 +32,7 @@ from icldyn.llm.networks import config_value, head_width
 log = logging.getLogger(__name__)
 
 STORED_CHUNKS = 4  # the keys and values of about this many chunks of branch tokens are in memory at one time
-LEAST_STORED_PER_STATE = 10  # tokens are budgeted for each state, even if it stores fewer
+LEAST_STORED_PER_STATE = 10  # a state counts as at least this many stored tokens, which limits a group's size
 ACTIVATIONS_PER_WIDTH = 32  # an allowance for one token's activations, as a multiple of the model's width
 
 SMALLEST_CHUNK = 16
@@ -108,6 +108,7 @@ class BatchedRefiner:
         """Split the states from ``first`` on into groups whose stored branch tokens fit in memory together."""
         layout = self._layout
         # Count the nodes of a state that is refined in full. With three digits, 100 are leaves and 1 + 10 are above.
+        # The root has no token of its own, so the count errs on the safe side.
         leaves = 10 ** (layout.digits - 1)
         inner_nodes = sum(10**depth for depth in range(layout.digits - 1))
         # Nothing attends to a leaf's last token, so that token is not stored.
@@ -137,7 +138,10 @@ class BatchedRefiner:
         return self._refinement.grow(states, self._prompt.codes, self._prompt.digits, evaluate)
 
     def replay(self, positions: Ints) -> Floats:
-        """Feed these tokens of the prompt as branches. Return the log-probabilities after them, (positions, 10)."""
+        """Feed these tokens of the prompt as branches. Return the log-probabilities after them, (positions, 10).
+
+        This serves only ``prompt_check``, which compares the result with a plain pass.
+        """
         make_pass = partial(self._branch_pass, positions=positions, visible=positions, store=None, ancestors=[])
         return self._run_in_chunks(self._prompt.tokens[positions], positions, make_pass)
 

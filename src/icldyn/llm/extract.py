@@ -56,7 +56,8 @@ def extract_pdfs(
         prompt_format: a ``PromptFormat``, ``paper``, ``spaced`` (`` 8 4, 2 0,``, which suits every tokenizer), or
             ``auto`` for the first built-in format that suits the model. The result's ``prompt_format`` says which.
         view: ``joint``, or ``alone`` to read each variable in a prompt of its own.
-        refinement: ``mass`` refines the likely bins. The authors' ``neighbour`` refines around the observed value.
+        refinement: ``mass`` refines the likely bins. The paper's ``neighbour`` refines, at each depth, the bin of the
+            observed value and the bin on either side.
         full_every: with 50, say, every bin of each 50th state is refined, so that it can be shown at any temperature.
         method: ``auto`` batches wherever that is right for the model; ``reference`` is the paper's recursion.
         chunk_size: tokens per forward pass. By default it is fitted to the free memory.
@@ -97,6 +98,7 @@ def extract_stretches(
 ) -> HierarchyPDF:
     """Predict a series that is cut into stretches, each with a prompt of its own, and join the predictions.
 
+    A series that is scaled by its past alone needs a new prompt at each change of scale. Any other has one stretch.
     A stretch is its prompt's codes, and the index of the first state that it predicts. The earlier states are context.
     ``progress`` counts predicted states only. ``options`` are those of ``extract_pdfs``.
     """
@@ -147,8 +149,8 @@ def extract_chain_pdfs(
     The states are the integers 0 to ``n_states - 1``. Any other digit gets probability 0, and the probability that the
     model gave to such digits counts as ``outside``. The keyword arguments are as in ``extract_pdfs``.
 
-    A chain of more than ten symbols needs a ``PromptFormat`` with at least that many. Its probabilities then have 100
-    columns, of which the first ``n_states`` are used.
+    A chain of more than ten symbols needs a ``PromptFormat`` with at least that many. Its symbols are then stored as
+    codes of two digits, so its probabilities have 100 columns, of which the first ``n_states`` are used.
 
     >>> model = icldyn.load_model("HuggingFaceTB/SmolLM2-135M")
     >>> letters = icldyn.PromptFormat(symbols="ABCDEFGHIJKL")

@@ -11,7 +11,7 @@ from icldyn.llm.language_model import LanguageModel
 def patches(network: Any) -> tuple[int, ...]:
     """List the ids of the hooks, and of the replaced ``forward`` methods, that run in the network's forward pass.
 
-    The hooks of an ablation do not count: they never change, and they treat every token alike.
+    The hooks of an ablation do not count: they are added once, as the model is loaded, and treat every token alike.
     """
     ids = [*torch_modules._global_forward_pre_hooks, *torch_modules._global_forward_hooks]
     for module in network.modules():

@@ -2,7 +2,8 @@
 
 A *word* is a token that carries data, and so a token that the model is asked to predict. Usually it is a digit. It is a
 whole number if the tokenizer has one token for each number, and it is a symbol in a Markov chain. All other tokens,
-such as commas and spaces, are taken as given. Here are the states 84 and 20 under four tokenizers and formats:
+such as commas and spaces, are taken as given. In the shape of an array, ``choices`` is the number of different words:
+10 if they are digits. Here are the states 84 and 20 under four tokenizers and formats:
 
     LLaMA-2, format paper     <s> ▁ 8 4 , 2 0 ,         a word is a digit
     LLaMA-3, format paper     <s> 84 , 20 ,             a word is a number
@@ -51,7 +52,10 @@ class TokenLayout:
 
     @property
     def whole(self) -> bool:
-        """Whether the words are whole numbers or symbols, rather than ten digits. There is then no tree to refine."""
+        """Whether the words are whole numbers or symbols, rather than ten digits. There is then no tree to refine.
+
+        A chain's format with exactly ten symbols is not whole: its symbols are treated as digits.
+        """
         return len(self.words) != 10
 
     @property

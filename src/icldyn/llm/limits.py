@@ -26,6 +26,9 @@ def tree_attention_obstacle(config: Any, tokens: int) -> str | None:
     """Say why tree attention would be wrong on a prompt of this length. Return None if no reason is known.
 
     The checks against plain passes cannot be relied on for this: the error is smaller than half precision's rounding.
+
+    The one known reason is Llama 4's. It scales each query by the token's index in the pass, which in tree attention
+    is not the token's position in the prompt.
     """
     config = config.get_text_config()
     if getattr(config, "attn_temperature_tuning", False) and tokens >= config.floor_scale:  # Llama 4's

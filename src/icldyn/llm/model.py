@@ -123,7 +123,8 @@ def _load_checkpoint(source: Source, target: torch.device, dtype_name: str) -> L
         if loss_shifts and dtype == torch.float32:
             advice += " Half precision moves its loss too far. Set dtype to float32, so that a cluster job has room."
         raise InputError(f"{source.name} does not fit the memory of {target} in {dtype}. {advice}") from error
-    store_weights_by_column(network, skip=network.get_output_embeddings())  # the output layer is read row by row
+    # This speeds up matrix products on some CPUs. The output layer is left out, since it is read row by row.
+    store_weights_by_column(network, skip=network.get_output_embeddings())
     return LanguageModel(source.name, network, tokens, precision_trial=loss_shifts)
 
 

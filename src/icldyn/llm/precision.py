@@ -1,7 +1,8 @@
 """Measuring what rounding does to a model's predictions, and choosing the dtype for ``dtype="auto"``.
 
-The choice is made by a *trial*: the model reads short series whose transition laws are known, in float32 and in half
-precision. The trial compares their late losses, which are the losses averaged over the second half of each series.
+The choice is made by a *trial*: the model reads short series in float32 and in half precision. The *law* of each
+state, its true distribution given the states before it, is known, and a loss is a prediction's distance from the law.
+The trial compares the dtypes' late losses, which are the losses averaged over the second half of each series.
 """
 
 from collections.abc import Callable, Iterator
@@ -30,7 +31,7 @@ WALK_DIGITS = 2
 # Two correct computations may differ by this many times the rounding error that is measured on a prompt. Each of the
 # two has an error of its own, and the error may be larger on a branch than on the prompt.
 ROUNDINGS = 4
-LARGEST_ROUNDING_ALLOWANCE = 1e-2
+LARGEST_ROUNDING_ALLOWANCE = 1e-2  # limits that difference in the self-check, but not on the real prompt
 
 
 def half_precisions(device: torch.device) -> list[torch.dtype]:

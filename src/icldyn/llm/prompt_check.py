@@ -66,7 +66,8 @@ def _compare(model: LanguageModel, prompt: Prompt, shortcut: Shortcut, count: in
     readouts = prompt.readouts[prompt.readouts > 0]  # a branch needs an earlier token to attend to
     if not len(readouts):
         return None
-    # The spacing starts from the end, so that the last readout is always included.
+    # The spacing starts from the end, so that the last readout is always included. If count is more than the
+    # number of readouts, some are repeated, so that a pass still has count tokens.
     from_last = np.linspace(len(readouts) - 1, 0, count).round().astype(int)
     positions = readouts[from_last[::-1]]
     distinct, inverse = np.unique(positions, return_inverse=True)

@@ -94,7 +94,8 @@ class RecursiveRefiner:
     def replay(self, positions: Ints) -> Floats:
         """Feed these tokens of the prompt as branches. Return the log-probabilities after them, (positions, 10).
 
-        The refiner must not be used afterwards, since its cache may have moved past the first states.
+        This serves only ``prompt_check``, which compares the result with a plain pass. The refiner must not be used
+        afterwards, since its cache may have moved past the first states.
         """
         distinct, inverse = np.unique(positions, return_inverse=True)
         copies = min(self._batch_size, REPLAY_BATCH)
@@ -212,7 +213,8 @@ class RecursiveRefiner:
             new_positions = np.arange(len(all_tokens) - count, len(all_tokens))
             return plain_logits(network, all_tokens, new_positions)[None], all_tokens
         ids = torch.as_tensor(tokens, device=self._model.device)
-        # With a cache, few tokens attend to many keys, in products that are too small for oneDNN.
+        # With a cache, few tokens attend to many keys, in products that are too small to gain from the
+        # faster CPU library, oneDNN.
         with fastest_products_in_pass(network, count) if cache is None else nullcontext():
             output = network(input_ids=ids, use_cache=True, **{self._cache_argument: cache})
         return output.logits[:, -count:], getattr(output, self._cache_argument)

@@ -1,7 +1,7 @@
 """The self-check: finding which shortcuts are right for a model, by comparing them with plain passes on short prompts.
 
-A *gap* is the difference between two results for one probability. A *fault* is a phrase for the user that says what is
-wrong with a shortcut, such as "is off by 0.03 in a probability".
+A *gap* is the difference between two results for one probability. It has nothing to do with ``TokenLayout.gap``. A
+*fault* is a phrase for the user that says what is wrong with a shortcut, such as "is off by 0.03 in a probability".
 """
 
 from collections.abc import Callable, Iterator

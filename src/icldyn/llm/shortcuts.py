@@ -129,7 +129,10 @@ def _fault_on_prompt(
 
 
 def warn_once(model: LanguageModel, notice: Wording) -> None:
-    """Log a warning and add it to the model's notices, unless it is there already. It follows the model's name."""
+    """Log a warning and add it to the model's notices, unless it is there already.
+
+    ``notice`` is the rest of a sentence that starts with the model's name, such as "takes the slow reference path".
+    """
     if notice not in model.notices:
         model.notices.append(notice)
         log.warning("%s %s.", model.name, notice)
