@@ -147,7 +147,8 @@ class _WordingRemover(ast.NodeTransformer):
     """Removes from a module's syntax tree what cannot change a number.
 
     That is the ``if TYPE_CHECKING`` blocks, the setting up of loggers, and the wording of messages: the arguments of
-    raised errors, of log calls and of ``Progress``, and any argument whose parameter is annotated ``Wording``.
+    raised errors, of log calls and of ``Progress``, and any argument whose parameter is annotated ``Wording``, which is
+    the alias of ``str`` for text that is only shown to a user.
 
     A call inside such wording stays, since it may have a side effect. In ``log.info("drew %s", rng.normal())``, the
     text goes and ``rng.normal()`` stays.

@@ -93,6 +93,7 @@ def has_untried_precision(record: Record) -> bool:
 def has_unchecked_model(record: Record) -> bool:
     """Whether the model ran without the current checks of its weights, of its first token and of the fast path.
 
+    A fast path is one of the ways to read a prompt in ``icldyn.llm.shortcuts``, such as tree attention.
     The releases that make those checks also record the model's architecture.
     """
     return "checkpoint" in record["params"] and "architecture" not in record["facts"]

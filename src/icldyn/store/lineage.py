@@ -19,8 +19,9 @@ _NOT_SHOWN = (
 def sources_of(row: Row) -> list[dict[str, Any]]:
     """Parse a row's ``sources``, which are written ``file#dataset[index]`` and separated by semicolons.
 
-    Each source also gets a ``value``, which is what that source gives by itself. If the row is a mean of values that
-    are not negative, each source gets its ``share`` of their sum too. Either is None where it is not known.
+    The row's ``parts`` list what each source gives by itself, and its ``reduction`` says in words how the row's number
+    was computed. Each source gets its part as ``value``. If the row is a mean of values that are not negative, each
+    source gets its ``share`` of their sum too. Either is None where it is not known.
     """
     entries = [entry for entry in row["sources"].split(";") if entry]
     values = [float(part) for part in row["parts"].strip("[]").split(";") if part]

@@ -6,7 +6,8 @@ A result with several files has one record, under the name of its first file. A 
 stage, key
     The stage that made the result, and the result's key in the cache.
 params, settings
-    The result's settings, and their hash.
+    ``params`` has the result's settings, and ``settings`` has only their hash. A table's settings include its name,
+    as ``product``, and descriptions of the results that it reads, as ``evidence``.
 code
     The hash of each of the stage's ``modules``, and one hash of them all, the ``version``.
 read
@@ -20,7 +21,16 @@ run
 kept
     Only if ``icldyn keep`` accepted the result under newer code: the code that really computed it.
 
-The *manifest* says what the latest workflow run's configuration asks for. ``WorkflowRun.prepare`` lists its fields.
+The *manifest* says what the latest workflow run's configuration asks for. It has these fields:
+
+config, runs
+    The configuration, and a description of each run that it asks for.
+started
+    When the workflow run started, in nanoseconds.
+settings, code
+    The hash of each result's settings, by the result's path, and the hash of each module, by the module's name.
+requested, forced
+    The results that the workflow run was to make, and the files that it was to compute even if the cache had them.
 """
 
 import re

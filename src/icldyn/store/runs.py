@@ -25,7 +25,7 @@ class Run:
     states: int  # the length of the series
     digits: int  # of each number in the prompt
     refinement: str  # how the model's distributions were refined to their later digits
-    tolerance: float | None  # of that refinement: 0 if every bin is refined, and None for refinement by neighbours
+    tolerance: float | None  # the most probability that may stay in unrefined bins; None for refinement by neighbours
     n_states: int | None = None  # the number of symbols, if the states are symbols, as in a Markov chain
 
     # Marks of the runs that are not a system's main ones.
@@ -44,7 +44,8 @@ class Run:
     size: int | None = None  # the checkpoint's number of parameters, in a sweep by size
     ablation: str = ""  # how the ablated attention heads were chosen: induction, random or listed
     ablated_heads: int | None = None  # how many heads were ablated
-    intact: str = ""  # the name of the same model with no head ablated, if that is run too; that model names itself
+    # The name of the same model with no head ablated, if that is run too. That model's runs have its own name here.
+    intact: str = ""
 
     origin: str = ""  # the name of the authors' file that the series comes from
     departs: str = ""  # how the system's parameters differ from the paper's, in words
@@ -61,7 +62,9 @@ class Run:
     # Variations of the system.
     swept: str = ""  # the name of the system's parameter, in a sweep of that parameter
     swept_value: float | None = None
-    control: str = ""  # if this system alters another up to halfway, the other's name; that control names itself
+    # If this system is another with the first half of its series altered, the name of that other, unaltered system.
+    # The unaltered system's runs have its own name here.
+    control: str = ""
 
     # The files of further stages.
     paths: str = ""  # the paths that the model sampled, several states ahead
@@ -123,7 +126,7 @@ class EvaluatedSolver:
     width: int = 0  # of the network's hidden states
     model: str = ""  # the file of its weights
     log: str = ""  # the file of its training loss
-    control: bool = False  # it was trained by one of ode.control_recipes, and is shown only beside the controls
+    control: bool = False  # it was trained by one of ode.control_recipes, to be compared with the main ode.recipe
     hidden: bool = False  # it knows its equation only from the example solutions in its context
     stretch: int = 1  # for a solver of ode.ladder, its training steps divided by those of the usual solver
 

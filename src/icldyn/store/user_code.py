@@ -2,8 +2,8 @@
 
 A user's file defines a system, a forecaster or a family of equations. Three things catch a change:
 
-1. As the workflow starts, it runs a short *trial* of the code, and watches which files are opened. Their hashes go
-   into the key.
+1. As the workflow starts, it runs a short *trial* of the code, and watches which files are opened. A hash of those
+   files goes into the result's settings, as ``definition``, and so into the key.
 2. A job is watched too, since it may read more than the trial did, such as a file for one seed. Those files go into
    the record, and the cached result is used only while they are unchanged.
 3. Watching can miss an input. So the record also has a hash of the numbers that the trial gave, and the cached result

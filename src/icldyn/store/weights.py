@@ -1,6 +1,6 @@
 """Downloading a pretrained model's files, and checking that they are the files that a result's settings name.
 
-"The hub" is the Hugging Face Hub.
+"The hub" is the Hugging Face Hub. A *snapshot* is here the folder of one commit in the hub's local cache.
 """
 
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ class Weights:
     source: Source
     sweep: str | None  # the name of the sweep of checkpoints that it belongs to
     device: str
-    chunk_size: int | None
+    chunk_size: int | None  # tokens per forward pass; None fits the number to the free memory
     _fetched: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
@@ -83,7 +83,8 @@ class Download:
     """The task of one job of the rule ``fetch_weights``."""
 
     weights: Weights
-    is_needed: bool  # if not, the job does nothing
+    # If this is False, the job does nothing. The workflow sets it so if the model already has results in the folder.
+    is_needed: bool
     checkpoints: list[Weights]  # all the study's language models, among which the job looks for duplicates
 
 

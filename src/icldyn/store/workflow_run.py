@@ -38,7 +38,7 @@ NOTES = Path(".snakemake/icldyn")  # has a folder of notes for each results fold
 # This file has the start time of the workflow run that last wrote the results. There is one copy in the notes, and
 # one in the results' folder of jobs.
 _LAST_WRITER = "last_run"
-# This file, in the notes, lists the hidden changes for which the stamp has already been renewed.
+# This file, in the notes, lists the changes that Snakemake cannot see, once the stamp has been renewed for them.
 _HIDDEN_CHANGES = "hidden_changes"
 
 
@@ -106,7 +106,7 @@ class WorkflowRun:
     ) -> None:
         """Draft this workflow run's manifest, and renew the stamp if need be. This changes no result.
 
-        ``about`` has the manifest's description of the study. ``files`` has the settings of every result that the
+        ``about`` has the manifest's fields ``config`` and ``runs``. ``files`` has the settings of every result that the
         configuration names, and ``users_code`` has the user's code behind each result that has any. ``modules`` are
         those that scripts import by name.
         """

@@ -1,6 +1,8 @@
 """Files of predictions several states ahead.
 
 An *origin* is a point in the series from which a prediction starts: from origin t, states 0 to t - 1 are known.
+A prediction's ``weights`` are the probabilities of the codes at each step. Its ``paths`` is the number of sampled paths
+that the weights count, or 0 if the weights were not sampled.
 """
 
 from pathlib import Path

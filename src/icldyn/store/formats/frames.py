@@ -9,7 +9,8 @@ import pandas as pd
 
 from icldyn.store.formats.tables import cell
 
-# The columns that hold names. They are read as text, even if a checkpoint is called 1000 or NA.
+# The columns that hold names. They are read as text, even if a checkpoint is called 1000 or NA. The columns "a"
+# and "b" name the two setups that a row of the table of comparisons compares.
 NAMES = (
     *("model", "system", "forecaster", "predictor", "against", "family", "swept", "label", "origin", "method"),
     *("a", "b"),

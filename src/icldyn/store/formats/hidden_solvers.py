@@ -1,4 +1,4 @@
-"""Files of a trained solver of hidden equations.
+"""Files of a trained solver of hidden equations: those that it must infer from the example solutions in its prompt.
 
 The header describes the family of equations, so the solver can be used without running a user's code.
 """

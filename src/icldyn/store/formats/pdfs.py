@@ -2,6 +2,9 @@
 
 A distribution is a tree of digits. Each node is stored with the log-probabilities of the ten digits that may follow
 it, so that any temperature can be applied later.
+
+``outside`` is the probability that the model gave to tokens other than digits. ``whole`` says that the model writes a
+whole number as one token. ``HierarchyPDF`` has the details.
 """
 
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Files of a series: its values, their codes, and the true law of each state."""
+"""Files of a series: its values, their codes, and the true law of each state.
+
+A *code* is a value as the model reads it: scaled, and cut to a few digits. ``Series`` describes each array, including
+the optional ``slope`` and ``prompts``.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,7 @@
-"""Files that say how a user's series was cut into stretches. Each stretch is one prompt, with its own scale."""
+"""Files that say how a user's series was cut into stretches. Each stretch is one prompt, with its own scale.
+
+A stretch's prompt holds the states ``start:stop``, of which ``first:stop`` are predicted.
+"""
 
 from pathlib import Path
 
