@@ -29,6 +29,7 @@ _LOSS_AXES = {
 }
 CONTEXT = "Context length (states)"
 INTERVAL = "95% interval over seeds"
+ORACLE_LINE = "oracle (quantisation error)"
 
 FEWEST_FOR_A_BAND = 3  # seeds; with two, the interval reaches 12.7 standard errors to each side
 NEGLIGIBLE_LOSS = 1e-6
@@ -147,9 +148,8 @@ def floor(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str, 
         return
     curves = evidence.curves(oracle_runs, loss, "oracle")
     if curves.values[:, 1:].mean() > NEGLIGIBLE_LOSS:
-        name = "oracle (quantisation error)"
-        mean_curve(panel, name, curves, FLOOR, band=False, start=start)
-        panel.figure.remark(ORACLE, series=name)
+        mean_curve(panel, ORACLE_LINE, curves, FLOOR, band=False, start=start)
+        panel.figure.remark(ORACLE, series=ORACLE_LINE)
 
 
 def late_mean(curves: Curves, whose: str) -> tuple[Estimate, Trace]:

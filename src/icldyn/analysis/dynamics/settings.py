@@ -7,6 +7,10 @@ from icldyn.errors import InputError
 
 # Where a temperature is applied, by the value of the setting temperature_form.
 FORM_NAMES = {"density": "on the density", "digits": "on each digit"}
+TEMPERATURE_REMARKS = {
+    "density": "The temperature is applied to the finished density, as in the paper's code.",
+    "digits": "The temperature is applied to each digit's softmax, as when a model samples.",
+}
 SMOOTHING = 10  # the number of states in the moving average that smooths the paper's curves
 
 _MODEL_LABELS = {"published-llama2-13b": "LLaMA-13b", "published-llama2-70b": "LLaMA-70b"}

@@ -1,58 +1,92 @@
-"""Each seed's loss and the mean: Figures 4, 5, 9, 10, 14 and 15."""
+"""The loss on single series of one system: Figures 4, 5, 9, 10, 14 and 15."""
 
-from icldyn.analysis.dynamics.curves import CONTEXT, LOSS_LABELS, floor, loss_panel, mean_curve, seed_curves
-from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
-from icldyn.analysis.dynamics.measures import YARDSTICKS
+from icldyn.analysis.dynamics.curves import (
+    CONTEXT,
+    LOSS_LABELS,
+    ORACLE_LINE,
+    floor,
+    loss_panel,
+    mean_curve,
+    seed_curves,
+)
+from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence, title
+from icldyn.analysis.dynamics.measures import curve_heights
 from icldyn.analysis.dynamics.settings import SMOOTHING
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Figure, Style, Trace
+from icldyn.analysis.table import Figure, Panel, Style, Trace
+
+_ABOUT_GBM = (
+    "The quantisation error grows when a series falls to low values, because there its steps are about as small as "
+    "the last digit."
+)
 
 
-def _product(name: str, system: str) -> Product:
+def _loss_figure(name: str, system: str) -> Product:
+    """Declare the figure of one system's loss: on each series, their mean, and the oracle's."""
+
     def build(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-        figure, runs, loss = Figure((5.8, 4.2)), evidence.runs(system), evidence.loss(system)
-        panel, curves = loss_panel(figure, loss, loss, titled=False), evidence.curves(runs, loss)
+        runs = evidence.runs(system)
+        loss = evidence.loss(system)
+        curves = evidence.curves(runs, loss)
+        figure = Figure((6.4, 4.4))
+        panel = loss_panel(figure, loss, loss, titled=False)
         seed_curves(panel, runs, curves, system)
-        mean_curve(panel, "mean", curves, Style(system, weight=1.4))
+        mean_curve(panel, "mean", curves, Style(system, weight=1.4, legend="mean of all series"))
         floor(panel, evidence, runs, loss)
+        if system == "gbm":
+            figure.remark(_ABOUT_GBM, series=ORACLE_LINE)
         return evidence.annotate(figure, runs)
 
-    caption = "Loss in log-spaced bins of context, for each seed and as their mean."
-    needs = RunNeeds(("losses", "baseline_losses"), (system,))
-    return Product(name, f"{title(system)}: in-context loss", caption, needs, build)
+    return Product(
+        name,
+        f"{title(system)}: the model's loss against context length",
+        "The loss measures how far the model's prediction of the next state is from the true law. It is averaged in "
+        "log-spaced bins of context length.",
+        RunNeeds(("losses", "baseline_losses"), (system,)),
+        build,
+    )
 
 
 def fluctuations(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, runs = Figure((8.0, 4.4)), evidence.runs("logistic")
-    panel = figure.panel(
-        "losses", CONTEXT, "Loss, as a share of its curve's height", titled=False, legend="upper right"
-    )
-    for loss, colour in (("bhattacharyya", "context"), ("absolute_error", "model")):
-        curves, name = evidence.curves(runs, loss), LOSS_LABELS[loss]
-        shares, half = curves.values / YARDSTICKS["its curve's height"](curves.values)[:, None], curves.states // 2
-        words, states = f"{loss} over the greatest mean of {SMOOTHING} states in a row", range(curves.states)
-        traces = [Trace(words, curves.sources(state, state + 1)[:1]) for state in states]
-        panel.line(name, states, shares[0], traces, Style(colour, weight=0.5))
-        spreads = shares[:, half:].std(axis=1)
-        trace = Trace(
-            f"mean over seeds of the standard deviation of the {words}", curves.sources(half, curves.states), spreads
-        )
-        panel.legend(name, ": late standard deviation {:.3f}", float(spreads.mean()), trace)
-    figure.note("lines: seed {:g}", runs[0].seed, Trace("the series that is drawn"))
+    """Draw two losses at every state of one series of the logistic map, one above the other."""
+    runs = evidence.runs("logistic")
+    figure = Figure((8.0, 6.0))
+    for row, loss in enumerate(("bhattacharyya", "absolute_error")):
+        axis_label = "Loss ÷ its smoothed peak"
+        panel = figure.panel(LOSS_LABELS[loss], CONTEXT, axis_label, row=row, share="loss", legend="below")
+        _draw_fluctuations(panel, LOSS_LABELS[loss], evidence.curves(runs, loss))
     return evidence.annotate(figure, runs)
 
 
+def _draw_fluctuations(panel: Panel, series: str, curves: Curves) -> None:
+    """Draw the first run's scaled loss, and give all runs' mean standard deviation in the legend."""
+    scaled = curves.values / curve_heights(curves.values)[:, None]
+    words = f"{curves.label}, divided by its highest average over {SMOOTHING} consecutive states"
+    states = range(curves.states)
+    first_run = curves.of_rows(slice(1))
+    traces = [Trace(words, first_run.sources(state, state + 1)) for state in states]
+    panel.line(series, states, scaled[0], traces, Style("logistic", weight=0.5, legend="the first series"))
+
+    half = curves.states // 2
+    deviations = scaled[:, half:].std(axis=1)
+    sources = curves.sources(half, curves.states)
+    trace = Trace(f"mean over seeds of the standard deviation of the {words}", sources, deviations)
+    text = " (standard deviation over the second half, averaged over all series: {:.3f})"
+    panel.legend(series, text, float(deviations.mean()), trace)
+
+
 PRODUCTS = [
-    _product("dyn04", "markov"),
-    _product("dyn05", "noisy_logistic"),
-    _product("dyn09", "brownian"),
-    _product("dyn10", "gbm"),
-    _product("dyn15", "lorenz"),
+    _loss_figure("dyn04", "markov"),
+    _loss_figure("dyn05", "noisy_logistic"),
+    _loss_figure("dyn09", "brownian"),
+    _loss_figure("dyn10", "gbm"),
+    _loss_figure("dyn15", "lorenz"),
     Product(
         "dyn14",
-        "Logistic map: which loss fluctuates less?",
-        "The paper gives each loss a linear axis of its own, and so here each is a share of its curve's height. Its "
-        "SDM curve is the absolute error of the predicted mean.",
+        "Logistic map: how much two losses fluctuate from state to state",
+        "Both losses score the same predictions. They have different units, so each is divided by its own highest "
+        f"average over {SMOOTHING} consecutive states. The paper gives each loss an axis of its own instead, and the "
+        "curve that it names SDM is the absolute error of the predicted mean.",
         RunNeeds(("losses",), ("logistic",)),
         fluctuations,
     ),
