@@ -16,7 +16,6 @@ PROMISES = {
     r"dashed": r"v?line -- ",
     r"dotted": r"line : ",
     r"α(?![₁₂])": ".*: exponent of",
-    r"refit": "legend .*by the authors' method",
     r"\bmiss(es)?\b|each form": "legend .*RMS",
     r"oracle knows": ".*oracle",
     r"authors' (network|neural)": r".*authors' (network|neural)",

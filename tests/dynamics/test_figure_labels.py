@@ -1,5 +1,7 @@
 """A figure says what is behind it, and what in it is not alike."""
 
+import re
+
 import numpy as np
 import pytest
 from made_up import MadeUp, any_loss, made_up_runs, same_pdf
@@ -111,11 +113,10 @@ def test_a_ratio_says_whose_loss_is_divided_by_whose():
     assert trace.reduction.startswith("the mean absolute error of small, divided by the mean absolute error of large")
 
 
-@pytest.mark.parametrize(("model", "printed"), [("published-llama2-13b", True), ("published-llama2-70b", False)])
-def test_only_the_papers_model_is_shown_beside_its_printed_exponent(model, printed):
-    (entry,) = texts(build("dyn18", made_up_runs(3, systems=["logistic"], model=model)))[1]["Deterministic"]
-    assert "our refit" in entry
-    assert ("published −0.88286" in entry) == printed
+def test_figure_18_gives_each_line_one_exponent():
+    figure = build("dyn18", made_up_runs(3, systems=["logistic"], model="published-llama2-13b"))
+    (entry,) = texts(figure)[1]["Deterministic systems"]
+    assert re.fullmatch(r"Logistic map, α = −0\.\d\d \[−0\.\d\d, −0\.\d\d\]", entry)
 
 
 def test_figure_14_keeps_the_fluctuations():

@@ -95,4 +95,4 @@ def test_a_system_of_ones_own_has_the_scaling_figures_with_their_whole_captions(
     assert shown["value"] == fit["alpha"]
     assert {row["series"] for row in table(out / "figures/dyn01.csv") if row["panel"]} == {shown["series"]}
     snakemake(config, "--report", tmp_path / "report.html")
-    assert "The refit is ours" in (tmp_path / "report.html").read_text()
+    assert "has the exponents by both methods" in (tmp_path / "report.html").read_text()

@@ -132,7 +132,7 @@ def _draw_authors_network(panel: Panel, evidence: DynamicsEvidence, runs: list[R
     """Draw the loss of the authors' network as the paper scores it, which is without bins."""
     name, colour = evidence.look("authors_network")
     curves = evidence.curves(runs, "closed_form", "authors_network")
-    style = Style(colour, "--", BASELINE_WEIGHT, legend=f"{name} (scored without bins)")
+    style = Style(colour, "--", BASELINE_WEIGHT, legend=f"{name} (without bins)")
     mean_curve(panel, name, curves, style, start=NETWORKS_FIRST_CONTEXT)
     fitted(panel, name, curves, runs)
     panel.figure.remark(

@@ -54,7 +54,7 @@ def _draw_matrix(figure: Figure, run: Run, matrix: Floats) -> None:
     options = {"colourbar": "Probability", "downward": True, "integer_ticks": "xy"}
     panel = figure.panel("True transition matrix", "Next symbol", "Current symbol", **options)
     for row, column in np.ndindex(matrix.shape):
-        probability = matrix[row, column]
+        probability = float(matrix[row, column])
         trace = _transition_trace(run, row, column)
         panel.cell(column, row, probability, trace)
         if len(matrix) <= MOST_LABELLED_SYMBOLS:

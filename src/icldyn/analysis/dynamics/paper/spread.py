@@ -70,8 +70,8 @@ def _sigma_figure(name: str, system: str, *temperatures: float) -> Product:
         name,
         f"{title(system)}: predicted and true standard deviation",
         "Each dot is one prediction in the second half of a series, in the system's own units. If the model had "
-        "learned how the noise depends on the current value, the dots would lie on the true law's line. The digits "
-        "cannot show a σ that is below half the width of their finest bin.",
+        "learned how the noise depends on the current value, the dots would lie on the true law's line. A bin is "
+        "the range of values that are written with the same digits, so rounding hides a true σ below half a bin.",
         RunNeeds(("series", "pdfs"), (system,)),
         build,
         SigmaSettings(temperatures),
@@ -101,7 +101,7 @@ def _draw_sigmas(
     panel.line("truth", current, true / scale, traces, Style("truth", weight=0.8, legend="true law"))
 
     trace = Trace("half the width of the finest bin, in the system's units")
-    style = Style("truth", ":", 0.7, legend="smallest σ that the digits can show (half a bin)")
+    style = Style("truth", ":", 0.7, legend="half a bin (rounding hides a smaller true σ)")
     panel.rule("half a bin", trace, style, y=half_a_bin(run) / scale)
 
     if with_slope:
