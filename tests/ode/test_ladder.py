@@ -70,7 +70,7 @@ def test_the_prediction_interval_is_the_textbooks():
     [
         (0.5, (0.2, 0.1, 0.3), "still passes"),
         (3, (0.2, 0.1, 0.3), "now passes"),
-        (3, (0.9, 0.7, 1.1), "undecided"),
+        (3, (0.9, 0.7, 1.1), "inconclusive"),
         (3, (2, 1.5, 3), "still fails"),
         (0.5, (2, 1.5, 3), "now fails"),
     ],

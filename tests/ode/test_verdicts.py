@@ -249,7 +249,7 @@ def test_a_small_model_does_not_speak_for_the_papers():
     evidence.all = [replace(e, solver=replace(e.solver, layers=e.solver.layers and 12)) for e in evidence.all]
     assert readings()[1] == "holds"
     evidence.all = [replace(e, solver=replace(e.solver, training_steps=60_000)) for e in evidence.all]
-    assert readings()[1] == "holds at the paper's size, after 60,000 of its 600,000 steps"
+    assert readings()[1] == "holds at the paper's size, after 60,000 of its 600,000 training steps"
 
 
 def test_each_claims_evidence_is_a_product():

@@ -101,7 +101,7 @@ def test_snakemakes_own_report(smoke, tmp_path):
 def test_slopes_are_those_of_the_curves_as_drawn_and_a_zero_error_is_named(results):
     for figure, first in (("ode07", 5), ("ode02", 15)):
         rows = [row for row in table(results / f"figures/{figure}.csv") if row["series"] == "implicit Euler"]
-        rows = [row for row in rows if row["panel"].startswith("(a)")]
+        rows = [row for row in rows if row["panel"] == rows[0]["panel"]]
         points = [(float(row["x"]), float(row["y"])) for row in rows if row["kind"] == "line"]
         x, y = np.log([point for point in points if point[0] >= first]).T
         (slope,) = (float(row["value"]) for row in rows if row["kind"] == "legend")
@@ -120,8 +120,8 @@ def test_the_claim_on_figure_seven_gives_the_slope_that_the_figure_prints(result
 def test_grey_cells_are_counted_and_explained_under_their_map(results):
     rows = table(results / "figures/ode09.csv")
     empty = [row for row in rows if (row["panel"], row["kind"], row["value"]) == ("explicit Euler: slope", "cell", "")]
-    (note,) = (row for row in rows if row["text"].startswith("grey in “explicit Euler: slope”"))
-    assert len(empty) == int(note["value"]) == 7
+    (entry,) = (row for row in rows if row["series"] == "grey in “explicit Euler: slope”")
+    assert len(empty) == int(entry["value"]) == 7
 
 
 def test_a_depth_keeps_its_colour_when_it_is_alone(results):

@@ -1,107 +1,143 @@
-"""Our own tests of the paper's models: what the context is used for, and harder versions of the paper's claims."""
+"""Our own claims on the paper's models, 11 to 17: what the context is used for, and harder versions of its claims."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from icldyn.analysis.ode.evidence import EULER, STEPS, TITLES, OdeEvidence
-from icldyn.analysis.ode.measures import LAST, over_equations, ratio, stable, with_training
-from icldyn.analysis.ode.verdicts import RULE, against
+from icldyn.analysis.ode.evidence import EULER, FINEST_COLUMN, STEPS, TITLES, OdeEvidence
+from icldyn.analysis.ode.measures import (
+    ACCURATE,
+    Measurement,
+    median_ratio,
+    over_equations,
+    solved_accurately,
+    widen_by_seeds,
+)
+from icldyn.analysis.ode.verdicts import SUITE_TITLES, VERDICT_CAPTION, compare_with_rival, mse_ratio_words
 from icldyn.analysis.product import Product, SolverNeeds
 from icldyn.analysis.table import Trace
 from icldyn.analysis.verdicts import Claim, Test, judge
 
 CONTROL_SUITES = ("controls", "held_out", "outside", "stiff", "long")
+COPYING = 10  # a model copies if another equation's solutions in its context multiply its MSE by this or more
 
 
-def _control(quantity: str, top: str, bottom: str, **bounds: Any) -> Callable[[OdeEvidence, str], Iterator[Test]]:
-    def tests(evidence: OdeEvidence, model: str) -> Iterator[Test]:
-        measured = ratio(evidence.errors(model, "controls", top), evidence.errors(model, "controls", bottom), LAST)
-        yield Test(quantity, *measured, **bounds)
-
-    return tests
+def _control_ratio(evidence: OdeEvidence, model: str, top: str, bottom: str) -> Measurement:
+    """Divide one of a model's datasets on the suite ``controls`` by another, on the finest grid."""
+    top_errors, bottom_errors = (evidence.errors(model, "controls", dataset) for dataset in (top, bottom))
+    return median_ratio(top_errors, bottom_errors, FINEST_COLUMN)
 
 
-def longer_context(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+def longer_context_helps(evidence: OdeEvidence, model: str) -> Iterator[Test]:
     errors = evidence.errors(model, "controls", "fixed_grid")
-    contexts = evidence.errors(model, "controls", "contexts").values[0].tolist()
-    measured = ratio(errors, errors, contexts.index(40), contexts.index(5))
-    yield Test("45 steps: MSE after 40 examples over that after 5", *measured, below=1)
+    context_lengths = evidence.errors(model, "controls", "contexts").values[0].tolist()
+    ratio = median_ratio(errors, errors, context_lengths.index(40), context_lengths.index(5))
+    quantity = "45 grid points: GPT-2's MSE after 40 examples ÷ its MSE after 5 (below 1: a longer context helps)"
+    yield Test(quantity, *ratio, below=1)
 
 
-def always_beats_euler(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+def context_matters(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+    quantity = "45 grid points: GPT-2's MSE with no context ÷ its MSE with the paper's (above 1: the context helps)"
+    yield Test(quantity, *_control_ratio(evidence, model, "none", "own"), above=2)
+
+
+def does_not_copy(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+    quantity = (
+        "45 grid points: GPT-2's MSE with another equation's solutions as context ÷ its MSE with the right ones "
+        "(far above 1: GPT-2 copies)"
+    )
+    yield Test(quantity, *_control_ratio(evidence, model, "other", "own"), below=COPYING)
+
+
+def beats_interpolation(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+    quantity = f"45 grid points: {mse_ratio_words('interpolation')}"
+    yield Test(quantity, *_control_ratio(evidence, model, "own", "linear"), below=1)
+
+
+def beats_euler_on_every_grid(evidence: OdeEvidence, model: str) -> Iterator[Test]:
     for rival in EULER:
-        yield min((against(evidence, model, rival, "held_out", steps, below=1) for steps in STEPS), key=Test.standing)
+        by_grid = [compare_with_rival(evidence, model, rival, "held_out", steps, below=1) for steps in STEPS]
+        yield min(by_grid, key=Test.standing)  # the worst grid
 
 
-def accurate_outside(evidence: OdeEvidence, model: str) -> Iterator[Test]:
-    ours, sources = stable(evidence, model)
+def more_often_accurate_outside(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+    accurate, sources = solved_accurately(evidence, model)
+    words = f"share of equations that the model solves to within {ACCURATE:.0%}, minus the rival's share"
     for rival in EULER:
-        theirs, more = stable(evidence, rival)
-        trace = Trace("mean over equations of the difference in being within a tenth", sources + more)
-        pooled, *seeds = ours - theirs[0]
-        estimate = with_training(over_equations(lambda kept: float(kept.mean()), pooled), np.mean(seeds, axis=1))
-        yield Test(f"outside: share solved to a tenth, less that of {TITLES[rival]}", estimate, trace, above=0)
+        rival_accurate, rival_sources = solved_accurately(evidence, rival)
+        pooled_gain, *gain_by_seed = accurate - rival_accurate[0]
+        estimate = over_equations(lambda gains: float(gains.mean()), pooled_gain)
+        yield Test(
+            f"{SUITE_TITLES['outside']}: share that GPT-2 solves to within {ACCURATE:.0%} minus the share that "
+            f"{TITLES[rival]} does (above 0: GPT-2 is better)",
+            widen_by_seeds(estimate, np.mean(gain_by_seed, axis=1)),
+            Trace(words, sources + rival_sources),
+            above=0,
+        )
 
 
-def far_harder(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+def wins_on_far_harder_equations(evidence: OdeEvidence, model: str) -> Iterator[Test]:
     for suite in ("stiff", "long"):
         for rival in EULER:
-            yield against(evidence, model, rival, suite, below=1)
+            yield compare_with_rival(evidence, model, rival, suite, below=1)
 
 
 CONTROLS = [
     Claim(
         11,
-        "At a fixed grid, a longer context lowers the error.",
-        "At 45 steps, the median ratio of the MSE after 40 random examples to that after 5 is below 1.",
-        longer_context,
+        "If the query's grid stays the same, a longer context lowers GPT-2's error.",
+        "The query has 45 grid points, and the examples have random grids. The median ratio of the MSE after 40 "
+        "examples to the MSE after 5 is below 1.",
+        longer_context_helps,
         ("ode_fixed_grid",),
     ),
     Claim(
         12,
-        "The context matters: without it the error is much larger.",
-        "At 45 steps, the median ratio of the MSE with no context to that with the paper's is above 2.",
-        _control("45 steps: MSE with no context over that with its own", "none", "own", above=2),
+        "The context matters: without it, GPT-2's error is more than twice as large.",
+        "At 45 grid points, the median ratio of the MSE with no context to the MSE with the paper's context is above "
+        "2.",
+        context_matters,
         ("ode_controls",),
     ),
     Claim(
         13,
-        "It solves the equation it is given, and does not copy the solutions in its context.",
-        "At 45 steps, the median ratio of the MSE with another equation's solutions to that with its own is below 10.",
-        _control("45 steps: MSE with another equation's solutions over that with its own", "other", "own", below=10),
+        "GPT-2 solves the equation in its query, and does not copy the solutions in its context.",
+        "The solutions in the context are replaced by another equation's. At 45 grid points, the median ratio of the "
+        f"MSE with those wrong solutions to the MSE with the right ones is below {COPYING}.",
+        does_not_copy,
         ("ode_controls",),
     ),
     Claim(
         14,
-        "It does better than interpolating its context.",
-        "At 45 steps, the median ratio of its MSE to a linear interpolation's of the previous example is below 1.",
-        _control("45 steps: MSE over that of linear interpolation", "own", "linear", below=1),
+        "GPT-2 beats linear interpolation of the last example in its context.",
+        "At 45 grid points, the median ratio of GPT-2's MSE to the interpolation's is below 1.",
+        beats_interpolation,
         ("ode_controls",),
     ),
     Claim(
         15,
-        "It beats both Euler methods on every grid.",
-        "On held-out equations at each of 5 to 45 steps, the median ratio of its MSE to each method's is below 1. The "
-        "worst grid is shown.",
-        always_beats_euler,
+        "Harder than claim 1: GPT-2 beats both Euler methods on every grid.",
+        "On held-out equations, the median ratio of GPT-2's MSE to each Euler method's is below 1 on every grid from "
+        "5 to 45 points. The grid on which GPT-2 does worst is shown.",
+        beats_euler_on_every_grid,
         ("ode_held_out",),
     ),
     Claim(
         16,
-        "Outside the training ranges it is accurate more often than Euler.",
-        "With all four parameters drawn from the maps' ranges, and one or more outside training's, it solves a larger "
-        "share than each Euler method to an RMS error under a tenth of the solution's RMS, at 45 steps.",
-        accurate_outside,
+        "Harder than claim 3: outside the training ranges, GPT-2 is accurate more often than Euler's methods.",
+        "α1, α2, β1 and β2 are drawn from the maps' ranges, with at least one outside its training range. A solution "
+        f"on 45 grid points is accurate if its RMS error is below {ACCURATE:.0%} of the exact solution's RMS. GPT-2 "
+        "is accurate on a larger share of the equations than each Euler method is.",
+        more_often_accurate_outside,
         ("ode04", "ode09"),
     ),
     Claim(
         17,
-        "It beats Euler on far stiffer equations and longer intervals than it was trained on.",
-        "With α2 from 10 to 50, and with t_end from 2 to 4, the median ratio of its MSE at 45 steps to each Euler "
-        "method's is below 1.",
-        far_harder,
+        "Harder than claim 7: GPT-2 beats Euler's methods on far stiffer equations and longer intervals than it was "
+        "trained on.",
+        "The stiff equations have α2 from 10 to 50, and the long intervals have t_end from 2 to 4. On each set, the "
+        "median ratio of GPT-2's MSE to each Euler method's is below 1 at 45 grid points.",
+        wins_on_far_harder_equations,
         ("ode_hardness",),
     ),
 ]
@@ -110,7 +146,7 @@ PRODUCTS = [
     Product(
         "ode_control_claims",
         "Controls, and our harder tests",
-        RULE + " These are not the paper's.",
+        f"{VERDICT_CAPTION} These claims are ours, and not the paper's.",
         SolverNeeds(CONTROL_SUITES, controls=True),
         lambda evidence, _: judge(CONTROLS, evidence, evidence.trained(controls=True)),
         path="claims/ode_controls.csv",

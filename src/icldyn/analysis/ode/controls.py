@@ -1,140 +1,171 @@
-"""Held-out errors, and the controls that tell learning from copying."""
+"""Figures of the errors on held-out equations, and of the controls that tell solving from copying."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from icldyn.analysis.ode.curves import CONTEXT, ERROR, median_curve, quartiles
-from icldyn.analysis.ode.evidence import EULER, STEPS, TITLES, OdeEvidence
-from icldyn.analysis.ode.measures import LAST, ratio, stiffness
+from icldyn.analysis.ode.curves import median_curve, quartiles
+from icldyn.analysis.ode.evidence import (
+    EXPLICIT_EULER,
+    FINEST,
+    FINEST_COLUMN,
+    IMPLICIT_EULER,
+    STEPS,
+    TITLES,
+    OdeEvidence,
+)
+from icldyn.analysis.ode.labels import FORMULAS, GRID_AXIS, add_footer, label_control
+from icldyn.analysis.ode.measures import median_ratio, stiffness
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import CONFIDENCE, Figure, Panel, Style, Trace
 
-CONTEXTS = {"own": "its own examples (the paper)", "none": "no context", "other": "another equation's solutions"}
+# What a query's context holds, by the dataset of its errors.
+CONTEXTS = {
+    "own": "this equation's solutions, as in the paper",
+    "none": "nothing",
+    "other": "another equation's solutions",
+}
+HARDNESS_GROUPS = 8
+_MEDIAN_AXIS = f"Median of the mean squared error at {FINEST} grid points (lower is better)"
 
 
-def _against_euler(figure: Figure, evidence: OdeEvidence, name: str, xlabel: str, **options: object) -> Panel:
-    panel = figure.panel(name, xlabel, "MSE over explicit Euler's (below 1 wins)", ylog=True, share="ratio", **options)
-    panel.rule(TITLES[EULER[0]], Trace("the yardstick"), evidence.style(EULER[0], evidence.equations[0]), y=1)
+def _ratio_panel(figure: Figure, evidence: OdeEvidence, name: str, xlabel: str, column: int) -> Panel:
+    """Add a panel for ratios to explicit Euler's error, in which that method is the line at 1."""
+    ylabel = "Mean squared error ÷ explicit Euler's (below 1: beats Euler)" if column == 0 else ""
+    panel = figure.panel(name, xlabel, ylabel, column=column, ylog=True, share="ratio", legend="figure")
+    style = evidence.style(EXPLICIT_EULER, evidence.equations[0])
+    panel.rule(TITLES[EXPLICIT_EULER], Trace("explicit Euler's error divided by itself"), style, y=1)
     return panel
 
 
-def _count(figure: Figure, evidence: OdeEvidence, suite: str, dataset: str) -> Figure:
+def _add_footer_with_count(figure: Figure, evidence: OdeEvidence, suite: str, dataset: str) -> None:
+    add_footer(figure, evidence)
     equation = evidence.equations[0]
     errors = evidence.errors(evidence.trained(equation)[0], suite, dataset, equation)
-    figure.note("{:,.0f} held-out equations", len(errors.pooled), Trace("the number of equations", errors.sources()))
-    for equation in evidence.equations:
-        evidence.annotate(figure, equation)
+    figure.note("{:,.0f} equations", errors.equation_count, Trace("the number of equations", errors.sources()))
+
+
+def held_out_ratios(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    """Draw each method's error divided by explicit Euler's, against grid points, with a panel for each equation."""
+    figure = Figure((9.9 if len(evidence.equations) > 1 else 8.4, 5.4))
+    for column, equation in enumerate(evidence.equations):
+        panel = _ratio_panel(figure, evidence, f"The {equation} equation, {FORMULAS[equation]}", GRID_AXIS, column)
+        euler = evidence.errors(EXPLICIT_EULER, "held_out", equation=equation)
+        for method in (IMPLICIT_EULER, *evidence.trained(equation, controls=True)):
+            errors = evidence.errors(method, "held_out", equation=equation)
+            estimates, traces = zip(*(median_ratio(errors, euler, grid) for grid in range(len(STEPS))), strict=True)
+            style = evidence.style(method, equation)
+            panel.band(evidence.title(method, equation), STEPS, estimates, traces, style, CONFIDENCE)
+            label_control(panel, evidence, method, equation)
+        rk4, _trace = median_ratio(evidence.errors("rk4", "held_out", equation=equation), euler, FINEST_COLUMN)
+        figure.remark(f"On the {equation} equation, RK4's ratio at {FINEST} grid points is {rk4.value:.0e}.")
+    _add_footer_with_count(figure, evidence, "held_out", "mse")
     return figure
 
 
-def held_out(evidence: OdeEvidence, _: NoSettings) -> Figure:
-    figure = Figure((2.0 + 4.2 * len(evidence.equations), 5.4))
-    for column, equation in enumerate(evidence.equations):
-        panel = _against_euler(figure, evidence, equation, CONTEXT, column=column, legend="below")
-        euler = evidence.errors(EULER[0], "held_out", equation=equation)
-        for method in (*evidence.trained(equation, controls=True), EULER[1]):
-            errors, style = evidence.errors(method, "held_out", equation=equation), evidence.style(method, equation)
-            estimates, traces = zip(*(ratio(errors, euler, step) for step in range(len(STEPS))), strict=True)
-            panel.band(evidence.title(method, equation), STEPS, estimates, traces, style, CONFIDENCE)
-        rk4, trace = ratio(evidence.errors("rk4", "held_out", equation=equation), euler, LAST)
-        figure.note(f"not drawn: RK4, at {{:.0e}} on the finest grid of {equation}", rk4.value, trace)
-    return _count(figure, evidence, "held_out", "mse")
-
-
-def fixed_grid(evidence: OdeEvidence, _: NoSettings) -> Figure:
-    figure = Figure()
-    panel = figure.panel("fixed grid", "Examples in the context, on random grids", ERROR, ylog=True, titled=False)
-    for method in evidence.trained(controls=True):
-        contexts = evidence.errors(method, "controls", "contexts").values[0]
-        errors = evidence.errors(method, "controls", "fixed_grid")
-        median_curve(panel, evidence.title(method), errors, evidence.style(method), contexts)
-    return _count(figure, evidence, "controls", "own")
-
-
-def contexts(evidence: OdeEvidence, _: NoSettings) -> Figure:
-    figure, models = Figure((8.4, 4.6)), evidence.trained(controls=True)
-    options = {"xlog": True, "titled": False, "legend": "below", "categories": [*CONTEXTS.values()]}
-    panel = figure.panel("contexts", f"Median sliced MSE at {STEPS[LAST]} steps", "", **options)
-    for method in models:
-        medians, traces = zip(
-            *(quartiles(evidence.errors(method, "controls", name), LAST) for name in CONTEXTS), strict=True
-        )
-        style = replace(evidence.style(method), weight=1.8, opacity=0.85)
-        panel.points(evidence.title(method), [each.value for each in medians], range(len(CONTEXTS)), traces, style)
-    rivals = {
-        TITLES[EULER[0]]: (evidence.errors(EULER[0], "controls"), evidence.style(EULER[0])),
-        "no model: linear interpolation": (
-            evidence.errors(models[0], "controls", "linear"),
-            Style("interpolation", "--"),
-        ),
-    }
-    for name, (errors, style) in rivals.items():
-        median, trace = quartiles(errors, LAST)
-        panel.rule(name, trace, style, x=median.value)
-    spline, trace = quartiles(evidence.errors(models[0], "controls", "cubic"), LAST)
-    figure.note("not drawn: a cubic spline, at {:.0e}", spline.value, trace)
-    return _count(figure, evidence, "controls", "own")
-
-
-def by_hardness(evidence: OdeEvidence, _: NoSettings) -> Figure:
-    figure, euler = Figure((9.6, 4.6)), evidence.errors(EULER[0], "held_out")
-    hardness = {
-        "Fastest decay, α₁·t + α₂ (stiffer to the right)": stiffness(evidence, "held_out"),
-        "Length of the interval, tₑ": evidence.parameter("held_out", "t_end"),
-    }
-    for column, (label, values) in enumerate(hardness.items()):
-        options = {"column": column, "titled": False, "legend": "none" if column else "best"}
-        panel, eighths = (
-            _against_euler(figure, evidence, label, label, **options),
-            np.array_split(np.argsort(values), 8),
-        )
-        for method in (*evidence.trained(), EULER[1]):
-            found = (ratio(evidence.errors(method, "held_out"), euler, LAST, rows=rows) for rows in eighths)
-            (estimates, traces), x = zip(*found, strict=True), [float(np.median(values[rows])) for rows in eighths]
+def ratios_by_hardness(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    """Draw each method's error divided by explicit Euler's, against the equations' stiffness and their length."""
+    figure = Figure((9.6, 5.2))
+    euler = evidence.errors(EXPLICIT_EULER, "held_out")
+    measures_of_hardness = (
+        ("By stiffness", "Fastest decay rate, α₁t + α₂ (stiffer to the right)", stiffness(evidence, "held_out")),
+        ("By the interval's length", "End of the time interval, tₑ", evidence.parameter("held_out", "t_end")),
+    )
+    for column, (name, xlabel, hardness) in enumerate(measures_of_hardness):
+        panel = _ratio_panel(figure, evidence, f"{name}, at {FINEST} grid points", xlabel, column)
+        groups = np.array_split(np.argsort(hardness), HARDNESS_GROUPS)
+        x = [float(np.median(hardness[rows])) for rows in groups]
+        for method in (IMPLICIT_EULER, *evidence.trained()):
+            errors = evidence.errors(method, "held_out")
+            ratios = [median_ratio(errors, euler, FINEST_COLUMN, rows=rows) for rows in groups]
+            estimates, traces = zip(*ratios, strict=True)
             panel.band(evidence.title(method), x, estimates, traces, evidence.style(method), CONFIDENCE)
-    figure.note("{:g} steps", STEPS[LAST], Trace("the finest grid"))
-    return _count(figure, evidence, "held_out", "mse")
+    _add_footer_with_count(figure, evidence, "held_out", "mse")
+    return figure
 
 
-_RATIOS = " Lines are medians over equations of the ratio of MSEs."
-_QUARTILES = " Lines are medians over equations, and bands their quartiles."
+def errors_on_a_fixed_grid(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    """Draw each model's error on the finest grid, against the number of examples in its context."""
+    figure = Figure((8.4, 5.0))
+    xlabel = "Examples in the context, each on a random grid"
+    ylabel = f"Mean squared error at {FINEST} grid points"
+    panel = figure.panel("fixed grid", xlabel, ylabel, ylog=True, titled=False, legend="figure")
+    for method in evidence.trained(controls=True):
+        context_lengths = evidence.errors(method, "controls", "contexts").values[0]
+        errors = evidence.errors(method, "controls", "fixed_grid")
+        median_curve(panel, evidence.title(method), errors, evidence.style(method), context_lengths)
+        label_control(panel, evidence, method)
+    _add_footer_with_count(figure, evidence, "controls", "own")
+    return figure
+
+
+def errors_by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    """Draw each model's median error with the right context, with none and with a wrong one."""
+    figure = Figure((9.6, 4.2))
+    models = evidence.trained(controls=True)
+    options = {"xlog": True, "titled": False, "legend": "figure", "categories": [*CONTEXTS.values()]}
+    panel = figure.panel("contexts", _MEDIAN_AXIS, "What the context holds", **options)
+    for method in models:
+        by_context = [quartiles(evidence.errors(method, "controls", dataset), FINEST_COLUMN) for dataset in CONTEXTS]
+        medians, traces = zip(*by_context, strict=True)
+        style = replace(evidence.style(method), weight=1.8, opacity=0.85)
+        panel.points(evidence.title(method), [median.value for median in medians], range(len(CONTEXTS)), traces, style)
+        label_control(panel, evidence, method)
+
+    euler, trace = quartiles(evidence.errors(EXPLICIT_EULER, "controls"), FINEST_COLUMN)
+    panel.rule("explicit Euler, which reads no context", trace, evidence.style(EXPLICIT_EULER), x=euler.value)
+    # Interpolation needs no model, but its errors are stored in every model's file.
+    linear, trace = quartiles(evidence.errors(models[0], "controls", "linear"), FINEST_COLUMN)
+    series = "no model: linear interpolation of the previous example"
+    panel.rule(series, trace, Style("interpolation", "--"), x=linear.value)
+    spline, _trace = quartiles(evidence.errors(models[0], "controls", "cubic"), FINEST_COLUMN)
+    figure.remark(f"A cubic spline through the last example is not drawn. Its median error is {spline.value:.0e}.")
+    _add_footer_with_count(figure, evidence, "controls", "own")
+    return figure
+
+
+_RATIOS = "Each equation's error is divided by explicit Euler's on the same grid, and a line is the median ratio."
+_RK4 = "RK4, which a practitioner would use, lies far below the axis."
 
 PRODUCTS = [
     Product(
         "ode_held_out",
-        "Does the model beat Euler's methods on held-out equations?",
-        "RK4, which a practitioner would use, lies far below the axis." + _RATIOS,
+        "Does GPT-2 beat Euler's methods on held-out equations?",
+        f"Held-out equations are new draws from the training ranges. {_RATIOS} {_RK4}",
         SolverNeeds(("held_out",), ("linear", "simple"), controls=True),
-        held_out,
+        held_out_ratios,
     ),
     Product(
         "ode_mixed",
-        "One equation in a prompt, or another in each example",
-        "Models trained and evaluated on mixed prompts cannot copy from their context." + _RATIOS,
+        "Does GPT-2 beat Euler's methods if each example is of a different equation?",
+        "In the paper's prompts all the examples solve one equation. In a mixed prompt each solves a different one, so "
+        f"a model that is trained and evaluated on mixed prompts has nothing to copy. {_RATIOS} {_RK4}",
         SolverNeeds(("held_out",), mixed=True),
-        held_out,
+        held_out_ratios,
     ),
     Product(
         "ode_hardness",
-        "Does it cope better than Euler with stiff equations and long intervals?",
-        "Held-out equations in eighths, by stiffness and by length, within the training ranges." + _RATIOS,
+        "Does GPT-2 cope better than Euler with stiff equations and long intervals?",
+        f"The held-out equations {FORMULAS['linear']} are sorted into {HARDNESS_GROUPS} equal groups, by stiffness or "
+        f"by the interval's length. All lie within the training ranges. {_RATIOS}",
         SolverNeeds(("held_out",)),
-        by_hardness,
+        ratios_by_hardness,
     ),
     Product(
         "ode_fixed_grid",
-        "Control: context length with the query held at 45 steps",
-        "The paper lengthens the context and refines the grid together. Here only the context grows." + _QUARTILES,
+        "Does a longer context lower GPT-2's error, if the query's grid stays the same?",
+        "The paper lengthens the context and refines the grid together. Here only the context grows. Lines are "
+        "medians over held-out equations, and bands lie between the quartiles.",
         SolverNeeds(("controls",), controls=True),
-        fixed_grid,
+        errors_on_a_fixed_grid,
     ),
     Product(
         "ode_controls",
-        "Does the model solve the equation, or copy from its context?",
-        "The same queries with the paper's context, with none, and with another equation's solutions in place of "
-        "their own. A model that solves the query's equation would have one error in all three rows.",
+        "Does GPT-2 solve the equation, or copy from its context?",
+        "Each model answers the same queries three times, with different contexts. Every query states its equation, "
+        "so a model that solves it would have the same error in all three rows. A model that copies has a far larger "
+        "error in the last row.",
         SolverNeeds(("controls",), controls=True),
-        contexts,
+        errors_by_context,
     ),
 ]

@@ -1,96 +1,99 @@
-"""Error against steps: the marks that many figures share."""
+"""Curves of error against the grid's size, and solutions against time: the marks that several figures share."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from icldyn.analysis.intervals import Estimate
-from icldyn.analysis.ode.evidence import SLOPE, SLOPES_FROM, STEPS, Errors, OdeEvidence, slopes
-from icldyn.analysis.ode.measures import whole_slope
+from icldyn.analysis.ode.evidence import EULER, STEPS, Errors, OdeEvidence
+from icldyn.analysis.ode.labels import ERROR_AXIS, GRID_AXIS
+from icldyn.analysis.ode.measures import mean_all_grid_slope
+from icldyn.analysis.ode.slopes import ALL_GRID_SLOPE, FINE_GRID_SLOPE, Slope
 from icldyn.analysis.table import Figure, Panel, Style, Trace
 from icldyn.arrays import Floats
-
-ERROR = "Sliced MSE"
-CONTEXT = "Steps (context length + 5)"
+from icldyn.ode.equations import EQUATIONS
 
 
-def error_panel(figure: Figure, name: str, ylabel: str = ERROR, **options: object) -> Panel:
-    return figure.panel(name, CONTEXT, ylabel, xlog=True, ylog=True, **options)
+def error_panel(figure: Figure, name: str, ylabel: str = ERROR_AXIS, **options: object) -> Panel:
+    """Add a panel of error against grid points, on log-log axes."""
+    return figure.panel(name, GRID_AXIS, ylabel, xlog=True, ylog=True, **options)
 
 
 def quartiles(errors: Errors, column: int) -> tuple[Estimate, Trace]:
-    """The median over equations, between its quartiles."""
+    """Give the median over equations of one column of errors, with the lower and upper quartiles as its bounds."""
 
-    def levels(mse: Floats) -> Floats:
+    def median_and_quartiles(mse: Floats) -> Floats:
         return np.array([np.median(mse, axis=-1), *np.quantile(mse, (0.25, 0.75), axis=-1, method="inverted_cdf")])
 
-    names, each_seeds = ("median", "lower quartile", "upper quartile"), levels(errors.values[:, :, column])
-    median, *ends = (
+    by_seed = median_and_quartiles(errors.values[:, :, column])
+    median_trace, *quartile_traces = (
         errors.trace(f"{name} over equations of the sliced MSE", f":,{column}", parts)
-        for name, parts in zip(names, each_seeds, strict=True)
+        for name, parts in zip(("median", "lower quartile", "upper quartile"), by_seed, strict=True)
     )
-    return Estimate(*levels(errors.pooled[:, column]).tolist()), replace(median, ends=ends)
+    estimate = Estimate(*median_and_quartiles(errors.pooled[:, column]).tolist())
+    return estimate, replace(median_trace, ends=quartile_traces)
 
 
 def median_curve(panel: Panel, series: str, errors: Errors, style: Style, x: np.ndarray = STEPS) -> None:
+    """Draw the median error over equations, in a band between its quartiles. ``x`` has a value for each column."""
     estimates, traces = zip(*(quartiles(errors, column) for column in range(len(x))), strict=True)
     panel.band(series, x, estimates, traces, style, "interquartile range")
 
 
-def equation_curves(
-    panel: Panel, evidence: OdeEvidence, methods: list[str], suite: str, index: int, equation: str, whole: bool = False
+def draw_equation_errors(
+    panel: Panel, evidence: OdeEvidence, equation: str, suite: str, index: int, slope: Slope
 ) -> None:
-    """Draw one equation's error under each method, with its slope in the legend.
+    """Draw the error of each model and each Euler method on one equation of a suite, with its slope in the legend.
 
-    The slope is that of the drawn curve, without its coarsest grids. With ``whole`` it is ``whole_slope``.
+    The fine-grid slope is that of the curve as drawn. The all-grid slope is the mean of each training seed's own
+    slope, which is the number that claim 10 tests.
     """
-    for method in methods:
-        errors, series = evidence.errors(method, suite, equation=equation), evidence.title(method, equation)
-        pooled, values = errors.pooled[index], errors.values[:, index]
-        traces = [errors.trace("the sliced MSE", f"{index},{i}", values[:, i]) for i in range(len(STEPS))]
-        panel.line(series, STEPS, pooled, traces, evidence.style(method, equation))
-        if whole:
-            panel.legend_estimate(series, "slope", *whole_slope(errors, index))
+    for method in (*evidence.trained(equation), *EULER):
+        errors = evidence.errors(method, suite, equation=equation)
+        series = evidence.title(method, equation)
+        mse, by_seed = errors.pooled[index], errors.values[:, index]
+        traces = [errors.trace("the sliced MSE", f"{index},{grid}", by_seed[:, grid]) for grid in range(len(STEPS))]
+        panel.line(series, STEPS, mse, traces, evidence.style(method, equation))
+        if slope == ALL_GRID_SLOPE:
+            panel.legend_estimate(series, slope.name, *mean_all_grid_slope(errors, index))
         else:
-            panel.legend(series, ", slope {:.2f}", float(slopes(pooled)), errors.trace(SLOPE, index, slopes(values)))
-        if zeros := int((pooled == 0).sum()):
-            trace = Trace("a count of zeros", errors.sources(index))
+            trace = errors.trace(slope.trace_words, index, slope.fit(by_seed))
+            panel.legend(series, f", {slope.name} = {{:.2f}}", float(slope.fit(mse)), trace)
+        if zeros := int((mse == 0).sum()):
+            trace = Trace("the number of grids on which the error is zero", errors.sources(index))
             panel.legend(series, ": error is zero on {:g} grids", zeros, trace)
-            panel.figure.remark("A log axis cannot show an error of zero, so the legend counts those.")
+            panel.figure.remark("A log axis cannot show an error of zero, so the legend counts such grids.")
+    if slope == FINE_GRID_SLOPE:
+        trace = Trace("the coarsest grid that the fit uses")
+        panel.rule("slopes are fitted from here on", trace, Style("context", ":", 0.7), x=slope.first)
 
 
-def explain_whole_slopes(figure: Figure) -> None:
-    figure.note("slopes are of the MSE, from {:g} steps on", STEPS[0], Trace("where the fit starts"))
-    figure.note(", where implicit Euler is nearly singular", None, Trace("why its slope does not give its order"))
-
-
-def explain_slopes(figure: Figure) -> None:
-    trace = Trace("a method of order p has an MSE that falls as steps to the power −2p")
-    figure.note("slopes are of the MSE, from {:g} steps on", SLOPES_FROM, Trace("where the fit starts"))
-    figure.note(", so first order is {:g}", -2, trace)
-    figure.note(" and second order {:g}", -4, trace)
-
-
-def solution(
-    panel: Panel, evidence: OdeEvidence, method: str, suite: str, index: int, steps: int, equation: str
+def draw_solution(
+    panel: Panel, evidence: OdeEvidence, method: str, equation: str, suite: str, index: int, steps: int
 ) -> None:
-    """One equation's solution on one grid, by a method or, for ``exact``, in truth. Models show their first seed."""
-    exact, column = method == "exact", int(np.searchsorted(STEPS, steps))
-    reader = next(iter(evidence.solvers(equation))) if exact else method
-    stored = evidence.errors(reader, suite, "exact" if exact else "predicted", equation)
-    t_end = evidence.errors(reader, suite, "parameters", equation).values[0, index, -1]
-    traces = [Trace("the solution at this time", stored.sources(f"{index},{column},{i}")[:1]) for i in range(steps)]
-    t, y = np.linspace(0, t_end, steps), stored.values[0, index, column, :steps]
-    if exact:
-        panel.line("exact", t, y, traces, Style("truth", weight=0.7))
+    """Draw one equation's solution on a grid of ``steps`` points. A model's is that of its first training seed.
+
+    The method "exact" gives the true solution.
+    """
+    if method == "exact":
+        any_method = next(iter(evidence.solvers(equation)))  # every method's file holds the exact solutions
+        stored = evidence.errors(any_method, suite, "exact", equation)
     else:
-        panel.points(
-            evidence.title(method, equation), t, y, traces, replace(evidence.style(method, equation), weight=0.9)
-        )
+        stored = evidence.errors(method, suite, "predicted", equation)
+    grid = int(np.searchsorted(STEPS, steps))
+    t = np.linspace(0, equation_parameters(evidence, equation, suite, index)["t_end"], steps)
+    y = stored.values[0, index, grid, :steps]
+    first_seed = stored.of_seed(0)
+    traces = [Trace("the solution at this time", first_seed.sources(f"{index},{grid},{i}")) for i in range(steps)]
+    if method == "exact":
+        panel.line("exact", t, y, traces, Style("truth", weight=0.7, legend="exact solution"))
+    else:
+        style = replace(evidence.style(method, equation), weight=0.9)
+        panel.points(evidence.title(method, equation), t, y, traces, style)
 
 
-def equation_name(evidence: OdeEvidence, suite: str, index: int, equation: str = "linear") -> str:
-    """An equation's parameters, as a panel's name."""
-    values = evidence.errors(next(iter(evidence.solvers(equation))), suite, "parameters", equation).values[0, index]
-    symbols = ("α₁", "α₂", "β₁", "β₂", "y₀", "tₑ") if equation == "linear" else ("a", "b", "y₀", "tₑ")
-    return ", ".join(f"{symbol} = {value:g}" for symbol, value in zip(symbols, values, strict=True))
+def equation_parameters(evidence: OdeEvidence, equation: str, suite: str, index: int) -> dict[str, float]:
+    """Give the parameters of one equation of a suite, by name."""
+    any_method = next(iter(evidence.solvers(equation)))
+    values = evidence.errors(any_method, suite, "parameters", equation).values[0, index]
+    return dict(zip(EQUATIONS[equation].ranges, values, strict=True))

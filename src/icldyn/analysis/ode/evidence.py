@@ -1,4 +1,4 @@
-"""The evaluations that a figure or table of the second study may read."""
+"""The stored evaluations that a figure or table of the second study reads, and the solvers' names and styles."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from icldyn.analysis.table import Figure, Style, Trace, source
+from icldyn.analysis.table import Style, Trace, source
 from icldyn.arrays import Floats
 from icldyn.ode.equations import EQUATIONS, RISING_STEPS
 from icldyn.store.formats import hdf5
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
 
-STEPS = np.array(RISING_STEPS)
-EULER = ("euler_explicit", "euler_implicit")
-# On coarser grids implicit Euler is at or near its singularities, which would make its error seem to fall faster.
-SLOPES_FROM = 15
-SLOPE = f"log-log slope of the sliced MSE against steps, from {SLOPES_FROM} steps on"
+STEPS = np.array(RISING_STEPS)  # the grid points of each example in a prompt: 5, 6, ..., 45
+COARSEST, FINEST = int(STEPS[0]), int(STEPS[-1])
+FINEST_COLUMN = len(STEPS) - 1  # in an array of errors, whose columns are the grids
+EXPLICIT_EULER, IMPLICIT_EULER = EULER = ("euler_explicit", "euler_implicit")
 NO_MODEL = "no model"
 TITLES = {
     "euler_explicit": "explicit Euler",
@@ -32,7 +31,10 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Errors:
-    """One dataset of a method's evaluations, (training seeds, equations, ...), with the file of each seed."""
+    """One dataset of a method's evaluations, usually its sliced MSE, with the file of each training seed.
+
+    ``values`` is (training seeds, equations, ...). A method that needs no training has one seed.
+    """
 
     values: Floats
     files: list[str]
@@ -40,8 +42,12 @@ class Errors:
 
     @property
     def pooled(self) -> Floats:
-        """(equations, ...): the median over training seeds."""
+        """The median over the training seeds, as (equations, ...)."""
         return np.median(self.values, axis=0)
+
+    @property
+    def equation_count(self) -> int:
+        return int(self.values.shape[1])
 
     def of_seed(self, index: int) -> "Errors":
         """Take one training's errors. A method that needs no training has the same for every index."""
@@ -50,83 +56,86 @@ class Errors:
         return Errors(self.values[index : index + 1], self.files[index : index + 1], self.dataset)
 
     def sources(self, index: object = ":") -> list[str]:
+        """Name the entries at ``index`` in each seed's file, for a trace."""
         return [source(path, self.dataset, index) for path in self.files]
 
     def trace(self, words: str, index: object, parts: Floats) -> Trace:
-        """Of a number that is computed from ``pooled``."""
-        pooling = ", with each error the median over training seeds" * (len(self.files) > 1)
-        return Trace(words + pooling, self.sources(index), parts)
+        """Make the trace of a number that is computed from ``pooled``. ``parts`` is what each seed gives alone."""
+        if len(self.files) > 1:
+            words += ", where each error is the median over the training seeds"
+        return Trace(words, self.sources(index), parts)
 
 
 class OdeEvidence:
+    """The evaluations that one product needs. Each file is read once, when it is first asked for.
+
+    A method is an id such as ``gpt2-4l`` or ``rk4``. An equation is ``linear``, ``simple`` or a family of hidden
+    equations.
+    """
+
     def __init__(self, outdir: Path, evaluations: list[dict[str, Any]]) -> None:
-        self.all = [SuiteResult(EvaluatedSolver(**e["solver"]), e["suite"], e["path"], e["step"]) for e in evaluations]
+        self.all = [
+            SuiteResult(EvaluatedSolver(**entry["solver"]), entry["suite"], entry["path"], entry["step"])
+            for entry in evaluations
+        ]
         self._read = cache(lambda path, kind: hdf5.read(outdir / path, kind))
 
     def arrays(self, path: str, kind: str = "errors") -> dict[str, Any]:
+        """Read a stored file's arrays, by name."""
         return self._read(path, kind)[0]
 
     def about(self, family: str) -> dict[str, Any]:
-        """A family of hidden equations: its ``title``, ``variables`` and ``noise``."""
-        return self._read(next(entry.path for entry in self.all if entry.solver.equation == family), "errors")[1]
+        """Give the ``title``, ``variables`` and ``noise`` of a family of hidden equations."""
+        path = next(entry.path for entry in self.all if entry.solver.equation == family)
+        return self._read(path, "errors")[1]
 
     @property
     def equations(self) -> list[str]:
         return list(dict.fromkeys(entry.solver.equation for entry in self.all))
 
     def solvers(self, equation: str = "linear") -> dict[str, EvaluatedSolver]:
-        """By method: the trained ones first, shallowest first."""
-        found: dict[str, EvaluatedSolver] = {}
+        """Give each method's solver with the first seed. Trained models come first, from the shallowest."""
+        by_method: dict[str, EvaluatedSolver] = {}
         for entry in self.all:
             if entry.solver.equation == equation:
-                found.setdefault(entry.solver.method, entry.solver)
-        return found
+                by_method.setdefault(entry.solver.method, entry.solver)
+        return by_method
 
     def trained(self, equation: str = "linear", controls: bool = False) -> list[str]:
+        """List the methods that are trained models. With ``controls``, the control recipes' models are included."""
         solvers = self.solvers(equation).items()
         return [method for method, solver in solvers if solver.layers and (controls or not solver.control)]
 
     def find(self, method: str, suite: str, equation: str = "linear") -> list[SuiteResult]:
-        return [e for e in self.all if (e.solver.method, e.suite, e.solver.equation) == (method, suite, equation)]
+        """List a method's evaluations on a suite: one for each training seed, and for each snapshot if it has any."""
+        wanted = (method, suite, equation)
+        return [entry for entry in self.all if (entry.solver.method, entry.suite, entry.solver.equation) == wanted]
 
     def errors(self, method: str, suite: str, dataset: str = "mse", equation: str = "linear") -> Errors:
+        """Stack one dataset of a method's evaluations on a suite over the training seeds."""
         files = [entry.path for entry in self.find(method, suite, equation)]
         return Errors(np.array([self.arrays(path)[dataset] for path in files]), files, dataset)
 
     def parameter(self, suite: str, name: str) -> Floats:
-        """Of each ``linear`` equation of a suite."""
-        return self.errors(EULER[0], suite, "parameters").values[0, :, list(EQUATIONS["linear"].ranges).index(name)]
+        """Give one parameter of each equation in a suite of the equation ``linear``."""
+        column = list(EQUATIONS["linear"].ranges).index(name)
+        return self.errors(EXPLICIT_EULER, suite, "parameters").values[0, :, column]
 
     def title(self, method: str, equation: str = "linear") -> str:
+        """Name a method for a reader."""
+        if method in TITLES:
+            return TITLES[method]
         solver = self.solvers(equation)[method]
-        kind = ", mixed prompts" * solver.mixed + f", recipe {solver.recipe}" * solver.control
-        return TITLES.get(method) or f"GPT-2, {solver.layers} layers{kind}"
+        title = f"GPT-2, {solver.layers} layers"
+        if solver.mixed:
+            title += ", mixed prompts"
+        if solver.control:
+            title += f", recipe {solver.recipe}"
+        return title
 
     def style(self, method: str, equation: str = "linear") -> Style:
+        """Give a method's colour and dash. The two Euler methods differ in dash, since their lines often coincide."""
         solver = self.solvers(equation)[method]
         if not solver.layers:
-            return Style(method, "--", 0.9)
+            return Style(method, "-." if method == IMPLICIT_EULER else "--", 0.9)
         return Style("control" if solver.control else f"depth:{solver.layers}", ":" if solver.mixed else "-")
-
-    def annotate(self, figure: Figure, equation: str = "linear", drawn: str = "median") -> Figure:
-        """Name each recipe and scale behind a figure. ``drawn`` says what it shows of several training seeds."""
-        trained = [entry.solver for entry in self.all if entry.solver.layers and entry.solver.equation == equation]
-        record = Trace("as the training's record gives it")
-        for recipe in dict.fromkeys(solver.recipe for solver in trained):
-            first, *_ = alike = [solver for solver in trained if solver.recipe == recipe]
-            named = f"hidden equation {equation}" if first.hidden else f"equation {equation} · recipe {recipe}"
-            figure.note(f"recipe {recipe}" if first.control else named, None, record)
-            figure.note("width {:g}", first.width, record)
-            figure.note("{:,.0f} training steps", first.training_steps, record)
-            seeds = len({solver.seed for solver in alike})
-            figure.note("{:g} training seed" + f"s ({drawn})" * (seeds > 1), seeds, record)
-        return figure
-
-
-def slopes(mse: Floats, first: int = SLOPES_FROM) -> Floats:
-    """The log-log slope of the MSE against steps, along the last axis: about −2p for a method of order p."""
-    x = np.log(STEPS[first <= STEPS])
-    x -= x.mean()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        slope = (np.log(mse[..., first <= STEPS]) * x).sum(axis=-1) / (x @ x)
-    return np.where(np.isfinite(slope), slope, np.nan)

@@ -1,115 +1,133 @@
-"""Our claims on hidden equations. A model goes by its family and method, as in ``nonlinear-gpt2-4l``."""
+"""Our claims on hidden equations, 21 to 27. A model is named by its family and method, as in ``nonlinear-gpt2-4l``."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from icldyn.analysis.ode.evidence import TITLES, Errors, OdeEvidence
-from icldyn.analysis.ode.hidden import FEWEST_EQUATIONS, SUITES
-from icldyn.analysis.ode.measures import exponential_misfit, line, measured, ratio
-from icldyn.analysis.ode.verdicts import RULE
+from icldyn.analysis.ode.evidence import Errors, OdeEvidence
+from icldyn.analysis.ode.hidden import FEWEST_EQUATIONS, OUTSIDE_SUITES, SUITES
+from icldyn.analysis.ode.measures import exponential_misfit, fit_log_median, measure, median_ratio
+from icldyn.analysis.ode.verdicts import MISFIT_RATIO, PARTS_CAPTION, SUITE_TITLES, VERDICT_CAPTION, mse_ratio_words
 from icldyn.analysis.product import Product, SolverNeeds
 from icldyn.analysis.verdicts import Claim, Test, itemise, judge, not_run
 
-COUNTS = (2, 4, 8, 16)  # of examples
-EARLY = 8  # examples, before the error nears what the model can resolve
+EXAMPLE_COUNTS = (2, 4, 8, 16)  # at which a model is compared with a rival
+EARLY_EXAMPLES = 8  # up to this many examples, the error is still well above the least that the model can reach
 
 
 def _errors(evidence: OdeEvidence, model: str, suite: str = "held_out", dataset: str = "mse") -> Errors:
+    """Give a model's errors. Column n holds the errors after n examples."""
     family, _, method = model.partition("-")
     return evidence.errors(method, suite, dataset, family)
 
 
-def learns(evidence: OdeEvidence, model: str) -> Iterator[Test]:
-    own, other = (_errors(evidence, model, dataset=dataset) for dataset in ("mse", "other"))
-    most = own.pooled.shape[1] - 1
-    yield Test(f"MSE with no examples over that with {most}", *ratio(own, own, 0, most), above=10)
+def learns_from_examples(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+    errors = _errors(evidence, model)
+    with_wrong_examples = _errors(evidence, model, dataset="other")
+    most = errors.pooled.shape[1] - 1
     yield Test(
-        f"{most} examples: MSE with another equation's over that with its own", *ratio(other, own, most), above=10
+        f"GPT-2's MSE with no examples ÷ its MSE with {most} (above 1: examples help)",
+        *median_ratio(errors, errors, 0, most),
+        above=10,
+    )
+    yield Test(
+        f"{most} examples: GPT-2's MSE with another equation's examples ÷ its MSE with the right ones "
+        "(above 1: the right examples help)",
+        *median_ratio(with_wrong_examples, errors, most),
+        above=10,
     )
 
 
-def _against(rival: str, below: float, *suites: str) -> Callable[[OdeEvidence, str], Iterator[Test]]:
-    def tests(evidence: OdeEvidence, model: str) -> Iterator[Test]:
-        for suite in suites:
-            ours, theirs = _errors(evidence, model, suite), _errors(evidence, f"{model.split('-')[0]}-{rival}", suite)
-            if len(ours.pooled) < FEWEST_EQUATIONS:
-                yield not_run(f"{suite}: MSE over that of {TITLES[rival]}", "too few of its equations have solutions")
-                continue
-            for count in (count for count in COUNTS if not np.isnan(theirs.pooled[0, count])):
-                quantity = f"{suite}, {count} examples: MSE over that of {TITLES[rival]}"
-                yield Test(quantity, *ratio(ours, theirs, count), below=below)
+def compare_by_examples(
+    evidence: OdeEvidence, model: str, rival: str, below: float = 1, suites: tuple[str, ...] = ("held_out",)
+) -> Iterator[Test]:
+    """Test the median ratio of a model's MSE to a rival's, after each number of examples that the rival can use."""
+    family = model.partition("-")[0]
+    for suite in suites:
+        errors = _errors(evidence, model, suite)
+        rival_errors = evidence.errors(rival, suite, equation=family)
+        if errors.equation_count < FEWEST_EQUATIONS:
+            yield not_run(f"{SUITE_TITLES[suite]}: {mse_ratio_words(rival)}", "too few of the equations have solutions")
+            continue
+        for count in EXAMPLE_COUNTS:
+            if not np.isnan(rival_errors.pooled[0, count]):
+                quantity = f"{SUITE_TITLES[suite]}, {count} examples: {mse_ratio_words(rival)}"
+                yield Test(quantity, *median_ratio(errors, rival_errors, count), below=below)
 
-    return tests
 
-
-def exponential(evidence: OdeEvidence, model: str) -> Iterator[Test]:
+def falls_exponentially(evidence: OdeEvidence, model: str) -> Iterator[Test]:
     errors = _errors(evidence, model)
     most = errors.pooled.shape[1] - 1
-    yield Test(f"MSE with {most} examples over that with 1", *ratio(errors, errors, most, 1), below=1)
-    for last in (most, EARLY):
-        yield Test(
-            f"1 to {last} examples: RMS misfit of an exponential over that of a power law",
-            *exponential_misfit(errors, np.arange(1, last + 1), slice(1, last + 1)),
-            below=1,
-            decides=last == most,
-        )
-    words = "log-log slope of the median MSE against examples"
-    slope = measured(errors, lambda mse: line(np.log(np.arange(1, most + 1)), mse[:, 1:])[0], words)
-    yield Test(f"1 to {most} examples: {words}", *slope, below=0, decides=False)
+    quantity = f"GPT-2's MSE with {most} examples ÷ its MSE with 1 (below 1: the error falls)"
+    yield Test(quantity, *median_ratio(errors, errors, most, 1), below=1)
+    for last in (most, EARLY_EXAMPLES):
+        misfit = exponential_misfit(errors, np.arange(1, last + 1), slice(1, last + 1))
+        yield Test(f"1 to {last} examples: {MISFIT_RATIO}", *misfit, below=1, decides=last == most)
+    log_counts = np.log(np.arange(1, most + 1))
+    words = "exponent of a power law fitted to the median MSE against the number of examples"
+    exponent = measure(errors, lambda mse: fit_log_median(log_counts, mse[:, 1:]).slope, words)
+    yield Test(f"1 to {most} examples: {words} (below 0: the error falls)", *exponent, below=0, decides=False)
 
 
-_AT_COUNTS = "With 2, 4, 8 and 16 examples, where the rival has enough, the median ratio of its MSE to"
+def _criterion(rival: str, bound: int = 1) -> str:
+    return (
+        f"The median ratio of GPT-2's MSE to that of {rival} is below {bound}, with 2, 4, 8 and 16 examples. A number "
+        "of examples that is too few for the rival is left out."
+    )
+
 
 HIDDEN_CLAIMS = [
     Claim(
         21,
-        "It learns a hidden equation from its examples.",
-        "With the most examples, its MSE is under a tenth of that with none, and of that with another equation's.",
-        learns,
+        "GPT-2 learns a hidden equation from example solutions.",
+        "GPT-2's MSE with a full context is the reference. As median ratios, its MSE is more than 10 times as large "
+        "with no examples, and more than 10 times as large with another equation's examples.",
+        learns_from_examples,
         ("ode_hidden", "ode_hidden_sharpening"),
     ),
     Claim(
         22,
-        "It beats linear interpolation of its examples.",
-        f"{_AT_COUNTS} linear interpolation's is below 1.",
-        _against("interpolation", 1, "held_out"),
+        "GPT-2 beats linear interpolation between its examples.",
+        _criterion("linear interpolation"),
+        partial(compare_by_examples, rival="interpolation"),
         ("ode_hidden",),
     ),
     Claim(
         23,
-        "It beats a spline through its examples.",
-        f"{_AT_COUNTS} a cubic smoothing spline's is below 1.",
-        _against("spline", 1, "held_out"),
+        "GPT-2 beats a spline through its examples.",
+        _criterion("a cubic smoothing spline"),
+        partial(compare_by_examples, rival="spline"),
         ("ode_hidden",),
     ),
     Claim(
         24,
-        "It matches least squares that is told the equation's form.",
-        f"{_AT_COUNTS} that of least squares and RK4 is below 2.",
-        _against("least_squares", 2, "held_out"),
+        "GPT-2 matches a least-squares fit that is told the equation's form.",
+        _criterion("the fitted equation, solved by RK4,", bound=2),
+        partial(compare_by_examples, rival="least_squares", below=2),
         ("ode_hidden",),
     ),
     Claim(
         25,
-        "Its error falls exponentially with examples, and not as a power.",
-        "From one example to the most its MSE falls, and an exponential leaves a smaller residual than a power law in "
-        "the log of its median.",
-        exponential,
+        "GPT-2's error falls exponentially with the number of examples, and not as a power law.",
+        "The MSE is lower with a full context than with one example. Over that range, an exponential fits the log of "
+        "the median MSE with a smaller residual than a power law does.",
+        falls_exponentially,
         ("ode_hidden_forms",),
     ),
     Claim(
         26,
-        "It still beats linear interpolation outside the training ranges.",
-        "As claim 22, with parameters drawn 1.5 times as widely, and with every initial value beyond its range.",
-        _against("interpolation", 1, "wide_parameters", "outer_initial"),
+        "Harder than claim 22: GPT-2 still beats linear interpolation outside its training ranges.",
+        "The criterion of claim 22 is met on two sets of equations: one whose parameters are drawn 1.5 times as "
+        "widely, and one whose initial values all lie outside the training range.",
+        partial(compare_by_examples, rival="interpolation", suites=OUTSIDE_SUITES),
         ("ode_hidden",),
     ),
     Claim(
         27,
-        "It beats a vector field that is fitted to its examples with no knowledge of the equation's form.",
-        f"{_AT_COUNTS} that of the fitted field and RK4 is below 1.",
-        _against("fitted_field", 1, "held_out"),
+        "GPT-2 beats a vector field that is fitted to the same examples without knowing the equation's form.",
+        _criterion("the fitted field, solved by RK4,"),
+        partial(compare_by_examples, rival="fitted_field"),
         ("ode_hidden",),
     ),
 ]
@@ -125,7 +143,8 @@ PRODUCTS = [
     Product(
         "ode_hidden_claims",
         "Hidden equations",
-        RULE + " The paper has no such experiment.",
+        f"{VERDICT_CAPTION} A hidden equation is never stated, so the model must infer it from example solutions. "
+        "The paper has no such experiment.",
         _NEEDS,
         lambda evidence, _: judge(HIDDEN_CLAIMS, evidence, _models(evidence)),
         path="claims/ode_hidden.csv",
@@ -134,7 +153,7 @@ PRODUCTS = [
     Product(
         "ode_hidden_claim_parts",
         "Hidden equations, part by part",
-        "Every quantity behind the verdicts.",
+        PARTS_CAPTION,
         _NEEDS,
         lambda evidence, _: itemise(HIDDEN_CLAIMS, evidence, _models(evidence)),
         path="claims/ode_hidden_parts.csv",

@@ -1,73 +1,88 @@
-"""The course of training: Figure 6, and error against training step."""
+"""The course of a training: the paper's Figure 6, and the error of snapshots against the training step."""
 
 from itertools import pairwise
 
 import numpy as np
 
 from icldyn.analysis.ode.curves import quartiles
-from icldyn.analysis.ode.evidence import EULER, STEPS, Errors, OdeEvidence
+from icldyn.analysis.ode.evidence import EULER, FINEST_COLUMN, STEPS, Errors, OdeEvidence
+from icldyn.analysis.ode.labels import ERROR_AXIS, FIRST_SEED, add_footer
 from icldyn.analysis.product import NoSettings, Product, SolverNeeds
 from icldyn.analysis.table import Figure, Style, Trace, source
 
-POINTS = 240
+SPANS = 240  # a training is divided into this many spans of training steps, and each gives one point of a curve
 
 
-def schedule(evidence: OdeEvidence, _: NoSettings) -> Figure:
-    figure, solvers = Figure((9.6, 4.0)), evidence.solvers()
+def learning_rate_and_loss(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    """Draw Figure 6 from the logs of the first seed's trainings."""
+    figure = Figure((9.6, 4.0))
+    solvers = evidence.solvers()
+
     log = solvers[evidence.trained()[-1]].log
     rates = evidence.arrays(log, "log")["learning_rate"]
-    steps = np.unique(np.linspace(0, len(rates) - 1, POINTS + 1).astype(int))
-    traces = [Trace("the learning rate of this step", [source(log, "learning_rate", step)]) for step in steps]
-    panel = figure.panel("Schedule", "Training step", "Learning rate", legend="none")
-    panel.line("learning rate", steps, rates[steps], traces, Style("truth"))
-    panel, spans = (
-        figure.panel("Loss of the first seed", "Training step", "Training loss", column=1, ylog=True),
-        [*pairwise(steps)],
-    )
+    shown_steps = np.unique(np.linspace(0, len(rates) - 1, SPANS + 1).astype(int))
+    words = "the learning rate of this training step"
+    traces = [Trace(words, [source(log, "learning_rate", step)]) for step in shown_steps]
+    panel = figure.panel("Learning-rate schedule", "Training step", "Learning rate", legend="none")
+    panel.line("learning rate", shown_steps, rates[shown_steps], traces, Style("truth"))
+
+    name = "Loss on fresh training prompts"
+    panel = figure.panel(name, "Training step", "Training loss (lower is better)", column=1, ylog=True)
+    spans = list(pairwise(shown_steps))
     for method in evidence.trained():
-        loss = evidence.arrays(solvers[method].log, "log")["loss"].astype(float)
-        traces = [
-            Trace("mean loss of these steps", [source(solvers[method].log, "loss", f"{a}:{b}")]) for a, b in spans
-        ]
-        panel.line(
-            evidence.title(method), steps[1:], [loss[a:b].mean() for a, b in spans], traces, evidence.style(method)
-        )
-    return evidence.annotate(figure, drawn="the first is drawn")
+        log = solvers[method].log
+        loss = evidence.arrays(log, "log")["loss"].astype(float)
+        means = [loss[start:stop].mean() for start, stop in spans]
+        words = "mean loss of these training steps"
+        traces = [Trace(words, [source(log, "loss", f"{start}:{stop}")]) for start, stop in spans]
+        panel.line(evidence.title(method), shown_steps[1:], means, traces, evidence.style(method))
+    add_footer(figure, evidence, FIRST_SEED)
+    return figure
 
 
-def snapshots(evidence: OdeEvidence, _: NoSettings) -> Figure:
-    figure = Figure((9.6, 4.2))
-    for place, column in enumerate((0, len(STEPS) - 1)):
-        name = f"{STEPS[column]} steps, after {column} examples"
-        panel = figure.panel(name, "Training step", "Sliced MSE", column=place, xlog=True, ylog=True)
+def _snapshot_errors(evidence: OdeEvidence, method: str) -> dict[int, Errors]:
+    """Give a model's errors at each training step that has a snapshot, in order."""
+    evaluations = evidence.find(method, "snapshots")
+    by_step = {}
+    for step in sorted({entry.step or 0 for entry in evaluations}):
+        files = [entry.path for entry in evaluations if entry.step == step]
+        by_step[step] = Errors(np.array([evidence.arrays(path)["mse"] for path in files]), files, "mse")
+    return by_step
+
+
+def errors_during_training(evidence: OdeEvidence, _: NoSettings) -> Figure:
+    """Draw each model's error against the training step, on a prompt's first example and on its last."""
+    figure = Figure((9.6, 4.6))
+    for column, grid in enumerate((0, FINEST_COLUMN)):
+        name = f"Query of {STEPS[grid]} grid points, after {grid} examples"
+        panel = figure.panel(name, "Training step", ERROR_AXIS, column=column, xlog=True, ylog=True, legend="figure")
         for method in evidence.trained():
-            found = evidence.find(method, "snapshots")
-            steps = sorted({entry.step or 0 for entry in found})
-            files = [[entry.path for entry in found if entry.step == step] for step in steps]
-            errors = [
-                Errors(np.array([evidence.arrays(path)["mse"] for path in paths]), paths, "mse") for paths in files
-            ]
-            estimates, traces = zip(*(quartiles(snapshot, column) for snapshot in errors), strict=True)
-            panel.band(evidence.title(method), steps, estimates, traces, evidence.style(method), "interquartile range")
+            by_step = _snapshot_errors(evidence, method)
+            estimates, traces = zip(*(quartiles(errors, grid) for errors in by_step.values()), strict=True)
+            style = evidence.style(method)
+            panel.band(evidence.title(method), list(by_step), estimates, traces, style, "interquartile range")
         for method in EULER:
-            estimate, trace = quartiles(evidence.errors(method, "held_out"), column)
-            panel.rule(evidence.title(method), trace, evidence.style(method), y=estimate.value)
-    return evidence.annotate(figure)
+            median, trace = quartiles(evidence.errors(method, "held_out"), grid)
+            panel.rule(evidence.title(method), trace, evidence.style(method), y=median.value)
+    add_footer(figure, evidence)
+    return figure
 
 
 PRODUCTS = [
     Product(
         "ode06",
-        "The learning-rate schedule",
-        "Warm-up, plateau and cosine decay, from the training log, and the loss that the recipe minimises.",
+        "Learning rate and loss while GPT-2 is trained to solve ODEs",
+        "The learning rate warms up, stays level, and then decays along a cosine. The loss is whatever the recipe "
+        "minimises, so the losses of different recipes cannot be compared. Both curves are read from the training log.",
         SolverNeeds(("snapshots",), logs=True),
-        schedule,
+        learning_rate_and_loss,
     ),
     Product(
         "ode_training",
-        "Error against training step",
-        "Median and quartiles over held-out equations for snapshots of each model. Euler's medians are level lines.",
+        "GPT-2's error on held-out equations during its training",
+        "A model's line is the median error of its snapshots over the equations, and its band lies between the "
+        "quartiles. Euler's methods need no training, so their medians are level lines.",
         SolverNeeds(("snapshots", "held_out")),
-        snapshots,
+        errors_during_training,
     ),
 ]
