@@ -65,7 +65,7 @@ def ideal_losses(system):
     return np.array([icldyn.score(icldyn.predict("bayes", each), each).bhattacharyya for each in series])
 
 
-@pytest.mark.parametrize(("system", "title"), [("markov", "Markov chain"), ("die", "Die")])
+@pytest.mark.parametrize(("system", "title"), [("markov", "Markov chain of 4 symbols"), ("die", "Die")])
 def test_curves_the_sweep_and_the_leaderboard_have_its_losses(folder, system, title):
     out, losses = folder / "out", ideal_losses(folder / "die.py" if system == "die" else system)
     curves = [row for row in table(out / "figures/curves.csv") if row["panel"] == title]

@@ -430,7 +430,7 @@ def test_a_long_table_has_a_filter_and_keeps_its_header(page, sent):
 
 
 def test_the_leaderboard_leads_to_its_figure_and_a_row_to_its_own_input_and_model(page, sent):
-    link = page.get_by_role("navigation").get_by_role("link", name="Leaderboard", exact=True)
+    link = page.get_by_role("navigation").get_by_role("link", name="Leaderboard: loss")
     assert link.get_attribute("href") == "#leaderboard_losses"
     expect(page.locator("#leaderboard_losses")).to_contain_text("The oracle knows the law")
     rows, home = table(sent / "leaderboard.csv"), page.locator("#leaderboard")

@@ -3,7 +3,7 @@ import re
 import shutil
 
 import pytest
-from support import SMOLLM_REVISION, icldyn, table
+from support import SMOLLM_REVISION, icldyn, records, table
 from traces import untraced_in
 
 from icldyn.store.lineage import sources_of
@@ -65,9 +65,11 @@ def test_every_row_of_every_figure_gives_the_audits_number_by_its_axis_and_agree
 def test_a_dot_in_a_ranking_is_its_loss(results):
     row = table(results / "figures/leaderboard_losses.csv")[4]
     said = icldyn("why", results / "figures/leaderboard_losses.csv", "--row", 4).stdout.splitlines()
+    panels = records(results)["figures/leaderboard_losses.csv"]["facts"]["layout"]["panels"]
+    (style,) = (panel["styles"][row["series"]] for panel in panels if panel["name"] == row["panel"])
     assert said[:2] == [
-        f"figures/leaderboard_losses.csv, row 4: Bhattacharyya distance: {row['x']}",
-        f"├─ {row['panel']} · {row['series']}",
+        f"figures/leaderboard_losses.csv, row 4: Late loss (Bhattacharyya distance): {row['x']}",
+        f"├─ {row['panel']} · {row['series']} · {style['legend']}",
     ]
 
 

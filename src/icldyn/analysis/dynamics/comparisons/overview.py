@@ -8,22 +8,26 @@ from icldyn.analysis.dynamics.settings import Example
 from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.table import Figure, Style
 
+# How many of the latest states the top panel shows. More symbols than this could not be told apart.
+SYMBOLS_SHOWN = 100
+VALUES_SHOWN = 1000
+
 
 def overview(evidence: DynamicsEvidence, example: Example) -> Figure:
-    (system,), figure, views = evidence.systems(), Figure((9.6, 8.0)), evidence.split(lambda run: run.view)
+    """Draw one series above. Below, draw the prediction of one of its states, and the loss against context."""
+    (system,) = evidence.systems()
+    views = evidence.split(lambda run: run.view)
+    figure = Figure((9.6, 8.0))
     shown = Shown(views["joint"], system, example)
-    shown.history(figure, range(shown.state, shown.state + 1), 2, 100 if shown.run.n_states else 1000)
-    name = f"Step {shown.state}" + f", variable {shown.run.variables - 1}" * (shown.run.variables > 1)
-    if shown.run.n_states:
-        panel = figure.panel(name, "Next symbol", "Probability", row=1, legend="below", integer_ticks="x")
-        shown.symbols(panel, shown.state)
-    else:
-        panel = figure.panel(name, AXIS, "Probability density", row=1, legend="below")
-        shown.density(panel, shown.state, 1.0, WHOLE, by_depth=False)
-        shown.truth(panel, shown.state, WHOLE)
-    panel = loss_panel(figure, evidence.title(system), loss := evidence.loss(system), row=1, column=1, legend="below")
+    length = SYMBOLS_SHOWN if shown.run.n_states else VALUES_SHOWN
+    shown.history(figure, range(shown.state, shown.state + 1), span=2, length=length)
+    _draw_prediction(figure, shown)
+
+    loss = evidence.loss(system)
+    panel = loss_panel(figure, evidence.title(system), loss, row=1, column=1, legend="below")
     if "alone" in views:
-        name, curves = "language model, alone", evidence.curves(views["alone"].all, loss)
+        name = "language model, alone"
+        curves = evidence.curves(views["alone"].all, loss)
         mean_curve(panel, name, curves, Style("model", "--", 1.2), band=False)
         fitted(panel, name, curves, views["alone"].all)
         figure.remark(ALONE)
@@ -31,12 +35,26 @@ def overview(evidence: DynamicsEvidence, example: Example) -> Figure:
     return evidence.annotate(figure, views["joint"].all)
 
 
+def _draw_prediction(figure: Figure, shown: Shown) -> None:
+    """Draw the model's distribution of one state beside the true law. Of several variables, the last is drawn."""
+    title = f"The model's prediction of step {shown.state}"
+    if shown.run.variables > 1:
+        title += f", variable {shown.run.variables - 1}"
+    if shown.run.n_states:
+        panel = figure.panel(title, "Next symbol", "Probability", row=1, legend="below", integer_ticks="x")
+        shown.symbols(panel, shown.state)
+    else:
+        panel = figure.panel(title, AXIS, "Probability density", row=1, legend="below")
+        shown.density(panel, shown.state, temperature=1.0, window=WHOLE, by_depth=False)
+        shown.truth(panel, shown.state, WHOLE)
+
+
 PRODUCTS = [
     Product(
         "system",
-        "In-context learning of a user's system",
-        "Above, one series. Below, the model's density at the marked step beside the true law, and each predictor's "
-        "mean loss.",
+        "Your own system: one series, one prediction, and the loss against context length",
+        "The top panel shows one series. The lower left panel compares the model's prediction of the marked step with "
+        "the true law. The lower right panel shows the mean loss of the model and of the forecasters.",
         RunNeeds(
             ("series", "pdfs", "losses", "baseline_losses", "forecaster_losses"),
             scope="own",

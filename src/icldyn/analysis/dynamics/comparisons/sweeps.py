@@ -1,8 +1,11 @@
-"""One figure for a whole sweep: how in-context learning changes with training or with size."""
+"""A sweep of checkpoints: how in-context learning changes with a model's training or size."""
 
+from collections.abc import Sequence
+
+from icldyn.analysis.dynamics.comparisons.labels import PANEL_WIDTH, late_loss_axis, system_title
 from icldyn.analysis.dynamics.curves import (
+    ALPHA,
     INTERVAL,
-    LOSS_LABELS,
     compared_forecasters,
     either_loss,
     explain_forecasters,
@@ -20,47 +23,58 @@ from icldyn.store.runs import Run
 
 
 def sweep(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    """Two panels have every system. Each system then has a panel of its own, with the forecasters."""
-    scored = {system: [run for run in evidence.runs(system) if run.baselines] for system in evidence.systems()}
-    scored = {system: runs for system, runs in scored.items() if runs}
-    figure, (first, second, *places) = grid(2 + len(scored), 4.2, 4.4)
-    axis = "Parameters" if evidence.all[0].step is None else "Training step"
+    """Draw the late loss and the exponent of every system, and then each system's late loss beside its forecasters'."""
+    with_baselines = {}
+    for system in evidence.systems():
+        if runs := [run for run in evidence.runs(system) if run.baselines]:
+            with_baselines[system] = runs
+    figure, places = grid(2 + len(with_baselines), PANEL_WIDTH, height=4.4)
+    place_of_system = dict(zip(with_baselines, places[2:], strict=True))
+
+    axis = "Model size (parameters)" if evidence.all[0].step is None else "Training step"
     options = {"xlog": min(map(_position, evidence.all)) > 0, "legend": "below"}
-    label, styles = either_loss(evidence)
-    losses = figure.panel("Late loss", axis, label, ylog=True, **options, **first)
-    slopes = figure.panel("Exponent", axis, "α, on log-log axes from a context of 10 on", **options, **second)
+    loss_axis, styles = either_loss(evidence)
+    loss_panel = figure.panel("Late loss", axis, loss_axis, ylog=True, **options, **places[0])
+    exponent_axis = "Exponent α of the loss against context\n(more negative: the loss falls faster)"
+    exponent_panel = figure.panel("Exponent", axis, exponent_axis, **options, **places[1])
+
     for system, style in styles.items():
-        title, loss, members = evidence.title(system), evidence.loss(system), _members(evidence, system)
-        late = [late_mean(evidence.curves(runs, loss), runs[0].model) for runs in members]
-        _curve(losses, title, members, late, style)
-        fits = [exponent(evidence.curves(runs, loss), LogLogFit(), runs) for runs in members]
-        _curve(slopes, title, members, fits, style)
-        if system in scored:
-            place = places[list(scored).index(system)]
-            panel = figure.panel(f"{title}: late loss", axis, LOSS_LABELS[loss], ylog=True, **options, **place)
-            _curve(panel, "language model", members, late, Style("model"))
-            _levels(panel, evidence, scored[system])
+        title = system_title(evidence, evidence.runs(system))
+        loss = evidence.loss(system)
+        members = sorted(evidence.runs_of_each_model(system), key=lambda runs: _position(runs[0]))
+        positions = [_position(runs[0]) for runs in members]
+        seeds = len(members[0])
+        late_losses = [late_mean(evidence.curves(runs, loss), runs[0].model) for runs in members]
+        exponents = [exponent(evidence.curves(runs, loss), LogLogFit(), runs) for runs in members]
+        draw_sweep(loss_panel, title, positions, late_losses, seeds, style)
+        draw_sweep(exponent_panel, title, positions, exponents, seeds, style)
+        if system in with_baselines:
+            place = place_of_system[system]
+            panel = figure.panel(f"{title}: late loss", axis, late_loss_axis(loss), ylog=True, **options, **place)
+            draw_sweep(panel, "language model", positions, late_losses, seeds, Style("model"))
+            _draw_forecasters(panel, evidence, with_baselines[system])
+    figure.remark(ALPHA, panel="Exponent")
     return evidence.annotate(figure, evidence.all)
 
 
 def _position(run: Run) -> int:
-    return (run.size if run.step is None else run.step) or 0
+    """Give a checkpoint's place along the sweep: its training step, or else its number of parameters."""
+    if run.step is not None:
+        return run.step
+    return 0 if run.size is None else run.size
 
 
-def _members(evidence: DynamicsEvidence, system: str) -> list[list[Run]]:
-    """List each member's runs of this system, in the order of the sweep."""
-    return sorted(evidence.runs_of_each_model(system), key=lambda runs: _position(runs[0]))
+def draw_sweep(
+    panel: Panel, name: str, positions: Sequence[float], measured: Sequence[Measured], seeds: int, style: Style
+) -> None:
+    """Draw an estimate at each position of a sweep, as dots on a line in a band of confidence intervals."""
+    estimates, traces = zip(*measured, strict=True)
+    panel.band(name, positions, [over_seeds(estimate, seeds) for estimate in estimates], traces, style, INTERVAL)
+    panel.points(name, positions, [estimate.value for estimate in estimates], traces, style)
 
 
-def _curve(panel: Panel, name: str, members: list[list[Run]], found: list[Measured], style: Style) -> None:
-    x, seeds = [_position(runs[0]) for runs in members], len(members[0])
-    estimates, traces = zip(*found, strict=True)
-    panel.band(name, x, [over_seeds(estimate, seeds) for estimate in estimates], traces, style, INTERVAL)
-    panel.points(name, x, [estimate.value for estimate in estimates], traces, style)
-
-
-def _levels(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
-    """Draw each forecaster's late loss on these series as a level line."""
+def _draw_forecasters(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
+    """Draw each forecaster's late loss on these runs' series, as a horizontal line."""
     loss = runs[0].headline_loss
     lines = compared_forecasters(evidence, runs, loss)
     for name, (label, style) in lines.items():
@@ -72,9 +86,10 @@ def _levels(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
 PRODUCTS = [
     Product(
         "sweep",
-        "In-context learning across a sweep of checkpoints",
-        "Mean loss over the second half of each series, and the exponent of its power law. Every member "
-        "reads the same prompts: as much of each series as all their contexts hold.",
+        "Late loss and exponent across a sweep of checkpoints",
+        "The late loss is the loss averaged over the second half of a series, and lower is better. The exponent is "
+        "that of a power law fitted to the loss against context. Every checkpoint reads the same prompts, which are "
+        "cut to fit the shortest of their context windows.",
         RunNeeds(
             ("losses", "baseline_losses", "forecaster_losses"),
             scope="sweep",
