@@ -97,7 +97,7 @@ def evidence(number, parameters, **scale):
 
 
 def row(claim, found, model="m"):
-    return judge([claim], found, [model], stated.reading).rows[0]
+    return judge([claim], found, [model], stated.verdict_label).rows[0]
 
 
 @pytest.mark.parametrize("claim", [*PAPERS.values(), *OURS.values()], ids=lambda claim: claim.tests.__name__)
@@ -128,7 +128,7 @@ def test_what_the_data_cannot_decide_is_not_tested_whatever_it_shows(number, see
 def test_a_claim_needs_all_its_systems_to_hold_and_one_to_fail():
     held, failed = (row(PAPERS[2], evidence(2, [k] * 5, systems=["brownian", "markov"])) for k in (0, -0.5))
     assert (held["verdict"], held["parts_held"], failed["verdict"]) == ("not tested", 2, "fails")
-    assert held["note"].startswith("gbm: not run; ")
+    assert held["note"].startswith("Geometric Brownian motion: not run; ")
 
 
 def test_levelling_off_reads_gbm_at_the_papers_three_digits():
@@ -138,7 +138,8 @@ def test_levelling_off_reads_gbm_at_the_papers_three_digits():
     coarse = list(made_up_runs(5, digits=2))
     fine = [run | {"losses": f"fine{run['seed']}"} for run in made_up_runs(5, systems=["gbm"], repeat=True)]
     found = row(PAPERS[2], MadeUp(world, coarse))
-    assert (found["verdict"], found["note"]) == ("not tested", "gbm: 2 digits, where the paper has 3")
+    reason = "Geometric Brownian motion: 2 digits, where the paper has 3"
+    assert (found["verdict"], found["note"]) == ("not tested", reason)
     assert row(PAPERS[2], MadeUp(world, coarse + fine))["verdict"] == "holds"
 
 
@@ -201,7 +202,8 @@ def test_another_setting_is_shown_and_does_not_decide():
     found = MadeUp(squared_is_wavy, made_up_runs(5))
     verdict, parts = row(PAPERS[1], found), itemise([PAPERS[1]], found, ["m"]).rows
     assert (verdict["parts_held"], verdict["parts_in_all"]) == (8, 8)
-    assert "lorenz: typical factor from its power law (squared error) = 2." in verdict["depends"]
+    quantity = "Lorenz system: typical factor between the squared error and its fitted power law (1 is a perfect fit)"
+    assert f"{quantity} = 2." in verdict["depends"]
     assert {part["decides"] for part in parts if part["verdict"] == "fails"} == {0}
 
 

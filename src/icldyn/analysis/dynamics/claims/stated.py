@@ -1,75 +1,94 @@
 """The first paper's claims, each at the paper's own systems, loss and settings.
 
-Where its text and its code differ, the code decides, since the code made the figures.
+Where the paper's text and its code differ, we follow the code, since the code made the figures.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from icldyn.analysis.dynamics.claims import variance
-from icldyn.analysis.dynamics.claims.parts import FEWEST_SEEDS, FEWEST_STATES, LEVEL, STRAIGHT, Subject
+from icldyn.analysis.dynamics.claims.parts import (
+    BEST_TEMPERATURE,
+    EXPONENT_START,
+    FEWEST_SEEDS,
+    FEWEST_STATES,
+    GREATEST_SCATTER,
+    LATE_SLOPE_START,
+    LEVEL_SLOPE,
+    SystemRuns,
+)
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.verdicts import TIE, Claim, Test, itemise, judge
 from icldyn.published.paper import LEVELLING, PAPERS_MODELS, SIX
 
-POWER_LAWS = tuple(system for system in SIX if system not in LEVELLING)
+# The four systems on which the paper says that the loss goes on falling, as a power law.
+POWER_LAW_SYSTEMS = tuple(system for system in SIX if system not in LEVELLING)
+POWER_LAW_SYSTEMS_IN_WORDS = "Markov chains, the noisy logistic map, the logistic map and the Lorenz system"
+DETERMINISTIC_SYSTEMS = ("logistic", "lorenz")
+
+# The paper's settings.
 LONG_CONTEXT = 1000
 GBM_DIGITS = 3
+KURTOSIS_TEMPERATURE = 0.2
 
 
 def power_law(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
-    for system in POWER_LAWS:
-        subject = Subject.of(evidence, model, system)
-        yield subject.slope("exponent", 10, below=0)
-        yield subject.straightness()
-    for system in ("logistic", "lorenz"):
-        yield Subject.of(evidence, model, system, sdm="squared_error").straightness(decides=False)
-    yield Subject.of(evidence, model, "brownian").straightness(decides=False)
+    for system in POWER_LAW_SYSTEMS:
+        runs = SystemRuns.of(evidence, model, system)
+        yield runs.loss_falls()
+        yield runs.near_power_law()
+    for system in DETERMINISTIC_SYSTEMS:
+        yield SystemRuns.of(evidence, model, system, deterministic_loss="squared_error").near_power_law(decides=False)
+    yield SystemRuns.of(evidence, model, "brownian").near_power_law(decides=False)
 
 
 def levelling_off(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     for system in SIX:
-        runs = evidence.finest(system, model) if system == "gbm" else evidence.runs(system, model)
-        test = (subject := Subject(evidence, system, runs)).levels_off(system in LEVELLING)
-        if system == "gbm" and not test.lacking and runs[0].digits < GBM_DIGITS:  # rounding then sets the late loss
-            test = replace(test, lacking=f"{runs[0].digits} digits, where the paper has {GBM_DIGITS}")
+        runs = SystemRuns.of(evidence, model, system)
+        if system == "gbm":
+            runs = replace(runs, runs=evidence.finest(system, model))
+        test = runs.levels_off(expected=system in LEVELLING)
+        # With fewer digits than the paper's, the late loss on GBM is mostly quantisation error.
+        if system == "gbm" and not test.lacking and runs.runs[0].digits < GBM_DIGITS:
+            test = replace(test, lacking=f"{runs.runs[0].digits} digits, where the paper has {GBM_DIGITS}")
         yield test
-        yield from subject.floor(system in LEVELLING) if system != "markov" else ()
+        if system != "markov":  # whose symbols are not rounded
+            yield from runs.role_of_quantisation(levels_off=system in LEVELLING)
 
 
 def many_symbols(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
-    for size in (9, 10):
-        yield Subject.chain(evidence, model, size).slope("exponent", 10, above=LEVEL)
+    for symbols in (9, 10):
+        yield SystemRuns.of_chain(evidence, model, symbols).levels_off(expected=True, start=EXPONENT_START)
 
 
 def gaussian_shape(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
-    brownian = Subject.of(evidence, model, "brownian")
-    yield brownian.kurtosis(0.2, "density")
-    yield brownian.kurtosis(0.2, "digits", decides=False)
+    brownian = SystemRuns.of(evidence, model, "brownian")
+    yield brownian.gaussian_kurtosis(KURTOSIS_TEMPERATURE, "density")
+    yield brownian.gaussian_kurtosis(KURTOSIS_TEMPERATURE, "digits", decides=False)
     for temperature in (0.3, 0.5, 0.7, 1.0):
-        yield brownian.kurtosis(temperature, "density", decides=False)
+        yield brownian.gaussian_kurtosis(temperature, "density", decides=False)
 
 
 def best_temperature(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     for system in ("noisy_logistic", "gbm"):
-        subject = Subject.of(evidence, model, system)
-        yield from subject.best_temperature("density")
-        yield min(subject.best_temperature("digits", decides=False), key=Test.standing)
+        runs = SystemRuns.of(evidence, model, system)
+        yield from runs.best_temperature("density")
+        yield min(runs.best_temperature("digits", decides=False), key=Test.standing)  # only the worst part
 
 
 def beats_network(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
-    subject = Subject.of(evidence, model, "noisy_logistic", fewest_states=LONG_CONTEXT)
-    yield subject.against("authors_network", "closed_form", 0.1)
-    yield subject.against("authors_network", "closed_form", 0.5, decides=False)
-    yield subject.against("authors_network", "bhattacharyya", 0.1, decides=False)
+    runs = SystemRuns.of(evidence, model, "noisy_logistic", fewest_states=LONG_CONTEXT)
+    yield runs.beats_network("authors_network", "closed_form", last_share=0.1)
+    yield runs.beats_network("authors_network", "closed_form", last_share=0.5, decides=False)
+    yield runs.beats_network("authors_network", "bhattacharyya", last_share=0.1, decides=False)
 
 
 def steadier(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
-    logistic = Subject.of(evidence, model, "logistic")
-    yield logistic.steadier("its curve's height")
-    yield logistic.steadier("nothing", decides=False)
-    yield logistic.steadier("its own mean", decides=False)
+    logistic = SystemRuns.of(evidence, model, "logistic")
+    yield logistic.error_is_steadier("its curve's height")
+    yield logistic.error_is_steadier("nothing", decides=False)
+    yield logistic.error_is_steadier("its own mean", decides=False)
 
 
 def learns_the_variance(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
@@ -80,86 +99,108 @@ def learns_the_variance(evidence: DynamicsEvidence, model: str) -> Iterator[Test
 CLAIMS = [
     Claim(
         1,
-        "Loss falls with context length, roughly as a power of it.",
-        "On Markov chains, the noisy logistic map, the logistic map and the Lorenz system, from 10 states on, the "
-        f"log-log exponent is below 0 and the mean loss stays within a typical factor of {STRAIGHT} of the fitted "
-        "line. The last two are scored by absolute error, as in the published curves. Other falling curves can pass "
-        "too, so this shows the fall and does not settle its form, which claim 16 tests.",
+        "The model's loss falls with context length, roughly as a power law.",
+        f"A power law is fitted to the mean loss from a context of {EXPONENT_START} states on, on each of "
+        f"{POWER_LAW_SYSTEMS_IN_WORDS}. Its exponent must be below 0, and the loss must typically differ from it by a "
+        f"factor below {GREATEST_SCATTER}. The loss is the Bhattacharyya distance or, on the two systems with no "
+        "noise, the absolute error of the predicted mean, as in the published curves. Other falling curves can pass "
+        "too, so this shows that the loss falls and does not settle the curve's form. Claim 16 tests the form.",
         power_law,
         ("dyn18", "dyn01"),
     ),
     Claim(
         2,
-        "Brownian motion and geometric Brownian motion level off near 100 states, and the other four systems do not.",
-        f"Past 100 states the log-log slope is above {LEVEL} for those two, and below it for the four of claim 1. "
-        f"Geometric Brownian motion (gbm) must have {GBM_DIGITS} digits, as in the paper.",
+        "The loss levels off near 100 states on Brownian motion and geometric Brownian motion, and not on the paper's "
+        "other four systems.",
+        f"The log-log slope of the loss is fitted from a context of {LATE_SLOPE_START} states on. It must be above "
+        f"{LEVEL_SLOPE}, which counts as level, on Brownian motion and geometric Brownian motion. It must be below "
+        f"{LEVEL_SLOPE} on {POWER_LAW_SYSTEMS_IN_WORDS}. Geometric Brownian motion must be written with {GBM_DIGITS} "
+        "digits, as in the paper.",
         levelling_off,
         ("dyn18", "dyn09", "dyn10"),
     ),
     Claim(
         3,
-        "A Markov chain's loss stops falling from 9 symbols up.",
-        f"For chains of 9 and of 10 symbols, the log-log exponent from a context of 10 on is above {LEVEL}.",
+        "On Markov chains of 9 or more symbols, the loss does not fall with context length.",
+        f"On chains of 9 and of 10 symbols, the log-log slope of the loss from a context of {EXPONENT_START} states on "
+        f"must be above {LEVEL_SLOPE}, which counts as level.",
         many_symbols,
         ("dyn12",),
     ),
     Claim(
         4,
-        "The kurtosis of the prediction of Brownian motion tends to 3, a Gaussian's.",
-        "The median kurtosis over the second half of a series is between 2 and 4. The paper gives no temperature; "
-        "this is at its code's, 0.2, applied to the density. It is not tested if that leaves most of the "
-        "mass in one bin.",
+        "On Brownian motion, the kurtosis of the model's predicted distribution tends to 3, which is a Gaussian's.",
+        "The median kurtosis of the predictions in the second half of a series must be between 2 and 4. The paper "
+        f"gives no temperature. We use the temperature of its code, {KURTOSIS_TEMPERATURE}, applied to the predicted "
+        "density. The claim is not tested if a typical prediction then has most of its probability in one bin.",
         gaussian_shape,
         ("dyn07",),
     ),
     Claim(
         5,
-        "A temperature T of 0.7 gives the best σ.",
-        "On the noisy logistic map and geometric Brownian motion, the mean |log(σ / true σ)| over the second half of "
-        "a series is lower at T = 0.7 than at each of 0.3, 0.5, 0.9 and 1. T is applied to the density, as in the "
-        "paper's code.",
+        f"The predicted standard deviation σ is nearest the true one at a temperature of {BEST_TEMPERATURE}.",
+        "The error of σ is the mean of |log(predicted σ ÷ true σ)| in the second half of a series. On the noisy "
+        f"logistic map and geometric Brownian motion, it must be lower at temperature {BEST_TEMPERATURE} than at each "
+        "of 0.3, 0.5, 0.9 and 1. The temperature is applied to the predicted density, as in the paper's code.",
         best_temperature,
         ("spread", "dyn24", "dyn25"),
     ),
     Claim(
         6,
-        "At long context the language model beats the neural AR1 network.",
-        f"On the noisy logistic map, over the last tenth of {LONG_CONTEXT:,} states, its mean Bhattacharyya distance "
-        f"over the network's is below {1 / TIE:g}, and the claim fails only if it is above {TIE}. Between those the "
-        "two are called equal. The network is trained, and scored by the closed form, as in the paper's code.",
+        "At long context, the language model beats the authors' small neural network (neural AR1), which is trained "
+        "on the same series.",
+        "The losses are averaged over the last 10% of each series of the noisy logistic map, which needs at least "
+        f"{LONG_CONTEXT:,} states. The model's Bhattacharyya distance divided by the network's must be below "
+        f"{1 / TIE:g}. The claim fails if that ratio is above {TIE}, and in between the two are called equal. As in "
+        "the paper's code, the network is scored by the closed form for two Gaussians, and not on the model's bins. "
+        "It is also trained as in that code.",
         beats_network,
         ("neural_ar1", "dyn19"),
     ),
     Claim(
         7,
-        "On the logistic map, the error of the mean (SDM) is steadier than Bhattacharyya distance.",
-        "Over the second half of a series, the absolute error has the smaller standard deviation. Each is taken as a "
-        "share of its own curve's height, which is how the paper's two linear axes show them.",
+        "On the logistic map, the error of the predicted mean (the paper's SDM) fluctuates less from state to state "
+        "than the Bhattacharyya distance.",
+        "In the second half of a series, the absolute error of the predicted mean must have a smaller standard "
+        "deviation than the Bhattacharyya distance. Each standard deviation is first divided by the greatest height "
+        "of its own smoothed curve, since the paper draws each curve on a linear axis of its own.",
         steadier,
         ("dyn14",),
     ),
     Claim(
         8,
-        "It learns a variance that depends on the state.",
-        "On the noisy logistic map and geometric Brownian motion, over the second half of a series, the rank "
-        f"correlation of the predicted σ with the true one is above {variance.LEAST_CORRELATION}, and above that in a "
-        "control. The controls are the logistic map with no noise and Brownian motion, whose true σ does not depend on "
-        "the state. There the predicted σ is ranked against the σ that the tested system would have. The temperature "
-        f"is {variance.TEMPERATURE}, applied to the density as in the paper's code.",
+        "The model learns a variance that depends on the state.",
+        "On the noisy logistic map and geometric Brownian motion, the predicted standard deviation σ is compared with "
+        "the true σ in the second half of a series. Their rank correlation must be above "
+        f"{variance.LEAST_CORRELATION}, and above the correlation in a control. The controls are the logistic map "
+        "with no noise and Brownian motion, whose true σ is the same in every state. In a control, the predicted σ is "
+        "correlated with the σ that the tested system would have in the same state. The temperature is "
+        f"{variance.TEMPERATURE}, applied to the predicted density as in the paper's code.",
         learns_the_variance,
         ("dyn06", "dyn11"),
     ),
 ]
 
-VERDICTS = (
-    "A claim holds if the 95% interval of each of its parts meets the rule, and fails if one lies wholly outside it. "
-    f"With fewer than {FEWEST_SEEDS} series or {FEWEST_STATES} states it is not tested. These rules were revised after "
-    "their outcomes were known."
+# Sentences that the captions of the harder claims share.
+HOW_CLAIMS_ARE_JUDGED = (
+    "A claim's criterion, in the column rule, has one or more parts. The claim holds if every part's 95% confidence "
+    "interval lies in the required range, and fails if any lies wholly outside it. Otherwise it is inconclusive. With "
+    f"fewer than {FEWEST_SEEDS} series or {FEWEST_STATES} states it is not tested. A row's numbers are those of the "
+    "claim's worst part, and the column depends gives the results of controls and other settings. The criteria were "
+    "revised after their outcomes were known."
+)
+PARTS_CAPTION = (
+    "Each row is one measured quantity, with its 95% confidence interval and the range that the criterion requires. "
+    "The column decides is 1 if the row counts towards the claim's verdict. It is 0 for a control or another setting, "
+    "which is shown only for comparison."
 )
 
 
-def reading(model: str, verdict: str) -> str:
-    """Only the paper's own models can bear on whether it was right."""
+def verdict_label(model: str, verdict: str) -> str:
+    """Word a verdict as "reproduced" or not for the paper's own models, and as "carries over" or not for others.
+
+    Only the paper's own models can show whether the paper was right.
+    """
     if model in PAPERS_MODELS:
         return {"holds": "reproduced", "fails": "not reproduced"}.get(verdict, verdict)
     return {"holds": "carries over", "fails": "does not carry over"}.get(verdict, verdict)
@@ -171,17 +212,17 @@ PRODUCTS = [
     Product(
         "dynamics_claims",
         "The first paper's claims, as it states them",
-        "Each is judged at the paper's systems, loss and settings. On a model other than LLaMA-2, a verdict says "
-        "whether the finding carries over, and not whether the paper was right. " + VERDICTS,
+        "Each claim is judged at the paper's systems, loss and settings. The column reading puts the verdict in words. "
+        "On LLaMA-2 it says whether the finding is reproduced. On another model it says only whether the finding "
+        f"carries over, and not whether the paper was right. {HOW_CLAIMS_ARE_JUDGED}",
         _NEEDS,
-        lambda evidence, _: judge(CLAIMS, evidence, evidence.models, reading),
+        lambda evidence, _: judge(CLAIMS, evidence, evidence.models, verdict_label),
         path="claims/dynamics.csv",
     ),
     Product(
         "dynamics_claim_parts",
         "The first paper's claims, part by part",
-        "Every quantity behind the verdicts. A row with 0 in the column decides is a control or another setting, and "
-        "does not count towards the verdict.",
+        PARTS_CAPTION,
         _NEEDS,
         lambda evidence, _: itemise(CLAIMS, evidence, evidence.models),
         path="claims/dynamics_parts.csv",

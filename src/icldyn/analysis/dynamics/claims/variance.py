@@ -1,12 +1,14 @@
-"""Whether a model's σ follows the true one from state to state: the parts of claims 8 and 17."""
+"""Whether a model's standard deviation σ follows the true σ from state to state: the parts of claims 8 and 17."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy
 
-from icldyn.analysis.dynamics.claims.parts import Subject
+from icldyn.analysis.dynamics.claims.parts import SystemRuns
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured, late, moment, predictions
 from icldyn.analysis.intervals import Estimate, jackknife, mean_interval
@@ -18,92 +20,117 @@ from icldyn.store.runs import Run
 
 TEMPERATURE = 0.7  # of the paper's Figures 6 and 11, where it is applied to the density
 LEAST_CORRELATION = 0.5
-LEAST_SLOPE, GREATEST_SLOPE = 0.8, 1.25
+LEAST_SLOPE = 0.8
+GREATEST_SLOPE = 1.25
+
+Window = tuple[int, int]  # the first state, and the one after the last
 
 
 @dataclass(frozen=True)
 class Control:
-    """A system whose true σ is the same in every state, so that a model has no such dependence to learn there.
+    """A system that is like a tested one, but whose true σ is the same in every state.
 
-    ``pattern`` takes the control's current value, and rises as the tested system's true σ would.
+    A model has no varying σ to learn there, so any correlation in the control has another cause. ``pattern`` maps the
+    control's values to numbers that are in the same order as the tested system's true σ would be.
     """
 
     system: str
     pattern: Callable[[Floats], Floats]
 
 
+# The control of each tested system.
 CONTROLS = {
     "noisy_logistic": Control("logistic", lambda x: np.abs(1 - 2 * x)),
     "gbm": Control("brownian", lambda x: x),
 }
 
 
-def _predicted(evidence: DynamicsEvidence, run: Run) -> Floats:
+def _predicted_sigma(evidence: DynamicsEvidence, run: Run) -> Floats:
     return moment(evidence, run, "sigma", TEMPERATURE, "density")
 
 
-def _correlations(subject: Subject, window: tuple[int, int], control: Control | None = None) -> Floats:
-    """Give each series' rank correlation of the predicted σ with the true one or, in a control, with its pattern."""
-    states, found = np.arange(*window), []
-    for run in subject.runs:
-        series = subject.evidence.series(run)
+def _correlations(runs: SystemRuns, window: Window, control: Control | None = None) -> Floats:
+    """Give each series' rank correlation of the predicted σ with the true σ or, in a control, with its pattern."""
+    states = np.arange(*window)
+    correlations = []
+    for run in runs.runs:
+        series = runs.evidence.series(run)
+        # The σ of a state is set by the value before it.
         expected = control.pattern(series.values[states - 1]) if control else series.law.sigma[states]
-        predicted = _predicted(subject.evidence, run)[states]
+        predicted = _predicted_sigma(runs.evidence, run)[states]
         ranks = scipy.stats.rankdata([predicted, expected], axis=1)
-        found.append(np.corrcoef(ranks)[0, 1])
-    return np.array(found)
+        correlations.append(np.corrcoef(ranks)[0, 1])
+    return np.array(correlations)
 
 
 def difference_of_means(first: Floats, second: Floats) -> Estimate:
     """Estimate the first mean minus the second, with Welch's 95% interval for independent samples."""
-    difference, sizes = float(first.mean() - second.mean()), np.array([len(first), len(second)])
+    difference = float(first.mean() - second.mean())
+    sizes = np.array([len(first), len(second)])
     if sizes.min() < 2:
         return Estimate(difference)
-    variances = np.array([first.var(ddof=1), second.var(ddof=1)]) / sizes
+    variances = np.array([first.var(ddof=1), second.var(ddof=1)]) / sizes  # of the two means
     if not variances.any():
         return Estimate(difference, difference, difference)
-    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
-    half = float(scipy.special.stdtrit(freedom, 0.975) * np.sqrt(variances.sum()))
-    return Estimate(difference, difference - half, difference + half)
+    degrees_of_freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+    half_width = float(scipy.special.stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variances.sum()))
+    return Estimate(difference, difference - half_width, difference + half_width)
 
 
 def follows_truth(evidence: DynamicsEvidence, model: str, system: str) -> Iterator[Test]:
-    """Test the rank correlation with the true σ, and its excess over the control's at the same contexts."""
+    """Give three parts: the rank correlation with the true σ, the correlation in the control, and their difference."""
     control = CONTROLS[system]
-    tested, untaught = Subject.of(evidence, model, system), Subject.of(evidence, model, control.system)
+    tested = SystemRuns.of(evidence, model, system)
+    controls = SystemRuns.of(evidence, model, control.system)
+    both = tested.runs + controls.runs  # the two systems are compared on the states that both have
 
-    def correlation(subject: Subject, window: tuple[int, int], control: Control | None = None) -> Measured:
-        parts = _correlations(subject, window, control)
-        other = f"the σ that {system} would have at" if control else "the true σ of"
-        words = f"mean over series of Spearman's correlation between the predicted σ and {other} these states"
-        return mean_interval(parts), Trace(words, predictions(subject.runs, *window), parts)
+    def mean_correlation(runs: SystemRuns, window: Window, control: Control | None = None) -> Measured:
+        correlations = _correlations(runs, window, control)
+        expected = f"the σ that {system} would have" if control else "the true σ"
+        words = f"mean over series of Spearman's correlation between the predicted σ and {expected} at these states"
+        return mean_interval(correlations), Trace(words, predictions(runs.runs, *window), correlations)
 
-    quantity = f"rank correlation of its σ with the true one, at T = {TEMPERATURE} on the density"
-    yield tested.test(quantity, lambda: correlation(tested, late(tested.runs)), False, above=LEAST_CORRELATION)
+    yield tested.test(
+        f"rank correlation of the predicted σ with the true σ, at temperature {TEMPERATURE} on the density",
+        lambda: mean_correlation(tested, late(tested.runs)),
+        uses_losses=False,
+        above=LEAST_CORRELATION,
+    )
 
-    both = tested.runs + untaught.runs
-    quantity = f"as a control, rank correlation of its σ with the one that {system} would have"
-    rule = {"above": LEAST_CORRELATION, "decides": False}
-    in_control = untaught.test(quantity, lambda: correlation(untaught, late(both), control), False, **rule)
+    in_control = controls.test(
+        f"as a control, rank correlation of the predicted σ with the σ that the tested system ({tested.title}) would "
+        "have in the same state",
+        lambda: mean_correlation(controls, late(both), control),
+        uses_losses=False,
+        above=LEAST_CORRELATION,
+        decides=False,
+    )
     yield in_control
 
-    def excess() -> Measured:
-        first, second = _correlations(tested, late(both)), _correlations(untaught, late(both), control)
-        words = f"the mean Spearman's correlation over the series of {system}, minus that over {control.system}"
-        return difference_of_means(first, second), Trace(words, predictions(both, *late(both)), [*first, *second])
+    def difference() -> Measured:
+        window = late(both)
+        of_tested = _correlations(tested, window)
+        of_controls = _correlations(controls, window, control)
+        words = f"the mean Spearman's correlation of the series of {system}, minus the mean for {control.system}"
+        trace = Trace(words, predictions(both, *window), [*of_tested, *of_controls])
+        return difference_of_means(of_tested, of_controls), trace
 
-    quantity = f"rank correlation of its σ, minus that in the control {control.system}"
-    compared = tested if untaught.runs else replace(tested, runs=[])
-    test = compared.test(quantity, excess, False, above=0)
+    compared = tested if controls.runs else replace(tested, runs=[])  # with no control there is nothing to measure
+    excess = compared.test(
+        f"rank correlation of the predicted σ with the true σ, minus the correlation in the control ({controls.title})",
+        difference,
+        uses_losses=False,
+        above=0,
+    )
     if tested.runs and in_control.lacking:
-        test = replace(test, lacking=f"in its control {control.system}, {in_control.lacking}")
-    yield test
+        excess = replace(excess, lacking=f"in its control {control.system}, {in_control.lacking}")
+    yield excess
 
 
 def log_moments(predicted: Floats, true: Floats, least: float) -> tuple[float, float]:
-    """Sum the products of log true σ with log predicted σ, and with itself, about their means.
+    """Give Σxy and Σx², where x is log true σ and y is log predicted σ, each minus its mean.
 
-    Their ratio is the least-squares slope. Only states whose true σ is above ``least`` count.
+    Σxy ÷ Σx² is the least-squares slope of one series. Only the states whose true σ is above ``least`` count.
     """
     kept = (true > least) & (predicted > 0)
     if kept.sum() < 2:
@@ -113,7 +140,7 @@ def log_moments(predicted: Floats, true: Floats, least: float) -> tuple[float, f
 
 
 def slope(sums: Floats) -> float:
-    """Fit one slope to series that each have their own intercept, from their rows of ``log_moments``."""
+    """Fit one slope to series that each have their own intercept. ``sums`` is their ``log_moments``, (series, 2)."""
     products, squares = sums.sum(axis=0)
     return float(products / squares) if squares > 0 else np.nan
 
@@ -123,23 +150,39 @@ def half_a_bin(run: Run) -> float:
     return cell_width(run.digits) / 2
 
 
+def _sigma_slope(runs: SystemRuns, only_resolved: bool) -> Measured:
+    """Measure the log-log slope of the predicted σ against the true σ, in the second half of each series.
+
+    ``only_resolved`` leaves out the states whose law is too narrow for the digits to show.
+    """
+    start, stop = late(runs.runs)
+    sums = []
+    for run in runs.runs:
+        predicted = _predicted_sigma(runs.evidence, run)[start:stop]
+        true = runs.evidence.series(run).law.sigma[start:stop]
+        sums.append(log_moments(predicted, true, half_a_bin(run) if only_resolved else 0))
+    words = "least-squares slope of log predicted σ on log true σ, with an intercept for each series"
+    if only_resolved:
+        words += ", leaving out the states whose true σ is at most half a bin's width"
+    truths = [source(run.series, "truth/sigma", f"{start}:{stop}") for run in runs.runs]
+    return jackknife(slope, np.array(sums)), Trace(words, predictions(runs.runs, start, stop) + truths)
+
+
 def proportional(evidence: DynamicsEvidence, model: str, system: str) -> Iterator[Test]:
-    """Test the log-log slope of the predicted σ on the true one, where the digits resolve it, and then everywhere."""
-    subject = Subject.of(evidence, model, system)
-
-    def measure(resolved: bool) -> Measured:
-        start, stop = late(subject.runs)
-        rows = []
-        for run in subject.runs:
-            predicted, true = _predicted(evidence, run)[start:stop], evidence.series(run).law.sigma[start:stop]
-            rows.append(log_moments(predicted, true, half_a_bin(run) if resolved else 0))
-        sums = np.array(rows)
-        words = "least-squares slope of log predicted σ on log true σ, with an intercept for each series"
-        if resolved:
-            words += ", at those of these states whose true σ is over half a bin"
-        truths = [source(run.series, "truth/sigma", f"{start}:{stop}") for run in subject.runs]
-        return jackknife(slope, sums), Trace(words, predictions(subject.runs, start, stop) + truths)
-
-    quantity, bounds = "log-log slope of its σ on the true one", {"above": LEAST_SLOPE, "below": GREATEST_SLOPE}
-    yield subject.test(f"{quantity}, where that is over half a bin", lambda: measure(True), False, **bounds)
-    yield subject.test(f"{quantity}, at all late states", lambda: measure(False), False, decides=False, **bounds)
+    """Test the log-log slope of the predicted σ on the true σ: where the digits resolve the law, then everywhere."""
+    runs = SystemRuns.of(evidence, model, system)
+    quantity = "log-log slope of the predicted σ against the true σ"
+    bounds: dict[str, Any] = {"above": LEAST_SLOPE, "below": GREATEST_SLOPE}
+    yield runs.test(
+        f"{quantity}, where the true σ is more than half a bin's width (1 is proportional)",
+        partial(_sigma_slope, runs, only_resolved=True),
+        uses_losses=False,
+        **bounds,
+    )
+    yield runs.test(
+        f"{quantity}, at every state in the second half of a series (1 is proportional)",
+        partial(_sigma_slope, runs, only_resolved=False),
+        uses_losses=False,
+        decides=False,
+        **bounds,
+    )
