@@ -168,11 +168,12 @@ def wins_on_hard_equations(evidence: OdeEvidence, model: str) -> Iterator[Test]:
         errors, rows = evidence.errors(model, suite), np.flatnonzero(chosen)
         for rival in EULER:
             ratio = median_ratio(errors, evidence.errors(rival, suite), FINEST_COLUMN, rows=rows)
-            quantity = f"{subset} of {SUITE_TITLES[suite]}, 45 grid points: {mse_ratio_words(rival)}"
+            quantity = f"{SUITE_TITLES[suite]}, {subset}, 45 grid points: {mse_ratio_words(rival)}"
             yield Test(quantity, *ratio, below=1, decides=decides)
 
     yield from beats_euler("held_out", "the stiffest quarter", top_quarter(stiffness(evidence, "held_out")))
-    yield from beats_euler("held_out", "the longest quarter", top_quarter(evidence.parameter("held_out", "t_end")))
+    t_end = evidence.parameter("held_out", "t_end")
+    yield from beats_euler("held_out", "the quarter with the longest intervals", top_quarter(t_end))
     map_stiffness = stiffness(evidence, "alpha_map")
     yield from beats_euler("alpha_map", "the stiffest quarter", top_quarter(map_stiffness))
     yield from beats_euler("alpha_map", "the fastest-growing quarter", top_quarter(-map_stiffness), decides=False)
