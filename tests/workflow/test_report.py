@@ -311,7 +311,7 @@ def test_an_empty_cell_has_no_number(page, sent):
     empty = next(row for row in drawing.marks("cell") if not row["value"])
     drawing.click(page, drawing.place(empty) + 0.008)  # off the training range's outline
     expect_row(page, "figures/ode09.csv", empty["row"])
-    expect(page.locator("#lineage h3")).to_have_text("Slope of the MSE, from 15 steps on: no number")
+    expect(page.locator("#lineage h3")).to_have_text("Fine-grid slope (lower: error falls faster): no number")
 
 
 def test_a_point_has_a_link_and_back_closes_its_panel(page, visit, sent):

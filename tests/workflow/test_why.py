@@ -53,7 +53,9 @@ def test_tables_are_traced_too(results, path, column, stage):
 def test_an_empty_cell_has_no_number(results):
     empty = next(row for row in table(results / "figures/ode09.csv") if row["kind"] == "cell" and not row["value"])
     said = icldyn("why", results / "figures/ode09.png", "--row", empty["row"]).stdout
-    assert said.startswith(f"figures/ode09.csv, row {empty['row']}: Slope of the MSE, from 15 steps on: no number\n")
+    assert said.startswith(
+        f"figures/ode09.csv, row {empty['row']}: Fine-grid slope (lower: error falls faster): no number\n"
+    )
 
 
 def test_every_row_of_every_figure_gives_the_audits_number_by_its_axis_and_agrees_with_its_sources(results):
