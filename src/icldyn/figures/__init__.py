@@ -1,1 +1,1 @@
-"""Pictures, each drawn from the text of its table."""
+"""Drawing figures with Matplotlib. Each picture is drawn from the text of its own table."""
