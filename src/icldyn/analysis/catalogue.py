@@ -1,4 +1,7 @@
-"""Every product. To add one, put a ``Product`` in the ``PRODUCTS`` of a module in one of these packages."""
+"""The list of all products, which are the figures and tables that the workflow can make.
+
+To add one, put a ``Product`` in the list ``PRODUCTS`` of any module in one of ``PACKAGES``.
+"""
 
 import pkgutil
 from functools import cache
@@ -12,12 +15,18 @@ PACKAGES = ("icldyn.analysis.dynamics", "icldyn.analysis.user_series", "icldyn.a
 
 @cache
 def catalogue() -> dict[str, tuple[str, Product]]:
-    """Each product and its module, by name: a study's numbered figures first, then its extras."""
-    modules = [
-        found.name
-        for package in PACKAGES
-        for found in pkgutil.walk_packages(import_module(package).__path__, prefix=f"{package}.")
-    ]
-    entries = [(module, product) for module in modules for product in getattr(import_module(module), "PRODUCTS", ())]
-    entries.sort(key=lambda entry: (STUDIES.index(entry[1].study), not entry[1].name[3:].isdigit(), entry[1].name))
-    return {product.name: (module, product) for module, product in entries}
+    """Map each product's name to the name of its module and the product.
+
+    They are in the order of ``STUDIES``. Within a study, the paper's numbered figures come first.
+    """
+    entries = []
+    for package in PACKAGES:
+        for module in pkgutil.walk_packages(import_module(package).__path__, prefix=f"{package}."):
+            products = getattr(import_module(module.name), "PRODUCTS", ())
+            entries += [(module.name, product) for product in products]
+    entries.sort(key=lambda entry: _order(entry[1]))
+    return {product.name: (module_name, product) for module_name, product in entries}
+
+
+def _order(product: Product) -> tuple[int, bool, str]:
+    return STUDIES.index(product.study), product.paper_figure is None, product.name

@@ -1,5 +1,10 @@
-"""How a figure or table is declared: what it needs, its settings, and the function that builds its rows."""
+"""Declaring a *product*, which is a figure or a table: what it needs, its settings, and the function that builds it.
 
+A product may have several *copies*, such as one for each language model. A copy's *id* is the product's name with a
+suffix, as in ``dyn18_SmolLM2-360M``.
+"""
+
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -7,6 +12,7 @@ from typing import Any, Literal
 from icldyn.analysis.table import Table
 from icldyn.store.runs import Run
 
+# The kinds of file that a product may read. Each is a field of ``Run``.
 Stored = Literal[
     "series",
     "pdfs",
@@ -20,36 +26,44 @@ Stored = Literal[
     "joint",
     "dimension",
 ]
+Scope = Literal["each", "all", "several", "replay", "own", "sweep", "parameter", "origin", "readings", "pairs"]
 
 
 @dataclass(frozen=True)
 class RunNeeds:
-    """The runs of the first study that a product reads. It is made if there is at least one.
+    """The runs of the first study that a product reads. The product is made if there is at least one such run.
 
-    ``scope`` is ``each`` for one product per model, ``all`` for one of all models, ``several`` for the same only if
-    there are two or more, ``replay`` for the authors' series under their model and ours, ``own`` for one per model
-    and system that the paper lacks, ``sweep`` for one per sweep of checkpoints, ``parameter`` for one per model and
-    swept system, and ``origin`` for one of our series and one of the authors'. ``readings`` is one of all our series,
-    and ``pairs`` of those that are read in more than one way.
+    ``scope`` says which copies are made:
+
+        each       one for each model
+        all        one, of all the models
+        several    the same, but only if there are two models or more
+        replay     one, of the authors' series that both their model and ours have read
+        own        one for each model and each system that the paper lacks
+        sweep      one for each sweep of checkpoints
+        parameter  one for each model and each system whose parameter is swept
+        origin     one of our series, and one of the authors' series
+        readings   one, of all our series in every setup
+        pairs      one, of those of our series that are read in two setups or more
     """
 
     uses: tuple[Stored, ...]
-    systems: tuple[str, ...] = ()  # none named: all
-    scope: Literal["each", "all", "several", "replay", "own", "sweep", "parameter", "origin", "readings", "pairs"] = (
-        "each"
-    )
-    paper_shows: tuple[str, ...] = ()  # where a model has run all of these, the paper's other systems are left out
-    sizes: bool = False  # also the Markov chains with other numbers of states
-    repeats: bool = False  # also the authors' repeated seeds and resolutions, which their own fit pools
-    sweeps: bool = False  # also the members of sweeps of checkpoints
-    swept: bool = False  # also the systems whose parameter is swept
-    variants: bool = False  # also the further formats and digits of a list, and the view alone
-    views: bool = False  # also the view alone
-    extra_stages: tuple[str, ...] = ()  # those of a run's extra stages whose files it reads
+    systems: tuple[str, ...] = ()  # if none is named, all the systems
+    scope: Scope = "each"
+    paper_shows: tuple[str, ...] = ()  # if a model has run all these systems, the paper's others are left out
+    # Each of these flags adds a kind of run that is otherwise left out.
+    sizes: bool = False  # the Markov chains with other numbers of symbols
+    repeats: bool = False  # the authors' repeated seeds and resolutions, which their own fit pools
+    sweeps: bool = False  # the members of sweeps of checkpoints
+    swept: bool = False  # the systems whose parameter is swept
+    variants: bool = False  # the setups with a later format or digits of a list, and those with the view "alone"
+    views: bool = False  # only the setups with the view "alone"
+
+    extra_stages: tuple[str, ...] = ()  # the keys of ``Run.extra_stages`` whose files it reads
     having: tuple[str, ...] = ()  # fields of a run that must be set
     hint: str = ""  # what a configuration needs for there to be such runs
-    baseline: str | None = None  # one that must have been run
-    summarises: bool = False  # it shows only statistics over many states, and no series or PDF
+    baseline: str | None = None  # a baseline that must have been run on the series
+    summarises: bool = False  # it shows only statistics over many states, and no single series or prediction
 
     def accepts_sweeps_of(self, run: Run) -> bool:
         """Say whether the run is in the sweeps that the product shows, and in no others."""
@@ -61,10 +75,11 @@ class RunNeeds:
 
     @property
     def requirement(self) -> str:
-        """What a configuration must have for the product to be made."""
+        """Say what a configuration must have for the product to be made."""
         if self.hint:
             return self.hint
-        model = f"a checkpoint run on {' or '.join(self.systems) or 'a system'}"
+        systems = " or ".join(self.systems) if self.systems else "a system"
+        model = f"a checkpoint run on {systems}"
         return f"{model}, with the baseline {self.baseline}" if self.baseline else model
 
 
@@ -74,16 +89,16 @@ class SolverNeeds:
 
     suites: tuple[str, ...]
     equations: tuple[str, ...] = ("linear",)
-    logs: bool = False  # also the training logs
-    mixed: bool = False  # also, and only if there are, models trained with another equation in each example
-    ladder: bool = False  # also, and only if there are, the longer trainings of the ladder
-    trained: bool = True  # or only the methods that need no training
-    controls: bool = False  # also the models of the control recipes
-    hidden: Literal["", "each", "all"] = ""  # hidden equations instead: a product for each family, or one for all
+    logs: bool = False  # it also reads the training logs
+    mixed: bool = False  # it also needs models that were trained with another equation in each example
+    ladder: bool = False  # it also needs the longer trainings of ode.ladder
+    trained: bool = True  # if False, it reads only the methods that need no training
+    controls: bool = False  # it also reads the models of ode.control_recipes, if there are any
+    hidden: Literal["", "each", "all"] = ""  # if set, it reads hidden equations: a copy for each family, or one
 
     @property
     def requirement(self) -> str:
-        """What a configuration must have for the product to be made."""
+        """Say what a configuration must have for the product to be made."""
         if self.hidden:
             return "a hidden equation, such as nonlinear, in ode.equations"
         equations = f"{' or '.join(self.equations)} in ode.equations"
@@ -94,28 +109,35 @@ class SolverNeeds:
 
 @dataclass(frozen=True)
 class UserSeriesNeeds:
-    """A product of each model on each of the user's data files."""
+    """What a product of the user's own series reads. It has a copy for each model on each data file."""
 
-    ahead: bool = False  # only of those that look ahead
-    hint: str = ""
+    ahead: bool = False  # it is made only for the files that are predicted past their end
+    hint: str = ""  # what a configuration needs for there to be such a file
 
     @property
     def requirement(self) -> str:
-        """What a configuration must have for the product to be made."""
-        return self.hint or "a file under dynamics.data, and a checkpoint that is in no sweep"
+        """Say what a configuration must have for the product to be made."""
+        if self.hint:
+            return self.hint
+        return "a file under dynamics.data, and a checkpoint that is in no sweep"
 
 
 @dataclass(frozen=True)
 class NoSettings:
-    pass
+    """The settings of a product that has none."""
 
 
 @dataclass(frozen=True)
 class Product:
-    """``build(evidence, settings)`` gives the rows. A product with a ``path`` is a plain table, not a figure.
+    """A figure or a table that the workflow can make.
 
-    The ``caption`` holds what is true of every run. A figure's marks add the rest, by ``Figure.remark``.
-    Where there are several of one product, ``{id}`` in the path stands for each one's id.
+    ``build(evidence, settings)`` gives its rows. The *evidence* is the object through which it reads the stored
+    results that ``needs`` selects.
+
+    The ``caption`` must be true under every configuration. ``build`` adds any other sentence by ``Figure.remark``.
+
+    A product with a ``path`` is a plain table, and any other is a figure. If a table has several copies, ``{id}`` in
+    its path stands for each copy's id.
     """
 
     name: str
@@ -130,6 +152,12 @@ class Product:
     @property
     def study(self) -> str:
         return {RunNeeds: "dynamics", UserSeriesNeeds: "data", SolverNeeds: "ode"}[type(self.needs)]
+
+    @property
+    def paper_figure(self) -> int | None:
+        """The number of the paper's figure that this product redraws, if any: 18 for ``dyn18``."""
+        match = re.fullmatch(r"(?:dyn|ode)(\d+)", self.name)
+        return int(match[1]) if match else None
 
     @property
     def targets(self) -> set[str]:

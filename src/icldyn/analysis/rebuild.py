@@ -1,4 +1,4 @@
-"""A product's rows from its settings and the stored arrays. The workflow and the audit both call this."""
+"""Building a figure's or table's rows from its settings and the stored arrays, for the workflow and the audit alike."""
 
 from dataclasses import replace
 from importlib import import_module
@@ -10,7 +10,8 @@ from icldyn.analysis.product import Product
 from icldyn.analysis.table import Table
 from icldyn.errors import InputError
 
-# What each study's products read. They are imported by name, so that a product's key covers only its own study's.
+# The module and class through which each study's products read their evidence. A product's cache key covers the code
+# that it imports, so these are imported by name: a change to one study then leaves the others' products as they are.
 EVIDENCE = {
     "dynamics": ("icldyn.analysis.dynamics.evidence", "DynamicsEvidence"),
     "data": ("icldyn.analysis.user_series.evidence", "UserSeriesEvidence"),
@@ -18,7 +19,7 @@ EVIDENCE = {
 }
 
 
-# The product's name, its module, its own settings, and its evidence: what its study's class of evidence takes.
+# It has "product" (the name), "module", "settings" (the product's own), and "evidence" (the arguments of that class).
 ProductSettings = dict[str, Any]
 
 
@@ -32,7 +33,9 @@ def find_product(params: ProductSettings) -> Product:
 
 
 def evidence_module(product: Product) -> str:
-    return EVIDENCE[product.study][0]
+    """Name the module through which a product reads its evidence."""
+    module, _ = EVIDENCE[product.study]
+    return module
 
 
 def open_evidence(params: ProductSettings, outdir: Path) -> Any:
@@ -42,5 +45,7 @@ def open_evidence(params: ProductSettings, outdir: Path) -> Any:
 
 
 def build_table(params: ProductSettings, outdir: Path) -> Table:
+    """Build a product's rows from the arrays in the results folder ``outdir``."""
     product = find_product(params)
-    return product.build(open_evidence(params, outdir), replace(product.settings, **params["settings"]))
+    settings = replace(product.settings, **params["settings"])
+    return product.build(open_evidence(params, outdir), settings)

@@ -20,26 +20,34 @@ from icldyn.store.formats.series import read_series
 from icldyn.store.records import ResultsFolder, hash_of
 from icldyn.store.runs import Run
 
-# A chain's symbols have no order, so these mean nothing for it.
+# The losses and moments that need states with an order. They mean nothing for a Markov chain's symbols.
 ORDERED = ("squared_error", "absolute_error", "crps", "mean", "sigma", "kurtosis")
 
 
 def losses_frame(arrays: dict[str, Any], chain: bool, loss: str) -> pd.DataFrame:
-    """A row per state, or per variable of each. It notes the system's own ``loss``, for ``icldyn.fit`` and ``plot``."""
-    columns = dict(zip(("state", "variable"), np.indices(arrays[loss].shape), strict=False)) | dict(
-        sorted(arrays.items())
-    )
+    """Make a frame of losses, with a row for each state, or for each variable of each state.
+
+    Each array is (states,) or (states, variables). ``loss`` names the system's main loss, which is noted in the
+    frame's ``attrs`` for ``icldyn.fit`` and ``icldyn.plot``.
+    """
+    columns = dict(zip(("state", "variable"), np.indices(arrays[loss].shape), strict=False))
+    columns |= {name: arrays[name] for name in sorted(arrays)}
     frame = pd.DataFrame({name: array.ravel() for name, array in columns.items()})
-    frame = frame.assign(**dict.fromkeys(ORDERED if chain else (), float("nan")))
+    if chain:
+        frame = frame.assign(**dict.fromkeys(ORDERED, float("nan")))
     frame.attrs = {"loss": loss, "chain": chain}
     return frame
 
 
 class RunData:
-    """Each file is read on first use. Index t is state t, which has t states before it."""
+    """A run's series, predictions and losses. Each file is read when it is first used.
+
+    In every array, index t is state t, which has t states before it.
+    """
 
     def __init__(self, run: Run, locate: Callable[[str], Path]) -> None:
-        self._run, self._locate = run, locate
+        self._run = run
+        self._locate = locate  # gives the file of a path in the results folder
 
     def __repr__(self) -> str:
         run = self._run
@@ -51,7 +59,7 @@ class RunData:
 
     @property
     def codes(self) -> Ints:
-        """(states,) or (states, variables): each state as the model read it."""
+        """Each state as the model read it, (states,) or (states, variables)."""
         return self.series.codes
 
     @cached_property
@@ -60,12 +68,12 @@ class RunData:
 
     @cached_property
     def truth(self) -> Floats:
-        """The true law on the finest bins, as ``pdfs.probabilities()`` is the model's."""
+        """Each state's true probabilities on the finest bins, to compare with ``pdfs.probabilities()``."""
         return self.series.truth
 
     @cached_property
     def stored_losses(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The arrays, and the metadata."""
+        """The arrays and the metadata of the file of losses."""
         return hdf5.read(self._locate(self._run.losses), "losses")
 
     @cached_property
@@ -75,7 +83,11 @@ class RunData:
 
 
 class OpenedRun(RunData):
-    """A run whose series, predictions and losses say what they are of, as those of the Python functions do."""
+    """A run that ``open_results`` gives to a user.
+
+    Its series, predictions and losses are labelled with their system, seed and setup, like those that ``simulate``,
+    ``predict`` and ``score`` return. So they can be passed to the same functions.
+    """
 
     def __init__(self, run: Run, locate: Callable[[str], Path], folder: ResultsFolder) -> None:
         super().__init__(run, locate)
@@ -87,10 +99,11 @@ class OpenedRun(RunData):
 
     @cached_property
     def pdfs(self) -> HierarchyPDF:
-        pdfs, codes = read_pdfs(self._locate(self._run.pdfs)), self.codes
-        read = self._folder.record(self._run.pdfs)["inputs"].get(self._run.series)
-        if read and read["sha256"] != hash_of(self._folder.record(self._run.series)):
-            codes = codes[:0]  # the series that the model read has been replaced, so none may match
+        pdfs = read_pdfs(self._locate(self._run.pdfs))
+        codes = self.codes
+        series_read = self._folder.record(self._run.pdfs)["inputs"].get(self._run.series)
+        if series_read and series_read["sha256"] != hash_of(self._folder.record(self._run.series)):
+            codes = codes[:0]  # the series that the model read has been replaced; empty codes match no series
         return replace(pdfs, codes=codes, view=self._run.view, predictor=self._predictor)
 
     @cached_property
@@ -117,10 +130,12 @@ class OpenedRun(RunData):
 
     @property
     def _origin(self) -> Origin:
-        run, record = self._run, self._folder.find(self._run.series)
+        """The system, parameters and seed of the series."""
+        run = self._run
+        record = self._folder.find(run.series)
         params = record["params"] if record else {}
         parameters = dict(params.get("parameters", {}))
         parameters |= {name: params[name] for name in ("horizon", "points_per_period") if name in params}
-        if "definition" in params:
+        if "definition" in params:  # the hash of the file that defines a user's system
             return Origin.of_file(params["definition"], parameters, run.seed)
         return Origin(params.get("system", run.system_and_size), parameters, run.seed)

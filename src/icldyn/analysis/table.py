@@ -1,4 +1,8 @@
-"""Tables of traced numbers. A figure is a table whose rows are marks, and a layout that holds no data."""
+"""Tables in which every number says where it came from.
+
+A figure is such a table too. Each of its rows is a mark, such as one point of a line, or a phrase of its footer. Its
+layout places and labels the panels, and holds no data. ``icldyn.figures`` draws the picture from those two.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -18,15 +22,20 @@ CONFIDENCE_NOTE = "95% confidence intervals"  # what the footer says of all such
 
 
 def source(path: str, dataset: str, index: object = ":") -> str:
-    """Some entries of a stored array, as ``file#dataset[index]`` in NumPy's notation."""
+    """Name some entries of a stored array, as ``file#dataset[index]`` in NumPy's notation."""
     return f"{path}#{dataset}[{index}]"
 
 
 @dataclass(frozen=True)
 class Trace:
-    """Where a number came from. ``parts`` holds, for each source, what that source gives by itself.
+    """Where a number came from. ``icldyn why`` and the report show this.
 
-    The ends of an interval over the sources follow from the same parts. Other bounds need ``ends`` of their own.
+    Attributes:
+        reduction: how the number was computed, in words, such as "the mean over these states and seeds".
+        sources: the stored entries that it was computed from, as ``source`` names them.
+        parts: for each source, the number that this source gives by itself. Often that is one seed's value.
+        ends: the traces of the lower and upper end of its interval. They are needed only if the ends do not follow
+            from the same sources and parts.
     """
 
     reduction: str
@@ -35,39 +44,55 @@ class Trace:
     ends: Sequence["Trace"] = ()
 
     def about(self, quantity: str) -> "Trace":
-        """The trace of a quantity derived from the same sources."""
+        """Give the trace of a quantity that is derived from the same sources."""
         ends = [end.about(quantity) for end in self.ends]
         return Trace(f"{quantity}: {self.reduction}", self.sources, self.parts, ends)
 
     def bounds(self, interval: str) -> Sequence["Trace"]:
-        """The traces of its lower and upper bound."""
-        return self.ends or [self.about(f"{end} end of the {interval}") for end in ("lower", "upper")]
+        """Give the traces of the lower and upper end of an interval, whose name is such as "95% interval"."""
+        if self.ends:
+            return self.ends
+        return [self.about(f"{end} end of the {interval}") for end in ("lower", "upper")]
 
 
-Traces = Trace | Sequence[Trace]
+Traces = Trace | Sequence[Trace]  # one for all the marks of a series, or one for each
 Numbers = Sequence[float] | np.ndarray
 
 
 class Table:
-    """Rows with named columns. ``value`` names the column that a row is chiefly about."""
+    """Rows with named columns, each with its trace.
+
+    ``value`` names the column of a row's main number, which is the one that the trace explains. The row's index and
+    its trace are added as the last columns.
+    """
 
     def __init__(self, columns: Sequence[str], value: str) -> None:
-        self.columns, self.value = [*columns, *([] if "row" in columns else ["row"]), *TRACE_COLUMNS], value
+        self.columns = list(columns)
+        if "row" not in columns:
+            self.columns.append("row")
+        self.columns += TRACE_COLUMNS
+        self.value = value
         self.rows: list[dict[str, Any]] = []
 
     def add(self, trace: Trace, **values: Any) -> None:
+        """Add a row. A column that is not given is left blank."""
         if unknown := values.keys() - set(self.columns):
             raise KeyError(f"no such columns: {sorted(unknown)}")
-        parts = ";".join(cell(float(part)) or "nan" for part in trace.parts)
+        parts = ";".join("nan" if np.isnan(float(part)) else cell(float(part)) for part in trace.parts)
         plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
-        traced = {"reduction": trace.reduction, "sources": ";".join(trace.sources), "parts": parts and f"[{parts}]"}
+        traced = {
+            "reduction": trace.reduction,
+            "sources": ";".join(trace.sources),
+            "parts": f"[{parts}]" if parts else "",
+        }
         self.rows.append({"row": len(self.rows), **plain, **traced})
 
     def frame(self) -> pd.DataFrame:
-        """Of Python objects, so that a column of whole numbers with a blank in it stays whole."""
+        """Give the rows as a frame of Python objects, so that integers stay integers in a column with blanks."""
         return pd.DataFrame(self.rows, columns=self.columns, dtype=object)
 
     def text_frame(self) -> pd.DataFrame:
+        """Give the rows with each cell as the text that the CSV file has."""
         return cells(self.frame())
 
     def csv(self) -> str:
@@ -75,7 +100,7 @@ class Table:
 
 
 class FrameTable(Table):
-    """A table that is built whole, and whose rows are stored values. ``frame`` has the column ``sources``."""
+    """A table of stored values that is too long to build row by row. ``frame`` must have the column ``sources``."""
 
     def __init__(self, frame: pd.DataFrame, value: str) -> None:
         super().__init__(list(frame.columns.drop("sources")), value)
@@ -87,17 +112,17 @@ class FrameTable(Table):
 
 @dataclass(frozen=True)
 class Style:
-    """``colour`` is a name in ``palette``, a code such as #117733, or a number from 0 to 1 on its ordered scale."""
+    """How a series is drawn."""
 
-    colour: str | float = "model"
-    dash: str = "-"
-    weight: float = 1.0
+    colour: str | float = "model"  # a name, a code or a number, as ``icldyn.figures.palette.colour`` takes them
+    dash: str = "-"  # a line style of Matplotlib's
+    weight: float = 1.0  # a factor on the usual width of a line, or the usual size of a dot
     opacity: float = 1.0
-    legend: bool | str = True  # or the entry's text, in place of the series' name
+    legend: bool | str = True  # whether the legend lists the series, or a text to list in place of its name
 
 
 @dataclass
-class Axes:
+class PanelLayout:
     """A panel's place and labels. Its name is its title, unless ``titled`` is off."""
 
     name: str
@@ -105,14 +130,14 @@ class Axes:
     ylabel: str
     row: int = 0
     column: int = 0
-    span: int = 1
+    span: int = 1  # the number of columns that it covers
     xlog: bool = False
     ylog: bool = False
     ytop: float | None = None  # where a linear y axis ends, if marks above it would flatten the others
     titled: bool = True
     legend: str = "best"  # a matplotlib location, "below" the panel, "figure" for one shared legend, or "none"
     share: str = ""  # panels with the same word have the same y range, or the same colour scale if they are maps
-    colourbar: str = ""
+    colourbar: str = ""  # the label of the colour bar; a panel that has one is a heat map
     colour_log: bool = False
     colour_root: bool = False  # colours go by the square root, which shows a density's tails
     colour_trim: float = 0  # the share of cells at each end that the colour scale leaves out
@@ -124,28 +149,30 @@ class Axes:
 
 
 class Figure(Table):
-    """``size`` is in inches."""
+    """A figure's table and layout. ``size`` is its width and height in inches."""
 
     def __init__(self, size: tuple[float, float] = (6.4, 4.4)) -> None:
         super().__init__(FIGURE_COLUMNS, "value")
         self.size = size
-        self._axes: list[Axes] = []
+        self._panels: list[PanelLayout] = []
         self._remarks: list[str] = []
         self._defined: set[str] = set()
 
     def panel(self, name: str, xlabel: str, ylabel: str, **options: Any) -> "Panel":
-        self._axes.append(Axes(name, xlabel, ylabel, **options))
-        return Panel(self, self._axes[-1])
+        """Add a panel. The ``options`` are fields of ``PanelLayout``."""
+        layout = PanelLayout(name, xlabel, ylabel, **options)
+        self._panels.append(layout)
+        return Panel(self, layout)
 
     def note(self, text: str, value: float | None, trace: Trace) -> None:
-        """A phrase in the line under the figure. ``text`` is a format string for ``value``.
+        """Add a phrase to the footer. ``text`` is a format string for ``value``, such as ``"{:g} seeds"``.
 
-        One that starts with a space or a comma goes on with the phrase before it.
+        A phrase that starts with a space or a comma continues the phrase before it.
         """
         self.add(trace, kind="note", text=text, value=value)
 
     def shows(self, **mark: str) -> bool:
-        """Whether a row so far has these cells, such as ``kind="contour"``."""
+        """Say whether any row so far has these cells, such as ``kind="contour"``."""
         return any(mark.items() <= row.items() for row in reversed(self.rows))
 
     def define(self, marks: str, meaning: str) -> None:
@@ -162,19 +189,28 @@ class Figure(Table):
             self.add(Trace(f"what the {marks} are"), kind="note", series=marks, text=text)
 
     def remark(self, sentence: str, **mark: str) -> None:
-        """Add to the caption what is not true of every run, if the figure ``shows`` the mark that it is about."""
+        """Add a sentence to this figure's caption, once.
+
+        Given the cells of a ``mark``, the sentence is added only if the figure ``shows`` such a mark.
+        """
         if sentence not in self._remarks and self.shows(**mark):
             self._remarks.append(sentence)
 
     def layout(self) -> dict[str, Any]:
-        return {"size": self.size, "panels": [asdict(axes) for axes in self._axes], "remarks": self._remarks}
+        """Give all that is needed to draw the figure besides its rows, as JSON values."""
+        return {"size": self.size, "panels": [asdict(panel) for panel in self._panels], "remarks": self._remarks}
 
 
 class Panel:
-    """The only ways to put a mark on a figure. Each adds rows; what an axis cannot show is left out."""
+    """One panel of a figure. Its methods are the only ways to draw a mark, and each adds rows to the figure's table.
 
-    def __init__(self, figure: Figure, axes: Axes) -> None:
-        self.figure, self._axes = figure, axes
+    A *series* here is a set of marks with one name and one style. A point that the axes cannot show, such as a NaN or
+    a zero on a logarithmic axis, is left out.
+    """
+
+    def __init__(self, figure: Figure, layout: PanelLayout) -> None:
+        self.figure = figure
+        self._layout = layout
 
     def line(self, series: str, x: Numbers, y: Numbers, traces: Traces, style: Style) -> None:
         self._marks("line", series, x, y, traces, style)
@@ -188,54 +224,57 @@ class Panel:
     def band(
         self, series: str, x: Numbers, estimates: Sequence[Estimate], traces: Sequence[Trace], style: Style, name: str
     ) -> None:
-        """A line through the estimates, in a band between their bounds. ``name`` says what the band is."""
+        """Draw a line through the estimates, and a band between their ends. ``name`` says what the band is."""
         value, lo, hi = np.array(estimates, dtype=float).reshape(-1, 3).T
         self.line(series, x, value, traces, style)
-        shown = np.array([self._fits(None, a) and self._fits(None, b) for a, b in zip(lo, hi, strict=True)], bool)
+        ends = zip(lo, hi, strict=True)
+        shown = np.array([self._fits(None, low) and self._fits(None, high) for low, high in ends], dtype=bool)
         if shown.any():
             self.figure.define("bands", name)
         bounds = [trace.bounds(name) for trace in traces]
-        for end, (kind, edge) in enumerate({"band_lo": lo, "band_hi": hi}.items()):
-            self._marks(kind, series, x, np.where(shown, edge, np.nan), [pair[end] for pair in bounds], style)
+        self._marks("band_lo", series, x, np.where(shown, lo, np.nan), [lower for lower, _ in bounds], style)
+        self._marks("band_hi", series, x, np.where(shown, hi, np.nan), [upper for _, upper in bounds], style)
 
     def whiskers(self, series: str, category: int, estimate: Estimate, trace: Trace, style: Style) -> None:
-        """In a panel of categories: a dot at an estimate, on a line through its interval."""
+        """In a panel of categories, draw an estimate as a dot, with a line through it for its interval."""
         self.points(series, [estimate.value], [category], trace, style)
         self.interval(f"{series}: interval", estimate, category, trace, style)
 
     def interval(self, series: str, estimate: Estimate, at: float, trace: Trace, style: Style) -> None:
-        """Along the axis that the panel's numbers lie on."""
+        """Draw an interval as a thin vertical line at x = ``at``. Among categories it is horizontal, at y = ``at``."""
         ends = [estimate.lo, estimate.hi]
-        x, y = (ends, [at, at]) if self._axes.categories else ([at, at], ends)
+        x, y = (ends, [at, at]) if self._layout.categories else ([at, at], ends)
         if all(map(self._fits, x, y)):
             thin = Style(style.colour, weight=0.7, opacity=style.opacity, legend=False)
             self.line(series, x, y, trace.bounds(CONFIDENCE), thin)
             self.figure.define("lines through dots", CONFIDENCE)
 
     def rule(self, series: str, trace: Trace, style: Style, *, x: float | None = None, y: float | None = None) -> None:
-        """A vertical line at ``x``, or a horizontal one at ``y``."""
-        self._axes.styles[series] = style
+        """Draw a line across the whole panel: a vertical one at ``x``, or a horizontal one at ``y``."""
+        self._layout.styles[series] = style
         if self._fits(x, y):
             self._add("hline" if x is None else "vline", series, trace, x=x, y=y)
 
     def cell(self, x: float, y: float, value: float, trace: Trace) -> None:
-        """One cell of the panel's heat map, by its centre."""
+        """Add the cell of the panel's heat map whose centre is (x, y)."""
         self._add("cell", "map", trace, x=x, y=y, value=value)
 
     def contour(self, series: str, level: float, trace: Trace, style: Style) -> None:
-        """A level line of the panel's heat map."""
-        self._axes.styles[series] = style
+        """Draw the contour along which the panel's heat map has the value ``level``."""
+        self._layout.styles[series] = style
         self._add("contour", series, trace, value=level)
 
     def label(self, x: float, y: float, text: str, value: float, trace: Trace) -> None:
+        """Write a number at (x, y). ``text`` is a format string for ``value``."""
         self._add("label", "label", trace, x=x, y=y, text=text, value=value)
 
     def legend(self, series: str, text: str, value: float, trace: Trace) -> None:
-        """Append a number to a series' legend entry."""
+        """Append a number to a series' legend entry, unless it is not finite. ``text`` is its format string."""
         if np.isfinite(value):
             self._add("legend", series, trace, text=text, value=value)
 
     def legend_estimate(self, series: str, symbol: str, estimate: Estimate, trace: Trace) -> None:
+        """Append an estimate and its interval to a series' legend entry, as in ", α = −0.48 [−0.52, −0.44]"."""
         self.legend(series, f", {symbol} = {{:.2f}}", estimate.value, trace)
         if np.isfinite(estimate).all():
             lower, upper = trace.bounds(CONFIDENCE)
@@ -244,17 +283,22 @@ class Panel:
             self.figure.define("brackets", CONFIDENCE)
 
     def _fits(self, x: float | None, y: float | None) -> bool:
-        pairs = ((x, self._axes.xlog), (y, self._axes.ylog))
-        return all(value is None or (np.isfinite(value) and (value > 0 or not log)) for value, log in pairs)
+        """Say whether the axes can show a point. A coordinate that is None is not checked."""
+        for value, is_log in ((x, self._layout.xlog), (y, self._layout.ylog)):
+            if value is None:
+                continue
+            if not np.isfinite(value) or (is_log and value <= 0):
+                return False
+        return True
 
     def _marks(
         self, kind: str, series: str, x: Numbers, y: Numbers, traces: Traces, style: Style, width: Numbers | None = None
     ) -> None:
-        self._axes.styles[series] = style
-        for index, (across, up) in enumerate(zip(x, y, strict=True)):
-            if self._fits(across, up):
+        self._layout.styles[series] = style
+        for index, (x_value, y_value) in enumerate(zip(x, y, strict=True)):
+            if self._fits(x_value, y_value):
                 trace = traces if isinstance(traces, Trace) else traces[index]
-                self._add(kind, series, trace, x=across, y=up, width=None if width is None else width[index])
+                self._add(kind, series, trace, x=x_value, y=y_value, width=None if width is None else width[index])
 
     def _add(self, kind: str, series: str, trace: Trace, **values: Any) -> None:
-        self.figure.add(trace, panel=self._axes.name, series=series, kind=kind, **values)
+        self.figure.add(trace, panel=self._layout.name, series=series, kind=kind, **values)
