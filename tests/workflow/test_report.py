@@ -91,6 +91,9 @@ class Drawing:
         picture = page.locator(f"[id='{self.name}'] img")
         picture.evaluate("image => image.scrollIntoView({block: 'end'})")
         box = picture.bounding_box()
+        if (y := box["y"] + place[1] * box["height"]) < 0:  # the picture is taller than the screen
+            page.evaluate("pixels => scrollBy(0, pixels)", y - 100)
+            box = picture.bounding_box()
         page.mouse.move(box["x"] + place[0] * box["width"], box["y"] + place[1] * box["height"])
 
     def click(self, page, place):
@@ -167,6 +170,9 @@ def test_it_leads_with_the_papers_the_models_the_verdicts_and_the_main_figure(pa
         expect(first).to_contain_text(words)
     assert first.locator("tbody td").all_inner_texts()[1:3] == ["2", "40"]
     expect(second).to_contain_text("From Text to Trajectories")
+    expect(second).to_contain_text("y′ + (α₁t + α₂)·y")
+    expect(page.locator(".terms")).to_contain_text("sliced MSE")
+    expect(page.locator("#forecasters")).to_contain_text("Counts which symbols have followed the last symbol.")
     expect(second).to_contain_text("every model was trained here")
     assert second.locator("tbody tr").first.locator("td").all_inner_texts() == ["2", "64", "28", "small", "1"]
     order = page.eval_on_selector_all("#papers, [data-table]", "found => found.map(element => element.id)")
@@ -225,7 +231,7 @@ def test_a_verdict_shows_enough_digits_and_its_text_is_not_markup(visit, sent):
 def test_a_run_of_one_study_and_few_figures_has_no_dead_link_or_empty_heading(visit, sent, tables):
     page = visit(sent, name=rewritten(sent, "few", tables))
     assert not dead_links(page, sent)
-    assert page.locator("#papers").get_by_text("This run has nothing on it.").count() == 1
+    assert page.locator("#papers").get_by_text("This report has no results on this paper.").count() == 1
     assert page.locator(".group").count() == page.locator(".picture").count() == 1
     assert page.locator("#verdicts").count() == len(tables) - 1
 
@@ -366,6 +372,7 @@ def test_every_point_is_reached_by_keyboard(page, sent):
     page.keyboard.press("Escape")
     expect(page.locator("#lineage")).to_be_hidden()
     expect(picture).to_be_focused()
+    page.wait_for_function("aimed?.index === 1")  # the keyboard's place is kept
     reached = picture.evaluate(
         """async (picture) => {
             const reached = new Set();
@@ -442,7 +449,38 @@ def test_the_leaderboard_leads_to_its_figure_and_a_row_to_its_own_input_and_mode
     home.locator("tr[data-row]").click()
     first_input = page.locator("#lineage h4 + details > ul > li > details > summary").first
     expect(first_input).to_contain_text("baselines/increments/ou-seed0.h5, its own predictions")
+    assert home.locator("th").all_inner_texts()[:3] == ["system", "rank", "forecaster"]
+    expect(page.locator("#lineage p", has_text="Forecaster:")).to_contain_text("increments")
+    assert page.locator("#lineage p", has_text="SmolLM2").count() == 0
+    home.get_by_label("Filter").fill("ou bhattacharyya")
+    home.locator("tr[data-row]", has=page.locator("td:nth-child(3)", has_text="SmolLM2-135M")).click()
     expect(page.locator("#lineage p", has_text="Model:")).to_contain_text(SMOLLM_REVISION)
+
+
+def test_a_cell_of_a_map_names_its_solver_and_any_weights(visit, sent):
+    cells = [row for row in table(sent / "figures/ode04.csv") if row["kind"] == "cell"]
+    trained, classical = (next(row for row in cells if name in row["sources"]) for name in ("gpt2-2l", "euler"))
+    page = visit(sent, f"#ode04/{trained['row']}")
+    weights = "ode/models/linear-gpt2-2l-seed0/final.safetensors"
+    expect(page.locator("#lineage p", has_text="Solver:")).to_contain_text("a GPT-2 of 2 layers")
+    sha256 = records(sent)[weights]["outputs"][weights]
+    expect(page.locator("#lineage p", has_text="Weights:")).to_contain_text(f"{weights} (SHA-256 {sha256[:12]}")
+    page.evaluate(f"location.hash = 'ode04/{classical['row']}'")
+    expect(page.locator("#lineage p", has_text="Solver:")).to_contain_text("Euler, which needs no training")
+    assert page.locator("#lineage p", has_text="Weights:").count() == 0
+
+
+def test_on_a_laptop_figures_are_legible_and_fit_when_enlarged_and_a_link_shows_the_title(visit, sent):
+    page = visit(sent, "#dyn09", size={"width": 1280, "height": 800})
+    expect(page.locator(".product:has(#dyn09) h3")).to_be_in_viewport(ratio=1)
+    page.locator("#dyn09").evaluate("figure => figure.scrollIntoView()")  # as a browser does again while it loads
+    expect(page.locator(".product:has(#dyn09) h3")).to_be_in_viewport(ratio=1)
+    widths = page.locator("figure:visible").evaluate_all(
+        "figures => figures.map(figure => [+figure.style.getPropertyValue('--inches'), figure.offsetWidth])"
+    )
+    assert all(pixels >= 90 * min(inches, 10) for inches, pixels in widths)
+    page.locator("#dyn18 .enlarge").click()
+    assert page.locator("#dyn18 .frame").evaluate("frame => frame.scrollWidth <= frame.clientWidth")
 
 
 def test_a_fit_with_no_exponent_says_why_and_every_cell_of_a_map_can_be_picked(visit, sent):
@@ -504,12 +542,13 @@ def test_with_the_authors_files_each_model_has_its_own_column_and_figure(
     links = page.locator("#dynamics_claims tbody tr").first.locator(".to-figure")
     assert links.evaluate_all("links => links.map(link => link.hash)") == [f"#dyn18_{THEIRS}", "#dyn18"]
     assert not dead_links(page, out)
-    ours, theirs = (page.locator(f"#{name} img").bounding_box() for name in ("dyn18", f"dyn18_{THEIRS}"))
-    assert ours["y"] == pytest.approx(theirs["y"], abs=3)
+    expect(page.locator("#dyn18 + figure")).to_have_id(f"dyn18_{THEIRS}")
+    expect(page.locator(f"#dyn18_{THEIRS} img")).to_be_visible()
 
     drawing = Drawing(out, f"dyn18_{THEIRS}")
     drawing.click(page, drawing.place(row := drawing.marks("line")[3]))
     expect_row(page, f"figures/dyn18_{THEIRS}.csv", row["row"])
+    expect(page.locator("#lineage p", has_text="Model:")).to_contain_text(f"{THEIRS}, from the authors' stored outputs")
     (run,) = records(out)[f"figures/dyn18_{THEIRS}.csv"]["params"]["evidence"]["runs"]
     expect(page.locator("#lineage .seeds td").first).to_have_text(str(run["seed"]))
     assert not cut_off(visit(out, size=PHONE))

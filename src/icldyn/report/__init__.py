@@ -1,1 +1,1 @@
-"""The HTML report, and the files for a manuscript."""
+"""The HTML report, and the LaTeX macros and tables for a manuscript."""

@@ -1,18 +1,21 @@
-"""What the page knows of each figure and table."""
+"""What the report knows of each figure and table, from its record."""
 
-import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 from icldyn.analysis.ode.evidence import NO_MODEL
-from icldyn.analysis.product import Product
+from icldyn.analysis.product import Product, RunNeeds, SolverNeeds
 from icldyn.analysis.rebuild import find_product
 from icldyn.store.seals import Record
+
+# The kinds of file that hold no prediction of a language model.
+MODEL_FREE_FILES = {"series", "baselines", "baseline_losses", "forecaster_losses", "dimension"}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One table, with its picture if it has one. A product has several where each model or data file gets its own."""
+    """One copy of a product: a table, with its picture if it has one. ``table`` is the path of its CSV file."""
 
     table: str
     record: Record
@@ -24,53 +27,84 @@ class Entry:
 
     @property
     def id(self) -> str:
-        return PurePosixPath(self.table).stem if "{id}" in (self.product.path or "{id}") else self.product.name
+        """Its name in the page's address, such as ``fits`` or ``dyn18_SmolLM2-360M``."""
+        has_one_fixed_path = self.product.path and "{id}" not in self.product.path
+        return self.product.name if has_one_fixed_path else PurePosixPath(self.table).stem
+
+    @property
+    def evidence(self) -> dict[str, Any]:
+        """The list of what it was built from: its runs, its solvers' evaluations, or a user's series."""
+        return self.record["params"]["evidence"]
 
     @property
     def size(self) -> list[float] | None:
-        """The size of its picture in inches, if it has one."""
+        """The width and height of its picture in inches, or None for a plain table."""
         return self.record["facts"].get("layout", {}).get("size")
 
     @property
     def remarks(self) -> list[str]:
+        """The sentences that this copy adds to its product's caption."""
         return self.record["facts"].get("layout", {}).get("remarks", [])
 
     @property
     def models(self) -> list[str]:
         """The models that it shows, as the tables of verdicts name them."""
-        evidence = self.record["params"]["evidence"]
-        names = [run["model"] for run in evidence.get("runs", ())]
-        for solver in (result["solver"] for result in evidence.get("evaluations", ())):
-            family = f"{solver['equation']}-" if solver.get("hidden") else ""
-            names.append(family + solver["method"] if solver["layers"] else NO_MODEL)
+        names = [run["model"] for run in self.evidence.get("runs", ())]
+        for evaluation in self.evidence.get("evaluations", ()):
+            solver = evaluation["solver"]
+            if not solver["layers"]:
+                names.append(NO_MODEL)
+            elif solver.get("hidden"):
+                names.append(f"{solver['equation']}-{solver['method']}")
+            else:
+                names.append(solver["method"])
         return list(dict.fromkeys(names))
 
     @property
     def subject(self) -> str:
-        """What tells it from the product's other copies: a model, a system, a sweep, a data file or a family."""
-        evidence, scope = self.record["params"]["evidence"], getattr(self.product.needs, "scope", None)
-        if forecasts := evidence.get("forecasts"):
-            return f"{forecasts['label']}, read by {forecasts['model']}"
-        if getattr(self.product.needs, "hidden", "") == "each":
-            return str(evidence["evaluations"][0]["solver"]["equation"])
-        if scope == "origin":
-            return "The authors' series" if evidence["runs"][0].get("origin") else "Our series"
-        if scope not in ("each", "own", "sweep", "parameter"):
-            return ""
-        run = evidence["runs"][0]
-        if scope == "sweep":
-            return f"Sweep {run['sweep']}"
-        return run["model"] if scope == "each" else f"{run.get('title') or run['system']}, read by {run['model']}"
+        """What tells it from its product's other copies: a model, a system, a sweep, a data file or a family."""
+        needs = self.product.needs
+        if isinstance(needs, SolverNeeds):
+            return str(self.evidence["evaluations"][0]["solver"]["equation"]) if needs.hidden == "each" else ""
+        if not isinstance(needs, RunNeeds):
+            users_series = self.evidence["forecasts"]
+            return f"{users_series['label']}, read by {users_series['model']}"
+        run = self.evidence["runs"][0]
+        match needs.scope:
+            case "each":
+                return str(run["model"])
+            case "own" | "parameter":
+                system = run["title"] if run.get("title") else run["system"]
+                return f"{system}, read by {run['model']}"
+            case "sweep":
+                return f"Sweep {run['sweep']}"
+            case "origin":
+                return "The authors' series" if run.get("origin") else "Our series"
+        return ""
+
+    @property
+    def heading(self) -> str:
+        """What the page writes above it. That is its subject, unless this would name a model that it does not show."""
+        needs = self.product.needs
+        if not isinstance(needs, RunNeeds) or needs.scope != "each":
+            return self.subject
+        if needs.extra_stages or not MODEL_FREE_FILES.issuperset(needs.uses):
+            return self.subject
+        if self.id == self.product.name:
+            return "No language model"
+        return f"No language model, on the series that {self.subject} read"
 
     @property
     def number(self) -> int | None:
         """The number of the paper's figure that this one redraws, if any."""
-        found = re.fullmatch(r"(?:dyn|ode)(\d+)", self.product.name)
-        return int(found[1]) if found else None
+        return self.product.paper_figure
 
     @property
     def short_title(self) -> str:
+        """The text of a link to it."""
         if not self.size:
             return self.product.title
+        if self.number:
+            return f"Fig. {self.number}"
         words = self.product.name.removeprefix("ode_").replace("_", " ")
-        return f"Fig. {self.number}" if self.number else f"Fig. “{words}”"
+        return f"Fig. “{words}”"

@@ -1,4 +1,4 @@
-"""The words that a printed table shows in place of the ids of a CSV table. They are those of the figures."""
+"""The words that a manuscript's table prints in place of a CSV table's ids. They are the words that the figures use."""
 
 from icldyn.analysis.dynamics.curves import LOSS_LABELS
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
@@ -32,8 +32,11 @@ PUBLISHED_MODELS = {
 
 
 def heading(column: str) -> str:
-    """Name a column. The ends of an interval are named alike, whatever they are of."""
-    return HEADINGS.get(column) or ENDS.get(column.rpartition("_")[2]) or column.capitalize()
+    """Give a column's heading. The ends of all intervals, such as ``lo`` and ``late_ratio_lo``, are headed alike."""
+    if column in HEADINGS:
+        return HEADINGS[column]
+    last_word = column.rpartition("_")[2]
+    return ENDS.get(last_word, column.capitalize())
 
 
 def labelled(row: Row, evidence: DynamicsEvidence | OdeEvidence) -> Row:
@@ -53,8 +56,8 @@ def _run_labels(row: Row, evidence: DynamicsEvidence) -> dict[str, dict[str, str
 
 
 def _solver_labels(row: Row, evidence: OdeEvidence) -> dict[str, dict[str, str]]:
-    """Give the labels of the second study, by column and id. A hidden equation's model goes by its family too."""
-    equation = row.get("family") or row.get("equation") or "linear"
+    """Give the labels of the second study, by column and id. A hidden equation's model is labelled with its family."""
+    equation = next((row[column] for column in ("family", "equation") if row.get(column)), "linear")
     methods = {method: evidence.title(method, equation) for method in evidence.solvers(equation)}
     hidden = dict.fromkeys(entry.solver.equation for entry in evidence.all if entry.solver.hidden)
     families = {family: evidence.about(family)["title"] for family in hidden}

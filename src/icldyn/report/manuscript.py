@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from icldyn.analysis.digits import digits_beside
+from icldyn.analysis.digits import LARGEST_IN_FULL, digits_beside
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.ode.evidence import OdeEvidence
 from icldyn.report.labels import FITS, heading, labelled
@@ -13,7 +13,7 @@ from icldyn.store.formats.tables import Row, number
 
 _PAIRED = tuple(name + end for name in ("late_ratio", "alpha_difference") for end in ("", "_lo", "_hi"))
 _VERDICT = ("measured", "lo", "hi", "verdict", "reading")
-# A table's macros: their prefix, the columns that name a row, and the columns that get one.
+# For each table: its macros' prefix, the columns whose cells make up a macro's name, and the columns that get a macro.
 MACROS = {
     "fits.csv": ("alpha", ("model", "system", "loss", "method"), ("alpha", "lo", "hi")),
     "leaderboard.csv": ("late", ("series", "system", "forecaster", "loss"), ("late", "lo", "hi")),
@@ -28,7 +28,7 @@ MACROS = {
     "ode_table1.csv": ("odeOrder", ("method",), ("order", "order_lo", "order_hi")),
 }
 _CLAIM = ("claim", "model", "measured", "lo", "hi", "reading")
-# A table's columns in print.
+# For each table, the columns that are printed.
 TABLES = {
     "fits.csv": ("model", "system", "loss", "method", "alpha", "lo", "hi"),
     "leaderboard.csv": ("series", "system", "forecaster", "late", "lo", "hi", "alpha"),
@@ -49,7 +49,7 @@ _DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight
 _ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"} | {
     c: f"\\{c}" for c in "&%$#_{}"
 }
-# A label may hold these, which pdflatex has only in mathematics.
+# A label may hold these symbols, which pdflatex can set only in mathematics.
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi"
 _SYMBOLS = dict(zip("αβγδεζηθικλμνξπρστυφχψ", _GREEK.split(), strict=True))
 _SYMBOLS |= {"ω": "omega", "Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Ξ": "Xi", "Π": "Pi", "Σ": "Sigma"}
@@ -59,11 +59,14 @@ _ESCAPES |= {"′": r"\ensuremath{'}", "−": r"\ensuremath{-}", "<": r"\ensurem
 
 
 def tex_path(table: str) -> str:
+    """Give the path of a table's LaTeX file."""
     return f"manuscript/{table.removesuffix('.csv').replace('/', '_')}.tex"
 
 
 def _escaped(text: str) -> str:
-    return "".join(_ESCAPES.get(character, character) for character in text) or "--"
+    if not text:
+        return "--"
+    return "".join(_ESCAPES.get(character, character) for character in text)
 
 
 def tex(text: str, required: str = "") -> str:
@@ -76,19 +79,21 @@ def tex(text: str, required: str = "") -> str:
         return _escaped(text)
     if math.isinf(value):
         return r"\ensuremath{-\infty}" if value < 0 else r"\ensuremath{\infty}"
-    rounded = f"{value:#.{digits_beside(value, required)}g}"
-    mantissa, _, exponent = (text if text.isdigit() and value < 1e6 else rounded).partition("e")
-    return rf"\ensuremath{{{mantissa.rstrip('.')}" + (rf"\times10^{{{int(exponent)}}}" if exponent else "") + "}"
+    if text.isdigit() and value < LARGEST_IN_FULL:
+        return rf"\ensuremath{{{text}}}"
+    mantissa, _, exponent = f"{value:#.{digits_beside(value, required)}g}".partition("e")
+    power = rf"\times10^{{{int(exponent)}}}" if exponent else ""
+    return rf"\ensuremath{{{mantissa.rstrip('.')}{power}}}"
 
 
 def _letters(text: str) -> str:
-    """Spell a text in letters alone, as a macro's name must be."""
+    """Spell a text in letters alone, as a macro's name must be: gpt2-4l becomes GptTwoFourL."""
     words = re.findall(r"[A-Za-z]+|\d", text)
     return "".join(_DIGITS[int(word)] if word.isdigit() else word[0].upper() + word[1:] for word in words)
 
 
-def _apart(row: Row) -> list[str]:
-    """List what tells a member of a parameter's sweep, or a further reading, from the system's other rows."""
+def _qualifiers(row: Row) -> list[str]:
+    """List the words that tell a row from its system's main row: a swept parameter's value, or another setup."""
     words = []
     if row.get("swept"):
         words.append(f"{row['swept']} {row['swept_value']}")
@@ -96,7 +101,7 @@ def _apart(row: Row) -> list[str]:
         words.append(row["prompt_format"])
     if row.get("scaling") == "past":
         words.append("past scaling")
-    if words and "digits" in row:  # a comparison's are in its a and b
+    if words and "digits" in row:  # a comparison names its digits in its columns a and b instead
         words.append(f"digits {row['digits']}")
     if row.get("view") == "alone":
         words.append("alone")
@@ -110,13 +115,15 @@ def _of_whole_states(rows: list[Row]) -> list[Row]:
 
 
 def numbers(tables: dict[str, list[Row]]) -> str:
-    lines, used = ["% Made by icldyn. To trace a number: icldyn why TABLE --row N"], Counter[str]()
+    """Write a macro for each headline number of these tables, with a comment that names its table, row and column."""
+    lines = ["% Made by icldyn. To trace a number: icldyn why TABLE --row N"]
+    used = Counter[str]()
     for table, (prefix, naming, columns) in MACROS.items():
         for row in _of_whole_states(tables.get(table, [])):
             for column in columns:
-                suffix = column.removeprefix(columns[0])
-                apart = " ".join(_apart(row)).replace("-", "minus").replace(".", "point")
-                name = prefix + _letters(" ".join([*(row[part] for part in naming), apart, suffix]))
+                suffix = column.removeprefix(columns[0])  # the first column's macro has none
+                qualifiers = " ".join(_qualifiers(row)).replace("-", "minus").replace(".", "point")
+                name = prefix + _letters(" ".join([*(row[part] for part in naming), qualifiers, suffix]))
                 used[name] += 1
                 name += "Again" * (used[name] - 1)  # two models' names may differ only in punctuation
                 shown = tex(row[column], row.get("required", ""))
@@ -135,30 +142,32 @@ def printed_rows(table: str, rows: list[Row], evidence: DynamicsEvidence | OdeEv
         rows = [row for row in rows if row["steps"] in ("5", "10", "20", "45")]
     rows = [labelled(row, evidence) for row in rows]
     if table in ("fits.csv", "leaderboard.csv", "comparisons.csv"):
-        rows = [row | {"system": ", ".join([row["system"], *_apart(row)])} for row in rows]
+        rows = [row | {"system": ", ".join([row["system"], *_qualifiers(row)])} for row in rows]
     return rows
 
 
 def booktabs(table: str, rows: list[Row]) -> str:
+    """Write a table's rows as a LaTeX ``tabular``. A comment on each line gives its row in the CSV file."""
     columns = TABLES[table]
-    alignment = "".join(
-        "r" if name not in NAMES and all(number(row[name] or "0") is not None for row in rows) else "l"
-        for name in columns
-    )
+    alignment = "".join("r" if _holds_numbers(column, rows) else "l" for column in columns)
     lines = [
         f"% Made by icldyn from {table}. Needs the package booktabs.",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
-        " & ".join(_escaped(heading(name)) for name in columns) + r" \\",
+        " & ".join(_escaped(heading(column)) for column in columns) + r" \\",
         r"\midrule",
-        *(
-            " & ".join(
-                _escaped(row[name]) if name in NAMES else tex(row[name], row.get("required", "")) for name in columns
-            )
-            + rf" \\ % row {row['row']}"
-            for row in rows
-        ),
-        r"\bottomrule",
-        r"\end{tabular}",
     ]
+    for row in rows:
+        cells = " & ".join(_printed_cell(row, column) for column in columns)
+        lines.append(rf"{cells} \\ % row {row['row']}")
+    lines += [r"\bottomrule", r"\end{tabular}"]
     return "\n".join(lines) + "\n"
+
+
+def _holds_numbers(column: str, rows: list[Row]) -> bool:
+    return column not in NAMES and all(number(row[column]) is not None for row in rows if row[column])
+
+
+def _printed_cell(row: Row, column: str) -> str:
+    """A name is never rounded, even if it looks like a number."""
+    return _escaped(row[column]) if column in NAMES else tex(row[column], row.get("required", ""))

@@ -1,4 +1,4 @@
-"""The order of the page: figures in titled groups, with the copies of each together."""
+"""The order of the report: a chapter for each study, its figures in titled groups, each figure's copies together."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from icldyn.report.scale import paper_first
 
 MAIN_FIGURE = "dyn18"
 STUDIES = {"dynamics": "The first paper", "data": "Your own series", "ode": "The second paper"}
-# A figure goes by the module that declares it. One whose module is not here joins its study's last group.
+# For each study, the groups' titles, and the modules whose figures each group holds. A figure from any other module
+# joins its study's last group.
 GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     "dynamics": {
         "Loss against context length": ("scaling", "seeds", "chains", "forms", "stationarity"),
@@ -47,6 +48,8 @@ Copies = list[Entry]  # of one product
 
 @dataclass(frozen=True)
 class Chapter:
+    """One study's products, in groups by title."""
+
     study: str
     title: str
     groups: dict[str, list[Copies]]
@@ -54,16 +57,17 @@ class Chapter:
 
 def by_product(entries: list[Entry]) -> dict[str, Copies]:
     """Group entries by product. The copy with the plain id leads, and the paper's own models come next."""
-    found: dict[str, Copies] = defaultdict(list)
+    products: dict[str, Copies] = defaultdict(list)
     for entry in entries:
-        found[entry.product.name].append(entry)
-    for name, copies in found.items():
+        products[entry.product.name].append(entry)
+    for name, copies in products.items():
         if any(entry.id == name for entry in copies):
             copies.sort(key=lambda entry: (entry.id != entry.product.name, paper_first(entry.subject)))
-    return dict(found)
+    return dict(products)
 
 
 def _group(entry: Entry) -> str:
+    """Give the title of the group that an entry belongs to."""
     if not entry.size:
         return TABLES
     groups = GROUPS[entry.product.study]
@@ -74,11 +78,12 @@ def _group(entry: Entry) -> str:
 
 def chapters(products: list[Copies]) -> list[Chapter]:
     """Sort products into studies and groups, leaving out the empty ones."""
-    found = []
+    all_chapters = []
     for study, title in STUDIES.items():
         groups: dict[str, list[Copies]] = {group: [] for group in (*GROUPS[study], TABLES)}
         for copies in products:
             if copies[0].product.study == study:
                 groups[_group(copies[0])].append(copies)
-        found.append(Chapter(study, title, {group: members for group, members in groups.items() if members}))
-    return [chapter for chapter in found if chapter.groups]
+        filled = {group: members for group, members in groups.items() if members}
+        all_chapters.append(Chapter(study, title, filled))
+    return [chapter for chapter in all_chapters if chapter.groups]

@@ -1,4 +1,4 @@
-"""A run's models, whether they are the papers' own, and how much each read or was trained on."""
+"""The models behind a report: whether they are the papers' own, and how much each read or was trained on."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -9,10 +9,10 @@ from icldyn.published.paper import PAPERS_MODELS
 from icldyn.report.entries import Entry
 from icldyn.store.runs import EvaluatedSolver, Run
 
-Standing = Literal["stored", "same", "other"]
+RelationToPaper = Literal["stored", "same", "other"]
 
 
-def standing(model: str) -> Standing:
+def relation_to_paper(model: str) -> RelationToPaper:
     """Say whether this is the authors' stored outputs, one of their checkpoints run here, or another model."""
     if model.startswith("published-llama2-"):
         return "stored"
@@ -20,61 +20,70 @@ def standing(model: str) -> Standing:
 
 
 def paper_first(model: str) -> int:
-    """A key for sorting that leaves other models in their order."""
+    """Give a key that sorts the paper's models first, and leaves other models in their order."""
     return PAPERS_MODELS.index(model) if model in PAPERS_MODELS else len(PAPERS_MODELS)
 
 
 @dataclass(frozen=True)
-class Reader:
-    """A language model, or a sweep of them. Where systems differ, a field gives the range."""
+class ModelScale:
+    """How much a language model, or a sweep of them, read. Where systems differ, a field is a range: "2 to 3"."""
 
     name: str
-    standing: Standing
+    relation_to_paper: RelationToPaper
     systems: int
     seeds: str
     states: str
     digits: str
 
 
-def _span(values: Iterable[int]) -> str:
-    found = sorted(values)
-    return " to ".join(f"{value:,}" for value in dict.fromkeys(found[:1] + found[-1:])) or "–"
+def _range_in_words(values: Iterable[int]) -> str:
+    distinct = set(values)
+    if not distinct:
+        return "–"
+    if len(distinct) == 1:
+        return f"{min(distinct):,}"
+    return f"{min(distinct):,} to {max(distinct):,}"
 
 
-def readers(entries: list[Entry]) -> list[Reader]:
-    """Say how much each model read. The authors' repeats do not count, unless a model has nothing else."""
-    runs = [Run(**run) for entry in entries for run in entry.record["params"]["evidence"].get("runs", ())]
-    by_name: dict[str, dict[object, Run]] = defaultdict(dict)
-    for run in runs:
-        by_name[run.sweep or run.model].setdefault((run.model, run.system_and_size, run.seed, run.origin), run)
-    found = []
-    for name in sorted(by_name, key=paper_first):
-        every = list(by_name[name].values())
-        counted = [run for run in every if not (run.repeat or run.replayed or run.other_size)] or every
-        members = {run.model for run in counted}
-        found.append(
-            Reader(
-                f"Sweep {name} ({len(members)} checkpoints)" if counted[0].sweep else name,
-                standing(name),
-                len({run.system for run in counted}),
-                _span(Counter((run.model, run.system_and_size) for run in counted).values()),
-                _span(run.states for run in counted),
-                _span(run.digits for run in counted if not run.n_states),  # a chain's state is one symbol
-            )
-        )
-    return found
+def model_scales(entries: list[Entry]) -> list[ModelScale]:
+    """Say how much each language model read. A series counts once, however many figures and setups use it."""
+    runs_by_name: dict[str, dict[object, Run]] = defaultdict(dict)
+    for entry in entries:
+        for fields in entry.evidence.get("runs", ()):
+            run = Run(**fields)
+            name = run.sweep if run.sweep else run.model
+            runs_by_name[name].setdefault((run.model, run.system_and_size, run.seed, run.origin), run)
+    return [_model_scale(name, list(runs_by_name[name].values())) for name in sorted(runs_by_name, key=paper_first)]
+
+
+def _model_scale(name: str, runs: list[Run]) -> ModelScale:
+    """Repeats, replays and chains of other sizes are counted only if the model has read nothing else."""
+    main_runs = [run for run in runs if not (run.repeat or run.replayed or run.other_size)]
+    if main_runs:
+        runs = main_runs
+    checkpoints = {run.model for run in runs}
+    series_per_system = Counter((run.model, run.system_and_size) for run in runs)
+    return ModelScale(
+        name=f"Sweep {name} ({len(checkpoints)} checkpoints)" if runs[0].sweep else name,
+        relation_to_paper=relation_to_paper(name),
+        systems=len({run.system for run in runs}),
+        seeds=_range_in_words(series_per_system.values()),
+        states=_range_in_words(run.states for run in runs),
+        digits=_range_in_words(run.digits for run in runs if not run.n_states),  # a chain's state is one symbol
+    )
 
 
 def data_files(entries: list[Entry]) -> list[str]:
-    """Each of the user's series, with the model that read it."""
+    """Name each of the user's series, with the model that read it."""
     return list(dict.fromkeys(entry.subject for entry in entries if entry.product.study == "data"))
 
 
 def solvers(entries: list[Entry]) -> list[tuple[EvaluatedSolver, int]]:
-    """Each trained model, and its number of training seeds."""
-    results = [result for entry in entries for result in entry.record["params"]["evidence"].get("evaluations", ())]
-    seeds: dict[tuple[str, str], dict[int | None, EvaluatedSolver]] = defaultdict(dict)
-    for solver in (EvaluatedSolver(**result["solver"]) for result in results):
-        if solver.layers:
-            seeds[solver.equation, solver.method][solver.seed] = solver
-    return [(next(iter(trained.values())), len(trained)) for trained in seeds.values()]
+    """List each trained ODE solver, with its number of training seeds."""
+    by_seed: dict[tuple[str, str], dict[int | None, EvaluatedSolver]] = defaultdict(dict)
+    for entry in entries:
+        for evaluation in entry.evidence.get("evaluations", ()):
+            solver = EvaluatedSolver(**evaluation["solver"])
+            if solver.layers:
+                by_seed[solver.equation, solver.method][solver.seed] = solver
+    return [(next(iter(trainings.values())), len(trainings)) for trainings in by_seed.values()]

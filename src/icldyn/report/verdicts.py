@@ -1,4 +1,7 @@
-"""The tables of verdicts as grids, claims down and models across, with the evidence for each cell."""
+"""Arranging the tables of verdicts as grids, with a row for each claim and a column for each model.
+
+A claim is tested by one or more measurements, its *parts*, which are the rows of a second table.
+"""
 
 from dataclasses import dataclass
 
@@ -6,7 +9,7 @@ from icldyn.report.entries import Entry
 from icldyn.report.scale import paper_first
 from icldyn.store.formats.tables import Row
 
-# Each product of verdicts, and the product that holds its parts.
+# Each table of verdicts, with the table of its parts: first for the papers' claims, and then for our own.
 PAPERS = {"dynamics_claims": "dynamics_claim_parts", "ode_claims": "ode_claim_parts"}
 OURS = {
     "dynamics_extended_claims": "dynamics_extended_claim_parts",
@@ -18,7 +21,7 @@ OURS = {
 
 @dataclass(frozen=True)
 class Verdict:
-    """One claim on one model. ``parts`` are rows of the table ``parts_of``."""
+    """One claim on one model. ``row`` is its verdict, and ``parts`` are its rows in the table ``parts_of``."""
 
     id: str
     row: Row
@@ -28,36 +31,44 @@ class Verdict:
 
     @property
     def deciding(self) -> list[Row]:
+        """The parts that count towards the verdict."""
         return [part for part in self.parts if part.get("decides") != "0"]
 
     @property
     def other_settings(self) -> list[Row]:
+        """The parts that are only shown: controls, and the same measurements under other settings."""
         return [part for part in self.parts if part.get("decides") == "0"]
 
 
 @dataclass(frozen=True)
 class Grid:
+    """One table of verdicts."""
+
     entry: Entry
     models: list[str]
-    claims: list[list[Verdict]]  # each in the order of the models
+    claims: list[list[Verdict]]  # for each claim, its verdicts in the order of ``models``
 
 
 def grids(products: dict[str, str], copies: dict[str, list[Entry]], rows: dict[str, list[Row]]) -> list[Grid]:
-    """Make a grid of each of these products that the run has."""
-    return [
-        _grid(copies[name][0], copies.get(parts, copies[name])[0], copies, rows)
-        for name, parts in products.items()
-        if name in copies and rows[copies[name][0].table]
-    ]
+    """Make a grid of each table of ``products`` that the report has, unless that table is empty."""
+    made = []
+    for name, parts_name in products.items():
+        if name not in copies:
+            continue
+        entry = copies[name][0]
+        # A verdict's own row repeats its deciding part, so it can stand in if the table of parts was not asked for.
+        parts_of = copies[parts_name][0] if parts_name in copies else entry
+        if rows[entry.table]:
+            made.append(_grid(entry, parts_of, copies, rows))
+    return made
 
 
 def _grid(entry: Entry, parts_of: Entry, copies: dict[str, list[Entry]], rows: dict[str, list[Row]]) -> Grid:
-    """Make one grid. With no table of parts, ``parts_of`` is ``entry``, whose rows give the part that decides."""
     claims: dict[str, list[Verdict]] = {}
     for row in sorted(rows[entry.table], key=lambda row: (int(row["claim"]), paper_first(row["model"]))):
         claim, model = row["claim"], row["model"]
-        named = (figure for name in row["figures"].split() for figure in copies.get(name, ()))
-        figures = [figure for figure in named if model in figure.models]
+        candidates = (figure for name in row["figures"].split() for figure in copies.get(name, ()))
+        figures = [figure for figure in candidates if model in figure.models]
         parts = [part for part in rows[parts_of.table] if (part["claim"], part["model"]) == (claim, model)]
         claims.setdefault(claim, []).append(Verdict(f"{entry.id}-{claim}-{model}", row, figures, parts, parts_of))
     ordered = list(claims.values())

@@ -1,14 +1,31 @@
-// Long tables, filled in when they are opened: a filter, a header that stays, and more rows as the end comes near.
-const BATCH = 200;
+// The list of a table's rows, which is filled in when it is opened. It has a filter, and grows as it is scrolled.
+const BATCH = 200; // rows that are added at a time
+const FIGURE_COLUMNS = ["panel", "series", "kind", "x", "y", "value", "reduction"];
 const lists = new Map();
 
+// A leaderboard's rank is one of the last columns of its file. Here it comes just before the forecaster that it ranks.
+function listedColumns(data) {
+  if (data.panels) return FIGURE_COLUMNS;
+  const columns = data.columns.filter((name) => name !== "reduction");
+  if (!columns.includes("rank") || !columns.includes("forecaster")) return columns;
+  return columns.filter((name) => name !== "rank").flatMap((name) => (name === "forecaster" ? ["rank", name] : [name]));
+}
+
+// What the filter searches: a row's cells, and the titles of its system and forecaster, as the figures give them.
+function searchText(data, row, columns) {
+  const cells = columns.map((name) => row[name]);
+  const titles = cells.filter((cell) => Object.hasOwn(data.titles, cell)).map((cell) => data.titles[cell]);
+  return [...cells, ...titles].join(" ").toLowerCase();
+}
+
+// Fills in a list. Returns a function that shows a row in it, and gives that row's line.
 function buildList(details, data) {
-  const columns = data.panels ? ["panel", "series", "kind", "x", "y", "value", "reduction"] : data.columns.filter((name) => name !== "reduction");
-  const texts = data.rows.map((row) => columns.flatMap((name) => [row[name], Object.hasOwn(data.titles, row[name]) ? data.titles[row[name]] : []].flat()).join(" ").toLowerCase());
-  const cells = texts.map((text) => new Set(text.split(" ")));
+  const columns = listedColumns(data);
+  const texts = data.rows.map((row) => searchText(data, row, columns));
+  const wordsOfRow = texts.map((text) => new Set(text.split(" ")));
   const filter = Object.assign(element("input"), { type: "search" });
   const count = element("output");
-  const table = grid("", columns, []);
+  const table = textTable("", columns, []);
   const [body] = table.tBodies;
   const scroller = Object.assign(element("div", table), { className: "scroll" });
   table.dataset.rowsOf = data.home.id;
@@ -22,10 +39,13 @@ function buildList(details, data) {
       body.append(line);
     }
   }
+  // If some row has a word whole, only whole words match it. So the system "ou" does not match "ours".
+  function testFor(word) {
+    const isWhole = word && wordsOfRow.some((words) => words.has(word));
+    return isWhole ? (index) => wordsOfRow[index].has(word) : (index) => texts[index].includes(word);
+  }
   function refilter() {
-    const words = filter.value.toLowerCase().split(/\s+/);
-    // A word that stands by itself somewhere is not looked for inside others: "ou" is no part of "ours".
-    const tests = words.map((word) => (word && cells.some((row) => row.has(word)) ? (index) => cells[index].has(word) : (index) => texts[index].includes(word)));
+    const tests = filter.value.toLowerCase().split(/\s+/).map(testFor);
     matching = [...texts.keys()].filter((index) => tests.every((test) => test(index)));
     count.value = `${matching.length} of ${texts.length} rows`;
     body.replaceChildren();

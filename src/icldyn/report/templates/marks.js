@@ -1,19 +1,22 @@
 // Where a figure's rows lie in its picture, and which one a click means. Places are fractions from the top left.
-const REACH = 10; // pixels; a finger gets twice that
+// A row's `kind` is its kind of mark. A stroke is all the rows of one panel, series and kind.
+const REACH = 10; // pixels from a mark within which a click picks it; a finger gets twice that
+const OVERHANG = 3; // pixels outside a panel within which a click can still pick one of its marks
 // Pixels added to a mark's distance, so that data wins over what is drawn around or under it.
 const HANDICAP = { dot: -1.5, cell: 1.5, faint: 1.5, bar: 3, guide: 4 };
-const JOINED = ["line", "band_lo", "band_hi"];
+const JOINED = ["line", "band_lo", "band_hi"]; // the kinds whose points are joined by a line
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-// From matplotlib's order and origin.
+// Converts a box of Matplotlib's, whose origin is at the bottom left.
 function rectangle([left, bottom, right, top]) {
   return { left, right, top: 1 - top, bottom: 1 - bottom };
 }
 
+// How far along an axis a value lies, from 0 to 1.
 function along([low, high, scale], value) {
-  const f = scale === "log" ? Math.log : Number;
-  return (f(value) - f(low)) / (f(high) - f(low));
+  const transform = scale === "log" ? Math.log : Number;
+  return (transform(value) - transform(low)) / (transform(high) - transform(low));
 }
 
 // The rectangle that a row covers, which for a point is that point. Null for a row that has no one place.
@@ -34,33 +37,34 @@ function extent(data, index) {
   return { left, right, top: Math.min(y, base), bottom: Math.max(y, base) };
 }
 
-function handicap({ kind, look, indices }) {
+function handicap({ kind, style, indices }) {
   if (kind === "points") return HANDICAP.dot;
   if (kind === "bars") return HANDICAP.bar;
   if (kind === "label") return 0;
   // A fit is a broken line given by its two ends, or one that the legend does not list.
-  const fit = kind === "line" && look.dash !== "-" && (indices.length === 2 || !look.legend);
+  const fit = kind === "line" && style.dash !== "-" && (indices.length === 2 || !style.legend);
   if (kind !== "line" || fit) return HANDICAP.guide;
-  return look.opacity < 1 ? HANDICAP.faint : 0;
+  return style.opacity < 1 ? HANDICAP.faint : 0;
 }
 
-// The rows of each panel, series and kind, in the table's order, with their extents.
+// A figure's strokes, in the table's order, each with its rows' indices and extents.
 function strokes(data) {
   if (!data.strokes) {
-    const found = new Map();
+    const byKey = new Map();
     data.rows.forEach(({ panel, series, kind }, index) => {
       const key = JSON.stringify([panel, series, kind]);
-      if (!found.has(key)) found.set(key, { panel, kind, look: data.panels[panel]?.styles[series], indices: [], extents: [] });
-      found.get(key).indices.push(index);
-      found.get(key).extents.push(extent(data, index));
+      if (!byKey.has(key)) byKey.set(key, { panel, kind, style: data.panels[panel]?.styles[series], indices: [], extents: [] });
+      byKey.get(key).indices.push(index);
+      byKey.get(key).extents.push(extent(data, index));
     });
-    data.strokes = [...found.values()];
+    data.strokes = [...byKey.values()];
   }
   return data.strokes;
 }
 
 // The row that a click at `at` means in a picture of `size` pixels, or null.
 function pick(data, at, size, reach = REACH) {
+  // The distance in pixels from the click to a box, which is 0 inside the box.
   const outside = (box) => Math.hypot(
     (clamp(at.x, box.left, box.right) - at.x) * size.width,
     (clamp(at.y, box.top, box.bottom) - at.y) * size.height,
@@ -84,8 +88,8 @@ function pick(data, at, size, reach = REACH) {
   for (const stroke of strokes(data)) {
     const { panel, kind, indices, extents } = stroke;
     if (!extents[0] || kind === "legend") continue;
-    const astray = outside(rectangle(data.panels[panel].box));
-    if (astray > (kind === "cell" ? 0 : 3)) continue; // marks are cut off at the axes
+    const pastPanel = outside(rectangle(data.panels[panel].box));
+    if (pastPanel > (kind === "cell" ? 0 : OVERHANG)) continue; // marks are cut off at the axes
     const overMap = kind === "line" && strokes(data).some((other) => other.panel === panel && other.kind === "cell");
     const extra = kind === "cell" ? HANDICAP.cell : overMap ? HANDICAP.guide : handicap(stroke);
     extents.forEach((box, i) => {
@@ -94,6 +98,7 @@ function pick(data, at, size, reach = REACH) {
       } else if (kind === "bars") {
         offer(indices[i], outside(box), extra + Math.abs(at.y - box.top) / 100); // of overlapping bars, the lowest
       } else if (i && JOINED.includes(kind)) {
+        // Find the nearest point of the segment from the row before, and offer the nearer of the segment's two rows.
         const from = extents[i - 1];
         const [x, y] = [(at.x - from.left) * size.width, (at.y - from.top) * size.height];
         const [dx, dy] = [(box.left - from.left) * size.width, (box.top - from.top) * size.height];

@@ -1,63 +1,80 @@
-// What the panel says of a row.
-function grid(className, head, lines) {
+// What the side panel says of a row: its number, whose it is, how it was computed, and from which files.
+// A row's source is [file, dataset, index, the source's own value, its share of the sum].
+function textTable(className, head, lines) {
   const header = element("thead", element("tr", ...head.map((name) => element("th", name))));
   const body = element("tbody", ...lines.map((cells) => element("tr", ...cells.map((cell) => element("td", cell)))));
   return Object.assign(element("table", header, body), { className });
 }
 
-function facts(record) {
-  return Object.entries(record.about).map(([name, text]) => element("li", element("b", name), `: ${text}`));
+function labelled(tag, label, ...content) {
+  return element(tag, element("b", label), ": ", ...content);
 }
 
-// One file holds the losses of many forecasters. `whose` names one, whose own input then leads.
-function branch(data, path, label, whose) {
+// A result's settings, and under them the same for each of its inputs, folded away.
+// One file holds the losses of many forecasters. If `forecaster` names one, the file of its predictions comes first.
+function recordTree(data, path, label, forecaster) {
   const record = data.records[path];
-  const own = record.inputs.filter((input) => input.split("/").slice(1, -1).includes(whose));
-  const inputs = path === data.table ? [] : [...own, ...record.inputs.filter((input) => !own.includes(input))];
-  const above = inputs.map((input) => element("li", branch(data, input, own.includes(input) ? `${input}, its own predictions` : input)));
-  return element("details", element("summary", `${label} (stage ${record.stage})`), element("ul", ...facts(record), ...above));
+  const predictions = record.inputs.filter((input) => input.split("/").slice(1, -1).includes(forecaster));
+  const others = record.inputs.filter((input) => !predictions.includes(input));
+  const inputs = path === data.table ? [] : [...predictions, ...others]; // the table's inputs are the row's sources
+  const settings = Object.entries(record.about).map(([name, text]) => labelled("li", name, text));
+  const subtrees = inputs.map((input) => {
+    const inputLabel = predictions.includes(input) ? `${input}, its own predictions` : input;
+    return element("li", recordTree(data, input, inputLabel));
+  });
+  return element("details", element("summary", `${label} (stage ${record.stage})`), element("ul", ...settings, ...subtrees));
 }
 
-// The checkpoints that ran for some files, each with its revision.
-function models(data, paths) {
-  const above = new Set(paths);
-  for (const path of above) data.records[path].inputs.forEach((input) => above.add(input));
-  return [...new Set([...above].map((path) => data.records[path].model))].filter(Boolean);
+// A line for each model, forecaster or solver whose predictions the sources hold.
+function creditLines(data, sources) {
+  if (!sources.length) return [];
+  const credits = sources.flatMap(([file, dataset]) => data.credits[`${file}#${dataset}`]);
+  if (!credits.length) return [element("p", "No model predicted this number.")];
+  const distinct = new Map(credits.map((credit) => [credit.join(), credit]));
+  const lines = [...distinct.values()].map(([role, name]) => labelled("p", role, name));
+  if (credits.every(([role]) => role !== "Model") && sources.some(([file]) => data.records[data.makers[file]].stage === "score_baselines")) {
+    lines.push(element("small", "A model’s name in the paths below only says on whose bins this forecaster was scored."));
+  }
+  return lines;
 }
 
 // A line for each source, without the columns that none of them fills.
 function sourceTable(data, sources) {
-  const head = ["Seed", "By itself", "Share", "File"];
+  const head = ["Seed", "Its value", "Share", "File"];
   const lines = sources.map(([file, , , value, share]) => [
     String(data.seeds[data.makers[file]] ?? ""),
-    value === null ? "" : shown(value),
+    value === null ? "" : formatNumber(value),
     share === null || Number.isNaN(share) ? "" : `${Math.round(100 * share)}%`,
     file,
   ]);
-  const filled = (_, column) => lines.some((cells) => cells[column]);
-  return grid("seeds", head.filter(filled), lines.map((cells) => cells.filter(filled)));
+  const isFilled = (_, column) => lines.some((cells) => cells[column]);
+  return textTable("seeds", head.filter(isFilled), lines.map((cells) => cells.filter(isFilled)));
+}
+
+function wholeRow(data, row) {
+  const columns = data.columns.filter((name) => row[name] && !["row", "reduction", "text"].includes(name));
+  const cells = columns.map((name) => labelled("li", name, row[name]));
+  const details = element("details", element("summary", "The whole row"), element("ul", ...cells));
+  details.open = !data.panels && !row.claim; // nothing else says which row of a plain table this is
+  return details;
 }
 
 function explanation(data, index) {
   const row = data.rows[index];
-  const { quantity, value, context } = naming(data, index);
+  const { quantity, value, context } = namedNumber(data, index);
   const sources = data.sources[index];
-  const subject = data.home.dataset.subject;
-  const cells = data.columns.filter((name) => row[name] && !["row", "reduction", "text"].includes(name));
   const link = Object.assign(element("a", `${data.table}, row ${index}`), { href: address(data.home, index) });
-  const whole = element("details", element("summary", "The whole row"), element("ul", ...cells.map((name) => element("li", element("b", name), `: ${row[name]}`))));
-  whole.open = !data.panels && !row.claim; // nothing else says which row of a plain table this is
   return [
     element("h3", `${quantity}: ${value}`),
-    element("p", [subject, context].filter(Boolean).join(" · ")),
-    ...models(data, sources.map(([file]) => data.makers[file])).map((model) => element("p", element("b", "Model: "), model)),
-    element("p", element("b", "How: "), row.reduction, "."),
+    element("p", context),
+    ...creditLines(data, sources),
+    labelled("p", "How", row.reduction, "."),
     ...(sources.length ? [sourceTable(data, sources)] : []),
-    element("p", element("b", "Link: "), link),
-    element("p", element("code", `icldyn why ${data.table} --row ${index}`)),
-    whole,
-    element("h4", "Back to the seeds"),
-    ...sources.map(([file, dataset, where]) => branch(data, data.makers[file], `${file} ${dataset}[${where}]`, dataset.split("/")[0])),
-    branch(data, data.table, data.table),
+    labelled("p", "Link", link),
+    labelled("p", "In a terminal", element("code", `icldyn why ${data.table} --row ${index}`)),
+    wholeRow(data, row),
+    element("h4", "The files behind it, and how each was made"),
+    ...sources.map(([file, dataset, where]) => recordTree(data, data.makers[file], `${file} ${dataset}[${where}]`, dataset.split("/")[0])),
+    recordTree(data, data.table, data.table),
   ];
 }

@@ -1,4 +1,4 @@
-// Pointing at a picture, by mouse, finger or keyboard, and showing what would be picked.
+// Pointing at a picture by mouse, finger or keyboard. To `aim` at a row is to preview it, with a ring and a tooltip.
 const tip = document.getElementById("tip");
 const preview = Object.assign(element("div"), { id: "preview" });
 const SVG = "http://www.w3.org/2000/svg";
@@ -6,12 +6,13 @@ const stroke = Object.assign(document.createElementNS(SVG, "svg"), { id: "stroke
 stroke.setAttribute("viewBox", "0 0 1 1");
 stroke.setAttribute("preserveAspectRatio", "none");
 const outline = stroke.appendChild(document.createElementNS(SVG, "polyline"));
-let aims = 0; // counts them, so that one that waited for its rows can tell that it is out of date
+let aims = 0; // goes up with each `unaim`, so that an aim that waited for its rows can tell that it is out of date
 let aimed = null; // {picture, index}
+const lastPlace = new WeakMap(); // by a figure's home: the row last aimed at or chosen, where the keyboard goes on from
 
 // Puts a ring on a row, and says whether the row has a place. A mark that runs off the axes is ringed at their edge.
-function ring(made, data, index) {
-  made.remove();
+function ring(circle, data, index) {
+  circle.remove();
   const box = data.panels && extent(data, index);
   if (!box) return false;
   const { kind, panel } = data.rows[index];
@@ -19,8 +20,8 @@ function ring(made, data, index) {
   const x = clamp((box.left + box.right) / 2, axes.left, axes.right);
   const y = clamp(kind === "bars" ? box.top : (box.top + box.bottom) / 2, axes.top, axes.bottom);
   const width = kind === "legend" ? `calc(${100 * (box.right - box.left)}% + 8px)` : "";
-  Object.assign(made.style, { left: `${100 * x}%`, top: `${100 * y}%`, width });
-  data.home.querySelector(".picture").append(made);
+  Object.assign(circle.style, { left: `${100 * x}%`, top: `${100 * y}%`, width });
+  data.home.querySelector(".picture").append(circle);
   return true;
 }
 
@@ -51,6 +52,7 @@ async function aim(picture, find) {
   aims = turn; // moves that waited for the same rows still follow, in their order
   if (index === null) return;
   aimed = { picture, index };
+  lastPlace.set(data.home, index);
   picture.classList.add("aimed");
   const { kind, extents } = strokes(data).find(({ indices }) => indices.includes(index));
   if (JOINED.includes(kind)) {
@@ -58,23 +60,25 @@ async function aim(picture, find) {
     picture.append(stroke);
   }
   ring(preview, data, index);
-  const { quantity, value, context } = naming(data, index);
+  const { quantity, value, context } = namedNumber(data, index);
   tip.textContent = `${context}\n${quantity}: ${value}`.trim();
   tip.hidden = false;
   placeTip();
 }
 
-// The picture's size is read now, because the page may have moved by the time that its rows arrive.
+// Gives a function that finds the row under the pointer. The picture's place is read now, because the page may have
+// moved by the time that its rows arrive.
 function under(picture, event) {
   const size = picture.getBoundingClientRect();
   const at = { x: (event.clientX - size.left) / size.width, y: (event.clientY - size.top) / size.height };
   return (data) => pick(data, at, size, event.pointerType === "touch" ? 2 * REACH : REACH);
 }
 
+// How many rows each key moves along a stroke, or how many strokes it moves across.
 const ALONG = { ArrowRight: 1, ArrowLeft: -1, PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity };
 const ACROSS = { ArrowDown: 1, ArrowUp: -1 };
 
-// Another series is entered as far along as this one was left.
+// The row that a key leads to. Moving to another stroke keeps the position along it.
 function stepped(data, index, key) {
   const all = strokes(data);
   if (index === null) return all[0].indices[0];
@@ -85,8 +89,8 @@ function stepped(data, index, key) {
 
 for (const picture of document.querySelectorAll(".picture")) {
   const home = picture.closest("[data-table]");
-  const current = () => (aimed?.picture === picture ? aimed.index : chosen?.home === home ? chosen.index : null);
-  // A click's place is in whole pixels, so it goes by the pointer's own, as the preview does.
+  const current = () => lastPlace.get(home) ?? null;
+  // A click event rounds its place to whole pixels. The pointerdown's place is used, so as to pick what was previewed.
   let pressed = null;
   picture.addEventListener("pointermove", (event) => event.pointerType !== "touch" && aim(picture, under(picture, event)));
   picture.addEventListener("pointerleave", unaim);

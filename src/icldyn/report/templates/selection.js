@@ -1,7 +1,7 @@
-// The row whose panel is open, kept in step with the address: #ID/ROW.
+// Choosing a row opens the side panel on it. The page's address, #ID/ROW, is kept in step with that choice.
 const panel = document.getElementById("lineage");
 const marker = Object.assign(element("div"), { id: "marker" });
-let requests = 0; // counts them, so that a slow answer can tell that it is no longer wanted
+let requests = 0; // goes up with each choice, so that one whose rows were slow to load can tell that it is out of date
 let chosen = null; // {home, index, spot}, where spot is the marker or line that shows it
 let opener = null; // where the keyboard's focus goes back to
 
@@ -9,7 +9,7 @@ function address(home, index) {
   return `#${encodeURIComponent(home.id)}/${index}`;
 }
 
-// Opening or closing the panel changes the page's width, and `fixed` stays at its height meanwhile.
+// Opening or closing the panel changes the page's width. This scrolls so that the element `fixed` does not move.
 function setOpen(open, fixed) {
   const before = fixed?.getBoundingClientRect().top;
   panel.hidden = !open;
@@ -27,6 +27,7 @@ function uncover(spot) {
   scrollBy(0, Math.max(bottom + 16 - sheet.top, 0));
 }
 
+// Opens every folded section around an element.
 function unfold(target) {
   for (let details = target.closest("details"); details; details = details.parentElement.closest("details")) details.open = true;
 }
@@ -48,7 +49,7 @@ function display(children, spot) {
 function spotOf(data, index, placed) {
   if (placed) return marker;
   const lines = [...document.querySelectorAll(`tr[data-row="${index}"]`)];
-  const line = lines.find((found) => found.closest("[data-rows-of]").dataset.rowsOf === data.home.id);
+  const line = lines.find((candidate) => candidate.closest("[data-rows-of]").dataset.rowsOf === data.home.id);
   const link = document.querySelector(`main a[href="${address(data.home, index)}"]`);
   return link ?? line ?? listOf(data)?.(index) ?? data.home;
 }
@@ -70,16 +71,18 @@ async function select(home, find, { line, byKeyboard, byAddress } = {}) {
   const placed = ring(marker, data, index);
   const spot = line ?? spotOf(data, index, placed);
   chosen = { home, index, spot };
+  lastPlace.set(home, index);
   spot.classList.add("chosen");
   unfold(spot);
   unaim();
   const far = !inSight(spot);
+  const fromPanel = panel.contains(document.activeElement); // as by the panel's own link
   display(explanation(data, index), spot);
   if (byAddress || far) {
     (spot.closest(".picture") ?? spot).scrollIntoView({ block: "center" });
     uncover(spot);
   }
-  opener = byKeyboard ? document.activeElement : null;
+  if (!fromPanel) opener = byKeyboard ? document.activeElement : null;
   if (byKeyboard) panel.focus();
 }
 
@@ -89,6 +92,7 @@ function remember(home, index) {
   history[history.state?.forPoints ? "replaceState" : "pushState"]({ forPoints: true }, "", address(home, index));
 }
 
+// Takes the row out of the page's address.
 function forget() {
   if (addressed()) history.replaceState(history.state, "", location.pathname + location.search);
 }
@@ -106,13 +110,13 @@ function closePanel(fixed) {
   unmark();
 }
 
-// Going back would also scroll to where the first point was opened, so the entry is kept for the next point.
+// Closes the panel, without a step back in the history: that would also scroll to where the first point was opened.
 function dismiss() {
   closePanel(chosen && inSight(chosen.spot) ? chosen.spot : document.elementFromPoint(innerWidth / 3, innerHeight / 4));
   forget();
 }
 
-function named(fragment) {
+function elementAt(fragment) {
   try {
     return document.getElementById(decodeURIComponent(fragment));
   } catch {
@@ -120,25 +124,29 @@ function named(fragment) {
   }
 }
 
+// The row that an address names, as {home, index}, or null.
 function addressed(hash = location.hash) {
   const [, id, row] = hash.match(/^#(.+)\/(\d+)$/) ?? [];
-  const home = id && named(id);
+  const home = id && elementAt(id);
   return home?.dataset.script ? { home, index: +row } : null;
 }
 
-// A verdict's parts are shown under their claim's rule, and a figure under its title, where both fit on the screen.
+// Scrolls to a link's target. A verdict's parts are shown under their claim, and a figure under its title, if both fit.
+// The room for the title is the target's scroll margin, because the browser may jump to the target again as it loads.
 function reveal(target) {
   unfold(target.matches("div[data-script]") ? target.querySelector(".list") : target); // a table is its rows
   const heading = target.closest(".claim, .product") ?? target;
-  const fits = target.getBoundingClientRect().top - heading.getBoundingClientRect().top < innerHeight / 3;
-  (fits ? heading : target).scrollIntoView();
+  const headingHeight = target.getBoundingClientRect().top - heading.getBoundingClientRect().top;
+  target.style.scrollMarginTop = headingHeight < innerHeight / 3 ? `calc(${headingHeight}px + 0.5rem)` : "";
+  target.scrollIntoView();
 }
 
+// Shows what the page's address names: a row with its panel, or a section.
 function follow(scrolling) {
   const point = addressed();
   if (point) return select(point.home, () => point.index, { byAddress: true });
   closePanel();
-  const target = named(location.hash.slice(1));
+  const target = elementAt(location.hash.slice(1));
   if (target && scrolling) requestAnimationFrame(() => reveal(target)); // after the browser's own jump
   else if (target) unfold(target);
 }

@@ -1,5 +1,6 @@
 // Loading a table's rows. Everything from a table reaches the page as text, never as markup.
-const tables = new Map();
+// In all these scripts, a table's `home` is the element that has its id, and `data` is what rows.py wrote for it.
+const tables = new Map(); // {promise, resolve}, by the table's path
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -7,12 +8,13 @@ function element(tag, ...children) {
   return made;
 }
 
+// Each script of rows calls this.
 function icldynLoaded(table, data) {
   data.rows = data.rows.map((cells) => Object.fromEntries(data.columns.map((name, i) => [name, cells[i]])));
   tables.get(table).resolve(data);
 }
 
-// A table's home is the element that has its id. A script that is missing is asked for again the next time.
+// Gives a promise of a table's data. If its script is missing, the next call asks for it again.
 function load(home) {
   const { table, script } = home.dataset;
   if (!tables.has(table)) {
@@ -22,7 +24,7 @@ function load(home) {
       const tag = Object.assign(element("script"), { src: script });
       tag.onerror = () => {
         tables.delete(table);
-        reject(new Error(`${script} is missing. Keep the results folder whole.`));
+        reject(new Error(`${script} is missing. The report needs the whole results folder around it, so copy all of that folder.`));
       };
       document.head.append(tag);
     });
@@ -31,12 +33,12 @@ function load(home) {
   return tables.get(table).promise;
 }
 
-function shown(value, digits = 6) {
+function formatNumber(value, digits = 6) {
   return value === null || Number.isNaN(+value) ? "no number" : String(+(+value).toPrecision(digits));
 }
 
-// What a row is about, as `icldyn why` names it. A plain table's number keeps all its digits.
-function naming(data, index) {
+// A row's main number, with the name that `icldyn why` gives it. A plain table's number keeps all its digits.
+function namedNumber(data, index) {
   const [quantity, value, context] = data.named[index];
-  return { quantity, value: shown(value, data.panels ? 6 : 9), context };
+  return { quantity, value: formatNumber(value, data.panels ? 6 : 9), context };
 }
