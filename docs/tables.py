@@ -1,6 +1,11 @@
-"""Write the manual's tables of results from ``results/reference``. ``make reference`` calls it.
+"""Write the manual's tables of results, and the gallery's pictures, from ``results/reference``.
 
-A page asks for one with the lines ``<!-- table: NAME -->`` and ``<!-- end -->``, where NAME is a key of ``TABLES``.
+``make reference`` calls this script. A page marks each block that the script fills:
+
+    <!-- table: NAME -->    where NAME is a key of ``TABLES``
+    <!-- figure: ID -->     where ID is one of the papers' figures, such as dyn04
+
+The block ends at the next ``<!-- end -->``.
 """
 
 import re
@@ -11,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from icldyn.analysis.catalogue import catalogue
 from icldyn.analysis.intervals import ratio_of_means
 from icldyn.arrays import Floats
 from icldyn.forecasters.registry import YARDSTICKS, baselines
@@ -19,261 +25,371 @@ from icldyn.store.atomic import write_bytes
 from icldyn.store.formats.tables import Shown
 
 DOCS = Path(__file__).parent
-SMALL, LLAMA = "SmolLM2-135M", "published-llama2-13b"
-NAMES = {name: kind.label for name, kind in baselines().items()} | {
+REFERENCE = "../results/reference"  # as a page links to it
+SMOLLM = "SmolLM2-135M"
+LLAMA = "published-llama2-13b"
+PAPERS_SYSTEMS = [system for system, _ in EXPONENTS]
+DETERMINISTIC_SYSTEMS = ["logistic", "lorenz"]
+HIDDEN_FAMILIES = ["nonlinear", "noisy_linear", "lotka_volterra"]
+
+# What the manual calls the names in the results.
+LABELS = {
+    **{name: baseline.label for name, baseline in baselines().items()},
+    **{family: f"`{family}`" for family in HIDDEN_FAMILIES},
     LLAMA: "LLaMA-13b",
-    **{"markov": "Markov chain", "brownian": "Brownian", "gbm": "GBM", "noisy_logistic": "noisy logistic"},
-    **{"logistic": "logistic", "lorenz": "Lorenz", "ou": "Ornstein-Uhlenbeck"},
-    **{"gaussian_noise": "Gaussian noise", "uniform_noise": "uniform noise"},
-    **{"gpt2-2l": "GPT-2, 2 layers", "gpt2-4l": "GPT-2, 4 layers", "gpt2-4l-fast": "the control `fast`"},
-    **{"gpt2-12l": "GPT-2, 12 layers", "gpt2-24l": "GPT-2, 24 layers"},
-    **{"euler_explicit": "explicit Euler", "euler_implicit": "implicit Euler", "rk4": "RK4"},
-    **{family: f"`{family}`" for family in ("nonlinear", "noisy_linear", "lotka_volterra")},
-    **{"fitted_field": "fitted vector field", "smooth_map": "smooth map"},
-    **{"interpolation": "linear interpolation", "spline": "smoothing spline", "least_squares": "least squares"},
+    "pythia-160m": "Pythia-160m",
+    "markov": "Markov chain",
+    "brownian": "Brownian motion",
+    "gbm": "GBM",
+    "noisy_logistic": "noisy logistic map",
+    "logistic": "logistic map",
+    "lorenz": "Lorenz",
+    "ou": "Ornstein-Uhlenbeck",
+    "gaussian_noise": "Gaussian noise",
+    "uniform_noise": "uniform noise",
+    "gpt2-2l": "GPT-2, 2 layers",
+    "gpt2-4l": "GPT-2, 4 layers",
+    "gpt2-4l-fast": "GPT-2, the recipe `fast`",
+    "gpt2-12l": "GPT-2, 12 layers",
+    "gpt2-24l": "GPT-2, 24 layers",
+    "euler_explicit": "explicit Euler",
+    "euler_implicit": "implicit Euler",
+    "rk4": "RK4",
+    "fitted_field": "fitted vector field",
+    "smooth_map": "smooth map",
+    "interpolation": "linear interpolation",
+    "spline": "smoothing spline",
+    "least_squares": "least squares",
 }
 
 
+# Reading and arranging
+
+
 def read(name: str) -> pd.DataFrame:
-    return pd.read_csv(DOCS.parent / "results/reference" / f"{name}.csv")
+    """Read a table of the reference results, such as ``fits`` or ``hole/hole``."""
+    return pd.read_csv(DOCS / REFERENCE / f"{name}.csv")
 
 
-def headline(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows of each system's headline loss."""
-    deterministic = rows.system.isin(["logistic", "lorenz"])
-    return rows[rows.loss == deterministic.map({True: "absolute_error", False: "bhattacharyya"})]
+def of_main_loss(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep the rows of the loss by which each system is judged."""
+    is_deterministic = rows.system.isin(DETERMINISTIC_SYSTEMS)
+    return rows[rows.loss == np.where(is_deterministic, "absolute_error", "bhattacharyya")]
 
 
-def with_ends(column: str) -> tuple[str, str, str]:
+def with_interval(column: str) -> tuple[str, str, str]:
+    """Name a column and the two columns that hold its confidence interval."""
     return column, f"{column}_lo", f"{column}_hi"
 
 
-def by_seed(rows: pd.DataFrame) -> list[Floats]:
-    return [np.array(parts.strip("[]").split(";"), float) for parts in rows.parts]
+def with_cells(rows: pd.DataFrame, number_format: str, value: str, *interval: str) -> pd.DataFrame:
+    """Add the column ``cell``, with each row's ``value`` as text, followed by its ``interval`` if it has one."""
 
-
-def shown(rows: pd.DataFrame, form: str, value: str, *ends: str) -> pd.DataFrame:
-    """With the column ``cell``: a value, and its interval if there is one."""
+    def text(number: float) -> str:
+        return "0" if number == 0 else format(Shown(number), number_format).rstrip(".")
 
     def cell(row: pd.Series) -> str:
-        texts = [format(Shown(row[name]), form).rstrip(".") if row[name] else "0" for name in (value, *ends)]
-        interval = f" [{texts[1]}, {texts[2]}]" if ends and pd.notna(row[ends[0]]) else ""
-        return texts[0] + interval if pd.notna(row[value]) else ""
+        if pd.isna(row[value]):
+            return ""
+        if not interval or pd.isna(row[interval[0]]):
+            return text(row[value])
+        lo, hi = interval
+        return f"{text(row[value])} [{text(row[lo])}, {text(row[hi])}]"
 
     return rows.assign(cell=rows.apply(cell, axis=1))
 
 
-def spread(rows: pd.DataFrame, down: list[str], across: str) -> pd.DataFrame:
-    """The cells as a grid, in the order in which the rows come."""
-    grid = rows.pivot(index=down, columns=across, values="cell")[rows[across].unique()].reset_index()
+def pivot(rows: pd.DataFrame, down: list[str], across: str) -> pd.DataFrame:
+    """Arrange the cells in a grid, whose rows and columns keep the order in which they first appear."""
+    grid = rows.pivot(index=down, columns=across, values="cell")
+    grid = grid[rows[across].unique()].reset_index()
     return rows[down].drop_duplicates().merge(grid)
 
 
 def by_forecaster(rows: pd.DataFrame) -> pd.DataFrame:
-    """Language models first, then Chronos, the baselines, the ideal learner and the oracle."""
-    order = rows.forecaster.map(
-        lambda name: (name in baselines(), name in YARDSTICKS, "best" in name, "Chronos" in name, name)
-    )
-    return spread(rows.loc[order.sort_values().index], ["forecaster"], "system")[["forecaster", *rows.system.unique()]]
+    """Arrange the cells with a row for each forecaster, and a column for each system."""
+
+    def place(name: str) -> tuple[bool, bool, bool, bool, str]:
+        """Sort language models first, then Chronos, the baselines, the ideal learner and the oracle."""
+        return name in baselines(), name in YARDSTICKS, "best" in name, "Chronos" in name, name
+
+    in_order = rows.loc[rows.forecaster.map(place).sort_values().index]
+    grid = pivot(in_order, ["forecaster"], "system")
+    return grid[["forecaster", *rows.system.unique()]]
+
+
+# The first study
 
 
 def exponents() -> pd.DataFrame:
-    fits = (
-        headline(read("fits")).query("model in (@LLAMA, @SMALL)").sort_values("model", ascending=False, kind="stable")
-    )
-    fits = fits[fits.system.isin([system for system, _ in EXPONENTS])]
-    published = pd.DataFrame([(system, f"{alpha:.5f}") for (system, _), alpha in EXPONENTS.items()])
-    refit = shown(fits.query("model == @LLAMA and method == 'authors'"), ".5f", "alpha")
-    ours = shown(fits.query("method == 'loglog'"), ".2f", "alpha", "lo", "hi")
-    columns = [published.set_axis(["system", "cell"], axis=1).assign(fit="in the paper")]
-    columns += [
-        refit.assign(fit="LLaMA-13b, refit by the paper's method"),
-        ours.assign(fit=ours.model.replace(NAMES) + ", log-log fit"),
+    fits = of_main_loss(read("fits")).query("model in (@LLAMA, @SMOLLM) and system in @PAPERS_SYSTEMS")
+    fits = fits.sort_values("model", ascending=False, kind="stable")
+    printed = pd.DataFrame([{"system": system, "cell": f"{alpha:.5f}"} for (system, _), alpha in EXPONENTS.items()])
+    refitted = with_cells(fits.query("model == @LLAMA and method == 'authors'"), ".5f", "alpha")
+    log_log = with_cells(fits.query("method == 'loglog'"), ".2f", "alpha", "lo", "hi")
+    columns = [
+        printed.assign(fit="printed in the paper"),
+        refitted.assign(fit="LLaMA-13b, fitted by the paper's method"),
+        log_log.assign(fit=log_log.model.replace(LABELS) + ", log-log fit"),
     ]
-    return spread(pd.concat(columns), ["system"], "fit")
+    return pivot(pd.concat(columns), ["system"], "fit")
 
 
 def verdicts(table: str, *models: str, folder: str = ".") -> pd.DataFrame:
+    """List a table's claims, with a column of verdicts for each model."""
     rows = read(f"{folder}/claims/{table}")
-    first, word = rows[rows.model == models[0]], "reading" if "dynamics" in table else "verdict"
-    found = pd.DataFrame({"claim": first.claim.astype(str) + ". " + first.statement})
+    # The first study's column "reading" also says whether a finding carries over to a model that is not the paper's.
+    verdict_column = "reading" if "dynamics" in table else "verdict"
+    claims = rows[rows.model == models[0]]
+    grid = pd.DataFrame({"claim": claims.claim.astype(str) + ". " + claims.statement})
     for model in models:
-        found[model.removesuffix("-gpt2-4l")] = rows.loc[rows.model == model, word].to_numpy()
-    return found
+        heading = model.removesuffix("-gpt2-4l")  # a solver of hidden equations goes by its family
+        grid[heading] = rows.loc[rows.model == model, verdict_column].to_numpy()
+    return grid
 
 
 def leaderboard(series: str) -> pd.DataFrame:
-    rows = shown(
-        headline(read("leaderboard")).query("series == @series and seeds > 1 and departs.isna()"), "#.2g", "late"
-    )
-    rows = rows[rows.system.isin([*(system for system, _ in EXPONENTS), "ou"])]
+    """Show the late losses on ``ours`` or the ``published`` series, with only the best of the simple baselines."""
+    rows = of_main_loss(read("leaderboard")).query("series == @series and seeds > 1 and departs.isna()")
+    rows = with_cells(rows[rows.system.isin([*PAPERS_SYSTEMS, "ou"])], "#.2g", "late")
     simple = rows[rows.forecaster.isin(baselines().keys() - set(YARDSTICKS))]
     best = simple.loc[simple.groupby("system").late.idxmin()].assign(forecaster="the best baseline")
-    return by_forecaster(pd.concat([rows.drop(simple.index), best]).sort_index())
+    others = rows.drop(simple.index)
+    return by_forecaster(pd.concat([others, best]).sort_index())
 
 
 def horizon() -> pd.DataFrame:
     rows = read("horizon")
-    rows = rows[rows.forecaster.isin([SMALL, "Chronos-Bolt-tiny", "local_linear", "oracle"])]
-    valid = shown(rows.query("measure == 'valid_steps'"), ".1f", "value", "lo", "hi")
-    noisy = shown(rows.query("measure == 'cramer' and step == 5"), ".3f", "value")
-    return by_forecaster(pd.concat([noisy, valid]))
+    rows = rows[rows.forecaster.isin([SMOLLM, "Chronos-Bolt-tiny", "local_linear", "oracle"])]
+    distances = with_cells(rows.query("measure == 'cramer' and step == 5"), ".3f", "value")
+    valid_steps = with_cells(rows.query("measure == 'valid_steps'"), ".1f", "value", "lo", "hi")
+    distances["system"] = distances.system.replace(LABELS) + ": distance"
+    valid_steps["system"] = valid_steps.system.replace(LABELS) + ": valid steps"
+    return by_forecaster(pd.concat([distances, valid_steps]))
+
+
+# Our own questions
 
 
 def induction() -> pd.DataFrame:
-    rows = read("induction/ablation").query("ablation == 'induction' and heads == 8")
-    rows = rows.drop(columns="model").rename(columns={"intact": "model"}).sort_values("model", kind="stable")
-    words = {
-        "late_ratio": "late loss ÷ intact",
-        "over_worst_control": "late loss ÷ worst control",
+    headings = {
+        "late_ratio": "late loss ÷ the intact model's",
+        "over_worst_control": "late loss ÷ the worst control's",
         "intact_alpha": "α, intact",
         "alpha": "α, ablated",
         "alpha_difference": "α, ablated minus intact",
     }
-    means = shown(rows.query("quantity in ('late_ratio', 'intact_alpha', 'alpha')"), ".2f", "value")
-    tests = shown(rows.query("quantity in ('over_worst_control', 'alpha_difference')"), ".2f", "value", "lo", "hi")
-    cells = pd.concat([means, tests]).replace({"quantity": words})
-    table = spread(cells, ["model", "system"], "quantity")[["model", "system", *words.values()]]
+    rows = read("induction/ablation").query("ablation == 'induction' and heads == 8")
+    rows = rows.assign(model=rows.intact).sort_values("model", kind="stable")
+    is_tested = rows.quantity.isin(["over_worst_control", "alpha_difference"])
+    described = with_cells(rows[~is_tested], ".2f", "value")
+    tested = with_cells(rows[is_tested], ".2f", "value", "lo", "hi")
+    cells = pd.concat([described, tested]).replace({"quantity": headings})
+    grid = pivot(cells, ["model", "system"], "quantity")[["model", "system", *headings.values()]]
+
     lower_ends = rows.pivot(index=["model", "system"], columns="quantity", values="lo")
-    matter, flatten = lower_ends.over_worst_control > 1, lower_ends.alpha_difference > 0
-    verdict = np.select([matter & flatten, matter], ["carry the law", "matter"], "undecided")
-    return table.join(pd.Series(verdict, lower_ends.index, name="the 8 heads"), on=["model", "system"])
+    raises_the_loss = lower_ends.over_worst_control > 1
+    flattens_the_curve = lower_ends.alpha_difference > 0
+    conditions = [raises_the_loss & flattens_the_curve, raises_the_loss]
+    verdict = np.select(conditions, ["carry the scaling law", "matter"], "inconclusive")
+    return grid.join(pd.Series(verdict, lower_ends.index, name="the 8 heads"), on=["model", "system"])
 
 
 def floor() -> pd.DataFrame:
-    rows = read("floor/floor").query("predictor == 'model' or model == @SMALL").fillna({"form": ""})
-    rows = rows.assign(who=rows.model.where(rows.predictor == "model", "ideal learner"))
-    lines = {
-        ("power law", "miss"): ("miss of the power law", ".2f"),
-        ("ideal curve over a floor", "miss"): ("miss of the ideal curve over a floor", ".2f"),
-        ("power law", "miss_ratio"): ("first miss ÷ second (above 1, the ideal curve wins)", ".2f"),
-        ("power law over a floor", "miss"): ("miss of the power law over a floor", ".2f"),
-        ("power law over a floor", "floor"): ("floor of that form, fitted to all contexts", ".3f"),
-        ("", "late_loss"): ("late loss", ".4f"),
-        ("", "bias_share"): ("share of the late loss that is bias", ".2f"),
-        ("", "way_to_bigram"): ("share of the way to the bigram", ".2f"),
-    }
+    rows = read("floor/floor").query("predictor == 'model' or model == @SMOLLM").fillna({"form": ""})
+    rows = rows.assign(learner=rows.model.where(rows.predictor == "model", "ideal learner"))
+    lines = [
+        ("power law", "miss", ".2f", "miss of the power law"),
+        ("ideal curve over a floor", "miss", ".2f", "miss of the ideal curve plus a floor"),
+        ("power law", "miss_ratio", ".2f", "the first miss ÷ the second (above 1, the ideal curve wins)"),
+        ("power law over a floor", "miss", ".2f", "miss of the power law plus a floor"),
+        ("power law over a floor", "floor", ".3f", "floor of that form, fitted to all contexts"),
+        ("", "late_loss", ".4f", "late loss"),
+        ("", "bias_share", ".2f", "share of the late loss that is bias"),
+        ("", "way_to_bigram", ".2f", "place between the unigram (0) and the bigram (1)"),
+    ]
     cells = []
-    for (form, quantity), (name, digits) in lines.items():
-        found = rows[(rows.form == form) & (rows.quantity == quantity)]
-        cells.append(shown(found, digits, "value", "lo", "hi").assign(quantity=name))
-    return spread(pd.concat(cells), ["quantity"], "who")[["quantity", SMALL, LLAMA, "ideal learner"]]
+    for form, quantity, number_format, label in lines:
+        line = rows[(rows.form == form) & (rows.quantity == quantity)]
+        cells.append(with_cells(line, number_format, "value", "lo", "hi").assign(quantity=label))
+    return pivot(pd.concat(cells), ["quantity"], "learner")[["quantity", SMOLLM, LLAMA, "ideal learner"]]
 
 
 def hole() -> pd.DataFrame:
-    rows = shown(read("hole/hole"), ".2f", "value", "lo", "hi")
-    words = {"loss_without_hole": "loss with no hole", "loss_with_hole": "loss with the hole"}
-    words |= {"skill_kept": "share of skill kept", "model": SMALL}
-    return spread(rows.replace({"quantity": words, "predictor": words}), ["predictor"], "quantity")
+    headings = {
+        "loss_without_hole": "loss with no hole",
+        "loss_with_hole": "loss with the hole",
+        "skill_kept": "share of skill kept",
+    }
+    cells = with_cells(read("hole/hole"), ".2f", "value", "lo", "hi")
+    cells = cells.replace({"quantity": headings, "predictor": {"model": SMOLLM}})
+    return pivot(cells, ["predictor"], "quantity")
 
 
 def circle() -> pd.DataFrame:
-    rows = read("circle/circle").query("states == 'away from the seam'")
-    losses = shown(rows[rows.quantity.str.startswith("late_loss")], "#.2g", "value")
-    slopes = shown(rows[rows.quantity.str.startswith("late_slope")], ".2f", "value")
-    differences = shown(rows.query("quantity == 'slope_difference'"), ".2f", "value", "lo", "hi")
-    words = {
+    headings = {
         "late_loss_line": "late loss, line",
         "late_loss_circle": "late loss, circle",
         "late_slope_line": "late slope, line",
         "late_slope_circle": "late slope, circle",
-        "slope_difference": "slope, circle minus line",
+        "slope_difference": "late slope, circle minus line",
     }
-    predictors = {"model": SMALL, "increments": "histogram of past steps"}
-    cells = pd.concat([losses, slopes, differences]).replace({"quantity": words, "predictor": predictors})
-    return spread(cells, ["predictor"], "quantity")
+    predictors = {"model": SMOLLM, "increments": "histogram of past steps"}
+    rows = read("circle/circle").query("states == 'away from the seam'")
+    losses = with_cells(rows[rows.quantity.str.startswith("late_loss")], "#.2g", "value")
+    slopes = with_cells(rows[rows.quantity.str.startswith("late_slope")], ".2f", "value")
+    differences = with_cells(rows.query("quantity == 'slope_difference'"), ".2f", "value", "lo", "hi")
+    cells = pd.concat([losses, slopes, differences]).replace({"quantity": headings, "predictor": predictors})
+    return pivot(cells, ["predictor"], "quantity")
 
 
 def ladder() -> pd.DataFrame:
-    rows = shown(read("ladder/ode_ladder"), ".2g", "ratio")
-    rows["cell"] = [f"{float(cell):,g}" for cell in rows.cell]
-    rows["steps"] = rows.training_steps.map("{:,} steps".format)
+    rows = with_cells(read("ladder/ode_ladder"), ".2g", "ratio")
+    rows["cell"] = [f"{float(cell):,g}" for cell in rows.cell]  # 2,000 in place of 2e+03
+    rows["training"] = rows.training_steps.map("{:,} training steps".format)
     longest = rows[rows.stretch == rows.stretch.max()]
-    return spread(rows, ["comparison"], "steps").merge(longest[["comparison", "outcome"]])
+    return pivot(rows, ["comparison"], "training").merge(longest[["comparison", "outcome"]])
+
+
+# Several variables
 
 
 def views() -> pd.DataFrame:
-    rows = shown(read("variables/comparisons").query("differs == 'view'"), ".2f", *with_ends("late_ratio"))
-    return spread(rows.assign(model=rows.a.str.removesuffix(", joint")), ["model"], "system")
+    rows = read("variables/comparisons").query("differs == 'view'")
+    cells = with_cells(rows, ".2f", *with_interval("late_ratio"))
+    return pivot(cells.assign(model=cells.a.str.removesuffix(", joint")), ["model"], "system")
 
 
 def variables() -> pd.DataFrame:
-    rows = pd.concat([read(f"variables/parameter_changes_many{model}") for model in ("", "_SmolLM2-360M")])
-    columns = {
-        "model": rows.model,
-        "variables": rows.swept_value.astype(str),
-        "late loss": shown(rows, ".3f", "late").cell,
-    }
-    columns["over that of one"] = shown(rows, ".2f", *with_ends("late_ratio")).cell.where(rows.swept_value > 1, "")
-    columns["α"] = shown(rows, ".2f", "alpha").cell
-    columns["less that of one"] = shown(rows, ".2f", *with_ends("alpha_difference")).cell.where(
-        rows.swept_value > 1, ""
+    files = ["variables/parameter_changes_many", "variables/parameter_changes_many_SmolLM2-360M"]
+    rows = pd.concat(map(read, files), ignore_index=True)
+    has_several = rows.swept_value > 1
+    ratios = with_cells(rows, ".2f", *with_interval("late_ratio")).cell
+    differences = with_cells(rows, ".2f", *with_interval("alpha_difference")).cell
+    return pd.DataFrame(
+        {
+            "model": rows.model,
+            "variables": rows.swept_value.astype(str),
+            "late loss": with_cells(rows, ".3f", "late").cell,
+            "late loss ÷ that with one variable": ratios.where(has_several, ""),
+            "α": with_cells(rows, ".2f", "alpha").cell,
+            "α minus that with one variable": differences.where(has_several, ""),
+        }
     )
-    return pd.DataFrame({head: cells.to_numpy() for head, cells in columns.items()})
 
 
 def hidden_markov() -> pd.DataFrame:
+    def losses_by_seed(row: pd.Series) -> Floats:
+        return np.array(row.parts.strip("[]").split(";"), float)
+
+    def ratio_to_bigram(row: pd.Series) -> pd.Series:
+        pairs = np.column_stack([losses_by_seed(row), losses_by_seed(bigrams.loc[row.system])])
+        return pd.Series(ratio_of_means(pairs), index=with_interval("paired"))
+
     rows = read("variables/leaderboard").query("system in ('sticky', 'cycling') and loss == 'bhattacharyya'")
-    seeds = dict(zip(zip(rows.system, rows.forecaster, strict=True), by_seed(rows), strict=True))
-    ratios = [ratio_of_means(np.c_[own, seeds[system, "bigram"]]) for (system, _), own in seeds.items()]
-    paired = shown(
-        rows.assign(**dict(zip(with_ends("ratio"), np.transpose(ratios), strict=True))), ".2f", *with_ends("ratio")
-    )
-    paired = paired.assign(system=paired.system + ", over the bigram's").query("forecaster != 'bigram'")
-    return by_forecaster(pd.concat([shown(rows, ".4f", "late"), paired], ignore_index=True))
+    bigrams = rows.query("forecaster == 'bigram'").set_index("system")
+    others = rows.query("forecaster != 'bigram'")
+    others = others.join(others.apply(ratio_to_bigram, axis=1))
+    losses = with_cells(rows, ".4f", "late")
+    ratios = with_cells(others, ".2f", *with_interval("paired"))
+    losses["system"] += ": late loss"
+    ratios["system"] += ": late loss ÷ the bigram's"
+    return by_forecaster(pd.concat([losses, ratios], ignore_index=True))
+
+
+# The second study
 
 
 def ode_errors() -> pd.DataFrame:
-    rows = shown(read("ode_errors").query("equation == 'linear' and steps in (5, 10, 20, 45)"), ".1e", "median_mse")
-    return spread(rows.assign(steps=rows.steps.astype(str) + " steps"), ["method"], "steps")
+    rows = read("ode_errors").query("equation == 'linear' and steps in (5, 10, 20, 45)")
+    cells = with_cells(rows, ".1e", "median_mse")
+    return pivot(cells.assign(grid=cells.steps.astype(str) + " steps"), ["method"], "grid")
 
 
 def paper_size_errors() -> pd.DataFrame:
     rows = read("paper_size/ode_errors").query("steps in (5, 45) and method != 'rk4'")
-    columns = [
-        shown(rows, ".1e", f"{average}_mse").assign(column=f"{average}, " + rows.steps.astype(str) + " steps")
-        for average in ("median", "mean")
-    ]
-    return spread(pd.concat(columns), ["method"], "column")
+    columns = []
+    for average in ("median", "mean"):
+        cells = with_cells(rows, ".1e", f"{average}_mse")
+        columns.append(cells.assign(heading=f"{average}, " + rows.steps.astype(str) + " steps"))
+    return pivot(pd.concat(columns), ["method"], "heading")
 
 
 def ode_hidden() -> pd.DataFrame:
     rows = read("ode_hidden").query("examples == 23 and context == 'own' and method != 'interpolation'")
-    return spread(shown(rows, ".1e", "median_mse"), ["method"], "family")
+    return pivot(with_cells(rows, ".1e", "median_mse"), ["method"], "family")
 
 
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
-    **{table.__name__: table for table in (exponents, horizon, ode_errors, ode_hidden)},
-    **{table.__name__: table for table in (induction, floor, hole, circle, ladder)},
-    **{table.__name__: table for table in (views, variables, hidden_markov, paper_size_errors)},
+    "exponents": exponents,
+    "claims": partial(verdicts, "dynamics", LLAMA, SMOLLM),
+    "extended_claims": partial(verdicts, "dynamics_extended", LLAMA, SMOLLM),
     "leaderboard": partial(leaderboard, "ours"),
     "leaderboard_published": partial(leaderboard, "published"),
-    "claims": partial(verdicts, "dynamics", LLAMA, SMALL),
-    "extended_claims": partial(verdicts, "dynamics_extended", LLAMA, SMALL),
+    "horizon": horizon,
+    "induction": induction,
+    "floor": floor,
+    "hole": hole,
+    "circle": circle,
+    "ladder": ladder,
+    "views": views,
+    "variables": variables,
+    "hidden_markov": hidden_markov,
+    "ode_errors": ode_errors,
+    "paper_size_errors": paper_size_errors,
+    "ode_hidden": ode_hidden,
     "ode_claims": partial(verdicts, "ode", "gpt2-4l", "gpt2-2l"),
     "paper_size_claims": partial(verdicts, "ode", "gpt2-12l", "gpt2-24l", folder="paper_size"),
     "ode_model_free_claims": partial(verdicts, "ode_model_free", "no model"),
     "ode_control_claims": partial(verdicts, "ode_controls", "gpt2-4l", "gpt2-2l", "gpt2-4l-fast"),
-    "ode_hidden_claims": partial(
-        verdicts, "ode_hidden", *(f"{family}-gpt2-4l" for family in ("nonlinear", "noisy_linear", "lotka_volterra"))
-    ),
+    "ode_hidden_claims": partial(verdicts, "ode_hidden", *(f"{family}-gpt2-4l" for family in HIDDEN_FAMILIES)),
 }
 
 
-def markdown(table: pd.DataFrame) -> str:
-    heads = [NAMES.get(name, name.replace("_over_", " over ")) for name in table.columns]
-    rows = [
-        [head if head.startswith(("θ", "α")) else head[0].upper() + head[1:] for head in heads],
-        ["---"] * len(heads),
-    ]
-    rows += table.fillna("").replace(NAMES).to_numpy().tolist()
-    text = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    return re.sub(r"(?<=[ \[])-(?=\d)", "−", re.sub(r"(?<=\de[+-])0(?=\d)", "", text))
+# Writing the blocks
+
+
+def table_block(name: str) -> str:
+    """Write one of the ``TABLES`` as Markdown."""
+
+    def heading(column: str) -> str:
+        label = LABELS.get(column, column)
+        return label if label.startswith("α") else label[0].upper() + label[1:]
+
+    table = TABLES[name]()
+    body = table.fillna("").replace(LABELS).to_numpy().tolist()
+    lines = [list(map(heading, table.columns)), ["---"] * len(table.columns), *body]
+    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    text = re.sub(r"(?<=\de[+-])0(?=\d)", "", text)  # 1e-05 becomes 1e-5
+    return re.sub(r"(?<=[ \[])-(?=\d)", "−", text)  # a hyphen before a number becomes a minus sign
+
+
+def figure_block(name: str) -> str:
+    """Write a figure's entry in the gallery: its title, its picture, and links to its numbers and to other models."""
+    _, product = catalogue()[name]
+    number = int(name.removeprefix("dyn").removeprefix("ode"))
+    links = {
+        "The plotted numbers": f"{REFERENCE}/figures/{name}.csv",
+        "The same figure for LLaMA-13b": f"{REFERENCE}/figures/{name}_{LLAMA}.png",
+        "The same figure for 12 and 24 layers": f"{REFERENCE}/paper_size/figures/{name}.png",
+    }
+    existing = [f"[{text}]({path})" for text, path in links.items() if (DOCS / path).exists()]
+    return (
+        f"### Figure {number}. {product.title}\n\n"
+        f"![{product.title}]({REFERENCE}/figures/{name}.png)\n\n"
+        f"{' · '.join(existing)}\n"
+    )
 
 
 def filled(page: str) -> str:
-    pattern = r"(<!-- table: (\w+) -->\n).*?(?=<!-- end -->)"
-    return re.sub(pattern, lambda found: f"{found[1]}\n{markdown(TABLES[found[2]]())}\n", page, flags=re.DOTALL)
+    """Give the text of a page with each of its marked blocks written anew."""
+
+    def block(marked: re.Match[str]) -> str:
+        write = table_block if marked["kind"] == "table" else figure_block
+        return f"{marked['marker']}\n{write(marked['name'])}\n"
+
+    pattern = r"(?P<marker><!-- (?P<kind>table|figure): (?P<name>\w+) -->\n).*?(?=<!-- end -->)"
+    return re.sub(pattern, block, page, flags=re.DOTALL)
 
 
 if __name__ == "__main__":
