@@ -6,6 +6,8 @@ import runpy
 import pytest
 from support import ROOT
 
+from icldyn.analysis.catalogue import catalogue
+
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -19,6 +21,15 @@ def test_every_table_of_results_is_what_the_reference_results_give():
     assert sorted(asked) == sorted(script["TABLES"])
     for page in PAGES:
         assert text_of(page) == script["filled"](text_of(page)), f"run python docs/tables.py for {page.name}"
+
+
+def test_the_gallery_has_each_figure_of_the_two_papers_and_a_sentence_on_it():
+    entries = re.findall(
+        r"<!-- figure: (\w+) -->.*?<!-- end -->\n\n[A-Z]", text_of(ROOT / "docs/gallery.md"), re.DOTALL
+    )
+    numbered = [name for name in catalogue() if re.fullmatch(r"(dyn|ode)\d+", name)]
+    assert entries == numbered
+    assert len(entries) == 34
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
