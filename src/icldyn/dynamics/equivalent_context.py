@@ -1,4 +1,7 @@
-"""The equivalent context of a model's loss: how many states the ideal learner needs to reach that loss."""
+"""The equivalent context of a model's loss: how many states the ideal learner needs to reach that loss.
+
+The ideal learner knows the system's family, and infers the parameters from the series. A bin here is a range of states.
+"""
 
 import numpy as np
 import scipy

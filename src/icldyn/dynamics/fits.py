@@ -1,6 +1,7 @@
 """Fits of a power law, loss = amplitude · context**alpha.
 
 Each fit is called on ``curves``, the losses of several runs as (runs, states). State t has a context of t states.
+A run is one model on one series. A bin here is a range of states, and not a stretch of the scaled axis.
 """
 
 import warnings
@@ -81,8 +82,8 @@ class LogLogFit:
 class AuthorsFit:
     """The fit behind the paper's Figure 18: a moving average, and then least squares of x**α / d on linear axes.
 
-    On linear axes the first few states, whose losses are largest, count the most. For a chain, the authors leave out
-    state 0 and keep the first 1,000 smoothed points.
+    Here x is the context, and 1 / d is the amplitude. On linear axes the first few states, whose losses are largest,
+    count the most. For a chain, the authors leave out state 0 and keep the first 1,000 smoothed points.
     """
 
     chain: bool = False

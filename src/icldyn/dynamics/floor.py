@@ -3,7 +3,8 @@
 The first three functions say what the model's errors are made of. The last two say how much one past transition
 weighs in a later prediction, by how far the prediction moves when ``edits.edit_transition`` changes that transition.
 
-Predictions and true laws are probabilities of the next symbol, (states, symbols).
+Predictions and true laws are probabilities of the next symbol, (states, symbols). The unigram and the bigram are
+baselines. The unigram counts each symbol so far, and the bigram counts what has followed the last symbol.
 """
 
 import numpy as np
@@ -20,8 +21,8 @@ def bias_and_scatter(predicted: Floats, true: Floats, present: Ints) -> tuple[fl
     (states,): the symbol after which each prediction was made.
 
     The bias comes from the mean error of all the predictions after one symbol. It includes the chain's own sampling
-    error. The scatter is the rest: the predictions after one symbol differ from each other, although they all have
-    the same true law.
+    error, since the frequencies of transitions in a finite chain differ from the true probabilities. The scatter is the
+    rest: the predictions after one symbol differ from each other, although they all have the same true law.
     """
     errors = np.sqrt(predicted) - np.sqrt(true)
     mean_errors = np.zeros_like(errors)

@@ -56,7 +56,11 @@ def simulate_flow(name: str, seed: int, states: int, digits: int, horizon: int, 
 
 
 def flow_trajectory(name: str, seed: int, states: int, points_per_period: float) -> Floats:
-    """Integrate a flow, and give (states, variables) on its attractor. The seed moves dysts' own start a little."""
+    """Integrate a flow, and give (states, variables) on its attractor.
+
+    The seed perturbs the initial condition in dysts' table. The result has ``points_per_period`` states in each period,
+    whose length is also in that table.
+    """
     oversampling = DELAY_OVERSAMPLING if describe_flow(name)["delay"] else 1
     settling_states = math.ceil(SETTLING_PERIODS * points_per_period)
     # dysts warns that numba is not installed, and some flows overflow while they are integrated.

@@ -3,6 +3,8 @@
 A form is a function ``form(context, loss, at)``. It is fitted to the ``loss`` measured at each ``context``, and returns
 the losses that it predicts at the contexts ``at``. Each fit is least squares on the log of the loss. A floor or a break
 is chosen from a grid of candidates, so that no fit can fail to converge.
+
+A bin here is a range of states, as in ``fits``.
 """
 
 from collections.abc import Callable
@@ -89,9 +91,10 @@ def ideal_over_a_floor(context: Floats, loss: Floats, at: Floats, symbols: int) 
 def head_start(symbols: int) -> float:
     """Give t₀, the number of states that the prior of a chain with k symbols is worth. For four symbols it is 29.
 
-    After t states, the ideal learner's Bhattacharyya distance tends to k(k − 1) / 8t. With t + t₀ in place of t, that
-    curve also starts at the right height. The ideal learner first predicts equal probabilities, so that height is the
-    mean distance from equal probabilities to a row of a transition matrix drawn from the prior.
+    After t states, the ideal learner's Bhattacharyya distance tends to k(k − 1) / (8t). With t + t₀ in place of t,
+    that curve also starts at the right height. The ideal learner first predicts equal probabilities, so that height is
+    the mean distance from equal probabilities to a row of a transition matrix drawn from the prior. The prior is how
+    ``MarkovChain`` draws a row: k uniform draws, divided by their sum.
     """
     rows = np.random.default_rng(0).uniform(size=(PRIOR_DRAWS, symbols))
     rows /= rows.sum(axis=1, keepdims=True)

@@ -36,7 +36,8 @@ def chain_ahead(matrix: Floats, symbol: int, steps: int) -> Ahead:
 def iterated_ahead(system: Iterated, starts: Floats, scale: Scale, digits: int, steps: int, rng: Generator) -> Ahead:
     """Simulate one path from each of ``starts``, which are in the system's own units, and count the paths.
 
-    A path that leaves the system's domain is dropped, just as such a series is. If every path leaves, all are kept.
+    A path that leaves the system's domain is dropped, since ``System.simulate`` also discards a trajectory that leaves
+    it. If every path leaves, all are kept.
     """
     states = [starts]
     with np.errstate(all="ignore"):

@@ -47,7 +47,8 @@ def bhattacharyya(mass: Floats, target: Target) -> Floats:
 def closed_form(prediction: Gaussian, truth: Gaussian) -> Floats:
     """Give the Bhattacharyya distance between two Gaussians, with no bins (Eq. 2).
 
-    This is how the authors score their AR1 models. It is infinite if the true law is a point mass.
+    This is how the authors score their AR1 models, which predict a Gaussian from the last state alone. The distance is
+    infinite if the true law is a point mass.
     """
     summed_variance = prediction.sigma**2 + truth.sigma**2
     with np.errstate(divide="ignore"):

@@ -146,8 +146,8 @@ def agreement(values: Floats, laws: list[Any]) -> float:
     """Give the p-value of a trajectory of one variable under its laws.
 
     If the laws are correct, then each law's CDF at the observed value is uniform on [0, 1]: the probability integral
-    transform. Where a CDF jumps at the value, a point within the jump is drawn at random. The p-value is 0 if a state
-    misses a law that is a point mass.
+    transform. Where a CDF jumps at the value, a point within the jump is drawn at random. A Kolmogorov-Smirnov test
+    of that uniformity gives the p-value. The p-value is 0 if a state misses a law that is a point mass.
     """
     rng = np.random.default_rng(0)
     transformed = []

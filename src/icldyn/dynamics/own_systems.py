@@ -21,7 +21,7 @@ class UserSystem:
     Attributes:
         title: the file's ``TITLE``, or None.
         symbols: the file's ``SYMBOLS``, or None if its states are values.
-        on_a_scale: the file sets ``OBSERVED``, and so declares that its states are values, even if they are integers.
+        declares_values: the file sets ``OBSERVED``, so its states are values, even if they are integers.
         has_joint_law: ``OBSERVED`` is above 1 or "all", so ``law`` gives the joint law of a vector.
         has_bayes: the file defines an ideal learner.
     """

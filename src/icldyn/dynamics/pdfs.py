@@ -82,8 +82,8 @@ class HierarchyPDF:
     Attributes:
         nodes: for each depth, its nodes in rising order.
         log_probs: for each depth, the log-probability of each next digit at temperature 1: (nodes, 10).
-        outside: for each tree, the probability that the model gave to tokens other than digits, where the observed
-            number's digits stand. The softmaxes leave that probability out. None if it was not recorded.
+        outside: for each tree, the probability that the model would write a token other than a digit in place of any
+            of the observed number's digits. The softmaxes leave that probability out. None if it was not recorded.
         prompt_format: the format in which the model read the series. None if it was not recorded.
         whole: the model writes a whole number as one token, so a temperature acts on numbers and not on digits.
         state_shape: () for one variable, or else (variables,).

@@ -82,7 +82,10 @@ class PromptFormat:
         return ";" if self.after_state == self.after_variable == "," else self.after_state
 
     def require(self, n_states: int | None) -> None:
-        """Check that the alphabet is long enough for a chain of ``n_states`` symbols, or for values if that is None."""
+        """Check that the alphabet is long enough for a chain of ``n_states`` symbols, or for values if that is None.
+
+        ``n_states`` is the size of the chain's alphabet, as in ``MarkovChain``, and not the length of the series.
+        """
         needed = n_states if n_states else len(DIGITS)
         if len(self.alphabet) < needed:
             series = f"a chain of {n_states} symbols" if n_states else "a series of values, which has ten digits"
@@ -168,7 +171,8 @@ def named(given: Format) -> str | PromptFormat:
 def stored(given: Format | None) -> Any:
     """Give a format as it is written in settings and files: None, "auto", a built-in name, or its changed fields.
 
-    A user's own name for a format is left out, so renaming a format runs no model again.
+    "auto" leaves the format to be chosen for the model's tokenizer. A user's own name for a format is left out, so
+    renaming a format runs no model again.
     """
     if given is None or given == "auto":
         return given

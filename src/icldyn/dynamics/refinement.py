@@ -31,7 +31,8 @@ class Refinement:
         mode: "mass" leaves the least likely bins coarse, and never looks at the observed value. "neighbour" is the
             authors' policy: at each depth it refines the bin that holds the observed value, and the bin on either side.
         tolerance: in the mode "mass", the most probability of a state that may stay in coarse bins.
-        full_every: in either mode, the last of every so many states has all its bins refined.
+        full_every: in either mode, the last of every so many states has all its bins refined: with 50, states 49, 99
+            and so on. Those states can then be shown at any temperature.
         variables: the number of trees in a state.
     """
 
@@ -57,7 +58,7 @@ class Refinement:
         """Build the trees of some states, one depth at a time.
 
         Args:
-            states: the indices of the trees to build, in rising order.
+            states: the indices of the trees to build, in rising order. With several variables, they index the stream.
             codes: the observed codes of the whole stream.
             digits: the number of digits in a code, and so the number of depths.
             evaluate: ``evaluate(depth, nodes)`` asks the model for log-probabilities of the next digit, (nodes, 10).

@@ -1,6 +1,9 @@
 """From a system's values to the codes that a model reads, and back.
 
 A ``Scale`` maps values onto the scaled axis [0, 10). ``encode`` then keeps a scaled value's leading digits.
+
+A scale usually spans the whole series, which shows the model something of the future. A series may instead be *scaled
+by its past alone*: the first few states set the first scale, and each later scale is set by past values only.
 """
 
 from dataclasses import dataclass

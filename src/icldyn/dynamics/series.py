@@ -8,7 +8,8 @@ from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.laws import Categorical, Gaussian, Law, on_grid, rows_of
 from icldyn.dynamics.serialisation import Scale, chain_digits, chain_scale, encode, grid_edges, stretches
 
-# A real import would put the systems' code into the key of every result that reads a series.
+# A result's cache key hashes the code that its job imports. With a real import here, an edit to any system would make
+# every result that reads a series stale.
 if TYPE_CHECKING:
     from icldyn.dynamics.systems import System, Trajectory
 
