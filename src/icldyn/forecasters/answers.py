@@ -1,7 +1,7 @@
 """Reference predictors for the experiment that asks a model about states which its context never visited.
 
-A *question* is one state that is appended to a context, apart from the other questions. Its *answer* is a predicted
-distribution of the state after it. Each reference gives its answers as (questions, codes):
+A *question* is one state that is appended to a context. No question sees the other questions. Its *answer* is a
+predicted distribution of the state after it. Each reference gives its answers as (questions, codes):
 
 histogram    ignores the question.
 smooth map   fits one function to the whole context, so it can answer far from any state that it has seen.

@@ -51,7 +51,7 @@ class ObservedCodes:
         return decode(self.codes, self.digits)
 
     def before(self, state: int) -> "ObservedCodes":
-        """Copy the states before this one. A view would let a forecaster reach the later states through its base."""
+        """Copy the states before this one. A NumPy view would expose the later states through its ``base``."""
         return replace(self, codes=self.codes[:state].copy())
 
 
@@ -96,7 +96,7 @@ class Forecast:
     # icldyn.predict sets these, to tell icldyn.score which series was predicted, and by what.
     digits: int = 0
     codes: Ints | None = None
-    view: View = "joint"
+    view: View = "joint"  # whether several variables were read as one stream, or each "alone"
     predictor: str = ""
 
     @property

@@ -50,21 +50,24 @@ class Forecaster:
         return Forecast(np.array(weights))
 
     def ahead(self, past: ObservedCodes, steps: int, paths: int, rng: Generator) -> Ahead:
-        """Predict each of the next ``steps`` states, by sampling so many ``paths``."""
+        """Give the marginal distribution of each of the next ``steps`` states, by sampling so many ``paths``."""
         return roll_out(self.predict, past, steps, paths, rng)
 
 
 class Baseline(Forecaster):
-    """A built-in forecaster. The settings in its records are its constructor's arguments.
+    """A built-in forecaster.
+
+    Each result has a *record*, a JSON file of what made it. The settings there are arguments of the constructor.
 
     Attributes:
         name: its name in a configuration, and in the paths of results.
         label: its name in figures and tables.
         colour: its colour in figures.
         runs_on: the kinds of series on which it runs by default. If this is empty, the study adds it case by case.
-            "chains" are all systems of symbols, and "symbols" are those that a user defines.
+            "chains" are all systems of symbols. Those that a user defines are also "symbols".
             "values" are all other systems, and "data" are the series in a user's files.
-            "vectors" are systems or data with several variables.
+            "vectors" are systems or data with several variables. These keep their other kind too, so a baseline for
+            "values" also runs on a system of several variables.
         privileged: its constructor also gets the ``series``, so it can know more than the codes.
         looks_ahead: it can predict several steps ahead.
     """

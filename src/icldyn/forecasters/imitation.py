@@ -1,7 +1,8 @@
 """Fitting a surrogate to a language model's predictions.
 
-A fit minimises the mean Bhattacharyya distance from the model's predictions, on the model's own bins. The true law
-plays no part in it.
+A fit minimises the mean Bhattacharyya distance from the model's predictions, on the model's own bins. A bin is one
+cell, or a run of cells that share their first digits, where the model's later digits were not read. The true law plays
+no part in a surrogate's fit.
 """
 
 import math
@@ -32,7 +33,7 @@ class Predictions:
 
     def at(self, states: Ints) -> "Predictions":
         """Keep the predictions of these states, which are in rising order, and renumber them from 0."""
-        cells = 10**self.bins.digits
+        cells = 10**self.bins.digits  # a bin's start is its state · cells + its first code
         kept = np.isin(self.bins.state, states)
         new_state = np.searchsorted(states, self.bins.state[kept])
         start = new_state * cells + self.bins.start[kept] % cells
@@ -53,7 +54,7 @@ def imitate(
 
     Args:
         surrogate: the surrogate to fit.
-        models: the model's predictions, with an entry for each series.
+        models: one model's predictions, with an entry for each series.
         window: the start and stop of the states to fit.
         rows: about how many predictions to fit, in all series together.
     """
@@ -80,8 +81,9 @@ def imitate(
 def fit_blur(models: Sequence[Predictions], truths: Sequence[Floats], window: tuple[int, int], rows: int) -> float:
     """Find the amount of blur with which the true law comes nearest to a model's predictions.
 
-    This is the control for a surrogate: a model that has learnt the law, and only blurs it, is nearer to this. Each of
-    ``truths`` is one series' true laws, (states, codes). The other arguments are those of ``imitate``.
+    The blurred law is the control for the surrogates. If a model has learnt the law and only blurs it, its predictions
+    are nearer to the blurred law than to a surrogate. Each of ``truths`` is one series' true laws, (states, codes). The
+    other arguments are those of ``imitate``.
     """
     states = _evenly_spaced_states(window, rows, len(models))
     targets = [predictions.at(states) for predictions in models]

@@ -1,5 +1,7 @@
 """Training many copies of the neural AR1 as one batch. Each copy learns from a longer context of the same series.
 
+The neural AR1 is the network of ``baselines.neural``, which maps a state to the mean and σ of the next state.
+
 A copy's data are the pairs (state, next state) in its context. The first state of a pair is one of only a few distinct
 codes. So the Gaussian negative log-likelihood needs just three numbers for each code, however many pairs there are:
 the share of the pairs that start at that code, and the mean and variance of their next states.

@@ -38,7 +38,7 @@ RANGES = {
     # An earlier state is weighted by exp(−distance / closeness). The distance is between the states that led up to it
     # and the latest states.
     "closeness": SettingRange(0.005, 0.2, 100),
-    # In the square of that distance, each lag has this weight relative to the lag before it.
+    # In the square of that distance, the lags 1, 2 and 3 have the weights 1, lag_weight and lag_weight².
     "lag_weight": SettingRange(0.001, 0.2, 2),
     # An earlier state is also weighted by exp(−age / memory).
     "memory": SettingRange(1, 200, 10_000),

@@ -1,4 +1,4 @@
-"""The check that every added forecaster must pass: each prediction depends on its past, and on nothing else."""
+"""The check that a user's file or a pretrained model must pass: each prediction depends on its past alone."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -8,7 +8,10 @@ the others  time_series, the values; full_series, the prompt; prec, the number o
             each state; rescaled_true_mean_arr and rescaled_true_sigma_arr, the true laws on the scaled axis; mode and
             refine_depth, how the predictions were refined
 
-The helpers raise a ``ValueError`` whose message goes on from "refused FILE:".
+To *refine* a bin is to divide it into ten by reading the model's next digit.
+
+The helpers raise a ``ValueError``. ``files.refusal`` puts "refused FILE:" before its message, so "its" means the
+file's.
 """
 
 import hashlib
@@ -59,7 +62,7 @@ def describe(path: Path) -> dict[str, Any]:
         bins: float
         if series.transition_matrix is not None:
             refinement = "full"
-            bins = 10
+            bins = 10  # a chain's symbol is one digit, so there is nothing to refine
         else:
             refinement = f"{content['mode']}, depth {int(content['refine_depth'])}"
             bins = float(np.mean([len(pdf.bin_width_arr) for pdf in content["PDF_list"]]))
@@ -127,7 +130,10 @@ def _read_series(content: dict[str, Any], system: str | None) -> Series:
 
 
 def _identify_system(series: Series, name: str) -> System | None:
-    """Give the system behind a series, or None if the paper's parameters do not give the laws that the file holds."""
+    """Give the system behind a series, or None if the paper's parameters do not give the laws that the file holds.
+
+    A Lorenz series has only the values of x. So it is checked on its first step, from the paper's initial y and z.
+    """
     system = SYSTEMS[name]()
     if series.transition_matrix is not None:
         return MarkovChain(n_states=len(series.transition_matrix))
@@ -176,7 +182,10 @@ def _read_bins(pdf: Any, digits: int) -> StoredBins:
 
 
 def _pdfs_from_bins(by_state: list[StoredBins], digits: int) -> HierarchyPDF:
-    """Rebuild each state's tree of softmaxes. A digit's weight is the total mass of the bins that start with it."""
+    """Rebuild each state's tree of softmaxes. A digit's weight is the total mass of the bins that start with it.
+
+    A node is a prefix of digits, and has a softmax over the next digit. ``HierarchyPDF`` says how nodes are numbered.
+    """
     start = np.concatenate([bins.start + state * 10**digits for state, bins in enumerate(by_state)])
     size = np.concatenate([bins.size for bins in by_state])
     mass = np.concatenate([bins.mass for bins in by_state])

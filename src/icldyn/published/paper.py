@@ -1,7 +1,7 @@
 """The models and systems that the first paper used, and the exponents that it printed."""
 
 # Each of the paper's models has two names here: one for the authors' stored outputs, and one for the checkpoint that
-# the preset ``paper`` runs.
+# the built-in configuration (preset) ``paper`` runs.
 LLAMA_13B = ("published-llama2-13b", "Llama-2-13b-hf")
 PAPERS_MODELS = (*LLAMA_13B, "published-llama2-70b", "Llama-2-70b-hf")
 
@@ -11,6 +11,7 @@ SIX = ("markov", "brownian", "gbm", "noisy_logistic", "logistic", "lorenz")
 LEVELLING = ("brownian", "gbm")
 
 # LLaMA-13b's power-law exponents, by system and loss, as the legend of the paper's Figure 18 prints them.
+# The loss is proportional to (context length)^exponent.
 EXPONENTS = {
     ("markov", "bhattacharyya"): -0.48171,
     ("brownian", "bhattacharyya"): -0.47990,

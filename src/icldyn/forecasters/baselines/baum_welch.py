@@ -1,6 +1,7 @@
 """A hidden Markov model, fitted to the past by the Baum-Welch algorithm. It predicts by the forward algorithm.
 
 Models of several sizes are fitted from random starts, as one batch. Each is padded with zeros to the largest size.
+In a shape, "states" counts the steps of the series, and "hidden" counts the hidden states.
 
 transitions  (starts, hidden, hidden): the probability of each next hidden state.
 emissions    (starts, hidden, symbols): the probability that a hidden state shows each symbol.

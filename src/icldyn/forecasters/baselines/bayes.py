@@ -26,7 +26,8 @@ class Bayes(Baseline):
     runs_on = ()
     privileged = True
     looks_ahead = False
-    # No built-in system has several variables. This is set for OwnBayes, which figures show under the same name.
+    # No built-in system has several variables. But figures look up this flag by the name "bayes", and that name also
+    # stands for OwnBayes, which is joint.
     joint = True
 
     def __init__(self, series: Series, system: str) -> None:
@@ -44,7 +45,8 @@ class Bayes(Baseline):
 class OwnBayes(Forecaster):
     """The ``bayes(past)`` in the file of a user's system.
 
-    From ``series`` it takes the scale, to give that function the past in the system's units. It takes no value.
+    From ``series`` it takes the scale, to give that function the past in the system's units. It does not
+    read the series' values.
     """
 
     joint = True

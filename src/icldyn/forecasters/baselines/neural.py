@@ -56,7 +56,11 @@ class NeuralAR1(Baseline):
         return fit_transitions(observed, lengths, self.steps, self.patience, report_progress)
 
     def each_state(self, observed: ObservedCodes, first: int = 0) -> Forecast:
-        """Predict every state from ``first`` on. The extras hold each copy's mean and σ after every code."""
+        """Predict every state from ``first`` on.
+
+        The extras hold the transition law that each copy has learnt. "rule/context" is the copies' context lengths.
+        "rule/mean" and "rule/sigma" are their mean and σ after every code, (copies, codes).
+        """
         states = len(observed)
         means = np.full(states, VAGUE.mean)
         sigmas = np.full(states, VAGUE.sigma)

@@ -37,7 +37,7 @@ def has_oracle(system: System) -> bool:
 
 
 class Oracle(Baseline):
-    """The oracle of a built-in system. From ``series`` it takes the scale and a chain's matrix, but no value."""
+    """The oracle of a built-in system. It reads the scale and a chain's matrix from ``series``, but not the values."""
 
     name = "oracle"
     label = "oracle (quantisation error)"
