@@ -1,7 +1,8 @@
 """Record the files that a user's code reads and writes, so that its results can depend on them.
 
 Two context managers work together. ``reporting`` surrounds each call into the user's code, and ``watching`` surrounds
-any longer piece of work. Whatever is opened inside both is recorded.
+any longer piece of work. Whatever is opened inside both is recorded. So the files that icldyn itself opens between
+those calls are left out.
 
 Python reports each file that it opens to an audit hook. Compiled readers, such as HDF5's, report nothing. But their
 Python wrappers pass the path through ``os.fspath``, so that function is replaced while the user's code runs.
@@ -42,7 +43,10 @@ def signature(file: Path) -> Signature:
 
 @dataclass
 class OpenedFiles:
-    """The user's files that some code used. A folder that the code listed counts as read."""
+    """The user's files that some code used. A folder that the code listed counts as read.
+
+    A file that was read with several signatures has changed while the code ran.
+    """
 
     read: dict[Path, list[Signature]] = field(default_factory=dict)  # with each state that the file was found in
     missing: set[Path] = field(default_factory=set)  # files that the code tried to read, and that were not there

@@ -20,7 +20,8 @@ class Script:
     """A user's Python file that has been run. ``names`` are what it defines: use them only within ``running``.
 
     A script has its own import path, its own working folder, and its own copies of the user's modules that it imports.
-    So two scripts may each import a different ``helpers.py``, and a new script sees an edit to one.
+    So two scripts may each import a different ``helpers.py``, and a new script sees an edit to one. This is no
+    sandbox: the script runs in this process, and shares its installed packages.
     """
 
     def __init__(self, file: Path) -> None:
@@ -31,7 +32,8 @@ class Script:
         self._import_path = [str(self._resolved.parent), *sys.path]
         self._working_folder = Path.cwd()
         self._own_modules: dict[str, ModuleType] = {}
-        self._outside_modules = _loaded_users_modules()  # such as those that the user's notebook has imported
+        # The user's modules that are loaded already, as by a notebook. They are hidden while the script runs.
+        self._outside_modules = _loaded_users_modules()
         importlib.invalidate_caches()
         with self.running():
             self.names = runpy.run_path(str(self._resolved))

@@ -1,4 +1,8 @@
-"""Read a user's own series from a file, and predict and score it without a known law.
+"""Read a user's own series from a file, and predict and score it although its true distribution is unknown.
+
+A *state* is one row of the series. A ``Scale`` maps values onto the *scaled axis*, which runs from 0 to 10. There a
+value is cut to so many ``digits``, which gives its *code*: 8.47 has the two-digit code 84. A *prompt* is a sequence of
+codes. A *predictor* is the language model, or a *forecaster* that is compared with it.
 
 A silent misread is the worst fault here. Where a file could mean two things, the reader refuses it, and the message
 names the option that settles the matter. ``column.read_column`` takes a file through these steps:
@@ -19,4 +23,6 @@ names the option that settles the matter. ``column.read_column`` takes a file th
 Once a series is read, ``stretches`` cuts it into prompts, and ``gaps`` says what its missing values rule out. ``paths``
 and ``forecaster_paths`` draw paths past its end, which ``future`` labels with the help of ``calendars``. ``scores``
 scores the predictions of one column, and ``scoring`` collects those scores for every predictor.
+
+``past_scaling`` is not for a user's series: it applies ``stretches`` to a simulated one.
 """

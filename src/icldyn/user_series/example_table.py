@@ -48,7 +48,7 @@ class ExampleTable:
     """A table of example solutions.
 
     Its columns are *claimed* one role at a time, and a claimed column can take no other role. So ``read_examples`` can
-    be called only once, and after ``name_variables``.
+    be called only once. If ``name_variables`` is needed, call it first.
     """
 
     def __init__(self, grid: Grid, options: ReadOptions, notices: list[str]) -> None:

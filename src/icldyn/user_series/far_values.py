@@ -2,6 +2,8 @@
 
 A true extreme must still be read. So a value is suspect only if it lies far from the others, and something else gives
 it away too. Its *gap* is its distance from the nearest of the others.
+
+Here and in ``values``, a *code* is always such a sentinel, and never the digits that a language model reads.
 """
 
 import re
@@ -147,7 +149,10 @@ def _is_round(value: float) -> bool:
 
 
 def _fills_a_field(value: float) -> bool:
-    """Tell whether a value is like 99, −999.9 and 8888 in decimal, or like 255 and −32768 in binary."""
+    """Tell whether a value is like 99, −999.9 and 8888 in decimal, or like 255 and −32768 in binary.
+
+    Such a value fills a field of fixed width, which is a common way to mark a missing value.
+    """
     size = abs(value)
     in_binary = size >= 127 and (np.log2(size).is_integer() or np.log2(size + 1).is_integer())
     in_decimal = re.fullmatch(r"99|9\.?9\.?9.*|(\d)\1\1+", f"{size:.15g}")

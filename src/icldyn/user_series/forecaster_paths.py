@@ -23,6 +23,7 @@ def forecast_ahead(
 
     The scale has room for this forecaster's paths, so it may differ from the language model's scale.
     """
+    # ``runs_on`` lists the kinds of series that a baseline is given by default. A few, such as the oracle, list none.
     if isinstance(forecaster, Baseline) and forecaster.runs_on:
         forecaster = _WithoutUniform(forecaster)
 

@@ -33,7 +33,7 @@ def history(values: Floats) -> Floats:
 
     A long gap in any column is left out. If the series leapt across a gap, everything before that gap is left out too.
     """
-    # The opening keeps only the runs of missing rows that are longer than LONGEST_HOLD.
+    # A morphological opening keeps only the runs of missing rows that are longer than LONGEST_HOLD.
     in_long_gap = ndimage.binary_opening(any_column(np.isnan(values)), np.ones(LONGEST_HOLD + 1))
     held = filled(values)
     before_first_value = any_column(np.isnan(held))

@@ -1,6 +1,6 @@
 """Find the table in a simulation's output, among its declarations, warnings and other messages.
 
-Lines are changed in place and never removed, so that a message can give a line's true number.
+A line may be rewritten but is never removed, so that a message can give a line's true number.
 """
 
 import re

@@ -135,7 +135,7 @@ def _choose_parse(grid: Grid, rows: list[Row], times: TimeColumn) -> ParsedTimes
     """Choose among the ways to parse a column's dates, and stop if more than one way is left.
 
     Each test drops the parses that fail it, unless all do. The dates from 01/03/2021 to 10/03/2021 pass every test,
-    both as ten days and as ten months.
+    both as ten days and as ten months, so they are refused.
     """
     name = grid.name(times.columns[0])
     _refuse_unparsed(rows, times, name)
@@ -187,7 +187,10 @@ def _steps_in_days(parse: ParsedTimes) -> Floats:
 
 
 def _is_plausible(parse: ParsedTimes) -> bool:
-    """Tell whether a parse avoids dating months by their day alone. Jan-21 and Feb-21 are of 2021, and not the 21st."""
+    """Reject an ordinal parse, such as one with no year, whose dates are all a month or more apart.
+
+    Jan-21 and Feb-21 are months of 2021, and not the 21st of each month.
+    """
     shortest_month = 28
     return parse.unit != "ordinal" or bool((_steps_in_days(parse) < shortest_month).any())
 

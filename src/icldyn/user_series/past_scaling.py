@@ -1,6 +1,7 @@
 """Scale a simulated series as a user's series is scaled, by its past alone.
 
-The paper scales a series by its whole range, which tells the model something of the future. This is the control.
+Liu et al. (arXiv 2402.00795) scale a series by its whole range, which tells the model something of the future. Scaling
+by the past is the control that shows how much that matters.
 """
 
 import numpy as np

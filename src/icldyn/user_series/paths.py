@@ -32,8 +32,8 @@ Drawn = TypeVar("Drawn")
 def limits(past: Floats) -> tuple[float, float]:
     """Return the lowest and the highest value that may be forecast for one column. Either may be infinite.
 
-    Zero is a limit where ``signs_kept`` says so of the values. Where it says so of the steps, as in a running total of
-    counts, the last value is a limit.
+    Zero is a limit if ``signs_kept`` finds that the values keep their sign. The last value is a limit if it finds that
+    the steps keep theirs: a running total of counts cannot fall.
     """
     low, high = _limits_of_next(past)
     steps = np.diff(past)

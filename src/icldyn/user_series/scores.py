@@ -22,8 +22,9 @@ Limits = tuple[Floats | float, Floats | float]  # the lowest and the highest val
 def signs_kept(values: Floats) -> tuple[Floats, Floats]:
     """Return each state's lower and upper limit, from the values before it. A limit is 0 or infinite.
 
-    Zero is a limit only if it has not been crossed, and the values are counts or have rested on it. A temperature that
-    has merely stayed above zero may fall below it.
+    Zero is a limit only if it has not been crossed, and the values have rested on it: they were exactly zero at least
+    ``FEWEST_REPEATS`` times. For a lower limit, it is also enough that they are whole numbers, as counts are. A
+    temperature that has merely stayed above zero may fall below it.
     """
     has_been_negative = _count_before(values < 0) > 0
     has_been_positive = _count_before(values > 0) > 0

@@ -71,7 +71,12 @@ class Scores:
             self._record_ahead(name, stretch, ahead)
 
     def add_model(self, pdfs: HierarchyPDF, temperature: float, form: TemperatureForm) -> None:
-        """Score the language model, and flag the states at which its scores say little."""
+        """Score the language model, and flag the states at which its scores say little.
+
+        - ``out_of_range`` is 1 where the value is outside the range that set its stretch's scale.
+        - ``off_scale`` is 1 where the value is off the scaled axis altogether, and so has no NLL.
+        - ``outside_digits`` is the probability that the model gave to tokens other than digits.
+        """
         values, arrays, window = self._values, self._by_state, self.window
         # A coarse bin of the model's covers several codes, which share its probability equally.
         bins = pdfs.bins

@@ -26,7 +26,10 @@ FLAT_SPREAD = 1e-3  # a constant context is scaled as if it strayed this far: re
 
 @dataclass(frozen=True)
 class Stretch:
-    """One prompt and its scale. The prompt holds the states ``start:stop``, and ``first:stop`` are predicted."""
+    """One prompt and its scale. The prompt holds the states ``start:stop``, and ``first:stop`` are predicted.
+
+    In a prompt for paths past the end of the series, ``first`` equals ``stop``.
+    """
 
     start: int
     first: int
@@ -135,7 +138,10 @@ def _is_cramped(scale: Scale, values: Floats) -> Bools:
 
 
 def scale_of(context: Floats, projection: Floats | float) -> Scale:
-    """Scale each column by the range of its context, widened if the value that it is heading for would be cramped."""
+    """Scale each column by the range of its context, widened if the value that it is heading for would be cramped.
+
+    Here ``context`` holds the values that set the scale, and ``projection`` is where each column is heading.
+    """
     scales = map(_column_scale, columns_of(context), np.ravel(projection))
     smallest, largest = np.squeeze([(scale.smallest, scale.largest) for scale in scales]).T
     return Scale.between(smallest, largest)

@@ -1,4 +1,7 @@
-"""Read example solutions of an equation from a user's table, and put them all on the same times."""
+"""Read example solutions of an equation from a user's table, and put them all on the same times.
+
+Here a *model* is a trained ODE solver, and not a language model. It reads examples at evenly spaced times of its own.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -90,8 +93,8 @@ def _rows_until(example: Example, times: Floats) -> tuple[Floats, Floats]:
 def _common_times(times_of_examples: list[Floats]) -> Floats:
     """Choose times up to where the shortest example ends.
 
-    If one example has all the others' times, its times are taken. Otherwise the times are evenly spaced, by the lower
-    quartile of the examples' steps.
+    If one example's times include those of all the others, they are taken. Otherwise the times are evenly spaced, by
+    the lower quartile of the examples' steps.
     """
     start = min(t[0] for t in times_of_examples)
     if start != 0:

@@ -74,7 +74,7 @@ def refuse_far_values(
     """Stop at a value that may be a total or a code for a missing value.
 
     ``untimed`` marks the rows that have no time, which are more suspect. A value passes if it stands only in rows that
-    are ``exempt``. By default no row is either.
+    are ``exempt``. By default no row is either. ``--missing none`` turns the whole check off.
     """
     if "none" in options.missing:
         return
