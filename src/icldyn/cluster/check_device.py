@@ -1,5 +1,8 @@
 """The tests of ``icldyn check``: a tiny extraction and a few training steps on a device, compared with the CPU's.
 
+*Extraction* reads a language model's predicted distribution (PDF) of each state of a series, as in the first paper; see
+``icldyn.llm``. The training is of the second paper's GPT-2, which solves ODEs; see ``icldyn.ode``.
+
 The models are random, so nothing is downloaded, and Snakemake is not needed. On a cluster, the check's job runs
 
     python -m icldyn.cluster.check_device DEVICE COMPILE FILE
@@ -39,7 +42,7 @@ from icldyn.store.atomic import write_text
 VERSION = 1  # of the report's format
 
 # The test of extraction.
-CODES = np.random.default_rng(0).integers(15, 85, 1000)  # a series of two-digit states
+CODES = np.random.default_rng(0).integers(15, 85, 1000)  # a series, with each state written as a two-digit code
 VOCABULARY = ["<s>", ",", *"0123456789"]
 HEAD_WIDTH = 128
 EXTRACTED_STATES = 100
@@ -191,9 +194,9 @@ def _random_llama(width: int, layers: int, **options: Any) -> Any:
 
 
 def _extraction(device: torch.device, dtype: torch.dtype) -> Outcome:
-    """Compare the batched extraction on a device with the paper's recursion on the CPU.
+    """Compare the batched extraction on a device with the first paper's recursive algorithm on the CPU.
 
-    The model is loaded from a folder, as it is in a job.
+    The model is loaded from a folder, as it is in a job. A tolerance of 0 reads the probability of every code.
     """
     transformers.utils.logging.disable_progress_bar()
     codes = CODES[:EXTRACTED_STATES]
@@ -268,13 +271,13 @@ def _extraction_tflops(device: torch.device) -> float:
         network = _random_llama(width, layers=4, dtype=_dtypes(device)[0])
     model = LanguageModel("a random model", network, DigitTokens(_digit_tokenizer(), "a tokenizer of digits"))
     seconds = _seconds_per_call(lambda: extract_pdfs(model, CODES[:states], tolerance=0), device, repeats=1)
-    flops_per_token = 3 * network.num_parameters()
-    tokens_per_state = 12  # two digits and a comma, and a branch for each of the nine other first digits
+    flops_per_token = 3 * network.num_parameters()  # 2 for each weight, and 1 more as an allowance for attention
+    tokens_per_state = 12  # two digits and a comma, and one token to try each of the nine other first digits
     return float(flops_per_token * tokens_per_state * states / seconds / 1e12)
 
 
 def _training_tflops(device: torch.device, compiled: bool) -> float:
-    """Measure the rate of training: on a GPU with the paper's model, and on a CPU with a smaller one."""
+    """Measure the rate of training: on a GPU with the second paper's model, and on a CPU with a smaller one."""
     layers, prompts, steps = (12, 64, 20) if device.type == "cuda" else (2, 8, 2)
     training = replace(TRAINING, prompts=prompts)
     trainer = Trainer("linear", layers, training, seed=0, device=device, compile="always" if compiled else "never")

@@ -37,7 +37,7 @@ FIRST_PAUSE_SECONDS = 1.0
 PAUSE_GROWTH = 1.1
 LONGEST_PAUSE_SECONDS = 20
 
-Check = dict[str, Any]  # a report of ``check_device``
+Check = dict[str, Any]  # a report of ``check_device``. Its "verdicts" has each test's (status, description)
 
 
 def _report_file(site: Site | None) -> Path:
@@ -97,6 +97,7 @@ def check_as_job(site: Site, device: str, compile_mode: str, announce: Callable[
     if not shutil.which("sbatch"):
         raise InputError("there is no sbatch here. Run this on a login node, or leave out --profile slurm")
     name = f"icldyn-check-{secrets.token_hex(4)}"
+    # NOTES is a folder under the working directory, which the nodes must be able to write to.
     report = NOTES.absolute() / f"{name}.json"
     log = NOTES.absolute() / f"{name}.log"
     options = _sbatch_options(site, name, log)

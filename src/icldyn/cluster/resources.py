@@ -14,7 +14,7 @@ from icldyn.errors import InputError
 # A job asks for TIME_MARGIN times its estimated time, plus SPARE_MINUTES.
 TIME_MARGIN = 2
 SPARE_MINUTES = 10
-# Each retry multiplies the time and the memory by these factors, up to so many times.
+# Each retry multiplies the time and the memory by these factors. MOST_…_INCREASES limits how many retries do so.
 RETRY_TIME_FACTOR = 2
 MOST_TIME_INCREASES = 16
 RETRY_MEMORY_FACTOR = 1.5
@@ -52,7 +52,7 @@ def cluster() -> str:
 
 @dataclass(frozen=True)
 class Needs:
-    """The estimated time, memory and disk of some work."""
+    """The estimated time, memory and disk of some work. The two times are alternatives, and are never added."""
 
     cpu_seconds: float = 0  # on one slow core, so that it is safe as a time limit
     gpu_seconds: float = 0  # on GPUs; 0 if the work uses none

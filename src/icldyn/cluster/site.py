@@ -65,7 +65,7 @@ class Site(Section):
     constraint: str | None
     cpu_constraint: str | None
     gpu_model: SlurmName | None
-    gres: StrictBool | SlurmName | None
+    gres: StrictBool | SlurmName | None  # false: --gpus=N; true: --gres=gpu:N; gpu:a100: --gres=gpu:a100:N
     sbatch_args: SbatchOptions
     gpu_memory_gb: Positive | None
     gpus_per_node: Count | None
@@ -152,7 +152,10 @@ class Site(Section):
         return self.gpu_partition if on_gpu else self.cpu_partition
 
     def _eligible_nodes(self) -> list[slurm.NodeGpus]:
-        """List the kinds of node that a job with GPUs may get. A node needs only one of the constraint's features."""
+        """List the kinds of node that a job with GPUs may get.
+
+        The constraint's operators are not parsed: a node with any of its features is listed, even for ``a100&nvlink``.
+        """
         nodes = slurm.gpus_of_nodes(self.gpu_partition)
         if gpu_type := self._requested_gpu_type():
             nodes = [node for node in nodes if node.gpu_type == gpu_type]

@@ -1,4 +1,4 @@
-"""The GPT-2 body that both kinds of solver use. Its tokens are vectors, so it has no vocabulary."""
+"""The GPT-2 body of ``InContextSolver`` and ``HiddenSolver``. Its tokens are vectors, so it has no vocabulary."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -22,8 +22,9 @@ NARROWEST_FOR_ONEDNN = 128
 def gpt2_body(layers: int, blocks: BlockShape, examples: int, positions: bool, standardised: bool) -> GPT2Model:
     """Build a GPT-2 with random weights and no dropout, for prompts of up to ``examples`` pairs.
 
-    Without ``positions``, the position embeddings are fixed at zero. Our ``standardised`` models start from larger
-    weights than the paper's, and use the exact GELU, which is quicker on a CPU than GPT-2's tanh approximation.
+    Without ``positions``, the position embeddings are fixed at zero. ``standardised`` marks our own variant of the
+    paper's model, whose inputs are scaled to about unit size. Its body starts from larger weights than the paper's, and
+    uses the exact GELU, which is quicker on a CPU than GPT-2's tanh approximation.
     """
     settings: dict[str, Any] = {
         "n_layer": layers,
@@ -70,7 +71,8 @@ def fastest_products_in_training(device: torch.device, tokens: int, width: int) 
         if width >= NARROWEST_FOR_ONEDNN:
             uses_onednn = stack.enter_context(fastest_products(device, tokens * width**2))
             if uses_onednn:
-                # The fused attention kernel would call oneDNN once for each head of each prompt. MATH calls it once.
+                # The fused attention kernel would call oneDNN once for each head of each prompt. The backend MATH uses
+                # plain batched products, each of which is one call.
                 stack.enter_context(sdpa_kernel(SDPBackend.MATH))
         yield
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-Tensor = Any  # stands for torch.Tensor, since plans and figures import this module and must not import torch
+Tensor = Any  # stands for torch.Tensor, since icldyn plan and the figures import this module, but not torch
 
 FEWEST_STEPS = 5  # points of the coarsest grid
 # The grids of the paper's evaluation prompt: its 41 examples have 5, 6, …, 45 points.

@@ -1,6 +1,7 @@
 """A solver's errors on the paper's evaluation prompts, and on the controls that the paper lacks.
 
-``parameters`` is (equations, parameters). Every error is a sliced MSE.
+``parameters`` is (equations, parameters). Every error is a *sliced MSE*: the mean squared error over a solution's
+points, without its padding.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ if TYPE_CHECKING:  # so that evaluating a classical solver does not import trans
     from icldyn.ode.model import InContextSolver
 
 FINEST = RISING_STEPS[-1]  # points of the finest grid
-NODES = 32  # of the quadrature that gives the exact solutions; enough for the suites stiff and long
+NODES = 32  # of the quadrature that gives the exact solutions; enough for the suites "stiff" and "long"
 CONTEXT_LENGTHS = (0, 1, 2, 5, 10, 20, 40)  # examples before the query, in the control fixed_grid
 
 
@@ -56,8 +57,9 @@ def evaluate(
     ``solver`` is a model, a name in ``SOLVERS``, or ``"interpolation"``, which interpolates the previous example
     linearly. With ``mixed``, a model's context holds other equations than its query's.
 
-    The result has ``parameters``, ``mse`` and ``size``, which is the mean square of the exact solution. The last two
-    are (equations, 41). ``keep_solutions`` adds ``predicted`` and ``exact``, which are (equations, 41, 45).
+    The result has ``parameters``, ``mse`` and ``size``, which is the mean square of the exact solution, for relative
+    errors. The last two are (equations, 41). ``keep_solutions`` adds ``predicted`` and ``exact``, which are
+    (equations, 41, 45).
     """
     if isinstance(solver, str):
         prompts = rising_prompts(equation, parameters)
@@ -85,7 +87,7 @@ def controls(model: InContextSolver, parameters: Tensor) -> dict[str, np.ndarray
 
         own            after the paper's context, which is the same equation on all coarser grids
         none           with no context
-        other          with another equation's solutions in the context
+        other          with another equation's solution as each y of the context, while each x stays as it was
         linear, cubic  of interpolating the previous example, with no model
 
     ``fixed_grid`` is (equations, context lengths), and ``contexts`` lists those lengths.

@@ -1,4 +1,4 @@
-"""What the two trainers share: the optimisers, one step of training, compiling that step, and checkpoints."""
+"""What ``Trainer`` and ``HiddenTrainer`` share: the optimisers, a training step, compiling it, and checkpoints."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -206,6 +206,7 @@ class BaseTrainer(ABC, Generic[Model, Settings]):
         """
         prompts, examples = inputs[0].shape[:2]
         device = inputs[0].device
+        # Over a training, a batch never gains prompts, and a prompt never loses examples.
         most_prompts, _ = self.training.batch(0)
         _, most_examples = self.training.batch(self.training.steps - 1)
         rows = torch.arange(most_prompts, device=device)[:, None]

@@ -8,7 +8,7 @@ from icldyn.errors import InputError
 from icldyn.ode.equations import FEWEST_STEPS, RISING_STEPS
 
 MOST_EXAMPLES = len(RISING_STEPS)  # in one of the paper's prompts
-FEWEST_HIDDEN_EXAMPLES = 17  # the claims on hidden equations need a query after 16 examples
+FEWEST_HIDDEN_EXAMPLES = 17  # our claims on hidden equations are tested on a query after 16 examples
 
 
 def _require_at_least(settings: object, **minimums: float) -> None:
@@ -116,10 +116,10 @@ class Curriculum:
 
 @dataclass(frozen=True)
 class BaseTraining:
-    """The settings that both kinds of training have."""
+    """The settings that ``Training`` and ``HiddenTraining`` share."""
 
     steps: int
-    prompts: int  # in a batch
+    prompts: int  # in a batch; with ``Training.constant_tokens``, in the first batch
     # mse is each example's mean squared error. root is its fourth root, so that no equation dominates a batch.
     loss: Literal["mse", "root"]
     # muon updates the blocks' matrices by Muon, and muon_all the model's other matrices too. Adam updates the rest.
@@ -179,7 +179,7 @@ class Training(BaseTraining):
 
 @dataclass(frozen=True)
 class HiddenTraining(BaseTraining):
-    """The settings of a training on hidden equations. It has no curriculum."""
+    """The settings of a training on hidden equations, which the prompts do not state. It has no curriculum."""
 
     architecture: BlockShape
     examples: int  # in a prompt. The last is only ever a query, so the longest context has one fewer

@@ -44,6 +44,7 @@ class Trainer(BaseTrainer[InContextSolver, Training]):
         return prompts.parameters, prompts.steps, self.model.encode(prompts.solutions)
 
     def _errors(self, body_pass: BodyPass, *inputs: Tensor) -> Tensor:
+        """Compute the errors on the encoded scale, which is asinh(y) for a standardised model."""
         parameters, steps, encoded = inputs
         predicted = self.model(parameters, steps, encoded, body_pass)
         return sliced_mse(predicted, encoded, steps)

@@ -4,8 +4,8 @@ A *family* is a vector field with distributions of its parameters and initial va
 family, and each of its examples is that equation's solution from another initial value. A *problem* is one equation
 with one initial value.
 
-The *rivals* are the baselines that the model is compared with: ``interpolation``, ``fitted_field`` and
-``least_squares``. Each predicts one query for each prompt, in these shapes:
+The *rivals* are the baselines that the model is compared with: ``fitted_field``, ``least_squares``, and the line and
+the spline of the module ``interpolation``. Each predicts one query for each prompt, in these shapes:
 
     context    (prompts, examples, variables, points)    the examples' solutions
     initial    (prompts, variables)                      the query's initial value

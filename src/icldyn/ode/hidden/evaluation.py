@@ -64,7 +64,8 @@ def sharpening(model: HiddenSolver, family: Family) -> dict[str, np.ndarray]:
     parameters, initial = draw_problems(family, 1, model.examples - 1, generator)
     examples = solved_prompts(family, parameters, initial, generator).shown[0]
 
-    # The queries start at evenly spaced quantiles. Each variable takes them in another order, to leave the diagonal.
+    # The queries start at evenly spaced quantiles. Each variable takes them in another order, so that a query's
+    # variables are not all low or all high together.
     variables = len(family.initial)
     query_count = 9 if variables == 1 else 3
     levels = torch.linspace(0.05, 0.95, query_count, dtype=torch.float64)

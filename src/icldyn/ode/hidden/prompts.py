@@ -11,8 +11,8 @@ from icldyn.errors import InputError
 from icldyn.ode.hidden.families import Distribution, Family
 from icldyn.ode.hidden.truth import true_solutions
 
-# The suites outside the training ranges stretch a distribution about its median by this factor. The paper's maps are
-# about as much wider than its training ranges.
+# The suites outside the training ranges stretch a distribution about its median by this factor. The paper's heat maps
+# of the error span ranges that are wider than its training ranges by about the same factor.
 WIDENING = 1.5
 
 

@@ -1,4 +1,4 @@
-"""The methods of ``icldyn solve --examples``. Each predicts new solutions of an equation from examples of others."""
+"""The methods of ``icldyn solve --examples``. Each predicts an equation's solutions from its other solutions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -16,7 +16,9 @@ from torch import Tensor
 
 from icldyn.ode.hidden.families import Family
 
-if TYPE_CHECKING:  # so that an edit to the classical solvers makes no trained model stale
+# A result's cache key hashes the code that made it. A real import would put the classical solvers in that code, and an
+# edit to them would make every trained model stale.
+if TYPE_CHECKING:
     from icldyn.ode.solvers import Field
 
 TOLERANCE = 2e-10  # on a step's estimated error, relative to 1 + |y|

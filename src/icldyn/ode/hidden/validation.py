@@ -22,7 +22,8 @@ AVERAGED_ROWS = 5  # in a running mean of residuals, so that one noisy row is no
 CLOSE_FIT = 0.01  # a fitted equation with at most this relative error on the examples could be the true one
 LEAST_SPREAD = 1e-4  # that the examples' states are taken to have in any direction, relative to their range
 
-# An example as the user's table gives it, before any interpolation: its times, and its values as (variables, rows).
+# An example as the user's table gives it, with a row for each observed time, before any interpolation.
+# The pair holds its times, and its values as (variables, rows).
 Rows = tuple[Floats, Floats]
 
 
@@ -54,8 +55,8 @@ def solve_and_validate(
     - its error on the rows of a held-out example;
     - how far its solution moves when that example is left out;
     - how far its solution begins from ``start``;
-    - how far its solution lies from a credible one. The solution with the least estimate so far is credible, and so is
-      that of a fitted equation which reproduces the examples.
+    - how far its solution lies from a credible one. The solution that is best by the three measures above is credible.
+      So is the solution of a fitted equation which reproduces the examples nearest to the query.
     """
     validation = _CrossValidation(times, examples, rows, context_length, start)
     answers = {}
