@@ -12,12 +12,13 @@ from support import ROOT, records, save_tiny_model, snakemake, table, tiny_confi
 from typer.testing import CliRunner
 
 from icldyn import InputError
-from icldyn.analysis.dynamics.comparisons.leaderboard import ranking
+from icldyn.analysis.dynamics.comparisons.leaderboard import leaderboard, ranking
 from icldyn.analysis.table import Figure, Style, Trace
 from icldyn.analysis.user_series.plots import nll_axis_top
 from icldyn.audit.deep import rerun_samples
 from icldyn.cli import app
 from icldyn.config.load import load_config
+from icldyn.dynamics.losses import LOSSES
 from icldyn.figures import draw
 from icldyn.forecasters.registry import baselines
 from icldyn.ode.hidden.families import FAMILIES
@@ -119,6 +120,17 @@ def test_a_sweep_that_read_less_is_ranked_apart():
         "Ornstein-Uhlenbeck, first 20 states": ["member"],
         "Ornstein-Uhlenbeck": ["whole"],
     }
+
+
+def test_a_late_loss_that_is_not_a_number_is_not_zero_and_ranks_last():
+    runs = [run | {"baselines": {}} for model in ("broken", "sound") for run in made_up_runs(3, 40, ["ou"], model)]
+
+    def world(run, t):
+        return dict.fromkeys(LOSSES, np.nan * t if run.model == "broken" else 1 / t)
+
+    rows = leaderboard(MadeUp(world, runs), None).frame().query("loss == 'bhattacharyya'")
+    assert rows.forecaster.tolist() == ["sound", "broken"]
+    assert np.isnan(rows.late.iloc[1])
 
 
 def smoke_study(tmp_path, **settings):

@@ -48,7 +48,11 @@ def named(row: Row, record: Record) -> NamedNumber:
     column, quantity, context = _name_mark(row, panel, _axis_labels(panel, panels))
     if panel["titled"]:
         context.insert(0, row["panel"])
-    return NamedNumber(quantity, number(row[column]), " · ".join(context))
+    return NamedNumber(_on_one_line(quantity), number(row[column]), _on_one_line(" · ".join(context)))
+
+
+def _on_one_line(label: str) -> str:
+    return label.replace("\n", " ")
 
 
 def _number_in_plain_table(row: Row, value_column: str) -> NamedNumber:

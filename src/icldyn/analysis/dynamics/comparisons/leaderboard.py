@@ -56,9 +56,9 @@ class LeaderboardEntry:
     @cached_property
     def late_loss(self) -> Measured:
         estimate, trace = late_mean(self.curves, self.name)
-        if estimate.value > FLOAT_ERROR:
-            return estimate, trace
-        return Estimate(0.0, 0.0, 0.0), trace
+        if estimate.value <= FLOAT_ERROR:
+            return Estimate(0.0, 0.0, 0.0), trace
+        return estimate, trace
 
     @property
     def has_loss(self) -> bool:
@@ -99,7 +99,10 @@ def _entries(evidence: DynamicsEvidence, models: list[list[Run]], loss: str) -> 
 
 
 def _ranked(evidence: DynamicsEvidence, models: list[list[Run]], loss: str) -> list[LeaderboardEntry]:
-    return sorted(_entries(evidence, models, loss), key=lambda entry: entry.late_loss[0].value)
+    """Sort the entries from the lowest late loss to the highest. An entry with no late loss (NaN) comes last."""
+    entries = list(_entries(evidence, models, loss))
+    late_losses = [entry.late_loss[0].value for entry in entries]
+    return [entries[index] for index in np.argsort(late_losses, kind="stable")]
 
 
 def _ranking_groups(evidence: DynamicsEvidence) -> dict[str, list[list[Run]]]:
