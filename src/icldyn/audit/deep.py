@@ -72,7 +72,7 @@ def rerun_samples(
 
 
 def _has_users_code(record: Record) -> bool:
-    return "definition" in record["params"]  # this setting is the hash of a user's file
+    return "definition" in record["params"]  # this setting is the hash of a user's file, and of all that it reads
 
 
 def _runs_foreign_code(record: Record) -> bool:
@@ -85,7 +85,8 @@ def _simulate_again(outdir: Path, record: Record) -> None:
 
 def _evaluate_again(outdir: Path, record: Record) -> None:
     suite = record["params"]["suite"]
-    # A suite of examples stores the solutions beside their errors. Solutions are far larger, and may cross zero.
+    # A suite is a set of test equations. One that lists its equations, or is named "example", stores the solutions
+    # beside their errors. Solutions are far larger than errors, and may cross zero.
     holds_solutions = "listed" in suite or suite.get("name") == "example"
     weights = _only_input(outdir.resolve(), record).with_name(record["facts"]["snapshot"])
     _rerun_and_compare(outdir, record, [[weights]], "errors", rtol=0.02, atol=1e-5 if holds_solutions else 1e-9)
@@ -124,7 +125,8 @@ def _predict_again(outdir: Path, record: Record) -> None:
     else:
         arrays, _ = hdf5.read(_only_input(outdir, record), "observations")
         _, stretches_file = record["outputs"]
-        # The stretches are read and not cut again, because earlier releases cut a series at other places.
+        # A stretch is the part of a user's series that one prompt holds. The stretches are read and not cut again,
+        # because earlier releases cut a series at other places.
         stretch = random.choice(read_stretches(outdir / stretches_file))
         codes = stretch.codes(arrays["values"], params["reading"]["digits"])
         first_predicted = stretch.first - stretch.start

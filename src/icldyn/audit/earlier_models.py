@@ -1,6 +1,7 @@
 """Checking, for ``icldyn keep``, that an earlier release ran a checkpoint as this release would.
 
 Earlier releases ran some checkpoints wrongly. Their records do not say which, so the checkpoint's files are read.
+A *fast path* is one of the quicker ways to read a prompt in ``icldyn.llm.shortcuts``.
 """
 
 from pathlib import Path
@@ -49,7 +50,10 @@ class EarlierModels:
 
 
 def _loading_fault(fetched: dict[str, Any]) -> str | None:
-    """Say if earlier releases began this model's prompt with the wrong token. Raises if its weights are refused."""
+    """Say if earlier releases began this model's prompt with the wrong token.
+
+    Raises InputError if this release refuses to load the weights.
+    """
     import torch
     from transformers.utils import logging as transformers_logging
 

@@ -1,7 +1,7 @@
 """Writing an excerpt of a results folder, to commit to a repository.
 
-An excerpt has the plain tables and some of the figures. It leaves out the arrays, which are large, and any figure that
-shows the authors' raw data, which has no licence.
+An excerpt has some of the figures, and the plain tables apart from those with a row for each state. It leaves out the
+arrays, which are large, and any figure that shows the raw data of the first paper's authors, which has no licence.
 """
 
 import io

@@ -96,6 +96,7 @@ class _Keeper:
         if reason := self._earlier_models.fault(record):
             return reason
 
+        # A result may be kept several times. made_by stays the code that computed it.
         made_by = record["kept"]["made_by"] if "kept" in record else record["code"]
         now = datetime.now(UTC).isoformat(timespec="seconds")
         accepted = record | {

@@ -20,7 +20,7 @@ def replaying(facts: Facts) -> Iterator[Path]:
     """Yield the path of the user's file as it was recorded. Meanwhile the working folder is the recorded job's.
 
     The user's own project is used if it is on this machine and unchanged. Otherwise a temporary copy is built from the
-    record. That copy lacks any file that the code read without being seen to.
+    record. That copy lacks any file that the code read but that ``recording`` did not notice.
     """
     replay = {"folder": "/", "cwd": "/", "data": {}} | facts.get("replay", {})  # earlier releases recorded none
     original = Path(replay["folder"], facts["file"])

@@ -1,4 +1,8 @@
-"""The deep audit's check of an extraction: a few of its states are predicted again, by the reference algorithm."""
+"""The deep audit's check of an extraction: a few of its states are predicted again, by the reference algorithm.
+
+That algorithm uses only the model's own forward pass: no tree attention, and no batches of branches. The terms *refine*
+and *bin* are explained in ``icldyn.dynamics.pdfs``.
+"""
 
 import random
 from functools import cache, partial
@@ -54,7 +58,8 @@ def repredict(outdir: Path, record: Record, codes: Ints, first_predicted: int, f
 
     for position in sorted(random.sample(positions, min(len(positions), STATES_CHECKED))):
         for depth, (nodes, log_probs) in enumerate(refiner.refine(position)):
-            # A node is numbered position * 10**depth + its digits. Compare the nodes that both have refined.
+            # A node is the softmax that follows a number's first `depth` digits. It is numbered position * 10**depth
+            # + those digits. Compare the nodes that both the stored and the new prediction have.
             stored_numbers = nodes + row_offset * 10**depth
             _, new_indices, stored_indices = np.intersect1d(stored_numbers, stored.nodes[depth], return_indices=True)
             stored_probabilities = stored.probabilities() if n_states else np.exp(stored.log_probs[depth])

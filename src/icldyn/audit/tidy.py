@@ -83,7 +83,10 @@ class Tidying:
                 yield UnusedFiles(f"{_describe(record)}, which the latest configuration does not make", files)
 
     def _unused_cache_entries(self) -> Iterator[UnusedFiles]:
-        """List the unused entries of the cache, and the workspaces that no job would resume from."""
+        """List the unused entries of the cache, and the workspaces that no job would resume from.
+
+        A workspace is the folder in the cache where a job computes its result.
+        """
         cache = Cache(self._outdir)
         used_keys = {record["key"] for path, record in self._folder.records.items() if self._folder.is_configured(path)}
         resumable = self._resumable_workspace_suffixes()

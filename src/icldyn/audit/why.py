@@ -1,6 +1,9 @@
 """``icldyn why``: tracing one number of a figure or table back to the seeds.
 
 ``why`` finds the table and the row, and returns the answer as a JSON value. ``as_text`` prints that answer as a tree.
+
+In this module a *series* is a line or another set of points in a figure, and not a time series. A row's ``sources``
+name the stored numbers behind it, and its ``reduction`` says in words how they were combined.
 """
 
 import math

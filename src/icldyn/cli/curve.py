@@ -145,8 +145,9 @@ def _with_options(
 
 
 def _checkpoint_entries(models: list[str], configured: Any, default: dict[str, Any]) -> list[dict[str, Any]]:
-    """Make the entries of ``dynamics.checkpoints`` for ``--model``. A model keeps the entries that it already has.
+    """Make the entries of ``dynamics.checkpoints`` for ``--model``.
 
+    A model that is already among the ``configured`` entries, such as those of ``--configfile``, keeps its entries.
     Models whose ids end alike, such as ``a/tiny`` and ``b/tiny``, are named after their whole ids.
     """
     from icldyn.config.sweeps import LONGEST_NAME, safe_name
@@ -175,6 +176,7 @@ def _is_same_path(configured: Any, given: str) -> bool:
 def _with_systems(settings: dict[str, Any], systems: list[str]) -> dict[str, Any]:
     """Return the settings with every checkpoint limited to the values of ``--system``, and their controls.
 
+    A user's system that alters the first half of its series may name the unaltered system as its *control*.
     The other systems in the settings stay defined, since other keys may refer to them.
     """
     from icldyn.config.load import load_config, merge

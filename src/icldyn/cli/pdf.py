@@ -192,6 +192,7 @@ def _print_scores(scores: list[dict[str, str]]) -> None:
 
 
 def _predictor_label(row: dict[str, str]) -> str:
+    """Name a row's predictor. "alone" marks one that read this column by itself, without the other columns."""
     name = row["model"] if row["model"] else row["predictor"]
     return f"{name}, alone" if row["view"] == "alone" else name
 

@@ -38,7 +38,7 @@ def run_pdf(out: Path, data: dict[str, Any], checkpoint: dict[str, Any], device:
     )
     refuse_unusable_folder(out, COMMAND)
     download_what_the_study_reads(config)
-    study = Study(config, flat=out)
+    study = Study(config, flat=out)  # the results lie directly in out
     say(*study.notices, prefix="")
     _refuse_overwrites(study)
     _prepare_models(study)

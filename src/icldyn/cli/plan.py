@@ -63,7 +63,7 @@ def _describe_disk(study: Study, pending: list[ModelWork], estimator: Estimator,
 
 
 def _is_meant_for_a_cluster(study: Study) -> bool:
-    """Say whether SLURM is here, a site is described, or the settings need a GPU that this machine lacks."""
+    """Say whether SLURM is here, a site.yaml describes a cluster, or the settings need a GPU that is missing."""
     has_slurm = shutil.which("sbatch") is not None
     has_site = load_site() != load_site(overridden=False)
     lacks_gpu = study.config.hardware.device == "cuda" and not shutil.which("nvidia-smi")

@@ -28,7 +28,8 @@ def find_solver(path: Path, stage: str, equation: str | None) -> Path:
 
     Args:
         path: a file of weights, which is returned as it is, or a results folder. Of a folder's up-to-date models, those
-            of its configured recipe are preferred, and among them the deepest.
+            of its configured recipe (the sizes and training settings) are preferred, and among them the deepest. A
+            ``mixed`` model, which was trained with another equation in each example, is never chosen from a folder.
         stage: ``train`` for the paper's equations, or ``train_hidden`` for a family of hidden equations.
         equation: the equation or family. It may be None if the folder has models of only one.
     """

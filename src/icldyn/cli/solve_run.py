@@ -2,6 +2,9 @@
 
 Both check their input before they import torch, so that a mistake is reported at once. A ``header`` is the description
 that is stored with a solver's weights. It is empty if no model is used.
+
+A *hidden* equation is one that the prompt never states, so the solver must infer it from example solutions. A *family*
+is a set of hidden equations that have one form and random parameters.
 """
 
 import sys

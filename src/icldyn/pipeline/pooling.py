@@ -33,7 +33,7 @@ def _require_one_experiment(frames: list[pd.DataFrame]) -> None:
     """Refuse frames that differ in anything but their seed.
 
     Both ``attrs`` and the columns are checked, since concatenating frames loses the first and selecting columns may
-    lose the second.
+    lose the second. ``attrs["setup"]`` describes the experiment, and the column ``setup`` is a checksum of that.
     """
     setups = [frame.attrs["setup"] for frame in frames if "setup" in frame.attrs]
     if setups:

@@ -40,7 +40,7 @@ QUIET_SECONDS = 1  # work that takes less shows no progress bar
 # A language model's settings. These defaults, and the systems that get a tolerance of 0, repeat config/defaults.yaml.
 MODEL_DEFAULTS = {"tolerance": TOLERANCE, "refinement": "mass", "full_every": 50, "chunk_size": None}
 MODEL_SETTING_TYPES = {"tolerance": float, "refinement": str, "full_every": Count | None, "chunk_size": Count | None}
-FULLY_REFINED = ("brownian", "logistic", "lorenz", "gaussian_noise")
+FULLY_REFINED = ("brownian", "logistic", "lorenz", "gaussian_noise")  # their losses or kurtosis need every bin refined
 BASELINE_SETTING_TYPES = {"prior": Positive, "seed": Seed}  # every other setting of a baseline is a Count
 
 
@@ -239,7 +239,7 @@ def _make_baseline(name: str, series: Series, settings: dict[str, Any]) -> Forec
 
 
 def _require_suitable_baseline(name: str, series: Series) -> None:
-    """Stop unless a baseline has this name and can read this series."""
+    """Stop unless a baseline has this name and can read this series. The yardsticks are bayes and the oracle."""
     suitable = [
         candidate
         for candidate, baseline in baselines().items()
@@ -260,7 +260,8 @@ def _require_suitable_baseline(name: str, series: Series) -> None:
 def _can_read(runs_on: tuple[str, ...], series: Series) -> bool:
     """Say whether a baseline that the workflow runs on these kinds of series can read this one.
 
-    A baseline can read values unless it is run only on symbols. That includes those that are run only on request.
+    A chain needs a baseline that is run on symbols. Values can be read by any baseline that is not run only on symbols,
+    including one whose ``runs_on`` is empty because the workflow runs it only on request.
     """
     symbol_kinds = [kind for kind in runs_on if kind in ("chains", "symbols")]
     if series.symbols:

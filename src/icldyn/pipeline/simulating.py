@@ -1,4 +1,7 @@
-"""``icldyn.simulate``, which makes a series from a built-in system, a user's file or a flow of dysts."""
+"""``icldyn.simulate``, which makes a series from a built-in system, a user's file or a flow of dysts.
+
+dysts is an optional package of chaotic systems. A *flow* is one of its systems of differential equations.
+"""
 
 import warnings
 from dataclasses import asdict, fields, replace
