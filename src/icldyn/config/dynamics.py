@@ -48,7 +48,7 @@ class LookAhead(Section):
     systems: DistinctList[SystemName]
     steps: Annotated[WholeNumber, Field(ge=1, le=1000)]
     paths: PathCount
-    origins: Annotated[WholeNumber, Field(ge=1, le=100)]
+    origins: Annotated[WholeNumber, Field(ge=1, le=100)]  # the number of places in each series to predict from
 
 
 class Dynamics(Section):

@@ -25,7 +25,7 @@ def _flatten(settings: Any) -> Any:
 
 
 class FigureStyle(Section):
-    width: Annotated[Positive, Field(ge=2.5, le=30)] | None  # inches
-    titles: bool
-    notes: bool
+    width: Annotated[Positive, Field(ge=2.5, le=30)] | None  # in inches; with None, each figure has its own
+    titles: bool  # whether to draw the figures' titles
+    notes: bool  # whether to draw the line under a figure that names its model and the size of the experiment
     rc: Annotated[dict[str, JsonValue], BeforeValidator(_flatten)]  # Matplotlib's rcParams

@@ -41,6 +41,7 @@ def load_workflow_config(overrides: Mapping[str, Any], workflow: Any) -> Config:
             check_yaml(file)  # Snakemake keeps the last of two equal keys
     config = load_config(overrides)
     outdir = str(Path(config.outdir).expanduser())
+    # A Snakefile that imports this workflow as a `module` may give a `prefix`, which Snakemake puts before paths.
     if workflow.modifier.path_modifier.replace_prefix(outdir, "output") != outdir:
         raise InputError("a module's prefix cannot move the results; set outdir in its config instead")
     return config

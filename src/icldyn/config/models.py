@@ -108,8 +108,8 @@ class NeuralBaseline(Section):
 class Baselines(Section):
     """The settings under ``dynamics.baselines``."""
 
-    ngram_prior: Positive
+    ngram_prior: Positive  # added to every count of the unigram and the bigram
     neural_systems: DistinctList[ContinuousSystemName]
     neural: NeuralBaseline
-    authors_network: bool
-    authors_starts: Count
+    authors_network: bool  # whether to run the neural baseline also as the authors' code trains it
+    authors_starts: Count  # that network's loss is averaged over this many random initialisations

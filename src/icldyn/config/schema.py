@@ -38,10 +38,10 @@ class Hardware(Section):
 class PublishedOptions(Section):
     """The settings under ``published_options``: how to download the authors' outputs, and whether to replay them."""
 
-    replay: bool
+    replay: bool  # whether our checkpoints also read the authors' series
     replay_series: Count | None
     replay_states: StateCount | None
-    tree_url: str | None
+    tree_url: str | None  # GitHub's listing of the authors' files, which each download is checked against
     files_url: str
 
 

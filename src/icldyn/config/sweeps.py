@@ -90,6 +90,8 @@ def _sweep_members(entry: Entry) -> list[Entry]:
 
     ids = [str(member.get("id", "")) for member in members]
     model_names = [safe_name(model) for model in ids]
+    # The members are revisions of one model, or else different models. A list of ids alone is always of models, even
+    # if it has one item, as when a pattern matches one folder.
     is_one_model = len(set(ids)) == 1 and lists.keys() != {"id"}
     if is_one_model:
         prefix = model_names[0]

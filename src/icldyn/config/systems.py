@@ -22,7 +22,7 @@ SystemName = Annotated[str, known_name("system", SYSTEMS, "own_systems", "dysts"
 SystemOrDataName = Annotated[str, known_name("system", SYSTEMS, "own_systems", "dysts", "data")]
 ContinuousSystemName = Annotated[str, known_name("continuous system", _CONTINUOUS, "own_systems", "dysts")]
 NoisySystemName = Annotated[str, known_name("noisy system of values", _NOISY_CONTINUOUS)]
-FlowName = Annotated[str, Field(pattern=r"^[A-Za-z]\w{0,39}$")]  # of a flow of the package dysts
+FlowName = Annotated[str, Field(pattern=r"^[A-Za-z]\w{0,39}$")]  # of a flow: a chaotic ODE from the package dysts
 SweptValues = Annotated[DistinctList[Annotated[int | float, BeforeValidator(refuse_boolean)]], Field(min_length=1)]
 
 # dynamics.parameters, which has a key for each built-in system.
@@ -43,7 +43,8 @@ class OwnSystem(Section):
     parameters: dict[str, JsonValue] = {}
     sweep: Annotated[dict[str, SweptValues], Field(max_length=1)] = {}  # one parameter, and its values
     horizon: StateCount = 1000  # the states that are simulated and scaled, before the series is cut to its length
-    control: SystemName | None = None  # the unaltered system, if this one alters the first half of its series
+    # If this system is another with the first half of its series altered, the name of that other, unaltered system.
+    control: SystemName | None = None
 
     def variants(self) -> list[Self]:
         """List a copy of the system for each value of its swept parameter. With no sweep, list the system alone."""
@@ -73,4 +74,5 @@ def extract_parameter_sweeps(dynamics: Any) -> Any:
             if values:  # an empty list stays, for pydantic to refuse
                 parameters[system] = given | {name: values[0]}
                 swept[system] = {"parameter": name, "values": values}
+    # A configuration that was dumped and is loaded again has no lists left, so it keeps the `swept` that it has.
     return {"swept": swept} | dynamics | {"parameters": parameters}

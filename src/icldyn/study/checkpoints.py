@@ -1,5 +1,6 @@
 """The configured checkpoints: where each comes from, what identifies it, and how large it is.
 
+A model's *description* is its small files, such as ``config.json``, without its weights.
 Only ``download_descriptions`` uses the network. A workflow run calls it first, and a dry run leaves it out.
 """
 
@@ -20,7 +21,8 @@ from icldyn.store.memo import file_hash, remembered
 from icldyn.store.model_files import folder_hash, stored_parameters
 from icldyn.store.weights import Weights
 
-SURVEY_MODULE = "icldyn.llm.survey"  # it needs torch, so it is imported only when an answer is not remembered
+# It counts parameters and checks ablations. It needs torch, so it is imported only if an answer is not remembered.
+SURVEY_MODULE = "icldyn.llm.survey"
 ASSUMED_BILLIONS = 7.0  # of parameters, for a model whose size cannot be counted or read from its name
 
 

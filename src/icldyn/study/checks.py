@@ -81,7 +81,8 @@ def _resolve_format(work: ModelWork) -> str:
     reading = work.settings["reading"]
     variables = 1 if reading.get("view") == "alone" else work.variables
     prompt = (reading.get("digits", 1), reading["prompt_format"], reading.get("n_states"), variables)
-    states = 0 if "context" in work.settings else work.states  # such a stage does not read the whole series at once
+    # The stage ask, and those of a user's data, have a `context`: their prompts need not hold the whole series.
+    states = 0 if "context" in work.settings else work.states
     code = code_version(["icldyn.llm.limits", "icldyn.llm.model"])
     try_format = partial(_try_format, work.weights.source, prompt, states, work.series)
     return str(remembered([work.weights.identity, code, prompt, states], try_format))

@@ -80,7 +80,7 @@ class DynamicsStudy:
         if run.system in settings.dysts:
             run = replace(run, dimension=f"dimensions/{run.stem}.h5")
         if run.system == "markov":
-            # An empty path still has the chain shown beside the chains that were edited.
+            # A product that reads edited chains takes every run with this key. So an unedited chain has the key too.
             run = replace(run, extra_stages={"edited": f"edited/{model_file}" if _can_be_edited(run) else ""})
         if _has_experiments(run):
             run = self._with_experiments(run)
@@ -103,6 +103,7 @@ class DynamicsStudy:
         if run.system in self._settings.ahead.systems:
             ahead = {name: f"ahead/{name}/{run.label}.h5" for name in self._predictors_ahead(run)}
             run = replace(run, paths=f"paths/{model_file}", ahead=ahead)
+        # The stage ask takes at most two digits, and the product that shows its answers is for exactly two.
         if run.control and run.digits == 2:
             files = {"answers": f"answers/{model_file}"}
             if run.control != run.system:  # a control's answers are scored with those of the system that names it
@@ -319,7 +320,10 @@ class DynamicsStudy:
         return {}
 
     def _look_ahead(self, run: StudyRun) -> Settings:
-        """Say how many steps ahead to predict, and from which states. These origins are spread over the second half."""
+        """Say how many steps ahead to predict, and from which states.
+
+        These *origins* are spread over the second half of the series. A single origin is the latest possible one.
+        """
         ahead = self._settings.ahead
         steps = min(ahead.steps, run.states // 2)
         origins = np.linspace(run.states - steps, run.states // 2, ahead.origins).astype(int)
@@ -359,6 +363,6 @@ def _surrogate_files(runs: list[StudyRun]) -> dict[str, SurrogateRuns]:
         has_control = control not in ("", system)
         fitted = groups.get((model, control), []) if has_control else scored
         if len(fitted) > 1:
-            name = f"{system}-dysts" if scored[0].dimension else system
+            name = f"{system}-dysts" if scored[0].dimension else system  # only a flow of dysts has a dimension
             files[f"surrogates/{model}/{name}.h5"] = SurrogateRuns(scored, fitted if has_control else [])
     return files

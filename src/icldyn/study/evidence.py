@@ -1,6 +1,7 @@
 """What each figure and table reads. Its *evidence* lists the runs that it shows, with the paths of their files.
 
 A ``Product`` declares a kind of figure or table. It may have several *instances*, such as one for each model.
+``analysis.product`` calls those *copies*, and explains each scope and flag of a product's ``needs``.
 """
 
 from collections import Counter, defaultdict

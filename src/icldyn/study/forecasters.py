@@ -144,6 +144,7 @@ class Forecasters:
         file = Path(str(entry.file)).expanduser()
         # False stands for series of values, and True for series of symbols.
         chain_flags = sorted({self._has_symbols(system) for system in self._systems_read_by(entry)})
+        # Not replayable: records keep no copies of the data files that it reads.
         forecaster, users_code = run_trial(file, partial(_probe_forecaster, file, chain_flags), replayable=False)
         for chain in chain_flags:
             trial = partial(try_forecaster, partial(OwnForecaster, file), chain)
@@ -197,7 +198,10 @@ def time_series_models(config: Config) -> list[Checkpoint]:
 
 
 def _oracle_and_ideal_learner(run: StudyRun) -> dict[str, ForecasterSpec]:
-    """List those of the two that the run's system has."""
+    """List the baselines ``oracle`` and ``bayes``, if the run's system has them.
+
+    The oracle knows the transition law. The ideal learner, ``bayes``, knows its form and infers the parameters.
+    """
     specs = {}
     if run.parameters is not None and has_oracle(SYSTEMS[run.system](**run.parameters)):
         specs["oracle"] = baseline_spec("oracle", system=run.system, parameters=run.parameters)

@@ -123,6 +123,7 @@ class WorkInventory:
         record = self.folder.find(path)
         if not record:
             return False
+        # An earlier release recorded fewer settings, and `as_recorded` leaves out those that it lacked.
         return canonical(record["params"]) == canonical(as_recorded(self._study.files[path], record))
 
     def _find_usable_keys(self, stage: str) -> set[str]:

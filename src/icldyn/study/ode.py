@@ -1,4 +1,8 @@
-"""The second study: the solvers to train, and the evaluations of each solver and of the methods it is compared with."""
+"""The second study: the solvers to train, and the evaluations of each solver and of the methods it is compared with.
+
+A solver is trained on one of the paper's two equations, ``linear`` and ``simple``, or on a *family* of *hidden*
+equations. A prompt never states a hidden equation, so the solver must infer it from example solutions.
+"""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -113,7 +117,11 @@ class OdeStudy:
         self.evaluations += _classical_evaluations(equation, suite_settings)
 
     def _trainings_on(self, equation: str) -> Iterator[Training]:
-        """List a training for each depth and seed. ``linear`` also has the mixed prompts, controls and ladder."""
+        """List a training for each depth and seed. ``linear`` may have three further kinds of training.
+
+        In a *mixed* training, each example of a prompt is of a different equation. A *control* is trained by another
+        recipe. The *ladder* trains the deepest model for several times as many steps.
+        """
         ode = self._settings
         depths = getattr(ode.recipes[ode.recipe], equation).depths
         for layers, seed in product(depths, ode.seeds):

@@ -136,6 +136,7 @@ def _inspect_with_ideal_learner(name: str, system: OwnSystem) -> SystemInfo:
         series = _first_states(definition, definition.trajectory(0, system.horizon), TRIAL_DIGITS)
         return None, try_ideal_learner(file, system.parameters, series)
 
+    # Not replayable: records keep no copies of the data files that the ideal learner reads.
     _, bayes_code = run_trial(file, trial, system.parameters.values(), replayable=False)
     return replace(info, bayes_code=bayes_code)
 

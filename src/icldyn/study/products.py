@@ -37,7 +37,7 @@ class ProductFile:
 
     @property
     def is_figure(self) -> bool:
-        return not self.product.path
+        return not self.product.path  # only a plain table declares a path
 
     @property
     def table_path(self) -> str:
@@ -166,7 +166,7 @@ class Products:
         }
 
     def report_rows(self) -> list[str]:
-        """List the JavaScript files from which the report loads the rows of its tables."""
+        """List the JavaScript files from which the report loads its tables' rows. The largest tables have none."""
         return [data_path(table.table_path) for table in self.in_report if is_traced(table.table_path)]
 
     def manuscript(self) -> list[str]:

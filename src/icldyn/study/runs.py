@@ -14,6 +14,10 @@ class StudyRun(Run):
 
     A file's name has up to four parts. In ``ou-seed0-3digits-as-told.h5``, the ``stem`` is ``ou``, the ``seed_suffix``
     is ``-seed0``, the ``series_suffix`` is ``-3digits``, and the ``prompt_suffix`` is ``-as-told``.
+
+    Some fields of ``Run`` are easily confused. ``states`` is the length of the series, and ``n_states`` is its number
+    of symbols. ``sweep`` names a sweep of checkpoints, and ``swept`` names a system's swept parameter. ``origin`` is
+    the name of the authors' file that the series comes from, and is empty for a series that we simulate.
     """
 
     stem: str  # the rules' wildcard {system}: such as ou, markov4, ou-theta0.1, or the stem of an authors' file

@@ -110,7 +110,10 @@ class SeriesTable:
             )
 
     def _control_of(self, system: str) -> str:
-        """Name a system's control. A control names itself, and any other system gets ``""``."""
+        """Name a system's control, which is the same system with the first half of its series left unaltered.
+
+        A control names itself, and a system that has no control gets ``""``.
+        """
         if system in self._controls.values():
             return system
         return self._controls.get(system, "")

@@ -40,7 +40,7 @@ class Study:
         self.config = config
         self.outdir = Path(config.outdir).expanduser() if flat is None else flat
         self.checkpoints = Checkpoints(config)
-        refuse_copies(list(self.checkpoints.weights.values()))
+        refuse_copies(list(self.checkpoints.weights.values()))  # two members of a sweep with the same weights
         series = SeriesTable(config, self.checkpoints)
         self.forecasters = Forecasters(config, series.has_symbols)
         published, published_notices = published_runs(config)
@@ -55,7 +55,7 @@ class Study:
 
     @cached_property
     def files(self) -> dict[str, Settings]:
-        """Every file that the configuration names, with its settings. Files that are made together go by the first."""
+        """Every file that the configuration names, with its settings. Of a result's several files, only the first."""
         parts = (self.dynamics, self.data, self.ode, self.products)
         return {path: settings for part in parts for path, settings in part.files()}
 

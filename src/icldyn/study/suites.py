@@ -14,7 +14,10 @@ def suites(equation: str, settings: EvaluationSettings) -> dict[str, dict[str, A
     training_ranges = EQUATIONS[equation].ranges
 
     def sample(name: str, **changed_ranges: tuple[float, float]) -> dict[str, Any]:
-        """A random sample from the training ranges, with some of them changed. ``name`` seeds the sample."""
+        """A random sample from the training ranges, with some of them changed. ``name`` seeds the sample.
+
+        In the sample ``outside``, every equation has a parameter outside its training range.
+        """
         count = settings.held_out if name == "held_out" else settings.probes
         ranges = training_ranges | changed_ranges
         return {"stream": name, "count": count, "ranges": ranges, "outside": name == "outside"}
@@ -34,6 +37,7 @@ def suites(equation: str, settings: EvaluationSettings) -> dict[str, dict[str, A
     easy_ranges = {name: (low / 10, high / 10) for name, (low, high) in training_ranges.items() if name in MAP_RANGES}
     return {
         "held_out": sample("held_out"),
+        # For the tests that remove or replace a prompt's examples. It has nothing to do with ode.control_recipes.
         "controls": sample("controls"),
         "outside": sample("outside", **MAP_RANGES),
         "easy": sample("easy", **easy_ranges),

@@ -85,6 +85,7 @@ def _job_warnings(facts_by_path: dict[str, Facts]) -> list[str]:
     """Repeat the models' and trainings' warnings of slow paths and fall-backs. On a cluster they are only in logs."""
     warnings = set()
     for facts in facts_by_path.values():
+        # Every model's job notes the first of these facts, and every training notes the second.
         is_model_or_training = "weights_sha256" in facts or "resumed_at" in facts
         if is_model_or_training:
             for notice in facts.get("notices", ()):

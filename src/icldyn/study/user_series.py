@@ -87,7 +87,7 @@ class UserSeriesStudy:
                 model=checkpoint.name,
                 observations=f"{self._folder(name)}observations.h5",
                 pdfs=f"{folder}pdfs.h5",
-                stretches=f"{folder}stretches.h5",
+                stretches=f"{folder}stretches.h5",  # how the series is cut into prompts, each with its own scale
                 paths=f"{folder}paths.h5" if data.ahead else "",
                 scores=f"{folder}scores.h5",
                 forecaster_scores={forecaster: f"{folder}scores-{forecaster}.h5" for forecaster in forecasters},
