@@ -6,7 +6,7 @@ from captions import unfounded
 from made_up import MadeUp, any_loss, made_up_runs
 
 from icldyn.analysis.catalogue import catalogue
-from icldyn.analysis.dynamics.studies.efficiency import BETTER, WORSE, efficiency, table
+from icldyn.analysis.dynamics.studies.efficiency import BETTER, WORSE, efficiency_figure, efficiency_table
 from icldyn.dynamics.equivalent_context import equivalent_contexts
 from icldyn.dynamics.fits import bin_context, context_bins
 from icldyn.store.formats.tables import from_csv
@@ -87,8 +87,8 @@ def test_the_values_of_a_swept_parameter_and_their_digits_are_never_pooled():
         for run in made_up_runs(2, systems=["ou"], model=f"{theta}-{digits}", baselines={"bayes": ""})
     ]
     evidence = MadeUp(lambda run, t: any_loss(run.swept_value * run.digits / t) | {"bayes/bhattacharyya": 1 / t}, runs)
-    last = {(row["swept_value"], row["digits"]): row for row in table(evidence, None).rows}
+    last = {(row["swept_value"], row["digits"]): row for row in efficiency_table(evidence, None).rows}
     assert {key: row["context"] / row["equivalent_context"] for key, row in last.items()} == pytest.approx(
         {(2, 2): 4, (2, 3): 6, (4, 2): 8, (4, 3): 12}, rel=0.05
     )
-    assert efficiency(evidence, None).layout()["panels"][3]["name"] == "Ornstein-Uhlenbeck, theta 4, 3 digits"
+    assert efficiency_figure(evidence, None).layout()["panels"][3]["name"] == "Ornstein-Uhlenbeck, theta 4, 3 digits"

@@ -11,7 +11,7 @@ from scipy import stats
 from icldyn import InputError
 from icldyn.analysis.dynamics.claims import harder
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.dynamics.studies.stationarity import stationarity
+from icldyn.analysis.dynamics.studies.stationarity import stationarity_figure
 from icldyn.analysis.product import NoSettings
 from icldyn.dynamics.laws import Gaussian, point
 from icldyn.dynamics.series import serialise
@@ -97,8 +97,9 @@ def test_asking_for_the_baselines_loads_no_learning_library():
 
 def test_claim_2_is_about_the_papers_systems_alone(tmp_path):
     parts = harder.CLAIMS[1].tests(DynamicsEvidence(tmp_path, []), "m")
-    named = " ".join(part.quantity.partition(":")[0] for part in parts)
-    assert named == "markov brownian gbm noisy_logistic logistic lorenz ou gaussian_noise uniform_noise"
+    named = [part.quantity.partition(":")[0] for part in parts]
+    systems = ["markov", "brownian", "gbm", "noisy_logistic", "logistic", "lorenz", "ou"]
+    assert named == [SYSTEMS[system].title for system in (*systems, "gaussian_noise", "uniform_noise")]
 
 
 def test_only_the_papers_systems_are_said_to_drift(tmp_path):
@@ -107,9 +108,9 @@ def test_only_the_papers_systems_are_said_to_drift(tmp_path):
         write_series(tmp_path / f"{name}.h5", serialise(SYSTEMS[name]().simulate(0), 2, 40))
         run = {"model": "m", "system": name, "seed": 0, "states": 40, "digits": 2, "refinement": "full", "tolerance": 0}
         runs.append(run | {"series": f"{name}.h5"})
-    panels = stationarity(DynamicsEvidence(tmp_path, runs), NoSettings()).layout()["panels"]
+    panels = stationarity_figure(DynamicsEvidence(tmp_path, runs), NoSettings()).layout()["panels"]
     assert [(panel["name"], panel["xlabel"]) for panel in panels] == [
-        ("Brownian motion (said to drift)", "Value (scaled)"),
+        ("Brownian motion (drifts)", "Value (scaled)"),
         ("Ramp", "Value (scaled)"),
         ("Another chain", "Symbol"),
     ]

@@ -1,6 +1,9 @@
-"""What it costs a model to lose some attention heads: against the intact model, and against random controls."""
+"""How much a model's loss rises when some of its attention heads are set to zero.
 
-from collections.abc import Iterator
+An ablated model is compared with the intact model, and with *controls*: models that have lost the same number of
+randomly chosen heads. The experiment is ``examples/questions/induction.yaml``.
+"""
+
 from dataclasses import dataclass
 
 from icldyn.analysis.dynamics.comparisons.setups import Reading, pair_of
@@ -13,128 +16,182 @@ from icldyn.analysis.table import Figure, Panel, Style, Table, Trace
 from icldyn.dynamics.fits import LogLogFit
 from icldyn.store.runs import Run
 
-EARLY_STATES = 10
-RATIO = "Late loss ÷ intact model's\n(higher is worse)"
+EARLY_STATES = 10  # the early loss is the mean over so many states at the start of a series
+HEADS_AXIS = "Number of heads set to zero"
+RATIO_AXIS = "Loss ÷ intact model's loss\n(above 1: worse than intact)"
+# The legend's words for each kind of ablation.
 HEADS = {
-    "induction": "its strongest induction heads",
-    "random": "other heads of those layers",
-    "listed": "listed heads",
+    "induction": "without its strongest induction heads",
+    "random": "without random other heads (controls)",
+    "listed": "without the listed heads",
 }
 
 
 @dataclass(frozen=True)
-class Ablated:
-    """One ablated model's runs on one system, and the intact model's on the same series."""
+class AblatedRuns:
+    """One ablated model's runs on one system, and the intact model's runs on the same series."""
 
     evidence: DynamicsEvidence
     runs: list[Run]
-    intact: list[Run]
+    intact_runs: list[Run]
 
     @property
     def run(self) -> Run:
+        """The first run, which stands for all of them in everything but the seed."""
         return self.runs[0]
 
-    def loss_over(self, others: list[Run], start: int, stop: int) -> Measured:
-        """Divide its mean loss over these states by that of other runs."""
-        own, theirs = (self.evidence.curves(runs, self.run.headline_loss) for runs in (self.runs, others))
-        return loss_ratio(own, theirs, start, stop)
+    @property
+    def heads(self) -> int:
+        """The number of heads that are set to zero."""
+        return self.run.ablated_heads or 0
+
+    def ratio_to(self, other_runs: list[Run], start: int, stop: int) -> Measured:
+        """Divide the ablated model's mean loss in a range of states by the mean loss of the other runs."""
+        loss = self.run.headline_loss
+        return loss_ratio(self.evidence.curves(self.runs, loss), self.evidence.curves(other_runs, loss), start, stop)
 
     def late_ratio(self) -> Measured:
-        return self.loss_over(self.intact, *late(self.runs))
+        """Divide the ablated model's late loss by the intact model's."""
+        return self.ratio_to(self.intact_runs, *late(self.runs))
 
-    def late(self, quantity: str) -> Measured:
+    def late_mean(self, quantity: str) -> Measured:
+        """Average a stored quantity over the second half of the states."""
         return late_mean(self.evidence.curves(self.runs, quantity), self.run.model)
 
-
-def _ablated(evidence: DynamicsEvidence, system: str) -> Iterator[Ablated]:
-    for runs in evidence.runs_of_each_model(system):
-        if runs[0].ablation:
-            yield Ablated(evidence, runs, evidence.runs(system, runs[0].intact))
+    def is_control_for(self, other: "AblatedRuns") -> bool:
+        """Say whether the same model lost the same number of heads, chosen at random."""
+        return self.run.ablation == "random" and self.run.intact == other.run.intact and self.heads == other.heads
 
 
-def _worst_control(ablated: Ablated, others: list[Ablated]) -> Ablated | None:
-    """Of the controls for a set of induction heads, find the one that leaves the highest late loss."""
-    run = ablated.run
-    if run.ablation != "induction":
+def _ablations(evidence: DynamicsEvidence, system: str) -> list[AblatedRuns]:
+    """List the ablated models that were run on a system."""
+    return [
+        AblatedRuns(evidence, runs, evidence.runs(system, runs[0].intact))
+        for runs in evidence.runs_of_each_model(system)
+        if runs[0].ablation
+    ]
+
+
+def _worst_control(ablated: AblatedRuns, candidates: list[AblatedRuns]) -> AblatedRuns | None:
+    """Find the control with the highest late loss. Only an ablation of induction heads has controls."""
+    if ablated.run.ablation != "induction":
         return None
-    wanted = "random", run.intact, run.ablated_heads
-    controls = [each for each in others if (each.run.ablation, each.run.intact, each.run.ablated_heads) == wanted]
-    return max(controls, key=lambda each: each.late(run.headline_loss)[0].value, default=None)
+
+    def late_loss(control: AblatedRuns) -> float:
+        estimate, _ = control.late_mean(ablated.run.headline_loss)
+        return estimate.value
+
+    controls = [candidate for candidate in candidates if candidate.is_control_for(ablated)]
+    return max(controls, key=late_loss, default=None)
 
 
-def _quantities(ablated: Ablated, control: Ablated | None) -> dict[str, Measured]:
-    evidence, run, loss = ablated.evidence, ablated.run, ablated.run.headline_loss
-    pair = pair_of(evidence, Reading((), run.model, ablated.runs), Reading((), run.intact, ablated.intact))
-    found = {
-        "late_loss": ablated.late(loss),
+def _quantities(ablated: AblatedRuns, control: AblatedRuns | None) -> dict[str, Measured]:
+    """Measure what the table reports of one ablation, by the names in its column ``quantity``."""
+    evidence, run = ablated.evidence, ablated.run
+    loss = run.headline_loss
+    pair = pair_of(evidence, Reading((), run.model, ablated.runs), Reading((), run.intact, ablated.intact_runs))
+    quantities = {
+        "late_loss": ablated.late_mean(loss),
         "late_ratio": ablated.late_ratio(),
-        "early_ratio": ablated.loss_over(ablated.intact, 0, min(EARLY_STATES, run.states)),
+        "early_ratio": ablated.ratio_to(ablated.intact_runs, 0, min(EARLY_STATES, run.states)),
         "alpha": exponent(evidence.curves(ablated.runs, loss), LogLogFit()),
-        "intact_alpha": exponent(evidence.curves(ablated.intact, loss), LogLogFit()),
+        "intact_alpha": exponent(evidence.curves(ablated.intact_runs, loss), LogLogFit()),
         "alpha_difference": pair.alpha_difference,
-        "outside_digits": ablated.late("outside_digits"),
+        "outside_digits": ablated.late_mean("outside_digits"),
     }
     if control:
-        found["over_worst_control"] = ablated.loss_over(control.runs, *late(ablated.runs))
-    return found
+        quantities["over_worst_control"] = ablated.ratio_to(control.runs, *late(ablated.runs))
+    return quantities
 
 
-def ablation_costs(evidence: DynamicsEvidence, _: NoSettings) -> Table:
+def ablation_table(evidence: DynamicsEvidence, _: NoSettings) -> Table:
+    """Tabulate the cost of each ablation on each system."""
     table = Table(["model", "intact", "ablation", "heads", "system", "quantity", "value", "lo", "hi", "seeds"], "value")
     for system in evidence.systems():
-        every = list(_ablated(evidence, system))
-        for ablated in every:
-            run = ablated.run
-            about = {"model": run.model, "intact": run.intact, "ablation": run.ablation, "heads": run.ablated_heads}
-            about |= {"system": system, "seeds": len(ablated.runs)}
-            for quantity, (estimate, trace) in _quantities(ablated, _worst_control(ablated, every)).items():
-                table.add(trace, **about, quantity=quantity, **estimate._asdict())
+        ablations = _ablations(evidence, system)
+        for ablated in ablations:
+            cells = {
+                "model": ablated.run.model,
+                "intact": ablated.run.intact,
+                "ablation": ablated.run.ablation,
+                "heads": ablated.run.ablated_heads,
+                "system": system,
+                "seeds": len(ablated.runs),
+            }
+            control = _worst_control(ablated, ablations)
+            for quantity, (estimate, trace) in _quantities(ablated, control).items():
+                table.add(trace, **cells, quantity=quantity, **estimate._asdict())
     return table
 
 
-def _draw(panel: Panel, members: list[Ablated], colour: str) -> None:
-    """Draw one model's ablations of one kind. Only sets of induction heads are nested, so only they get a line."""
-    members = sorted(members, key=lambda each: each.run.ablated_heads or 0)
-    run = members[0].run
-    name = f"{run.intact}: {HEADS[run.ablation]}"
-    counts = [each.run.ablated_heads or 0 for each in members]
-    estimates, traces = zip(*(each.late_ratio() for each in members), strict=True)
+def _draw_ablations(panel: Panel, ablations: list[AblatedRuns], colour: str) -> None:
+    """Draw one model's ablations of one kind.
+
+    Only ablations of induction heads are joined by a line, because each such set of heads contains the smaller sets.
+    """
+    ablations = sorted(ablations, key=lambda ablated: ablated.heads)
+    kind = ablations[0].run.ablation
+    name = f"{ablations[0].run.intact} {HEADS[kind]}"
+    head_counts = [ablated.heads for ablated in ablations]
+    estimates, traces = zip(*(ablated.late_ratio() for ablated in ablations), strict=True)
     ratios = [estimate.value for estimate in estimates]
-    if run.ablation == "random":
-        panel.points(name, counts, ratios, traces, Style(colour, weight=1.6, opacity=0.35))
+    if kind == "random":
+        panel.points(name, head_counts, ratios, traces, Style(colour, weight=1.6, opacity=0.35))
+        panel.figure.remark("Each pale dot is one control: a random set of other heads from the same layers.")
         return
-    style = Style(colour if run.ablation == "induction" else "truth")
-    panel.points(name, counts, ratios, traces, style)
-    if run.ablation == "induction":
-        panel.line(name, counts, ratios, traces, style)
-    for each, count, estimate, trace in zip(members, counts, estimates, traces, strict=True):
-        panel.interval(f"{each.run.model}: interval", over_seeds(estimate, len(each.runs)), count, trace, style)
+    style = Style(colour if kind == "induction" else "truth")
+    panel.points(name, head_counts, ratios, traces, style)
+    if kind == "induction":
+        panel.line(name, head_counts, ratios, traces, style)
+        panel.figure.remark(
+            "An induction head looks for an earlier copy of the present token, and attends to the token after it."
+        )
+    for ablated, estimate, trace in zip(ablations, estimates, traces, strict=True):
+        shown = over_seeds(estimate, len(ablated.runs))
+        panel.interval(f"{ablated.run.model}: interval", shown, ablated.heads, trace, style)
 
 
-def _note_outside(figure: Figure, evidence: DynamicsEvidence) -> None:
-    """Say so if an ablation makes a model write other tokens than digits, which its loss does not count."""
-    shares = [each.late("outside_digits") for system in evidence.systems() for each in _ablated(evidence, system)]
-    estimate, trace = max(shares, key=lambda share: share[0].value)
-    if estimate.value > MUCH_OUTSIDE:
-        figure.note("ablated models: up to {:.0%} outside the digits", estimate.value, trace)
+def _warn_of_other_tokens(figure: Figure, evidence: DynamicsEvidence) -> None:
+    """Say in the caption if an ablated model often writes tokens that are not digits, which the loss ignores."""
+    shares = []
+    for system in evidence.systems():
+        for ablated in _ablations(evidence, system):
+            estimate, _ = ablated.late_mean("outside_digits")
+            shares.append(estimate.value)
+    if max(shares) > MUCH_OUTSIDE:
+        figure.remark(
+            f"The ablated models give up to {max(shares):.0%} of their probability to tokens that are not digits, "
+            "which the loss ignores. See outside_digits in ablation.csv."
+        )
 
 
-def ablation(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+def ablation_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    """Plot the rise of the late loss against the number of ablated heads, with a panel for each system."""
     intact_runs = [run for run in evidence.all if not run.ablation]
-    models = list(dict.fromkeys(run.model for run in intact_runs))
-    ticks = [(count, str(count)) for count in sorted({run.ablated_heads or 0 for run in evidence.all} - {0})]
-    figure, places = grid(len(evidence.systems()), 3.6, 3.4)
+    intact_models = list(dict.fromkeys(run.model for run in intact_runs))
+    head_counts = sorted({run.ablated_heads for run in evidence.all if run.ablated_heads})
+    ticks = [(count, str(count)) for count in head_counts]
+    figure, places = grid(len(evidence.systems()), 3.2, 2.9)
     for system, place in zip(evidence.systems(), places, strict=True):
-        options = {"xlog": True, "ylog": True, "xticks": ticks, "share": "ratio", "legend": "below", **place}
-        panel = figure.panel(evidence.title(system), "Heads set to zero", RATIO, **options)
-        panel.rule("intact", Trace("the intact model's loss over itself"), Style("context", ":", 0.7), y=1)
-        kinds: dict[tuple[str, str], list[Ablated]] = {}
-        for ablated in _ablated(evidence, system):
-            kinds.setdefault((ablated.run.intact, ablated.run.ablation), []).append(ablated)
-        for (model, _kind), members in kinds.items():
-            _draw(panel, members, f"model:{models.index(model)}")
+        panel = figure.panel(
+            evidence.title(system),
+            HEADS_AXIS,
+            RATIO_AXIS if place["column"] == 0 else "",
+            xlog=True,
+            ylog=True,
+            xticks=ticks,
+            share="ratio",
+            legend="figure",
+            **place,
+        )
+        by_model_and_kind: dict[tuple[str, str], list[AblatedRuns]] = {}
+        for ablated in _ablations(evidence, system):
+            by_model_and_kind.setdefault((ablated.run.intact, ablated.run.ablation), []).append(ablated)
+        for (model, _kind), ablations in by_model_and_kind.items():
+            _draw_ablations(panel, ablations, f"model:{intact_models.index(model)}")
+        panel.rule("intact model", Trace("the intact model's loss divided by itself"), Style("context", ":", 0.7), y=1)
     evidence.annotate(figure, intact_runs)
-    _note_outside(figure, evidence)
+    _warn_of_other_tokens(figure, evidence)
     return figure
 
 
@@ -145,22 +202,23 @@ _NEEDS = RunNeeds(
 PRODUCTS = [
     Product(
         "ablation",
-        "The loss after some attention heads are set to zero",
-        "The late loss is the mean over the second half of the states. An ablated model reads the same series as the "
-        "intact one. Each pale dot is one random set of control heads.",
+        "Loss on the second half of a series, after attention heads are set to zero",
+        "An ablated model is one that has some of its attention heads set to zero. It reads the same "
+        "series as the intact model.",
         _NEEDS,
-        ablation,
+        ablation_figure,
     ),
     Product(
         "ablation_costs",
-        "What each ablation costs",
-        "late_loss is the mean over the second half of the states, and late_ratio divides it by the intact model's. "
-        f"early_ratio does the same for the first {EARLY_STATES} states. over_worst_control divides the late loss "
-        "without induction heads by the highest among their controls. alpha is the exponent, and alpha_difference "
-        "subtracts the intact model's. outside_digits is the late probability of other tokens than digits. Intervals "
-        "are 95%, paired by seed.",
+        "What each ablation of attention heads costs",
+        "late_loss is the loss averaged over the second half of a series. late_ratio is that loss divided by the "
+        f"intact model's, and early_ratio is the same ratio on the first {EARLY_STATES} states. over_worst_control is "
+        "the late loss without the induction heads, divided by the highest late loss among their controls. Above 1, "
+        "each ratio says that the ablation does harm. alpha is the exponent of the loss, and alpha_difference is that "
+        "exponent minus the intact model's, intact_alpha. outside_digits is the probability of tokens that are not "
+        "digits, over the second half. lo and hi bound a 95% confidence interval, paired by seed.",
         _NEEDS,
-        ablation_costs,
+        ablation_table,
         path="ablation.csv",
         comes_with="ablation",
     ),

@@ -1,4 +1,8 @@
-"""Whether the loss is a power law: four forms fitted to short contexts, beside the longer ones that they predict."""
+"""Whether the loss is a power law of the context.
+
+Each *form*, such as a power law or an exponential, is fitted to the loss at short contexts, and then predicts the loss
+at longer contexts. A form's *miss* is the typical factor by which that prediction is wrong, so a perfect form has 1.
+"""
 
 import numpy as np
 
@@ -10,18 +14,24 @@ from icldyn.dynamics.fits import LogLogFit, context_bins
 from icldyn.dynamics.forms import FORMS, Form, binned, cuts, prediction_error
 from icldyn.published.paper import SIX
 
-DASHES = ("-", "--", "-.", ":")
-REACH = 5  # how far outside the measured losses a form is drawn, as a factor
-MISS = "exp of the RMS log error in predicting longer contexts, over fits of every length"
+# The colour and the dash of each form in turn. The figure floor shows models too, so these are not the first models'.
+FORM_LINES = (("#AA4499", "-"), ("#44AA99", "--"), ("#999933", "-."), ("#CC6677", ":"))
+REACH = 5  # a fit is drawn only where it is within this factor of the range of the measured losses
+MISS = (
+    "the typical factor by which this form misses the loss at contexts longer than those it was fitted to: the "
+    "exponential of the root mean square (RMS) log error, over fits of every length"
+)
 _FITS = (
-    "Each form is fitted to the mean loss at short contexts, and predicts the longer ones. One fit of each is drawn. "
-    "The legend gives the typical factor by which a form misses, over fits of every length; 1 is perfect."
+    "Each form is fitted to the mean loss at short contexts, and predicts the loss at longer contexts. The legend "
+    "gives the typical factor by which that prediction misses; ×1 would be perfect. The factor is averaged over fits "
+    "of every length, although only one fit of each form is drawn. A floor is a constant at which a curve levels off."
 )
 
 
-def forms(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+def forms_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    """Plot each system's mean loss with a fit of each form."""
     systems = evidence.systems()
-    figure, places = grid(len(systems), 3.5, 4.0)
+    figure, places = grid(len(systems), 3.3, 3.9)
     for system, place in zip(systems, places, strict=True):
         curves = evidence.curves(evidence.runs(system), evidence.loss(system))
         panel = loss_panel(figure, evidence.title(system), curves.quantity, legend="below", **place)
@@ -29,41 +39,38 @@ def forms(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     return evidence.annotate(figure, evidence.all)
 
 
-def draw_forms(panel: Panel, curves: Curves, named_forms: dict[str, Form]) -> None:
-    """Draw the mean loss, and one fit of each form to its shorter contexts."""
+def draw_forms(panel: Panel, curves: Curves, forms: dict[str, Form]) -> None:
+    """Draw the mean loss, and one fit of each form to the shorter contexts. The legend gives each form's miss."""
     start, stop = LogLogFit().window(curves.states)
     mean_curve(panel, "measured", curves, Style("truth", weight=1.1), start=start)
-    context, loss = binned(curves.values)
-    seen = cuts(len(loss))
-    if not seen or not (loss > 0).all():
-        panel.legend("measured", ": {:g} bins, too few to fit", len(loss), Trace("the number of bins of context"))
+    contexts, losses = binned(curves.values)
+    fit_lengths = cuts(len(losses))  # in bins
+    if not fit_lengths or not (losses > 0).all():
+        panel.legend("measured", ": {:g} bins, too few to fit", len(losses), Trace("the number of bins of context"))
         return
-    cut = seen[len(seen) // 2]
-    end = context_bins(start, stop)[cut][0]
-    panel.rule(
-        "end of the fit shown",
-        Trace("the first context that these fits did not see"),
-        Style("context", ":", 0.7),
-        x=end,
-    )
-    for index, (name, form) in enumerate(named_forms.items()):
-        fitted = form(context[:cut], loss[:cut], context)
-        shown = (loss.min() / REACH < fitted) & (fitted < loss.max() * REACH)
-        trace = Trace(f"the {name} fitted to the mean {curves.quantity} of these states", curves.sources(start, end))
-        panel.line(name, context[shown], fitted[shown], trace, Style(f"model:{index}", DASHES[index], 0.9))
+    fit_length = fit_lengths[len(fit_lengths) // 2]
+    fit_end, _ = context_bins(start, stop)[fit_length]
+    end_trace = Trace("the first context that the drawn fits did not see")
+    panel.rule("fitted up to here, then extrapolated", end_trace, Style("context", ":", 0.7), x=fit_end)
+    for (name, form), (colour, dash) in zip(forms.items(), FORM_LINES, strict=False):
+        fitted = form(contexts[:fit_length], losses[:fit_length], contexts)
+        is_shown = (losses.min() / REACH < fitted) & (fitted < losses.max() * REACH)
+        label = name.replace("over a floor", "+ floor")  # the name itself is too long for a panel's legend
+        words = f"the {name}, fitted to the mean {curves.description} at these states"
+        trace = Trace(words, curves.sources(start, fit_end))
+        panel.line(name, contexts[is_shown], fitted[is_shown], trace, Style(colour, dash, legend=label))
         miss = float(np.exp(prediction_error(form, curves.values)))
-        text = ": misses by ×" + ("{:.2f}" if miss < 10 else "{:,.0f}")
+        text = ": misses by ×{:.2f}" if miss < 10 else ": misses by ×{:,.0f}"
         panel.legend(name, text, miss, Trace(MISS, curves.sources(start, stop)))
-    panel.figure.define("misses", "over fits of every length, though only one fit of each form is drawn")
     panel.figure.remark(_FITS)
 
 
 PRODUCTS = [
     Product(
         "forms",
-        "Is the loss a power law?",
-        "Mean loss in log-spaced bins of context, from 10 on.",
+        "Is the loss a power law? Four curves fitted to short contexts",
+        "The measured loss is the mean over series, in log-spaced bins of context from 10 states on.",
         RunNeeds(("losses",), paper_shows=SIX),
-        forms,
+        forms_figure,
     )
 ]

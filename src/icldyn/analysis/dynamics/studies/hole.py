@@ -1,6 +1,11 @@
-"""Rule or lookup: how well a model answers questions from a hole in the states that it has read.
+"""Whether a model learns the transition law, or looks up what followed similar states.
 
-The systems are those of ``examples/questions/hole.yaml``.
+The model reads a context that never visits one interval of states, the *hole*. A *question* is one further state,
+appended to that context by itself, and the *answer* is the prediction of the state after it. A predictor that has
+learnt the law can answer questions from inside the hole. A lookup cannot.
+
+A predictor's *skill* is the loss of the context's histogram, which ignores the question, minus the predictor's own
+loss. The experiment is ``examples/questions/hole.yaml``.
 """
 
 from dataclasses import dataclass, replace
@@ -8,169 +13,210 @@ from itertools import pairwise
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import INTERVAL, over_seeds
+from icldyn.analysis.dynamics.curves import INTERVAL, loss_axis, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured
-from icldyn.analysis.intervals import jackknife, ratio_of_means
+from icldyn.analysis.dynamics.studies.selection import selected_mean
+from icldyn.analysis.intervals import jackknife
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Table, Trace, source
 from icldyn.arrays import Bools, Floats
 
 SYSTEM = "logistic_with_hole"
-CROSSES = 0.5  # a predictor that keeps more than this share of its skill crosses the hole
-BIN_WIDTH = 0.025  # of the asked states, in the figure
+THRESHOLD = 0.5  # a predictor that keeps more than this share of its skill crosses the hole, as the law would
+BIN_WIDTH = 0.025  # the figure averages the questions in bins of this width
+LOWEST_QUANTILE = 0.01  # the figure starts at this quantile of the questions, since lower bins are almost empty
+
+# The label and the style of each predictor whose skill is measured. A label is a short name, a colon and a description.
 PREDICTORS = {
-    "model": ("language model", Style("model", weight=1.3)),
-    "lookup": ("lookup, fitted to the model", Style("highlight")),
-    "smooth_map": ("smooth map, one fitted cubic", Style("least_squares")),
+    "model": ("language model", Style("model", weight=1.5)),
+    "lookup": ("lookup: averages what followed similar states", Style("highlight")),
+    "smooth_map": ("smooth map: learns the law, as one fitted cubic", Style("least_squares")),
 }
 
 
 @dataclass(frozen=True)
 class Answers:
-    """One model's questions, and the losses of their answers. Arrays of questions are (series, questions)."""
+    """The questions that one model was asked, and the loss of each predictor's answers."""
 
-    losses: dict[str, Floats]  # by altered/<predictor>, with the hole, and control/<predictor>, without
-    asked: Floats  # each question's state
-    edges: Floats  # (series, 2): the states of each context that lie next to its hole
+    # Each is (series, questions). The key is altered/<predictor> with the hole, and control/<predictor> without it.
+    losses: dict[str, Floats]
+    asked: Floats  # (series, questions): the state of each question
+    edges: Floats  # (series, 2): the context's nearest states below and above its hole
     losses_file: str
     series_files: list[str]
 
     @classmethod
-    def of(cls, evidence: DynamicsEvidence) -> "Answers":
+    def read(cls, evidence: DynamicsEvidence) -> "Answers":
+        """Read the stored losses of one model's runs, and find the hole in each context."""
         losses_file = evidence.all[0].extra_stages["answer_losses"]
         context = evidence.metadata(losses_file, "answer_losses")["context"]
         values = np.array([evidence.series(run).values for run in evidence.all])
-        edges = np.array([widest_gap(row[:context]) for row in values])
-        losses = evidence.arrays(losses_file, "answer_losses")
-        return cls(losses, values[:, context:-1], edges, losses_file, [run.series for run in evidence.all])
+        return cls(
+            losses=evidence.arrays(losses_file, "answer_losses"),
+            asked=values[:, context:-1],  # the last state has no next state to predict
+            edges=np.array([widest_gap(series[:context]) for series in values]),
+            losses_file=losses_file,
+            series_files=[run.series for run in evidence.all],
+        )
 
     @property
     def in_middle(self) -> Bools:
-        """Which questions lie in the middle half of their series' hole."""
-        centres, widths = self.edges.mean(axis=1, keepdims=True), np.diff(self.edges, axis=1)
+        """Which questions lie in the middle half of their series' hole, (series, questions)."""
+        centres = self.edges.mean(axis=1, keepdims=True)
+        widths = np.diff(self.edges, axis=1)
         return np.abs(self.asked - centres) < widths / 4
 
-    def totals(self, losses: Floats, chosen: Bools) -> Floats:
-        """Sum each series' losses over the chosen questions."""
-        return (losses * chosen).sum(axis=1)
+    def total_skill(self, histogram: str, predictor: str) -> Floats:
+        """Sum a predictor's skill over the middle half of each hole, (series,). The arguments are keys of losses."""
+        skill = self.losses[histogram] - self.losses[predictor]
+        return (skill * self.in_middle).sum(axis=1)
 
     def sources(self, *datasets: str) -> list[str]:
-        """Name these losses, and the states by which their questions were chosen."""
+        """List these stored losses for a trace, and the stored states by which their questions were selected."""
         losses = [source(self.losses_file, dataset) for dataset in datasets]
         return losses + [source(path, "values") for path in self.series_files]
 
 
 def widest_gap(values: Floats) -> Floats:
-    """Find the two neighbouring values that lie farthest apart."""
+    """Find the two values that lie farthest apart with no other value between them, in rising order."""
     ordered = np.sort(values)
     below = np.diff(ordered).argmax()
     return ordered[below : below + 2]
 
 
-def mean_loss(answers: Answers, dataset: str, chosen: Bools, which: str) -> Measured:
-    """Average over the chosen questions of all series. The interval leaves out one series at a time."""
-    totals = np.c_[answers.totals(answers.losses[dataset], chosen), chosen.sum(axis=1)]
-    with np.errstate(invalid="ignore"):  # no question may be left
-        estimate = ratio_of_means(totals)
-    return estimate, Trace(f"Bhattacharyya distance, averaged over the questions {which}", answers.sources(dataset))
+def mean_loss(answers: Answers, dataset: str, selected: Bools, where: str) -> Measured:
+    """Average the loss over the selected questions of all series. ``where`` describes those questions for the trace."""
+    trace = Trace(f"Bhattacharyya distance, averaged over the questions {where}", answers.sources(dataset))
+    return selected_mean(answers.losses[dataset], selected), trace
 
 
 def skill_kept(answers: Answers, predictor: str) -> Measured:
-    """Divide a predictor's skill with the hole by that without. Skill is the histogram's loss minus its own."""
-    datasets = [(f"{arm}/histogram", f"{arm}/{predictor}") for arm in ("altered", "control")]
-    skills = [answers.losses[histogram] - answers.losses[own] for histogram, own in datasets]
-    totals = np.stack([answers.totals(skill, answers.in_middle) for skill in skills], axis=1)
+    """Divide a predictor's skill with the hole by its skill without the hole, in the hole's middle half."""
+    with_hole = "altered/histogram", f"altered/{predictor}"
+    without_hole = "control/histogram", f"control/{predictor}"
+    skills = np.stack([answers.total_skill(*with_hole), answers.total_skill(*without_hole)], axis=1)
 
     def share(kept: Floats) -> float:
-        with_hole, without_hole = kept.sum(axis=0)
-        return float(with_hole / without_hole) if without_hole > 0 else np.nan  # with no skill, none can be kept
+        skill_with_hole, skill_without_hole = kept.sum(axis=0)
+        if not skill_without_hole > 0:
+            return np.nan  # there is no skill to keep
+        return float(skill_with_hole / skill_without_hole)
 
     words = (
-        "the histogram's loss minus this predictor's, on the questions from the hole's middle half, "
-        "with the hole divided by without it"
+        "the skill with the hole, divided by the skill without it. Skill is the histogram's loss minus this "
+        "predictor's loss, on the questions from the middle half of the hole"
     )
-    return jackknife(share, totals), Trace(words, answers.sources(*datasets[0], *datasets[1]))
+    return jackknife(share, skills), Trace(words, answers.sources(*with_hole, *without_hole))
 
 
-def _loss_by_state(panel: Panel, answers: Answers, dataset: str, label: str, style: Style, band: bool = True) -> None:
-    """Draw the mean loss against the asked state, from the lowest common state to one hole's width above the hole.
+def _bin_edges(answers: Answers) -> Floats:
+    """Give the edges of the bins of questions that the figure shows. They end one hole's width above the hole.
 
-    The highest states lead into the hole, so the context shows other successors of them than the true ones.
+    Higher states lead into the hole, so the context shows false successors of them.
     """
     lower, upper = answers.edges.mean(axis=0)
-    first, last = np.quantile(answers.asked, 0.01), upper + (upper - lower)
-    edges = np.arange(np.floor(first / BIN_WIDTH), np.ceil(last / BIN_WIDTH) + 1) * BIN_WIDTH
-    estimates, traces = [], []
-    for low, high in pairwise(edges):
-        chosen = (answers.asked >= low) & (answers.asked < high)
-        estimate, trace = mean_loss(answers, dataset, chosen, f"from {low:.3f} to {high:.3f}")
-        estimates.append(over_seeds(estimate, len(chosen) if band else 1))
+    first = np.quantile(answers.asked, LOWEST_QUANTILE)
+    last = upper + (upper - lower)
+    return np.arange(np.floor(first / BIN_WIDTH), np.ceil(last / BIN_WIDTH) + 1) * BIN_WIDTH
+
+
+def _draw_losses(panel: Panel, answers: Answers, dataset: str, label: str, style: Style, band: bool = True) -> None:
+    """Draw the mean loss of one predictor's answers against the state of the question."""
+    centres, estimates, traces = [], [], []
+    for low, high in pairwise(_bin_edges(answers)):
+        in_bin = (answers.asked >= low) & (answers.asked < high)
+        estimate, trace = mean_loss(answers, dataset, in_bin, f"whose state is from {low:.3f} to {high:.3f}")
+        centres.append(low + BIN_WIDTH / 2)
+        estimates.append(over_seeds(estimate, len(answers.asked)))
         traces.append(trace)
-    panel.band(label, edges[:-1] + BIN_WIDTH / 2, estimates, traces, style, INTERVAL)
+    if band:
+        panel.band(label, centres, estimates, traces, style, INTERVAL)
+    else:
+        panel.line(label, centres, [estimate.value for estimate in estimates], traces, style)
 
 
-def _losses_panel(figure: Figure, answers: Answers) -> None:
+def _shade_hole(panel: Panel, answers: Answers) -> None:
+    """Shade the hole, up to the highest mark that the figure has so far."""
+    lower, upper = answers.edges.mean(axis=0)
+    height = max((row["y"] for row in panel.figure.rows if "y" in row), default=1)
+    words = (
+        "the height of the shading, which is that of the panel's highest mark. The shading spans the widest gap among "
+        "a context's states, averaged over the series"
+    )
+    label = "the hole: states that the context never visits"
+    trace = Trace(words, answers.sources())
+    panel.bars(label, [(lower + upper) / 2], [height], [upper - lower], trace, Style("context", opacity=0.18))
+
+
+def _add_loss_panel(figure: Figure, answers: Answers) -> None:
     panel = figure.panel(
-        "Loss after a context with a hole",
-        "State that is asked about",
-        "Bhattacharyya distance, next state",
+        "Loss after a context that never visits the shaded states",
+        "Present state, from which the next state is predicted",
+        loss_axis("bhattacharyya"),
         legend="below",
         span=2,
     )
     for predictor, (label, style) in PREDICTORS.items():
-        _loss_by_state(panel, answers, f"altered/{predictor}", label, style)
-    _loss_by_state(panel, answers, "control/model", "language model, with no hole", Style("model", ":"), band=False)
-    histogram = Style("context", "--")
-    _loss_by_state(panel, answers, "altered/histogram", "histogram, which ignores the question", histogram, band=False)
-    trace = Trace("this end of the widest gap among a context's states, averaged over series", answers.sources())
-    for edge in answers.edges.mean(axis=0):
-        panel.rule("edges of the hole", trace, Style("truth", weight=0.6), x=edge)
+        _draw_losses(panel, answers, f"altered/{predictor}", label, style)
+        if predictor == "model":
+            no_hole = "language model, after a context with no hole"
+            _draw_losses(panel, answers, "control/model", no_hole, Style("model", ":"), band=False)
+    histogram = "histogram: ignores the present state"
+    _draw_losses(panel, answers, "altered/histogram", histogram, Style("context", "--"), band=False)
+    _shade_hole(panel, answers)
 
 
-def _skill_panel(figure: Figure, answers: Answers) -> None:
+def _add_skill_panel(figure: Figure, answers: Answers) -> None:
+    short_names = [label.partition(":")[0] for label, _ in PREDICTORS.values()]
     panel = figure.panel(
-        "In the middle half of the hole",
-        "Share of skill kept, despite the hole",
+        "Skill kept in the middle of the hole",
+        "Skill with the hole ÷ skill without it",
         "",
         column=2,
-        categories=[label.partition(",")[0] for label, _ in PREDICTORS.values()],
+        categories=short_names,
         legend="below",
     )
-    for row, (predictor, (label, style)) in enumerate(PREDICTORS.items()):
-        panel.whiskers(label, row, *skill_kept(answers, predictor), Style(style.colour, weight=1.3, legend=False))
-    definition, threshold = Trace("by definition"), Trace("the threshold that was fixed beforehand")
-    panel.rule("0: no better than the histogram", definition, Style("context", "--", 0.8), x=0)
-    panel.rule(f"above {CROSSES}: it crosses the hole", threshold, Style("truth", ":", 0.8), x=CROSSES)
-    panel.rule("1: as good as with no hole", definition, Style("context", "-.", 0.8), x=1)
+    for row, (predictor, (_, style)) in enumerate(PREDICTORS.items()):
+        estimate, trace = skill_kept(answers, predictor)
+        panel.whiskers(short_names[row], row, estimate, trace, Style(style.colour, weight=1.5, legend=False))
+    threshold = Trace("the criterion's threshold, which was fixed before the experiment")
+    panel.rule("0: no better than the histogram", Trace("0, by definition"), Style("context", "--", 0.8), x=0)
+    panel.rule(f"{THRESHOLD}: threshold for learning the law", threshold, Style("truth", ":", 0.8), x=THRESHOLD)
+    panel.rule("1: as good as with no hole", Trace("1, by definition"), Style("context", "-.", 0.8), x=1)
 
 
-def hole(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure, answers = Figure((10, 5.2)), Answers.of(evidence)
-    _losses_panel(figure, answers)
-    _skill_panel(figure, answers)
-    files = [source(path, "values") for path in answers.series_files]
-    context = evidence.all[0].states - answers.asked.shape[1] - 1
-    figure.note(evidence.all[0].model, None, Trace("by name"))
-    figure.note("{:,.0f} series of the noisy logistic map", len(files), Trace("a number of series", files))
-    figure.note("{:,.0f} states of context", context, Trace("a number of states", files))
+def hole_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    """Plot each predictor's loss against the state of the question, beside the share of its skill that it keeps."""
+    answers = Answers.read(evidence)
+    figure = Figure((10, 5.6))
+    _add_loss_panel(figure, answers)
+    _add_skill_panel(figure, answers)
+    run = evidence.all[0]
+    series, questions = answers.asked.shape
+    context = run.states - questions - 1
+    figure.note(run.model, None, Trace("the name of the language model"))
+    figure.note("{:,.0f} series of the noisy logistic map", series, Trace("the number of series", answers.sources()))
+    figure.note("{:,.0f} states of context", context, Trace("the number of states in a context", answers.sources()))
     return figure
 
 
 def hole_table(evidence: DynamicsEvidence, _: NoSettings) -> Table:
+    """Tabulate each predictor's loss in the middle half of the hole, and the share of its skill that it keeps."""
     table = Table(["model", "predictor", "quantity", "value", "lo", "hi", "seeds", "questions"], "value")
-    for model, part in evidence.split(lambda run: run.model).items():
-        answers, which = Answers.of(part), "from the hole's middle half"
-        about = {"model": model, "seeds": len(part.all), "questions": answers.in_middle.sum()}
+    where = "from the middle half of the hole"
+    for model, model_evidence in evidence.split(lambda run: run.model).items():
+        answers = Answers.read(model_evidence)
+        cells = {"model": model, "seeds": len(model_evidence.all), "questions": answers.in_middle.sum()}
         for predictor in (*PREDICTORS, "histogram"):
-            measured = {
-                "loss_without_hole": mean_loss(answers, f"control/{predictor}", answers.in_middle, which),
-                "loss_with_hole": mean_loss(answers, f"altered/{predictor}", answers.in_middle, which),
+            quantities = {
+                "loss_without_hole": mean_loss(answers, f"control/{predictor}", answers.in_middle, where),
+                "loss_with_hole": mean_loss(answers, f"altered/{predictor}", answers.in_middle, where),
             }
             if predictor in PREDICTORS:
-                measured["skill_kept"] = skill_kept(answers, predictor)
-            for quantity, (estimate, trace) in measured.items():
-                table.add(trace, **about, predictor=predictor, quantity=quantity, **estimate._asdict())
+                quantities["skill_kept"] = skill_kept(answers, predictor)
+            for quantity, (estimate, trace) in quantities.items():
+                table.add(trace, **cells, predictor=predictor, quantity=quantity, **estimate._asdict())
     return table
 
 
@@ -180,22 +226,29 @@ _NEEDS = RunNeeds(
     extra_stages=("answer_losses",),
     hint="the systems of examples/questions/hole.yaml, at two digits",
 )
-_SKILL = "A predictor's skill is the loss of the context's histogram minus its own loss."
+_QUESTION = (
+    "The context never visits one interval of states, the hole. A question is one further state, appended to the "
+    "context by itself, from which the next state is predicted."
+)
+_SKILL = (
+    "A predictor's skill is the loss of the context's histogram, which ignores the question, minus the predictor's "
+    "own loss."
+)
 
 PRODUCTS = [
     Product(
         "hole",
-        "Can the model predict from states that its context never visited?",
-        "The context keeps out of an interval of states, the hole. Each question is one state, appended to the context "
-        f"by itself. The lookup is fitted to the model's answers with no hole. {_SKILL}",
+        "Does the model learn the law, or look up the states that it has seen?",
+        f"{_QUESTION} {_SKILL} Skill is measured on the questions from the middle half of the hole. The lookup's "
+        "settings are fitted to the model's predictions after contexts with no hole.",
         _NEEDS,
-        hole,
+        hole_figure,
     ),
     Product(
         "hole_skill",
-        "What a hole in the context costs",
-        f"Each row is about the questions from the middle half of the hole. {_SKILL} skill_kept is its skill with the "
-        "hole, divided by that without. Intervals are 95%, over seeds.",
+        "What a hole in the context costs each predictor",
+        f"{_QUESTION} Each row is about the questions from the middle half of the hole. {_SKILL} skill_kept is the "
+        "skill with the hole divided by the skill without it. lo and hi bound a 95% confidence interval over seeds.",
         replace(_NEEDS, scope="all"),
         hole_table,
         path="hole.csv",

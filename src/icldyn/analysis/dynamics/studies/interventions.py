@@ -1,27 +1,34 @@
-"""Systems that alter the first half of a control's series: what that costs the model, and its surrogate, afterwards."""
+"""What it costs a model, and its surrogate, if the first half of a series is altered.
 
-from collections.abc import Callable, Iterator
+An *altered* system changes the first half of another system's series, for example by shuffling it. That other system
+is its *control*. The loss on the second half is compared between the two.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import INTERVAL, LOSS_LABELS, grid, over_seeds
+from icldyn.analysis.dynamics.curves import INTERVAL, grid, loss_axis, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import Measured
-from icldyn.analysis.dynamics.studies.surrogates import names_in
+from icldyn.analysis.dynamics.studies.surrogates import surrogate_names
 from icldyn.analysis.intervals import jackknife, positive_mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
-from icldyn.analysis.table import Figure, Style, Table, Trace, source
+from icldyn.analysis.table import Figure, Panel, Style, Table, Trace, source
 from icldyn.arrays import Floats
 from icldyn.dynamics.fits import bin_context, context_bins
 from icldyn.errors import InputError
 
-PREDICTORS = {"model": "language model", "surrogate": "surrogate"}
+# The label and the colour of each predictor.
+PREDICTORS = {"model": ("language model", "model"), "surrogate": ("surrogate of the model", "highlight")}
 
 
 @dataclass(frozen=True)
-class Costs:
-    first_states: int = 30  # after halfway; and so many at the end
+class CostSettings:
+    """The settings of the table ``intervention_costs``."""
+
+    first_states: int = 30  # first_cost averages over so many states after halfway, and last_cost over so many last
 
     def __post_init__(self) -> None:
         if self.first_states < 1:
@@ -29,112 +36,156 @@ class Costs:
 
 
 @dataclass(frozen=True)
-class After:
-    """A predictor's losses from halfway on, (series, states)."""
+class SecondHalf:
+    """One predictor's losses on the second half of each series of one system."""
 
-    values: Floats
-    sources: Callable[[int, int], list[str]]
+    values: Floats  # (series, states from halfway on)
+    file: str
+    dataset: str
+    halfway: int  # the state that the values start at
+
+    @property
+    def states(self) -> int:
+        return self.values.shape[1]
+
+    def sources(self, start: int, stop: int) -> list[str]:
+        """List the stored losses of a range of states, counted from halfway, for a trace."""
+        states = f"{self.halfway + start}:{self.halfway + stop}"
+        return [source(self.file, self.dataset, f"{row},{states}") for row in range(len(self.values))]
 
 
-def _after(evidence: DynamicsEvidence, system: str, predictor: str) -> After:
-    runs = evidence.runs(system)
-    path, half = runs[0].surrogates, runs[0].states // 2
-    dataset = f"loss/{predictor if predictor == 'model' else names_in(evidence, path)[-1]}"
+def _second_half(evidence: DynamicsEvidence, system: str, predictor: str) -> SecondHalf:
+    """Read the losses of the model, or of its surrogate with the most parts."""
+    run = evidence.runs(system)[0]
+    name = "model" if predictor == "model" else surrogate_names(evidence, run.surrogates)[-1]
+    dataset = f"loss/{name}"
+    halfway = run.states // 2
+    losses = evidence.arrays(run.surrogates, "surrogates")[dataset]
+    return SecondHalf(losses[:, halfway:], run.surrogates, dataset, halfway)
 
-    def sources(start: int, stop: int) -> list[str]:
-        return [source(path, dataset, f"{row},{half + start}:{half + stop}") for row in range(len(runs))]
 
-    return After(evidence.arrays(path, "surrogates")[dataset][:, half:], sources)
+def _controls(evidence: DynamicsEvidence) -> dict[str, str]:
+    """Give the control of each altered system. A control is marked by being its own control."""
+    controls = {system: evidence.runs(system)[0].control for system in evidence.systems()}
+    return {system: control for system, control in controls.items() if control != system}
 
 
-def _altered(evidence: DynamicsEvidence) -> Iterator[tuple[str, str]]:
-    return (
-        (system, control) for system in evidence.systems() if (control := evidence.runs(system)[0].control) != system
-    )
+# Each of the three costs below takes losses of shape (series, 2, states from halfway on): first on the altered system,
+# and then on its control. Each returns a logarithm, so that its confidence interval is taken on the log scale.
 
 
 def first_cost(losses: Floats, states: int) -> float:
-    """``losses`` is (series, altered and control, states). The log of their ratio just after halfway."""
+    """Give the log of the altered loss divided by the control's loss, over the first states after halfway."""
     altered, control = losses[:, :, :states].mean(axis=(0, 2))
     return float(np.log(altered / control))
 
 
 def last_cost(losses: Floats, states: int) -> float:
+    """Give the log of the altered loss divided by the control's loss, over the last states."""
     return first_cost(losses[:, :, ::-1], states)
 
 
 def time_to_adapt(losses: Floats, _: int) -> float:
-    """The log of the number of states in which half of all the extra loss is paid."""
-    paid = np.r_[0, (losses[:, 0] - losses[:, 1]).mean(axis=0).cumsum()]
-    if not paid[-1] > 0:
+    """Give the log of the number of states in which half of the total extra loss arises.
+
+    The extra loss is the altered loss minus the control's. The result is NaN if its total is not positive.
+    """
+    extra_loss = (losses[:, 0] - losses[:, 1]).mean(axis=0)
+    running_total = np.r_[0, extra_loss.cumsum()]
+    if not running_total[-1] > 0:
         return np.nan
-    state = int((paid >= paid[-1] / 2).argmax())
-    return float(np.log(state - (paid[state] - paid[-1] / 2) / (paid[state] - paid[state - 1])))
+    half_total = running_total[-1] / 2
+    state = int((running_total >= half_total).argmax())
+    # The running total passes the half somewhere within that state, so interpolate.
+    overshoot = (running_total[state] - half_total) / (running_total[state] - running_total[state - 1])
+    return float(np.log(state - overshoot))
 
 
-QUANTITIES = {
-    "first_cost": (first_cost, "the mean loss over the first {} states after halfway, over the control's"),
-    "last_cost": (last_cost, "the mean loss over the last {} states, over the control's"),
-    "time_to_adapt": (time_to_adapt, "the states in which half of all the loss above the control's is paid"),
+# Each cost's function, and the words for its trace, in which {} stands for the number of states.
+COSTS: dict[str, tuple[Callable[[Floats, int], float], str]] = {
+    "first_cost": (first_cost, "the mean loss over the first {} states after halfway, divided by the control's"),
+    "last_cost": (last_cost, "the mean loss over the last {} states, divided by the control's"),
+    "time_to_adapt": (time_to_adapt, "the number of states in which half of all the loss above the control's arises"),
 }
 
 
-def _measure(quantity: str, read: dict[str, list[After]], states: int) -> dict[str, Measured]:
-    """``read`` has each predictor's losses on the altered system and on its control."""
-    function, words = QUANTITIES[quantity][0], QUANTITIES[quantity][1].format(states)
+def _measure_cost(cost: str, pairs: dict[str, tuple[SecondHalf, SecondHalf]], states: int) -> dict[str, Measured]:
+    """Measure one cost for each predictor, and divide the surrogate's cost by the model's.
 
-    def statistic(kept: Floats) -> float:
-        return function(kept, states)
-
-    losses = {name: np.stack([after.values for after in pair], axis=1) for name, pair in read.items()}
-    sources = {
-        name: [entry for after in pair for entry in after.sources(0, after.values.shape[1])]
-        for name, pair in read.items()
-    }
+    ``pairs`` holds each predictor's losses on the altered system and on its control.
+    """
+    log_cost, template = COSTS[cost]
+    words = template.format(states)
+    losses, sources, measured = {}, {}, {}
+    for predictor, (altered, control) in pairs.items():
+        losses[predictor] = np.stack([altered.values, control.values], axis=1)
+        sources[predictor] = altered.sources(0, altered.states) + control.sources(0, control.states)
+        estimate = jackknife(lambda kept: log_cost(kept, states), losses[predictor]).exp()
+        measured[predictor] = estimate, Trace(words, sources[predictor])
     both = np.stack([losses["surrogate"], losses["model"]], axis=1)
-    ratio = jackknife(lambda kept: statistic(kept[:, 0]) - statistic(kept[:, 1]), both).exp()
-    trace = Trace(f"{words}: the surrogate's over the model's", sources["model"] + sources["surrogate"])
-    found = {name: (jackknife(statistic, losses[name]).exp(), Trace(words, sources[name])) for name in read}
-    return found | {"surrogate_over_model": (ratio, trace)}
+    ratio = jackknife(lambda kept: log_cost(kept[:, 0], states) - log_cost(kept[:, 1], states), both).exp()
+    ratio_words = f"the surrogate's {cost} divided by the model's, where {cost} is {words}"
+    measured["surrogate_over_model"] = ratio, Trace(ratio_words, sources["model"] + sources["surrogate"])
+    return measured
 
 
-def costs(evidence: DynamicsEvidence, settings: Costs) -> Table:
+def costs_table(evidence: DynamicsEvidence, settings: CostSettings) -> Table:
+    """Tabulate the three costs of each alteration, for each model and its surrogate."""
     table = Table(["model", "system", "control", "quantity", "predictor", "value", "lo", "hi", "seeds"], "value")
-    for model, part in evidence.split(lambda run: run.model).items():
-        for system, control in _altered(part):
-            read = {name: [_after(part, system, name), _after(part, control, name)] for name in PREDICTORS}
-            about = {"model": model, "system": system, "control": control, "seeds": len(part.runs(system))}
-            for quantity in QUANTITIES:
-                for predictor, ((value, lo, hi), trace) in _measure(quantity, read, settings.first_states).items():
-                    table.add(trace, **about, quantity=quantity, predictor=predictor, value=value, lo=lo, hi=hi)
+    for model, model_evidence in evidence.split(lambda run: run.model).items():
+        for system, control in _controls(model_evidence).items():
+            pairs = {
+                name: (_second_half(model_evidence, system, name), _second_half(model_evidence, control, name))
+                for name in PREDICTORS
+            }
+            cells = {"model": model, "system": system, "control": control, "seeds": len(model_evidence.runs(system))}
+            for cost in COSTS:
+                for predictor, (estimate, trace) in _measure_cost(cost, pairs, settings.first_states).items():
+                    table.add(trace, **cells, quantity=cost, predictor=predictor, **estimate._asdict())
     return table
 
 
-def recovery(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    altered = list(_altered(evidence))
-    figure, places = grid(len(altered), 4.6, 4.6)
-    for (system, control), place in zip(altered, places, strict=True):
-        options = {"xlog": True, "ylog": True, "legend": "below", "share": "loss", **place}
-        name = f"{system}, against {control}"
-        panel = figure.panel(name, "States after halfway", LOSS_LABELS["bhattacharyya"], **options)
-        for predictor, label in PREDICTORS.items():
-            for shown, dash in ((system, "-"), (control, ":")):
-                after = _after(evidence, shown, predictor)
-                ranges = context_bins(1, after.values.shape[1] + 1)
-                ranges = [
-                    (start, stop)
-                    for (start, _), (_, stop) in zip(ranges[::2], [*ranges[1::2], ranges[-1]], strict=False)
-                ]
-                parts = [after.values[:, start - 1 : stop - 1].mean(axis=1) for start, stop in ranges]
-                traces = [
-                    Trace("mean bhattacharyya over these states and seeds", after.sources(start - 1, stop - 1), part)
-                    for (start, stop), part in zip(ranges, parts, strict=True)
-                ]
-                estimates = [over_seeds(positive_mean_interval(part), len(part) * (shown == system)) for part in parts]
-                style = Style("model" if predictor == "model" else "highlight", dash)
-                panel.band(
-                    f"{label}, {shown}", [bin_context(*pair) for pair in ranges], estimates, traces, style, INTERVAL
-                )
+def _wide_bins(states: int) -> list[tuple[int, int]]:
+    """Split the states after halfway, counted from 1, into bins that each join two of the usual log-spaced bins."""
+    bins = context_bins(1, states + 1)
+    pairs = [bins[index : index + 2] for index in range(0, len(bins), 2)]
+    return [(pair[0][0], pair[-1][1]) for pair in pairs]
+
+
+def _draw_losses(panel: Panel, label: str, losses: SecondHalf, style: Style, band: bool) -> None:
+    centres, estimates, traces = [], [], []
+    for start, stop in _wide_bins(losses.states):
+        series_means = losses.values[:, start - 1 : stop - 1].mean(axis=1)
+        sources = losses.sources(start - 1, stop - 1)
+        centres.append(bin_context(start, stop))
+        estimates.append(over_seeds(positive_mean_interval(series_means), len(series_means)))
+        traces.append(Trace("mean Bhattacharyya distance over these states and seeds", sources, series_means))
+    if band:
+        panel.band(label, centres, estimates, traces, style, INTERVAL)
+    else:
+        panel.line(label, centres, [estimate.value for estimate in estimates], traces, style)
+
+
+def interventions_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    """Plot the loss on the second half, with a panel for each altered system and its control."""
+    controls = _controls(evidence)
+    figure, places = grid(len(controls), 4.8, 4.2)
+    for (system, control), place in zip(controls.items(), places, strict=True):
+        panel = figure.panel(
+            f"{system} (control: {control})",
+            "States after halfway",
+            loss_axis("bhattacharyya"),
+            xlog=True,
+            ylog=True,
+            legend="figure",
+            share="loss",
+            **place,
+        )
+        for predictor, (label, colour) in PREDICTORS.items():
+            altered = _second_half(evidence, system, predictor)
+            unaltered = _second_half(evidence, control, predictor)
+            _draw_losses(panel, f"{label}, first half altered", altered, Style(colour), band=True)
+            _draw_losses(panel, f"{label}, control", unaltered, Style(colour, ":"), band=False)
     return evidence.annotate(figure, evidence.all)
 
 
@@ -148,20 +199,24 @@ _NEEDS = RunNeeds(
 PRODUCTS = [
     Product(
         "interventions",
-        "The loss after the first half of the prompt was altered",
-        "Solid lines follow an altered first half, and dotted ones the control's. The surrogate is the fullest one, "
-        "fitted only to the model's predictions of other series of the control.",
+        "The loss after the first half of a series was altered",
+        "Solid lines show the loss after an altered first half. Dotted lines show the control, whose first half is not "
+        "altered. The surrogate is a simple estimator that imitates the model; the one with the most parts is shown. "
+        "It is fitted only to the model's predictions of other series of the control.",
         _NEEDS,
-        recovery,
+        interventions_figure,
     ),
     Product(
         "intervention_costs",
         "What an altered first half costs",
-        "; ".join(f"{name} is {words.format('few')}" for name, (_, words) in QUANTITIES.items())
-        + ". Intervals are 95%, over seeds.",
+        "first_cost is the mean loss over the first few states after halfway, divided by the control's loss on those "
+        "states. last_cost is the same ratio over the last few states. Above 1, the alteration does harm. "
+        "time_to_adapt is the number of states in which half of all the loss above the control's arises. The predictor "
+        "surrogate_over_model is the surrogate's number divided by the model's. lo and hi bound a 95% confidence "
+        "interval over seeds.",
         replace(_NEEDS, scope="all"),
-        costs,
-        Costs(),
+        costs_table,
+        CostSettings(),
         path="interventions.csv",
         comes_with="interventions",
     ),

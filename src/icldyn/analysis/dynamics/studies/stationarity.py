@@ -1,4 +1,8 @@
-"""Whether each system settles into a stationary law or drifts: the paper's reason why some losses level off."""
+"""Whether each system settles into a stationary law, or drifts.
+
+The paper gives drift as the reason why some losses level off. If a system has settled, the two halves of a series have
+nearly the same histogram.
+"""
 
 import numpy as np
 
@@ -6,75 +10,92 @@ from icldyn.analysis.dynamics.curves import grid
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
+from icldyn.arrays import Floats
 from icldyn.dynamics.serialisation import HIGH, LOW
+from icldyn.dynamics.series import Series
 from icldyn.dynamics.systems import PAPER_SYSTEMS, SYSTEMS, stationary_distribution
 from icldyn.store.runs import Run
 
+HISTOGRAM_BINS = 10  # for a series of values; a series of symbols has one bin for each symbol
+BAR_WIDTH = 0.9  # as a share of a bin's width
 
-def _halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
-    """Where the first series spends each half of its length, and how far apart the halves are over all seeds."""
-    series = [evidence.series(run) for run in runs]
-    matrix, middle = series[0].transition_matrix, runs[0].states // 2
-    symbols = series[0].symbols
-    edges = series[0].scale.apply(np.arange(symbols + 1) - 0.5) if symbols else np.linspace(LOW, HIGH, 11)
-    centres = np.arange(symbols, dtype=float) if symbols else (edges[1:] + edges[:-1]) / 2
-    halves = {"first half": (0, middle), "second half": (middle, runs[0].states)}
-    shares = np.array(
-        [
-            [
-                np.histogram(trajectory.scaled[a:b].reshape(b - a, -1)[:, 0], edges)[0] / (b - a)
-                for a, b in halves.values()
-            ]
-            for trajectory in series
-        ]
-    )
-    for (name, (start, stop)), share, colour in zip(
-        halves.items(), shares[0], ("context", evidence.colour(runs[0].system)), strict=True
-    ):
-        trace = Trace("the share of these states in this bin", [source(runs[0].series, "values", f"{start}:{stop}")])
-        panel.bars(
-            name,
-            centres,
-            share,
-            np.full(len(centres), 0.9 * (centres[1] - centres[0])),
-            trace,
-            Style(colour, opacity=0.55),
-        )
-    apart = np.abs(shares[:, 0] - shares[:, 1]).sum(axis=1) / 2
-    words = "mean over seeds of the total variation between the two halves' histograms"
-    trace = Trace(words, [source(run.series, "values") for run in runs], apart)
-    panel.legend("second half", " (mean distance {:.2f})", float(apart.mean()), trace)
+
+def _histogram_bins(series: Series) -> tuple[Floats, Floats]:
+    """Give the bins' edges on the scaled axis, and the x at which each bin's bar is drawn."""
+    if series.symbols:
+        edges = series.scale.apply(np.arange(series.symbols + 1) - 0.5)
+        return edges, np.arange(series.symbols, dtype=float)
+    edges = np.linspace(LOW, HIGH, HISTOGRAM_BINS + 1)
+    return edges, (edges[1:] + edges[:-1]) / 2
+
+
+def _histogram(series: Series, start: int, stop: int, edges: Floats) -> Floats:
+    """Give the share of a range of states that lies in each bin. Only the first variable counts."""
+    first_variable = series.scaled[start:stop].reshape(stop - start, -1)[:, 0]
+    counts, _ = np.histogram(first_variable, edges)
+    return counts / (stop - start)
+
+
+def _draw_halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> None:
+    """Draw the histograms of the first series' two halves. The legend says how much they differ, over all series."""
+    run = runs[0]
+    all_series = [evidence.series(seed_run) for seed_run in runs]
+    edges, centres = _histogram_bins(all_series[0])
+    widths = np.full(len(centres), BAR_WIDTH * (centres[1] - centres[0]))
+    middle = run.states // 2
+
+    def draw_half(name: str, start: int, stop: int, colour: str) -> Floats:
+        """Draw one half of the first series, and return that half's histogram for all series, (series, bins)."""
+        shares = np.array([_histogram(series, start, stop, edges) for series in all_series])
+        sources = [source(run.series, "values", f"{start}:{stop}")]
+        trace = Trace("the share of these states that lie in this bin", sources)
+        panel.bars(name, centres, shares[0], widths, trace, Style(colour, opacity=0.55))
+        return shares
+
+    first_halves = draw_half("first half", 0, middle, "context")
+    second_halves = draw_half("second half", middle, run.states, evidence.colour(run.system))
+    distances = np.abs(first_halves - second_halves).sum(axis=1) / 2
+    words = "mean over series of the total variation distance between the histograms of the two halves"
+    trace = Trace(words, [source(seed_run.series, "values") for seed_run in runs], distances)
+    panel.legend("second half", " ({:.0%} different on average)", float(distances.mean()), trace)
+
+    matrix = all_series[0].transition_matrix
     if matrix is not None:
-        trace = Trace("the left eigenvector for eigenvalue 1", [source(runs[0].series, "transition_matrix")])
+        words = "the stationary law: the transition matrix's left eigenvector for the eigenvalue 1"
+        trace = Trace(words, [source(run.series, "transition_matrix")])
         panel.points("stationary law", centres, stationary_distribution(matrix), trace, Style("truth", weight=1.3))
 
 
-def stationarity(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+def stationarity_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    """Plot the histograms of the two halves of a series, with a panel for each system."""
     systems = evidence.systems()
-    figure, places = grid(len(systems), 3.2, 3.1)
+    figure, places = grid(len(systems), 3.3, 3.1)
     for system, place in zip(systems, places, strict=True):
-        said_to_drift = system in PAPER_SYSTEMS and not SYSTEMS[system].stationary
-        name = evidence.title(system) + " (said to drift)" * said_to_drift
-        run = evidence.runs(system)[0]
-        axis, ticks = (
-            ("Symbol", "x")
-            if evidence.series(run).symbols
-            else (f"{'Variable 0' if run.variables > 1 else 'Value'} (scaled)", "")
-        )
-        panel = figure.panel(name, axis, "Share of time steps", integer_ticks=ticks, legend="below", **place)
-        _halves(panel, evidence, evidence.runs(system))
-    text = "bars: the first series · distance: total variation between the halves, over all seeds"
-    figure.note(text, None, Trace("what the bars and distances are"))
+        runs = evidence.runs(system)
+        title = evidence.title(system)
+        if system in PAPER_SYSTEMS and not SYSTEMS[system].stationary:
+            title += " (drifts)"
+        has_symbols = bool(evidence.series(runs[0]).symbols)
+        if has_symbols:
+            axis = "Symbol"
+        elif runs[0].variables > 1:
+            axis = "Variable 0 (scaled)"
+        else:
+            axis = "Value (scaled)"
+        integer_ticks = "x" if has_symbols else ""
+        panel = figure.panel(title, axis, "Share of states", integer_ticks=integer_ticks, legend="below", **place)
+        _draw_halves(panel, evidence, runs)
     return evidence.annotate(figure, evidence.all)
 
 
 PRODUCTS = [
     Product(
         "stationarity",
-        "Stationary laws and drift",
-        "Histograms of the two halves of each system's first series. They agree where there is a stationary law. The "
-        "distance is their total variation, averaged over seeds.",
+        "Does a system settle or drift? Histograms of the two halves of one series",
+        "The bars are of each system's first series. The two halves agree if the system has settled into a stationary "
+        "law. The legend says how much the halves differ: it gives their total variation distance, averaged over all "
+        "series. A system is marked “drifts” if the paper says that it has no stationary law.",
         RunNeeds(("series",)),
-        stationarity,
+        stationarity_figure,
     )
 ]

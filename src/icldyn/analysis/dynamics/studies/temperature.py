@@ -1,64 +1,83 @@
-"""How near the predicted σ comes to the true one, over all seeds, and at which temperature."""
+"""How near the standard deviation σ of the model's predictions is to the true σ, and at which temperature."""
 
 import numpy as np
 
 from icldyn.analysis.dynamics.curves import INTERVAL, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.measures import TEMPERATURES, late, moment, predictions, sigma_errors
-from icldyn.analysis.dynamics.settings import FORM_NAMES
 from icldyn.analysis.intervals import positive_mean_interval
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 
-GROUPS = 12
+GROUPS = 12  # the right-hand panel sorts a system's states by their true σ into so many groups
+PAPER_TEMPERATURE = 0.7  # the temperature of the right-hand panel
 
 
-def _by_temperature(panel: Panel, evidence: DynamicsEvidence, system: str) -> None:
-    runs, name = evidence.runs(system), evidence.title(system)
-    errors, sources = sigma_errors(evidence, runs, "density"), predictions(runs, *late(runs))
-    traces = [
-        Trace(f"mean |log(σ / true σ)| over these states and seeds at T = {t:g}", sources, errors[t]) for t in errors
-    ]
-    estimates = [over_seeds(positive_mean_interval(parts), len(runs)) for parts in errors.values()]
-    panel.band(name, TEMPERATURES, estimates, traces, Style(system), INTERVAL)
+def _draw_error_by_temperature(panel: Panel, evidence: DynamicsEvidence, system: str) -> None:
+    runs = evidence.runs(system)
+    sources = predictions(runs, *late(runs))
+    estimates, traces = [], []
+    for temperature, series_errors in sigma_errors(evidence, runs, "density").items():
+        words = f"mean |log(predicted σ ÷ true σ)| over these states and seeds, at temperature {temperature:g}"
+        estimates.append(over_seeds(positive_mean_interval(series_errors), len(runs)))
+        traces.append(Trace(words, sources, series_errors))
+    panel.band(evidence.title(system), TEMPERATURES, estimates, traces, Style(system), INTERVAL)
 
 
-def _against_truth(panel: Panel, evidence: DynamicsEvidence, system: str) -> tuple[float, float]:
-    """Returns the range of the true σ that it shows."""
+def _draw_predicted_against_true(panel: Panel, evidence: DynamicsEvidence, system: str) -> tuple[float, float]:
+    """Draw the median predicted σ of each group of late states. Return the lowest and highest true σ of the groups."""
     runs = evidence.runs(system)
     start, stop = late(runs)
     true = np.concatenate([evidence.series(run).law.sigma[start:stop] for run in runs])
-    predicted = np.concatenate([moment(evidence, run, "sigma", 0.7, "density")[start:stop] for run in runs])
+    predicted = np.concatenate(
+        [moment(evidence, run, "sigma", PAPER_TEMPERATURE, "density")[start:stop] for run in runs]
+    )
     groups = np.array_split(np.argsort(true, kind="stable"), min(GROUPS, len(true)))
-    x, y = ([float(np.median(sigma[group])) for group in groups] for sigma in (true, predicted))
+    true_medians = [float(np.median(true[group])) for group in groups]
+    predicted_medians = [float(np.median(predicted[group])) for group in groups]
     sources = predictions(runs, start, stop) + [source(run.series, "truth/sigma", f"{start}:{stop}") for run in runs]
-    trace = Trace("the median predicted σ of one group of these states, sorted by their true σ", sources)
-    panel.points(evidence.title(system), x, y, trace, Style(system, weight=1.2))
-    return min(x), max(x)
+    trace = Trace("the median predicted σ in one group of these states, which are grouped by their true σ", sources)
+    panel.points(evidence.title(system), true_medians, predicted_medians, trace, Style(system, weight=1.2))
+    return min(true_medians), max(true_medians)
 
 
-def spread(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
-    figure = Figure((9.6, 5.2))
-    errors = figure.panel("Error of σ", "Temperature T", "Mean |log(σ / true σ)|", ylog=True, legend="below")
-    options = {"column": 1, "xlog": True, "ylog": True, "legend": "below"}
-    sigmas = figure.panel("σ at T = 0.7", "True σ (scaled)", "Median predicted σ (scaled)", **options)
-    ends: list[float] = []
+def spread_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
+    """Plot the error of the predicted σ against the temperature, beside the predicted σ against the true σ."""
+    figure = Figure((9.6, 5.0))
+    error_panel = figure.panel(
+        "Error of the predicted σ at each temperature",
+        "Temperature, applied to the predicted density",
+        "Error of σ: mean |log(predicted σ ÷ true σ)|",
+        ylog=True,
+        legend="figure",
+    )
+    sigma_panel = figure.panel(
+        f"Predicted against true σ, at temperature {PAPER_TEMPERATURE}",
+        "True standard deviation σ (scaled)",
+        "Median predicted σ (scaled)",
+        column=1,
+        xlog=True,
+        ylog=True,
+        legend="figure",
+    )
+    true_sigmas: list[float] = []
     for system in evidence.systems():
-        _by_temperature(errors, evidence, system)
-        ends += _against_truth(sigmas, evidence, system)
-    ends = [min(end for end in ends if end > 0), max(ends)]
-    sigmas.line("equal", ends, ends, Trace("an end of the range of the true σ"), Style("truth", "--", 0.7))
-    evidence.annotate(figure, evidence.all).note(f"T {FORM_NAMES['density']}", None, Trace("as in the paper's code"))
-    return figure
+        _draw_error_by_temperature(error_panel, evidence, system)
+        true_sigmas += _draw_predicted_against_true(sigma_panel, evidence, system)
+    ends = [min(sigma for sigma in true_sigmas if sigma > 0), max(true_sigmas)]
+    trace = Trace("an end of the range of the true σ")
+    sigma_panel.line("predicted σ = true σ", ends, ends, trace, Style("truth", "--", 0.7))
+    return evidence.annotate(figure, evidence.all)
 
 
 PRODUCTS = [
     Product(
         "spread",
-        "The predicted σ and the temperature",
-        "Over the second half of each series. On the right, states are sorted by their true σ into groups of one size, "
-        "and a dot is a group's median. The temperature raises the density to the power 1/T, as in the paper's code.",
+        "Does the model predict the right standard deviation σ of the next state?",
+        "Both panels use the second half of each series. On the right, the states are sorted by their true σ into "
+        "groups of equal size, and each dot shows one group's medians. A temperature T raises the predicted density "
+        "to the power 1/T, as in the paper's code.",
         RunNeeds(("series", "pdfs"), ("noisy_logistic", "gbm", "brownian", "ou", "gaussian_noise"), summarises=True),
-        spread,
+        spread_figure,
     )
 ]
