@@ -1,7 +1,8 @@
 # icldyn: in-context learning of dynamics.
 #
 # `snakemake figures` builds everything, and `snakemake --list-rules` describes each rule. docs/architecture.md explains
-# how the rules, the scripts and the library fit together.
+# how the rules, the scripts and the library fit together. docs/glossary.md defines the terms. For example, a run is
+# one model on one series, a state is one step of a series, and a law is the true distribution of the next state.
 
 from pathlib import Path
 

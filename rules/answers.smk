@@ -2,6 +2,9 @@
 #
 # The context is the first half of a series. Each state of the second half is a question: it is appended to the context
 # by itself, and the model's answer is its distribution of the state that would follow.
+#
+# In an altered system, the context avoids an interval of values: the hole. Its control is the same system with no hole.
+# examples/questions/hole.yaml describes the experiment.
 
 
 rule ask:

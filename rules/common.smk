@@ -5,8 +5,8 @@
 #   settings  all that decides the result, apart from the code and the input files
 #   code      a hash of the rule's script, and of all that the script imports
 #
-# Snakemake does not compare a param that is an object, such as `weights` or `users_code`. Such a param says only where
-# something is stored, or on which device to run it.
+# Snakemake does not compare a param that is an object, such as `weights`, `users_code` or `options`. Such a param says
+# only where something is stored, or how to carry out the work, such as on which device.
 #
 # Every rule that has a script also has the input RUN.stamp. When that file is renewed, all jobs run again.
 
@@ -49,7 +49,7 @@ def data_run(wildcards):
 
 @plain_errors()
 def surrogates_of(wildcards):
-    """Find the runs on which the job's surrogates are fitted and scored."""
+    """Find the runs on which the job's surrogates, simple estimators that imitate the model, are fitted and scored."""
     return dynamics.surrogates_of(wildcards.model, wildcards.system)
 
 
@@ -143,7 +143,7 @@ wildcard_constraints:
     system="[^/]+",  # such as ou, markov4 or ou-theta0.2
     variant=r"(-\ddigits|-past)?",  # a series with another number of digits, or scaled by its past alone
     reading=r"(-as-\w+)?(-alone)?",  # another prompt format, or each variable in a prompt of its own
-    file=r"[a-z_]+_\d+(-replay)?",  # one of the authors' files; -replay marks the copy that our models read
+    file=r"[a-z_]+_\d+(-replay)?",  # one of the authors' files; -replay marks a copy of its series for our models
     model="[^/]+",  # a checkpoint's name
     method="[^/]+",  # a forecaster's name
     name="[^/]+",  # the name of a user's series

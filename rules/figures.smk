@@ -1,4 +1,6 @@
 # The figures, the tables and the report.
+#
+# The param `evidence` lists the runs or solvers that a figure or table shows, with the paths of their files.
 
 
 rule draw:
@@ -75,7 +77,7 @@ rule write_report:
 
 
 rule write_manifest:
-    """Write the current settings to manifest.json, for the audit. A target needs this only if they have changed."""
+    """Update manifest.json after a change of settings or code, even if no other job has to run."""
     input:
         stamp=RUN.stamp,
     output:

@@ -1,5 +1,8 @@
 # The second study: training ODE solvers, and evaluating them on suites of equations.
 #
+# A suite is a set of test equations. A snapshot is a solver's weights from part of the way through its training. The
+# param `options` has the device, whether to compile, and the time between checkpoints.
+#
 # A loop writes the rules of each solver, because solvers have different snapshots and suites, and so different outputs.
 # This also lets a profile set one solver's resources by its rule's name.
 

@@ -1,4 +1,4 @@
-# The files that the first paper's authors published.
+# The series and LLaMA-2 outputs that the authors of the first paper, on language models, published.
 #
 # The usual rules handle all the seeds of a system in one job. The authors' files are named by number and not by seed,
 # so the usual rules are repeated here with other paths, and each file is a job of its own.

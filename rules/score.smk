@@ -88,7 +88,7 @@ rule fit_surrogates:
 
 
 rule extract_edited:
-    """Edit one transition of each Markov chain, and store one language model's distribution of each state."""
+    """Replace one symbol in each series of a Markov chain, and store one model's distribution of each state."""
     input:
         stamp=RUN.stamp,
         weights=OUT / FETCHED_MARKER,

@@ -1,4 +1,6 @@
 # Predicting and scoring a series from a user's data file. Such a series has no true law, only its observed values.
+#
+# The series is cut into stretches. Each stretch is one prompt with its own scale, and stretches.h5 lists them.
 
 
 rule read_user_series:
