@@ -27,9 +27,9 @@ class Estimate(NamedTuple):
 def jackknife(statistic: Callable[[Floats], float], runs: Floats, groups: Ints | None = None) -> Estimate:
     """Estimate a statistic, with an interval from the jackknife's standard error and Student's t distribution.
 
-    The first axis of ``runs`` is over the samples, which are left out one at a time. If ``groups`` gives each sample a
-    label, the samples of one label are left out together. There is no interval if there is only one sample or group,
-    or if the statistic is ever not finite.
+    The first axis of ``runs`` is over independent samples of any kind, which are left out one at a time. If ``groups``
+    gives each sample a label, the samples of one label are left out together. There is no interval if there is only one
+    sample or group, or if the statistic is ever not finite.
 
     A percentile bootstrap would be far too narrow with so few seeds.
     """

@@ -38,7 +38,7 @@ class RunNeeds:
         each       one for each model
         all        one, of all the models
         several    the same, but only if there are two models or more
-        replay     one, of the authors' series that both their model and ours have read
+        replay     one, of the authors' series that have both their stored outputs and a run of our checkpoint
         own        one for each model and each system that the paper lacks
         sweep      one for each sweep of checkpoints
         parameter  one for each model and each system whose parameter is swept
@@ -50,20 +50,26 @@ class RunNeeds:
     uses: tuple[Stored, ...]
     systems: tuple[str, ...] = ()  # if none is named, all the systems
     scope: Scope = "each"
-    paper_shows: tuple[str, ...] = ()  # if a model has run all these systems, the paper's others are left out
+    # The systems in the paper's version of the figure. If a model has run them all, the paper's other systems are left
+    # out. Systems that the paper lacks stay.
+    paper_shows: tuple[str, ...] = ()
     # Each of these flags adds a kind of run that is otherwise left out.
     sizes: bool = False  # the Markov chains with other numbers of symbols
     repeats: bool = False  # the authors' repeated seeds and resolutions, which their own fit pools
     sweeps: bool = False  # the members of sweeps of checkpoints
     swept: bool = False  # the systems whose parameter is swept
-    variants: bool = False  # the setups with a later format or digits of a list, and those with the view "alone"
-    views: bool = False  # only the setups with the view "alone"
+    # The setups whose prompt format or digits are not the first configured, or whose scaling is "past". This flag also
+    # adds what ``views`` adds.
+    variants: bool = False
+    views: bool = False  # the setups with the view "alone", which give each variable a prompt of its own
 
     extra_stages: tuple[str, ...] = ()  # the keys of ``Run.extra_stages`` whose files it reads
     having: tuple[str, ...] = ()  # fields of a run that must be set
     hint: str = ""  # what a configuration needs for there to be such runs
     baseline: str | None = None  # a baseline that must have been run on the series
-    summarises: bool = False  # it shows only statistics over many states, and no single series or prediction
+    # It shows only statistics over many states, and no single series or prediction. So it may be redistributed even if
+    # it was computed from the authors' data, which has no licence.
+    summarises: bool = False
 
     def accepts_sweeps_of(self, run: Run) -> bool:
         """Say whether the run is in the sweeps that the product shows, and in no others."""
@@ -87,7 +93,7 @@ class RunNeeds:
 class SolverNeeds:
     """The evaluations of the second study that a product reads."""
 
-    suites: tuple[str, ...]
+    suites: tuple[str, ...]  # sets of test equations, such as held_out or stiff
     equations: tuple[str, ...] = ("linear",)
     logs: bool = False  # it also reads the training logs
     mixed: bool = False  # it also needs models that were trained with another equation in each example
@@ -147,7 +153,7 @@ class Product:
     build: Callable[[Any, Any], Table]
     settings: Any = field(default_factory=NoSettings)
     path: str | None = None
-    comes_with: str = ""  # another product, whose target makes this one too
+    comes_with: str = ""  # another product's name; a configuration that selects that product gets this one too
 
     @property
     def study(self) -> str:

@@ -59,7 +59,7 @@ class RunData:
 
     @property
     def codes(self) -> Ints:
-        """Each state as the model read it, (states,) or (states, variables)."""
+        """Each state as the integer that the model read, (states,) or (states, variables)."""
         return self.series.codes
 
     @cached_property
@@ -130,7 +130,7 @@ class OpenedRun(RunData):
 
     @property
     def _origin(self) -> Origin:
-        """The system, parameters and seed of the series."""
+        """The system, parameters and seed of the series. This is not ``Run.origin``, which names an authors' file."""
         run = self._run
         record = self._folder.find(run.series)
         params = record["params"] if record else {}

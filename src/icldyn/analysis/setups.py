@@ -23,9 +23,9 @@ class Setup:
     predictor: str  # a checkpoint's id or folder, or a forecaster's name
     prompt_format: str
     temperature: float
-    temperature_form: str
+    temperature_form: str  # whether the temperature is applied to each of the "digits", or to the whole "density"
     on_bins_of: str = ""  # the language model on whose bins a forecaster was scored
-    stale: bool = False
+    stale: bool = False  # the stored losses are out of date; see ``ResultsFolder.staleness``
 
 
 def labelled(losses: pd.DataFrame, origin: Origin, setup: Setup) -> pd.DataFrame:

@@ -34,6 +34,7 @@ class Trace:
         reduction: how the number was computed, in words, such as "the mean over these states and seeds".
         sources: the stored entries that it was computed from, as ``source`` names them.
         parts: for each source, the number that this source gives by itself. Often that is one seed's value.
+            These are unrelated to the parts of a claim.
         ends: the traces of the lower and upper end of its interval. They are needed only if the ends do not follow
             from the same sources and parts.
     """
@@ -144,7 +145,7 @@ class PanelLayout:
     downward: bool = False  # a map's rows run down the page, as a matrix's do
     integer_ticks: str = ""  # "x", "y" or "xy"
     xticks: Sequence[tuple[float, str]] = ()  # places and their names, instead of numbers
-    categories: Sequence[str] = ()  # the names of y = 0, 1 and so on, from the top; marks are then about x
+    categories: Sequence[str] = ()  # the names of y = 0, 1 and so on, from the top; a mark's number is then its x
     styles: dict[str, Style] = field(default_factory=dict)
 
 

@@ -79,14 +79,20 @@ def draw(title: str, rows: list[Row], layout: Spec, width: float | None = None, 
 
 
 def draw_panel(axes: Axes, panel: Spec, rows: list[Row], earlier: dict[str, Any]) -> None:
-    """Draw one panel on the caller's axes. The legend keeps its ``earlier`` entries, given as handles by text."""
+    """Draw one panel on existing axes, for ``icldyn.plot``.
+
+    ``earlier`` maps the text of each entry that the legend already has to its handle. The legend keeps those entries.
+    """
     _label_axes(axes, panel)
     entries = earlier | _draw_marks(axes, panel, rows)
     _add_legend(axes, panel, entries)
 
 
 def render(figure: Figure, kind: str, provenance_tag: str) -> bytes:
-    """Give a figure's bytes as a ``png`` or a ``pdf``. The metadata has the provenance tag, and no date."""
+    """Give a figure's bytes as a ``png`` or a ``pdf``. The metadata has the provenance tag, and no date.
+
+    The provenance tag is a text with the SHA-256 of the figure's table, which ties the picture to that table.
+    """
     metadata = {"png": {"Description": provenance_tag}, "pdf": {"Keywords": provenance_tag, "CreationDate": None}}
     image = io.BytesIO()
     figure.savefig(image, format=kind, metadata=metadata[kind])
@@ -105,7 +111,7 @@ def _label_axes(axes: Axes, panel: Spec) -> None:
 def _fill_panels(figure: Figure, groups: list[list[DrawnPanel]]) -> None:
     """Draw every panel's marks and legend. The panels of a group share a y range, or a colour scale."""
     shared_entries: dict[str, LegendEntry] = {}
-    backing = None
+    backing = None  # the colour behind the shared legend
     for group in groups:
         first = group[0]
         if first.layout["colourbar"]:
@@ -137,7 +143,7 @@ def _draw_marks(axes: Axes, panel: Spec, rows: list[Row]) -> dict[str, Any]:
             numbers = "".join(words_of(row) for row in rows_by_kind["legend"])
             entries[name + numbers] = handle
     draw_labels(axes, rows_by_series["label"])
-    if not rows:
+    if not rows:  # an empty panel is taken to mean that the time series was too short
         axes.text(0.5, 0.5, "too few states", transform=axes.transAxes, ha="center", color="0.4")
         axes.set(xlim=(1, 10))  # any range that a logarithmic axis accepts
     axes.autoscale_view()
@@ -189,7 +195,10 @@ def _takes_two_columns(entries: list[str], panel: Spec) -> bool:
 
 
 def _footer(notes: list[Row]) -> str:
-    """Join the notes into the line under the figure. A note that starts with a space or a comma continues the last."""
+    """Join the notes into the line under the figure. A note that starts with a space or a comma continues the last.
+
+    A note that has a ``series`` defines some marks, as in "bands: interquartile range". Such notes come at the end.
+    """
     plain = [note for note in notes if not note["series"]]
     definitions = [note for note in notes if note["series"]]
     footer = ""

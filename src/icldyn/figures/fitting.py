@@ -65,6 +65,7 @@ def reflowed(layout: Spec, width: float) -> Spec:
 def _label_in_line(panel: Spec, panels: list[Spec], label: str, line: str) -> str:
     """Give a panel's axis label or, if that is blank, the label of a neighbour in the same row or column.
 
+    ``label`` and ``line`` are keys of a panel: "xlabel" and "column", or "ylabel" and "row".
     Often only the first panel of a row labels its y axis. A panel that leaves that row needs the label itself.
     """
     for other in (panel, *panels):

@@ -83,9 +83,9 @@ class Credits:
 
 
 def _forecaster_of(path: str, record: Record, dataset: str) -> str | None:
-    """Name the forecaster whose predictions or losses a dataset holds. Gives "*" for all those of a file.
+    """Name the forecaster whose predictions or losses a dataset holds.
 
-    None means that the dataset is not a forecaster's.
+    The wildcard "*" means all the forecasters of the file. None means that the dataset is not a forecaster's.
     """
     parts = dataset.removeprefix("ahead/").split("/")
     match record["stage"]:

@@ -52,7 +52,7 @@ class Entry:
         names = [run["model"] for run in self.evidence.get("runs", ())]
         for evaluation in self.evidence.get("evaluations", ()):
             solver = evaluation["solver"]
-            if not solver["layers"]:
+            if not solver["layers"]:  # a method that needs no training, such as RK4
                 names.append(NO_MODEL)
             elif solver.get("hidden"):
                 names.append(f"{solver['equation']}-{solver['method']}")
@@ -88,6 +88,7 @@ class Entry:
         needs = self.product.needs
         if not isinstance(needs, RunNeeds) or needs.scope != "each":
             return self.subject
+        # The files of an extra stage may hold a model's predictions.
         if needs.extra_stages or not MODEL_FREE_FILES.issuperset(needs.uses):
             return self.subject
         if self.id == self.product.name:

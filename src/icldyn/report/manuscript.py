@@ -12,6 +12,7 @@ from icldyn.store.formats.frames import NAMES
 from icldyn.store.formats.tables import Row, number
 
 _PAIRED = tuple(name + end for name in ("late_ratio", "alpha_difference") for end in ("", "_lo", "_hi"))
+# The column "reading" is the verdict in a reader's words, such as "reproduced" for "holds".
 _VERDICT = ("measured", "lo", "hi", "verdict", "reading")
 # For each table: its macros' prefix, the columns whose cells make up a macro's name, and the columns that get a macro.
 MACROS = {
@@ -93,7 +94,11 @@ def _letters(text: str) -> str:
 
 
 def _qualifiers(row: Row) -> list[str]:
-    """List the words that tell a row from its system's main row: a swept parameter's value, or another setup."""
+    """List the words that tell a row from its system's main row: a swept parameter's value, or another setup.
+
+    A setup may differ in its prompt format or digits (a *variant*), in scaling the digits by the past alone, or in
+    giving each variable a prompt of its own (the view "alone").
+    """
     words = []
     if row.get("swept"):
         words.append(f"{row['swept']} {row['swept_value']}")

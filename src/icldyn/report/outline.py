@@ -56,7 +56,10 @@ class Chapter:
 
 
 def by_product(entries: list[Entry]) -> dict[str, Copies]:
-    """Group entries by product. The copy with the plain id leads, and the paper's own models come next."""
+    """Group entries by product.
+
+    The copy whose id has no suffix leads, such as ``dyn18`` for the first model. The paper's own models come next.
+    """
     products: dict[str, Copies] = defaultdict(list)
     for entry in entries:
         products[entry.product.name].append(entry)
@@ -68,7 +71,7 @@ def by_product(entries: list[Entry]) -> dict[str, Copies]:
 
 def _group(entry: Entry) -> str:
     """Give the title of the group that an entry belongs to."""
-    if not entry.size:
+    if not entry.size:  # a plain table
         return TABLES
     groups = GROUPS[entry.product.study]
     module, _ = catalogue()[entry.product.name]

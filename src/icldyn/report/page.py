@@ -68,7 +68,7 @@ def page(results: ResultsFolder, preset: str, tables: list[str], rows: dict[str,
 
 def _figures_of(copies: dict[str, outline.Copies], entry: Entry) -> list[Entry]:
     """List the figures that are made along with a plain table, so that its caption can link to them."""
-    if entry.size:
+    if entry.size:  # a figure
         return []
     firsts = [members[0] for members in copies.values()]
     return [figure for figure in firsts if figure.size and figure.product.comes_with == entry.product.name]

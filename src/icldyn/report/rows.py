@@ -28,10 +28,10 @@ def data_script(results: ResultsFolder, table: str, rows: list[Row]) -> str:
         "columns": columns,
         # These three have an item for each row.
         "rows": [[row[name] for name in columns] for row in rows],
-        "named": [named(row, record) for row in rows],
+        "named": [named(row, record) for row in rows],  # [quantity, value, context] of the main number
         "sources": [[list(source.values()) for source in of_row] for of_row in sources],
         "credits": {f"{file}#{dataset}": credits_.of(file, dataset) for file, dataset in datasets},
-        "makers": makers(results, record),
+        "makers": makers(results, record),  # for each source file, the key of its record in "records"
         "seeds": seeds(results, record),
         "records": {path: _summary(ancestor) for path, ancestor in results.ancestry([table]).items()},
         "titles": titles(record),

@@ -57,7 +57,11 @@ def model_scales(entries: list[Entry]) -> list[ModelScale]:
 
 
 def _model_scale(name: str, runs: list[Run]) -> ModelScale:
-    """Repeats, replays and chains of other sizes are counted only if the model has read nothing else."""
+    """Count a model's main runs, or all its runs if it has no main ones.
+
+    The others are the authors' files that repeat a series, our checkpoints' runs on the authors' series, and the Markov
+    chains with other numbers of symbols.
+    """
     main_runs = [run for run in runs if not (run.repeat or run.replayed or run.other_size)]
     if main_runs:
         runs = main_runs

@@ -41,7 +41,7 @@ function handicap({ kind, style, indices }) {
   if (kind === "points") return HANDICAP.dot;
   if (kind === "bars") return HANDICAP.bar;
   if (kind === "label") return 0;
-  // A fit is a broken line given by its two ends, or one that the legend does not list.
+  // A fit is a dashed or dotted line given by its two ends, or one that the legend does not list.
   const fit = kind === "line" && style.dash !== "-" && (indices.length === 2 || !style.legend);
   if (kind !== "line" || fit) return HANDICAP.guide;
   return style.opacity < 1 ? HANDICAP.faint : 0;

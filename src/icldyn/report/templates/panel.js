@@ -1,5 +1,5 @@
 // What the side panel says of a row: its number, whose it is, how it was computed, and from which files.
-// A row's source is [file, dataset, index, the source's own value, its share of the sum].
+// A row's source is [file, dataset, index, the source's own value, its share of the sum of all the sources' values].
 function textTable(className, head, lines) {
   const header = element("thead", element("tr", ...head.map((name) => element("th", name))));
   const body = element("tbody", ...lines.map((cells) => element("tr", ...cells.map((cell) => element("td", cell)))));

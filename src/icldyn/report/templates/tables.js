@@ -1,5 +1,6 @@
 // Loading a table's rows. Everything from a table reaches the page as text, never as markup.
 // In all these scripts, a table's `home` is the element that has its id, and `data` is what rows.py wrote for it.
+// A table's `line` is the <tr> that shows one row. The `data-rows-of` of its <table> is the id of that row's home.
 const tables = new Map(); // {promise, resolve}, by the table's path
 
 function element(tag, ...children) {
