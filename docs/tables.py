@@ -22,7 +22,7 @@ from icldyn.arrays import Floats
 from icldyn.forecasters.registry import YARDSTICKS, baselines
 from icldyn.published.paper import EXPONENTS
 from icldyn.store.atomic import write_bytes
-from icldyn.store.formats.tables import Shown
+from icldyn.store.formats.tables import DisplayedNumber
 
 DOCS = Path(__file__).parent
 REFERENCE = "../results/reference"  # as a page links to it
@@ -86,7 +86,7 @@ def with_cells(rows: pd.DataFrame, number_format: str, value: str, *interval: st
     """Add the column ``cell``, with each row's ``value`` as text, followed by its ``interval`` if it has one."""
 
     def text(number: float) -> str:
-        return "0" if number == 0 else format(Shown(number), number_format).rstrip(".")
+        return "0" if number == 0 else format(DisplayedNumber(number), number_format).rstrip(".")
 
     def cell(row: pd.Series) -> str:
         if pd.isna(row[value]):

@@ -12,7 +12,7 @@ from icldyn.analysis.ode.curves import error_panel, median_curve
 from icldyn.analysis.ode.evidence import STEPS, Errors
 from icldyn.analysis.table import Figure, Style
 from icldyn.config.load import load_config
-from icldyn.published.paper import SIX
+from icldyn.published.paper import FIGURE_1_SYSTEMS
 from icldyn.store.formats.tables import from_csv
 from icldyn.store.lineage import sources_of
 from icldyn.store.naming import named
@@ -61,10 +61,10 @@ def test_each_training_seed_gives_its_own_quartiles():
 @pytest.mark.parametrize(
     ("dynamics", "shown"),
     [
-        ({}, SIX),
+        ({}, FIGURE_1_SYSTEMS),
         ({"systems": ["ou"]}, ["ou"]),
         ({"systems": ["markov", "uniform_noise"]}, ["markov", "uniform_noise"]),
-        ({"own_systems": {"well": str(ROOT / "examples/double_well.py")}}, [*SIX, "well"]),
+        ({"own_systems": {"well": str(ROOT / "examples/double_well.py")}}, [*FIGURE_1_SYSTEMS, "well"]),
     ],
 )
 def test_the_scaling_figures_show_the_papers_six_or_whatever_was_run(name, dynamics, shown, tiny_folder, tmp_path):

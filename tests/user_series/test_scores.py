@@ -4,7 +4,7 @@ from scipy import integrate, stats
 
 from icldyn import InputError
 from icldyn.dynamics.serialisation import Scale, grid_edges
-from icldyn.user_series.scores import assess, signs_kept
+from icldyn.user_series.scores import assess, limits_at_zero
 from icldyn.user_series.stretches import cut, leading_window
 
 SCALE = Scale(100.0, 170.0)  # ten units to one of the scaled axis, which runs from 85 to 185
@@ -52,7 +52,7 @@ def test_probability_past_a_limit_lies_on_it(y):
     ],
 )
 def test_zero_is_a_limit_of_counts_or_where_values_have_rested_until_it_is_crossed(values, floors, ceilings):
-    assert [np.flatnonzero(ends == 0).tolist() for ends in signs_kept(np.array(values))] == [floors, ceilings]
+    assert [np.flatnonzero(ends == 0).tolist() for ends in limits_at_zero(np.array(values))] == [floors, ceilings]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -23,7 +23,7 @@ from icldyn.figures import draw
 from icldyn.forecasters.registry import baselines
 from icldyn.ode.hidden.families import FAMILIES
 from icldyn.report.manuscript import tex
-from icldyn.store.formats.tables import from_csv, words_of
+from icldyn.store.formats.tables import displayed_text, from_csv
 from icldyn.study.study import Study
 
 STILL = """from scipy import stats
@@ -83,7 +83,7 @@ def test_the_share_outside_the_digits_is_called_a_mean(swept):
     rows = table(swept.out / "figures/curves.csv")
     (note,) = (row for row in rows if row["text"].startswith("checkpoint-2: "))
     means = [stored(swept.out, f"losses/checkpoint-2/{name}-*.h5", "outside_digits").mean() for name in ("ou", "well")]
-    assert words_of(note) == f"checkpoint-2: a mean of {max(means):.0%} outside the digits"
+    assert displayed_text(note) == f"checkpoint-2: a mean of {max(means):.0%} outside the digits"
     remarks = records(swept.out)["figures/curves.csv"]["facts"]["layout"]["remarks"]
     assert any("where its mean is highest" in remark for remark in remarks)
 
@@ -196,7 +196,7 @@ def test_plan_takes_several_targets_and_lists_a_clusters_jobs_only_for_one(tmp_p
     ],
 )
 def test_only_zero_is_shown_as_zero(text, value, words):
-    assert words_of({"text": text, "value": value}) == words
+    assert displayed_text({"text": text, "value": value}) == words
 
 
 def test_an_overconfident_predictor_does_not_flatten_the_others():

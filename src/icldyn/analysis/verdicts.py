@@ -63,7 +63,7 @@ class Test:
         value = self.estimate.value
         return math.inf if math.isnan(value) else min(value - self.above, self.below - value)
 
-    def standing(self) -> tuple[int, float]:
+    def worst_first(self) -> tuple[int, float]:
         """Give a key that sorts the worst part first: by verdict, and then by margin."""
         return PRECEDENCE.index(self.verdict), self.margin
 
@@ -103,7 +103,7 @@ def judge(claims: list[Claim], evidence: Any, models: list[str], verdict_label: 
             tests = list(claim.tests(evidence, model))
             deciding = [test for test in tests if test.decides]
             for_comparison = [test for test in tests if not test.decides and not test.lacking]
-            worst = min(deciding, key=Test.standing)
+            worst = min(deciding, key=Test.worst_first)
             cells = _cells(worst)
             if len({test.lacking for test in deciding}) > 1:  # then the worst part's note is not true of every part
                 cells["note"] = _why_not_tested(deciding)

@@ -16,7 +16,7 @@ from typer import Exit, Option
 from icldyn.cli.workflow import snakemake_command
 from icldyn.errors import InputError
 from icldyn.locations import WORKFLOW
-from icldyn.store.formats.tables import Shown
+from icldyn.store.formats.tables import DisplayedNumber
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -284,7 +284,7 @@ def _print_exponents(fits: "pd.DataFrame", loss_by_system: dict[str, str]) -> No
     varying = [column for column in OTHER_SETUP_COLUMNS if fits[column].nunique() > 1]
     columns = ["model", "system", *MAIN_SETUP_COLUMNS, *varying, "alpha", "lo", "hi"]
     print("\nThe loss is fitted as context ** alpha. The 95% confidence interval of alpha runs from lo to hi:")
-    _print_table(fits[columns], lambda number: f"{Shown(number):.2f}")
+    _print_table(fits[columns], lambda number: f"{DisplayedNumber(number):.2f}")
 
 
 def _print_ratios(comparisons: "pd.DataFrame") -> None:

@@ -7,7 +7,7 @@ from icldyn.cluster.checks import checked_site
 from icldyn.cluster.resources import Requests
 from icldyn.cluster.site import load_site
 from icldyn.store.environment import package_versions_notice
-from icldyn.store.formats.tables import Shown
+from icldyn.store.formats.tables import DisplayedNumber
 from icldyn.store.workflow_run import refuse_unusable_folder
 from icldyn.study.checks import check_models
 from icldyn.study.estimates import METHOD, SLOW_CORE_FLOPS, Estimator
@@ -59,7 +59,7 @@ def _describe_disk(study: Study, pending: list[ModelWork], estimator: Estimator,
     results_gb = (sum(estimator.of_work(work).disk_bytes for work in pending) + other_bytes) / 1e9
     models = {work.weights.name for work in pending if work.weights}
     models_gb = sum(DOWNLOAD_BYTES_PER_PARAMETER * study.checkpoints.billions(name) for name in models)
-    return f"Disk: {Shown(results_gb):.2f} GB of results, and {Shown(models_gb):.1f} GB of models."
+    return f"Disk: {DisplayedNumber(results_gb):.2f} GB of results, and {DisplayedNumber(models_gb):.1f} GB of models."
 
 
 def _is_meant_for_a_cluster(study: Study) -> bool:
@@ -86,8 +86,8 @@ def _describe_cluster_jobs(study: Study, pending: list[ModelWork]) -> Iterator[s
         total_gpu_hours += gpu_hours
         yield f"{job:<50}{gpus:>6}{gpu_hours:>11.2f}{resources['mem_mb'] / 1000:>10.1f}{resources['runtime']:>18}"
     yield (
-        f"\nGPU hours: {Shown(total_gpu_hours):.1f} in all. A job that reaches its time limit is retried up to twice, "
-        "and goes on from where it stopped."
+        f"\nGPU hours: {DisplayedNumber(total_gpu_hours):.1f} in all. "
+        "A job that reaches its time limit is retried up to twice, and goes on from where it stopped."
     )
     yield "\nHow this was estimated:"
     yield METHOD.format(rates=estimator.rates, cpu=SLOW_CORE_FLOPS / 1e9, memory=site.memory_of_gpu())

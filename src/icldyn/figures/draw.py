@@ -21,7 +21,7 @@ from icldyn.figures.marks import DrawnPanel, draw_heat_maps, draw_labels, draw_s
 from icldyn.figures.shared_legend import LegendEntry, add_shared_legend, arrange
 from icldyn.figures.style import scaled, style
 from icldyn.figures.ticks import log_ticks
-from icldyn.store.formats.tables import Row, words_of
+from icldyn.store.formats.tables import Row, displayed_text
 from icldyn.store.naming import unquoted
 
 __all__ = ["Spec", "draw", "draw_panel", "render", "style"]
@@ -140,7 +140,7 @@ def _draw_marks(axes: Axes, panel: Spec, rows: list[Row]) -> dict[str, Any]:
         handle = draw_series(axes, rows_by_kind, series_style)
         if handle is not None and series_style["legend"]:
             name = series if series_style["legend"] is True else series_style["legend"]
-            numbers = "".join(words_of(row) for row in rows_by_kind["legend"])
+            numbers = "".join(displayed_text(row) for row in rows_by_kind["legend"])
             entries[name + numbers] = handle
     draw_labels(axes, rows_by_series["label"])
     if not rows:  # an empty panel is taken to mean that the time series was too short
@@ -203,6 +203,6 @@ def _footer(notes: list[Row]) -> str:
     definitions = [note for note in notes if note["series"]]
     footer = ""
     for note in plain + definitions:
-        phrase = words_of(note)
+        phrase = displayed_text(note)
         footer += phrase if phrase.startswith((" ", ",")) else f" · {phrase}"
     return footer.removeprefix(" · ")

@@ -17,7 +17,7 @@ from icldyn.figures.fitting import Spec
 from icldyn.figures.palette import HEAT_MAP, colour
 from icldyn.figures.style import scaled
 from icldyn.figures.ticks import log_ticks
-from icldyn.store.formats.tables import Row, words_of
+from icldyn.store.formats.tables import Row, displayed_text
 
 BAND_OPACITY = 0.16
 BAND_REACH = 20  # how far past its line a band may stretch a logarithmic axis, as a factor
@@ -114,7 +114,7 @@ def draw_labels(axes: Axes, rows: list[Row]) -> None:
     backing = {"facecolor": "white", "alpha": 0.75, "edgecolor": "none", "pad": 1}
     for row in rows:
         x, y = float(row["x"]), float(row["y"])
-        axes.text(x, y, words_of(row), ha="center", va="center", size=scaled(7), bbox=backing)
+        axes.text(x, y, displayed_text(row), ha="center", va="center", size=scaled(7), bbox=backing)
 
 
 def draw_heat_maps(figure: Figure, panels: list[DrawnPanel]) -> None:

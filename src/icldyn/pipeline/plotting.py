@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from icldyn.analysis.dynamics.curves import fitted, loss_panel, mean_curve
+from icldyn.analysis.dynamics.curves import add_exponent, loss_panel, mean_curve
 from icldyn.analysis.table import Figure, Style
 from icldyn.errors import InputError
 from icldyn.figures.draw import draw_panel
@@ -55,7 +55,7 @@ def plot(losses: Mapping[str, Losses], ax: Axes | None = None, loss: str | None 
     for index, (name, frames) in enumerate(lines.items(), start=len(earlier_entries)):
         curves = loss_curves(frames, loss)
         mean_curve(panel, name, curves, Style(_colour(index, line_count)))
-        fitted(panel, name, curves, None)
+        add_exponent(panel, name, curves, None)
 
     if ax is None:
         from matplotlib import pyplot

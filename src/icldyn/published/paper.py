@@ -6,9 +6,9 @@ LLAMA_13B = ("published-llama2-13b", "Llama-2-13b-hf")
 PAPERS_MODELS = (*LLAMA_13B, "published-llama2-70b", "Llama-2-70b-hf")
 
 # The six systems of the paper's Figure 1.
-SIX = ("markov", "brownian", "gbm", "noisy_logistic", "logistic", "lorenz")
+FIGURE_1_SYSTEMS = ("markov", "brownian", "gbm", "noisy_logistic", "logistic", "lorenz")
 # The systems whose loss, the paper says, levels off and does not follow a power law.
-LEVELLING = ("brownian", "gbm")
+SAID_TO_LEVEL_OFF = ("brownian", "gbm")
 
 # LLaMA-13b's power-law exponents, by system and loss, as the legend of the paper's Figure 18 prints them.
 # The loss is proportional to (context length)^exponent.

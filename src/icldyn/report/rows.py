@@ -9,7 +9,7 @@ from typing import Any
 
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.report.credits import Credits
-from icldyn.store.formats.tables import Row, words_of
+from icldyn.store.formats.tables import Row, displayed_text
 from icldyn.store.lineage import describe, makers, seeds, sources_of
 from icldyn.store.naming import named, unquoted
 from icldyn.store.records import ResultsFolder
@@ -75,7 +75,7 @@ def _legend_boxes(record: Record, rows: list[Row]) -> dict[str, list[float]]:
         if row["kind"] != "legend":
             continue
         start = written[row["panel"], row["series"]]
-        stop = start + len(words_of(row))
+        stop = start + len(displayed_text(row))
         written[row["panel"], row["series"]] = stop
         legend = record["facts"]["geometry"][row["panel"]].get("legend")
         if not legend or not row["value"]:

@@ -5,7 +5,7 @@
 
 from typing import Any, NamedTuple
 
-from icldyn.store.formats.tables import Row, cell, number, words_of
+from icldyn.store.formats.tables import Row, cell, displayed_text, number
 from icldyn.store.seals import Record
 
 _BAND_EDGES = {"band_lo": ", lower edge of its band", "band_hi": ", upper edge of its band"}
@@ -42,7 +42,7 @@ def named(row: Row, record: Record) -> NamedNumber:
     if value_column := record["facts"].get("value_column"):  # only a plain table has one
         return _number_in_plain_table(row, value_column)
     if row["kind"] == "note":
-        return NamedNumber(f"Note “{words_of(row)}”", number(row["value"]))
+        return NamedNumber(f"Note “{displayed_text(row)}”", number(row["value"]))
     panels = record["facts"]["layout"]["panels"]
     panel = next(panel for panel in panels if panel["name"] == row["panel"])
     column, quantity, context = _name_mark(row, panel, _axis_labels(panel, panels))

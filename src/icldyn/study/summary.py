@@ -8,7 +8,7 @@ from icldyn.dynamics.own_laws import SUSPICIOUS_P_VALUE
 from icldyn.dynamics.prompts import named
 from icldyn.report.page import PAGE
 from icldyn.store.environment import package_versions_notice
-from icldyn.store.formats.tables import Shown
+from icldyn.store.formats.tables import DisplayedNumber
 from icldyn.store.records import Facts, ResultsFolder
 from icldyn.store.runs import Run, UserSeriesRun
 from icldyn.study.study import Study
@@ -70,7 +70,7 @@ def _prompt_findings(runs: list[Run | UserSeriesRun], facts_by_path: dict[str, F
 
     for model, outside in outside_by_model.items():
         formats = " and ".join(sorted(formats_by_model[model]))
-        mean = Shown(sum(outside) / len(outside))
+        mean = DisplayedNumber(sum(outside) / len(outside))
         yield f"icldyn: {model} read the format {formats}; {mean:.1%} of its probability was not on digits"
         if max(outside) > MUCH_OUTSIDE:
             yield (

@@ -12,7 +12,7 @@ import numpy as np
 
 from icldyn.arrays import Floats, Ints
 from icldyn.dynamics.serialisation import Scale, decode, encode
-from icldyn.user_series.scores import signs_kept
+from icldyn.user_series.scores import limits_at_zero
 from icldyn.user_series.stretches import Stretch, columns_of, scale_of, scaled
 
 FEWEST_MOVES = 20  # all one way, that show a running total or a stock that only drains
@@ -32,8 +32,8 @@ Drawn = TypeVar("Drawn")
 def limits(past: Floats) -> tuple[float, float]:
     """Return the lowest and the highest value that may be forecast for one column. Either may be infinite.
 
-    Zero is a limit if ``signs_kept`` finds that the values keep their sign. The last value is a limit if it finds that
-    the steps keep theirs: a running total of counts cannot fall.
+    Zero is a limit if ``limits_at_zero`` finds that the values keep their sign. The last value is a limit if it finds
+    that the steps keep theirs: a running total of counts cannot fall.
     """
     low, high = _limits_of_next(past)
     steps = np.diff(past)
@@ -44,8 +44,8 @@ def limits(past: Floats) -> tuple[float, float]:
 
 
 def _limits_of_next(values: Floats) -> tuple[float, float]:
-    """Apply ``signs_kept`` to the unknown value that follows these."""
-    low, high = signs_kept(np.r_[values, np.nan])
+    """Apply ``limits_at_zero`` to the unknown value that follows these."""
+    low, high = limits_at_zero(np.r_[values, np.nan])
     return float(low[-1]), float(high[-1])
 
 

@@ -19,7 +19,7 @@ NO_VALUES = np.empty(0)
 Limits = tuple[Floats | float, Floats | float]  # the lowest and the highest value, of all states or of each
 
 
-def signs_kept(values: Floats) -> tuple[Floats, Floats]:
+def limits_at_zero(values: Floats) -> tuple[Floats, Floats]:
     """Return each state's lower and upper limit, from the values before it. A limit is 0 or infinite.
 
     Zero is a limit only if it has not been crossed, and the values have rested on it: they were exactly zero at least

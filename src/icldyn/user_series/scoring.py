@@ -16,7 +16,7 @@ from icldyn.forecasters.views import blaming, predict_each
 from icldyn.user_series.forecaster_paths import forecast_ahead
 from icldyn.user_series.gaps import after_long_gap, history
 from icldyn.user_series.paths import limits, unwrapped
-from icldyn.user_series.scores import QUANTILES, assess, signs_kept
+from icldyn.user_series.scores import QUANTILES, assess, limits_at_zero
 from icldyn.user_series.stretches import Stretch, columns_of
 
 MODEL = "model"  # the language model's name among the predictors
@@ -44,7 +44,7 @@ class Scores:
         self._digits = digits
         self._model_paths = model_paths
         self._variables = values[0].size
-        self._limits_by_column = [signs_kept(column) for column in columns_of(values)]
+        self._limits_by_column = [limits_at_zero(column) for column in columns_of(values)]
         self._by_state: dict[str, Floats] = defaultdict(lambda: np.full(values.shape, np.nan))
         self._by_step: dict[str, Floats] = {}
 

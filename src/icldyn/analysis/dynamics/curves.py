@@ -36,7 +36,7 @@ NEGLIGIBLE_LOSS = 1e-6
 WIDEST_FIGURE = 10.0  # inches; the report would shrink a wider figure until its text is hard to read
 MOST_COLUMNS = 3
 
-FLOOR = Style("truth", ":", 0.9)  # the oracle
+ORACLE_STYLE = Style("truth", ":", 0.9)  # the oracle
 RIVAL = Style("truth", "--", 0.8)  # the best baseline
 ADDED_DASH = "-."  # a forecaster that the configuration adds, since a model may have the same colour
 OTHERS = Style("context", weight=0.45, opacity=0.45, legend="other baselines")
@@ -138,7 +138,7 @@ def with_baseline(runs: list[Run], method: str) -> list[Run]:
     return [run for run in runs if method in run.baselines or method in run.forecaster_losses]
 
 
-def floor(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str, start: int = 1) -> None:
+def draw_oracle(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str, start: int = 1) -> None:
     """Draw the oracle's loss, which is the quantisation error.
 
     On Markov chains and white noise, rounding hides nothing about the next state. The loss is then 0, and is not drawn.
@@ -148,7 +148,7 @@ def floor(panel: Panel, evidence: DynamicsEvidence, runs: list[Run], loss: str, 
         return
     curves = evidence.curves(oracle_runs, loss, "oracle")
     if curves.values[:, 1:].mean() > NEGLIGIBLE_LOSS:
-        mean_curve(panel, ORACLE_LINE, curves, FLOOR, band=False, start=start)
+        mean_curve(panel, ORACLE_LINE, curves, ORACLE_STYLE, band=False, start=start)
         panel.figure.remark(ORACLE, series=ORACLE_LINE)
 
 
@@ -173,7 +173,7 @@ def best_rival(evidence: DynamicsEvidence, runs: list[Run], loss: str, among: Se
     return min(late_losses, key=late_losses.__getitem__, default=None)
 
 
-def standing_forecasters(evidence: DynamicsEvidence, runs: list[Run]) -> Lines:
+def always_shown_forecasters(evidence: DynamicsEvidence, runs: list[Run]) -> Lines:
     """List what is always drawn beside a model's runs: the ideal learner, and each forecaster that a user adds."""
     lines = {}
     for name in evidence.forecasters(runs):
@@ -187,7 +187,7 @@ def standing_forecasters(evidence: DynamicsEvidence, runs: list[Run]) -> Lines:
 
 def compared_forecasters(evidence: DynamicsEvidence, runs: list[Run], loss: str) -> Lines:
     """List the forecasters that are always drawn, and the best of the other baselines."""
-    lines = standing_forecasters(evidence, runs)
+    lines = always_shown_forecasters(evidence, runs)
     if best := best_rival(evidence, runs, loss, among=list(runs[0].baselines)):
         lines[best] = f"best baseline: {evidence.look(best)[0]}", RIVAL
     return lines
@@ -217,7 +217,7 @@ def exponent(curves: Curves, fit: Fit, runs: list[Run] | None = None) -> tuple[E
     return estimate, Trace(words, curves.sources(*fit.window(curves.states)), seed_exponents)
 
 
-def fitted(panel: Panel, series: str, curves: Curves, runs: list[Run] | None, colour: str | None = None) -> None:
+def add_exponent(panel: Panel, series: str, curves: Curves, runs: list[Run] | None, colour: str | None = None) -> None:
     """Add a line's log-log exponent to its legend entry. Given a colour, also draw the fitted power law, dashed."""
     fit = LogLogFit()
     estimate, trace = exponent(curves, fit, runs)

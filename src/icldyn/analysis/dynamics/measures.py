@@ -141,7 +141,7 @@ def _late_means(losses: Floats) -> Floats:
 
 # Two losses have different units. So before their standard deviations are compared, each is divided by one of these
 # scales, which take (runs, states) and give (runs,).
-YARDSTICKS: dict[str, Callable[[Floats], Floats]] = {
+FLUCTUATION_SCALES: dict[str, Callable[[Floats], Floats]] = {
     "its curve's height": curve_heights,
     "its own mean": _late_means,
     "nothing": lambda losses: np.ones(len(losses)),
@@ -151,12 +151,12 @@ YARDSTICKS: dict[str, Callable[[Floats], Floats]] = {
 def fluctuation_ratio(top: Curves, bottom: Curves, yardstick: str) -> Measured:
     """Divide one loss's standard deviation by another's, both taken over the second half of each series.
 
-    Each standard deviation is first divided by the scale that ``yardstick`` names in ``YARDSTICKS``.
+    Each standard deviation is first divided by the scale that ``yardstick`` names in ``FLUCTUATION_SCALES``.
     """
     start = top.states // 2
 
     def fluctuation(curves: Curves) -> Floats:
-        return curves.values[:, start:].std(axis=1) / YARDSTICKS[yardstick](curves.values)
+        return curves.values[:, start:].std(axis=1) / FLUCTUATION_SCALES[yardstick](curves.values)
 
     words = (
         f"the standard deviation of the {top.label}, divided by the standard deviation of the {bottom.label}, over the "

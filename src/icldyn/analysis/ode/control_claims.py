@@ -57,7 +57,7 @@ def beats_interpolation(evidence: OdeEvidence, model: str) -> Iterator[Test]:
 def beats_euler_on_every_grid(evidence: OdeEvidence, model: str) -> Iterator[Test]:
     for rival in EULER:
         by_grid = [compare_with_rival(evidence, model, rival, "held_out", steps, below=1) for steps in STEPS]
-        yield min(by_grid, key=Test.standing)  # the worst grid
+        yield min(by_grid, key=Test.worst_first)  # the worst grid
 
 
 def more_often_accurate_outside(evidence: OdeEvidence, model: str) -> Iterator[Test]:

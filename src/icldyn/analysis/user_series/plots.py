@@ -8,7 +8,7 @@ from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.analysis.user_series.evidence import ALONE, UserSeriesEvidence
 from icldyn.analysis.user_series.offsets import offset_of
 from icldyn.arrays import Floats
-from icldyn.user_series.scores import signs_kept
+from icldyn.user_series.scores import limits_at_zero
 
 MOST_SHOWN = 2500  # states, in the panel of the whole series
 CLOSE_UP = 60  # states, in the panel of its end
@@ -76,7 +76,9 @@ def _draw_last_prediction(panel: Panel, evidence: UserSeriesEvidence) -> None:
     low = evidence.scores["model/q05"][last]
     high = evidence.scores["model/q95"][last]
     is_near = np.abs(centres - (low + high) / 2) - widths / 2 <= DENSITY_REACH * (high - low)
-    least, most = (ends[last] for ends in signs_kept(evidence.values))  # 0 is an end if the values have had one sign
+    least, most = (
+        ends[last] for ends in limits_at_zero(evidence.values)
+    )  # 0 is an end if the values have had one sign
     is_possible = (centres + widths / 2 > least) & (centres - widths / 2 < most)
     drawn = (bins.state == last_pdf) & is_near & is_possible
 

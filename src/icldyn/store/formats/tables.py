@@ -36,10 +36,10 @@ def number(text: str) -> float | None:
         return None
 
 
-class Shown(float):
+class DisplayedNumber(float):
     """A float that keeps two significant digits where a format string would round it to zero.
 
-    >>> f"{Shown(-0.4817):.2f} {Shown(-0.0017):.2f} {Shown(0.003):.0%}"
+    >>> f"{DisplayedNumber(-0.4817):.2f} {DisplayedNumber(-0.0017):.2f} {DisplayedNumber(0.003):.0%}"
     '-0.48 -0.0017 0.3%'
     """
 
@@ -53,11 +53,11 @@ class Shown(float):
         return f"{100 * value:.2g}%" if spec.endswith("%") else f"{value:.2g}"
 
 
-def words_of(row: Row) -> str:
+def displayed_text(row: Row) -> str:
     """Give the text of a figure's row as the picture shows it: with the value filled in, and true minus signs."""
     if not row["value"]:
         return row["text"]
-    text = row["text"].format(Shown(row["value"]))
+    text = row["text"].format(DisplayedNumber(row["value"]))
     return re.sub(r"(?<!\w)-(?=\d)", "−", text)  # a hyphen that starts a number, and not the one in GPT-2
 
 

@@ -28,7 +28,7 @@ from icldyn.analysis.verdicts import TIE, Claim, Test, itemise, judge
 from icldyn.arrays import Floats
 from icldyn.dynamics.forms import FORMS, prediction_error
 from icldyn.dynamics.systems import PAPER_SYSTEMS
-from icldyn.published.paper import LEVELLING
+from icldyn.published.paper import SAID_TO_LEVEL_OFF
 
 # A form of curve is fitted to the loss at short contexts, and predicts the loss at longer ones. Its "miss" is the
 # typical factor by which that prediction is wrong, so 1 is perfect.
@@ -48,7 +48,7 @@ def squared_power_law(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
 
 def only_two_level_off(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     for system in PAPER_SYSTEMS:
-        yield SystemRuns.of(evidence, model, system).levels_off(expected=system in LEVELLING)
+        yield SystemRuns.of(evidence, model, system).levels_off(expected=system in SAID_TO_LEVEL_OFF)
 
 
 def nine_is_the_limit(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
@@ -125,9 +125,9 @@ def best_form(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     for system in DETERMINISTIC_SYSTEMS:
         runs = SystemRuns.of(evidence, model, system)
         yield runs.test_without_quantisation(_miss_name(runs), _miss, below=GREATEST_MISS)
-    for system in LEVELLING:
+    for system in SAID_TO_LEVEL_OFF:
         tests = _power_law_predicts(SystemRuns.of(evidence, model, system), decides=False)
-        yield min(tests, key=Test.standing)  # only the worst part
+        yield min(tests, key=Test.worst_first)  # only the worst part
 
 
 def proportional_sigma(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:

@@ -223,7 +223,7 @@ class SystemRuns:
     def error_is_steadier(self, yardstick: str, **criterion: Any) -> Test:
         """Test that the error of the predicted mean fluctuates less than the Bhattacharyya distance.
 
-        ``yardstick``, a key of ``measures.YARDSTICKS``, says what each standard deviation is divided by.
+        ``yardstick``, a key of ``measures.FLUCTUATION_SCALES``, says what each standard deviation is divided by.
         """
 
         def ratio(errors: Curves) -> Measured:

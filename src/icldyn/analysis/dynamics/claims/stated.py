@@ -20,10 +20,10 @@ from icldyn.analysis.dynamics.claims.parts import (
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.verdicts import TIE, Claim, Test, itemise, judge
-from icldyn.published.paper import LEVELLING, PAPERS_MODELS, SIX
+from icldyn.published.paper import FIGURE_1_SYSTEMS, PAPERS_MODELS, SAID_TO_LEVEL_OFF
 
 # The four systems on which the paper says that the loss goes on falling, as a power law.
-POWER_LAW_SYSTEMS = tuple(system for system in SIX if system not in LEVELLING)
+POWER_LAW_SYSTEMS = tuple(system for system in FIGURE_1_SYSTEMS if system not in SAID_TO_LEVEL_OFF)
 POWER_LAW_SYSTEMS_IN_WORDS = "Markov chains, the noisy logistic map, the logistic map and the Lorenz system"
 DETERMINISTIC_SYSTEMS = ("logistic", "lorenz")
 
@@ -44,17 +44,17 @@ def power_law(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
 
 
 def levelling_off(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
-    for system in SIX:
+    for system in FIGURE_1_SYSTEMS:
         runs = SystemRuns.of(evidence, model, system)
         if system == "gbm":
             runs = replace(runs, runs=evidence.finest(system, model))
-        test = runs.levels_off(expected=system in LEVELLING)
+        test = runs.levels_off(expected=system in SAID_TO_LEVEL_OFF)
         # With fewer digits than the paper's, the late loss on GBM is mostly quantisation error.
         if system == "gbm" and not test.lacking and runs.runs[0].digits < GBM_DIGITS:
             test = replace(test, lacking=f"{runs.runs[0].digits} digits, where the paper has {GBM_DIGITS}")
         yield test
         if system != "markov":  # whose symbols are not rounded
-            yield from runs.role_of_quantisation(levels_off=system in LEVELLING)
+            yield from runs.role_of_quantisation(levels_off=system in SAID_TO_LEVEL_OFF)
 
 
 def many_symbols(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
@@ -74,7 +74,7 @@ def best_temperature(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     for system in ("noisy_logistic", "gbm"):
         runs = SystemRuns.of(evidence, model, system)
         yield from runs.best_temperature("density")
-        yield min(runs.best_temperature("digits", decides=False), key=Test.standing)  # only the worst part
+        yield min(runs.best_temperature("digits", decides=False), key=Test.worst_first)  # only the worst part
 
 
 def beats_network(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
@@ -206,7 +206,9 @@ def verdict_label(model: str, verdict: str) -> str:
     return {"holds": "carries over", "fails": "does not carry over"}.get(verdict, verdict)
 
 
-_NEEDS = RunNeeds(("series", "pdfs", "losses", "baseline_losses"), SIX, scope="all", sizes=True, repeats=True)
+_NEEDS = RunNeeds(
+    ("series", "pdfs", "losses", "baseline_losses"), FIGURE_1_SYSTEMS, scope="all", sizes=True, repeats=True
+)
 
 PRODUCTS = [
     Product(

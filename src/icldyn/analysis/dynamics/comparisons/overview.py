@@ -1,9 +1,9 @@
 """A user's system at a glance: its series, one prediction, and the loss beside the baselines."""
 
-from icldyn.analysis.dynamics.curves import ALONE, fitted, loss_panel, mean_curve
+from icldyn.analysis.dynamics.curves import ALONE, add_exponent, loss_panel, mean_curve
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.paper.baselines import against_baselines
-from icldyn.analysis.dynamics.paper.predictions import AXIS, WHOLE, Shown
+from icldyn.analysis.dynamics.paper.predictions import AXIS, WHOLE, ExampleRun
 from icldyn.analysis.dynamics.settings import Example
 from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.table import Figure, Style
@@ -18,7 +18,7 @@ def overview(evidence: DynamicsEvidence, example: Example) -> Figure:
     (system,) = evidence.systems()
     views = evidence.split(lambda run: run.view)
     figure = Figure((9.6, 8.0))
-    shown = Shown(views["joint"], system, example)
+    shown = ExampleRun(views["joint"], system, example)
     length = SYMBOLS_SHOWN if shown.run.n_states else VALUES_SHOWN
     shown.history(figure, range(shown.state, shown.state + 1), span=2, length=length)
     _draw_prediction(figure, shown)
@@ -29,13 +29,13 @@ def overview(evidence: DynamicsEvidence, example: Example) -> Figure:
         name = "language model, alone"
         curves = evidence.curves(views["alone"].all, loss)
         mean_curve(panel, name, curves, Style("model", "--", 1.2), band=False)
-        fitted(panel, name, curves, views["alone"].all)
+        add_exponent(panel, name, curves, views["alone"].all)
         figure.remark(ALONE)
     against_baselines(panel, views["joint"], system, exponents=True)
     return evidence.annotate(figure, views["joint"].all)
 
 
-def _draw_prediction(figure: Figure, shown: Shown) -> None:
+def _draw_prediction(figure: Figure, shown: ExampleRun) -> None:
     """Draw the model's distribution of one state beside the true law. Of several variables, the last is drawn."""
     title = f"The model's prediction of step {shown.state}"
     if shown.run.variables > 1:

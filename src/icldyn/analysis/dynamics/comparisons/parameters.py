@@ -4,19 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 from icldyn.analysis.dynamics.comparisons.labels import late_loss_axis
-from icldyn.analysis.dynamics.comparisons.setups import Reading, pair_of, setups_by_series
+from icldyn.analysis.dynamics.comparisons.setups import SetupRuns, pair_of, setups_by_series
 from icldyn.analysis.dynamics.comparisons.sweeps import draw_sweep
 from icldyn.analysis.dynamics.comparisons.tables import with_interval
 from icldyn.analysis.dynamics.curves import (
-    FLOOR,
     NEGLIGIBLE_LOSS,
     ORACLE,
+    ORACLE_STYLE,
     RIVAL,
+    always_shown_forecasters,
     best_rival,
     explain_forecasters,
     exponent,
     late_mean,
-    standing_forecasters,
     with_baseline,
 )
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
@@ -102,7 +102,7 @@ class ParameterLines:
 
     def draw_standing_forecasters(self, panel: Panel, opacity: float) -> None:
         """Draw the late loss of the ideal learner, and of each forecaster that the configuration adds."""
-        lines = standing_forecasters(self._evidence, self._evidence.all)
+        lines = always_shown_forecasters(self._evidence, self._evidence.all)
         explain_forecasters(panel.figure, lines)
         for forecaster, (label, style) in lines.items():
             self._draw(panel, label, self._late_losses(forecaster), replace(style, opacity=opacity))
@@ -112,7 +112,7 @@ class ParameterLines:
             return
         errors = self._late_losses("oracle")
         if max(estimate.value for estimate, _ in errors.values()) > NEGLIGIBLE_LOSS:
-            style = Style(self._colour, FLOOR.dash, FLOOR.weight)
+            style = Style(self._colour, ORACLE_STYLE.dash, ORACLE_STYLE.weight)
             self._draw(panel, "oracle (quantisation error)", errors, style, band=False)
             panel.figure.remark(ORACLE)
 
@@ -141,7 +141,7 @@ def changes(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     return table
 
 
-def _add_value(table: Table, evidence: DynamicsEvidence, setup: Reading, first: Reading) -> None:
+def _add_value(table: Table, evidence: DynamicsEvidence, setup: SetupRuns, first: SetupRuns) -> None:
     """Add the row of one value of the parameter. ``first`` has the runs at the first value."""
     run = setup.runs[0]
     loss = run.headline_loss

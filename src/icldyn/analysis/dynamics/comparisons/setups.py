@@ -14,9 +14,9 @@ from icldyn.analysis.dynamics.comparisons.tables import with_interval
 from icldyn.analysis.dynamics.curves import (
     ALONE,
     ALPHA,
+    add_exponent,
     compared_forecasters,
     explain_forecasters,
-    fitted,
     grid,
     loss_panel,
     mean_curve,
@@ -39,7 +39,7 @@ LEGEND_LINE_INCHES = 0.17
 
 
 @dataclass(frozen=True)
-class Reading:
+class SetupRuns:
     """One setup, and its runs of one system."""
 
     factors: tuple[str, ...]  # its value of each of ``FACTORS``, in words
@@ -47,7 +47,7 @@ class Reading:
     runs: list[Run]  # one for each seed
 
 
-def setups_by_series(evidence: DynamicsEvidence) -> list[list[Reading]]:
+def setups_by_series(evidence: DynamicsEvidence) -> list[list[SetupRuns]]:
     """Group the setups that read the same series. There is a group for each system and value of a swept parameter."""
     groups: dict[tuple[str, float | None], dict[tuple[str, ...], list[Run]]] = defaultdict(lambda: defaultdict(list))
     for system in evidence.systems():
@@ -58,14 +58,14 @@ def setups_by_series(evidence: DynamicsEvidence) -> list[list[Reading]]:
     return [_named_setups(runs_by_factors) for runs_by_factors in groups.values()]
 
 
-def _named_setups(runs_by_factors: dict[tuple[str, ...], list[Run]]) -> list[Reading]:
+def _named_setups(runs_by_factors: dict[tuple[str, ...], list[Run]]) -> list[SetupRuns]:
     in_name = []
     for index, factor in enumerate(FACTORS):
         values = {factors[index] for factors in runs_by_factors}
         if factor == "model" or len(values) > 1:
             in_name.append(index)
     return [
-        Reading(factors, ", ".join(factors[index] for index in in_name), runs)
+        SetupRuns(factors, ", ".join(factors[index] for index in in_name), runs)
         for factors, runs in runs_by_factors.items()
     ]
 
@@ -115,7 +115,7 @@ def curves(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             style = Style(colours[system][_without_view(name)], "-" if is_joint else ":")
             losses = evidence.curves(runs, loss)
             mean_curve(panel, name, losses, style, band=is_joint and len(runs_by_name) <= MOST_BANDS)
-            fitted(panel, name, losses, runs)
+            add_exponent(panel, name, losses, runs)
         with_baselines = [runs for runs in runs_by_name.values() if runs[0].baselines]
         if with_baselines:
             _draw_forecasters(panel, evidence, with_baselines[0], loss)
@@ -129,7 +129,7 @@ def _draw_forecasters(panel: Panel, evidence: DynamicsEvidence, runs: list[Run],
         losses = evidence.curves(runs, loss, name)
         series = _with_swept_value(label, runs[0])
         mean_curve(panel, series, losses, style, band=False)
-        fitted(panel, series, losses, runs)
+        add_exponent(panel, series, losses, runs)
     explain_forecasters(panel.figure, lines)
 
 
@@ -153,18 +153,18 @@ def _annotated(figure: Figure, evidence: DynamicsEvidence) -> Figure:
 class Pair:
     """Two setups, compared on the same series."""
 
-    a: Reading
-    b: Reading
+    a: SetupRuns
+    b: SetupRuns
     late_ratio: Measured  # a's late loss divided by b's
     alpha_difference: Measured  # a's exponent minus b's
 
 
-def _differing(a: Reading, b: Reading) -> list[int]:
+def _differing(a: SetupRuns, b: SetupRuns) -> list[int]:
     """List the indices in ``FACTORS`` at which two setups differ."""
     return [index for index in range(len(FACTORS)) if a.factors[index] != b.factors[index]]
 
 
-def pair_of(evidence: DynamicsEvidence, a: Reading, b: Reading, start: int = 10) -> Pair:
+def pair_of(evidence: DynamicsEvidence, a: SetupRuns, b: SetupRuns, start: int = 10) -> Pair:
     """Compare two setups on the states that both have read. The exponents are fitted from a context of ``start`` on.
 
     The intervals are paired: the jackknife leaves a seed out of both setups at once.
@@ -215,14 +215,14 @@ def comparisons(evidence: DynamicsEvidence, _: NoSettings) -> Table:
     return table
 
 
-def _nearest(candidates: list[Reading], setup: Reading) -> Reading:
+def _nearest(candidates: list[SetupRuns], setup: SetupRuns) -> SetupRuns:
     """Find the first of the candidates that differ from a setup in the fewest factors.
 
     A tie goes to one that differs only in view or scaling. Those two are controls, which belong with the same model
     and prompt.
     """
 
-    def distance(candidate: Reading) -> tuple[int, bool]:
+    def distance(candidate: SetupRuns) -> tuple[int, bool]:
         differing = _differing(candidate, setup)
         return len(differing), FACTORS[differing[0]] not in ("view", "scaling")
 
@@ -279,7 +279,7 @@ def _pair_label(pair: Pair) -> str:
     return "\n".join(lines)
 
 
-def _describe(setup: Reading, indices: list[int]) -> str:
+def _describe(setup: SetupRuns, indices: list[int]) -> str:
     """Put some of a setup's factors in words, such as ``SmolLM2-135M, format told``."""
     words = []
     for index in indices:

@@ -8,14 +8,14 @@ import numpy as np
 from icldyn.analysis.dynamics.curves import (
     OTHERS,
     RIVAL,
+    add_exponent,
+    always_shown_forecasters,
     best_rival,
+    draw_oracle,
     explain_forecasters,
-    fitted,
-    floor,
     grid,
     loss_panel,
     mean_curve,
-    standing_forecasters,
     with_baseline,
 )
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
@@ -59,8 +59,8 @@ def against_baselines(
     _, colour = evidence.look(runs[0].model)
     mean_curve(panel, "language model", curves, Style(colour, weight=MODEL_WEIGHT))
     if exponents:
-        fitted(panel, "language model", curves, runs)
-    floor(panel, evidence, runs, loss)
+        add_exponent(panel, "language model", curves, runs)
+    draw_oracle(panel, evidence, runs, loss)
 
 
 def _draw_all_forecasters(panel: Panel, evidence: DynamicsEvidence, system: str, exponents: bool) -> None:
@@ -68,7 +68,7 @@ def _draw_all_forecasters(panel: Panel, evidence: DynamicsEvidence, system: str,
     runs = evidence.runs(system)
     loss = evidence.loss(system)
     forecasters = [name for name in evidence.forecasters(runs) if name not in ("oracle", "authors_network")]
-    always_shown = standing_forecasters(evidence, runs)
+    always_shown = always_shown_forecasters(evidence, runs)
     best = best_rival(evidence, runs, loss, forecasters)
     coloured = [name for name in forecasters if name == best or name in always_shown]
     for name in forecasters:
@@ -106,7 +106,7 @@ def _draw_forecaster(
     style = Style(colour, dash, BASELINE_WEIGHT, legend=f"best forecaster: {name}" if is_best else name)
     mean_curve(panel, name, curves, style, band=band)
     if exponents:
-        fitted(panel, name, curves, runs)
+        add_exponent(panel, name, curves, runs)
 
 
 def _line_name(evidence: DynamicsEvidence, run: Run, forecaster: str) -> str:
@@ -134,7 +134,7 @@ def _draw_authors_network(panel: Panel, evidence: DynamicsEvidence, runs: list[R
     curves = evidence.curves(runs, "closed_form", "authors_network")
     style = Style(colour, "--", BASELINE_WEIGHT, legend=f"{name} (without bins)")
     mean_curve(panel, name, curves, style, start=NETWORKS_FIRST_CONTEXT)
-    fitted(panel, name, curves, runs)
+    add_exponent(panel, name, curves, runs)
     panel.figure.remark(
         "The exception is the authors' neural AR1. As in the paper, it sees unrounded values, and its loss is the "
         "exact distance between two Gaussians.",

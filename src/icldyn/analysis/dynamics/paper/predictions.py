@@ -30,7 +30,7 @@ CURVE_SIGMAS = 5  # within this many standard deviations of its mean
 COLUMNS = 3  # of the panels of temperatures
 
 
-class Shown:
+class ExampleRun:
     """The run that a figure takes as its example, with methods that draw its series and its predictions.
 
     If a state has several variables, the last variable is drawn, because the model predicts it after all the others.
@@ -157,7 +157,7 @@ class Shown:
 
 def hierarchy(evidence: DynamicsEvidence, example: Example) -> Figure:
     """Draw one prediction, with its bins coloured by width. By default it is the last whose bins differ in width."""
-    shown = Shown(evidence, "gbm", example)
+    shown = ExampleRun(evidence, "gbm", example)
     state = shown.state
     partly_refined = np.setdiff1d(np.arange(len(shown.series)), shown.fully_refined())
     if example.state is None and len(partly_refined):
@@ -172,7 +172,7 @@ def _prediction_figure(name: str, system: str, *, count: int, history: int) -> P
     """Declare a figure of ``count`` consecutive predictions, under the last ``history`` states of their series."""
 
     def build(evidence: DynamicsEvidence, example: Example) -> Figure:
-        shown = Shown(evidence, system, example)
+        shown = ExampleRun(evidence, system, example)
         states = range(max(shown.state + 1 - count, 0), shown.state + 1)
         figure = Figure((6.4 if count == 1 else 9.6, 5.4))
         shown.history(figure, states, len(states), history)
@@ -210,7 +210,7 @@ class TemperedExample(Example):
         check_temperatures(self.temperatures, highest=None)
 
 
-def _state_to_temper(name: str, shown: Shown, settings: TemperedExample) -> int:
+def _state_to_temper(name: str, shown: ExampleRun, settings: TemperedExample) -> int:
     """Choose the state that the figure ``name`` shows: by default the last state that is fully refined.
 
     A temperature above 1 moves probability into the unlikely bins, which are the ones that are left coarse.
@@ -232,7 +232,7 @@ def _temperature_figure(name: str, system: str, *, history: int) -> Product:
     """Declare a figure of one prediction at several temperatures, under the last ``history`` states of its series."""
 
     def build(evidence: DynamicsEvidence, settings: TemperedExample) -> Figure:
-        shown = Shown(evidence, system, settings)
+        shown = ExampleRun(evidence, system, settings)
         state = _state_to_temper(name, shown, settings)
         temperatures = settings.temperatures
         figure = Figure((9.6, 2.8 + 2.2 * math.ceil(len(temperatures) / COLUMNS)))

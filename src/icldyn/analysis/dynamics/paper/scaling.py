@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from icldyn.analysis.dynamics.curves import either_loss, fitted, loss_panel, mean_curve
+from icldyn.analysis.dynamics.curves import add_exponent, either_loss, loss_panel, mean_curve
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Style
-from icldyn.published.paper import SIX
+from icldyn.published.paper import FIGURE_1_SYSTEMS
 
 _ABOUT_SDM = (
     "For deterministic systems the paper names its loss the squared deviation from the mean (SDM), but its curves show "
@@ -49,7 +49,7 @@ def power_laws(evidence: DynamicsEvidence, settings: FitSettings) -> Figure:
             runs = evidence.runs(system)
             curves = evidence.curves(runs, loss)
             mean_curve(panel, evidence.title(system), curves, Style(evidence.colour(system)))
-            fitted(panel, evidence.title(system), curves, runs, evidence.colour(system))
+            add_exponent(panel, evidence.title(system), curves, runs, evidence.colour(system))
         if loss == "absolute_error":
             figure.remark(_ABOUT_SDM)
     figure.remark(_ABOUT_AUTHORS_FIT, kind="legend")
@@ -66,14 +66,14 @@ PRODUCTS = [
         "dyn01",
         "Loss of the model's next-state prediction against context length",
         _CAPTION,
-        RunNeeds(("losses",), paper_shows=SIX),
+        RunNeeds(("losses",), paper_shows=FIGURE_1_SYSTEMS),
         overview,
     ),
     Product(
         "dyn18",
         "Loss against context length, with fitted power laws of exponent α (dashed)",
         _CAPTION,
-        RunNeeds(("losses",), paper_shows=SIX),
+        RunNeeds(("losses",), paper_shows=FIGURE_1_SYSTEMS),
         power_laws,
         FitSettings(),
     ),

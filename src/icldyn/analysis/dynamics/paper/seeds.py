@@ -4,7 +4,7 @@ from icldyn.analysis.dynamics.curves import (
     CONTEXT,
     LOSS_LABELS,
     ORACLE_LINE,
-    floor,
+    draw_oracle,
     loss_panel,
     mean_curve,
     seed_curves,
@@ -32,7 +32,7 @@ def _loss_figure(name: str, system: str) -> Product:
         panel = loss_panel(figure, loss, loss, titled=False)
         seed_curves(panel, runs, curves, system)
         mean_curve(panel, "mean", curves, Style(system, weight=1.4, legend="mean of all series"))
-        floor(panel, evidence, runs, loss)
+        draw_oracle(panel, evidence, runs, loss)
         if system == "gbm":
             figure.remark(_ABOUT_GBM, series=ORACLE_LINE)
         return evidence.annotate(figure, runs)

@@ -6,7 +6,7 @@ randomly chosen heads. The experiment is ``examples/questions/induction.yaml``.
 
 from dataclasses import dataclass
 
-from icldyn.analysis.dynamics.comparisons.setups import Reading, pair_of
+from icldyn.analysis.dynamics.comparisons.setups import SetupRuns, pair_of
 from icldyn.analysis.dynamics.curves import exponent, grid, late_mean, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.footer import MUCH_OUTSIDE
@@ -89,7 +89,7 @@ def _quantities(ablated: AblatedRuns, control: AblatedRuns | None) -> dict[str, 
     """Measure what the table reports of one ablation, by the names in its column ``quantity``."""
     evidence, run = ablated.evidence, ablated.run
     loss = run.headline_loss
-    pair = pair_of(evidence, Reading((), run.model, ablated.runs), Reading((), run.intact, ablated.intact_runs))
+    pair = pair_of(evidence, SetupRuns((), run.model, ablated.runs), SetupRuns((), run.intact, ablated.intact_runs))
     quantities = {
         "late_loss": ablated.late_mean(loss),
         "late_ratio": ablated.late_ratio(),

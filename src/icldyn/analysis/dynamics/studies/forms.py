@@ -12,7 +12,7 @@ from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace
 from icldyn.dynamics.fits import LogLogFit, context_bins
 from icldyn.dynamics.forms import FORMS, Form, binned, cuts, prediction_error
-from icldyn.published.paper import SIX
+from icldyn.published.paper import FIGURE_1_SYSTEMS
 
 # The colour and the dash of each form in turn. The figure floor shows models too, so these are not the first models'.
 FORM_LINES = (("#AA4499", "-"), ("#44AA99", "--"), ("#999933", "-."), ("#CC6677", ":"))
@@ -70,7 +70,7 @@ PRODUCTS = [
         "forms",
         "Is the loss a power law? Four curves fitted to short contexts",
         "The measured loss is the mean over series, in log-spaced bins of context from 10 states on.",
-        RunNeeds(("losses",), paper_shows=SIX),
+        RunNeeds(("losses",), paper_shows=FIGURE_1_SYSTEMS),
         forms_figure,
     )
 ]

@@ -5,7 +5,7 @@ language model's bins, or by the closed form for the distance between two Gaussi
 """
 
 from icldyn.analysis.dynamics.claims.parts import NETWORKS, SCORINGS
-from icldyn.analysis.dynamics.curves import floor, loss_panel, mean_curve
+from icldyn.analysis.dynamics.curves import draw_oracle, loss_panel, mean_curve
 from icldyn.analysis.dynamics.evidence import Curves, DynamicsEvidence
 from icldyn.analysis.dynamics.measures import late
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
@@ -42,7 +42,7 @@ def networks_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             on_bins = scoring != "closed_form"
             style = Style(colour, "-" if on_bins else "--", 0.9)
             draw(_label(network, scoring), evidence.curves(runs, scoring, network), style, band=on_bins)
-    floor(panel, evidence, runs, "bhattacharyya", start=FIRST_DRAWN_CONTEXT)
+    draw_oracle(panel, evidence, runs, "bhattacharyya", start=FIRST_DRAWN_CONTEXT)
     figure.remark(
         "The authors' network sees unrounded values. It is a single network, which is trained further after each "
         "state. The paper scores it by the closed form.",
