@@ -30,7 +30,7 @@ DPI = 150
 # Where a line wraps, in characters per inch of the figure's width.
 TITLE_CHARACTERS = 11
 FOOTER_CHARACTERS = 16
-MAP_LEGEND_GREY = "0.65"  # behind the legend of a heat map, whose contours may be white
+SHORT_TICK = 6  # characters; longer names along the x axis are slanted, so that they do not meet
 LEGEND_DROP = 0.45  # inches from a panel's bottom edge to a legend below it, which clears the x axis' labels
 # A legend below its panel takes two columns if it has more entries than this, and all of them are short.
 ONE_COLUMN_ENTRIES = 4
@@ -111,7 +111,6 @@ def _label_axes(axes: Axes, panel: Spec) -> None:
 def _fill_panels(figure: Figure, groups: list[list[DrawnPanel]]) -> None:
     """Draw every panel's marks and legend. The panels of a group share a y range, or a colour scale."""
     shared_entries: dict[str, LegendEntry] = {}
-    backing = None  # the colour behind the shared legend
     for group in groups:
         first = group[0]
         if first.layout["colourbar"]:
@@ -125,10 +124,8 @@ def _fill_panels(figure: Figure, groups: list[list[DrawnPanel]]) -> None:
                 continue
             for text, handle in entries.items():
                 shared_entries.setdefault(text, LegendEntry(handle, panel["name"]))
-            if panel["colourbar"]:
-                backing = MAP_LEGEND_GREY
     if shared_entries:
-        add_shared_legend(figure, shared_entries, facecolor=backing)
+        add_shared_legend(figure, shared_entries)
 
 
 def _draw_marks(axes: Axes, panel: Spec, rows: list[Row]) -> dict[str, Any]:
@@ -162,7 +159,11 @@ def _set_ticks(axes: Axes, panel: Spec) -> None:
             log_ticks(axis)
     if panel["xticks"]:
         places, labels = zip(*panel["xticks"], strict=True)
-        axes.set_xticks(places, labels, parse_math=False, rotation=20, ha="right", rotation_mode="anchor")
+        axes.set_xticks(places, labels, parse_math=False)
+        axes.set_xticks([], minor=True)
+        if max(map(len, labels)) > SHORT_TICK:
+            for label in axes.get_xticklabels():
+                label.set(rotation=20, ha="right", rotation_mode="anchor")
     if names := panel["categories"]:
         axes.set_yticks(range(len(names)), names, parse_math=False, size=scaled(8))
         axes.set_ylim(len(names) - 0.5, -0.5)  # the first category is at the top
@@ -180,8 +181,6 @@ def _add_legend(axes: Axes, panel: Spec, entries: dict[str, Any]) -> None:
         options = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": axes.transAxes + drop}
         if _takes_two_columns(list(entries), panel):
             options["ncols"] = 2
-    if panel["colourbar"]:
-        options["facecolor"] = MAP_LEGEND_GREY
     legend = axes.legend(entries.values(), entries.keys(), **options)
     for text in legend.get_texts():
         text.set_parse_math(False)

@@ -35,7 +35,6 @@ COLOURS = {
     "context": GREY,
     "highlight": VERMILION,
     "cyan": "#00E5FF",
-    "white": "#FFFFFF",
 }
 MODELS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, INDIGO, OLIVE, WINE)
 OWN_SYSTEMS = ("#000000", "#44AA99", "#AA4499", "#117733", "#CC6677")

@@ -17,7 +17,7 @@ class LegendEntry(NamedTuple):
     panel: str  # the first panel that has the entry
 
 
-def add_shared_legend(figure: Figure, entries: dict[str, LegendEntry], **options: Any) -> None:
+def add_shared_legend(figure: Figure, entries: dict[str, LegendEntry]) -> None:
     """Add the legend, in as few rows as fit the figure's width. ``arrange`` then puts it in its place.
 
     ``entries`` is keyed by each entry's text. A text's ``gid`` is set to its panel's name, so that the report can
@@ -26,7 +26,7 @@ def add_shared_legend(figure: Figure, entries: dict[str, LegendEntry], **options
     handles = [entry.handle for entry in entries.values()]
     for rows in range(1, len(entries) + 1):
         columns = math.ceil(len(entries) / rows)
-        legend = figure.legend(handles, list(entries), loc="lower center", ncols=columns, borderaxespad=0, **options)
+        legend = figure.legend(handles, list(entries), loc="lower center", ncols=columns, borderaxespad=0)
         for text, entry in zip(legend.get_texts(), entries.values(), strict=True):
             text.set(parse_math=False, gid=entry.panel)
         if columns == 1 or legend.get_window_extent().width <= USABLE_WIDTH * figure.bbox.width:
