@@ -1,6 +1,7 @@
 """The second paper's claims, 1 to 10. Each is judged within the ranges of parameters that the paper uses for it.
 
 Two methods are always compared equation by equation. Each function that yields tests gives the parts of one claim.
+``icldyn.analysis.verdicts.Test`` says how a part is judged. A part with ``decides=False`` is shown only for comparison.
 """
 
 from collections.abc import Iterator
@@ -82,7 +83,10 @@ def falls_exponentially(evidence: OdeEvidence, model: str) -> Iterator[Test]:
 
 
 def _in_stable_region(errors: Errors) -> Floats:
-    """Mark with 1 each cell of a map that lies on the low side of the map's own 50% contour."""
+    """Mark with 1 each cell of a map that lies on the low side of the map's own 50% contour.
+
+    That contour is at the geometric mean of the map's least and greatest error. It is not the median error.
+    """
     mse = errors.pooled[:, FINEST_COLUMN]
     return (mse <= contour_level(mse, 0.5, log=True)).astype(float)
 

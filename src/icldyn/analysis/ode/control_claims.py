@@ -1,4 +1,9 @@
-"""Our own claims on the paper's models, 11 to 17: what the context is used for, and harder versions of its claims."""
+"""Our own claims on the paper's models, 11 to 17: what the context is used for, and harder versions of its claims.
+
+On the suite ``controls``, a model's errors are in several datasets. They are named for what the context holds: ``own``
+for the equation's own solutions, ``other`` for another equation's, and ``none`` for nothing. The dataset ``linear``
+has the errors of linear interpolation. ``fixed_grid`` has a column for each number of examples in ``contexts``.
+"""
 
 from collections.abc import Iterator
 
@@ -65,7 +70,7 @@ def more_often_accurate_outside(evidence: OdeEvidence, model: str) -> Iterator[T
     words = f"share of equations that the model solves to within {ACCURATE:.0%}, minus the rival's share"
     for rival in EULER:
         rival_accurate, rival_sources = solved_accurately(evidence, rival)
-        pooled_gain, *gain_by_seed = accurate - rival_accurate[0]
+        pooled_gain, *gain_by_seed = accurate - rival_accurate[0]  # row 0 is for the median over seeds
         estimate = over_equations(lambda gains: float(gains.mean()), pooled_gain)
         yield Test(
             f"{SUITE_TITLES['outside']}: share that GPT-2 solves to within {ACCURATE:.0%} minus the share that "

@@ -33,7 +33,8 @@ TITLES = {
 class Errors:
     """One dataset of a method's evaluations, usually its sliced MSE, with the file of each training seed.
 
-    ``values`` is (training seeds, equations, ...). A method that needs no training has one seed.
+    ``values`` is (training seeds, equations, ...). A method that needs no training has one seed. The dataset need not
+    hold errors: the equations' ``parameters`` and their ``exact`` solutions are read in the same way.
     """
 
     values: Floats
@@ -94,7 +95,10 @@ class OdeEvidence:
         return list(dict.fromkeys(entry.solver.equation for entry in self.all))
 
     def solvers(self, equation: str = "linear") -> dict[str, EvaluatedSolver]:
-        """Give each method's solver with the first seed. Trained models come first, from the shallowest."""
+        """Describe each method's solver, by method. A model with several training seeds is described by the first.
+
+        Trained models come first, from the shallowest. Any other solver has None for its ``layers``.
+        """
         by_method: dict[str, EvaluatedSolver] = {}
         for entry in self.all:
             if entry.solver.equation == equation:

@@ -67,7 +67,7 @@ def overview(evidence: OdeEvidence, _: NoSettings) -> Figure:
 
 
 def errors_on_fixed_equations(evidence: OdeEvidence, _: NoSettings) -> Figure:
-    """Draw Figure 2: each method's error on each equation of the suite ``pair``."""
+    """Draw Figure 2: each method's error on each equation of the suite ``pair``, which the configuration lists."""
     count = evidence.errors(EXPLICIT_EULER, "pair").equation_count
     rows = (count + 1) // 2
     figure = Figure((9.6, 0.7 + 4.3 * rows))

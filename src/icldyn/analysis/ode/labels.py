@@ -25,7 +25,8 @@ def parameter_text(values: dict[str, float]) -> str:
 def add_footer(figure: Figure, evidence: OdeEvidence, seeds_remark: str = MEDIAN_OF_SEEDS) -> None:
     """Write the models' recipe and scale under a figure. If there are several seeds, the caption gets ``seeds_remark``.
 
-    The footer is about the usual models. ``label_control`` describes a control recipe's model.
+    The footer leaves out the longer trainings of ``ladder.py``, whose ``stretch`` is above 1. It also leaves out a
+    control recipe's model, which ``label_control`` describes.
     """
     solvers = [entry.solver for entry in evidence.all if entry.solver.layers]
     solvers = [solver for solver in solvers if not solver.control and solver.stretch == 1]

@@ -18,7 +18,7 @@ from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.systems import SYSTEMS
 from icldyn.store.runs import Run
 
-# With fewer series or states than these, a part is not tested.
+# With fewer series or states than these, a part is not tested. Each seed gives one series.
 FEWEST_SEEDS = 5
 FEWEST_STATES = 300
 
@@ -67,7 +67,11 @@ class SystemRuns:
 
     @classmethod
     def of_chain(cls, evidence: DynamicsEvidence, model: str, symbols: int) -> "SystemRuns":
-        """Select the Markov chains of so many symbols. The size is what is tested, so it departs from nothing."""
+        """Select the Markov chains of so many symbols.
+
+        A run's ``departs`` says how its parameters differ from the paper's, and normally leaves a part not tested. It
+        is cleared here, since the number of symbols is what the claim is about.
+        """
         runs = [replace(run, departs="") for run in evidence.chains(model).get(symbols, [])]
         return cls(evidence, "markov", f"Markov chain of {symbols} symbols", runs)
 
@@ -224,6 +228,7 @@ class SystemRuns:
         """Test that the error of the predicted mean fluctuates less than the Bhattacharyya distance.
 
         ``yardstick``, a key of ``measures.FLUCTUATION_SCALES``, says what each standard deviation is divided by.
+        For example, "its curve's height" is the highest point of that loss's smoothed curve.
         """
 
         def ratio(errors: Curves) -> Measured:

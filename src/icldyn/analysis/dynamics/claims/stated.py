@@ -47,7 +47,7 @@ def levelling_off(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
     for system in FIGURE_1_SYSTEMS:
         runs = SystemRuns.of(evidence, model, system)
         if system == "gbm":
-            runs = replace(runs, runs=evidence.finest(system, model))
+            runs = replace(runs, runs=evidence.finest(system, model))  # the runs with the most digits
         test = runs.levels_off(expected=system in SAID_TO_LEVEL_OFF)
         # With fewer digits than the paper's, the late loss on GBM is mostly quantisation error.
         if system == "gbm" and not test.lacking and runs.runs[0].digits < GBM_DIGITS:

@@ -38,7 +38,8 @@ class Control:
     pattern: Callable[[Floats], Floats]
 
 
-# The control of each tested system.
+# The control of each tested system. The noisy logistic map's true σ is proportional to the size of the map's slope, and
+# so to |1 − 2x|. The true σ of geometric Brownian motion is proportional to x.
 CONTROLS = {
     "noisy_logistic": Control("logistic", lambda x: np.abs(1 - 2 * x)),
     "gbm": Control("brownian", lambda x: x),
@@ -146,7 +147,7 @@ def slope(sums: Floats) -> float:
 
 
 def half_a_bin(run: Run) -> float:
-    """Give the σ, on the scaled axis, below which the digits cannot show a law's width."""
+    """Give the σ, on the scaled axis from 0 to 10, below which the digits cannot show a law's width."""
     return cell_width(run.digits) / 2
 
 

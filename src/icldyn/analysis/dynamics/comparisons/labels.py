@@ -16,7 +16,10 @@ def system_title(evidence: DynamicsEvidence, runs: list[Run]) -> str:
 
 
 def model_label_with_refinement(evidence: DynamicsEvidence, run: Run) -> str:
-    """Name a run's language model, with a warning if only some of the bins of its predictions were refined."""
+    """Name a run's language model, with a warning if only some of the bins of its predictions were refined.
+
+    A run with no tolerance refined only the bins near the observed value, however probable the others were.
+    """
     label, _ = evidence.look(run.model)
     return f"{label} (partly refined)" if run.tolerance is None else label
 

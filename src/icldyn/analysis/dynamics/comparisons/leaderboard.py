@@ -124,7 +124,10 @@ def _ranking_groups(evidence: DynamicsEvidence) -> dict[str, list[list[Run]]]:
 
 
 def _ranked_losses(run: Run) -> list[str]:
-    """Name the losses that the table ranks by. A system of symbols has none of those that need ordered values."""
+    """Name the losses that the table ranks by. A system of symbols has none of those that need ordered values.
+
+    The negative log-likelihood is left out. It can be negative, and then has no ratio and no exponent.
+    """
     losses = [loss for loss in LOSSES if loss != "nll"]
     if run.n_states:
         return [loss for loss in losses if loss not in ORDERED]
@@ -132,7 +135,11 @@ def _ranked_losses(run: Run) -> list[str]:
 
 
 def leaderboard(evidence: DynamicsEvidence, _: NoSettings) -> Table:
-    """Tabulate every forecaster's late loss, exponent and rank, for each system, variable and loss."""
+    """Tabulate every forecaster's late loss, exponent and rank, for each system, variable and loss.
+
+    A system of several variables also has rows for their mean. The ``YARDSTICKS``, which are the oracle and the ideal
+    learner, are told about the system and so have no rank.
+    """
     columns = (
         "system forecaster series loss late lo hi alpha alpha_lo alpha_hi against ratio ratio_lo ratio_hi "
         "seeds states digits departs variable view rank"

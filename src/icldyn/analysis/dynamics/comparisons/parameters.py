@@ -142,7 +142,7 @@ def changes(evidence: DynamicsEvidence, _: NoSettings) -> Table:
 
 
 def _add_value(table: Table, evidence: DynamicsEvidence, setup: SetupRuns, first: SetupRuns) -> None:
-    """Add the row of one value of the parameter. ``first`` has the runs at the first value."""
+    """Add the row of one value of the parameter. ``first`` has the runs at the first value that is configured."""
     run = setup.runs[0]
     loss = run.headline_loss
     curves = evidence.curves(setup.runs, loss)

@@ -1,6 +1,7 @@
 """Setups side by side on the same series: their curves, and paired comparisons of them.
 
-A setup is a model with its prompt format, number of digits, view and scaling.
+A setup is a model with its prompt format, number of digits, view and scaling. In a setup's name, such as
+"SmolLM2-135M, told", the word "told" is the name that a user gave to a prompt format.
 """
 
 from collections import defaultdict

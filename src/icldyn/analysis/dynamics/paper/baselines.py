@@ -110,6 +110,7 @@ def _draw_forecaster(
 
 
 def _line_name(evidence: DynamicsEvidence, run: Run, forecaster: str) -> str:
+    """Label a forecaster, adding "alone" if it read each variable of a state without the others."""
     label, _ = evidence.look(forecaster)
     return f"{label}, alone" if evidence.view(run, forecaster) == "alone" else label
 
@@ -161,6 +162,7 @@ def learned_laws(evidence: DynamicsEvidence, settings: LearnedLawSettings) -> Fi
     """Draw the law that our neural AR1 has learned from more and more of one series, and then the true law."""
     run = evidence.example("noisy_logistic", settings.series)
     series = evidence.series(run)
+    # The datasets under rule/ hold the transition law that each network learned.
     # The baseline trains a new network at each of these contexts. Take those nearest to a log-spaced few.
     contexts = evidence.arrays(run.baselines["neural_ar1"], "forecast")["rule/context"]
     wanted = np.geomspace(min(FEWEST_TRAINING_STATES, contexts[-1]), contexts[-1], SNAPSHOTS)

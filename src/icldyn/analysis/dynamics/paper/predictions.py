@@ -99,6 +99,7 @@ class ExampleRun:
         is_shown = (bins.state == self._position(state)) & in_window
         words = f"product of the digits' probabilities at temperature {temperature:g}, divided by the bin's width"
         for depth in range(digits):  # a bin at depth 0 is fixed by its first digit
+            # A bin's size is the number of finest bins that it covers.
             at_depth = np.flatnonzero(is_shown & (bins.size == 10 ** (digits - 1 - depth)))
             traces = [Trace(words, self._digit_sources(int(start), depth)) for start in bins.start[at_depth]]
             if by_depth:
@@ -269,6 +270,7 @@ PRODUCTS = [
         "The model predicts a value one digit at a time. Its first digit gives ten wide bins, and each further digit "
         "divides a bin into ten. Reading a digit takes computation, so some bins are left wide. The paper calls the "
         "result a hierarchical PDF.",
+        # The repeats include the authors' files at other numbers of digits. The figure takes a run with the most.
         RunNeeds(("series", "pdfs"), ("gbm",), repeats=True),
         hierarchy,
         Example(),
