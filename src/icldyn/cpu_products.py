@@ -35,7 +35,8 @@ def fastest_products(device: torch.device, size: int) -> Iterator[bool]:
 def store_weights_by_column(network: torch.nn.Module, skip: torch.nn.Module) -> None:
     """Store the weights of all linear layers but ``skip`` in column-major order, if oneDNN will multiply them.
 
-    That saves oneDNN a transposition in each product. The weights keep their shapes and values.
+    That saves oneDNN a transposition in each product. The weights keep their shapes and values. For a language model,
+    ``skip`` is the output layer.
     """
     if not all(weight.is_cpu for weight in network.parameters()) or not prefers_onednn():
         return

@@ -119,7 +119,7 @@ def _advice(card: Card) -> str:
     version = torch.__version__.partition("+")[0]
     variant = _torch_variant(card, version)
     is_installed = torch.version.cuda and variant == "cu" + torch.version.cuda.replace(".", "")
-    if is_installed and card.capability:
+    if is_installed and card.capability:  # the best build of this version is there already
         command = "install a later torch from https://pytorch.org/get-started/locally/"
     else:
         # With the variant in the version, pip does not take the installed build as good enough.

@@ -5,6 +5,7 @@ class InputError(ValueError):
     """Something the user gave cannot be used. The message names the cause, so it is shown without a traceback."""
 
 
-# The type of a parameter that is only ever shown to a user. The code hash in a result's cache key leaves out the text
-# that the function's own module passes to such a parameter, so rewording that text makes no result stale.
+# The type of a parameter whose text is only ever shown to a user. A result's cache key has a hash of the code that made
+# the result. That hash leaves out the text passed to such a parameter, in calls from the module that defines the
+# function. So rewording that text makes no result stale.
 Wording = str

@@ -19,7 +19,10 @@ FIRST_SERVER_ERROR_STATUS = 500
 
 
 class Source(NamedTuple):
-    """Where a checkpoint comes from. ``name``, ``tokenizer`` and an adapter's ``base`` are hub ids or folders."""
+    """Where a checkpoint comes from. ``name``, ``tokenizer`` and ``base`` are hub ids or folders.
+
+    ``base`` is only for a LoRA adapter. It is the full model to update, in place of the one that the adapter names.
+    """
 
     name: str
     revision: str | None = None

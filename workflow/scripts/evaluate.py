@@ -18,7 +18,11 @@ def evaluate(
     controls: bool,
     solver: str = "",
 ) -> Facts:
-    """Evaluate one solver on one suite. With ``controls``, run the tests that tell learning from copying instead."""
+    """Evaluate one solver on one suite.
+
+    With ``controls``, measure instead whether a trained solver solves its query or copies from its context. For that,
+    the solver is also given no context, and a context with another equation's solutions.
+    """
     from icldyn.ode import evaluation  # torch is imported only on a cache miss
     from icldyn.ode.suites import suite_parameters
 
@@ -32,7 +36,7 @@ def evaluate(
 
     (weights,) = weights_files
     model = load_solver(weights)
-    mixed = read_header(weights, "solver")["mixed"]
+    mixed = read_header(weights, "solver")["mixed"]  # whether each training example had its own equation
     if controls:
         arrays = evaluation.controls(model, parameters)
     else:

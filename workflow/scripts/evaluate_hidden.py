@@ -22,7 +22,7 @@ def evaluate_hidden(
     suite: dict[str, Any],
     solver: str = "",
     examples: int = 0,  # how many example solutions a rival is given
-    definition: str = "",  # the hash of the user's file; it is a setting only so that the key covers it
+    definition: str = "",  # the hash of the user's file; it is a setting only so that the cache key covers it
 ) -> Facts:
     from icldyn.ode.hidden.evaluation import evaluate, sharpening  # torch is imported only on a cache miss
     from icldyn.ode.hidden.own_families import family_of

@@ -18,14 +18,14 @@ def fetch_weights(download: Download) -> None:
     weights = download.weights
     say(f"fetching {weights.id}, unless it is on this machine already")
     fetched = weights.fetch()
-    refuse_copies(download.checkpoints)
+    refuse_copies(download.checkpoints)  # two checkpoints of a sweep must not have the same weights
     if weights not in download.checkpoints:  # so it is a time-series model, and not a language model
         trial = partial(try_time_series_model, weights, fetched["folder"])
         check_once([fetched["weights_sha256"], code_version(["icldyn.forecasters.time_series"])], trial)
 
 
 def try_time_series_model(weights: Weights, folder: str) -> None:
-    """Stop unless the model is a Chronos model that gives quantiles, and passes the trial of a forecaster."""
+    """Stop unless the model is a Chronos model that gives quantiles, and its predictions depend only on the past."""
     from icldyn.forecasters.time_series import Chronos
     from icldyn.forecasters.trial import try_forecaster
 

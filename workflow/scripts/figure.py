@@ -18,7 +18,7 @@ def figure(outdir: Path, arrays: list[Path], table_file: Path, pictures: list[Pa
     """Write the table and the pictures. The facts say how the figure is laid out, which the report needs.
 
     ``arrays`` is not used. The builder opens those files by their paths in ``settings["evidence"]``, as it does in
-    the audit.
+    ``icldyn audit``, which recomputes every table.
     """
     from icldyn.figures import draw  # Matplotlib is imported only on a cache miss
     from icldyn.figures.geometry import geometry

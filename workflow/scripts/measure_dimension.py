@@ -24,7 +24,7 @@ def measure_dimension(
     dimension_file: Path,
     *,
     system: str,
-    flow: Any,  # dysts' data on the flow; it is a setting only so that the key covers it
+    flow: Any,  # dysts' data on the flow; it is a setting only so that the cache key covers it
 ) -> Facts:
     points = flow_trajectory(system, 0, PARTS * POINTS_PER_PART, POINTS_PER_PERIOD)
     estimates = [correlation_dimension(part, THEILER_WINDOW) for part in np.split(points, PARTS)]

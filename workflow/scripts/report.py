@@ -21,7 +21,7 @@ def report(
     *,
     preset: str,
     tables: list[str],
-    templates: dict[str, str],  # the templates' hashes; they are settings only so that the key covers them
+    templates: dict[str, str],  # the templates' hashes; they are settings only so that the cache key covers them
 ) -> None:
     """Write the page and ``other_files``: a script with each table's rows, and the manuscript's files."""
     results = ResultsFolder(outdir)

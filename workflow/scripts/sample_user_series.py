@@ -27,7 +27,7 @@ def sample_user_series(
     steps: int,
     paths: int,
     temperature: float,
-    bounds_version: int,  # a setting only so that the key covers it
+    bounds_version: int,  # of the limits on a sampled value; it is a setting only so that the cache key covers it
 ) -> Facts:
     """Sample ``paths`` paths of ``steps`` states. The prompt has at most the last ``context`` states of the series."""
     from icldyn.llm.limits import most_states  # torch is imported only on a cache miss

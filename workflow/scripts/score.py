@@ -15,6 +15,11 @@ from icldyn.store.records import Facts
 def score(
     series_file: Path, pdfs_file: Path, losses_file: Path, *, temperature: float, temperature_form: TemperatureForm
 ) -> Facts:
+    """Store the losses, and return two measures of whether the bins were fine enough.
+
+    A state is ``unresolved`` if its true σ is under half the width of the finest bins. Its ``coarse_mass`` is the
+    predicted probability in bins that were not refined to the last digit.
+    """
     series = read_series(series_file)
     pdfs = read_pdfs(pdfs_file)
     arrays = score_pdfs(pdfs, series, temperature, temperature_form)

@@ -28,7 +28,7 @@ def simulate(
     trajectory = SYSTEMS[system](**parameters).simulate(seed)
     as_digits = scaled_by_the_past if scaling == "past" else serialise
     write_series(series_file, as_digits(trajectory, digits, states))
-    return {"attempts": trajectory.attempts}
+    return {"attempts": trajectory.attempts}  # the trajectories drawn until one stayed in the system's domain
 
 
 if __name__ == "__main__":

@@ -19,8 +19,9 @@ def simulate_flow(
     digits: int,
     horizon: int,
     points_per_period: float,
-    flow: Any,  # dysts' data on the flow; it is a setting only so that the key covers it
+    flow: Any,  # dysts' data on the flow; it is a setting only so that the cache key covers it
 ) -> Facts:
+    """Simulate ``horizon`` states, which set the scale, and store the first ``states`` of them."""
     write_series(series_file, flows.simulate_flow(system, seed, states, digits, horizon, points_per_period))
     return {"dysts": version("dysts")}
 

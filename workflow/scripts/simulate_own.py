@@ -20,7 +20,7 @@ def simulate_own(
     states: int,
     digits: int,
     horizon: int,
-    **identity: str,  # the system's name and hashes; they are settings only so that the key covers them
+    **identity: str,  # the system's name and hashes; they are settings only so that the cache key covers them
 ) -> Facts:
     """Simulate ``horizon`` states, which set the scale, and store the first ``states`` of them.
 

@@ -15,7 +15,7 @@ def tabulate(outdir: Path, arrays: list[Path], table_file: Path, **settings: Any
     """Write the table.
 
     ``arrays`` is not used. The builder opens those files by their paths in ``settings["evidence"]``, as it does in
-    the audit.
+    ``icldyn audit``, which recomputes every table.
     """
     table = build_table(settings, outdir)
     write_text(table_file, table.csv())

@@ -28,8 +28,8 @@ def train(
 ) -> Facts:
     """Train to the last step. ``snapshots`` are the earlier steps at which the weights are saved too.
 
-    ``training`` has the recipe's settings, and ``recipe`` its name. With ``mixed``, each example in a prompt solves
-    another equation.
+    ``training`` has the recipe's settings, and ``recipe`` its name. With ``mixed``, each example in a prompt has
+    its own parameters of the equation; otherwise all the examples in a prompt share them.
     """
     from icldyn.cluster.check_device import checked_device  # torch is imported only on a cache miss
     from icldyn.ode.trainer import Trainer

@@ -22,7 +22,7 @@ def train_hidden(
     layers: int,
     seed: int,
     training: dict[str, Any],
-    definition: str = "",  # the hash of the user's file; it is a setting only so that the key covers it
+    definition: str = "",  # the hash of the user's file; it is a setting only so that the cache key covers it
 ) -> Facts:
     from icldyn.cluster.check_device import checked_device  # torch is imported only on a cache miss
     from icldyn.ode.hidden.own_families import family_of

@@ -36,7 +36,8 @@ NEGLIGIBLE_LOSS = 1e-6
 WIDEST_FIGURE = 10.0  # inches; the report would shrink a wider figure until its text is hard to read
 MOST_COLUMNS = 3
 
-ORACLE_STYLE = Style("truth", ":", 0.9)  # the oracle
+# A style starts with the name of a colour in the palette, where "truth" is black.
+ORACLE_STYLE = Style("truth", ":", 0.9)
 RIVAL = Style("truth", "--", 0.8)  # the best baseline
 ADDED_DASH = "-."  # a forecaster that the configuration adds, since a model may have the same colour
 OTHERS = Style("context", weight=0.45, opacity=0.45, legend="other baselines")
@@ -104,6 +105,8 @@ def either_loss(evidence: DynamicsEvidence) -> tuple[str, dict[str, Style]]:
 
 def mean_curve(panel: Panel, series: str, curves: Curves, style: Style, band: bool = True, start: int = 1) -> None:
     """Draw the mean over seeds, in log-spaced bins of context from ``start`` on, with its confidence interval.
+
+    ``series`` is the line's name in the panel, here and in the functions below. It is not a time series.
 
     State 0 has no context, so a log axis has no place for it.
     """

@@ -167,6 +167,8 @@ class DynamicsEvidence:
     def runs(self, system: str, model: str | None = None, repeats: bool = False) -> list[Run]:
         """List a system's runs on independent series, at one resolution.
 
+        Markov chains that were run only to compare numbers of symbols are left out; ``chains`` lists those too.
+
         With ``repeats``, list instead the runs that the authors' fit pools. Those include their files that repeat a
         series or have another resolution, if they have the usual length. Of geometric Brownian motion, their fit takes
         only the files with the most digits.
@@ -236,7 +238,8 @@ class DynamicsEvidence:
     def prompt_format(self, run: Run) -> str:
         """Name the prompt format that the model read.
 
-        The authors' files and files of version 1 do not store a format. Theirs is the format ``paper``.
+        The authors' files do not store a prompt format, nor do ours in version 1 of their file format. Both have the
+        prompt format ``paper``.
         """
         stored = None
         if run.losses:

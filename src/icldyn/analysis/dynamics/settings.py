@@ -40,8 +40,9 @@ class Example:
 def check_temperatures(temperatures: Sequence[float], highest: float | None = 1.0) -> None:
     """Refuse temperatures that are repeated, not positive, or above ``highest``.
 
-    The tolerance of a partly refined prediction holds only up to temperature 1. So only a figure of one fully refined
-    state may go higher.
+    A partly refined prediction leaves a little probability, at most its tolerance, in bins that were not divided down
+    to the last digit. That bound holds only up to temperature 1. So only a figure of one fully refined state may go
+    higher.
     """
     if not temperatures or min(temperatures) <= 0 or len(set(temperatures)) < len(temperatures):
         raise InputError(f"temperatures must be distinct and above 0, not {list(temperatures)}")

@@ -43,9 +43,11 @@ class UserSeriesEvidence:
         self.values = self.observations["values"]  # (states,) or (states, columns), in the user's units
         self.column = self._origin["column"]  # the column's name, or a list of the names of several
         self.index = 0  # of the column
+        # A long series is cut into stretches, each of which is one prompt with its own scale.
         self.stretches = read_stretches(outdir / self.files.stretches)
 
-        # Each array of scores has a name such as "model/crps", and the shape of ``values``.
+        # Each array of scores has a name such as "model/crps", and the shape of ``values``. The main file has
+        # the model's and the baselines' scores. Each forecaster that the user adds has a file of its own.
         self.scores, self._scoring = hdf5.read(outdir / self.files.scores, "scores")
         self.window = self._scoring["window"]  # the number of leading states, which are not predicted
         scored = [name.partition("/")[0] for name in self.scores if name.endswith("/crps")]

@@ -28,7 +28,10 @@ class Offset(NamedTuple):
 
 
 def offset_of(evidence: UserSeriesEvidence) -> Offset:
-    """Choose a column's offset: its least value, rounded to a place above those in which the values vary."""
+    """Choose a column's offset: its least value, rounded to a decimal place that is well above the values' range.
+
+    For values from 1,000,000.1 to 1,000,000.9, the offset is 1,000,000.
+    """
     lowest = float(np.nanmin(evidence.values))
     spread = np.nanmax(evidence.values) - lowest
     if not 0 < LEVEL_TO_SPREAD * spread < abs(lowest):

@@ -76,9 +76,8 @@ def _draw_last_prediction(panel: Panel, evidence: UserSeriesEvidence) -> None:
     low = evidence.scores["model/q05"][last]
     high = evidence.scores["model/q95"][last]
     is_near = np.abs(centres - (low + high) / 2) - widths / 2 <= DENSITY_REACH * (high - low)
-    least, most = (
-        ends[last] for ends in limits_at_zero(evidence.values)
-    )  # 0 is an end if the values have had one sign
+    # Each limit is infinite, or 0 if the earlier values show that the series cannot cross zero, as counts do.
+    least, most = (ends[last] for ends in limits_at_zero(evidence.values))
     is_possible = (centres + widths / 2 > least) & (centres - widths / 2 < most)
     drawn = (bins.state == last_pdf) & is_near & is_possible
 

@@ -24,7 +24,11 @@ def with_column(evidence: UserSeriesEvidence, when: list[str], values: list[str]
 
 
 def predictions(evidence: UserSeriesEvidence, _: NoSettings) -> Table:
-    """Tabulate each value with the model's prediction of it, and every predictor's scores."""
+    """Tabulate each value with the model's prediction of it, and every predictor's scores.
+
+    A value is ``out_of_range`` if it lies outside the range of the values that set its scale. The scale is wider than
+    that range. A value is ``off_scale`` if it lies outside the scale too, and so in no bin.
+    """
     # The dataset behind each column. The moments and quantiles are written with all their digits.
     prediction = {name: f"model/{name}" for name in ("mean", "std", *QUANTILES)}
     scoring = {name: f"model/{name}" for name in ("nll", "crps", "pit")}

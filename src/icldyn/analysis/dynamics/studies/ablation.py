@@ -127,7 +127,8 @@ def ablation_table(evidence: DynamicsEvidence, _: NoSettings) -> Table:
 def _draw_ablations(panel: Panel, ablations: list[AblatedRuns], colour: str) -> None:
     """Draw one model's ablations of one kind.
 
-    Only ablations of induction heads are joined by a line, because each such set of heads contains the smaller sets.
+    Only ablations of induction heads are joined by a line, because they are nested: the 8 strongest heads include the
+    4 strongest.
     """
     ablations = sorted(ablations, key=lambda ablated: ablated.heads)
     kind = ablations[0].run.ablation

@@ -1,7 +1,8 @@
 """Whether a random walk's loss levels off because the walk has no stationary law.
 
 The model reads the same steps twice: on a line, and wrapped round a circle, where the walk has a stationary law. The
-circle's *seam* is where its two ends meet. The experiment is ``examples/questions/circle.yaml``.
+circle's *seam* is where its two ends meet. Away from the seam both walks have the same transition law, so by default
+only the states there count. The experiment is ``examples/questions/circle.yaml``.
 """
 
 from dataclasses import dataclass, replace

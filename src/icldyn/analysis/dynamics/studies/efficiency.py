@@ -1,5 +1,7 @@
 """How much context the ideal learner needs to match a model's loss.
 
+The *ideal learner*, the baseline ``bayes``, knows the system's family and infers its parameters from the series.
+
 The *equivalent context* of a loss is the context at which the ideal learner has that loss on the same series. It is 0
 if the ideal learner is always better, and infinite if the ideal learner never does as well.
 """

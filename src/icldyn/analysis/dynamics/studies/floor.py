@@ -1,5 +1,8 @@
 """Why a model's loss on Markov chains stays above the ideal learner's.
 
+The *ideal learner*, the baseline ``bayes``, knows that the series is a Markov chain, and infers its transition matrix.
+The *ideal curve* is a multiple of that learner's expected loss. A *floor* is a constant at which a curve levels off.
+
 Three things are measured, for each model and, as a control, for the ideal learner on the same chains:
 
 - which form of curve best extrapolates the loss (see ``forms``);
@@ -123,7 +126,7 @@ def _mean_over_chains(values: Floats, words: str, sources: list[str]) -> Measure
 
 
 def _chains_behind(trace: Trace) -> int:
-    """Count the chains that a result of ``_mean_over_chains`` averages."""
+    """Count the chains that a result of ``_mean_over_chains`` averages. Its trace has one part for each chain."""
     return len(list(trace.parts))
 
 
@@ -316,7 +319,7 @@ def _add_parts_panel(figure: Figure, row: int, predictors: list[Predictor], part
 
 
 def _add_blend_panel(figure: Figure, row: int, predictors: list[Predictor], parts: list[dict[str, Measured]]) -> None:
-    """Draw how far each predictor goes from the unigram towards the bigram."""
+    """Draw how far each predictor goes from the unigram, which ignores the present symbol, towards the bigram."""
     panel = figure.panel(
         "Use of the present symbol",
         "",

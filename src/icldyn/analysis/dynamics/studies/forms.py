@@ -44,7 +44,7 @@ def draw_forms(panel: Panel, curves: Curves, forms: dict[str, Form]) -> None:
     start, stop = LogLogFit().window(curves.states)
     mean_curve(panel, "measured", curves, Style("truth", weight=1.1), start=start)
     contexts, losses = binned(curves.values)
-    fit_lengths = cuts(len(losses))  # in bins
+    fit_lengths = cuts(len(losses))  # how many of the first bins each fit sees: half of them, two more, and so on
     if not fit_lengths or not (losses > 0).all():
         panel.legend("measured", ": {:g} bins, too few to fit", len(losses), Trace("the number of bins of context"))
         return

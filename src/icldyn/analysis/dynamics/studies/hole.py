@@ -5,7 +5,7 @@ appended to that context by itself, and the *answer* is the prediction of the st
 learnt the law can answer questions from inside the hole. A lookup cannot.
 
 A predictor's *skill* is the loss of the context's histogram, which ignores the question, minus the predictor's own
-loss. The experiment is ``examples/questions/hole.yaml``.
+loss. The *control* is the same series with no hole. The experiment is ``examples/questions/hole.yaml``.
 """
 
 from dataclasses import dataclass, replace
@@ -113,7 +113,8 @@ def skill_kept(answers: Answers, predictor: str) -> Measured:
 def _bin_edges(answers: Answers) -> Floats:
     """Give the edges of the bins of questions that the figure shows. They end one hole's width above the hole.
 
-    Higher states lead into the hole, so the context shows false successors of them.
+    The map takes the highest states into the hole. A state x in the hole is shown as 1 − x, so the context shows false
+    successors of those highest states.
     """
     lower, upper = answers.edges.mean(axis=0)
     first = np.quantile(answers.asked, LOWEST_QUANTILE)

@@ -130,7 +130,7 @@ def _errors_on_system(evidence: DynamicsEvidence, system: str) -> list[Errors]:
     files = {model_runs[0].model: [run.paths for run in model_runs] for model_runs in runs_by_model}
     for name in sorted(runs[0].ahead, key=lambda name: name == "oracle"):
         files[name] = [run.ahead[name] for run in runs]
-    if "truth" in files:
+    if "truth" in files:  # these files hold the true law, and are not a forecaster's
         truth_sources = [source(path, "weights") for path in files.pop("truth")]
     else:
         truth_sources = [source(run.series, "values") for run in runs]

@@ -1,7 +1,8 @@
 """What it costs a model, and its surrogate, if the first half of a series is altered.
 
 An *altered* system changes the first half of another system's series, for example by shuffling it. That other system
-is its *control*. The loss on the second half is compared between the two.
+is its *control*. The loss on the second half is compared between the two. A *surrogate* is a simple estimator that is
+fitted to imitate the model (see ``surrogates``).
 """
 
 from collections.abc import Callable
@@ -72,6 +73,7 @@ def _controls(evidence: DynamicsEvidence) -> dict[str, str]:
 
 # Each of the three costs below takes losses of shape (series, 2, states from halfway on): first on the altered system,
 # and then on its control. Each returns a logarithm, so that its confidence interval is taken on the log scale.
+# The second argument is the number of states to average over, which ``time_to_adapt`` does not need.
 
 
 def first_cost(losses: Floats, states: int) -> float:

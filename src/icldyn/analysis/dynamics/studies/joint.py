@@ -27,7 +27,7 @@ def _true_ellipse(series: Series, state: int) -> tuple[Floats, Floats]:
     the mean of that law moves with the first variable.
     """
     assert series.slope is not None
-    mean_x, mean_y = series.law.mean[-2:]
+    mean_x, mean_y = series.law.mean[-2:]  # the law has one entry for each variable of each state
     sigma_x, sigma_y = series.law.sigma[-2:]
     angles = np.linspace(0, 2 * np.pi, ELLIPSE_POINTS)
     x = mean_x + ELLIPSE_RADIUS * sigma_x * np.cos(angles)

@@ -10,7 +10,7 @@ from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 
 GROUPS = 12  # the right-hand panel sorts a system's states by their true σ into so many groups
-PAPER_TEMPERATURE = 0.7  # the temperature of the right-hand panel
+PAPER_TEMPERATURE = 0.7  # that of the paper's Figures 6 and 11; the right-hand panel uses it
 
 
 def _draw_error_by_temperature(panel: Panel, evidence: DynamicsEvidence, system: str) -> None:
