@@ -303,7 +303,7 @@ def hidden_markov() -> pd.DataFrame:
 def ode_errors() -> pd.DataFrame:
     rows = read("ode_errors").query("equation == 'linear' and steps in (5, 10, 20, 45)")
     cells = with_cells(rows, ".1e", "median_mse")
-    return pivot(cells.assign(grid=cells.steps.astype(str) + " steps"), ["method"], "grid")
+    return pivot(cells.assign(grid=cells.steps.astype(str) + " grid points"), ["method"], "grid")
 
 
 def paper_size_errors() -> pd.DataFrame:
@@ -311,7 +311,7 @@ def paper_size_errors() -> pd.DataFrame:
     columns = []
     for average in ("median", "mean"):
         cells = with_cells(rows, ".1e", f"{average}_mse")
-        columns.append(cells.assign(heading=f"{average}, " + rows.steps.astype(str) + " steps"))
+        columns.append(cells.assign(heading=f"{average}, " + rows.steps.astype(str) + " grid points"))
     return pivot(pd.concat(columns), ["method"], "heading")
 
 

@@ -1,4 +1,4 @@
-"""Each rule of the second study gives each verdict, on errors that are made up to deserve it."""
+"""Each criterion of the second study gives each verdict, on errors that are made up to deserve it."""
 
 from dataclasses import asdict, replace
 
@@ -12,6 +12,7 @@ from icldyn.analysis.ode.evidence import STEPS, OdeEvidence
 from icldyn.analysis.ode.hidden_claims import HIDDEN_CLAIMS
 from icldyn.analysis.ode.measures import misfit_above_a_floor
 from icldyn.analysis.ode.model_free import FINDINGS
+from icldyn.analysis.ode.tables import table1
 from icldyn.analysis.verdicts import itemise, judge
 from icldyn.store.runs import EvaluatedSolver, SuiteResult
 from icldyn.study.ode import RIVALS
@@ -254,3 +255,11 @@ def test_a_small_model_does_not_speak_for_the_papers():
 
 def test_each_claims_evidence_is_a_product():
     assert {name for claim in RULES.values() for name in claim.figures} <= catalogue().keys()
+
+
+def test_the_stable_share_is_of_the_median_over_training_seeds():
+    def one_bad_seed(seed, _):
+        return FIRST_ORDER * (1e6 if seed == "0" else 1)
+
+    rows = table1(MadeUp({(MODEL, "outside", "mse"): one_bad_seed}), None).frame().set_index("method")
+    assert rows.stable_share_outside[MODEL] == 1

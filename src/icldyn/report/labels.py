@@ -7,8 +7,8 @@ from icldyn.analysis.ode.evidence import OdeEvidence
 from icldyn.store.formats.tables import Row
 
 HEADINGS = {
-    "a": "First",
-    "b": "Second",
+    "a": "A",
+    "b": "B",
     "alpha": "Exponent α",
     "alpha_difference": "Difference in α",
     "context": "Examples of",
@@ -17,7 +17,7 @@ HEADINGS = {
     "late_ratio": "Ratio of late losses",
     "mean_mse": "Mean MSE",
     "median_mse": "Median MSE",
-    "median_mse_45": "Median MSE at 45 steps",
+    "median_mse_45": "Median MSE at 45 grid points",
     "reading": "Verdict",
     "stable_share_outside": "Stable share outside the ranges",
 }

@@ -40,6 +40,7 @@ def table1(evidence: OdeEvidence, _: NoSettings) -> Table:
         errors = evidence.errors(method, "held_out")
         order, trace = convergence_order(errors)
         accurate, accuracy_sources = solved_accurately(evidence, method)
+        pooled_accurate = accurate[0]  # the other rows are for single training seeds
         table.add(
             Trace(trace.reduction, [*trace.sources, *accuracy_sources], trace.parts),
             method=method,
@@ -48,7 +49,7 @@ def table1(evidence: OdeEvidence, _: NoSettings) -> Table:
             order_hi=order.hi,
             exponential_misfit=exponential_misfit(errors)[0].value,
             median_mse_45=quartiles(errors, FINEST_COLUMN)[0].value,
-            stable_share_outside=accurate.mean(),
+            stable_share_outside=pooled_accurate.mean(),
             recipe=solver.recipe,
         )
     return table

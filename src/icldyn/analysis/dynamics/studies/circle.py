@@ -1,8 +1,8 @@
-"""Whether a random walk's loss levels off because the walk has no stationary law.
+"""Whether a random walk's loss levels off because the walk has no stationary distribution.
 
-The model reads the same steps twice: on a line, and wrapped round a circle, where the walk has a stationary law. The
-circle's *seam* is where its two ends meet. Away from the seam both walks have the same transition law, so by default
-only the states there count. The experiment is ``examples/questions/circle.yaml``.
+The model reads the same steps twice: on a line, and wrapped round a circle, where the walk has a stationary
+distribution. The circle's *seam* is where its two ends meet. Away from the seam both walks have the same transition
+law, so by default only the states there count. The experiment is ``examples/questions/circle.yaml``.
 """
 
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ MARGIN = 3
 FIRST_DRAWN_CONTEXT = 10
 FIRST_LATE_CONTEXT = 100  # the late slope is fitted from this context on
 FEWEST_STATES = 150  # fewer states leave less than two bins of context to fit the late slope to
-THRESHOLD = -0.1  # the stationary law matters if the circle's late slope minus the line's is below this
+THRESHOLD = -0.1  # the stationary distribution matters if the circle's late slope minus the line's is below this
 
 
 @dataclass(frozen=True)
@@ -167,8 +167,8 @@ def _draw_curve(panel: Panel, label: str, losses: Losses, style: Style, band: bo
 def _add_loss_panel(figure: Figure, evidence: DynamicsEvidence) -> None:
     panel = loss_panel(figure, "Loss, away from where the circle's ends meet", LOSS, legend="below")
     line, circle = _read_losses(evidence, None)
-    _draw_curve(panel, "language model, walk on a line (no stationary law)", line, Style("brownian"))
-    _draw_curve(panel, "language model, walk on a circle (stationary law)", circle, Style("model"))
+    _draw_curve(panel, "language model, walk on a line (no stationary distribution)", line, Style("brownian"))
+    _draw_curve(panel, "language model, walk on a circle (stationary distribution)", circle, Style("model"))
     histogram_on_line, _ = _read_losses(evidence, STEP_HISTOGRAM)
     label = "histogram of past steps, walk on a line"
     _draw_curve(panel, label, histogram_on_line, Style("context", "--"), band=False)
@@ -194,7 +194,9 @@ def _add_slope_panel(figure: Figure, evidence: DynamicsEvidence) -> None:
         panel.whiskers(label.replace("\n", " "), row, estimate, trace, Style(colour, weight=1.3, legend=False))
     panel.rule("no difference", Trace("0, by definition"), Style("context", weight=0.6), x=0)
     threshold = Trace("the criterion's threshold, which was fixed before the experiment")
-    panel.rule("threshold: left of it, the stationary law matters", threshold, Style("truth", ":", 0.8), x=THRESHOLD)
+    panel.rule(
+        "threshold: left of it, the stationary distribution matters", threshold, Style("truth", ":", 0.8), x=THRESHOLD
+    )
 
 
 def circle_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
@@ -244,9 +246,10 @@ _SEAM = (
 PRODUCTS = [
     Product(
         "circle",
-        "Does a stationary law keep the loss on a random walk falling?",
+        "Does a stationary distribution keep the loss on a random walk falling?",
         "The model reads the same steps twice, in the same bins: on a line, and wrapped round a circle. Only the walk "
-        f"on the circle has a stationary law. {_SEAM} Only those states count, except in the row that counts all.",
+        f"on the circle has a stationary distribution. {_SEAM} Only those states count, except in the row that "
+        "counts all.",
         _NEEDS,
         circle_figure,
     ),

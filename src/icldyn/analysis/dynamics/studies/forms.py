@@ -19,12 +19,13 @@ FORM_LINES = (("#AA4499", "-"), ("#44AA99", "--"), ("#999933", "-."), ("#CC6677"
 REACH = 5  # a fit is drawn only where it is within this factor of the range of the measured losses
 MISS = (
     "the typical factor by which this form misses the loss at contexts longer than those it was fitted to: the "
-    "exponential of the root mean square (RMS) log error, over fits of every length"
+    "exponential of the root mean square (RMS) log error, over fits of several lengths"
 )
 _FITS = (
     "Each form is fitted to the mean loss at short contexts, and predicts the loss at longer contexts. The legend "
     "gives the typical factor by which that prediction misses; ×1 would be perfect. The factor is averaged over fits "
-    "of every length, although only one fit of each form is drawn. A floor is a constant at which a curve levels off."
+    "of several lengths, although only one fit of each form is drawn. A floor is a constant at which a curve "
+    "levels off."
 )
 
 

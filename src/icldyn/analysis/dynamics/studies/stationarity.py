@@ -1,4 +1,4 @@
-"""Whether each system settles into a stationary law, or drifts.
+"""Whether each system settles into a stationary distribution, or drifts.
 
 The paper gives drift as the reason why some losses level off. If a system has settled, the two halves of a series have
 nearly the same histogram.
@@ -61,9 +61,11 @@ def _draw_halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> N
 
     matrix = all_series[0].transition_matrix
     if matrix is not None:
-        words = "the stationary law: the transition matrix's left eigenvector for the eigenvalue 1"
+        words = "the stationary distribution: the transition matrix's left eigenvector for the eigenvalue 1"
         trace = Trace(words, [source(run.series, "transition_matrix")])
-        panel.points("stationary law", centres, stationary_distribution(matrix), trace, Style("truth", weight=1.3))
+        panel.points(
+            "stationary distribution", centres, stationary_distribution(matrix), trace, Style("truth", weight=1.3)
+        )
 
 
 def stationarity_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
@@ -94,7 +96,7 @@ PRODUCTS = [
         "Does a system settle or drift? Histograms of the two halves of one series",
         "The bars are of each system's first series. The two halves agree if the system has settled into a stationary "
         "law. The legend says how much the halves differ: it gives their total variation distance, averaged over all "
-        "series. A system is marked “drifts” if the paper says that it has no stationary law.",
+        "series. A system is marked “drifts” if the paper says that it has no stationary distribution.",
         RunNeeds(("series",)),
         stationarity_figure,
     )
