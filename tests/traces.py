@@ -131,8 +131,8 @@ def untraced_in(results):
     def faults(path, record):
         rows, rebuilt = table(results / path), build_table(record["params"], results)
         panels = rebuilt.layout()["panels"]
-        up = {panel["ylabel"]: "y" for panel in panels}  # a panel may leave this label to its neighbour
-        axes = {panel["name"]: up | {panel["xlabel"]: "x"} for panel in panels}
+        up = {panel["ylabel"].replace("\n", " "): "y" for panel in panels}  # a panel may leave this to its neighbour
+        axes = {panel["name"]: up | {panel["xlabel"].replace("\n", " "): "x"} for panel in panels}
         for row, expected in zip(rows, rebuilt.rows, strict=True):
             answer = explain(folder, path, rows, row)
             placed = "value" not in expected and expected["kind"] != "note"

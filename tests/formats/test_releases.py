@@ -18,18 +18,13 @@ from icldyn.config.load import merge
 from icldyn.store.records import ResultsFolder
 
 ARCHIVES = sorted(Path(__file__).parent.glob("version*.tar.xz"))
-# The tables in each archive whose rules, marks or labels have been corrected since.
+# The tables in each archive whose rows or numbers have changed since. The audit recomputes all the others, however
+# their wording has changed.
 REBUILT_SINCE = {
-    "version1.tar.xz": ["claims/dynamics.csv", "figures/dyn04.csv", "figures/dyn08.csv"],
-    "version2.tar.xz": ["figures/dyn04.csv", "figures/ode02.csv", "figures/system_well.csv", "losses.csv"],
-    "version3.tar.xz": [
-        f"figures/{name}.csv"
-        for name in ("dyn04", "horizon", "leaderboard_exponents", "leaderboard_losses", "system_well")
-    ],
-    "version4.tar.xz": [
-        f"figures/{name}.csv"
-        for name in ("dyn04", "leaderboard_exponents", "leaderboard_losses", "system_pair", "system_well")
-    ],
+    "version1.tar.xz": ["claims/dynamics.csv", "figures/dyn08.csv"],
+    "version2.tar.xz": ["figures/ode02.csv", "figures/system_well.csv"],
+    "version3.tar.xz": ["figures/horizon.csv", "figures/ode02.csv", "figures/system_well.csv"],
+    "version4.tar.xz": ["figures/ode02.csv"],
 }
 EARLIER_REFINEMENT = {"tolerance": 0.001, "fully_refined": []}  # as CHANGELOG.md says
 KEY = "-[0-9a-f]{12}"

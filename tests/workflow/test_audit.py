@@ -12,7 +12,7 @@ from support import icldyn, records, save_tiny_model, snakemake, tiny_config, ti
 from icldyn import InputError
 from icldyn.audit import deep
 from icldyn.audit.check import Audit
-from icldyn.audit.compare import compare
+from icldyn.audit.compare import compare, without_wording
 from icldyn.store.formats import hdf5
 from icldyn.store.formats.series import read_series
 from icldyn.store.hashes import hash_file
@@ -169,6 +169,18 @@ def test_other_installed_code_is_pointed_out_and_a_table_whose_builder_has_chang
     said = project.icldyn("audit", "out")
     assert "differs from the code that made these results: icldyn.analysis.ode.tables, icldyn.dynamics.losses." in said
     assert re.search(r"not recomputed.*: ode_errors.csv.\n", said)
+
+
+def test_a_reworded_table_agrees_only_if_its_numbers_and_sources_do():
+    cells = {"row": "0", "series": "mean", "y": "0.5", "parts": "[0.4;0.6]", "sources": "a.h5#kl[:]"}
+
+    def compare_with(**changed):
+        return compare(*(without_wording(pd.DataFrame([row])) for row in (cells, cells | changed)))
+
+    assert compare_with(series="mean of all seeds") == 1
+    for changed in ({"y": "0.6"}, {"y": ""}, {"parts": "[0.5;0.5]"}, {"sources": "b.h5#kl[:]"}):
+        with pytest.raises(ValueError, match="recomputing gives"):
+            compare_with(**changed)
 
 
 def test_a_newer_format_is_refused_by_name(copy):

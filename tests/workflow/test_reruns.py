@@ -48,7 +48,7 @@ def test_a_figures_settings_or_file_rerun_that_figure_and_going_back_is_free(pro
     (problem,) = project.problems()
     assert problem.startswith("report/index.html is stale")
 
-    project.edit("src/icldyn/analysis/dynamics/paper/predictions.py", "Next value (scaled)", "Next value")
+    project.edit("src/icldyn/analysis/dynamics/paper/predictions.py", "Next value (scaled to 0–10)", "Next value")
     assert project.run() == {"figure": {"dyn08", "dyn13"}, "report": {"index"}}
 
 

@@ -370,7 +370,7 @@ def test_a_size_is_counted_in_the_model_whatever_its_name_says(tmp_path, monkeyp
 
     hub = {"id": "local/mixture-8x7B", "revision": "a" * 40}
     offline = study(tmp_path, hub).checkpoints
-    assert (offline.billions("mixture-8x7B"), offline.guessed) == (56, {"mixture-8x7B"})
+    assert (offline.billions("mixture-8x7B"), offline.guessed_sizes) == (56, {"mixture-8x7B"})
     save_tiny_model(tmp_path / "hub/models--local--mixture-8x7B/snapshots" / hub["revision"])
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)

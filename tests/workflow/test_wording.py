@@ -79,11 +79,13 @@ def test_curves_has_a_users_forecaster_beside_the_best_baseline(swept):
     assert (float(first["x"]), float(first["y"])) == pytest.approx((1, losses[:, 1].mean()))
 
 
-def test_the_share_outside_the_digits_is_called_a_mean(swept):
+def test_the_footer_has_the_highest_mean_share_outside_the_digits_of_any_curve(swept):
     rows = table(swept.out / "figures/curves.csv")
-    (note,) = (row for row in rows if row["text"].startswith("checkpoint-2: "))
-    means = [stored(swept.out, f"losses/checkpoint-2/{name}-*.h5", "outside_digits").mean() for name in ("ou", "well")]
-    assert displayed_text(note) == f"checkpoint-2: a mean of {max(means):.0%} outside the digits"
+    (note,) = (row for row in rows if "non-digits" in row["text"])
+    curves = [f"losses/checkpoint-{step}/{system}-*.h5" for step in (1, 2) for system in ("ou", "well")]
+    highest = max(stored(swept.out, files, "outside_digits").mean() for files in curves)
+    assert float(note["value"]) == pytest.approx(highest)
+    assert displayed_text(note) == f"up to {highest:.0%} of probability on non-digits"
     remarks = records(swept.out)["figures/curves.csv"]["facts"]["layout"]["remarks"]
     assert any("where its mean is highest" in remark for remark in remarks)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from icldyn.analysis.rebuild import build_table
-from icldyn.audit.compare import compare
+from icldyn.audit.compare import compare, without_wording
 from icldyn.audit.inventory import unrecorded
 from icldyn.errors import InputError
 from icldyn.store import earlier
@@ -202,7 +202,7 @@ class Audit:
         )
         self._add_notice(
             "These tables were checked against their hashes but not recomputed, because the code that builds them has "
-            "changed and no longer gives the same rows",
+            "changed and no longer gives the same numbers",
             built_by_other_code,
         )
 
@@ -213,6 +213,8 @@ class Audit:
         stored = read_frame(self.results.outdir / path, as_text=True)
         if record["facts"]["table_version"] < TABLE_VERSION:  # columns have been added since
             rebuilt = rebuilt[stored.columns]
+        if changed_modules(record["code"]["modules"]):  # other code may word the same numbers differently
+            return compare(without_wording(stored), without_wording(rebuilt))
         return compare(stored, rebuilt)
 
     def _rerun_stages(self, trust_code: bool) -> None:

@@ -39,6 +39,17 @@ def compare(stored: pd.DataFrame, rebuilt: pd.DataFrame) -> int:
     return int(numbers.notna().to_numpy().sum())
 
 
+def without_wording(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep what a rewording leaves alone: a table's numbers, and the stored arrays that each row comes from.
+
+    Every other cell is made blank. A figure loses the rows of its footer, whose phrases may be split or joined.
+    """
+    if "kind" in table:
+        table = table[table.kind != "note"]
+    is_numeric = table.map(lambda cell: None not in _numbers(cell))
+    return table.where(is_numeric, "").assign(row="", sources=table.sources)
+
+
 def _numbers(cell: str) -> list[float | None]:
     """Read a cell that holds a number, or a list such as ``[1;2]``. Any other text gives None."""
     return [number(part) for part in cell.strip("[]").split(";")]

@@ -292,8 +292,7 @@ class DynamicsEvidence:
             figure.remark("Where a state has several variables, its loss is the mean over those variables.")
         if departures:
             self._note_departures(figure, runs)
-        for model in dict.fromkeys(run.model for run in runs if run.losses):
-            self._note_outside(figure, [run for run in runs if run.model == model])
+        self._note_outside(figure, [run for run in runs if run.losses])
         return figure
 
     def _note_models(self, figure: Figure, runs: list[Run]) -> None:
@@ -332,24 +331,26 @@ class DynamicsEvidence:
             figure.remark(f"The predictions are only partly refined, near the observed value, on: {', '.join(coarse)}.")
 
     def _note_outside(self, figure: Figure, runs: list[Run]) -> None:
-        """Warn if one model's mean probability outside the digits is high on any of its curves."""
+        """Warn if a model gave much of its probability to other tokens than digits, on any curve."""
         runs_by_curve = defaultdict(list)
         for run in runs:
             if "outside_digits" in self.arrays(run.losses):
                 setup = (run.digits, self.prompt_format(run)) if run.variant else None
-                runs_by_curve[run.system, run.swept_value, setup].append(run)
-        outside = [self.curves(curve_runs, "outside_digits") for curve_runs in runs_by_curve.values()]
-        worst = max(outside, key=lambda curves: curves.values.mean(), default=None)
-        if worst is None or not worst.values.mean() > MUCH_OUTSIDE:  # "not >", because the authors' files have NaN
+                runs_by_curve[run.model, run.system_and_size, run.swept_value, setup].append(run)
+        high = []
+        for (model, *_), curve_runs in runs_by_curve.items():
+            outside = self.curves(curve_runs, "outside_digits")
+            if outside.values.mean() > MUCH_OUTSIDE:
+                high.append((model, outside))
+        if not high:
             return
-        words = "a mean of {:.0%} outside the digits"
-        if len(self.models) > 1:
-            words = f"{model_label(runs[0].model)}: {words}"
+        model, worst = max(high, key=lambda pair: pair[1].values.mean())
         trace = Trace("mean probability outside the digits", worst.sources(0, worst.states))
-        figure.note(words, float(worst.values.mean()), trace)
-        figure.remark("“Outside the digits” is the probability that a model gave to tokens that are not digits.")
-        if len(outside) > 1:
-            figure.remark("The footer gives that probability for the curve where its mean is highest.")
+        figure.note("up to {:.0%} of probability on non-digits", float(worst.values.mean()), trace)
+        figure.remark(
+            "The losses ignore the probability that a model gives to tokens that are not digits. The footer has that "
+            f"probability for the curve where its mean is highest, which is a curve of {model_label(model)}."
+        )
 
 
 def title(system: str) -> str:
