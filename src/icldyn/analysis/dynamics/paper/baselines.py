@@ -206,7 +206,7 @@ def _draw_learned_law(panel: Panel, evidence: DynamicsEvidence, run: Run, series
         sources = [source(path, dataset, f"{network},{code}") for dataset in ("rule/mean", "rule/sigma")]
         traces.append(Trace("the network's mean for the value that follows this one", sources))
     bands = _two_sigma_bands(stored["rule/mean"][network, codes], stored["rule/sigma"][network, codes])
-    style = Style(evidence.look("neural_ar1")[1], legend="the network's predicted mean")
+    style = Style(evidence.look("neural_ar1")[1], legend="mean predicted by the network (our neural AR1)")
     panel.band("neural AR1", decode(codes, run.digits), bands, traces, style, TWO_SIGMA)
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from icldyn.analysis.dynamics.curves import loss_panel, mean_curve
+from icldyn.analysis.dynamics.curves import FEWEST_FOR_A_BAND, loss_panel, mean_curve
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
 from icldyn.analysis.dynamics.settings import Example, model_label
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
@@ -100,11 +100,14 @@ def _draw_sizes(panel: Panel, evidence: DynamicsEvidence, model: str) -> None:
     most_symbols = max(MOST_SYMBOLS, *(run.n_states for run in evidence.all if run.n_states))
     start = FIRST_CONTEXT if min(run.states for run in evidence.all) >= SHORT_SERIES else 1
     chains = evidence.chains(model)
+    banded = set.intersection(*(_sizes_with_band(evidence.chains(each)) for each in evidence.models))
     for size, runs in chains.items():
         shade = max(size - FEWEST_SYMBOLS, 0) / (most_symbols - FEWEST_SYMBOLS)
         curves = evidence.curves(runs, "bhattacharyya")
         has_band = size in (min(chains), max(chains))
-        mean_curve(panel, f"{size} symbols", curves, Style(shade), band=has_band, start=start)
+        name = f"{size} symbols"
+        legend = f"{name} (with band)" if size in banded else name
+        mean_curve(panel, name, curves, Style(shade, legend=legend), band=has_band, start=start)
 
     label = model_label(model)
     if len(chains) > 2:
@@ -112,6 +115,12 @@ def _draw_sizes(panel: Panel, evidence: DynamicsEvidence, model: str) -> None:
     single = [str(size) for size, runs in chains.items() if len(runs) == 1]
     if single:
         panel.figure.remark(f"{label} has only one series for each of these numbers of symbols: {', '.join(single)}.")
+
+
+def _sizes_with_band(chains: dict[int, list[Run]]) -> set[int]:
+    """Give the smallest and the largest number of symbols, each if it has enough series for a band."""
+    ends = sorted(chains)[:1] + sorted(chains)[-1:]
+    return {size for size in ends if len(chains[size]) >= FEWEST_FOR_A_BAND}
 
 
 PRODUCTS = [

@@ -52,7 +52,7 @@ def fluctuations(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     runs = evidence.runs("logistic")
     figure = Figure((8.0, 6.0))
     for row, loss in enumerate(("bhattacharyya", "absolute_error")):
-        axis_label = "Loss ÷ its smoothed peak"
+        axis_label = "Loss ÷ the peak of\nits moving average"
         panel = figure.panel(LOSS_LABELS[loss], CONTEXT, axis_label, row=row, share="loss", legend="below")
         _draw_fluctuations(panel, LOSS_LABELS[loss], evidence.curves(runs, loss))
     return evidence.annotate(figure, runs)
@@ -65,13 +65,13 @@ def _draw_fluctuations(panel: Panel, series: str, curves: Curves) -> None:
     states = range(curves.states)
     first_run = curves.of_rows(slice(1))
     traces = [Trace(words, first_run.sources(state, state + 1)) for state in states]
-    panel.line(series, states, scaled[0], traces, Style("logistic", weight=0.5, legend="the first series"))
+    panel.line(series, states, scaled[0], traces, Style("logistic", weight=0.5, legend="one series"))
 
     half = curves.states // 2
     deviations = scaled[:, half:].std(axis=1)
     sources = curves.sources(half, curves.states)
     trace = Trace(f"mean over seeds of the standard deviation of the {words}", sources, deviations)
-    text = " (standard deviation over the second half, averaged over all series: {:.3f})"
+    text = " (standard deviation in the second half, mean of all series: {:.3f}; lower is steadier)"
     panel.legend(series, text, float(deviations.mean()), trace)
 
 
