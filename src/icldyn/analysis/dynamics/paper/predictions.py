@@ -11,6 +11,7 @@ from icldyn.analysis.product import Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
 from icldyn.arrays import Ints
 from icldyn.dynamics.laws import Binned, on_grid
+from icldyn.dynamics.pdfs import TemperatureForm
 from icldyn.dynamics.serialisation import cell_width, grid_edges
 from icldyn.errors import InputError
 
@@ -56,15 +57,16 @@ class ExampleRun:
 
     def history(self, figure: Figure, states: range, span: int, length: int) -> None:
         """Add a top panel, ``span`` columns wide, of the ``length`` states that end with these marked ``states``."""
+        past = range(max(states.stop - length, 0), states.stop)
+        part = "Part of the series" if past.start else "The series"
         if len(states) == 1:
-            name = f"The series; the dot marks step {states[0]}, which is predicted below"
+            name = f"{part}; the dot marks step {states[0]}, which is predicted below"
         else:
-            name = "The series; the dots mark the steps that are predicted below"
+            name = f"{part}; the dots mark the steps that are predicted below"
         ylabel = "Symbol" if self.run.n_states else "Value (scaled to 0–10)"
         integer_ticks = "xy" if self.run.n_states else "x"
         panel = figure.panel(name, "Time step", ylabel, span=span, legend="none", integer_ticks=integer_ticks)
 
-        past = range(max(states.stop - length, 0), states.stop)
         last = self.run.variables - 1
         for variable in range(last):
             style = Style(variable / self.run.variables, weight=0.5, opacity=0.5)
@@ -211,6 +213,12 @@ class TemperedExample(Example):
         check_temperatures(self.temperatures, highest=None)
 
 
+def temperature_title(temperature: float, form: TemperatureForm) -> str:
+    """Give a panel's title, which says what the temperature is applied to."""
+    target = "each digit" if form == "digits" else "the density"
+    return f"Temperature {temperature:g} on {target}"
+
+
 def _state_to_temper(name: str, shown: ExampleRun, settings: TemperedExample) -> int:
     """Choose the state that the figure ``name`` shows: by default the last state that is fully refined.
 
@@ -244,7 +252,7 @@ def _temperature_figure(name: str, system: str, *, history: int) -> Product:
             row, column = divmod(index, COLUMNS)
             ylabel = DENSITY if column == 0 else ""
             options = {"row": 1 + row, "column": column, "share": "density", "legend": "figure"}
-            panel = figure.panel(f"Temperature {temperature:g}", AXIS, ylabel, **options)
+            panel = figure.panel(temperature_title(temperature, evidence.temperature_form), AXIS, ylabel, **options)
             shown.density(panel, state, temperature, window, by_depth=False)
             shown.truth(panel, state, window)
         figure.remark(TEMPERATURE_REMARKS[evidence.temperature_form])

@@ -9,6 +9,7 @@ from icldyn.analysis.dynamics.claims.variance import half_a_bin, log_moments, sl
 from icldyn.analysis.dynamics.curves import CONTEXT, INTERVAL, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence, title
 from icldyn.analysis.dynamics.measures import kurtoses, late, moment, predictions
+from icldyn.analysis.dynamics.paper.predictions import temperature_title
 from icldyn.analysis.dynamics.settings import TEMPERATURE_REMARKS, check_temperatures
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Trace, source
@@ -51,8 +52,8 @@ def _sigma_figure(name: str, system: str, *temperatures: float) -> Product:
         log_axes = system == "gbm"  # whose values span orders of magnitude
         for index, temperature in enumerate(settings.temperatures):
             panel = figure.panel(
-                f"Temperature {temperature:g}",
-                "Current value",
+                temperature_title(temperature, settings.temperature_form),
+                "Current value (in the system's own units)",
                 "Standard deviation σ of the next value",
                 row=index // 2,
                 column=index % 2,
@@ -93,7 +94,7 @@ def _draw_sigmas(
 
     words = f"standard deviation of this state's prediction at temperature {temperature:g}, in the system's units"
     traces = [Trace(words, [source(run.pdfs, "log_probs/*", f"state {state}")]) for state in states]
-    style = Style(run.system, weight=0.8, opacity=0.6, legend="the model's predictions")
+    style = Style(run.system, weight=0.8, opacity=0.6, legend="the model's σ at one step")
     panel.points("predicted", current, predicted / scale, traces, style)
 
     words = "the true standard deviation, in the system's units"
@@ -110,7 +111,8 @@ def _draw_sigmas(
             "least-squares slope of log predicted σ against log true σ, at the states whose true σ exceeds half a bin"
         )
         sources = [*predictions([run], start, stop), source(run.series, "truth/sigma", f"{start}:{stop}")]
-        panel.legend("predicted", " (log-log slope against the true σ: {:.2f})", slope(sums), Trace(words, sources))
+        text = " (log-log slope against the true σ: {:.2f}; the ideal is one)"
+        panel.legend("predicted", text, slope(sums), Trace(words, sources))
         panel.figure.remark(
             "The slope is 1 if the predicted σ is proportional to the true σ, and 0 if it ignores the current value. "
             "It is fitted to the states whose true σ exceeds half a bin.",
@@ -174,7 +176,7 @@ def _draw_sigma_distribution(figure: Figure, runs: list[Run], all_series: list[S
     pooled = np.concatenate(sigmas)
     levels = np.geomspace(pooled[pooled > 0].min(), pooled.max(), SIGMA_LEVELS)
     shares, traces = zip(*map(share_below, levels), strict=True)
-    panel.line("states", levels, shares, traces, Style("gbm", legend=False))
+    panel.line("states", levels, shares, traces, Style("gbm", legend="cumulative distribution of the true σ"))
     for digits, dash in ((2, "--"), (3, ":")):
         name = f"half a bin at {digits} digits"
         half_width = cell_width(digits) / 2
