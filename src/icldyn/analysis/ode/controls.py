@@ -27,11 +27,12 @@ CONTEXTS = {
 }
 HARDNESS_GROUPS = 8
 _MEDIAN_AXIS = f"Median of the mean squared error at {FINEST} grid points (lower is better)"
+_RATIO_AXIS = "Mean squared error ÷ explicit Euler's,\nmedian over equations (below 1: beats Euler)"
 
 
 def _ratio_panel(figure: Figure, evidence: OdeEvidence, name: str, xlabel: str, column: int) -> Panel:
     """Add a panel for ratios to explicit Euler's error, in which that method is the line at 1."""
-    ylabel = "Mean squared error ÷ explicit Euler's (below 1: beats Euler)" if column == 0 else ""
+    ylabel = _RATIO_AXIS if column == 0 else ""
     panel = figure.panel(name, xlabel, ylabel, column=column, ylog=True, share="ratio", legend="figure")
     style = evidence.style(EXPLICIT_EULER, evidence.equations[0])
     panel.rule(TITLES[EXPLICIT_EULER], Trace("explicit Euler's error divided by itself"), style, y=1)
@@ -47,7 +48,7 @@ def _add_footer_with_count(figure: Figure, evidence: OdeEvidence, suite: str, da
 
 def held_out_ratios(evidence: OdeEvidence, _: NoSettings) -> Figure:
     """Draw each method's error divided by explicit Euler's, against grid points, with a panel for each equation."""
-    figure = Figure((9.9 if len(evidence.equations) > 1 else 8.4, 5.4))
+    figure = Figure((9.9, 5.4))
     for column, equation in enumerate(evidence.equations):
         panel = _ratio_panel(figure, evidence, f"The {equation} equation, {FORMULAS[equation]}", GRID_AXIS, column)
         euler = evidence.errors(EXPLICIT_EULER, "held_out", equation=equation)
@@ -86,9 +87,9 @@ def ratios_by_hardness(evidence: OdeEvidence, _: NoSettings) -> Figure:
 
 def errors_on_a_fixed_grid(evidence: OdeEvidence, _: NoSettings) -> Figure:
     """Draw each model's error on the finest grid, against the number of examples in its context."""
-    figure = Figure((8.4, 5.0))
-    xlabel = "Examples in the context, each on a random grid"
-    ylabel = f"Mean squared error at {FINEST} grid points"
+    figure = Figure((9.6, 5.0))
+    xlabel = "Examples in the context: solutions of the query's equation, each on a random grid"
+    ylabel = f"Mean squared error at {FINEST} grid points,\nmedian over equations"
     panel = figure.panel("fixed grid", xlabel, ylabel, ylog=True, titled=False, legend="figure")
     for method in evidence.trained(controls=True):
         context_lengths = evidence.errors(method, "controls", "contexts").values[0]

@@ -1,6 +1,7 @@
 """Words that the second study's figures share: axis labels, the equations, and the footer."""
 
 from icldyn.analysis.ode.evidence import COARSEST, OdeEvidence
+from icldyn.analysis.ode.verdicts import PAPERS_TRAINING_STEPS
 from icldyn.analysis.table import Figure, Panel, Trace
 
 ERROR_AXIS = "Mean squared error (MSE)"
@@ -22,6 +23,17 @@ def parameter_text(values: dict[str, float]) -> str:
     return ", ".join(f"{SYMBOLS.get(name, name)} = {value:g}".replace("-", "−") for name, value in values.items())
 
 
+def model_text(recipe: str | None, title: str = "GPT-2") -> str:
+    """Name a model in a footer, and say in plain words what its recipe means."""
+    if recipe is None:
+        return title
+    if recipe == "paper":
+        return f"{title}, the paper's recipe"
+    if recipe == "small":
+        return f"Scaled-down {title} (recipe small)"
+    return f"{title}, training recipe {recipe}"
+
+
 def add_footer(figure: Figure, evidence: OdeEvidence, seeds_remark: str = MEDIAN_OF_SEEDS) -> None:
     """Write the models' recipe and scale under a figure. If there are several seeds, the caption gets ``seeds_remark``.
 
@@ -30,10 +42,14 @@ def add_footer(figure: Figure, evidence: OdeEvidence, seeds_remark: str = MEDIAN
     """
     solvers = [entry.solver for entry in evidence.all if entry.solver.layers]
     solvers = [solver for solver in solvers if not solver.control and solver.stretch == 1]
-    recipe = "" if solvers[0].hidden else f", recipe {solvers[0].recipe}"
-    figure.note(f"GPT-2{recipe}", None, _FROM_RECORD)
+    recipe = None if solvers[0].hidden else solvers[0].recipe
+    figure.note(model_text(recipe), None, _FROM_RECORD)
     _note_by_equation(figure, "width {:g}", {solver.equation: solver.width for solver in solvers})
-    _note_by_equation(figure, "{:,.0f} training steps", {solver.equation: solver.training_steps for solver in solvers})
+    steps = {solver.equation: solver.training_steps for solver in solvers}
+    _note_by_equation(figure, "{:,.0f} training steps", steps)
+    if recipe == "paper" and list(steps) == ["linear"] and steps["linear"] < PAPERS_TRAINING_STEPS:
+        trace = Trace("the number of training steps that the paper states")
+        figure.note(" of the paper's {:,.0f}", PAPERS_TRAINING_STEPS, trace)
     seeds = len({solver.seed for solver in solvers})
     figure.note("{:g} seed" if seeds == 1 else "{:g} seeds", seeds, _FROM_RECORD)
     if seeds > 1:

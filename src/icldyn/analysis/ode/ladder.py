@@ -12,6 +12,7 @@ import numpy as np
 from icldyn.analysis.intervals import Estimate, mean_interval
 from icldyn.analysis.ode.control_claims import COPYING
 from icldyn.analysis.ode.evidence import EXPLICIT_EULER, FINEST, FINEST_COLUMN, TITLES, OdeEvidence
+from icldyn.analysis.ode.labels import model_text
 from icldyn.analysis.ode.measures import (
     FEWEST_TRAINING_SEEDS,
     Measurement,
@@ -143,7 +144,8 @@ def _draw_comparison(panel: Panel, evidence: OdeEvidence, comparison: Comparison
 
     estimates, traces = zip((mean, mean_trace), *longer_ratios, strict=True)
     trend = [estimate.value for estimate in estimates]
-    panel.line("trend", [1, *longer_stretches], trend, traces, Style(colour, weight=0.6))
+    trend_style = Style(colour, weight=0.6, legend="mean at each length")
+    panel.line("trend", [1, *longer_stretches], trend, traces, trend_style)
 
 
 def ladder(evidence: OdeEvidence, _: NoSettings) -> Figure:
@@ -155,12 +157,12 @@ def ladder(evidence: OdeEvidence, _: NoSettings) -> Figure:
         row, column = divmod(place, 3)
         ylabel = "MSE ÷ Euler's (below 1: GPT-2 wins)"
         if comparison.copying:
-            ylabel = "MSE with wrong ÷ right context"
+            ylabel = "MSE with a wrong context ÷\nMSE with the right context"
         options = {"row": row, "column": column, "xticks": ticks, "legend": "figure"}
         panel = figure.panel(comparison.title, "Training steps", ylabel, xlog=True, ylog=True, **options)
         _draw_comparison(panel, evidence, comparison)
     record = Trace("as the training's record gives it")
-    figure.note(f"{evidence.title(usual.method)}, recipe {usual.recipe}", None, record)
+    figure.note(model_text(usual.recipe, evidence.title(usual.method)), None, record)
     figure.note("width {:g}", usual.width, record)
     return figure
 

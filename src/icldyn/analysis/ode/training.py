@@ -55,7 +55,8 @@ def errors_during_training(evidence: OdeEvidence, _: NoSettings) -> Figure:
     figure = Figure((9.6, 4.6))
     for column, grid in enumerate((0, FINEST_COLUMN)):
         name = f"Query of {STEPS[grid]} grid points, after {grid} examples"
-        panel = figure.panel(name, "Training step", ERROR_AXIS, column=column, xlog=True, ylog=True, legend="figure")
+        ylabel = f"{ERROR_AXIS},\nmedian over equations"
+        panel = figure.panel(name, "Training step", ylabel, column=column, xlog=True, ylog=True, legend="figure")
         for method in evidence.trained():
             by_step = _snapshot_errors(evidence, method)
             estimates, traces = zip(*(quartiles(errors, grid) for errors in by_step.values()), strict=True)
