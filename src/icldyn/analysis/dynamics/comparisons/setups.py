@@ -254,7 +254,7 @@ def _draw_pairs(figure: Figure, evidence: DynamicsEvidence, pairs: list[Pair], r
     labels = [_pair_label(pair) for pair in pairs]
     options = {"row": row, "legend": "figure", "categories": labels}
     ratios = figure.panel(
-        f"{title}: late loss", "A's late loss ÷ B's\n(above 1: B is better)", "", xlog=True, **options
+        f"{title}: late loss", "A's loss on the second half ÷ B's\n(above 1: B is better)", "", xlog=True, **options
     )
     differences = figure.panel(
         f"{title}: exponent", "A's exponent α minus B's\n(above 0: B's loss falls faster)", "", column=1, **options

@@ -181,7 +181,8 @@ def _draw_equivalents(panel: Panel, pair: LossPair, colour: str | float, band: b
     panel.band(pair.label, contexts, [Estimate(*row) for row in clipped], clipped_traces, Style(colour), INTERVAL)
     off_scale = np.flatnonzero((equivalents[:, 0] == 0) | np.isinf(equivalents[:, 0]))
     if len(off_scale):
-        dots = Style(colour, weight=1.3, legend="dots: off the scale, and drawn at its edge")
+        meaning = "off the scale: worse (bottom) or better (top)\nthan the ideal learner ever is"
+        dots = Style(colour, weight=1.3, legend=meaning)
         dot_traces = [clipped_traces[index] for index in off_scale]
         panel.points(f"{pair.label}: off the scale", contexts[off_scale], clipped[off_scale, 0], dot_traces, dots)
         panel.figure.remark(

@@ -302,7 +302,7 @@ def _draw_bar(panel: Panel, name: str, predictor: Predictor, measured: Measured,
 
 def _add_parts_panel(figure: Figure, row: int, predictors: list[Predictor], parts: list[dict[str, Measured]]) -> None:
     """Draw a group of bars for each kind of error. ``parts`` holds each predictor's ``late_parts``."""
-    labels = {"scatter": "scatter (random)", "bias": "bias (systematic)", "blend": "nearest blend's loss"}
+    labels = {"scatter": "scatter (random)", "bias": "bias (systematic)", "blend": "for comparison:\nthe nearest blend"}
     panel = figure.panel(
         "Loss on the second half: scatter + bias",
         "",

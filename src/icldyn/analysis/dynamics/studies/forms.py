@@ -52,7 +52,10 @@ def draw_forms(panel: Panel, curves: Curves, forms: dict[str, Form]) -> None:
     fit_length = fit_lengths[len(fit_lengths) // 2]
     fit_end, _ = context_bins(start, stop)[fit_length]
     end_trace = Trace("the first context that the drawn fits did not see")
-    panel.rule("fitted up to here, then extrapolated", end_trace, Style("context", ":", 0.7), x=fit_end)
+    end_style = Style(
+        "context", ":", 0.7, legend="fitted up to here, then extrapolated\n(misses average several such cuts)"
+    )
+    panel.rule("fitted up to here, then extrapolated", end_trace, end_style, x=fit_end)
     for (name, form), (colour, dash) in zip(forms.items(), FORM_LINES, strict=False):
         fitted = form(contexts[:fit_length], losses[:fit_length], contexts)
         is_shown = (losses.min() / REACH < fitted) & (fitted < losses.max() * REACH)

@@ -182,6 +182,8 @@ def horizon_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         scored = _errors_on_system(evidence, system)
         measure = scored[0].measure
         error_axis = f"Forecast error\n({MEASURES[measure]})"
+        if REMARKS[measure] == _AGAINST_LAW:
+            error_axis = f"Debiased error, which can be negative\n({MEASURES[measure]})"
         panel = figure.panel(
             evidence.title(system), "Steps ahead", error_axis, legend="below", integer_ticks="x", **place
         )

@@ -54,7 +54,7 @@ def networks_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
 PRODUCTS = [
     Product(
         "neural_ar1",
-        "Noisy logistic map: the language model against small neural networks",
+        "Noisy logistic map: the model against networks trained on the same series",
         "Each network predicts a Gaussian for the next state from the present state alone (neural AR1). That Gaussian "
         "can be scored on the language model's bins, or with no bins, by the closed form for two Gaussians. Our "
         "network sees only the digits. It is trained afresh at each context, with early stopping.",

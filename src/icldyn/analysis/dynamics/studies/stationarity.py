@@ -57,7 +57,12 @@ def _draw_halves(panel: Panel, evidence: DynamicsEvidence, runs: list[Run]) -> N
     distances = np.abs(first_halves - second_halves).sum(axis=1) / 2
     words = "mean over series of the total variation distance between the histograms of the two halves"
     trace = Trace(words, [source(seed_run.series, "values") for seed_run in runs], distances)
-    panel.legend("second half", " ({:.0%} different on average)", float(distances.mean()), trace)
+    panel.legend(
+        "second half",
+        " (overlap is darker)\nmean of all series: halves differ by {:.0%}",
+        float(distances.mean()),
+        trace,
+    )
 
     matrix = all_series[0].transition_matrix
     if matrix is not None:

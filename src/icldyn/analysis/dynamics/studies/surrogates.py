@@ -18,7 +18,7 @@ from icldyn.arrays import Floats
 # The label of each control and surrogate. A "+" marks the part that a surrogate adds to the one before it.
 LABELS = {
     "truth": "the true law",
-    "blurred_truth": "the true law, blurred",
+    "blurred_truth": "the true law, blurred to imitate the model",
     # for series of values
     "marginal": "density of all states",
     "successors": "density of successors",

@@ -54,7 +54,7 @@ def spread_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     sigma_panel = figure.panel(
         f"Predicted against true σ, at temperature {PAPER_TEMPERATURE}",
         "True standard deviation σ (scaled)",
-        "Median predicted σ (scaled)",
+        "Median predicted σ (scaled)\n(a dot: states with a similar true σ)",
         column=1,
         xlog=True,
         ylog=True,
