@@ -172,7 +172,7 @@ def _add_skill_panel(figure: Figure, answers: Answers) -> None:
     short_names = [label.partition(":")[0] for label, _ in PREDICTORS.values()]
     panel = figure.panel(
         "Skill kept in the middle of the hole",
-        "Skill with the hole ÷ skill without it",
+        "Lead over the histogram: hole ÷ no hole",
         "",
         column=2,
         categories=short_names,
