@@ -26,7 +26,7 @@ Stored = Literal[
     "joint",
     "dimension",
 ]
-Scope = Literal["each", "all", "several", "replay", "own", "sweep", "parameter", "origin", "readings", "pairs"]
+Scope = Literal["each", "all", "several", "replay", "own", "sweep", "parameter", "origin", "setups", "pairs"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class RunNeeds:
         sweep      one for each sweep of checkpoints
         parameter  one for each model and each system whose parameter is swept
         origin     one of our series, and one of the authors' series
-        readings   one, of all our series in every setup
+        setups     one, of all our series in every setup
         pairs      one, of those of our series that are read in two setups or more
     """
 

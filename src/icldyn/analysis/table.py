@@ -250,7 +250,9 @@ class Panel:
             self.line(series, x, y, trace.bounds(CONFIDENCE), thin)
             self.figure.define("lines through dots", CONFIDENCE)
 
-    def rule(self, series: str, trace: Trace, style: Style, *, x: float | None = None, y: float | None = None) -> None:
+    def reference_line(
+        self, series: str, trace: Trace, style: Style, *, x: float | None = None, y: float | None = None
+    ) -> None:
         """Draw a line across the whole panel: a vertical one at ``x``, or a horizontal one at ``y``."""
         self._layout.styles[series] = style
         if self._fits(x, y):

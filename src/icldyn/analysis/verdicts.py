@@ -33,13 +33,15 @@ class Test:
     trace: Trace
     above: float = -math.inf
     below: float = math.inf
-    lacking: str = ""  # why the data cannot decide. If there is a reason, the part is not tested, whatever was measured
+    why_not_tested: str = (
+        ""  # why the data cannot decide. If there is a reason, the part is not tested, whatever was measured
+    )
     decides: bool = True  # False for a control or another setting, which is shown but does not count
     tie: float = 1.0  # for a ratio: the factor by which the interval must clear a bound, either to hold or to fail
 
     @property
     def verdict(self) -> str:
-        if self.lacking:
+        if self.why_not_tested:
             return "not tested"
         _, lo, hi = self.estimate
         if self.above * self.tie < lo and hi < self.below / self.tie:
@@ -51,8 +53,8 @@ class Test:
     @property
     def note(self) -> str:
         """Say why the part is not tested, or that the two sides of its ratio are equal. Usually it is empty."""
-        if self.lacking:
-            return self.lacking
+        if self.why_not_tested:
+            return self.why_not_tested
         if 1 / self.tie < self.estimate.lo and self.estimate.hi < self.tie:
             return f"equal, within a factor of {self.tie:g}"
         return ""
@@ -76,7 +78,7 @@ class Test:
 
 def not_run(quantity: str, reason: str = "not run") -> Test:
     """Make a part that is not tested, because nothing was measured."""
-    return Test(quantity, Estimate(math.nan), Trace("nothing was measured"), lacking=reason)
+    return Test(quantity, Estimate(math.nan), Trace("nothing was measured"), why_not_tested=reason)
 
 
 @dataclass(frozen=True)
@@ -102,10 +104,12 @@ def judge(claims: list[Claim], evidence: Any, models: list[str], verdict_label: 
         for claim in claims:
             tests = list(claim.tests(evidence, model))
             deciding = [test for test in tests if test.decides]
-            for_comparison = [test for test in tests if not test.decides and not test.lacking]
+            for_comparison = [test for test in tests if not test.decides and not test.why_not_tested]
             worst = min(deciding, key=Test.worst_first)
             cells = _cells(worst)
-            if len({test.lacking for test in deciding}) > 1:  # then the worst part's note is not true of every part
+            if (
+                len({test.why_not_tested for test in deciding}) > 1
+            ):  # then the worst part's note is not true of every part
                 cells["note"] = _why_not_tested(deciding)
             table.add(
                 worst.trace,
@@ -151,9 +155,9 @@ def _why_not_tested(tests: list[Test]) -> str:
     """List each distinct reason after the place that it applies to, as in ``Lorenz system: not run``."""
     reasons = []
     for test in tests:
-        if test.lacking:
+        if test.why_not_tested:
             place, _, _ = test.quantity.partition(":")
-            reasons.append(f"{place}: {test.lacking}")
+            reasons.append(f"{place}: {test.why_not_tested}")
     return "; ".join(dict.fromkeys(reasons))
 
 

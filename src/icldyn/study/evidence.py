@@ -78,7 +78,7 @@ def _select_runs(needs: RunNeeds, runs: list[StudyRun]) -> list[StudyRun]:
             return [run for run in selected if run.system not in PAPER_SYSTEMS]
         case "several":
             return selected if len({run.model for run in selected}) > 1 else []
-        case "readings":
+        case "setups":
             return [run for run in selected if not run.origin]
         case "pairs":
             return _with_several_setups([run for run in selected if not run.origin])

@@ -142,7 +142,7 @@ def depth_helps_only_outside(evidence: OdeEvidence, _: str) -> Iterator[Test]:
             f"{SUITE_TITLES[suite]}, 45 grid points: {ratio_words} {winner}",
             mean_interval(np.log(by_seed)).exp(),
             Trace(words, deep.sources(_AT_FINEST) + shallow.sources(_AT_FINEST), by_seed),
-            lacking=_too_few_seeds(by_seed),
+            why_not_tested=_too_few_seeds(by_seed),
             tie=tie,
             above=above,
             below=below,
@@ -248,7 +248,9 @@ def as_steep_as_figure7(evidence: OdeEvidence, model: str) -> Iterator[Test]:
         yield not_run(quantity, "no model of this depth was trained on the simple equation")
         return
     errors = evidence.errors(model, "example", equation="simple")
-    yield Test(quantity, *mean_all_grid_slope(errors, 0), below=PAPERS_SLOPE, lacking=_too_few_seeds(errors.values))
+    yield Test(
+        quantity, *mean_all_grid_slope(errors, 0), below=PAPERS_SLOPE, why_not_tested=_too_few_seeds(errors.values)
+    )
 
 
 _PAPERS_SLOPE_TEXT = str(PAPERS_SLOPE).replace("-", "−")

@@ -35,7 +35,7 @@ def _ratio_panel(figure: Figure, evidence: OdeEvidence, name: str, xlabel: str, 
     ylabel = _RATIO_AXIS if column == 0 else ""
     panel = figure.panel(name, xlabel, ylabel, column=column, ylog=True, share="ratio", legend="figure")
     style = evidence.style(EXPLICIT_EULER, evidence.equations[0])
-    panel.rule(TITLES[EXPLICIT_EULER], Trace("explicit Euler's error divided by itself"), style, y=1)
+    panel.reference_line(TITLES[EXPLICIT_EULER], Trace("explicit Euler's error divided by itself"), style, y=1)
     return panel
 
 
@@ -114,11 +114,11 @@ def errors_by_context(evidence: OdeEvidence, _: NoSettings) -> Figure:
         label_control(panel, evidence, method)
 
     euler, trace = quartiles(evidence.errors(EXPLICIT_EULER, "controls"), FINEST_COLUMN)
-    panel.rule("explicit Euler, which reads no context", trace, evidence.style(EXPLICIT_EULER), x=euler.value)
+    panel.reference_line("explicit Euler, which reads no context", trace, evidence.style(EXPLICIT_EULER), x=euler.value)
     # Interpolation needs no model, but its errors are stored in every model's file.
     linear, trace = quartiles(evidence.errors(models[0], "controls", "linear"), FINEST_COLUMN)
     series = "no model: linear interpolation of the previous example"
-    panel.rule(series, trace, Style("interpolation", "--"), x=linear.value)
+    panel.reference_line(series, trace, Style("interpolation", "--"), x=linear.value)
     spline, _trace = quartiles(evidence.errors(models[0], "controls", "cubic"), FINEST_COLUMN)
     figure.remark(f"A cubic spline through the last example is not drawn. Its median error is {spline.value:.0e}.")
     _add_footer_with_count(figure, evidence, "controls", "own")

@@ -65,7 +65,7 @@ def draw_equation_errors(
             panel.figure.remark("A log axis cannot show an error of zero, so the legend counts such grids.")
     if slope == FINE_GRID_SLOPE:
         trace = Trace("the coarsest grid that the fit uses")
-        panel.rule("slopes are fitted from here on", trace, Style("context", ":", 0.7), x=slope.first)
+        panel.reference_line("slopes are fitted from here on", trace, Style("context", ":", 0.7), x=slope.first)
 
 
 def draw_solution(

@@ -128,10 +128,10 @@ def _draw_comparison(panel: Panel, evidence: OdeEvidence, comparison: Comparison
 
     if comparison.copying:
         trace = Trace("the ratio from which a model counts as copying")
-        panel.rule("above this line, the model copies", trace, Style("truth", ":"), y=COPYING)
+        panel.reference_line("above this line, the model copies", trace, Style("truth", ":"), y=COPYING)
     else:
         trace = Trace("explicit Euler's error divided by itself")
-        panel.rule(TITLES[EXPLICIT_EULER], trace, evidence.style(EXPLICIT_EULER), y=1)
+        panel.reference_line(TITLES[EXPLICIT_EULER], trace, evidence.style(EXPLICIT_EULER), y=1)
     ends = [1, longer_stretches[-1]]
     mean_style = Style(colour, ":", weight=0.6)
     panel.band("mean of the short trainings", ends, [mean, mean], [mean_trace, mean_trace], mean_style, PREDICTION)

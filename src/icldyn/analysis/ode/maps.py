@@ -66,7 +66,7 @@ def error_by_grid_and_alpha1(evidence: OdeEvidence, _: NoSettings) -> Figure:
         count_missing_cells(panel, evidence.title(method), mse, True, errors.sources())
         for edge in TRAINING_RANGES["alpha1"]:
             trace = Trace("an end of the training range")
-            panel.rule("edge of the training range", trace, TRAINING_RANGE_STYLE, x=edge)
+            panel.reference_line("edge of the training range", trace, TRAINING_RANGE_STYLE, x=edge)
     _remark_fixed_parameters(figure, evidence, "alpha1_line", ("alpha1",))
     add_footer(figure, evidence)
     return figure

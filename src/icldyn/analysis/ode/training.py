@@ -64,7 +64,7 @@ def errors_during_training(evidence: OdeEvidence, _: NoSettings) -> Figure:
             panel.band(evidence.title(method), list(by_step), estimates, traces, style, "interquartile range")
         for method in EULER:
             median, trace = quartiles(evidence.errors(method, "held_out"), grid)
-            panel.rule(evidence.title(method), trace, evidence.style(method), y=median.value)
+            panel.reference_line(evidence.title(method), trace, evidence.style(method), y=median.value)
     add_footer(figure, evidence)
     return figure
 

@@ -89,7 +89,7 @@ def _draw_last_prediction(panel: Panel, evidence: UserSeriesEvidence) -> None:
     trace = Trace("the product of the probabilities of the bin's digits, divided by the bin's width", sources)
     panel.bars("prediction", centres[drawn] - offset.value, density, widths[drawn], trace, Style("model", opacity=0.8))
     trace = Trace(offset.describe("the observed value"), [evidence.value_source(last)])
-    panel.rule("observed", trace, Style("truth"), x=evidence.values[last] - offset.value)
+    panel.reference_line("observed", trace, Style("truth"), x=evidence.values[last] - offset.value)
 
 
 def calibration(evidence: UserSeriesEvidence, _: NoSettings) -> Figure:

@@ -93,7 +93,7 @@ class SystemRuns:
         if not self.runs:
             return replace(not_run(quantity, self.why_no_runs), **criterion)
         estimate, trace = measure()
-        return Test(quantity, estimate, trace, lacking=self._why_not_tested(uses_losses), **criterion)
+        return Test(quantity, estimate, trace, why_not_tested=self._why_not_tested(uses_losses), **criterion)
 
     def _why_not_tested(self, uses_losses: bool) -> str:
         first = self.runs[0]
@@ -175,11 +175,11 @@ class SystemRuns:
             setting += f" {FORM_NAMES[form]}"
         quantity = f"kurtosis of the predictions at {setting} (a Gaussian has 3)"
         test = self.test(quantity, kurtosis, uses_losses=False, **GAUSSIAN_KURTOSIS, **criterion)
-        if test.lacking:
+        if test.why_not_tested:
             return test
         in_one_bin = measures.peak_share(self.evidence, self.runs, temperature, form)
         if in_one_bin > MOST_IN_ONE_BIN:
-            return replace(test, lacking=f"a typical prediction has {in_one_bin:.0%} of its mass in one bin")
+            return replace(test, why_not_tested=f"a typical prediction has {in_one_bin:.0%} of its mass in one bin")
         return test
 
     def best_temperature(self, form: TemperatureForm, **criterion: Any) -> Iterator[Test]:

@@ -50,8 +50,8 @@ def levelling_off(evidence: DynamicsEvidence, model: str) -> Iterator[Test]:
             runs = replace(runs, runs=evidence.finest(system, model))  # the runs with the most digits
         test = runs.levels_off(expected=system in SAID_TO_LEVEL_OFF)
         # With fewer digits than the paper's, the late loss on GBM is mostly quantisation error.
-        if system == "gbm" and not test.lacking and runs.runs[0].digits < GBM_DIGITS:
-            test = replace(test, lacking=f"{runs.runs[0].digits} digits, where the paper has {GBM_DIGITS}")
+        if system == "gbm" and not test.why_not_tested and runs.runs[0].digits < GBM_DIGITS:
+            test = replace(test, why_not_tested=f"{runs.runs[0].digits} digits, where the paper has {GBM_DIGITS}")
         yield test
         if system != "markov":  # whose symbols are not rounded
             yield from runs.role_of_quantisation(levels_off=system in SAID_TO_LEVEL_OFF)

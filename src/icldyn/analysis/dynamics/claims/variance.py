@@ -123,8 +123,8 @@ def follows_truth(evidence: DynamicsEvidence, model: str, system: str) -> Iterat
         uses_losses=False,
         above=0,
     )
-    if tested.runs and in_control.lacking:
-        excess = replace(excess, lacking=f"in its control {control.system}, {in_control.lacking}")
+    if tested.runs and in_control.why_not_tested:
+        excess = replace(excess, why_not_tested=f"in its control {control.system}, {in_control.why_not_tested}")
     yield excess
 
 

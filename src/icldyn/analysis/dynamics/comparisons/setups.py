@@ -260,8 +260,8 @@ def _draw_pairs(figure: Figure, evidence: DynamicsEvidence, pairs: list[Pair], r
         f"{title}: exponent", "A's exponent α minus B's\n(above 0: B's loss falls faster)", "", column=1, **options
     )
     equal = Trace("the value if the two setups were equally good")
-    ratios.rule("no difference", equal, Style("context", ":", 0.7), x=1)
-    differences.rule("no difference", equal, Style("context", ":", 0.7), x=0)
+    ratios.reference_line("no difference", equal, Style("context", ":", 0.7), x=1)
+    differences.reference_line("no difference", equal, Style("context", ":", 0.7), x=0)
     style = Style("model", weight=1.4, legend=False)
     for position, (label, pair) in enumerate(zip(labels, pairs, strict=True)):
         series = label.replace("\n", "; ")
@@ -305,7 +305,7 @@ PRODUCTS = [
         "Loss against context length for each model and prompt, with its power-law exponent α",
         "Each line is a loss, averaged over seeds and over log-spaced ranges of context. Lower is better.",
         RunNeeds(
-            ("losses", "baseline_losses", "forecaster_losses"), scope="readings", sweeps=True, swept=True, variants=True
+            ("losses", "baseline_losses", "forecaster_losses"), scope="setups", sweeps=True, swept=True, variants=True
         ),
         curves,
     ),

@@ -79,7 +79,7 @@ def _draw_forecasters(panel: Panel, evidence: DynamicsEvidence, runs: list[Run])
     lines = compared_forecasters(evidence, runs, loss)
     for name, (label, style) in lines.items():
         estimate, trace = late_mean(evidence.curves(runs, loss, name), name)
-        panel.rule(label, trace, style, y=estimate.value)
+        panel.reference_line(label, trace, style, y=estimate.value)
     explain_forecasters(panel.figure, lines)
 
 

@@ -119,7 +119,7 @@ class ExampleRun:
         index = self._stored_index(state, self.run.variables - 1)
         sources = [source(self.run.series, dataset, index) for dataset in ("truth/mean", "truth/sigma")]
         if law.sigma[position] == 0:
-            panel.rule("truth", Trace("the true next state", sources[:1]), TRUE_STATE, x=law.mean[position])
+            panel.reference_line("truth", Trace("the true next state", sources[:1]), TRUE_STATE, x=law.mean[position])
             return
         if isinstance(law, Binned):  # such a law is known only on the finest bins, so it is drawn as steps
             edges = grid_edges(self.series.digits)

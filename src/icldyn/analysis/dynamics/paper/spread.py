@@ -103,7 +103,7 @@ def _draw_sigmas(
 
     trace = Trace("half the width of the finest bin, in the system's units")
     style = Style("truth", ":", 0.7, legend="half a bin (rounding hides a smaller true σ)")
-    panel.rule("half a bin", trace, style, y=half_a_bin(run) / scale)
+    panel.reference_line("half a bin", trace, style, y=half_a_bin(run) / scale)
 
     if with_slope:
         sums = np.array([log_moments(predicted, true, half_a_bin(run))])
@@ -136,7 +136,7 @@ def kurtosis(evidence: DynamicsEvidence, settings: Temperatures) -> Figure:
             style = Style(index / max(len(settings.temperatures) - 1, 1))
             panel.band(f"predictions at temperature {temperature:g}", contexts, estimates, traces, style, INTERVAL)
         trace = Trace("the kurtosis of any Gaussian")
-        panel.rule("true law (Gaussian, kurtosis 3)", trace, Style("truth", "--", 0.8), y=GAUSSIAN_KURTOSIS)
+        panel.reference_line("true law (Gaussian, kurtosis 3)", trace, Style("truth", "--", 0.8), y=GAUSSIAN_KURTOSIS)
     return evidence.annotate(figure, runs)
 
 
@@ -180,7 +180,7 @@ def _draw_sigma_distribution(figure: Figure, runs: list[Run], all_series: list[S
     for digits, dash in ((2, "--"), (3, ":")):
         name = f"half a bin at {digits} digits"
         half_width = cell_width(digits) / 2
-        panel.rule(name, Trace("half the width of the finest bin"), Style("truth", dash, 0.7), x=half_width)
+        panel.reference_line(name, Trace("half the width of the finest bin"), Style("truth", dash, 0.7), x=half_width)
         panel.legend(name, ": {:.0%} of states have a smaller σ", *share_below(half_width))
 
 

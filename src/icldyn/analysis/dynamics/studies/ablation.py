@@ -190,7 +190,9 @@ def ablation_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
             by_model_and_kind.setdefault((ablated.run.intact, ablated.run.ablation), []).append(ablated)
         for (model, _kind), ablations in by_model_and_kind.items():
             _draw_ablations(panel, ablations, f"model:{intact_models.index(model)}")
-        panel.rule("intact model", Trace("the intact model's loss divided by itself"), Style("context", ":", 0.7), y=1)
+        panel.reference_line(
+            "intact model", Trace("the intact model's loss divided by itself"), Style("context", ":", 0.7), y=1
+        )
     evidence.annotate(figure, intact_runs)
     _warn_of_other_tokens(figure, evidence)
     return figure

@@ -192,9 +192,9 @@ def _add_slope_panel(figure: Figure, evidence: DynamicsEvidence) -> None:
     for row, (label, ((line, circle), colour)) in enumerate(predictors.items()):
         estimate, trace = slope_difference(line, circle)
         panel.whiskers(label.replace("\n", " "), row, estimate, trace, Style(colour, weight=1.3, legend=False))
-    panel.rule("no difference", Trace("0, by definition"), Style("context", weight=0.6), x=0)
+    panel.reference_line("no difference", Trace("0, by definition"), Style("context", weight=0.6), x=0)
     threshold = Trace("the criterion's threshold, which was fixed before the experiment")
-    panel.rule(
+    panel.reference_line(
         "threshold: left of it, the stationary distribution matters", threshold, Style("truth", ":", 0.8), x=THRESHOLD
     )
 

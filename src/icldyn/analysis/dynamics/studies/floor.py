@@ -331,7 +331,7 @@ def _add_blend_panel(figure: Figure, row: int, predictors: list[Predictor], part
     )
     for index, (predictor, measured) in enumerate(zip(predictors, parts, strict=True)):
         _draw_bar(panel, predictor.label, predictor, measured["way_to_bigram"], index, GROUP_WIDTH)
-    panel.rule("pure bigram", Trace("1, by definition"), Style("context", "--", 0.7), y=1)
+    panel.reference_line("pure bigram", Trace("1, by definition"), Style("context", "--", 0.7), y=1)
 
 
 def _add_weights_panel(figure: Figure, row: int, predictors: list[Predictor]) -> None:

@@ -55,7 +55,7 @@ def draw_forms(panel: Panel, curves: Curves, forms: dict[str, Form]) -> None:
     end_style = Style(
         "context", ":", 0.7, legend="fitted up to here, then extrapolated\n(misses average several such cuts)"
     )
-    panel.rule("fitted up to here, then extrapolated", end_trace, end_style, x=fit_end)
+    panel.reference_line("fitted up to here, then extrapolated", end_trace, end_style, x=fit_end)
     for (name, form), (colour, dash) in zip(forms.items(), FORM_LINES, strict=False):
         fitted = form(contexts[:fit_length], losses[:fit_length], contexts)
         is_shown = (losses.min() / REACH < fitted) & (fitted < losses.max() * REACH)

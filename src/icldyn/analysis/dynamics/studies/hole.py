@@ -182,9 +182,11 @@ def _add_skill_panel(figure: Figure, answers: Answers) -> None:
         estimate, trace = skill_kept(answers, predictor)
         panel.whiskers(short_names[row], row, estimate, trace, Style(style.colour, weight=1.5, legend=False))
     threshold = Trace("the criterion's threshold, which was fixed before the experiment")
-    panel.rule("0: no better than the histogram", Trace("0, by definition"), Style("context", "--", 0.8), x=0)
-    panel.rule(f"{THRESHOLD}: threshold for learning the law", threshold, Style("truth", ":", 0.8), x=THRESHOLD)
-    panel.rule("1: as good as with no hole", Trace("1, by definition"), Style("context", "-.", 0.8), x=1)
+    panel.reference_line("0: no better than the histogram", Trace("0, by definition"), Style("context", "--", 0.8), x=0)
+    panel.reference_line(
+        f"{THRESHOLD}: threshold for learning the law", threshold, Style("truth", ":", 0.8), x=THRESHOLD
+    )
+    panel.reference_line("1: as good as with no hole", Trace("1, by definition"), Style("context", "-.", 0.8), x=1)
 
 
 def hole_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:

@@ -190,7 +190,9 @@ def horizon_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         _draw_forecasters(panel, evidence, scored)
         if measure == "smape":
             trace = Trace("the cumulative sMAPE at which a forecast stops being valid")
-            panel.rule("a forecast is valid below this line", trace, Style("context", "--", 0.5), y=VALID_SMAPE)
+            panel.reference_line(
+                "a forecast is valid below this line", trace, Style("context", "--", 0.5), y=VALID_SMAPE
+            )
         figure.remark(REMARKS[measure])
     evidence.annotate(figure, evidence.all)
     _note_sampling(figure, evidence)
