@@ -104,7 +104,7 @@ def test_downloaded_prompts_are_replayed_and_mixed_prompts_trained_and_no_job_us
     for name, series in (
         ("replay", {"tiny", "published-llama2-13b"}),
         ("checkpoints", {"tiny"}),
-        ("ode_mixed", {"GPT-2, 1 layers, mixed prompts"}),
+        ("ode_mixed", {"GPT-2, 1 layer, mixed prompts"}),
     ):
         rows = table(tmp_path / f"out/figures/{name}.csv")
         assert series <= {row["series"] for row in rows}

@@ -29,6 +29,11 @@ TITLES = {
 }
 
 
+def gpt2_title(layers: int) -> str:
+    """Name a GPT-2 by its depth."""
+    return "GPT-2, 1 layer" if layers == 1 else f"GPT-2, {layers} layers"
+
+
 @dataclass(frozen=True)
 class Errors:
     """One dataset of a method's evaluations, usually its sliced MSE, with the file of each training seed.
@@ -130,7 +135,7 @@ class OdeEvidence:
         if method in TITLES:
             return TITLES[method]
         solver = self.solvers(equation)[method]
-        title = f"GPT-2, {solver.layers} layers"
+        title = gpt2_title(solver.layers)
         if solver.mixed:
             title += ", mixed prompts"
         if solver.control:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from icldyn.analysis.ode.evidence import TITLES
+from icldyn.analysis.ode.evidence import TITLES, gpt2_title
 from icldyn.analysis.ode.labels import SOLUTION_AXIS, TIME_AXIS
 from icldyn.analysis.table import Figure, Style, Trace
 from icldyn.arrays import Floats
@@ -13,7 +13,7 @@ _TRACE = Trace("as in solution.csv")
 
 
 def _model_title_and_style(about: dict[str, Any]) -> tuple[str, Style]:
-    return f"GPT-2, {about['layers']} layers", Style(f"depth:{about['layers']}")
+    return gpt2_title(about["layers"]), Style(f"depth:{about['layers']}")
 
 
 def solution_figure(columns: dict[str, Floats], about: dict[str, Any], parameters: dict[str, float]) -> Figure:
