@@ -135,6 +135,7 @@ class OdeEvidence:
         if method in TITLES:
             return TITLES[method]
         solver = self.solvers(equation)[method]
+        assert solver.layers is not None  # TITLES has every method that is not a GPT-2
         title = gpt2_title(solver.layers)
         if solver.mixed:
             title += ", mixed prompts"
