@@ -43,6 +43,18 @@ def test_the_smooth_map_crosses_the_hole_and_the_lookup_falls_back_on_its_edges(
     assert np.abs(lookup - parabola)[(asked > 0.5) & (asked < 0.7)].mean() < 0.025
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_smooth_map_does_not_depend_on_the_processors_rounding(seed, monkeypatch):
+    holed = icldyn.simulate(ROOT / "examples/questions/hole.py", seed, 2 * HALF, width=0.2, half=HALF)
+    pinv = np.linalg.pinv
+
+    def answers_with(rounding):
+        monkeypatch.setattr(np.linalg, "pinv", lambda matrices: pinv(matrices) * (1 + rounding))
+        return smooth_map_answers(questions_of(holed))
+
+    assert answers_with(1e-12) == pytest.approx(answers_with(-1e-12))
+
+
 @pytest.mark.parametrize("answer", [histogram_answers, smooth_map_answers, lambda asked: lookup_answers(asked, SHARP)])
 def test_no_answer_depends_on_another_question(series, answer):
     questions = questions_of(series[1])

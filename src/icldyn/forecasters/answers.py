@@ -27,7 +27,9 @@ FITTED_QUESTIONS = 10  # the lookup is fitted to the answers to the first so man
 
 CUBIC_COEFFICIENTS = 4
 TRIAL_CUBICS = 100
-INLIER_DISTANCE = 0.3  # on the scaled axis: a transition this near to a cubic counts as following it
+# A transition this near to a cubic, on the scaled axis, counts as following it. States lie on a grid, so many distances
+# are exactly 0.3. Without the margin, each processor's rounding would decide those differently.
+INLIER_DISTANCE = 0.3 + 1e-6
 AXIS_CENTRE = 5  # the cubic is in the distance from here, which keeps its powers small
 
 
