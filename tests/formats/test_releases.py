@@ -106,7 +106,7 @@ def test_once_kept_a_folder_of_the_last_release_is_upgraded_with_no_model(tmp_pa
     assert "Kept 8 extractions and 2 trainings" in icldyn("keep", out).stdout
     assert "no model will run" in snakemake(config_of(out), "figures", cwd=tmp_path).stdout
     assert model_work(out) == before
-    assert exponents(out) == fitted
+    assert exponents(out) == pytest.approx(fitted, abs=1e-6)  # another processor rounds the ninth digit differently
     assert open_results(out).run("tiny", "pair", 0).codes.shape == (30, 2)
     icldyn("tidy", out, "--delete")
     assert len(list(out.glob(".icldyn-cache/*/*"))) == len(records(out)) - 1  # the report is not cached
