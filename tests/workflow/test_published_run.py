@@ -169,6 +169,9 @@ def test_an_excerpt_has_their_losses_and_kurtosis_and_none_of_their_series(publi
     assert [row["y"] for row in table(kept / "figures/dyn01.csv")] == [
         row["y"] for row in table(out / "figures/dyn01.csv")
     ]
+    assert table(kept / "fits.csv") == [
+        {column: text for column, text in row.items() if column != "sources"} for row in table(out / "fits.csv")
+    ]
     with pytest.raises(InputError, match="something other than an excerpt"):
         write_excerpt(out, tmp_path / "theirs")
     (out / "fits.csv").write_text("edited")

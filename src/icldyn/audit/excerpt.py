@@ -1,7 +1,8 @@
 """Writing an excerpt of a results folder, to commit to a repository.
 
 An excerpt has some of the figures, and the plain tables apart from those with a row for each state. It leaves out the
-arrays, which are large, and any figure that shows the raw data of the first paper's authors, which has no licence.
+arrays, which are large, and so also the column ``sources``, which names them. It also leaves out any figure that shows
+the raw data of the first paper's authors, which has no licence.
 """
 
 import io
@@ -61,9 +62,9 @@ def _excerpt_files(outdir: Path, is_shown: Callable[[str], bool]) -> Iterator[tu
         path = outdir / table
         picture = table.removesuffix(".csv") + ".png"
         if not is_figure(record):
-            yield table, path.read_bytes()
+            yield table, frame_csv(read_frame(path, as_text=True).drop(columns="sources")).encode()
         elif (is_shown(picture) or _is_a_papers_figure(table, record)) and not _shows_published_data(record):
-            # Drop the columns that trace each row. They are 90% of the size, and name files that the excerpt lacks.
+            # A figure has many rows, so all the columns that trace them are dropped. They are 90% of its table's size.
             yield table, frame_csv(read_frame(path, as_text=True)[list(FIGURE_COLUMNS)]).encode()
             yield picture, _in_fewer_colours(outdir / picture)
 
