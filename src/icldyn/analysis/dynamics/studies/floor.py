@@ -323,7 +323,7 @@ def _add_blend_panel(figure: Figure, row: int, predictors: list[Predictor], part
     panel = figure.panel(
         "Use of the present symbol",
         "",
-        "Nearest blend of a unigram (0),\nwhich ignores it, and a bigram (1)",
+        "Bigram's weight in the nearest\nblend of a unigram and a bigram",
         row=row,
         column=1,
         xticks=list(enumerate(predictor.label for predictor in predictors)),

@@ -122,7 +122,7 @@ def _bin_edges(answers: Answers) -> Floats:
     return np.arange(np.floor(first / BIN_WIDTH), np.ceil(last / BIN_WIDTH) + 1) * BIN_WIDTH
 
 
-def _draw_losses(panel: Panel, answers: Answers, dataset: str, label: str, style: Style, band: bool = True) -> None:
+def _draw_losses(panel: Panel, answers: Answers, dataset: str, label: str, style: Style) -> None:
     """Draw the mean loss of one predictor's answers against the state of the question."""
     centres, estimates, traces = [], [], []
     for low, high in pairwise(_bin_edges(answers)):
@@ -131,10 +131,7 @@ def _draw_losses(panel: Panel, answers: Answers, dataset: str, label: str, style
         centres.append(low + BIN_WIDTH / 2)
         estimates.append(over_seeds(estimate, len(answers.asked)))
         traces.append(trace)
-    if band:
-        panel.band(label, centres, estimates, traces, style, INTERVAL)
-    else:
-        panel.line(label, centres, [estimate.value for estimate in estimates], traces, style)
+    panel.band(label, centres, estimates, traces, style, INTERVAL)
 
 
 def _shade_hole(panel: Panel, answers: Answers) -> None:
@@ -162,9 +159,9 @@ def _add_loss_panel(figure: Figure, answers: Answers) -> None:
         _draw_losses(panel, answers, f"altered/{predictor}", label, style)
         if predictor == "model":
             no_hole = "language model, after a context with no hole"
-            _draw_losses(panel, answers, "control/model", no_hole, Style("model", ":"), band=False)
+            _draw_losses(panel, answers, "control/model", no_hole, Style("model", ":"))
     histogram = "histogram: ignores the present state"
-    _draw_losses(panel, answers, "altered/histogram", histogram, Style("context", "--"), band=False)
+    _draw_losses(panel, answers, "altered/histogram", histogram, Style("context", "--"))
     _shade_hole(panel, answers)
 
 
