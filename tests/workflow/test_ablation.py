@@ -43,6 +43,15 @@ def test_it_is_cached_compared_traced_and_audited(tmp_path, tiny_folder):
     (compared,) = (row for row in table(outdir / "comparisons.csv") if (row["a"], row["b"]) == ("whole", "strongest"))
     assert float(compared["late_ratio"]) == pytest.approx(1 / costs.late_ratio, rel=1e-5)
 
+    def outside_digits(name):
+        return np.mean([results.run(name, "ou", seed).losses.outside_digits for seed in range(3)])
+
+    footer = {row["text"]: row["value"] for row in table(outdir / "figures/ablation.csv") if row["kind"] == "note"}
+    highest = max(outside_digits(entry["name"]) for entry in entries)
+    assert highest > outside_digits("whole")
+    assert float(footer["up to {:.0%} of probability on non-digits"]) == pytest.approx(highest)
+    assert "whole" in footer
+
     assert "ablate (induction=2)" in icldyn("why", outdir / "ablation.csv", "--row", 0).stdout
     different = {str(record["facts"].get("ablated_heads")) for record in records(outdir).values()}
     assert f"{3 * len(different)} series' predictions" in icldyn("audit", outdir, "--deep").stdout

@@ -306,7 +306,12 @@ class DynamicsEvidence:
             figure.note(listed, None, Trace("the name of each language model"))
 
     def _model_names(self, runs: list[Run]) -> list[str]:
-        """List the models' labels, each with its prompt format if that is not the paper's."""
+        """List the models' labels, each with its prompt format if that is not the paper's.
+
+        An ablated model is left out if its intact model is listed.
+        """
+        models = {run.model for run in runs}
+        runs = [run for run in runs if not run.ablation or run.intact not in models]
         main_runs = {(run.model, run.system): run for run in runs if not run.variant}
         formats = sorted({(run.model, self.prompt_format(run)) for run in main_runs.values()})
         variants = [run for run in runs if run.variant]

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from icldyn.analysis.dynamics.comparisons.setups import SetupRuns, pair_of
 from icldyn.analysis.dynamics.curves import exponent, grid, late_mean, over_seeds
 from icldyn.analysis.dynamics.evidence import DynamicsEvidence
-from icldyn.analysis.dynamics.footer import MUCH_OUTSIDE
 from icldyn.analysis.dynamics.measures import Measured, late, loss_ratio
 from icldyn.analysis.product import NoSettings, Product, RunNeeds
 from icldyn.analysis.table import Figure, Panel, Style, Table, Trace
@@ -152,24 +151,9 @@ def _draw_ablations(panel: Panel, ablations: list[AblatedRuns], colour: str) -> 
         panel.interval(f"{ablated.run.model}: interval", shown, ablated.heads, trace, style)
 
 
-def _warn_of_other_tokens(figure: Figure, evidence: DynamicsEvidence) -> None:
-    """Say in the caption if an ablated model often writes tokens that are not digits, which the loss ignores."""
-    shares = []
-    for system in evidence.systems():
-        for ablated in _ablations(evidence, system):
-            estimate, _ = ablated.late_mean("outside_digits")
-            shares.append(estimate.value)
-    if max(shares) > MUCH_OUTSIDE:
-        figure.remark(
-            f"The ablated models give up to {max(shares):.0%} of their probability to tokens that are not digits, "
-            "which the loss ignores. See outside_digits in ablation.csv."
-        )
-
-
 def ablation_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     """Plot the rise of the late loss against the number of ablated heads, with a panel for each system."""
-    intact_runs = [run for run in evidence.all if not run.ablation]
-    intact_models = list(dict.fromkeys(run.model for run in intact_runs))
+    intact_models = list(dict.fromkeys(run.model for run in evidence.all if not run.ablation))
     head_counts = sorted({run.ablated_heads for run in evidence.all if run.ablated_heads})
     ticks = [(count, str(count)) for count in head_counts]
     figure, places = grid(len(evidence.systems()), 3.2, 2.9)
@@ -193,9 +177,7 @@ def ablation_figure(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
         panel.reference_line(
             "intact model", Trace("the intact model's loss divided by itself"), Style("context", ":", 0.7), y=1
         )
-    evidence.annotate(figure, intact_runs)
-    _warn_of_other_tokens(figure, evidence)
-    return figure
+    return evidence.annotate(figure, evidence.all)
 
 
 _NEEDS = RunNeeds(
