@@ -86,7 +86,7 @@ def _prediction_trace(run: Run, state: int, symbol: int) -> Trace:
 def losses_by_size(evidence: DynamicsEvidence, _: NoSettings) -> Figure:
     """Draw the mean loss on chains of each number of symbols, with a panel for each model."""
     models = evidence.models
-    width = 7.2 if len(models) == 1 else 9.6
+    width = 7.2 if len(models) == 1 else 10.0
     figure = Figure((width, 1.4 + 3.4 * math.ceil(len(models) / 2)))
     for index, model in enumerate(models):
         place = {"row": index // 2, "column": index % 2}
