@@ -26,7 +26,7 @@ def learning_rate_and_loss(evidence: OdeEvidence, _: NoSettings) -> Figure:
     panel = figure.panel("Learning-rate schedule", "Training step", "Learning rate", legend="none")
     panel.line("learning rate", shown_steps, rates[shown_steps], traces, Style("truth"))
 
-    name = "Loss on fresh training prompts"
+    name = "Loss on fresh training prompts (first seed only)"
     panel = figure.panel(name, "Training step", "Training loss (lower is better)", column=1, ylog=True)
     spans = list(pairwise(shown_steps))
     for method in evidence.trained():
